@@ -1,0 +1,1 @@
+"""Real models to check and time: what they are and how to get them."""

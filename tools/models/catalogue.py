@@ -1,0 +1,309 @@
+"""The models that the tests, ./dev bench and ./dev models know by name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from tools.models.inputs import (
+    Array,
+    Input,
+    Size,
+    constant,
+    ids,
+    normal,
+    padding_mask,
+)
+from tools.paths import CACHE
+from tools.process import DevError
+
+
+@dataclass(frozen=True)
+class HubFile:
+    """An ONNX file as published on the Hugging Face hub."""
+
+    repository: str
+    filename: str
+
+
+@dataclass(frozen=True)
+class Export:
+    """A PyTorch module that tools/models/export.py turns into ONNX."""
+
+    # "torchvision" and "transformers-seeded" make seeded weights; the others
+    # download trained ones.
+    library: Literal[
+        "timm", "torchvision", "transformers", "transformers-seeded"
+    ]
+    # A hub repository, a torchvision builder or a transformers model type.
+    name: str
+    outputs: tuple[str, ...]
+    # TorchScript tracing writes opset 17, torch.export its default opset.
+    exporter: Literal["torchscript", "dynamo"] = "torchscript"
+    auto_class: str = "AutoModel"
+    submodule: str = ""
+    config: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    source: HubFile | Export
+    inputs: tuple[Input, ...]
+    # Benchmarks use the first size; checks use both.
+    sizes: tuple[Size, Size]
+
+    @property
+    def path(self) -> Path:
+        """Where tools.models.fetch keeps the ONNX file."""
+        return CACHE / "models" / f"{self.name}.onnx"
+
+    def feeds(self, size: Size) -> dict[str, Array]:
+        """Seeded input values, the same on every call."""
+        rng = np.random.default_rng(0)
+        return {each.name: each.make(size, rng) for each in self.inputs}
+
+
+_LOGITS = ("logits",)
+_HIDDEN = ("last_hidden_state",)
+_BATCHES = ({"batch": 1}, {"batch": 2})
+_SENTENCES = ({"batch": 1, "tokens": 128}, {"batch": 3, "tokens": 21})
+
+_TOKENS = Input("input_ids", ("batch", "tokens"), ids(5, 1000))
+_MASK = Input("attention_mask", ("batch", "tokens"), padding_mask)
+_SEGMENTS = Input("token_type_ids", ("batch", "tokens"), ids(0, 2))
+_PIXELS = Input("pixel_values", ("batch", 3, "height", "width"), normal)
+
+_MINILM = "Xenova/all-MiniLM-L6-v2"
+_WHISPER = "openai/whisper-tiny"
+_PHONEMES = 48
+
+
+def _image(side: int, name: str = "image") -> tuple[Input]:
+    return (Input(name, ("batch", 3, side, side), normal),)
+
+
+def _classifier(name: str, builder: str, side: int = 224) -> Model:
+    source = Export("torchvision", builder, _LOGITS)
+    return Model(name, source, _image(side), _BATCHES)
+
+
+def _tiny_encoder(model_type: str, **config: object) -> Model:
+    tiny = {
+        "vocab_size": 1000,
+        "hidden_size": 64,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+        "intermediate_size": 128,
+    }
+    source = Export(
+        "transformers-seeded", model_type, _HIDDEN, config=tiny | config
+    )
+    return Model(f"tiny-{model_type}", source, (_TOKENS, _MASK), _SENTENCES)
+
+
+# The benchmark suite. ResNet-50 and MiniLM have trained weights.
+SUITE = (
+    _classifier("resnet18", "resnet18"),
+    Model(
+        "resnet50",
+        Export("timm", "timm/resnet50.a1_in1k", _LOGITS),
+        _image(224),
+        _BATCHES,
+    ),
+    _classifier("mobilenet-v2", "mobilenet_v2"),
+    _classifier("efficientnet-b0", "efficientnet_b0"),
+    _classifier("convnext-tiny", "convnext_tiny"),
+    _classifier("vit-b16", "vit_b_16"),
+    Model(
+        "minilm",
+        HubFile(_MINILM, "onnx/model.onnx"),
+        (_TOKENS, _MASK, _SEGMENTS),
+        _SENTENCES,
+    ),
+    Model(
+        "bert-base",
+        Export("transformers-seeded", "bert", (*_HIDDEN, "pooler_output")),
+        (_TOKENS, _MASK, _SEGMENTS),
+        _SENTENCES,
+    ),
+)
+
+# Published models with their trained weights.
+PUBLISHED = (
+    Model(
+        "vit-base",
+        Export(
+            "transformers",
+            "google/vit-base-patch16-224",
+            _LOGITS,
+            exporter="dynamo",
+            auto_class="AutoModelForImageClassification",
+        ),
+        _image(224, "pixel_values"),
+        _BATCHES,
+    ),
+    Model(
+        "dinov2-small",
+        Export("transformers", "facebook/dinov2-small", _HIDDEN),
+        (_PIXELS,),
+        (
+            {"batch": 1, "height": 224, "width": 224},
+            {"batch": 2, "height": 126, "width": 168},
+        ),
+    ),
+    Model(
+        "detr-resnet50",
+        Export(
+            "transformers",
+            "facebook/detr-resnet-50",
+            ("logits", "pred_boxes"),
+            auto_class="AutoModelForObjectDetection",
+        ),
+        (_PIXELS,),
+        (
+            {"batch": 1, "height": 480, "width": 640},
+            {"batch": 2, "height": 200, "width": 264},
+        ),
+    ),
+    Model(
+        "distilbert",
+        Export(
+            "transformers",
+            "distilbert/distilbert-base-uncased",
+            _HIDDEN,
+            exporter="dynamo",
+        ),
+        (_TOKENS, _MASK),
+        _SENTENCES,
+    ),
+    Model(
+        "t5-small",
+        Export(
+            "transformers",
+            "google-t5/t5-small",
+            _LOGITS,
+            auto_class="AutoModelForSeq2SeqLM",
+        ),
+        (
+            _TOKENS,
+            _MASK,
+            Input("decoder_input_ids", ("batch", "answer"), ids(5, 1000)),
+        ),
+        (
+            {"batch": 1, "tokens": 128, "answer": 32},
+            {"batch": 3, "tokens": 21, "answer": 7},
+        ),
+    ),
+    Model(
+        "whisper-tiny-encoder",
+        Export("transformers", _WHISPER, _HIDDEN, submodule="encoder"),
+        (Input("input_features", ("batch", 80, 3000), normal),),
+        _BATCHES,
+    ),
+    Model(
+        "whisper-tiny-decoder",
+        Export(
+            "transformers",
+            _WHISPER,
+            _HIDDEN,
+            exporter="dynamo",
+            submodule="decoder",
+        ),
+        (_TOKENS, Input("encoder_hidden_states", ("batch", 1500, 384), normal)),
+        ({"batch": 1, "tokens": 32}, {"batch": 2, "tokens": 7}),
+    ),
+    Model(
+        "wav2vec2-base",
+        Export(
+            "transformers",
+            "facebook/wav2vec2-base-960h",
+            _LOGITS,
+            auto_class="AutoModelForCTC",
+        ),
+        (Input("input_values", ("batch", "samples"), normal),),
+        ({"batch": 1, "samples": 32000}, {"batch": 2, "samples": 9000}),
+    ),
+    Model(
+        "piper-ljspeech",
+        HubFile(
+            "rhasspy/piper-voices",
+            "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
+        ),
+        (
+            Input("input", ("batch", "phonemes"), ids(14, 60)),
+            Input("input_lengths", ("batch",), ids(_PHONEMES, _PHONEMES + 1)),
+            # Noise of the sound, tempo, noise of the durations.
+            Input("scales", (3,), constant(0, 1, 0)),
+        ),
+        (
+            {"batch": 1, "phonemes": _PHONEMES},
+            {"batch": 2, "phonemes": _PHONEMES},
+        ),
+    ),
+    Model(
+        "minilm-int8",
+        HubFile(_MINILM, "onnx/model_quantized.onnx"),
+        (_TOKENS, _MASK, _SEGMENTS),
+        _SENTENCES,
+    ),
+)
+
+# The smallest member of each family of torchvision classifiers, and the common
+# transformers encoders at a tiny size. All weights are seeded.
+FAMILIES = (
+    *(
+        _classifier(f"torchvision-{builder}", builder, side)
+        for builder, side in {
+            "alexnet": 64,
+            "convnext_tiny": 64,
+            "densenet121": 64,
+            "efficientnet_b0": 64,
+            "efficientnet_v2_s": 64,
+            "googlenet": 64,
+            "inception_v3": 139,
+            "maxvit_t": 224,
+            "mnasnet0_5": 64,
+            "mobilenet_v2": 64,
+            "mobilenet_v3_small": 64,
+            "regnet_x_400mf": 64,
+            "regnet_y_400mf": 64,
+            "resnet18": 64,
+            "resnext50_32x4d": 64,
+            "shufflenet_v2_x0_5": 64,
+            "squeezenet1_1": 64,
+            "swin_t": 64,
+            "swin_v2_t": 64,
+            "vgg11": 64,
+            "vit_b_32": 224,
+            "wide_resnet50_2": 64,
+        }.items()
+    ),
+    _tiny_encoder("albert", embedding_size=32),
+    _tiny_encoder("bert"),
+    _tiny_encoder("deberta", relative_attention=True, pos_att_type="c2p|p2c"),
+    _tiny_encoder(
+        "deberta-v2",
+        relative_attention=True,
+        pos_att_type="c2p|p2c",
+        position_buckets=32,
+    ),
+    _tiny_encoder("distilbert", hidden_dim=128),
+    _tiny_encoder("electra", embedding_size=32),
+    _tiny_encoder("mobilebert", embedding_size=32, intra_bottleneck_size=32),
+    _tiny_encoder("modernbert", pad_token_id=0, local_attention=16),
+    _tiny_encoder("mpnet"),
+    _tiny_encoder("roberta"),
+    _tiny_encoder("xlm-roberta"),
+)
+
+_BY_NAME = {model.name: model for model in (*SUITE, *PUBLISHED, *FAMILIES)}
+
+
+def find(name: str) -> Model:
+    if name not in _BY_NAME:
+        known = ", ".join(_BY_NAME)
+        raise DevError(f"no model is called '{name}'; there are: {known}")
+    return _BY_NAME[name]

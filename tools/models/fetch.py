@@ -1,0 +1,48 @@
+"""Puts a catalogue model's ONNX file into the cache."""
+
+import shutil
+from pathlib import Path
+
+from tools.models.catalogue import HubFile, Model
+from tools.process import DevError, cache_lock, capture, say
+from tools.python_envs import export_python
+
+
+class UnavailableError(DevError):
+    """The model could not be downloaded or exported."""
+
+
+def fetch(model: Model) -> Path:
+    """The model's ONNX file, downloaded or exported on first use."""
+    with cache_lock(f"model-{model.name}"):
+        if not model.path.exists():
+            model.path.parent.mkdir(parents=True, exist_ok=True)
+            partial = model.path.with_suffix(".partial")
+            if isinstance(model.source, HubFile):
+                _download(model.source, partial)
+            else:
+                _export(model, partial)
+            partial.replace(model.path)
+    return model.path
+
+
+def _download(source: HubFile, output: Path) -> None:
+    from huggingface_hub import hf_hub_download
+
+    what = f"{source.filename} of {source.repository}"
+    say(f"downloading {what}")
+    try:
+        downloaded = hf_hub_download(source.repository, source.filename)
+    # The client's network errors share no narrower base class.
+    except Exception as error:
+        raise UnavailableError(f"cannot download {what}: {error}") from error
+    shutil.copyfile(downloaded, output)
+
+
+def _export(model: Model, output: Path) -> None:
+    python = export_python()
+    say(f"exporting {model.name}")
+    done = capture(python, "-m", "tools.models.export", model.name, output)
+    if done.returncode != 0:
+        reason = "\n".join(done.stderr.splitlines()[-5:])
+        raise UnavailableError(f"cannot export {model.name}:\n{reason}")
