@@ -1,0 +1,16 @@
+#ifndef GEARSHIFT_BASE_LIMITS_H_
+#define GEARSHIFT_BASE_LIMITS_H_
+
+#include <cstdint>
+
+// Bounds on what is accepted from files and callers, far above real models.
+namespace ge {
+
+inline constexpr int kMaxRank = 32;
+inline constexpr int64_t kMaxElements = int64_t{1} << 40;
+inline constexpr int64_t kMaxNodes = 10'000'000;
+inline constexpr int kMaxGraphNesting = 32;
+
+}  // namespace ge
+
+#endif  // GEARSHIFT_BASE_LIMITS_H_

@@ -1,0 +1,22 @@
+#ifndef GEARSHIFT_BASE_LOGGING_H_
+#define GEARSHIFT_BASE_LOGGING_H_
+
+#include <functional>
+#include <string_view>
+
+namespace ge {
+
+enum class LogLevel { kDebug, kInfo, kWarning, kError, kOff };
+
+// Messages go to stderr or to the sink, from any thread. The level starts as
+// GEARSHIFT_LOG (debug, info, warning, error) says, and otherwise is kOff.
+void Log(LogLevel level, std::string_view message);
+void SetLogLevel(LogLevel level);
+
+// An empty sink means stderr.
+using LogSink = std::function<void(LogLevel, std::string_view)>;
+void SetLogSink(LogSink sink);
+
+}  // namespace ge
+
+#endif  // GEARSHIFT_BASE_LOGGING_H_

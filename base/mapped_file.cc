@@ -1,0 +1,90 @@
+#include "base/mapped_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/checked_math.h"
+#include "base/memory.h"
+
+namespace ge {
+namespace {
+
+// Keeps an endless device such as /dev/zero from taking all memory.
+constexpr size_t kMaxStreamBytes = size_t{2} << 30;
+
+absl::StatusOr<std::string> ReadStream(int descriptor,
+                                       const std::string& path) {
+  std::string contents;
+  std::array<char, 16384> chunk;
+  while (contents.size() <= kMaxStreamBytes) {
+    const ssize_t count = read(descriptor, chunk.data(), chunk.size());
+    if (count == 0) return contents;
+    if (count > 0) {
+      contents.append(chunk.data(), count);
+    } else if (errno != EINTR) {
+      return ErrnoStatus(StrCat("cannot read ", Quoted(path)));
+    }
+  }
+  return ResourceExhausted(Quoted(path), " is a stream of more than 2 GiB");
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const MappedFile>> MappedFile::Open(
+    const std::string& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return ErrnoStatus(StrCat("cannot open ", Quoted(path)));
+  const absl::Cleanup closer = [descriptor] { close(descriptor); };
+
+  struct stat info = {};
+  if (fstat(descriptor, &info) == 0 && S_ISREG(info.st_mode) &&
+      info.st_size > 0) {
+    const auto size = static_cast<size_t>(info.st_size);
+    void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (start == MAP_FAILED) {
+      return ErrnoStatus(StrCat("cannot map ", Quoted(path)));
+    }
+    return std::shared_ptr<const MappedFile>(
+        new MappedFile({static_cast<const char*>(start), size}, nullptr));
+  }
+  GE_ASSIGN_OR_RETURN(const std::string contents, ReadStream(descriptor, path));
+  return CopyOf(contents);
+}
+
+absl::StatusOr<std::shared_ptr<const MappedFile>> MappedFile::CopyOf(
+    std::string_view bytes) {
+  GE_ASSIGN_OR_RETURN(auto copy, AllocateAligned(bytes.size()));
+  auto* start = reinterpret_cast<char*>(copy.get());
+  std::ranges::copy(bytes, start);
+  return std::shared_ptr<const MappedFile>(
+      new MappedFile({start, bytes.size()}, std::move(copy)));
+}
+
+MappedFile::MappedFile(std::string_view bytes, std::shared_ptr<void> copy)
+    : bytes_(bytes), copy_(std::move(copy)) {}
+
+MappedFile::~MappedFile() {
+  if (!copy_) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+void MappedFile::Evict(std::string_view part) const {
+  if (copy_) return;
+  const int64_t page = sysconf(_SC_PAGESIZE);
+  const int64_t offset = part.data() - bytes_.data();
+  const int64_t begin = RoundUp(offset, page);
+  const int64_t end = (offset + std::ssize(part)) / page * page;
+  if (begin >= end) return;
+  madvise(const_cast<char*>(bytes_.data()) + begin, end - begin, MADV_DONTNEED);
+}
+
+}  // namespace ge

@@ -1,0 +1,10 @@
+sources += files(
+  'isa.cc',
+  'logging.cc',
+  'mapped_file.cc',
+  'memory.cc',
+  'output_file.cc',
+  'status.cc',
+  'strings.cc',
+  'thread_pool.cc',
+)

@@ -1,0 +1,239 @@
+#include "base/thread_pool.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <climits>
+#include <fstream>
+#include <memory>
+#include <string>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/checked_math.h"
+#include "base/memory.h"
+
+namespace ge {
+namespace {
+
+// Long enough to bridge the serial steps inside a run.
+constexpr auto kSpinTime = std::chrono::microseconds(500);
+constexpr int kRangesPerThread = 4;
+
+void Pause() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+// Returns whether `done` came true within kSpinTime.
+bool SpinUntil(auto done) {
+  if (done()) return true;
+  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  do {
+    for (int i = 0; i < 64; ++i) {
+      if (done()) return true;
+      Pause();
+    }
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+void Futex(std::atomic<uint32_t>& word, int operation, uint32_t value) {
+  syscall(SYS_futex, &word, operation, value, nullptr, nullptr, 0);
+}
+
+// Differs between a process and its forked children, which have no workers.
+int ForkGeneration() {
+  static std::atomic<int> generation = 0;
+  [[maybe_unused]] static const int kRegistered =
+      pthread_atfork(nullptr, nullptr, [] { ++generation; });
+  return generation.load(std::memory_order_relaxed);
+}
+
+// The CPU quota of a cgroup folder in cores, or INT_MAX.
+int QuotaOf(const std::string& folder) {
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (!(std::ifstream(folder + "/cpu.max") >> quota >> period)) {
+    std::ifstream(folder + "/cpu/cpu.cfs_quota_us") >> quota;
+    std::ifstream(folder + "/cpu/cpu.cfs_period_us") >> period;
+  }
+  if (quota <= 0 || period <= 0) return INT_MAX;
+  return static_cast<int>(std::min<int64_t>(CeilDiv(quota, period), INT_MAX));
+}
+
+// The tightest quota on this process's cgroup and its ancestors.
+int CgroupQuota() {
+  const std::string root = "/sys/fs/cgroup";
+  int cores = QuotaOf(root);
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (std::string group = line.substr(3); !group.empty();
+         group.erase(group.rfind('/'))) {
+      cores = std::min(cores, QuotaOf(root + group));
+    }
+  }
+  return cores;
+}
+
+}  // namespace
+
+int AvailableCores() {
+  cpu_set_t mask;
+  const int allowed =
+      sched_getaffinity(0, sizeof(mask), &mask) == 0
+          ? CPU_COUNT(&mask)
+          : static_cast<int>(std::thread::hardware_concurrency());
+  return std::max(1, std::min(allowed, CgroupQuota()));
+}
+
+// The worker threads of one process. One caller at a time.
+class ThreadPool::Workers {
+ public:
+  explicit Workers(int threads) : shares_(threads) {
+    threads_.reserve(threads);
+    try {
+      for (int worker = 1; worker < threads; ++worker) {
+        threads_.emplace_back([this, worker] { Serve(worker); });
+      }
+    } catch (const std::exception&) {
+      return;  // The threads that did start take the missing ones' shares.
+    }
+  }
+
+  ~Workers() {
+    stopping_ = true;
+    Announce();
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  void Run(int64_t count, Task task) {
+    const int64_t threads = std::ssize(shares_);
+    for (int64_t i = 0; i < threads; ++i) {
+      shares_[i].next.store(count * i / threads, std::memory_order_relaxed);
+      shares_[i].end = count * (i + 1) / threads;
+    }
+    task_ = &task;
+    gate_.store(kOpen, std::memory_order_release);
+    Announce();
+    Drain(0);
+    // A worker that has not come in by now is not waited for.
+    gate_.fetch_and(~kOpen);
+    while (!SpinUntil([this] { return gate_.load() == 0; })) sched_yield();
+  }
+
+ private:
+  struct alignas(kAlignment) Share {
+    std::atomic<int64_t> next = 0;
+    int64_t end = 0;
+  };
+  static constexpr uint32_t kOpen = 1U << 31;
+
+  void Announce() {
+    ++loop_number_;
+    if (sleepers_ > 0) Futex(loop_number_, FUTEX_WAKE_PRIVATE, INT_MAX);
+  }
+
+  void Serve(int worker) {
+    for (uint32_t seen = 0;;) {
+      if (!SpinUntil([&] { return loop_number_ != seen; })) {
+        ++sleepers_;
+        Futex(loop_number_, FUTEX_WAIT_PRIVATE, seen);
+        --sleepers_;
+      }
+      seen = loop_number_;
+      if (stopping_) return;
+      if (Enter()) {
+        Drain(worker);
+        --gate_;
+      }
+    }
+  }
+
+  bool Enter() {
+    uint32_t gate = gate_.load();
+    while ((gate & kOpen) != 0) {
+      if (gate_.compare_exchange_weak(gate, gate + 1)) return true;
+    }
+    return false;
+  }
+
+  void Drain(int worker) {
+    for (size_t i = 0; i < shares_.size(); ++i) {
+      Share& share = shares_[(worker + i) % shares_.size()];
+      while (share.next.load(std::memory_order_relaxed) < share.end) {
+        const int64_t index =
+            share.next.fetch_add(1, std::memory_order_relaxed);
+        if (index < share.end) (*task_)(index, worker);
+      }
+    }
+  }
+
+  std::vector<Share> shares_;
+  std::vector<std::thread> threads_;
+  const Task* task_ = nullptr;
+  // kOpen while workers may join the loop, plus the number inside it.
+  std::atomic<uint32_t> gate_ = 0;
+  std::atomic<uint32_t> loop_number_ = 0;
+  std::atomic<int> sleepers_ = 0;
+  std::atomic<bool> stopping_ = false;
+};
+
+struct ThreadPool::State {
+  static constexpr int kIdle = -1;
+
+  // Threads cannot be joined from a forked child, so they are left behind.
+  void AbandonInheritedWorkers() {
+    if (workers_generation != ForkGeneration()) std::ignore = workers.release();
+    workers_generation = ForkGeneration();
+  }
+
+  // The fork generation of the caller that holds the pool, so that a child does
+  // not inherit the hold.
+  std::atomic<int> holder = kIdle;
+  std::unique_ptr<Workers> workers;
+  int workers_generation = 0;
+};
+
+ThreadPool::ThreadPool(int threads)
+    : threads_(threads > 0 ? threads : AvailableCores()),
+      state_(std::make_unique<State>()) {}
+
+ThreadPool::~ThreadPool() { state_->AbandonInheritedWorkers(); }
+
+void ThreadPool::For(int64_t count, Task task) {
+  const int generation = ForkGeneration();
+  if (count <= 1 || threads_ == 1 ||
+      state_->holder.exchange(generation) == generation) {
+    for (int64_t index = 0; index < count; ++index) task(index, 0);
+    return;
+  }
+  const absl::Cleanup release = [this] { state_->holder = State::kIdle; };
+  state_->AbandonInheritedWorkers();
+  if (!state_->workers) state_->workers = std::make_unique<Workers>(threads_);
+  state_->workers->Run(count, task);
+}
+
+void ThreadPool::ForRanges(int64_t count, int64_t grain, RangeTask task) {
+  if (count <= 0) return;
+  const int64_t ranges = threads_ == 1 ? 1 : threads_ * kRangesPerThread;
+  const int64_t length =
+      RoundUp(CeilDiv(count, ranges), std::max<int64_t>(grain, 1));
+  For(CeilDiv(count, length), [&](int64_t index, int /*worker*/) {
+    task(index * length, std::min(count, (index + 1) * length));
+  });
+}
+
+}  // namespace ge

@@ -1,0 +1,47 @@
+#include "graph/tensor.h"
+
+#include <utility>
+#include <vector>
+
+namespace ge {
+
+Tensor::Tensor(const TensorDesc& desc) : tensor_(GeTensorDesc::From(desc)) {}
+
+Tensor::Tensor(const TensorDesc& desc, const std::vector<uint8_t>& data)
+    : tensor_(GeTensorDesc::From(desc), data) {}
+
+Tensor::Tensor(const TensorDesc& desc, const uint8_t* data, size_t size)
+    : tensor_(GeTensorDesc::From(desc), data, size) {}
+
+Tensor Tensor::Borrow(const TensorDesc& desc, void* data, size_t size,
+                      Device device) {
+  return Adopt(desc, data, size, nullptr, device);
+}
+
+Tensor Tensor::Adopt(const TensorDesc& desc, void* data, size_t size,
+                     Buffer::Deleter deleter, Device device) {
+  Buffer buffer = Buffer::Adopt(static_cast<uint8_t*>(data), size,
+                                std::move(deleter), device);
+  return Tensor(
+      GeTensor::FromBuffer(GeTensorDesc::From(desc), std::move(buffer)));
+}
+
+TensorDesc Tensor::GetTensorDesc() const {
+  return TensorDesc::From(tensor_.GetTensorDesc());
+}
+
+graphStatus Tensor::SetTensorDesc(const TensorDesc& desc) {
+  return tensor_.SetTensorDesc(GeTensorDesc::From(desc));
+}
+
+graphStatus Tensor::SetData(const std::vector<uint8_t>& data) {
+  return tensor_.SetData(data);
+}
+
+graphStatus Tensor::SetData(const uint8_t* data, size_t size) {
+  return tensor_.SetData(data, size);
+}
+
+Tensor Tensor::Clone() const { return Tensor(tensor_.Clone()); }
+
+}  // namespace ge

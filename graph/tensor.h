@@ -1,0 +1,55 @@
+#ifndef GEARSHIFT_GRAPH_TENSOR_H_
+#define GEARSHIFT_GRAPH_TENSOR_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "graph/buffer.h"  // IWYU pragma: export
+#include "graph/ge_tensor.h"
+#include "graph/shape.h"        // IWYU pragma: export
+#include "graph/tensor_desc.h"  // IWYU pragma: export
+#include "graph/types.h"        // IWYU pragma: export
+
+namespace ge {
+
+// What models take and return: the public face of a GeTensor, with the same
+// rules. A copy is a second handle on the same descriptor and data.
+class GE_EXPORT Tensor {
+ public:
+  Tensor() = default;
+  explicit Tensor(const TensorDesc& desc);
+  // These two copy the bytes.
+  Tensor(const TensorDesc& desc, const std::vector<uint8_t>& data);
+  Tensor(const TensorDesc& desc, const uint8_t* data, size_t size);
+
+  // Uses the caller's memory, which must outlive every handle.
+  static Tensor Borrow(const TensorDesc& desc, void* data, size_t size,
+                       Device device = {});
+  // Takes over the caller's memory; `deleter` runs when the last user goes.
+  static Tensor Adopt(const TensorDesc& desc, void* data, size_t size,
+                      Buffer::Deleter deleter, Device device = {});
+
+  TensorDesc GetTensorDesc() const;
+  graphStatus SetTensorDesc(const TensorDesc& desc);
+
+  const uint8_t* GetData() const { return tensor_.GetData().GetData(); }
+  uint8_t* GetData() { return tensor_.MutableData().GetData(); }
+  // Bytes of data.
+  size_t GetSize() const { return tensor_.GetData().GetSize(); }
+  Device GetDevice() const { return tensor_.GetData().GetDevice(); }
+  graphStatus SetData(const std::vector<uint8_t>& data);
+  graphStatus SetData(const uint8_t* data, size_t size);
+
+  Tensor Clone() const;
+
+ private:
+  friend class TensorAdapter;
+  explicit Tensor(const GeTensor& tensor) : tensor_(tensor) {}
+
+  GeTensor tensor_;
+};
+
+}  // namespace ge
+
+#endif  // GEARSHIFT_GRAPH_TENSOR_H_

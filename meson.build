@@ -1,0 +1,79 @@
+project(
+  'gearshift',
+  'c',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0.0',
+  default_options: [
+    'buildtype=release',
+    'optimization=2',
+    'b_ndebug=if-release',
+    'c_std=c99',
+    'cpp_std=c++20',
+    'warning_level=2',
+    'werror=true',
+  ],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  '-DGEARSHIFT_VERSION="@0@"'.format(meson.project_version()),
+  cpp.get_supported_arguments(
+    # Designated initializers leave fields out on purpose.
+    '-Wno-missing-field-initializers',
+    # GCC 12 reports these wrongly inside the standard library and intrinsics.
+    '-Wno-maybe-uninitialized',
+    '-Wno-restrict',
+    '-Wno-psabi',
+    '-fvisibility=hidden',
+    '-fvisibility-inlines-hidden',
+    '-ffunction-sections',
+  ),
+  language: 'cpp',
+)
+
+root_include = include_directories('.', 'api/include')
+deps = [dependency('threads')]
+foreach name : [
+  'absl_flat_hash_map',
+  'absl_flat_hash_set',
+  'absl_status',
+  'absl_statusor',
+  'absl_str_format',
+  'absl_strings',
+  'libhwy',
+  'libxxhash',
+  'protobuf',
+  'spdlog',
+  'zlib',
+]
+  deps += dependency(name, include_type: 'system')
+endforeach
+
+# Each folder adds to these lists.
+sources = []
+generated_headers = []
+
+subdir('base')
+subdir('graph')
+
+core_library = static_library(
+  'gearshift_core',
+  sources,
+  generated_headers,
+  include_directories: root_include,
+  dependencies: deps,
+  pic: true,
+)
+core_dep = declare_dependency(
+  link_with: core_library,
+  include_directories: root_include,
+  dependencies: deps,
+)
+
+gtest_dep = dependency('gtest_main', required: get_option('tests'))
+gmock_dep = dependency('gmock', required: get_option('tests'))
+if gtest_dep.found() and gmock_dep.found()
+  subdir('unittest')
+endif

@@ -1,0 +1,58 @@
+#include <filesystem>
+#include <string>
+
+#include "base/mapped_file.h"
+#include "base/output_file.h"
+#include "unittest/status_matchers.h"
+#include "unittest/temporary_folder.h"
+
+namespace ge {
+namespace {
+
+std::string Read(const std::string& path) {
+  return std::string(MappedFile::Open(path).value()->bytes());
+}
+
+TEST(OutputFileTest, LeavesTheOldFileUntilCommitted) {
+  const TemporaryFolder folder;
+  ASSERT_OK(WriteFile(folder / "模型 a", "old"));
+  {
+    ASSERT_OK_AND_ASSIGN(auto file, OutputFile::Create(folder / "模型 a"));
+    ASSERT_OK(file.Write("new"));
+  }
+  EXPECT_EQ(Read(folder / "模型 a"), "old");
+  EXPECT_EQ(folder.CountFiles(), 1);
+}
+
+TEST(OutputFileTest, WritesThroughASymbolicLink) {
+  const TemporaryFolder folder;
+  ASSERT_OK(WriteFile(folder / "target", "old"));
+  std::filesystem::create_symlink(folder / "target", folder / "link");
+  ASSERT_OK(WriteFile(folder / "link", "new"));
+  EXPECT_EQ(Read(folder / "target"), "new");
+}
+
+TEST(OutputFileTest, NamesThePathAndTheCause) {
+  const TemporaryFolder folder;
+  EXPECT_THAT(WriteFile(folder / "missing/file", "x"),
+              FailsWith("missing/file\": No such file"));
+}
+
+TEST(MappedFileTest, OpensAnEmptyFileAndRefusesAFolder) {
+  const TemporaryFolder folder;
+  ASSERT_OK(WriteFile(folder / "empty", ""));
+  EXPECT_EQ(Read(folder / "empty"), "");
+  EXPECT_THAT(MappedFile::Open(folder / "."), FailsWith("Is a directory"));
+}
+
+TEST(MappedFileTest, EvictedBytesStayReadable) {
+  const TemporaryFolder folder;
+  const std::string contents(100000, 'x');
+  ASSERT_OK(WriteFile(folder / "file", contents));
+  ASSERT_OK_AND_ASSIGN(const auto file, MappedFile::Open(folder / "file"));
+  file->Evict(file->bytes().substr(5));
+  EXPECT_EQ(file->bytes(), contents);
+}
+
+}  // namespace
+}  // namespace ge

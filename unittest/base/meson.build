@@ -1,0 +1,1 @@
+suites += {'base': files('files_test.cc', 'thread_pool_test.cc')}

@@ -1,0 +1,73 @@
+#include "base/thread_pool.h"
+
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+#include <vector>
+
+#include "base/isa.h"
+
+namespace ge {
+namespace {
+
+bool VisitsEachIndexOnce(ThreadPool& pool, int64_t count) {
+  std::vector<std::atomic<int>> visits(count);
+  pool.For(count, [&](int64_t index, int worker) {
+    visits[index] += worker < pool.threads() ? 1 : 2;
+  });
+  return std::ranges::all_of(visits, [](const auto& n) { return n == 1; });
+}
+
+TEST(ThreadPoolTest, VisitsEachIndexOnce) {
+  for (const int threads : {1, 2, 5}) {
+    ThreadPool pool(threads);
+    for (const int64_t count : {0, 1, 2, 3, 1000}) {
+      EXPECT_TRUE(VisitsEachIndexOnce(pool, count)) << threads << " " << count;
+    }
+  }
+}
+
+TEST(ThreadPoolTest, RangesCoverTheCountAndStartOnTheGrain) {
+  ThreadPool pool(3);
+  std::atomic<int64_t> covered = 0;
+  pool.ForRanges(1001, 16, [&](int64_t begin, int64_t end) {
+    EXPECT_EQ(begin % 16, 0);
+    covered += end - begin;
+  });
+  EXPECT_EQ(covered, 1001);
+}
+
+TEST(ThreadPoolTest, ServesSeveralCallersAndNestedLoops) {
+  ThreadPool pool(2);
+  const auto call = [&] {
+    for (int i = 0; i < 100; ++i) {
+      pool.For(
+          3, [&](int64_t, int) { EXPECT_TRUE(VisitsEachIndexOnce(pool, 9)); });
+    }
+  };
+  const std::jthread other(call);
+  call();
+}
+
+TEST(ThreadPoolTest, WorksInAForkedChild) {
+  ThreadPool pool(2);
+  ASSERT_TRUE(VisitsEachIndexOnce(pool, 100));
+  const pid_t child = fork();
+  if (child == 0) _exit(VisitsEachIndexOnce(pool, 100) ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(IsaTest, ACapRemovesBetterInstructionSets) {
+  EXPECT_EQ(SupportedIsas("Portable"), std::vector{Isa::kPortable});
+  EXPECT_LE(SupportedIsas("avx2").back(), Isa::kAvx2);
+  EXPECT_EQ(SupportedIsas("unknown"), SupportedIsas());
+}
+
+}  // namespace
+}  // namespace ge

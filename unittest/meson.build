@@ -1,0 +1,22 @@
+test_deps = [core_dep, gtest_dep, gmock_dep]
+
+# Each folder adds its suites: a program's name and its sources.
+suites = {}
+subdir('base')
+
+foreach name, suite_sources : suites
+  test(
+    name,
+    executable(
+      name + '_test',
+      suite_sources,
+      dependencies: test_deps,
+      # The code under test is optimised; the tests only need to build quickly.
+      override_options: ['optimization=0'],
+      build_by_default: false,
+    ),
+    protocol: 'gtest',
+    workdir: meson.project_source_root(),
+    timeout: 600,
+  )
+endforeach
