@@ -57,6 +57,7 @@ generated_headers = []
 
 subdir('base')
 subdir('graph')
+subdir('formats')
 
 core_library = static_library(
   'gearshift_core',

@@ -3,6 +3,7 @@ test_deps = [core_dep, gtest_dep, gmock_dep]
 # Each folder adds its suites: a program's name and its sources.
 suites = {}
 subdir('base')
+subdir('formats')
 
 foreach name, suite_sources : suites
   test(

@@ -1,0 +1,4 @@
+sources += files(
+  'cast.cc',
+  'scalar_cast.cc',
+)

@@ -1,0 +1,5 @@
+suites += {
+  'formats': files(
+    'cast_test.cc',
+  ),
+}
