@@ -54,6 +54,8 @@ class Model:
     inputs: tuple[Input, ...]
     # Benchmarks use the first size; checks use both.
     sizes: tuple[Size, Size]
+    # The largest relative L2 difference from ONNX Runtime that is a match.
+    tolerance: float = 1e-4
 
     @property
     def path(self) -> Path:
@@ -78,7 +80,6 @@ _PIXELS = Input("pixel_values", ("batch", 3, "height", "width"), normal)
 
 _MINILM = "Xenova/all-MiniLM-L6-v2"
 _WHISPER = "openai/whisper-tiny"
-_PHONEMES = 48
 
 
 def _image(side: int, name: str = "image") -> tuple[Input]:
@@ -234,20 +235,20 @@ PUBLISHED = (
         ),
         (
             Input("input", ("batch", "phonemes"), ids(14, 60)),
-            Input("input_lengths", ("batch",), ids(_PHONEMES, _PHONEMES + 1)),
+            Input("input_lengths", ("batch",), ids(24, 33)),
             # Noise of the sound, tempo, noise of the durations.
             Input("scales", (3,), constant(0, 1, 0)),
         ),
-        (
-            {"batch": 1, "phonemes": _PHONEMES},
-            {"batch": 2, "phonemes": _PHONEMES},
-        ),
+        ({"batch": 1, "phonemes": 32}, {"batch": 2, "phonemes": 45}),
     ),
     Model(
         "minilm-int8",
         HubFile(_MINILM, "onnx/model_quantized.onnx"),
         (_TOKENS, _MASK, _SEGMENTS),
         _SENTENCES,
+        # Quantising activations turns last-bit differences into whole steps:
+        # ONNX Runtime differs from itself by 1.3e-2 with its optimiser off.
+        tolerance=5e-2,
     ),
 )
 
@@ -257,7 +258,7 @@ FAMILIES = (
     *(
         _classifier(f"torchvision-{builder}", builder, side)
         for builder, side in {
-            "alexnet": 64,
+            "alexnet": 224,
             "convnext_tiny": 64,
             "densenet121": 64,
             "efficientnet_b0": 64,
@@ -276,7 +277,7 @@ FAMILIES = (
             "squeezenet1_1": 64,
             "swin_t": 64,
             "swin_v2_t": 64,
-            "vgg11": 64,
+            "vgg11": 224,
             "vit_b_32": 224,
             "wide_resnet50_2": 64,
         }.items()

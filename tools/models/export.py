@@ -10,6 +10,7 @@ import torch
 
 from tools.models import catalogue
 from tools.models.catalogue import Export, Model
+from tools.models.inputs import Size
 
 
 class _NamedCall(torch.nn.Module):
@@ -90,7 +91,7 @@ _BUILDERS = {
 }
 
 
-def _example(model: Model, size: catalogue.Size) -> tuple[torch.Tensor, ...]:
+def _example(model: Model, size: Size) -> tuple[torch.Tensor, ...]:
     return tuple(map(torch.from_numpy, model.feeds(size).values()))
 
 

@@ -1,0 +1,80 @@
+"""Parses the arguments of ./dev, which has provided the system packages."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from tools import build
+from tools.demo import demo
+from tools.lint.run import lint
+from tools.paths import BUILD, ROOT
+from tools.process import DevError, say
+from tools.python_envs import venv_python
+from tools.run_tests import run_tests
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("setup")
+    commands.add_parser("test")
+    commands.add_parser("build").add_argument(
+        "targets", nargs="*", metavar="TARGET", help="default: all"
+    )
+    commands.add_parser("demo").add_argument(
+        "model", nargs="?", type=Path, metavar="MODEL", help="a model file"
+    )
+    commands.add_parser("lint").add_argument(
+        "files", nargs="*", type=Path, metavar="FILE", help="default: all"
+    )
+    return parser.parse_args(arguments)
+
+
+def _hand_over(module: str, arguments: list[str], *groups: str) -> None:
+    """Becomes `python -m module` in the venv, with the package built."""
+    python = str(venv_python(*groups))
+    if not {"-h", "--help"} & set(arguments):
+        build.configure_everything()
+        build.compile_targets()
+    search = [str(BUILD / "python"), os.environ.get("PYTHONPATH", str(ROOT))]
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join(search)}
+    os.execve(python, [python, "-P", "-m", module, *arguments], env)
+
+
+def _dispatch(arguments: list[str]) -> bool:
+    match arguments:
+        case ["bench", "layouts", *rest]:
+            _hand_over("bench.layouts", rest)
+        case ["bench", *rest]:
+            _hand_over("bench.models", rest, "bench")
+        case ["models", *rest]:
+            _hand_over("bench.conformance", rest)
+    options = _parse(arguments)
+    match options.command:
+        case "setup":
+            say(f"all is set up; Python is {venv_python()}")
+        case "build":
+            build.configure_everything()
+            build.compile_targets(*options.targets)
+        case "demo":
+            demo(options.model)
+        case "test":
+            return run_tests()
+        case "lint":
+            return lint(options.files)
+    return True
+
+
+def main() -> int:
+    try:
+        return 0 if _dispatch(sys.argv[1:]) else 1
+    except DevError as error:
+        say(str(error))
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())
