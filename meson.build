@@ -56,8 +56,10 @@ sources = []
 generated_headers = []
 
 subdir('base')
+subdir('proto')
 subdir('graph')
 subdir('formats')
+subdir('adapters/tensor')
 
 core_library = static_library(
   'gearshift_core',
@@ -68,6 +70,7 @@ core_library = static_library(
   pic: true,
 )
 core_dep = declare_dependency(
+  sources: generated_headers,
   link_with: core_library,
   include_directories: root_include,
   dependencies: deps,

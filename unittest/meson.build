@@ -4,6 +4,7 @@ test_deps = [core_dep, gtest_dep, gmock_dep]
 suites = {}
 subdir('base')
 subdir('formats')
+subdir('adapters/tensor')
 
 foreach name, suite_sources : suites
   test(

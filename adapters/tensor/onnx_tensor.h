@@ -1,0 +1,59 @@
+#ifndef GEARSHIFT_ADAPTERS_TENSOR_ONNX_TENSOR_H_
+#define GEARSHIFT_ADAPTERS_TENSOR_ONNX_TENSOR_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "adapters/tensor/external_files.h"
+#include "adapters/tensor/onnx_message.h"  // IWYU pragma: export
+#include "adapters/tensor/tensor_bytes.h"
+#include "base/mapped_file.h"
+#include "base/status.h"
+#include "graph/ge_tensor.h"
+
+namespace ge {
+
+// ONNX's numbers for data types. Strings have one, although no tensor of ours
+// can hold them.
+absl::StatusOr<DataType> DataTypeFromOnnx(int64_t number);
+absl::StatusOr<int32_t> DataTypeToOnnx(DataType type);
+
+// Reads the tensors of one file:
+//
+//   onnx_wire::ModelProto model;
+//   GE_RETURN_IF_ERROR(ParseOnnxMessage(file->bytes(), model));
+//   OnnxTensorReader reader(file, path);
+//   GE_ASSIGN_OR_RETURN(GeTensor w, reader.Read(model.graph().initializer(0)));
+//
+// A result has the format ND and the proto's name. It outlives the proto and
+// the reader, and may be a read-only view of a file.
+class OnnxTensorReader {
+ public:
+  // For protos that were built in memory.
+  OnnxTensorReader() : OnnxTensorReader(nullptr, "") {}
+  // `path` locates external data, and is empty if `file` came from memory.
+  OnnxTensorReader(std::shared_ptr<const MappedFile> file, std::string path)
+      : file_(std::move(file)), external_(std::move(path)) {}
+
+  absl::StatusOr<GeTensor> Read(const onnx_wire::TensorProto& proto);
+  // Gives a dense tensor.
+  absl::StatusOr<GeTensor> Read(const onnx_wire::SparseTensorProto& proto);
+
+ private:
+  absl::StatusOr<GeTensor> ReadData(const onnx_wire::TensorProto& proto);
+  absl::StatusOr<FileBytes> ExternalBytes(const onnx_wire::TensorProto& proto,
+                                          int64_t needed);
+
+  std::shared_ptr<const MappedFile> file_;
+  ExternalFiles external_;
+};
+
+// Sets the name, shape, type and raw_data of `proto`.
+absl::Status TensorToOnnx(const GeTensor& tensor,
+                          onnx_wire::TensorProto& proto);
+
+}  // namespace ge
+
+#endif  // GEARSHIFT_ADAPTERS_TENSOR_ONNX_TENSOR_H_

@@ -1,0 +1,5 @@
+suites += {
+  'tensor_adapters': files(
+    'onnx_tensor_test.cc',
+  ),
+}
