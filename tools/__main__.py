@@ -47,9 +47,9 @@ def _dispatch(arguments: list[str]) -> bool:
         case ["bench", "layouts", *rest]:
             _hand_over("bench.layouts", rest)
         case ["bench", *rest]:
-            _hand_over("bench.models", rest, "bench")
+            _hand_over("bench.time_models", rest, "bench")
         case ["models", *rest]:
-            _hand_over("bench.conformance", rest)
+            _hand_over("bench.check_models", rest)
     options = _parse(arguments)
     match options.command:
         case "setup":
