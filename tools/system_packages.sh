@@ -46,7 +46,10 @@ use_prefix() {
   prepend PYTHONPATH "$usr/lib/python3/dist-packages"
   # Last in the search, where the C++ library's #include_next expects libc.
   CPPFLAGS+=" -idirafter $usr/include/$arch -idirafter $usr/include"
-  export CPPFLAGS
+  prepend PKG_CONFIG_SYSTEM_INCLUDE_PATH "$usr/include:/usr/include"
+  # So that what is built also runs outside ./dev.
+  LDFLAGS+=" -Wl,--disable-new-dtags,-rpath,$usr/lib/$arch"
+  export CPPFLAGS LDFLAGS
 }
 
 # Points the unpacked files' absolute paths and loose links at real files.
@@ -62,6 +65,9 @@ relocate_prefix() {
     [[ -e $prefix$target ]] && target=$prefix$target
     ln -sfn "$target" "$link"
   done < <(find "$prefix" -type l \( -lname '/*' -o -xtype l \))
+  # A real installation makes these as alternatives.
+  [[ ! -e $prefix/usr/bin/gcc ]] || ln -sf gcc "$prefix/usr/bin/cc"
+  [[ ! -e $prefix/usr/bin/g++ ]] || ln -sf g++ "$prefix/usr/bin/c++"
   # libc.so and libm.so are linker scripts, which name static libraries.
   for script in "$prefix"/usr/lib/*/lib[cm].so; do
     [[ ! -f $script ]] || sed -i -E 's| /usr/lib/[^ /]+/([^ /]+\.a)| \1|g' "$script"
