@@ -59,6 +59,7 @@ subdir('base')
 subdir('proto')
 subdir('graph')
 subdir('formats')
+subdir('ir')
 subdir('adapters/tensor')
 
 core_library = static_library(

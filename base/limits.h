@@ -10,6 +10,8 @@ inline constexpr int kMaxRank = 32;
 inline constexpr int64_t kMaxElements = int64_t{1} << 40;
 inline constexpr int64_t kMaxNodes = 10'000'000;
 inline constexpr int kMaxGraphNesting = 32;
+// Of one node.
+inline constexpr int64_t kMaxResults = 65536;
 
 }  // namespace ge
 

@@ -1,11 +1,16 @@
 sources += files(
   'buffer.cc',
+  'constant.cc',
   'data_type.cc',
+  'datum.cc',
+  'dim.cc',
   'format_names.cc',
   'ge_tensor.cc',
+  'graph.cc',
   'host_tensor.cc',
   'shape.cc',
   'tensor.cc',
+  'value_type.cc',
 )
 
 install_headers(

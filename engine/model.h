@@ -1,0 +1,43 @@
+#ifndef GEARSHIFT_ENGINE_MODEL_H_
+#define GEARSHIFT_ENGINE_MODEL_H_
+
+#include <memory>
+#include <string>
+
+#include "base/status.h"
+#include "engine/compile_options.h"
+#include "graph/graph.h"
+
+namespace ge::engine {
+
+class Program;
+
+// A compiled graph with its packed weights. Immutable: any number of threads
+// may share it, each with a Session of its own.
+class Model {
+ public:
+  // Leaves `graph` as it is, and does not need it afterwards. A graph with
+  // opaque nodes is refused with one message that lists them all.
+  static absl::StatusOr<std::shared_ptr<const Model>> Compile(
+      const ir::Graph& graph, const CompileOptions& options);
+  ~Model();
+
+  // As compiled: a node for each step. It has the source's inputs and outputs.
+  const ir::Graph& graph() const { return graph_; }
+  // The kernel that runs a node of graph(), such as "Conv/winograd".
+  std::string KernelName(const ir::Node& node) const;
+
+  const Program& program() const { return *program_; }
+  ThreadPool& pool() const { return *pool_; }
+
+ private:
+  Model();
+
+  ir::Graph graph_;
+  std::shared_ptr<ThreadPool> pool_;
+  std::unique_ptr<const Program> program_;
+};
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_MODEL_H_

@@ -1,0 +1,46 @@
+#include "graph/constant.h"
+
+#include <mutex>
+#include <utility>
+
+#include "graph/datum.h"
+
+namespace ge::ir {
+namespace {
+
+absl::StatusOr<GeTensor> Load(const GeTensorDesc& desc,
+                              const Constant::Loader& loader) {
+  if (!loader) {
+    return absl::FailedPreconditionError(
+        "the model was saved without the data of this weight");
+  }
+  GE_ASSIGN_OR_RETURN(Buffer data, loader());
+  GeTensor tensor = GeTensor::FromBuffer(desc, std::move(data));
+  GE_RETURN_IF_ERROR(CheckReadable(tensor));
+  return tensor;
+}
+
+}  // namespace
+
+Constant::Constant(const GeTensor& tensor)
+    : Constant(tensor.GetTensorDesc(),
+               [data = tensor.GetData()] { return data; }) {}
+
+Constant::Constant(GeTensorDesc desc, Loader loader)
+    : desc_(std::move(desc)), loader_(std::move(loader)) {}
+
+const absl::StatusOr<GeTensor>& Constant::tensor() const {
+  std::call_once(loaded_, [this] { tensor_ = Load(desc_, loader_); });
+  return tensor_;
+}
+
+ValueType Constant::Type() const {
+  ValueType type = FromDesc(desc_);
+  const int64_t count = type.ElementCount().value();
+  const bool small = count >= 0 && count <= kMaxTrackedElements;
+  if (small && !IsFloat(type.dtype) && tensor().ok())
+    return ExactType(*tensor());
+  return type;
+}
+
+}  // namespace ge::ir

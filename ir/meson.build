@@ -1,0 +1,5 @@
+sources += files(
+  'builder.cc',
+  'evaluate.cc',
+)
+subdir('ops')

@@ -1,0 +1,69 @@
+#ifndef GEARSHIFT_IR_OPS_ATTRIBUTE_VISITOR_H_
+#define GEARSHIFT_IR_OPS_ATTRIBUTE_VISITOR_H_
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "base/status.h"
+#include "graph/attribute.h"
+#include "graph/types.h"
+
+namespace ge::ir {
+
+// An op names its fields once, in `void Fields(AttributeVisitor& visit)`. That
+// one list drives files, text, the public builder, equality and hashing.
+class AttributeVisitor {
+ public:
+  // Collects the fields.
+  AttributeVisitor() = default;
+  // Sets those fields that `source` has.
+  explicit AttributeVisitor(const Attributes& source) : source_(&source) {}
+
+  void operator()(std::string_view name, int64_t& field);
+  void operator()(std::string_view name, bool& field);
+  void operator()(std::string_view name, double& field);
+  void operator()(std::string_view name, std::string& field);
+  void operator()(std::string_view name, std::vector<int64_t>& field);
+  void operator()(std::string_view name, std::vector<double>& field);
+  void operator()(std::string_view name, std::vector<std::string>& field);
+  void operator()(std::string_view name, Dims& field);
+  void operator()(std::string_view name, GraphPtr& field);
+  void operator()(std::string_view name, DataType& field);
+  void operator()(std::string_view name, Format& field);
+
+  // An enum whose enumerators count from 0 and are spelled `names`.
+  template <typename Enum>
+  void operator()(std::string_view name, Enum& field,
+                  std::initializer_list<std::string_view> names) {
+    field = static_cast<Enum>(Choose(name, static_cast<size_t>(field), names));
+  }
+
+  // After collecting: the fields that differ from those `defaults` collected.
+  Attributes Changed(const AttributeVisitor& defaults) const;
+  // After setting: fails on a wrong value, or an attribute that no field took.
+  absl::Status Finish() const;
+
+ private:
+  template <typename T>
+  void Visit(std::string_view name, T& field);
+  template <typename T, typename Parser>
+  void VisitAsText(std::string_view name, T& field, std::string text,
+                   Parser parse);
+  size_t Choose(std::string_view name, size_t index,
+                std::span<const std::string_view> names);
+
+  const Attributes* source_ = nullptr;
+  Attributes fields_;
+  absl::Status status_;
+};
+
+// Numbers are compared by their bits, graphs by identity.
+bool Identical(const AttributeValue& a, const AttributeValue& b);
+
+}  // namespace ge::ir
+
+#endif  // GEARSHIFT_IR_OPS_ATTRIBUTE_VISITOR_H_

@@ -1,0 +1,5 @@
+sources += files(
+  'attribute_visitor.cc',
+  'registry.cc',
+  'structural.cc',
+)

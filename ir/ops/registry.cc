@@ -1,0 +1,57 @@
+#include "ir/ops/registry.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "ir/ops/attribute_visitor.h"
+
+namespace ge::ir {
+
+// Each family's file defines one of these.
+void AddStructuralOps(OpDefinitions& ops);
+
+namespace {
+
+std::string_view NameOf(const OpDefinition& op) { return op.traits->name; }
+
+OpDefinitions CollectOps() {
+  OpDefinitions ops;
+  AddStructuralOps(ops);
+  std::ranges::sort(ops, {}, NameOf);
+  return ops;
+}
+
+}  // namespace
+
+const OpDefinitions& BuiltinOps() {
+  static const auto* const kOps = new OpDefinitions(CollectOps());
+  return *kOps;
+}
+
+const OpDefinition* FindOp(std::string_view name) {
+  const auto found = std::ranges::equal_range(BuiltinOps(), name, {}, NameOf);
+  return found.empty() ? nullptr : &found.front();
+}
+
+absl::StatusOr<OpPtr> MakeOp(std::string_view name,
+                             const Attributes& attributes) {
+  const OpDefinition* definition = FindOp(name);
+  if (definition == nullptr) {
+    return NotFound("unknown op ", Quoted(name), "; the ops are ",
+                    StrJoin(BuiltinOps(), ", ", NameOf));
+  }
+  absl::StatusOr<OpPtr> op = definition->from_attributes(attributes);
+  return op.ok() ? op : WithContext(op.status(), name);
+}
+
+bool Identical(const Op& a, const Op& b) {
+  if (&a == &b) return true;
+  return &a.traits() == &b.traits() &&
+         std::ranges::equal(a.attributes(), b.attributes(),
+                            [](const Attribute& x, const Attribute& y) {
+                              return x.name == y.name &&
+                                     Identical(x.value, y.value);
+                            });
+}
+
+}  // namespace ge::ir
