@@ -1,0 +1,23 @@
+#ifndef GEARSHIFT_ADAPTERS_MODEL_FILE_H_
+#define GEARSHIFT_ADAPTERS_MODEL_FILE_H_
+
+#include <string>
+#include <string_view>
+
+#include "base/status.h"
+#include "graph/graph.h"
+
+namespace ge {
+
+// Reads a model in any format that Gearshift knows, told by its content.
+// Operators that cannot be lowered become Opaque nodes (see ir/unsupported.h);
+// a malformed or foreign file is an error that says what the file is. Weights
+// may be views of the mapped file, which the graph keeps alive.
+absl::StatusOr<ir::Graph> LoadModel(const std::string& path);
+
+// The same for a copy of `bytes`. Such a model reaches no external weights.
+absl::StatusOr<ir::Graph> LoadModelFromMemory(std::string_view bytes);
+
+}  // namespace ge
+
+#endif  // GEARSHIFT_ADAPTERS_MODEL_FILE_H_
