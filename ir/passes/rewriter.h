@@ -1,0 +1,115 @@
+#ifndef GEARSHIFT_IR_PASSES_REWRITER_H_
+#define GEARSHIFT_IR_PASSES_REWRITER_H_
+
+#include <functional>
+#include <initializer_list>
+#include <list>
+#include <optional>
+#include <vector>
+
+#include "ir/builder.h"         // IWYU pragma: export
+#include "ir/passes/pattern.h"  // IWYU pragma: export
+
+namespace ge::ir {
+
+// How a pass edits a graph. Most passes are rules, which look at one node, the
+// root, and at what computes its operands:
+//
+//   // x * Sigmoid(x) => Silu(x)
+//   void RecognizeSilu(Node& root, Rewriter& rewriter) {
+//     Value* x = nullptr;
+//     if (rewriter.Match(root, Is<Mul>({&x, Is<Sigmoid>({&x})}))) {
+//       rewriter.Collapse(Silu{}, {x});
+//     }
+//   }
+class Rewriter {
+ public:
+  using Rule = std::function<void(Node& root, Rewriter& rewriter)>;
+
+  explicit Rewriter(Graph& graph) : graph_(graph) {}
+
+  const Graph& graph() const { return graph_; }
+  bool changed() const { return changed_; }
+  // For a pass that is not made of rules. Counts as a change.
+  Graph& Edit() {
+    changed_ = true;
+    return graph_;
+  }
+
+  // Offers each node in order to each rule, until one replaces it, and then the
+  // nodes of the replacement. Nodes that touch a value with a storage form are
+  // passed over. The rest of this class is for the rules.
+  absl::Status Apply(std::initializer_list<Rule> rules);
+
+  // Matches(), which also notes the nodes for Collapse().
+  bool Match(Value* value, const Pattern& pattern);
+  bool Match(Node& node, const Pattern& pattern);
+  // Whether only matched nodes read what the matched nodes other than the root
+  // compute.
+  bool CanCollapse() const;
+
+  // Adds nodes before the root. They go again unless they replace it.
+  Builder& builder() { return *builder_; }
+  template <OpStruct T>
+  Value* Emit(const T& op, const Values& operands) {
+    return builder().Emit(op, operands);
+  }
+
+  // What read the root's results reads `results` instead. They inherit names
+  // and what was known about types; nodes and constants left unused are freed,
+  // and the names of those nodes become Node::sources of the replacement.
+  // Does nothing if the builder has failed.
+  void Replace(const Values& results);
+  void Replace(Value* result) { Replace(Values{result}); }
+  template <OpStruct T>
+  void Replace(const T& op, const Values& operands) {
+    Replace(builder().EmitAll(MakeOp(op), operands));
+  }
+  // Replace(), unless an intermediate of the match is needed elsewhere.
+  template <OpStruct T>
+  void Collapse(const T& op, const Values& operands) {
+    if (CanCollapse()) Replace(op, operands);
+  }
+
+  // The data of a constant. Null for any other value, and for a weight saved
+  // without data; a damaged weight also fails the pass.
+  const GeTensor* Read(const Value* value);
+
+ private:
+  using Position = std::list<Node>::iterator;
+  struct Pending {
+    Position position;
+    size_t id;  // Tells whether the node is still there.
+  };
+
+  void Visit(Position position, std::initializer_list<Rule> rules);
+  void RefreshTypes(Node& node);
+  std::vector<Pending> AddedNodes() const;
+  void Inherit(const Value& old, Value& heir) const;
+  void Redirect(Value& from, Value& to);
+  void RemoveIfUnused(Node& node, Node* heir);
+  bool IsRemoved(size_t id) const {
+    return id < removed_.size() && removed_[id];
+  }
+
+  Graph& graph_;
+  bool changed_ = false;
+  absl::Status status_;
+
+  // Of the current call of Apply().
+  std::vector<Pending> pending_;  // The next node is the last.
+  std::vector<bool> removed_;     // By node id.
+  std::vector<bool> stale_;       // By node id: an operand's type has changed.
+  std::vector<std::vector<size_t>> output_indices_;  // By value id.
+
+  // Of the current call of a rule.
+  Position root_;
+  bool replaced_ = false;
+  size_t first_new_id_ = 0;
+  std::optional<Builder> builder_;
+  std::vector<Node*> matched_;
+};
+
+}  // namespace ge::ir
+
+#endif  // GEARSHIFT_IR_PASSES_REWRITER_H_
