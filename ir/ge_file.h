@@ -1,0 +1,35 @@
+#ifndef GEARSHIFT_IR_GE_FILE_H_
+#define GEARSHIFT_IR_GE_FILE_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/mapped_file.h"
+#include "base/status.h"
+#include "graph/graph.h"
+
+// .ge files: one message of proto/gearshift_ir.proto, described in docs/ir.md.
+namespace ge::ir {
+
+// The newest version that LoadGeFile reads, and the one that files are saved
+// in.
+inline constexpr int kGeFileVersion = 1;
+
+// Whether `bytes` start as a .ge file does.
+bool LooksLikeGeFile(std::string_view bytes);
+
+// Infers the types and verifies the graph. Its constants point into `file`,
+// keep it alive, and check their checksums on first use.
+absl::StatusOr<Graph> LoadGeFile(std::shared_ptr<const MappedFile> file);
+
+// The same graph always gives the same bytes. A failure leaves whatever was at
+// `path`.
+absl::Status SaveGeFile(const Graph& graph, const std::string& path);
+
+// Saves a .ge or a .getxt file, as the extension of `path` says.
+absl::Status SaveGraph(const Graph& graph, const std::string& path);
+
+}  // namespace ge::ir
+
+#endif  // GEARSHIFT_IR_GE_FILE_H_
