@@ -1,4 +1,11 @@
 sources += files(
   'cast.cc',
+  'converter.cc',
+  'format_layouts.cc',
+  'layout.cc',
+  'plane_kernels.cc',
   'scalar_cast.cc',
+  'strided_copy.cc',
+  'tensor_conversion.cc',
+  'tile_pipeline.cc',
 )

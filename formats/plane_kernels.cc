@@ -1,0 +1,414 @@
+#include "formats/plane_kernels.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/checked_math.h"
+#include "base/simd_targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "formats/plane_kernels.cc"
+#include "hwy/foreach_target.h"  // IWYU pragma: keep
+// Must follow foreach_target.h.
+#include "hwy/cache_control.h"
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ge::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr int64_t kVector = HWY_MAX_BYTES;
+// Cheap shuffles stay within a block of this many bytes.
+constexpr int64_t kBlock = 16;
+
+template <int64_t kSize>
+using Bytes = hn::FixedTag<uint8_t, kSize>;
+
+// Cell by cell ----------------------------------------------------------------
+
+// Copies from kChunk to 2 * kChunk bytes as two chunks that may overlap.
+// Without kChunk, copies any number.
+template <int64_t kChunk, bool kExact>
+HWY_INLINE void MoveCell(const uint8_t* source, uint8_t* target, int64_t size) {
+  if constexpr (kChunk == 0) {
+    std::memcpy(target, source, size);
+  } else if constexpr (!kExact) {
+    MoveCell<kChunk, true>(source, target, kChunk);
+    MoveCell<kChunk, true>(source + size - kChunk, target + size - kChunk,
+                           kChunk);
+  } else if constexpr (kChunk > kBlock && kChunk <= kVector) {
+    hn::StoreU(hn::LoadU(Bytes<kChunk>(), source), Bytes<kChunk>(), target);
+  } else {
+    std::memcpy(target, source, kChunk);
+  }
+}
+
+template <int64_t kChunk, bool kExact>
+void MoveCells(const Plane plane, const uint8_t* source, uint8_t* target) {
+  if (plane.columns == 1) {
+    for (int64_t row = 0; row < plane.rows; ++row) {
+      MoveCell<kChunk, kExact>(source + (row * plane.source_row_stride),
+                               target + (row * plane.target_row_stride),
+                               plane.cell_size);
+    }
+    return;
+  }
+  // A transposition reads few columns at a time, so that their lines stay in
+  // the cache even when they fall in one set.
+  const bool transposes =
+      plane.rows > 1 &&
+      std::abs(plane.source_row_stride) < std::abs(plane.source_column_stride);
+  const int64_t band = transposes ? 8 : plane.columns;
+  for (int64_t first = 0; first < plane.columns; first += band) {
+    const int64_t count = std::min(band, plane.columns - first);
+    for (int64_t row = 0; row < plane.rows; ++row) {
+      const uint8_t* from = source + (row * plane.source_row_stride) +
+                            (first * plane.source_column_stride);
+      uint8_t* to =
+          target + (row * plane.target_row_stride) + (first * plane.cell_size);
+      for (int64_t i = 0; i < count; ++i) {
+        MoveCell<kChunk, kExact>(from + (i * plane.source_column_stride),
+                                 to + (i * plane.cell_size), plane.cell_size);
+      }
+    }
+  }
+}
+
+template <int64_t kChunk = 1>
+void MoveCellsOfAnySize(const Plane& plane, const uint8_t* source,
+                        uint8_t* target) {
+  if constexpr (kChunk > 2 * kCacheLine) {
+    MoveCells<0, true>(plane, source, target);
+  } else if (plane.cell_size == kChunk) {
+    MoveCells<kChunk, true>(plane, source, target);
+  } else if (plane.cell_size < 2 * kChunk) {
+    MoveCells<kChunk, false>(plane, source, target);
+  } else {
+    MoveCellsOfAnySize<2 * kChunk>(plane, source, target);
+  }
+}
+
+// Rows that are contiguous on both sides become single cells.
+void MoveRowsOrCells(Plane plane, const uint8_t* source, uint8_t* target) {
+  if (plane.columns == 0) return;
+  if (plane.source_column_stride == plane.cell_size) {
+    plane.cell_size *= plane.columns;
+    plane.columns = 1;
+  }
+  MoveCellsOfAnySize(plane, source, target);
+}
+
+void ZeroPadding(const Plane& plane, uint8_t* target) {
+  const int64_t row_size = plane.width() * plane.cell_size;
+  if (plane.target_row_stride == row_size && row_size <= 4 * kCacheLine) {
+    std::memset(target, 0, plane.rows * row_size);
+    return;
+  }
+  target += plane.columns * plane.cell_size;
+  for (int64_t row = 0; row < plane.rows; ++row) {
+    std::memset(target + (row * plane.target_row_stride), 0,
+                plane.zero_columns * plane.cell_size);
+  }
+}
+
+// Repeats one cell along each row, which is at least a vector long.
+template <typename T>
+void Broadcast(const Plane plane, const uint8_t* source, uint8_t* target) {
+  const Bytes<kVector> d;
+  const int64_t last = (plane.columns * plane.cell_size) - kVector;
+  for (int64_t row = 0; row < plane.rows; ++row) {
+    T cell;
+    std::memcpy(&cell, source + (row * plane.source_row_stride), sizeof(T));
+    const auto cells = hn::BitCast(d, hn::Set(hn::ScalableTag<T>(), cell));
+    uint8_t* to = target + (row * plane.target_row_stride);
+    for (int64_t at = 0; at < last; at += kVector)
+      hn::StoreU(cells, d, to + at);
+    hn::StoreU(cells, d, to + last);
+  }
+}
+
+// Transposition ---------------------------------------------------------------
+
+// Loads kRead bytes from each of as many columns as a block has cells, and
+// transposes each square of blocks. Columns from `valid` on are zeros.
+template <typename T, int64_t kRead>
+HWY_INLINE void TransposeSquares(const uint8_t* source, int64_t stride,
+                                 int64_t valid, uint8_t* squares) {
+  constexpr int kCells = kBlock / sizeof(T);
+  const Bytes<kRead> bytes;
+  const hn::Repartition<T, Bytes<kRead>> d;
+  std::array<hn::Vec<decltype(d)>, kCells> v;
+#pragma GCC unroll 16
+  for (int i = 0; i < kCells; ++i) {
+    v[i] = i < valid ? hn::BitCast(d, hn::LoadU(bytes, source + (i * stride)))
+                     : hn::Zero(d);
+  }
+  // log2(n) perfect shuffles transpose an n by n matrix.
+  constexpr int kRounds = std::countr_zero(unsigned{kCells});
+#pragma GCC unroll 4
+  for (int round = 0; round < kRounds; ++round) {
+    decltype(v) next;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kCells / 2; ++i) {
+      next[2 * i] = hn::InterleaveLower(d, v[i], v[i + (kCells / 2)]);
+      next[(2 * i) + 1] = hn::InterleaveUpper(d, v[i], v[i + (kCells / 2)]);
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < kCells; ++i) v[i] = next[i];
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < kCells; ++i) {
+    hn::Store(hn::BitCast(bytes, v[i]), bytes, squares + (i * kRead));
+  }
+}
+
+template <int64_t kSize>
+HWY_INLINE auto JoinBlocks(const uint8_t* first, int64_t stride) {
+  if constexpr (kSize == kBlock) {
+    return hn::Load(Bytes<kSize>(), first);
+  } else {
+    const uint8_t* upper = first + (kSize / kBlock / 2 * stride);
+    return hn::Combine(Bytes<kSize>(), JoinBlocks<kSize / 2>(upper, stride),
+                       JoinBlocks<kSize / 2>(first, stride));
+  }
+}
+
+// Reads kRead bytes of a column, and writes kWrite bytes of a row, at a time.
+// In between, blocks change places through a buffer, since loads are cheaper
+// than shuffles across blocks. The last patch each way overlaps the one before.
+template <typename T, int64_t kRead, int64_t kWrite>
+void TransposePatches(const Plane plane, const uint8_t* source,
+                      uint8_t* target) {
+  constexpr int64_t kSize = sizeof(T);
+  constexpr int64_t kCells = kBlock / kSize;
+  constexpr int64_t kRows = kRead / kSize;
+  constexpr int64_t kColumns = kWrite / kSize;
+  constexpr int64_t kSquaresSize = kCells * kRead;
+  HWY_ALIGN std::array<uint8_t, kColumns * kRead> patch;
+  const int64_t rows = kRead > kBlock ? kRows : std::min(kRows, plane.rows);
+  const int64_t stride = plane.source_column_stride;
+
+  for (int64_t left = 0; left < plane.width(); left += kColumns) {
+    left = std::min(left, plane.width() - kColumns);
+    const int64_t valid = std::min(kColumns, plane.columns - left);
+    if (valid < kColumns) patch.fill(0);
+    for (int64_t top = 0; top < plane.rows; top += rows) {
+      top = std::min(top, plane.rows - rows);
+      for (int64_t i = 0; i < valid; i += kCells) {
+        TransposeSquares<T, kRead>(
+            source + ((left + i) * stride) + (top * kSize), stride, valid - i,
+            &patch[i * kRead]);
+      }
+      uint8_t* to = target + (top * plane.target_row_stride) + (left * kSize);
+      for (int64_t block = 0; block < kRead; block += kBlock) {
+#pragma GCC unroll 16
+        for (int64_t i = 0; i < kCells; ++i) {
+          if (i >= rows) break;
+          hn::StoreU(
+              JoinBlocks<kWrite>(&patch[(i * kRead) + block], kSquaresSize),
+              Bytes<kWrite>(), to);
+          to += plane.target_row_stride;
+        }
+      }
+    }
+  }
+}
+
+// Picks the widest vectors that the plane fills.
+template <typename T, int64_t kRead = kVector, int64_t kWrite = kVector>
+void Transpose(const Plane& plane, const uint8_t* source, uint8_t* target) {
+  if constexpr (kRead > kBlock) {
+    if (plane.rows * plane.cell_size < kRead) {
+      return Transpose<T, kRead / 2, kWrite>(plane, source, target);
+    }
+  }
+  if constexpr (kWrite > kBlock) {
+    if (plane.width() * plane.cell_size < kWrite) {
+      return Transpose<T, kRead, kWrite / 2>(plane, source, target);
+    }
+  }
+  TransposePatches<T, kRead, kWrite>(plane, source, target);
+}
+
+// Columns shorter than a block are read past their end, which is safe for all
+// but the last few.
+template <typename T>
+void TransposeShortColumns(const Plane& plane, const uint8_t* source,
+                           uint8_t* target) {
+  const int64_t stride = plane.source_column_stride;
+  Plane part = plane;
+  part.zero_columns = 0;
+  part.columns -= CeilDiv(kBlock - (plane.rows * plane.cell_size), stride);
+  if (part.columns * plane.cell_size >= kBlock) {
+    Transpose<T>(part, source, target);
+  } else {
+    part.columns = 0;
+  }
+  source += part.columns * stride;
+  target += part.columns * plane.cell_size;
+  part.columns = plane.columns - part.columns;
+  MoveCellsOfAnySize(part, source, target);
+}
+
+// Two to four planes of an image, to pixels.
+template <typename T>
+void Interleave(const Plane plane, const uint8_t* source, uint8_t* target) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t kLanes = kVector / sizeof(T);
+  for (int64_t row = 0; row < plane.rows; row += kLanes) {
+    row = std::min(row, plane.rows - kLanes);
+    const auto load = [&](int64_t column) HWY_ATTR {
+      if (column >= plane.columns) return hn::Zero(d);
+      const uint8_t* from = source + (column * plane.source_column_stride);
+      return hn::LoadU(d, reinterpret_cast<const T*>(from) + row);
+    };
+    T* to = reinterpret_cast<T*>(target) + (row * plane.width());
+    if (plane.width() == 2) {
+      hn::StoreInterleaved2(load(0), load(1), d, to);
+    } else if (plane.width() == 3) {
+      hn::StoreInterleaved3(load(0), load(1), load(2), d, to);
+    } else {
+      hn::StoreInterleaved4(load(0), load(1), load(2), load(3), d, to);
+    }
+  }
+}
+
+// Pixels of two to four channels, to planes.
+template <typename T>
+void Deinterleave(const Plane plane, const uint8_t* source, uint8_t* target) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t kLanes = kVector / sizeof(T);
+  for (int64_t column = 0; column < plane.columns; column += kLanes) {
+    column = std::min(column, plane.columns - kLanes);
+    const T* from = reinterpret_cast<const T*>(source) + (column * plane.rows);
+    std::array v = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+    if (plane.rows == 2) {
+      hn::LoadInterleaved2(d, from, v[0], v[1]);
+    } else if (plane.rows == 3) {
+      hn::LoadInterleaved3(d, from, v[0], v[1], v[2]);
+    } else {
+      hn::LoadInterleaved4(d, from, v[0], v[1], v[2], v[3]);
+    }
+#pragma GCC unroll 4
+    for (int64_t row = 0; row < 4; ++row) {
+      if (row >= plane.rows) break;
+      uint8_t* to = target + (row * plane.target_row_stride);
+      hn::StoreU(v[row], d, reinterpret_cast<T*>(to) + column);
+    }
+  }
+}
+
+// Choosing a kernel -----------------------------------------------------------
+
+// For planes whose cells are as large as T.
+template <typename T>
+void CopyLanes(const Plane& plane, const uint8_t* source, uint8_t* target) {
+  constexpr int64_t kSize = sizeof(T);
+  const int64_t height = plane.rows * kSize;
+  const int64_t width = plane.width() * kSize;
+  const int64_t stride = plane.source_column_stride;
+  const bool transposes = plane.source_row_stride == kSize && plane.rows > 1;
+  if (transposes && plane.width() > 1 && plane.width() <= 4 &&
+      plane.target_row_stride == width && height >= kVector) {
+    return Interleave<T>(plane, source, target);
+  }
+  if (transposes && height >= kBlock && width >= kBlock && stride != 0) {
+    const bool pixels = plane.rows <= 4 && stride == height;
+    if (!pixels || plane.zero_columns > 0 || width < kVector) {
+      return Transpose<T>(plane, source, target);
+    }
+  }
+
+  if (plane.zero_columns > 0) ZeroPadding(plane, target);
+  const bool long_rows = plane.columns * kSize >= kVector;
+  if (transposes && plane.rows <= 4 && stride == height && long_rows) {
+    Deinterleave<T>(plane, source, target);
+  } else if (transposes && height < kBlock && stride > 0) {
+    TransposeShortColumns<T>(plane, source, target);
+  } else if (stride == 0 && long_rows) {
+    Broadcast<T>(plane, source, target);
+  } else {
+    MoveRowsOrCells(plane, source, target);
+  }
+}
+
+void CopyPlane(const Plane& plane, const uint8_t* source, uint8_t* target) {
+  switch (plane.columns > 0 ? plane.cell_size : 0) {
+    case 1:
+      return CopyLanes<uint8_t>(plane, source, target);
+    case 2:
+      return CopyLanes<uint16_t>(plane, source, target);
+    case 4:
+      return CopyLanes<uint32_t>(plane, source, target);
+    case 8:
+      return CopyLanes<uint64_t>(plane, source, target);
+    default:
+      if (plane.zero_columns > 0) ZeroPadding(plane, target);
+      MoveRowsOrCells(plane, source, target);
+  }
+}
+
+// Non-temporal stores ---------------------------------------------------------
+
+void WriteHeldBytes(PartialLine& line) {
+  if (line.size == 0) return;
+  std::memcpy(line.end - line.size, line.bytes.data(), line.size);
+  line.size = 0;
+}
+
+void Stream(const uint8_t* source, uint8_t* target, int64_t size,
+            PartialLine& line) {
+  const Bytes<kVector> d;
+  if (line.end != target || line.size + size < kCacheLine) WriteHeldBytes(line);
+  const int64_t held = line.size;
+  int64_t done = std::min<int64_t>(
+      size, (0 - reinterpret_cast<uintptr_t>(target)) % kCacheLine);
+  if (held > 0) {
+    for (int64_t at = 0; at < kCacheLine; at += kVector) {
+      const auto is_held =
+          hn::FirstN(d, std::clamp<int64_t>(held - at, 0, kVector));
+      hn::Stream(hn::IfThenElse(is_held, hn::Load(d, &line.bytes[at]),
+                                hn::LoadU(d, source - held + at)),
+                 d, target - held + at);
+    }
+  } else if (done > 0) {
+    std::memcpy(target, source, done);
+  }
+  const int64_t end = size - ((size - done) % kCacheLine);
+  for (; done < end; done += kVector) {
+    hn::Stream(hn::LoadU(d, source + done), d, target + done);
+  }
+  for (int64_t at = 0; at < kCacheLine; at += kVector) {
+    hn::Store(hn::LoadU(d, source + end + at), d, &line.bytes[at]);
+  }
+  line.end = target + size;
+  line.size = size - end;
+}
+
+void FinishStreams(PartialLine* lines, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) WriteHeldBytes(lines[i]);
+  hwy::FlushStream();
+}
+
+constexpr PlaneKernels kPlaneKernels = {CopyPlane, Stream, FinishStreams};
+
+}  // namespace
+}  // namespace ge::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ge {
+
+const PlaneKernels& PlaneKernelsFor(Isa isa) {
+  return *GE_SIMD_SELECT(isa, kPlaneKernels);
+}
+
+}  // namespace ge
+#endif
