@@ -1,5 +1,6 @@
 sources += files(
   'builder.cc',
+  'emit.cc',
   'evaluate.cc',
 )
 subdir('ops')
