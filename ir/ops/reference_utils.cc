@@ -89,4 +89,13 @@ absl::StatusOr<std::vector<int64_t>> ReadIndices(const Datum& indices,
   return values;
 }
 
+ExactOperands::ExactOperands(Arguments arguments)
+    : types_(arguments.size()), present_(arguments.size()) {
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (!arguments[i].has_value()) continue;
+    types_[i] = ExactType(arguments[i]);
+    present_[i] = &types_[i];
+  }
+}
+
 }  // namespace ge::ir

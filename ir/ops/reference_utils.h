@@ -2,6 +2,7 @@
 #define GEARSHIFT_IR_OPS_REFERENCE_UTILS_H_
 
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -51,6 +52,21 @@ auto WithWideType(DataType dtype, auto function) {
 // The same for sums and products, in which all integers wrap alike.
 auto WithAccumulatorType(DataType dtype, auto function) {
   return IsFloat(dtype) ? function(double{}) : function(uint64_t{});
+}
+
+// The ends of the range of `dtype` in its wide type: infinite for floats.
+template <typename T>
+T HighestOf(DataType dtype) {
+  using Limits = std::numeric_limits<T>;
+  if constexpr (Limits::has_infinity) {
+    return Limits::infinity();
+  } else {
+    return dtype == DT_BOOL ? 1 : Limits::max() >> (64 - BitWidth(dtype));
+  }
+}
+template <typename T>
+T LowestOf(DataType dtype) {
+  return std::numeric_limits<T>::is_signed ? -HighestOf<T>(dtype) - 1 : 0;
 }
 
 // The product of the extents of a tensor, or of some of them.
@@ -134,17 +150,35 @@ std::vector<T> ReadBroadcast(const Datum& datum, const Extents& dims) {
 absl::StatusOr<std::vector<int64_t>> ReadIndices(const Datum& indices,
                                                  int64_t extent);
 
-// The types that the shape rule of `op` gives for these arguments.
+// c += a b, for row-major matrices of [m, n], [m, k] and [k, n].
 template <typename T>
-auto InferExact(const T& op, Arguments arguments) {
-  Types types(arguments.size());
-  std::vector<const ValueType*> operands(arguments.size());
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (!arguments[i].has_value()) continue;
-    types[i] = ExactType(arguments[i]);
-    operands[i] = &types[i];
+void AddProduct(const T* a, const T* b, T* c, int64_t m, int64_t k, int64_t n) {
+  for (int64_t row = 0; row < m; ++row, c += n) {
+    for (int64_t inner = 0; inner < k; ++inner) {
+      const T factor = *a++;
+      const T* b_row = b + inner * n;
+      for (int64_t i = 0; i < n; ++i) c[i] += factor * b_row[i];
+    }
   }
-  return op.Infer(Operands(operands));
+}
+
+// The exact types of a reference's arguments, for it to reuse its shape rule.
+class ExactOperands {
+ public:
+  explicit ExactOperands(Arguments arguments);
+  ExactOperands(const ExactOperands&) = delete;
+  ExactOperands& operator=(const ExactOperands&) = delete;
+
+  Operands operands() const { return Operands(present_); }
+
+ private:
+  Types types_;
+  std::vector<const ValueType*> present_;
+};
+
+// The types that the shape rule of `op` gives for these arguments.
+auto InferExact(const auto& op, Arguments arguments) {
+  return op.Infer(ExactOperands(arguments).operands());
 }
 
 }  // namespace ge::ir

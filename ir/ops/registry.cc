@@ -8,6 +8,15 @@
 namespace ge::ir {
 
 // Each family's file defines one of these.
+void AddActivationOps(OpDefinitions& ops);
+void AddAttentionOps(OpDefinitions& ops);
+void AddContractionOps(OpDefinitions& ops);
+void AddElementwiseOps(OpDefinitions& ops);
+void AddMovementOps(OpDefinitions& ops);
+void AddNormalizationOps(OpDefinitions& ops);
+void AddPoolingOps(OpDefinitions& ops);
+void AddReductionOps(OpDefinitions& ops);
+void AddShapeOps(OpDefinitions& ops);
 void AddStructuralOps(OpDefinitions& ops);
 
 namespace {
@@ -16,6 +25,15 @@ std::string_view NameOf(const OpDefinition& op) { return op.traits->name; }
 
 OpDefinitions CollectOps() {
   OpDefinitions ops;
+  AddActivationOps(ops);
+  AddAttentionOps(ops);
+  AddContractionOps(ops);
+  AddElementwiseOps(ops);
+  AddMovementOps(ops);
+  AddNormalizationOps(ops);
+  AddPoolingOps(ops);
+  AddReductionOps(ops);
+  AddShapeOps(ops);
   AddStructuralOps(ops);
   std::ranges::sort(ops, {}, NameOf);
   return ops;

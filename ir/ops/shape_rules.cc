@@ -66,6 +66,15 @@ absl::Status RequireExtent(const Dim& extent, const Dim& expected,
   return InvalidArgument(what, " must be ", expected, ", got ", extent);
 }
 
+absl::Status RequireMultiple(const Dim& extent, const Dim& factor,
+                             std::string_view what) {
+  if (!Differ(DivideDown(extent, factor) * factor, extent)) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument(what, " must be a multiple of ", factor, ", got ",
+                         extent);
+}
+
 absl::Status RequireShape(const ValueType& type, const Dims& shape,
                           std::string_view what) {
   const auto agree = [](const Dim& a, const Dim& b) { return !Differ(a, b); };

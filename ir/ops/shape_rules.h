@@ -31,6 +31,8 @@ absl::Status RequireMinRank(const ValueType& type, int64_t rank,
 absl::Status RequireScalar(const ValueType& type, std::string_view what);
 absl::Status RequireExtent(const Dim& extent, const Dim& expected,
                            std::string_view what);
+absl::Status RequireMultiple(const Dim& extent, const Dim& factor,
+                             std::string_view what);
 // The operand has just these extents.
 absl::Status RequireShape(const ValueType& type, const Dims& shape,
                           std::string_view what);

@@ -1,0 +1,105 @@
+#include "ir/ops/attention.h"
+
+#include "ir/emit.h"
+#include "ir/ops/contractions.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/normalization.h"
+#include "ir/ops/op_adapter.h"
+#include "ir/ops/shape_rules.h"
+
+namespace ge::ir {
+namespace {
+
+// [batch, heads, length, width] of an operand in either layout.
+absl::StatusOr<Dims> HeadShape(const ValueType& x, bool side_by_side,
+                               const Dim& heads, std::string_view what) {
+  GE_RETURN_IF_ERROR(RequireRank(x, side_by_side ? 3 : 4, what));
+  if (!side_by_side) return ShapeOrUnknown(x, 4);
+  const Dim width = DivideDown(x.dim(2), heads);
+  if (heads == 0 || Differ(width * heads, x.dim(2))) {
+    return InvalidArgument("cannot split the last axis of ", what, ", ", x,
+                           ", into ", heads, " heads");
+  }
+  return Dims{x.dim(0), heads, x.dim(1), width};
+}
+
+// [B, L, heads * D] => [B, heads, L, D].
+Value* SplitHeads(Builder& b, Value* x, Value* heads) {
+  Value* width = emit::Div(b, emit::Extent(b, x, 2), heads);
+  Value* split = emit::Reshape(b, x, {emit::Extents(b, x, 0, 2), heads, width});
+  return emit::Transpose(b, split, {0, 2, 1, 3});
+}
+
+Value* MergeHeads(Builder& b, Value* x) {
+  Value* moved = emit::Transpose(b, x, {0, 2, 1, 3});
+  return emit::Reshape(
+      b, moved, {emit::Extents(b, moved, 0, 2), emit::Count(b, moved, 2)});
+}
+
+// Gives every head of q a copy of the keys or values that it shares.
+Value* RepeatHeads(Builder& b, Value* x, Value* q) {
+  if (x->type.dim(1) == q->type.dim(1)) return x;
+  Value* heads = emit::Extent(b, q, 1);
+  Value* sharing = emit::Div(b, heads, emit::Extent(b, x, 1));
+  return emit::Gather(b, x, emit::Div(b, emit::Iota(b, heads), sharing), 1);
+}
+
+}  // namespace
+
+absl::StatusOr<ValueType> Attention::Infer(const Operands& in) const {
+  GE_RETURN_IF_ERROR(RequireFloat(in[0], "the queries"));
+  GE_RETURN_IF_ERROR(RequireSameDataType(in));
+  GE_RETURN_IF_ERROR(RequireInRange(heads, 0, INT32_MAX, "heads"));
+  const bool side_by_side = heads > 0;
+  GE_ASSIGN_OR_RETURN(const Dims q,
+                      HeadShape(in[0], side_by_side, heads, "the queries"));
+  if (side_by_side && q[3] == 0) {
+    return InvalidArgument("the heads of the queries must not be empty");
+  }
+  const Dim groups =
+      side_by_side ? DivideDown(in[1].dim(2), q[3]) : in[1].dim(1);
+  GE_ASSIGN_OR_RETURN(const Dims k,
+                      HeadShape(in[1], side_by_side, groups, "the keys"));
+  GE_ASSIGN_OR_RETURN(const Dims v,
+                      HeadShape(in[2], side_by_side, groups, "the values"));
+  GE_RETURN_IF_ERROR(
+      RequireMultiple(q[1], groups, "the number of query heads"));
+  GE_RETURN_IF_ERROR(RequireExtent(k[0], q[0], "the batch of the keys"));
+  GE_RETURN_IF_ERROR(RequireExtent(v[0], q[0], "the batch of the values"));
+  GE_RETURN_IF_ERROR(RequireExtent(v[1], k[1], "the number of value heads"));
+  GE_RETURN_IF_ERROR(RequireExtent(v[2], k[2], "the number of values"));
+  GE_RETURN_IF_ERROR(RequireExtent(k[3], q[3], "the width of a key"));
+  if (in.has(3)) {
+    GE_RETURN_IF_ERROR(
+        RequireBroadcastsTo(in[3], Dims{q[0], q[1], q[2], k[2]}, "the mask"));
+  }
+  return ValueType::Tensor(in[0].dtype, side_by_side
+                                            ? Dims{q[0], q[2], q[1] * v[3]}
+                                            : Dims{q[0], q[1], q[2], v[3]});
+}
+
+Value* Attention::Decompose(Builder& b, const Values& in) const {
+  Value* q = emit::Widen(b, in[0]);
+  Value* k = emit::Widen(b, in[1]);
+  Value* v = emit::Widen(b, in[2]);
+  if (heads > 0) {
+    q = SplitHeads(b, q, b.Int(heads));
+    Value* groups = emit::Div(b, emit::Extent(b, k, 2), emit::Extent(b, q, 3));
+    k = SplitHeads(b, k, groups);
+    v = SplitHeads(b, v, groups);
+  }
+  Value* scores =
+      b.Emit(MatMul{.transpose_b = true}, {q, RepeatHeads(b, k, q)});
+  scores = emit::Mul(b, scores, scale);
+  if (in.size() > 3 && in[3])
+    scores = emit::Add(b, scores, emit::Widen(b, in[3]));
+  Value* weights = b.Emit(Softmax{}, {scores});
+  if (nan_guard)
+    weights = emit::Where(b, b.Emit(IsNaN{}, {weights}), 0, weights);
+  Value* y = b.Emit(MatMul{}, {weights, RepeatHeads(b, v, q)});
+  return emit::Cast(b, heads > 0 ? MergeHeads(b, y) : y, in[0]->type.dtype);
+}
+
+void AddAttentionOps(OpDefinitions& ops) { AddOps<Attention>(ops); }
+
+}  // namespace ge::ir
