@@ -10,6 +10,8 @@
 #include "formats/cast.h"
 #include "graph/graph.h"
 #include "ir/builder.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/structural.h"
 
 namespace ge::ir {
 namespace {
@@ -89,6 +91,18 @@ absl::StatusOr<Datum> WidenFloats(const Datum& datum) {
   return wide;
 }
 
+// References other than TransData's read tensors in their logical form.
+bool NeedsUnpacking(const Op& op, const ValueType& argument) {
+  return argument.storage && op.As<TransData>() == nullptr &&
+         op.As<Fused>() == nullptr && op.traits().kind != OpKind::kShapeQuery;
+}
+
+absl::StatusOr<Datum> Unpack(const Datum& packed, Format origin) {
+  const OpPtr unpack = MakeOp(TransData{.origin = origin, .to = origin});
+  GE_ASSIGN_OR_RETURN(const Data plain, EvaluateOp(*unpack, {&packed, 1}));
+  return plain[0];
+}
+
 }  // namespace
 
 absl::StatusOr<Types> AsTypes(absl::StatusOr<ValueType> type) {
@@ -143,8 +157,13 @@ absl::StatusOr<Data> EvaluateOp(const Op& op, Arguments arguments) {
   const OpTraits& traits = op.traits();
   Types types(arguments.size());
   std::vector<const ValueType*> operands(arguments.size());
+  Data plain(arguments.begin(), arguments.end());
   for (size_t i = 0; i < arguments.size(); ++i) {
     types[i] = ExactType(arguments[i]);
+    if (NeedsUnpacking(op, types[i])) {
+      GE_ASSIGN_OR_RETURN(plain[i], Unpack(arguments[i], types[i].format));
+      types[i] = ExactType(plain[i]);
+    }
     if (arguments[i].has_value() || traits.takes_containers) {
       operands[i] = &types[i];
     }
@@ -165,9 +184,8 @@ absl::StatusOr<Data> EvaluateOp(const Op& op, Arguments arguments) {
   };
   if (std::ranges::all_of(results, is_empty)) return results;
 
-  Data padded(arguments.begin(), arguments.end());
-  if (traits.max_operands != kVariadic) padded.resize(traits.max_operands);
-  GE_RETURN_IF_ERROR(op.Reference(padded, results));
+  if (traits.max_operands != kVariadic) plain.resize(traits.max_operands);
+  GE_RETURN_IF_ERROR(op.Reference(plain, results));
   return results;
 }
 

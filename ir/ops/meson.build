@@ -15,6 +15,7 @@ sources += files(
   'shape_rules.cc',
   'shapes.cc',
   'structural.cc',
+  'trans_data.cc',
   'window.cc',
   'window_cells.cc',
 )

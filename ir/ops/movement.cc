@@ -322,7 +322,7 @@ absl::Status Gather::Reference(Arguments in, Results out) const {
 }
 
 void AddMovementOps(OpDefinitions& ops) {
-  AddOps<Concat, Gather, Pad, Slice, Split, Transpose>(ops);
+  AddOps<Concat, Gather, Pad, Slice, Split, TransData, Transpose>(ops);
 }
 
 }  // namespace ge::ir

@@ -1,7 +1,7 @@
 #include "ir/ops/pooling.h"
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -81,6 +81,25 @@ absl::Status MaxPool::Reference(Arguments in, Results out) const {
   return absl::OkStatus();
 }
 
+absl::StatusOr<ValueType> MaxPoolIndices::Infer(const Operands& in) const {
+  GE_ASSIGN_OR_RETURN(const ValueType pooled, MaxPool{size, window}.Infer(in));
+  return ValueType::Tensor(DT_INT64, pooled.shape);
+}
+
+absl::Status MaxPoolIndices::Reference(Arguments in, Results out) const {
+  Pool<double>(in[0], window.Resolve(Spatial(in[0].dims()), size), out[0],
+               [](const double* plane, const Extents& cells, const Extents&) {
+                 int64_t best = kInPadding;
+                 for (const int64_t cell : cells) {
+                   if (best == kInPadding || !(plane[cell] <= plane[best]))
+                     best = cell;
+                   if (std::isnan(plane[best])) break;
+                 }
+                 return best;
+               });
+  return absl::OkStatus();
+}
+
 absl::StatusOr<ValueType> AveragePool::Infer(const Operands& in) const {
   GE_RETURN_IF_ERROR(RequireFloat(in[0], "the input"));
   return InferPool(in[0], size, window);
@@ -100,6 +119,8 @@ absl::Status AveragePool::Reference(Arguments in, Results out) const {
   return absl::OkStatus();
 }
 
-void AddPoolingOps(OpDefinitions& ops) { AddOps<AveragePool, MaxPool>(ops); }
+void AddPoolingOps(OpDefinitions& ops) {
+  AddOps<AveragePool, MaxPool, MaxPoolIndices>(ops);
+}
 
 }  // namespace ge::ir

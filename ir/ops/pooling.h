@@ -25,6 +25,20 @@ struct MaxPool {
   absl::Status Reference(Arguments in, Results out) const;
 };
 
+// Where MaxPool finds each result, the first of equals: an int64 offset in
+// row-major order among the spatial axes. -1 if the window holds only padding.
+struct MaxPoolIndices {
+  static constexpr OpTraits kTraits = {.name = "MaxPoolIndices"};
+  std::vector<int64_t> size;
+  Window window;
+  void Fields(AttributeVisitor& visit) {
+    visit("size", size);
+    window.Fields(visit);
+  }
+  absl::StatusOr<ValueType> Infer(const Operands& in) const;
+  absl::Status Reference(Arguments in, Results out) const;
+};
+
 // With `count_padding`, padding counts in the divisor; ceil_mode's overhang
 // never does.
 struct AveragePool {

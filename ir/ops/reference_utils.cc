@@ -1,9 +1,9 @@
 #include "ir/ops/reference_utils.h"
 
 #include <algorithm>
-#include <cstring>
 #include <vector>
 
+#include "formats/strided_copy.h"
 #include "ir/ops/shape_rules.h"
 
 namespace ge::ir {
@@ -15,10 +15,7 @@ int64_t CountOf(std::span<const int64_t> dims) {
 }
 
 Extents StridesOf(std::span<const int64_t> dims) {
-  Extents strides(dims.size());
-  int64_t stride = 1;
-  for (size_t i = dims.size(); i-- > 0; stride *= dims[i]) strides[i] = stride;
-  return strides;
+  return RowMajorStrides(dims);
 }
 
 Extents BroadcastStrides(std::span<const int64_t> dims,
@@ -64,16 +61,8 @@ void CopyStrided(const Datum& source, std::span<const int64_t> dims,
                  const Extents& strides, int64_t start, Datum& result) {
   if (result.count() == 0) return;
   const int64_t size = ElementSize(source.dtype());
-  int64_t run = 1;
-  while (!dims.empty() && strides[dims.size() - 1] == run) {
-    run *= dims.back();
-    dims = dims.first(dims.size() - 1);
-  }
-  const uint8_t* from = source.bytes() + start * size;
-  uint8_t* to = result.mutable_bytes();
-  for (Walker at(dims, {strides}); !at.done(); at.Next(), to += run * size) {
-    std::memcpy(to, from + at.offset() * size, run * size);
-  }
+  StridedCopy::Gather(dims, strides, size)
+      .Run(source.bytes() + start * size, result.mutable_bytes());
 }
 
 absl::StatusOr<std::vector<int64_t>> ReadIndices(const Datum& indices,
