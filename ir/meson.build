@@ -2,5 +2,8 @@ sources += files(
   'builder.cc',
   'emit.cc',
   'evaluate.cc',
+  'restore.cc',
+  'verifier.cc',
 )
 subdir('ops')
+subdir('text')

@@ -11,6 +11,10 @@ namespace ge::ir {
 // or less precise than the inferred one, but must not contradict it.
 absl::Status Verify(const Graph& graph);
 
+// Refuses negative dimensions, a shape past the limits, and storage that has no
+// room for the elements.
+absl::Status VerifyType(const ValueType& type);
+
 // Whether no value can have both types, whatever the symbols are. Annotations
 // do not count.
 bool Contradict(const ValueType& a, const ValueType& b);

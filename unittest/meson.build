@@ -1,9 +1,19 @@
 test_deps = [core_dep, gtest_dep, gmock_dep]
+test_deps += declare_dependency(
+  link_with: static_library(
+    'graph_testing',
+    'ir/graph_testing.cc',
+    dependencies: test_deps,
+    override_options: ['optimization=0'],
+    build_by_default: false,
+  ),
+)
 
 # Each folder adds its suites: a program's name and its sources.
 suites = {}
 subdir('base')
 subdir('formats')
+subdir('ir')
 subdir('adapters/tensor')
 
 foreach name, suite_sources : suites

@@ -1,0 +1,50 @@
+#ifndef GEARSHIFT_IR_TEXT_LITERALS_H_
+#define GEARSHIFT_IR_TEXT_LITERALS_H_
+
+#include <cstdint>
+#include <string>
+
+#include "graph/constant.h"
+#include "ir/text/scanner.h"
+
+// Constants in the text form.
+namespace ge::ir::text {
+
+// What the constants that give one element for all may hold together, so that
+// a short text cannot ask for any amount of memory.
+inline constexpr int64_t kMaxSplatBytes = int64_t{1} << 28;
+
+// Reads the constants of one text.
+class LiteralReader {
+ public:
+  explicit LiteralReader(Scanner& in) : in_(in) {}
+
+  bool AtLiteral();
+  // Null after a failure.
+  ConstantPtr Read();
+
+ private:
+  ConstantPtr ReadIntegers();
+  absl::StatusOr<GeTensor> ReadData(const GeTensorDesc& desc);
+
+  Scanner& in_;
+  int64_t splat_bytes_ = 0;
+};
+
+// Writes the constants of one text.
+class LiteralWriter {
+ public:
+  explicit LiteralWriter(bool elide_weights) : elide_weights_(elide_weights) {}
+
+  void Write(const Constant& constant, std::string& out);
+
+ private:
+  void WriteData(const GeTensor& tensor, std::string& out);
+
+  bool elide_weights_;
+  int64_t splat_bytes_ = 0;
+};
+
+}  // namespace ge::ir::text
+
+#endif  // GEARSHIFT_IR_TEXT_LITERALS_H_

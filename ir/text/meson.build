@@ -1,0 +1,9 @@
+sources += files(
+  'attributes.cc',
+  'elements.cc',
+  'literals.cc',
+  'parser.cc',
+  'printer.cc',
+  'scanner.cc',
+  'types.cc',
+)

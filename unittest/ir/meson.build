@@ -1,0 +1,5 @@
+suites += {
+  'ir': files(
+    'text_test.cc',
+  ),
+}
