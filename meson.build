@@ -44,6 +44,7 @@ foreach name : [
   'absl_strings',
   'libhwy',
   'libxxhash',
+  'nlohmann_json',
   'protobuf',
   'spdlog',
   'zlib',

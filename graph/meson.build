@@ -23,3 +23,8 @@ install_headers(
   'types.h',
   subdir: 'gearshift/graph',
 )
+install_headers(
+  'utils/tensor_adapter.h',
+  'utils/tensor_utils.h',
+  subdir: 'gearshift/graph/utils',
+)

@@ -1,6 +1,19 @@
 sources += files(
+  'dlpack.cc',
   'external_files.cc',
+  'npy.cc',
   'onnx_message.cc',
   'onnx_tensor.cc',
+  'safetensors.cc',
+  'tensor_adapter.cc',
   'tensor_bytes.cc',
+  'tensor_file.cc',
+  'tensor_utils.cc',
+  'zip.cc',
+)
+
+install_headers(
+  'tensor_adapter.h',
+  'tensor_utils.h',
+  subdir: 'gearshift/adapters/tensor',
 )

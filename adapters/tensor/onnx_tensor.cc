@@ -79,14 +79,9 @@ absl::StatusOr<GeTensor> ReadTypedField(const onnx_wire::TensorProto& proto,
   }
 }
 
-absl::StatusOr<FileBytes> PartOf(std::shared_ptr<const MappedFile> file,
+absl::StatusOr<FileBytes> PartOf(const std::shared_ptr<const MappedFile>& file,
                                  uint64_t offset, uint64_t size) {
-  const std::string_view all = file ? file->bytes() : "";
-  if (offset > all.size() || size > all.size() - offset) {
-    return DataLoss("expected ", size, " bytes at offset ", offset,
-                    ", but the file has ", all.size());
-  }
-  return FileBytes{all.substr(offset, size), std::move(file)};
+  return FileBytes{file ? file->bytes() : "", file}.Part(offset, size);
 }
 
 // The row-major position that `coordinates` name in a tensor of shape `dims`.
@@ -213,8 +208,8 @@ absl::StatusOr<FileBytes> OnnxTensorReader::ExternalBytes(
                              Quoted(entry.value()));
     }
   }
-  GE_ASSIGN_OR_RETURN(auto file, external_.Open(location));
-  auto part = PartOf(std::move(file), offset, length != 0 ? length : needed);
+  GE_ASSIGN_OR_RETURN(const auto file, external_.Open(location));
+  auto part = PartOf(file, offset, length != 0 ? length : needed);
   if (part.ok()) return part;
   return WithContext(part.status(), StrCat("external data ", Quoted(location)));
 }

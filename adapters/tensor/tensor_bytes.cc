@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,6 +28,25 @@ absl::Status CheckSize(DataType type, const std::vector<int64_t>& dims,
 
 }  // namespace
 
+absl::StatusOr<FileBytes> FileBytes::Part(uint64_t offset,
+                                          uint64_t size) const {
+  if (offset > bytes.size() || size > bytes.size() - offset) {
+    return DataLoss("the file is cut short or damaged: expected ", size,
+                    " bytes at offset ", offset, ", but it has ", bytes.size());
+  }
+  return FileBytes{bytes.substr(offset, size), file, memory};
+}
+
+uint64_t LoadLittleEndian(std::string_view bytes) {
+  uint64_t value = 0;
+  std::ranges::copy(bytes, reinterpret_cast<char*>(&value));
+  return value;
+}
+
+void AppendLittleEndian(std::string& out, uint64_t value, int size) {
+  out.append(reinterpret_cast<const char*>(&value), size);
+}
+
 absl::StatusOr<GeTensor> TensorFromBytes(DataType type,
                                          std::vector<int64_t> dims,
                                          const FileBytes& data) {
@@ -34,12 +54,13 @@ absl::StatusOr<GeTensor> TensorFromBytes(DataType type,
   GE_RETURN_IF_ERROR(CheckSize(type, dims, size, data.bytes));
   const bool aligned =
       reinterpret_cast<uintptr_t>(data.bytes.data()) % ElementSize(type) == 0;
-  if (data.file && aligned && size > 0 && type != DT_BOOL) {
+  std::shared_ptr<const void> owner = data.file ? data.file : data.memory;
+  if (owner && aligned && size > 0 && type != DT_BOOL) {
     auto* start =
         reinterpret_cast<uint8_t*>(const_cast<char*>(data.bytes.data()));
     return GeTensor::FromBuffer(
         GeTensorDesc(GeShape(std::move(dims)), FORMAT_ND, type),
-        Buffer::Share(start, size, data.file));
+        Buffer::Share(start, size, std::move(owner)));
   }
   GE_ASSIGN_OR_RETURN(GeTensor tensor, AllocateTensor(type, std::move(dims)));
   char* target = MutableElementsOf<char>(tensor).data();

@@ -2,6 +2,7 @@
 #define GEARSHIFT_ADAPTERS_TENSOR_TENSOR_BYTES_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -14,14 +15,28 @@
 // Between tensors and the bytes that files hold.
 namespace ge {
 
-// Bytes, and the file that they are part of, if any.
+// Bytes, and what keeps them alive, if anything does.
 struct FileBytes {
   std::string_view bytes;
   std::shared_ptr<const MappedFile> file;
+  std::shared_ptr<const void> memory;  // For bytes that were decompressed.
+
+  // Fails, as a cut file, unless the part is all there.
+  absl::StatusOr<FileBytes> Part(uint64_t offset, uint64_t size) const;
 };
 
+// A tensor of a file, which is decoded only when it is asked for.
+struct StoredTensor {
+  std::string name;
+  std::function<absl::StatusOr<GeTensor>()> read;
+};
+
+// The little-endian number in `bytes`, of which there are at most 8.
+uint64_t LoadLittleEndian(std::string_view bytes);
+void AppendLittleEndian(std::string& out, uint64_t value, int size);
+
 // An ND tensor of little-endian, row-major elements. It is a read-only view
-// where there is a file and the elements are aligned, and otherwise a copy.
+// where the bytes have an owner and are aligned, and otherwise a copy.
 absl::StatusOr<GeTensor> TensorFromBytes(DataType type,
                                          std::vector<int64_t> dims,
                                          const FileBytes& data);

@@ -20,7 +20,10 @@ _MAY_INCLUDE: dict[str, tuple[str, ...]] = {
 # These use the library from outside: they may include all, and nobody them.
 _USERS = ("unittest", "bench", "examples")
 # Installed under the name that users of GraphEngine know.
-_FORWARDING_HEADERS = ("graph/utils/tensor_adapter.h",)
+_FORWARDING_HEADERS = (
+    "graph/utils/tensor_adapter.h",
+    "graph/utils/tensor_utils.h",
+)
 
 _INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

@@ -53,7 +53,7 @@ TEST(OnnxTensorTest, RefusesDataThatDoesNotFitTheShape) {
   proto.add_float_data(1);
   EXPECT_THAT(OnnxTensorReader().Read(proto), FailsWith("bytes, got 4"));
   proto.set_raw_data_size(8);
-  EXPECT_THAT(OnnxTensorReader().Read(proto), FailsWith("the file has 0"));
+  EXPECT_THAT(OnnxTensorReader().Read(proto), FailsWith("but it has 0"));
   proto.set_data_type(99);
   EXPECT_THAT(OnnxTensorReader().Read(proto), FailsWith("data type 99"));
 }

@@ -1,0 +1,185 @@
+#include "adapters/tensor/safetensors.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/checked_math.h"
+#include "graph/data_type.h"
+#include "graph/host_tensor.h"
+
+// The file is the length of a JSON header, that header, and the data.
+namespace ge {
+namespace {
+
+constexpr int kLengthSize = 8;
+constexpr uint64_t kMaxHeaderSize = 100'000'000;  // The format's own limit.
+constexpr std::string_view kMetadataKey = "__metadata__";
+
+struct TypeName {
+  std::string_view name;
+  DataType type;
+};
+// clang-format off
+constexpr auto kTypeNames = std::to_array<TypeName>({
+    {"BOOL", DT_BOOL},
+    {"I8", DT_INT8}, {"I16", DT_INT16}, {"I32", DT_INT32}, {"I64", DT_INT64},
+    {"U8", DT_UINT8}, {"U16", DT_UINT16}, {"U32", DT_UINT32}, {"U64", DT_UINT64},
+    {"F16", DT_FLOAT16}, {"BF16", DT_BF16}, {"F32", DT_FLOAT}, {"F64", DT_DOUBLE},
+    {"F8_E4M3", DT_FLOAT8_E4M3FN}, {"F8_E4M3FNUZ", DT_FLOAT8_E4M3FNUZ},
+    {"F8_E5M2", DT_FLOAT8_E5M2}, {"F8_E5M2FNUZ", DT_FLOAT8_E5M2FNUZ},
+    {"F8_E8M0", DT_FLOAT8_E8M0}, {"F4", DT_FLOAT4_E2M1}, {"C64", DT_COMPLEX64},
+});
+// clang-format on
+
+struct Entry {
+  std::string type_name;
+  std::vector<int64_t> dims;
+  int64_t begin;
+  int64_t end;
+};
+
+std::optional<std::vector<int64_t>> CountsAt(const nlohmann::json& object,
+                                             const char* key) {
+  const auto list = object.find(key);
+  if (list == object.end() || !list->is_array()) return std::nullopt;
+  std::vector<int64_t> counts;
+  for (const nlohmann::json& item : *list) {
+    if (!item.is_number_integer() || item.get<int64_t>() < 0)
+      return std::nullopt;
+    counts.push_back(item.get<int64_t>());
+  }
+  return counts;
+}
+
+std::optional<Entry> ParseEntry(const nlohmann::json& object) {
+  const auto type = object.find("dtype");
+  auto dims = CountsAt(object, "shape");
+  const auto range = CountsAt(object, "data_offsets");
+  if (type == object.end() || !type->is_string() || !dims || !range ||
+      range->size() != 2 || range->front() > range->back()) {
+    return std::nullopt;
+  }
+  return Entry{type->get<std::string>(), *std::move(dims), range->front(),
+               range->back()};
+}
+
+absl::StatusOr<GeTensor> Decode(const Entry& entry, const FileBytes& data) {
+  const auto* known =
+      std::ranges::find(kTypeNames, entry.type_name, &TypeName::name);
+  if (known == kTypeNames.end()) {
+    return Unimplemented("safetensors type ", Quoted(entry.type_name),
+                         " is not supported");
+  }
+  return TensorFromPackedBytes(known->type, entry.dims, data);
+}
+
+// Appends the tensor's member of the header, and moves `offset` past its data.
+absl::Status Describe(const GeTensor& tensor, std::string& header,
+                      int64_t& offset) {
+  const std::string name = tensor.GetTensorDesc().GetName();
+  const DataType type = TypeOf(tensor);
+  const int64_t bits =
+      std::ssize(BytesOf(tensor)) / ElementSize(type) * BitWidth(type);
+  const auto* known = std::ranges::find(kTypeNames, type, &TypeName::type);
+  if (known == kTypeNames.end() || bits % 8 != 0) {
+    return Unimplemented("safetensors cannot hold ", Quoted(name),
+                         ", which is ", type, " ", FormatList(DimsOf(tensor)),
+                         "; .npz can");
+  }
+  const std::string key = nlohmann::json(name).dump(
+      -1, ' ', false, nlohmann::json::error_handler_t::replace);
+  if (name == kMetadataKey || nlohmann::json::parse(key) != name) {
+    return InvalidArgument("safetensors cannot hold the name ", key,
+                           ", which is reserved or not UTF-8");
+  }
+  header +=
+      StrCat(header.size() > 1 ? "," : "", key, R"(:{"dtype":")", known->name,
+             R"(","shape":)", FormatList(DimsOf(tensor)),
+             R"(,"data_offsets":[)", offset, ",", offset + (bits / 8), "]}");
+  offset += bits / 8;
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+bool IsSafetensors(std::string_view bytes) {
+  if (bytes.size() < kLengthSize + 2) return false;
+  const uint64_t length = LoadLittleEndian(bytes.substr(0, kLengthSize));
+  const size_t second = bytes.find_first_not_of(" \t\r\n", kLengthSize + 1);
+  return length >= 2 && length <= kMaxHeaderSize && bytes[kLengthSize] == '{' &&
+         second < bytes.size() &&
+         (bytes[second] == '"' || bytes[second] == '}');
+}
+
+absl::StatusOr<std::vector<StoredTensor>> ListSafetensors(
+    const FileBytes& file) {
+  GE_ASSIGN_OR_RETURN(const FileBytes length, file.Part(0, kLengthSize));
+  GE_ASSIGN_OR_RETURN(const FileBytes text,
+                      file.Part(kLengthSize, LoadLittleEndian(length.bytes)));
+  const auto header =
+      nlohmann::json::parse(text.bytes, nullptr, /*allow_exceptions=*/false);
+  if (!header.is_object()) {
+    return DataLoss("the safetensors header is not a JSON object");
+  }
+  std::multimap<int64_t, StoredTensor> by_offset;
+  uint64_t unclaimed = file.bytes.size();
+  for (const auto& [name, object] :
+       header.get_ref<const nlohmann::json::object_t&>()) {
+    if (name == kMetadataKey) continue;
+    const std::optional<Entry> entry = ParseEntry(object);
+    if (!entry) {
+      return DataLoss("expected dtype, shape and data_offsets for tensor ",
+                      Quoted(name));
+    }
+    GE_ASSIGN_OR_RETURN(
+        const FileBytes data,
+        file.Part(kLengthSize + text.bytes.size() + entry->begin,
+                  entry->end - entry->begin));
+    if (data.bytes.size() > unclaimed) {
+      return DataLoss("tensor ", Quoted(name), " overlaps others");
+    }
+    unclaimed -= data.bytes.size();
+    by_offset.emplace(entry->begin, StoredTensor{name, [entry = *entry, data] {
+                                                   return Decode(entry, data);
+                                                 }});
+  }
+  std::vector<StoredTensor> tensors;
+  for (auto& [offset, tensor] : by_offset) tensors.push_back(std::move(tensor));
+  return tensors;
+}
+
+absl::Status WriteSafetensors(OutputFile& file,
+                              std::span<const GeTensor> tensors) {
+  // Widest first, which aligns them all.
+  std::multimap<int64_t, const GeTensor*> by_width;
+  for (const GeTensor& tensor : tensors) {
+    by_width.emplace(-ElementSize(TypeOf(tensor)), &tensor);
+  }
+  std::string header = "{";
+  int64_t offset = 0;
+  for (const auto& [width, tensor] : by_width) {
+    GE_RETURN_IF_ERROR(Describe(*tensor, header, offset));
+  }
+  header += '}';
+  header.resize(RoundUp(std::ssize(header), kLengthSize), ' ');
+  std::string length;
+  AppendLittleEndian(length, header.size(), kLengthSize);
+  GE_RETURN_IF_ERROR(file.Write(length + header));
+  for (const auto& [width, tensor] : by_width) {
+    GE_RETURN_IF_ERROR(BitWidth(TypeOf(*tensor)) < 8
+                           ? file.Write(PackedBytesOf(*tensor))
+                           : file.Write(BytesOf(*tensor)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace ge

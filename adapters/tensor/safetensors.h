@@ -1,0 +1,27 @@
+#ifndef GEARSHIFT_ADAPTERS_TENSOR_SAFETENSORS_H_
+#define GEARSHIFT_ADAPTERS_TENSOR_SAFETENSORS_H_
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "adapters/tensor/tensor_bytes.h"
+#include "base/output_file.h"
+#include "base/status.h"
+#include "graph/ge_tensor.h"
+
+namespace ge {
+
+bool IsSafetensors(std::string_view bytes);
+
+// In the order of their data.
+absl::StatusOr<std::vector<StoredTensor>> ListSafetensors(
+    const FileBytes& file);
+
+// The tensors must be readable, and their names distinct.
+absl::Status WriteSafetensors(OutputFile& file,
+                              std::span<const GeTensor> tensors);
+
+}  // namespace ge
+
+#endif  // GEARSHIFT_ADAPTERS_TENSOR_SAFETENSORS_H_
