@@ -61,7 +61,7 @@ subdir('proto')
 subdir('graph')
 subdir('formats')
 subdir('ir')
-subdir('adapters/tensor')
+subdir('adapters')
 
 core_library = static_library(
   'gearshift_core',

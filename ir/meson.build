@@ -3,6 +3,7 @@ sources += files(
   'emit.cc',
   'evaluate.cc',
   'restore.cc',
+  'unsupported.cc',
   'verifier.cc',
 )
 subdir('ops')

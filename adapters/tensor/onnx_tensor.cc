@@ -139,6 +139,32 @@ absl::StatusOr<GeTensor> Named(absl::StatusOr<GeTensor> tensor,
   return tensor;
 }
 
+absl::StatusOr<ir::ConstantPtr> AsConstant(
+    const absl::StatusOr<GeTensor>& tensor) {
+  if (!tensor.ok()) return tensor.status();
+  return std::make_shared<const ir::Constant>(*tensor);
+}
+
+bool IsInFile(const onnx_wire::TensorProto& proto) {
+  return proto.data_location() == kExternalLocation ||
+         proto.has_raw_data_size();
+}
+
+struct Header {
+  DataType type;
+  std::vector<int64_t> dims;
+  int64_t raw_size;
+};
+
+absl::StatusOr<Header> ReadHeader(const onnx_wire::TensorProto& proto) {
+  if (proto.has_segment()) return Unimplemented("segments are not supported");
+  GE_ASSIGN_OR_RETURN(const DataType type, DataTypeFromOnnx(proto.data_type()));
+  std::vector<int64_t> dims(proto.dims().begin(), proto.dims().end());
+  GE_ASSIGN_OR_RETURN(const int64_t bytes, CountBytes(type, dims));
+  const int64_t bits = bytes / ElementSize(type) * BitWidth(type);
+  return Header{type, std::move(dims), CeilDiv(bits, 8)};
+}
+
 }  // namespace
 
 absl::StatusOr<DataType> DataTypeFromOnnx(int64_t number) {
@@ -173,24 +199,52 @@ absl::StatusOr<GeTensor> OnnxTensorReader::Read(
       proto.values().name());
 }
 
+absl::StatusOr<ir::ConstantPtr> OnnxTensorReader::ReadConstant(
+    const onnx_wire::TensorProto& proto) {
+  if (!IsInFile(proto)) return AsConstant(Read(proto));
+  absl::StatusOr<ir::ConstantPtr> constant = Defer(proto);
+  if (constant.ok()) return constant;
+  return Named(constant.status(), proto.name()).status();
+}
+
+absl::StatusOr<ir::ConstantPtr> OnnxTensorReader::ReadConstant(
+    const onnx_wire::SparseTensorProto& proto) {
+  return AsConstant(Read(proto));
+}
+
 absl::StatusOr<GeTensor> OnnxTensorReader::ReadData(
     const onnx_wire::TensorProto& proto) {
-  if (proto.has_segment()) return Unimplemented("segments are not supported");
-  GE_ASSIGN_OR_RETURN(const DataType type, DataTypeFromOnnx(proto.data_type()));
-  std::vector<int64_t> dims(proto.dims().begin(), proto.dims().end());
-  GE_ASSIGN_OR_RETURN(const int64_t bytes, CountBytes(type, dims));
-
-  FileBytes data = {proto.raw_data()};
-  if (proto.data_location() == kExternalLocation) {
-    const int64_t bits = bytes / ElementSize(type) * BitWidth(type);
-    GE_ASSIGN_OR_RETURN(data, ExternalBytes(proto, CeilDiv(bits, 8)));
-  } else if (proto.has_raw_data_size()) {
-    GE_ASSIGN_OR_RETURN(
-        data, PartOf(file_, proto.raw_data_offset(), proto.raw_data_size()));
-  } else if (data.bytes.empty()) {
-    return ReadTypedField(proto, type, std::move(dims));
+  GE_ASSIGN_OR_RETURN(const Header header, ReadHeader(proto));
+  if (!IsInFile(proto) && proto.raw_data().empty()) {
+    return ReadTypedField(proto, header.type, header.dims);
   }
-  return TensorFromPackedBytes(type, std::move(dims), data);
+  GE_ASSIGN_OR_RETURN(const FileBytes data, Locate(proto, header.raw_size));
+  return TensorFromPackedBytes(header.type, header.dims, data);
+}
+
+absl::StatusOr<ir::ConstantPtr> OnnxTensorReader::Defer(
+    const onnx_wire::TensorProto& proto) {
+  GE_ASSIGN_OR_RETURN(const Header header, ReadHeader(proto));
+  GE_ASSIGN_OR_RETURN(const FileBytes data, Locate(proto, header.raw_size));
+  const auto load = [header, data]() -> absl::StatusOr<Buffer> {
+    GE_ASSIGN_OR_RETURN(const GeTensor tensor,
+                        TensorFromPackedBytes(header.type, header.dims, data));
+    return tensor.GetData();
+  };
+  // With the wrong size, loading only explains that.
+  if (std::ssize(data.bytes) != header.raw_size) return load().status();
+  GeTensorDesc desc(GeShape(header.dims), FORMAT_ND, header.type);
+  desc.SetName(proto.name());
+  return std::make_shared<const ir::Constant>(std::move(desc), load);
+}
+
+absl::StatusOr<FileBytes> OnnxTensorReader::Locate(
+    const onnx_wire::TensorProto& proto, int64_t needed) {
+  if (proto.data_location() == kExternalLocation) {
+    return ExternalBytes(proto, needed);
+  }
+  if (!proto.has_raw_data_size()) return FileBytes{proto.raw_data()};
+  return PartOf(file_, proto.raw_data_offset(), proto.raw_data_size());
 }
 
 absl::StatusOr<FileBytes> OnnxTensorReader::ExternalBytes(

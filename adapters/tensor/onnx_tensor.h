@@ -11,6 +11,7 @@
 #include "adapters/tensor/tensor_bytes.h"
 #include "base/mapped_file.h"
 #include "base/status.h"
+#include "graph/constant.h"
 #include "graph/ge_tensor.h"
 
 namespace ge {
@@ -41,8 +42,19 @@ class OnnxTensorReader {
   // Gives a dense tensor.
   absl::StatusOr<GeTensor> Read(const onnx_wire::SparseTensorProto& proto);
 
+  // The same, except that a copy which the data needs is put off until its
+  // first use. The sizes are checked at once.
+  absl::StatusOr<ir::ConstantPtr> ReadConstant(
+      const onnx_wire::TensorProto& proto);
+  absl::StatusOr<ir::ConstantPtr> ReadConstant(
+      const onnx_wire::SparseTensorProto& proto);
+
  private:
   absl::StatusOr<GeTensor> ReadData(const onnx_wire::TensorProto& proto);
+  absl::StatusOr<ir::ConstantPtr> Defer(const onnx_wire::TensorProto& proto);
+  // The raw data, wherever it is.
+  absl::StatusOr<FileBytes> Locate(const onnx_wire::TensorProto& proto,
+                                   int64_t needed);
   absl::StatusOr<FileBytes> ExternalBytes(const onnx_wire::TensorProto& proto,
                                           int64_t needed);
 

@@ -12,10 +12,13 @@ void AddActivationOps(OpDefinitions& ops);
 void AddAttentionOps(OpDefinitions& ops);
 void AddContractionOps(OpDefinitions& ops);
 void AddElementwiseOps(OpDefinitions& ops);
+void AddIndexingOps(OpDefinitions& ops);
 void AddMovementOps(OpDefinitions& ops);
 void AddNormalizationOps(OpDefinitions& ops);
+void AddNumericOps(OpDefinitions& ops);
 void AddPoolingOps(OpDefinitions& ops);
 void AddReductionOps(OpDefinitions& ops);
+void AddSearchingOps(OpDefinitions& ops);
 void AddShapeOps(OpDefinitions& ops);
 void AddStructuralOps(OpDefinitions& ops);
 
@@ -29,10 +32,13 @@ OpDefinitions CollectOps() {
   AddAttentionOps(ops);
   AddContractionOps(ops);
   AddElementwiseOps(ops);
+  AddIndexingOps(ops);
   AddMovementOps(ops);
   AddNormalizationOps(ops);
+  AddNumericOps(ops);
   AddPoolingOps(ops);
   AddReductionOps(ops);
+  AddSearchingOps(ops);
   AddShapeOps(ops);
   AddStructuralOps(ops);
   std::ranges::sort(ops, {}, NameOf);

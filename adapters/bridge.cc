@@ -1,0 +1,119 @@
+#include "adapters/bridge.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/limits.h"
+#include "ir/ops/structural.h"
+
+namespace ge {
+namespace {
+
+// Why the inputs keep the node from being lowered, if they do. The reason is
+// empty where the fault lies with an earlier node.
+std::optional<std::string> Obstacle(const ir::Values& inputs) {
+  for (const ir::Value* input : inputs) {
+    if (input == nullptr || ElementSize(input->type.dtype) > 0) continue;
+    if (input->type.dtype == DT_UNDEFINED) return "";
+    return StrCat("inputs of type ", input->type.dtype, " are not supported");
+  }
+  return std::nullopt;
+}
+
+void RemoveNodesAfter(size_t count, ir::Graph& graph) {
+  while (graph.nodes().size() > count) graph.RemoveNode(graph.nodes().back());
+}
+
+// Drops the builder's own mention of the node.
+absl::Status PointAt(const ForeignNode& node, const absl::Status& error) {
+  const std::string prefix = StrCat("node ", Quoted(node.name), " = ");
+  std::string_view message(error.message().data(), error.message().size());
+  if (message.starts_with(prefix)) message.remove_prefix(prefix.size());
+  return {error.code(), StrCat(Describe(node), ": ", message)};
+}
+
+}  // namespace
+
+void Bridge::Add(std::string_view type, OneOutput lower) {
+  functions_.emplace(type, Function{.one = lower});
+}
+
+void Bridge::Add(std::string_view type, ManyOutputs lower) {
+  functions_.emplace(type, Function{.many = lower});
+}
+
+std::vector<std::string> Bridge::OperatorTypes() const {
+  std::vector<std::string> types;
+  for (const auto& [type, function] : functions_) types.push_back(type);
+  return types;
+}
+
+absl::StatusOr<ir::Values> Bridge::Lower(const ForeignNode& node,
+                                         ir::Graph& graph,
+                                         bool& has_gaps) const {
+  if (std::ssize(node.outputs) > kMaxResults) {
+    return PointAt(node,
+                   ResourceExhausted("it has ", node.outputs.size(),
+                                     " outputs; the limit is ", kMaxResults));
+  }
+  const auto give_up = [&](std::string_view reason) {
+    has_gaps = true;
+    return AddOpaqueNode(node, reason, graph);
+  };
+  const auto found = functions_.find(node.type);
+  if (found == functions_.end()) return give_up("unknown operator");
+  if (const auto obstacle = Obstacle(node.inputs)) return give_up(*obstacle);
+
+  const size_t node_count = graph.nodes().size();
+  const size_t first_id = graph.id_limit();
+  NodeContext context(graph, node);
+  const auto [one, many] = found->second;
+  ir::Values results = one ? ir::Values{one(context)} : many(context);
+  context.Finish(results);
+  if (context.ok()) {
+    results.resize(node.outputs.size());
+    NameResults(node, first_id, results);
+    return results;
+  }
+  if (!absl::IsUnimplemented(context.status())) {
+    return PointAt(node, context.status());
+  }
+  RemoveNodesAfter(node_count, graph);
+  if (has_gaps && context.lacked_rank()) return give_up("");
+  return give_up(std::string(context.status().message()));
+}
+
+std::string Describe(const ForeignNode& node) {
+  const bool named = !node.name.empty() || node.outputs.empty();
+  return StrCat("node ", Quoted(named ? node.name : node.outputs[0].name), " (",
+                node.type, ")");
+}
+
+void NameResults(const ForeignNode& node, size_t first_id,
+                 const ir::Values& results) {
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    ir::Value* result = results[i];
+    if (result == nullptr || result->is_input()) continue;
+    if (result->id() >= first_id && !node.outputs[i].name.empty()) {
+      result->name = node.outputs[i].name;
+    }
+  }
+}
+
+ir::Values AddOpaqueNode(const ForeignNode& node, std::string_view reason,
+                         ir::Graph& graph) {
+  ir::Values operands = node.inputs;
+  std::erase(operands, nullptr);
+  ir::Types types;
+  for (const auto& output : node.outputs) types.push_back(output.declared);
+  if (types.empty()) types.emplace_back();
+  const ir::OpPtr op = MakeOp(ir::Opaque{.type = node.type,
+                                         .reason = std::string(reason),
+                                         .results = std::ssize(types)});
+  ir::Node* added = graph.AddNode(op, operands, std::move(types));
+  added->name = node.name;
+  NameResults(node, 0, added->results());
+  return added->results();
+}
+
+}  // namespace ge

@@ -1,0 +1,21 @@
+#include "adapters/bridge_registry.h"
+
+#include <algorithm>
+
+#include "adapters/onnx/operators.h"
+
+namespace ge {
+
+const std::vector<const Bridge*>& Bridges() {
+  static const auto* const kBridges =
+      new std::vector<const Bridge*>{&onnx::OnnxBridge()};
+  return *kBridges;
+}
+
+const Bridge* FindBridge(std::string_view front_end) {
+  const auto found =
+      std::ranges::find(Bridges(), front_end, &Bridge::front_end);
+  return found != Bridges().end() ? *found : nullptr;
+}
+
+}  // namespace ge

@@ -1,0 +1,67 @@
+#include "adapters/model_file.h"
+
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "adapters/foreign_files.h"
+#include "adapters/onnx/importer.h"
+#include "base/mapped_file.h"
+#include "ir/ge_file.h"
+#include "ir/text.h"
+
+namespace ge {
+namespace {
+
+using File = std::shared_ptr<const MappedFile>;
+
+struct ModelFormat {
+  bool (*matches)(std::string_view bytes);
+  // `path` is empty for a file in memory.
+  absl::StatusOr<ir::Graph> (*load)(File file, const std::string& path);
+};
+
+// The most distinctive come first.
+constexpr std::array kFormats = {
+    ModelFormat{ir::LooksLikeGeFile,
+                [](File file, const std::string&) {
+                  return ir::LoadGeFile(std::move(file));
+                }},
+    ModelFormat{ir::LooksLikeText,
+                [](File file, const std::string&) {
+                  return ir::ParseText(file->bytes());
+                }},
+    ModelFormat{onnx::LooksLikeModel, onnx::Import},
+};
+
+absl::Status NotAModel(std::string_view what) {
+  return InvalidArgument("expected an ONNX, .ge or .getxt model, got ", what);
+}
+
+absl::StatusOr<ir::Graph> Load(File file, const std::string& path) {
+  const std::string_view bytes = file->bytes();
+  if (const auto kind = IdentifyForeignFile(bytes)) return NotAModel(*kind);
+  for (const ModelFormat& format : kFormats) {
+    if (format.matches(bytes)) return format.load(std::move(file), path);
+  }
+  return NotAModel(DescribeUnknownFile(bytes));
+}
+
+}  // namespace
+
+absl::StatusOr<ir::Graph> LoadModel(const std::string& path) {
+  if (const auto folder = DescribeFolder(path)) {
+    return WithContext(NotAModel(*folder), path);
+  }
+  GE_ASSIGN_OR_RETURN(File file, MappedFile::Open(path));
+  absl::StatusOr<ir::Graph> graph = Load(std::move(file), path);
+  if (!graph.ok()) return WithContext(graph.status(), path);
+  return graph;
+}
+
+absl::StatusOr<ir::Graph> LoadModelFromMemory(std::string_view bytes) {
+  GE_ASSIGN_OR_RETURN(File file, MappedFile::CopyOf(bytes));
+  return Load(std::move(file), "");
+}
+
+}  // namespace ge

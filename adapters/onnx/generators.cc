@@ -1,0 +1,120 @@
+#include "adapters/onnx/operators.h"
+#include "ir/ops/elementwise.h"
+
+// Operators that make tensors from nothing but numbers and shapes.
+namespace ge::onnx {
+namespace {
+
+Value* Constant(NodeContext& n) {
+  if (n.Has("value_int")) return n.Int(n.GetInt("value_int"));
+  if (n.Has("value_ints")) return n.Ints(n.GetInts("value_ints"));
+  if (n.Has("value_float")) {
+    return n.Scalar(DT_FLOAT, n.GetFloat("value_float"));
+  }
+  if (n.Has("value_floats")) {
+    const std::vector<double> wide = n.GetFloats("value_floats");
+    const std::vector<float> values(wide.begin(), wide.end());
+    return n.Constant(MakeTensor({std::ssize(values)}, values));
+  }
+  if (n.Has("value_string") || n.Has("value_strings")) {
+    return n.Refuse("the type string is not supported");
+  }
+  return n.GetTensor(n.Has("sparse_value") ? "sparse_value" : "value");
+}
+
+Value* ConstantOfShape(NodeContext& n) {
+  if (!n.Has("value")) return emit::Full(n, DT_FLOAT, {n.input(0)}, 0);
+  Value* value = AsScalar(n, n.GetTensor("value"));
+  if (const auto known = KnownTensor(value)) value = n.Constant(*known);
+  return emit::Expand(n, value, {n.input(0)});
+}
+
+// ceil((limit - start) / delta), in int64.
+Value* CountSteps(NodeContext& n, Value* start, Value* limit, Value* delta) {
+  const bool real = IsFloat(limit->type.dtype);
+  if (!real) {
+    start = emit::Cast(n, start, DT_INT64);
+    limit = emit::Cast(n, limit, DT_INT64);
+    delta = emit::Cast(n, delta, DT_INT64);
+  }
+  Value* span = KnownFloat(start) == 0 ? limit : emit::Sub(n, limit, start);
+  if (real) {
+    Value* steps = emit::Div(n, emit::Cast(n, span, DT_DOUBLE),
+                             emit::Cast(n, delta, DT_DOUBLE));
+    return emit::Cast(n, n.Emit(ir::Ceil{}, {steps}), DT_INT64);
+  }
+  if (KnownInt(delta) == 1) return span;
+  Value* slack = emit::Sub(n, delta, n.Emit(ir::Sign{}, {delta}));
+  return emit::Div(n, emit::Add(n, span, slack), delta);
+}
+
+Value* Range(NodeContext& n) {
+  const DataType dtype = n.input(0)->type.dtype;
+  const DataType stash = GetDataType(n, "stash_type", DT_FLOAT);
+  const DataType working =
+      IsFloat(dtype) && BitWidth(dtype) < 32 ? stash : dtype;
+  const auto read = [&](size_t i) {
+    return emit::Cast(n, AsScalar(n, n.input(i)), working);
+  };
+  Value* start = read(0);
+  Value* limit = read(1);
+  Value* delta = read(2);
+  if (KnownFloat(delta) == 0) return n.Invalid("delta must not be 0");
+  Value* y =
+      emit::Cast(n, emit::Iota(n, CountSteps(n, start, limit, delta)), working);
+  if (KnownFloat(delta) != 1) y = emit::Mul(n, y, delta);
+  if (KnownFloat(start) != 0) y = emit::Add(n, y, start);
+  return emit::Cast(n, y, dtype);
+}
+
+// Column minus row, for each element of the matrices in x.
+Value* Diagonals(NodeContext& n, Value* x) {
+  Value* rows = emit::Iota(n, emit::Extent(n, x, -2));
+  Value* columns = emit::Iota(n, emit::Extent(n, x, -1));
+  return emit::Sub(n, columns, emit::Unsqueeze(n, rows, {1}));
+}
+
+Value* EyeLike(NodeContext& n) {
+  Value* x = n.input(0);
+  if (n.RankOf(x) != 2) return n.Invalid("expected a matrix, got ", x->type);
+  Value* ones = emit::Equal(n, Diagonals(n, x), n.GetInt("k", 0));
+  return emit::Cast(n, ones, GetDataType(n, "dtype", x->type.dtype));
+}
+
+Value* Trilu(NodeContext& n) {
+  Value* x = n.input(0);
+  Value* k = n.has_input(1) ? AsScalar(n, n.input(1)) : n.Int(0);
+  Value* diagonals = Diagonals(n, x);
+  Value* kept = n.GetBool("upper", true) ? emit::LessOrEqual(n, k, diagonals)
+                                         : emit::LessOrEqual(n, diagonals, k);
+  return emit::Where(n, kept, x, 0);
+}
+
+Value* OneHot(NodeContext& n) {
+  Value* indices = emit::Cast(n, n.input(0), DT_INT64);
+  Value* depth = emit::Cast(n, AsScalar(n, n.input(1)), DT_INT64);
+  if (n.version() >= 11) {
+    indices = emit::Where(n, emit::Less(n, indices, 0),
+                          emit::Add(n, indices, depth), indices);
+  }
+  const int64_t rank = n.RankOf(indices) + 1;
+  const int64_t axis = n.ResolveAxis(n.GetInt("axis", -1), rank);
+  Value* classes = emit::AlongAxis(n, emit::Iota(n, depth), axis, rank);
+  Value* hot = emit::Equal(n, emit::Unsqueeze(n, indices, {axis}), classes);
+  Value* off_on = emit::Reshape(n, n.input(2), {2});
+  return emit::Where(n, hot, emit::Gather(n, off_on, 1),
+                     emit::Gather(n, off_on, 0));
+}
+
+}  // namespace
+
+void AddGenerators(Bridge& bridge) {
+  bridge.Add("Constant", Constant);
+  bridge.Add("ConstantOfShape", ConstantOfShape);
+  bridge.Add("EyeLike", EyeLike);
+  bridge.Add("OneHot", OneHot);
+  bridge.Add("Range", Range);
+  bridge.Add("Trilu", Trilu);
+}
+
+}  // namespace ge::onnx

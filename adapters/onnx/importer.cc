@@ -1,0 +1,490 @@
+#include "adapters/onnx/importer.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+
+#include "adapters/onnx/operators.h"
+#include "adapters/onnx/wire.h"
+#include "adapters/subgraph.h"
+#include "adapters/tensor/onnx_tensor.h"
+#include "base/limits.h"
+#include "base/logging.h"
+
+namespace ge::onnx {
+namespace {
+
+using ir::Value;
+using ir::Values;
+using WireOpsets = google::protobuf::RepeatedPtrField<wire::OperatorSetIdProto>;
+using WireInfos = google::protobuf::RepeatedPtrField<wire::ValueInfoProto>;
+
+// Before it, every initializer had to be listed as an input.
+constexpr int64_t kFirstIrVersionWithDefaults = 4;
+// Function calls and nested loops are lowered again at each use, so a small
+// file can stand for any number of nodes.
+constexpr int64_t kMaxExpandedNodes = 500'000;
+
+std::string_view PlainDomain(std::string_view domain) {
+  return domain == "ai.onnx" ? "" : domain;
+}
+
+// What all the graphs of one model share.
+struct Model {
+  using FunctionKey =
+      std::tuple<std::string_view, std::string_view, std::string_view>;
+
+  const wire::ModelProto& proto;
+  OnnxTensorReader tensors;
+  int64_t node_budget;
+  std::map<FunctionKey, const wire::FunctionProto*> functions;
+  bool has_gaps = false;
+};
+
+// The model's own graph, or one call of a function, with their subgraphs.
+struct Frame {
+  const WireOpsets& opsets;
+  // What the attributes of a function's nodes may refer to.
+  std::vector<std::pair<std::string, ForeignValue>> attributes;
+};
+
+// Lowers one list of nodes, and holds the values that their names stand for.
+class Scope {
+ public:
+  // Names that are not its own are those of `parent`. If that emits into
+  // another graph, `body` brings its values over.
+  Scope(Model& model, const Frame& frame, ir::Graph& graph, int depth,
+        Scope* parent = nullptr, BodyBuilder* body = nullptr)
+      : model_(model),
+        frame_(frame),
+        graph_(graph),
+        depth_(depth),
+        parent_(parent),
+        body_(body) {}
+
+  absl::Status LowerMainGraph(const wire::GraphProto& proto);
+
+ private:
+  class Subgraph;
+
+  absl::Status Define(std::string_view name, Value* value);
+  absl::StatusOr<Value*> Find(std::string_view name);
+  void Declare(const WireInfos& infos);
+  ir::ValueType Declared(std::string_view name) const;
+
+  absl::Status AddInitializers(const wire::GraphProto& proto);
+  absl::Status AddInitializer(const std::string& name,
+                              absl::StatusOr<ir::ConstantPtr> constant);
+  absl::Status AddInputs(const WireInfos& inputs);
+
+  absl::StatusOr<Values> LowerSubgraph(const wire::GraphProto& proto,
+                                       const Values& inputs);
+  absl::StatusOr<Values> LowerBody(const wire::GraphProto& proto);
+  absl::Status LowerNodes(const WireNodes& nodes);
+  absl::StatusOr<Values> LowerNode(const wire::NodeProto& proto);
+  absl::StatusOr<Values> Call(const wire::FunctionProto& function,
+                              ForeignNode node);
+
+  std::optional<int64_t> VersionOf(std::string_view domain) const;
+  absl::Status ReadAttribute(const wire::AttributeProto& proto,
+                             ForeignNode& node);
+  absl::StatusOr<ForeignValue> ReadValue(const wire::AttributeProto& proto);
+
+  Model& model_;
+  const Frame& frame_;
+  ir::Graph& graph_;
+  int depth_;
+  Scope* parent_;
+  BodyBuilder* body_;
+  std::unordered_map<std::string_view, Value*> values_;
+  std::unordered_map<std::string_view, const wire::TypeProto*> declared_;
+};
+
+class Scope::Subgraph final : public ForeignGraph {
+ public:
+  Subgraph(const wire::GraphProto& proto, Scope& around)
+      : proto_(proto), around_(around) {}
+
+  absl::StatusOr<Values> Inline(const Values& inputs) const override {
+    return Nested(around_.graph_, nullptr).LowerSubgraph(proto_, inputs);
+  }
+  absl::StatusOr<Values> Lower(BodyBuilder& body,
+                               const Values& inputs) const override {
+    return Nested(body.graph(), &body).LowerSubgraph(proto_, inputs);
+  }
+
+  bool belongs_to(const ir::Graph& graph) const {
+    return &around_.graph_ == &graph;
+  }
+
+ private:
+  Scope Nested(ir::Graph& graph, BodyBuilder* body) const {
+    return {around_.model_,     around_.frame_, graph,
+            around_.depth_ + 1, &around_,       body};
+  }
+
+  const wire::GraphProto& proto_;
+  Scope& around_;
+};
+
+absl::Status Scope::Define(std::string_view name, Value* value) {
+  if (name.empty() || values_.emplace(name, value).second) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("value ", Quoted(name), " is defined twice");
+}
+
+// Null for an absent input.
+absl::StatusOr<Value*> Scope::Find(std::string_view name) {
+  if (name.empty()) return nullptr;
+  if (const auto found = values_.find(name); found != values_.end()) {
+    return found->second;
+  }
+  if (parent_ == nullptr) {
+    return InvalidArgument("value ", Quoted(name),
+                           " is not an input, an initializer or the output "
+                           "of a node");
+  }
+  GE_ASSIGN_OR_RETURN(Value * outer, parent_->Find(name));
+  return body_ != nullptr && outer != nullptr ? body_->Capture(outer) : outer;
+}
+
+void Scope::Declare(const WireInfos& infos) {
+  for (const auto& info : infos) declared_[info.name()] = &info.type();
+}
+
+ir::ValueType Scope::Declared(std::string_view name) const {
+  const auto found = declared_.find(name);
+  if (found == declared_.end()) return {};
+  return ReadType(*found->second).value_or(ir::ValueType());
+}
+
+absl::Status Scope::AddInitializers(const wire::GraphProto& proto) {
+  for (const wire::TensorProto& tensor : proto.initializer()) {
+    GE_RETURN_IF_ERROR(
+        AddInitializer(tensor.name(), model_.tensors.ReadConstant(tensor)));
+  }
+  for (const wire::SparseTensorProto& tensor : proto.sparse_initializer()) {
+    GE_RETURN_IF_ERROR(AddInitializer(tensor.values().name(),
+                                      model_.tensors.ReadConstant(tensor)));
+  }
+  return absl::OkStatus();
+}
+
+// Of two with one name the last counts, as in ONNX Runtime.
+absl::Status Scope::AddInitializer(const std::string& name,
+                                   absl::StatusOr<ir::ConstantPtr> constant) {
+  if (constant.ok()) {
+    values_[name] = graph_.AddConstant(*std::move(constant), name);
+    return absl::OkStatus();
+  }
+  if (!absl::IsUnimplemented(constant.status())) return constant.status();
+  model_.has_gaps = true;
+  values_[name] =
+      AddOpaqueNode({.name = name, .type = "Constant", .outputs = {{name}}},
+                    std::string(constant.status().message()), graph_)[0];
+  return absl::OkStatus();
+}
+
+// Gives each unknown extent of the inputs' tensors a symbol of its own.
+void NameUnknownExtents(ir::Graph& graph) {
+  std::set<std::string> taken;
+  for (const ir::Input& input : graph.inputs()) {
+    for (const ir::Dim& dim : input.value->type.shape.value_or(ir::Dims())) {
+      if (dim.symbol()) taken.emplace(*dim.symbol());
+    }
+  }
+  for (const ir::Input& input : graph.inputs()) {
+    ir::ValueType& type = input.value->type;
+    for (int64_t axis = 0; type.is_tensor() && axis < type.rank(); ++axis) {
+      if (!type.dim(axis).is_unknown()) continue;
+      std::string name = StrCat(input.value->name, "_dim", axis);
+      while (!taken.insert(name).second) name += '_';
+      (*type.shape)[axis] = ir::Dim::Symbol(name);
+    }
+  }
+}
+
+absl::Status Scope::AddInputs(const WireInfos& inputs) {
+  for (const wire::ValueInfoProto& input : inputs) {
+    const std::string& name = input.name();
+    if (name.empty()) return InvalidArgument("an input has no name");
+    ir::ConstantPtr default_value;
+    if (const auto found = values_.find(name);
+        found != values_.end() && !found->second->is_input()) {
+      default_value = found->second->constant();
+      if (!default_value ||
+          model_.proto.ir_version() < kFirstIrVersionWithDefaults) {
+        continue;
+      }
+      values_.erase(found);
+    }
+    absl::StatusOr<ir::ValueType> type = ReadType(input.type());
+    if (default_value && !type.ok()) type = ir::FromDesc(default_value->desc());
+    if (!type.ok()) {
+      return WithContext(type.status(), StrCat("input ", Quoted(name)));
+    }
+    // The tensors of a sequence may differ where they share a name.
+    if (type->is_sequence && type->shape) {
+      std::ranges::replace_if(
+          *type->shape, [](const ir::Dim& dim) { return !dim.is_constant(); },
+          ir::Dim());
+    }
+    GE_RETURN_IF_ERROR(
+        Define(name, graph_.AddInput(name, *std::move(type), default_value)));
+  }
+  NameUnknownExtents(graph_);
+  return absl::OkStatus();
+}
+
+absl::Status Scope::LowerMainGraph(const wire::GraphProto& proto) {
+  graph_.name = proto.name();
+  GE_RETURN_IF_ERROR(AddInitializers(proto));
+  GE_RETURN_IF_ERROR(AddInputs(proto.input()));
+  GE_ASSIGN_OR_RETURN(const Values outputs, LowerBody(proto));
+  for (int i = 0; i < proto.output_size(); ++i) {
+    graph_.AddOutput(proto.output(i).name(), outputs[i]);
+  }
+  graph_.RemoveUnusedConstants();
+  return absl::OkStatus();
+}
+
+// Inputs past those that are given must have initializers.
+absl::StatusOr<Values> Scope::LowerSubgraph(const wire::GraphProto& proto,
+                                            const Values& inputs) {
+  GE_RETURN_IF_ERROR(AddInitializers(proto));
+  const int given = static_cast<int>(inputs.size());
+  bool fits = given <= proto.input_size();
+  for (int i = 0; i < proto.input_size(); ++i) {
+    if (i < given) values_[proto.input(i).name()] = inputs[i];
+    fits &= values_.contains(proto.input(i).name());
+  }
+  if (!fits) {
+    return InvalidArgument("expected a graph of ", given, " inputs, got ",
+                           proto.input_size());
+  }
+  return LowerBody(proto);
+}
+
+absl::StatusOr<Values> Scope::LowerBody(const wire::GraphProto& proto) {
+  Declare(proto.value_info());
+  Declare(proto.output());
+  GE_RETURN_IF_ERROR(LowerNodes(proto.node()));
+  if (proto.output().empty()) return InvalidArgument("the graph has no output");
+  Values outputs;
+  for (const wire::ValueInfoProto& output : proto.output()) {
+    GE_ASSIGN_OR_RETURN(outputs.emplace_back(), Find(output.name()));
+    if (outputs.back() == nullptr) {
+      return InvalidArgument("output ", Quoted(output.name()), " is absent");
+    }
+  }
+  return outputs;
+}
+
+absl::Status Scope::LowerNodes(const WireNodes& nodes) {
+  if (depth_ > kMaxGraphNesting) {
+    return ResourceExhausted("subgraphs and functions are nested more than ",
+                             kMaxGraphNesting, " deep");
+  }
+  model_.node_budget -= nodes.size() + 1;
+  if (model_.node_budget < 0) {
+    return ResourceExhausted("the model expands to too many nodes");
+  }
+  GE_ASSIGN_OR_RETURN(const auto sorted, SortNodes(nodes));
+  for (const wire::NodeProto* node : sorted) {
+    GE_ASSIGN_OR_RETURN(const Values outputs, LowerNode(*node));
+    for (int i = 0; i < node->output_size(); ++i) {
+      GE_RETURN_IF_ERROR(Define(node->output(i), outputs[i]));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Values> Scope::LowerNode(const wire::NodeProto& proto) {
+  const std::string_view domain = PlainDomain(proto.domain());
+  ForeignNode node = {
+      .name = proto.name(),
+      .type = StrCat(domain, domain.empty() ? "" : ".", proto.op_type())};
+  const auto at_node = [&](const absl::Status& error) {
+    return WithContext(error, Describe(node));
+  };
+  for (const std::string& name : proto.output()) {
+    node.outputs.push_back({name, Declared(name)});
+  }
+  for (const std::string& name : proto.input()) {
+    const absl::StatusOr<Value*> input = Find(name);
+    if (!input.ok()) return at_node(input.status());
+    node.inputs.push_back(*input);
+  }
+  for (const wire::AttributeProto& attribute : proto.attribute()) {
+    const absl::Status status =
+        WithContext(ReadAttribute(attribute, node),
+                    StrCat("attribute ", Quoted(attribute.name())));
+    if (status.ok()) continue;
+    if (!absl::IsUnimplemented(status)) return at_node(status);
+    model_.has_gaps = true;
+    return AddOpaqueNode(node, std::string(status.message()), graph_);
+  }
+
+  const auto function =
+      model_.functions.find({domain, proto.op_type(), proto.overload()});
+  if (function != model_.functions.end() && !OnnxBridge().Has(node.type)) {
+    absl::StatusOr<Values> outputs = Call(*function->second, node);
+    return outputs.ok() ? outputs : at_node(outputs.status());
+  }
+  const std::optional<int64_t> version = VersionOf(domain);
+  if (!version && domain.empty()) {
+    return at_node(InvalidArgument("the model states no opset version"));
+  }
+  node.version = version.value_or(1);
+  return OnnxBridge().Lower(node, graph_, model_.has_gaps);
+}
+
+absl::StatusOr<Values> Scope::Call(const wire::FunctionProto& function,
+                                   ForeignNode node) {
+  if (std::ssize(node.inputs) > function.input_size() ||
+      std::ssize(node.outputs) > function.output_size()) {
+    return InvalidArgument("the function has ", function.input_size(),
+                           " inputs and ", function.output_size(),
+                           " outputs, got ", node.inputs.size(), " and ",
+                           node.outputs.size());
+  }
+  Frame frame = {function.opset_import()};
+  Scope scope(model_, frame, graph_, depth_ + 1);
+  // The first of a name counts, so the defaults go last.
+  for (const wire::AttributeProto& fallback : function.attribute_proto()) {
+    GE_RETURN_IF_ERROR(scope.ReadAttribute(fallback, node));
+  }
+  frame.attributes = std::move(node.attributes);
+  node.inputs.resize(function.input_size());
+  for (int i = 0; i < function.input_size(); ++i) {
+    GE_RETURN_IF_ERROR(scope.Define(function.input(i), node.inputs[i]));
+  }
+  const size_t first_id = graph_.id_limit();
+  scope.Declare(function.value_info());
+  GE_RETURN_IF_ERROR(scope.LowerNodes(function.node()));
+  Values outputs(node.outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (node.outputs[i].name.empty()) continue;
+    GE_ASSIGN_OR_RETURN(outputs[i], scope.Find(function.output()[i]));
+  }
+  NameResults(node, first_id, outputs);
+  return outputs;
+}
+
+std::optional<int64_t> Scope::VersionOf(std::string_view domain) const {
+  for (const auto* opsets : {&frame_.opsets, &model_.proto.opset_import()}) {
+    for (const wire::OperatorSetIdProto& opset : *opsets) {
+      if (PlainDomain(opset.domain()) == domain) return opset.version();
+    }
+  }
+  return std::nullopt;
+}
+
+absl::Status Scope::ReadAttribute(const wire::AttributeProto& proto,
+                                  ForeignNode& node) {
+  if (proto.ref_attr_name().empty()) {
+    GE_ASSIGN_OR_RETURN(ForeignValue value, ReadValue(proto));
+    node.attributes.emplace_back(proto.name(), std::move(value));
+    return absl::OkStatus();
+  }
+  // A reference to what the caller did not give leaves the attribute out.
+  for (const auto& [name, value] : frame_.attributes) {
+    if (name != proto.ref_attr_name()) continue;
+    const auto* held = std::get_if<std::shared_ptr<const ForeignGraph>>(&value);
+    if (held && !static_cast<const Subgraph&>(**held).belongs_to(graph_)) {
+      return Unimplemented(
+          "a function cannot use a graph that it was given "
+          "inside another graph");
+    }
+    node.attributes.emplace_back(proto.name(), value);
+    break;
+  }
+  return absl::OkStatus();
+}
+
+template <typename T>
+absl::StatusOr<ForeignValue> AsValue(absl::StatusOr<T> value) {
+  if (!value.ok()) return value.status();
+  return ForeignValue(*std::move(value));
+}
+
+template <typename T>
+ForeignValue ListOf(const auto& field) {
+  return std::vector<T>(field.begin(), field.end());
+}
+
+absl::StatusOr<ForeignValue> Scope::ReadValue(
+    const wire::AttributeProto& proto) {
+  using Kind = wire::AttributeProto;
+  switch (KindOf(proto)) {
+    case Kind::INT:
+      return ForeignValue(int64_t{proto.i()});
+    case Kind::FLOAT:
+      return ForeignValue(double{proto.f()});
+    case Kind::STRING:
+      return ForeignValue(proto.s());
+    case Kind::INTS:
+      return ListOf<int64_t>(proto.ints());
+    case Kind::FLOATS:
+      return ListOf<double>(proto.floats());
+    case Kind::STRINGS:
+      return ListOf<std::string>(proto.strings());
+    case Kind::TENSOR:
+      return AsValue(model_.tensors.ReadConstant(proto.t()));
+    case Kind::SPARSE_TENSOR:
+      return AsValue(model_.tensors.ReadConstant(proto.sparse_tensor()));
+    case Kind::TYPE_PROTO:
+      return AsValue(ReadType(proto.tp()));
+    case Kind::GRAPH:
+      return ForeignValue(std::make_shared<const Subgraph>(proto.g(), *this));
+    default:
+      return Unimplemented("attributes of kind ", KindOf(proto),
+                           " are not supported");
+  }
+}
+
+}  // namespace
+
+bool LooksLikeModel(std::string_view bytes) {
+  constexpr char kIrVersionTag = 0x08;
+  return bytes.starts_with(kIrVersionTag);
+}
+
+absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
+                                 const std::string& path) {
+  wire::ModelProto proto;
+  GE_RETURN_IF_ERROR(ParseOnnxMessage(file->bytes(), proto));
+  if (!proto.has_graph())
+    return DataLoss(
+        "the file has no graph: it is cut short, or holds a tensor or another "
+        "message instead of an ONNX model");
+  if (proto.opset_import().empty()) {
+    return DataLoss("the model states no opset: the file may be cut short");
+  }
+  for (const wire::OperatorSetIdProto& opset : proto.opset_import()) {
+    if (PlainDomain(opset.domain()).empty() && opset.version() > kNewestOpset) {
+      Log(LogLevel::kWarning,
+          StrCat("the model's opset ", opset.version(), " is read as opset ",
+                 kNewestOpset, ", the newest that is known"));
+    }
+  }
+  const int64_t node_budget =
+      std::min(kMaxNodes, kMaxExpandedNodes + std::ssize(file->bytes()) / 4);
+  Model model = {proto, OnnxTensorReader(std::move(file), path), node_budget};
+  for (const wire::FunctionProto& function : proto.functions()) {
+    model.functions[{PlainDomain(function.domain()), function.name(),
+                     function.overload()}] = &function;
+  }
+  ir::Graph graph;
+  const Frame frame = {proto.opset_import()};
+  GE_RETURN_IF_ERROR(
+      Scope(model, frame, graph, 0).LowerMainGraph(proto.graph()));
+  return graph;
+}
+
+}  // namespace ge::onnx

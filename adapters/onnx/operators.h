@@ -1,0 +1,48 @@
+#ifndef GEARSHIFT_ADAPTERS_ONNX_OPERATORS_H_
+#define GEARSHIFT_ADAPTERS_ONNX_OPERATORS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "adapters/bridge.h"  // IWYU pragma: export
+#include "ir/emit.h"          // IWYU pragma: export
+
+// What the files that lower ONNX's operators share. Operators outside the
+// default domain are named with theirs: "com.microsoft.Gelu".
+namespace ge::onnx {
+
+using ir::Value;
+using ir::Values;
+namespace emit = ir::emit;
+
+inline constexpr int64_t kNewestOpset = 27;
+
+const Bridge& OnnxBridge();
+
+// For an operator that means just what our op does.
+template <typename Op>
+Value* Direct(NodeContext& n) {
+  return n.Emit(Op{}, n.inputs());
+}
+
+// An attribute that holds ONNX's number of a type that tensors can have.
+// Without a fallback it is required; with one, 0 stands for that too.
+DataType GetDataType(NodeContext& n, std::string_view name,
+                     std::optional<DataType> fallback = {});
+
+// The integers that were the attribute `name` before opset `moved`, and have
+// been input `index` since. Null if absent.
+Value* MovedInts(NodeContext& n, std::string_view name, size_t index,
+                 int64_t moved);
+
+// A value of one element with rank 0, whatever rank the exporter gave it.
+Value* AsScalar(NodeContext& n, Value* x);
+
+// Cast with ONNX's `saturate`: values out of an 8-bit float's range become its
+// largest ones, instead of NaN or infinity.
+Value* SaturatingCast(NodeContext& n, Value* x, DataType to);
+
+}  // namespace ge::onnx
+
+#endif  // GEARSHIFT_ADAPTERS_ONNX_OPERATORS_H_

@@ -1,0 +1,163 @@
+#include "ir/ops/shapes.h"
+
+#include <algorithm>
+
+#include "adapters/onnx/dynamic_axes.h"
+#include "adapters/onnx/operators.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/searching.h"
+
+// Operators that read or change shapes.
+namespace ge::onnx {
+namespace {
+
+Value* Identity(NodeContext& n) { return n.input(0); }
+
+Value* Shape(NodeContext& n) {
+  return emit::Extents(n, n.input(0), n.GetInt("start", 0),
+                       n.GetInt("end", INT64_MAX));
+}
+
+Value* Size(NodeContext& n) { return emit::Count(n, n.input(0)); }
+
+// Puts the extents of x where `shape` has zeros, at run time.
+Value* CopyExtentsAtRunTime(NodeContext& n, Value* x, Value* shape) {
+  Value* padded = emit::Ints(n, {emit::Shape(n, x), emit::Mul(n, shape, 0)});
+  Value* extents = emit::Slice(n, padded, 0, 0, emit::Extent(n, shape, 0));
+  return emit::Where(n, emit::Equal(n, shape, 0), extents, shape);
+}
+
+// The same entry by entry, which keeps what is known of the others. An entry
+// that was computed from extents is taken as an extent, even where that is 0.
+Value* CopyExtents(NodeContext& n, Value* x, Value* shape) {
+  if (!shape->type.elements) return CopyExtentsAtRunTime(n, x, shape);
+  const ir::Dims& known = *shape->type.elements;
+  const auto is_settled = [](const ir::Dim& entry) {
+    return !entry.is_unknown() && entry != 0;
+  };
+  if (std::ranges::all_of(known, is_settled)) return shape;
+  Value* resolved = nullptr;
+  emit::IntList entries;
+  for (int64_t i = 0; i < std::ssize(known); ++i) {
+    if (known[i] == 0) {
+      entries.emplace_back(emit::Extent(n, x, i));
+    } else if (known[i].is_constant()) {
+      entries.emplace_back(known[i].value());
+    } else if (known[i].is_unknown()) {
+      if (!resolved) resolved = CopyExtentsAtRunTime(n, x, shape);
+      entries.emplace_back(emit::Gather(n, resolved, i));
+    } else {
+      entries.emplace_back(emit::Gather(n, shape, i));
+    }
+  }
+  return emit::Ints(n, entries);
+}
+
+Value* Reshape(NodeContext& n) {
+  Value* x = n.input(0);
+  Value* shape = n.version() < 5 ? n.Ints(n.GetInts("shape")) : n.input(1);
+  if (!n.GetBool("allowzero", false)) shape = CopyExtents(n, x, shape);
+  return n.Emit(ir::Reshape{}, {x, shape});
+}
+
+Value* Flatten(NodeContext& n) {
+  Value* x = n.input(0);
+  const int64_t axis = n.GetInt("axis", 1);
+  if (x->type.shape && axis != x->type.rank()) {
+    n.ResolveAxis(axis, x->type.rank());
+  }
+  return emit::Reshape(n, x,
+                       {emit::Count(n, x, 0, axis), emit::Count(n, x, axis)});
+}
+
+// For each axis, how many of those before it are not marked with 1.
+Value* CountUnmarkedBefore(NodeContext& n, Value* marks, int64_t rank) {
+  Value* all = emit::Iota(n, rank);
+  Value* is_before = emit::Less(n, all, emit::Unsqueeze(n, all, {1}));
+  return emit::Sum(n, emit::Where(n, is_before, emit::Sub(n, 1, marks), 0),
+                   {1});
+}
+
+Value* SqueezeAtRunTime(NodeContext& n, Value* x, Value* axes) {
+  const int64_t rank = n.RankOf(x);
+  Value* marks = SpreadOverAxes(n, 1, axes, rank, 0);
+  Value* targets = emit::Where(n, emit::Equal(n, marks, 0),
+                               CountUnmarkedBefore(n, marks, rank), -1);
+  Value* kept = emit::Iota(n, rank - LengthOf(n, axes));
+  Value* matches = emit::Equal(n, emit::Unsqueeze(n, kept, {1}), targets);
+  Value* extents = emit::Where(n, matches, emit::Shape(n, x), 0);
+  return emit::Reshape(n, x, {emit::Sum(n, extents, {1})});
+}
+
+// Which axes go may depend on the input's shape, and then so does the rank.
+Value* SqueezeAll(NodeContext& n, Value* x) {
+  const auto dims = x->type.StaticShape();
+  if (!dims) {
+    Value* shape = emit::Shape(n, x);
+    Value* is_kept = n.Emit(ir::Not{}, {emit::Equal(n, shape, 1)});
+    Value* kept = emit::Squeeze(n, n.Emit(ir::NonZero{}, {is_kept}), {0});
+    return emit::Reshape(n, x, {emit::Gather(n, shape, kept)});
+  }
+  emit::Axes axes;
+  for (int64_t axis = 0; axis < std::ssize(*dims); ++axis) {
+    if ((*dims)[axis] == 1) axes.push_back(axis);
+  }
+  return emit::Squeeze(n, x, axes);
+}
+
+Value* Squeeze(NodeContext& n) {
+  Value* x = n.input(0);
+  Value* axes = MovedInts(n, "axes", 1, 13);
+  if (!axes || axes->type.ElementCount() == 0) return SqueezeAll(n, x);
+  const auto known = KnownInts(axes);
+  return known ? emit::Squeeze(n, x, *known) : SqueezeAtRunTime(n, x, axes);
+}
+
+Value* Unsqueeze(NodeContext& n) {
+  Value* x = n.input(0);
+  Value* axes = MovedInts(n, "axes", 1, 13);
+  if (!axes) return n.Invalid("axes are required");
+  if (const auto known = KnownInts(axes)) return emit::Unsqueeze(n, x, *known);
+  const int64_t rank = n.RankOf(x) + LengthOf(n, axes);
+  Value* marks = SpreadOverAxes(n, 1, axes, rank, 0);
+  Value* extents = emit::Gather(n, emit::Ints(n, {emit::Shape(n, x), 1}),
+                                CountUnmarkedBefore(n, marks, rank));
+  return emit::Reshape(n, x,
+                       {emit::Where(n, emit::Equal(n, marks, 0), extents, 1)});
+}
+
+// Each axis that is repeated gets one of 1 before it, which is expanded.
+Value* Tile(NodeContext& n) {
+  Value* x = n.input(0);
+  const int64_t rank = n.RankOf(x);
+  Value* repeats = emit::Reshape(n, n.input(1), {rank});
+  emit::Axes added;
+  emit::IntList expanded;
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    Value* count = emit::Gather(n, repeats, axis);
+    if (KnownInt(count) != 1) {
+      added.push_back(std::ssize(expanded));
+      expanded.emplace_back(count);
+    }
+    expanded.emplace_back(1);
+  }
+  if (added.empty()) return x;
+  Value* tiles = emit::Expand(n, emit::Unsqueeze(n, x, added), expanded);
+  return emit::Reshape(n, tiles, {emit::Mul(n, emit::Shape(n, x), repeats)});
+}
+
+}  // namespace
+
+void AddShapes(Bridge& bridge) {
+  bridge.Add("Expand", Direct<ir::Expand>);
+  bridge.Add("Flatten", Flatten);
+  bridge.Add("Identity", Identity);
+  bridge.Add("Reshape", Reshape);
+  bridge.Add("Shape", Shape);
+  bridge.Add("Size", Size);
+  bridge.Add("Squeeze", Squeeze);
+  bridge.Add("Tile", Tile);
+  bridge.Add("Unsqueeze", Unsqueeze);
+}
+
+}  // namespace ge::onnx

@@ -1,0 +1,42 @@
+#ifndef GEARSHIFT_ADAPTERS_SUBGRAPH_H_
+#define GEARSHIFT_ADAPTERS_SUBGRAPH_H_
+
+#include <map>
+
+#include "ir/builder.h"
+
+namespace ge {
+
+// Builds the body of an If or a Loop. Bodies are closed, so each value of the
+// enclosing graph that one reads becomes a further input, after its own.
+class BodyBuilder : public ir::Builder {
+ public:
+  // `body` is empty, and outlives this.
+  explicit BodyBuilder(ir::Graph& body) : Builder(body) {}
+
+  // The stand-in for `outer`. Constants are shared instead of passed.
+  ir::Value* Capture(ir::Value* outer);
+  // What the enclosing node must pass for the further inputs.
+  const ir::Values& captures() const { return captures_; }
+
+ private:
+  std::map<const ir::Value*, ir::Value*> stand_ins_;
+  ir::Values captures_;
+};
+
+// A subgraph that a foreign node holds. It may read the values around that
+// node, and may be lowered any number of times. Both ways give its outputs.
+class ForeignGraph {
+ public:
+  virtual ~ForeignGraph() = default;
+
+  // Emits its nodes into the graph of the node that holds it.
+  virtual absl::StatusOr<ir::Values> Inline(const ir::Values& inputs) const = 0;
+  // Emits them into `body`, of which `inputs` are values.
+  virtual absl::StatusOr<ir::Values> Lower(BodyBuilder& body,
+                                           const ir::Values& inputs) const = 0;
+};
+
+}  // namespace ge
+
+#endif  // GEARSHIFT_ADAPTERS_SUBGRAPH_H_
