@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "formats/scalar_cast.h"
+#include "formats/vector_cast.h"
 #include "graph/data_type.h"
 #include "graph/host_tensor.h"
 
@@ -18,8 +19,14 @@ absl::Status CheckCastable(DataType from, DataType to) {
 }
 
 void CastElements(DataType from, const void* source, DataType to, void* target,
-                  int64_t count, Isa /*isa*/) {
-  ScalarCast(from, source, to, target, count);
+                  int64_t count, Isa isa) {
+  const int64_t done = VectorCast(from, source, to, target, count, isa);
+  if (done == count) return;
+  if (done > 0) {
+    source = static_cast<const char*>(source) + (done * ElementSize(from));
+    target = static_cast<char*>(target) + (done * ElementSize(to));
+  }
+  ScalarCast(from, source, to, target, count - done);
 }
 
 absl::StatusOr<GeTensor> CastTensor(const GeTensor& tensor, DataType to) {

@@ -1,5 +1,6 @@
 sources += files(
   'cast.cc',
+  'compare.cc',
   'converter.cc',
   'format_layouts.cc',
   'layout.cc',
@@ -8,4 +9,5 @@ sources += files(
   'strided_copy.cc',
   'tensor_conversion.cc',
   'tile_pipeline.cc',
+  'vector_cast.cc',
 )

@@ -12,6 +12,7 @@ test_deps += declare_dependency(
 # Each folder adds its suites: a program's name and its sources.
 suites = {}
 subdir('base')
+subdir('graph')
 subdir('formats')
 subdir('ir')
 subdir('adapters/tensor')

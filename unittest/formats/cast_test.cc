@@ -6,10 +6,13 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <vector>
 
+#include "formats/scalar_cast.h"
 #include "graph/host_tensor.h"
+#include "unittest/formats/test_arrays.h"
 #include "unittest/status_matchers.h"
 
 namespace ge {
@@ -104,6 +107,55 @@ TEST(CastTest, ComplexKeepsItsRealPart) {
               ElementsAre(1, 1, 0));
   using Complex128 = std::array<double, 2>;
   EXPECT_EQ(Cast<Complex128>(DT_COMPLEX64, values, DT_COMPLEX128)[0][1], 2);
+}
+
+// Values at and beside the limits and ties of every type, then random bits.
+Bytes TestElements(DataType type, Chance& chance) {
+  std::vector<double> values = {0, -0.0, kInf, -kInf, kNan, 65519, 65520};
+  for (int exponent = -30; exponent <= 65; ++exponent) {
+    for (const double factor :
+         {1.0, 1 - 0x1p-24, 1.5, 1 + 0x1p-8, 1 + 0x3p-8, 1 + 0x1p-11,
+          1 + 0x3p-11, 1 + 0x1p-8 + 0x1p-30, 1 + 0x1p-11 + 0x1p-30}) {
+      values.push_back(std::ldexp(factor, exponent));
+      values.push_back(-values.back());
+    }
+  }
+  Bytes bytes =
+      chance.RandomBytes((std::ssize(values) + 1001) * ElementSize(type));
+  ScalarCast(DT_DOUBLE, values.data(), type, bytes.data(), std::ssize(values));
+  return bytes;
+}
+
+// NaNs may differ in their payloads.
+bool AreSame(DataType type, const Bytes& a, const Bytes& b) {
+  const size_t size = ElementSize(type);
+  for (size_t at = 0; a != b && at < a.size(); at += size) {
+    if (std::memcmp(&a[at], &b[at], size) == 0) continue;
+    for (const Bytes* bytes : {&a, &b}) {
+      double value = 0;
+      ScalarCast(type, &(*bytes)[at], DT_DOUBLE, &value, 1);
+      if (!std::isnan(value)) return false;
+    }
+  }
+  return true;
+}
+
+TEST(CastTest, EveryInstructionSetAgreesWithTheScalarCasts) {
+  Chance chance;
+  for (const DataType from : NumericTypes()) {
+    const Bytes source = TestElements(from, chance);
+    const int64_t count = std::ssize(source) / ElementSize(from);
+    for (const DataType to : NumericTypes()) {
+      Bytes expected((count + 1) * ElementSize(to));
+      ScalarCast(from, source.data(), to, expected.data(), count);
+      for (const Isa isa : SupportedIsas()) {
+        Bytes actual(expected.size());
+        CastElements(from, source.data(), to, actual.data(), count, isa);
+        EXPECT_TRUE(AreSame(to, actual, expected))
+            << StrCat(from, " to ", to, " on ", isa);
+      }
+    }
+  }
 }
 
 TEST(CastTest, TensorKeepsItsDescriptor) {

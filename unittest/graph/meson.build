@@ -1,0 +1,1 @@
+suites += {'tensor': files('tensor_test.cc')}
