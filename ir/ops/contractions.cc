@@ -73,12 +73,7 @@ void Convolve(const Conv& op, Arguments in, Datum& result) {
   const int64_t positions = CountOf(Spatial(result.dims()));
   const std::vector<T> x = ReadAs<T>(in[0]);
   const std::vector<T> filter = ReadAs<T>(in[1]);
-  std::vector<T> y(result.count());
-  if (in[2].has_value()) {
-    y = Strided(ReadAs<T>(in[2]),
-                Extents{result.dims()[0], filter_dims[0], positions},
-                {0, 1, 0});
-  }
+  std::vector<T> y = SpreadBias<T>(in[2], result.dims());
   std::vector<T> columns(inputs * positions);
   for (Walker tap(Spatial(filter_dims)); inputs > 0 && !tap.done();
        tap.Next()) {
@@ -130,14 +125,9 @@ absl::Status MatMul::Reference(Arguments in, Results out) const {
 }
 
 absl::StatusOr<ValueType> Conv::Infer(const Operands& in) const {
-  GE_RETURN_IF_ERROR(RequireSameDataType(in));
   GE_RETURN_IF_ERROR(RequireNumber(in[0], "the input"));
-  GE_RETURN_IF_ERROR(RequireInRange(groups, 1, INT32_MAX, "groups"));
-  GE_RETURN_IF_ERROR(RequireMinRank(in[0], 3, "the input"));
-  GE_RETURN_IF_ERROR(RequireMinRank(in[1], 3, "the filter"));
-  const int64_t rank = in[0].shape ? in[0].rank() : in[1].rank();
+  GE_ASSIGN_OR_RETURN(const int64_t rank, ConvolutionRank(in, groups));
   if (rank < 0) return TensorLike(in[0]);
-  GE_RETURN_IF_ERROR(RequireRank(in[1], rank, "the filter"));
   const Dims x = ShapeOrUnknown(in[0], rank);
   const Dims filter = ShapeOrUnknown(in[1], rank);
   GE_RETURN_IF_ERROR(

@@ -1,31 +1,14 @@
 #include "ir/ops/window.h"
 
 #include <algorithm>
-#include <string_view>
 #include <vector>
 
 #include "base/checked_math.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/window_cells.h"
 
 namespace ge::ir {
 namespace {
-
-int64_t EntryOr(const std::vector<int64_t>& list, size_t i, int64_t absent) {
-  return list.empty() ? absent : list[i];
-}
-
-// The upper bound keeps all window arithmetic inside int64.
-absl::Status CheckList(const std::vector<int64_t>& list, size_t count,
-                       int64_t least, std::string_view what) {
-  if (!list.empty() && list.size() != count) {
-    return InvalidArgument(what, " must have ", count, " entries, got ",
-                           FormatList(list));
-  }
-  for (const int64_t entry : list) {
-    GE_RETURN_IF_ERROR(RequireInRange(entry, least, INT32_MAX, what));
-  }
-  return absl::OkStatus();
-}
 
 Dim OutputExtent(const Window& window, size_t axis, size_t rank,
                  const Dim& input, const Dim& size) {
@@ -52,9 +35,9 @@ absl::StatusOr<Dims> Window::OutputExtents(std::span<const Dim> input,
     return InvalidArgument("the window must have ", rank, " axes, got ",
                            FormatList(size));
   }
-  GE_RETURN_IF_ERROR(CheckList(strides, rank, 1, "strides"));
-  GE_RETURN_IF_ERROR(CheckList(dilations, rank, 1, "dilations"));
-  GE_RETURN_IF_ERROR(CheckList(pads, 2 * rank, 0, "pads"));
+  GE_RETURN_IF_ERROR(CheckWindowList(strides, rank, 1, "strides"));
+  GE_RETURN_IF_ERROR(CheckWindowList(dilations, rank, 1, "dilations"));
+  GE_RETURN_IF_ERROR(CheckWindowList(pads, 2 * rank, 0, "pads"));
   Dims output;
   for (size_t i = 0; i < rank; ++i) {
     if (size[i].is_constant()) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/checked_math.h"
+#include "ir/ops/shape_rules.h"
 
 namespace ge::ir {
 namespace {
@@ -24,6 +25,32 @@ void AddAxis(Extents& cells, int64_t extent, int64_t first, int64_t step,
 }
 
 }  // namespace
+
+int64_t EntryOr(const std::vector<int64_t>& list, size_t i, int64_t absent) {
+  return list.empty() ? absent : list[i];
+}
+
+absl::Status CheckWindowList(const std::vector<int64_t>& list, size_t count,
+                             int64_t least, std::string_view what) {
+  if (!list.empty() && list.size() != count) {
+    return InvalidArgument(what, " must have ", count, " entries, got ",
+                           FormatList(list));
+  }
+  for (const int64_t entry : list) {
+    GE_RETURN_IF_ERROR(RequireInRange(entry, least, INT32_MAX, what));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int64_t> ConvolutionRank(const Operands& in, int64_t groups) {
+  GE_RETURN_IF_ERROR(RequireSameDataType(in));
+  GE_RETURN_IF_ERROR(RequireInRange(groups, 1, INT32_MAX, "groups"));
+  GE_RETURN_IF_ERROR(RequireMinRank(in[0], 3, "the input"));
+  GE_RETURN_IF_ERROR(RequireMinRank(in[1], 3, "the filter"));
+  const int64_t rank = in[0].shape ? in[0].rank() : in[1].rank();
+  GE_RETURN_IF_ERROR(RequireRank(in[1], rank, "the filter"));
+  return rank;
+}
 
 Extents CellsUnderTap(std::span<const WindowAxis> axes, const Extents& tap) {
   Extents cells = {0};

@@ -3,19 +3,38 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/window.h"
 
-// Which cells a window covers, for references. Offsets count within one plane:
-// the spatial axes of one image and channel.
+// What the rules and references of ops with a window share. Cells are offsets
+// within one plane: the spatial axes of one image and channel.
 namespace ge::ir {
 
 // The extents of [N, C, spatial...] after the first two.
 template <typename T>
 std::span<const T> Spatial(const std::vector<T>& dims) {
   return std::span(dims).subspan(2);
+}
+
+// Entry i of a list of a window, which is empty if all are `absent`.
+int64_t EntryOr(const std::vector<int64_t>& list, size_t i, int64_t absent);
+// Such a list has `count` entries from `least` to the end of int32, which keeps
+// window arithmetic inside int64.
+absl::Status CheckWindowList(const std::vector<int64_t>& list, size_t count,
+                             int64_t least, std::string_view what);
+
+// Checks what any convolution asks of (x, filter, bias?). -1 if unknown.
+absl::StatusOr<int64_t> ConvolutionRank(const Operands& in, int64_t groups);
+
+// A convolution's result of shape `dims` before any product is added.
+template <typename T>
+std::vector<T> SpreadBias(const Datum& bias, const Extents& dims) {
+  if (!bias.has_value()) return std::vector<T>(CountOf(dims));
+  return Strided(ReadAs<T>(bias),
+                 Extents{dims[0], dims[1], CountOf(Spatial(dims))}, {0, 1, 0});
 }
 
 inline constexpr int64_t kInPadding = -1;

@@ -1,0 +1,239 @@
+#include "ir/ops/resize.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "ir/ops/movement.h"
+#include "ir/ops/op_adapter.h"
+#include "ir/ops/reference_utils.h"
+#include "ir/ops/shape_rules.h"
+
+namespace ge::ir {
+namespace {
+
+template <typename Float>
+Float ScaleOf(const Resize::Axis& axis) {
+  return axis.scale != 0 ? axis.scale : Float(axis.output) / Float(axis.input);
+}
+
+template <typename Float>
+Float Coordinate(Resize::Coordinates how, const Resize::Axis& axis, Float i) {
+  using enum Resize::Coordinates;
+  constexpr Float kHalf = 0.5;
+  const Float scale = ScaleOf<Float>(axis);
+  const Float inputs = axis.input;
+  const Float outputs = axis.output;
+  const Float length = axis.scale != 0 ? scale * inputs : outputs;
+  const Float start = axis.region_start;
+  const Float end = axis.region_end;
+  switch (how) {
+    case kHalfPixelCentered:
+      return inputs / 2 * (1 - outputs / length) + (i + kHalf) / scale - kHalf;
+    case kAlignCorners:
+      return axis.output == 1 ? 0 : i * (inputs - 1) / (length - 1);
+    case kAsymmetric:
+      return i / scale;
+    case kAsymmetricMidpoint:
+      return (i + kHalf) / scale;
+    case kRegion:
+      if (axis.output == 1) return kHalf * (start + end) * (inputs - 1);
+      return start * (inputs - 1) +
+             i * (end - start) * (inputs - 1) / (outputs - 1);
+    case kHalfPixelOrFirst:
+      if (axis.output == 1) return 0;
+      break;
+    case kHalfPixel:
+      break;
+  }
+  return (i + kHalf) / scale - kHalf;
+}
+
+double RoundToCell(Resize::Rounding rounding, double x) {
+  using enum Resize::Rounding;
+  if (rounding == kHalfDown) return std::ceil(x - 0.5);
+  if (rounding == kHalfUp) return std::floor(x + 0.5);
+  return rounding == kDown ? std::floor(x) : std::ceil(x);
+}
+
+// Appends the taps of the sample at `x`, for a filter `width` times as wide as
+// the plain one.
+void AddTaps(const Resize& op, double x, double width, int64_t extent,
+             AxisSamples& samples) {
+  const int64_t first =
+      static_cast<int64_t>(std::floor(x)) + 1 - samples.taps / 2;
+  double total = 0;
+  for (int64_t cell = first; cell < first + samples.taps; ++cell) {
+    const int64_t index = std::clamp<int64_t>(cell, 0, extent - 1);
+    const double weight =
+        op.exclude_outside && index != cell
+            ? 0
+            : InterpolationWeight(op.mode, op.cubic_coefficient,
+                                  (cell - x) / width);
+    samples.indices.push_back(index);
+    samples.weights.push_back(weight);
+    total += weight;
+  }
+  if (total == 0 || (width == 1 && !op.exclude_outside)) return;
+  for (double& weight : std::span(samples.weights).last(samples.taps))
+    weight /= total;
+}
+
+std::vector<double> Interpolate(const std::vector<double>& x,
+                                const AroundAxis& shape, int64_t outputs,
+                                const AxisSamples& samples) {
+  std::vector<double> y(shape.outer * outputs * shape.inner);
+  double* target = y.data();
+  for (int64_t outer = 0; outer < shape.outer; ++outer) {
+    const double* block = x.data() + outer * shape.extent * shape.inner;
+    for (int64_t i = 0; i < outputs; ++i, target += shape.inner) {
+      for (int64_t t = i * samples.taps; t < (i + 1) * samples.taps; ++t) {
+        if (samples.weights[t] == 0) continue;
+        AddProduct(&samples.weights[t],
+                   block + samples.indices[t] * shape.inner, target, 1, 1,
+                   shape.inner);
+      }
+    }
+  }
+  return y;
+}
+
+// One axis of `x`, resampled. Interpolated results stay in float64.
+absl::StatusOr<Datum> Resample(const Datum& x, int64_t axis,
+                               const AxisSamples& samples) {
+  Extents dims = x.dims();
+  dims[axis] = std::ssize(samples.indices) / samples.taps;
+  if (samples.taps == 1) {
+    const Data arguments = {x, MakeTensor({dims[axis]}, samples.indices)};
+    GE_ASSIGN_OR_RETURN(const Data picked,
+                        EvaluateOp(*MakeOp(Gather{axis}), arguments));
+    return picked[0];
+  }
+  GE_ASSIGN_OR_RETURN(Datum y, AllocateTensor(DT_DOUBLE, dims));
+  WriteTo(y, Interpolate(ReadAs<double>(x), AroundAxis(x.dims(), axis),
+                         dims[axis], samples));
+  return y;
+}
+
+void FillOutside(const Extents& outside, int64_t axis, double fill, Datum& y) {
+  const AroundAxis shape(y.dims(), axis);
+  const std::vector<double> run(outside.empty() ? 0 : shape.inner, fill);
+  const int64_t bytes = shape.inner * ElementSize(y.dtype());
+  for (const int64_t i : outside) {
+    for (int64_t outer = 0; outer < shape.outer; ++outer) {
+      CastElements(DT_DOUBLE, run.data(), y.dtype(),
+                   y.mutable_bytes() + (outer * shape.extent + i) * bytes,
+                   shape.inner);
+    }
+  }
+}
+
+absl::StatusOr<std::vector<AxisSamples>> SamplesOfAxes(const Resize& op,
+                                                       Arguments in) {
+  const Extents sizes = ReadAs<int64_t>(in[1]);
+  const std::vector<double> scales = ReadAs<double>(in[2]);
+  const std::vector<double> region = ReadAs<double>(in[3]);
+  std::vector<AxisSamples> samples;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    Resize::Axis axis = {in[0].dims()[FromStart(op.axes[i], in[0].rank())],
+                         sizes[i]};
+    if (!scales.empty()) {
+      axis.scale = scales[i];
+      if (!std::isfinite(axis.scale) || axis.scale <= 0) {
+        return InvalidArgument("scales must be positive, got ",
+                               FormatList(scales));
+      }
+    }
+    if (!region.empty()) {
+      axis.region_start = region[i];
+      axis.region_end = region[sizes.size() + i];
+    }
+    samples.push_back(op.Samples(axis));
+  }
+  return samples;
+}
+
+}  // namespace
+
+double InterpolationWeight(Interpolation mode, double cubic_coefficient,
+                           double distance) {
+  const double d = std::abs(distance);
+  const double a = cubic_coefficient;
+  if (mode == Interpolation::kLinear) return std::max(1 - d, 0.0);
+  if (d < 1) return ((a + 2) * d - (a + 3)) * d * d + 1;
+  return d < 2 ? a * (d - 1) * (d - 2) * (d - 2) : 0;
+}
+
+AxisSamples Resize::Samples(const Axis& axis) const {
+  const bool nearest = mode == Interpolation::kNearest;
+  const double last = axis.input - 1;
+  const double width =
+      antialias ? std::clamp(1 / ScaleOf<double>(axis), 1.0, 2.0 * axis.input)
+                : 1;
+  const double radius = mode == Interpolation::kCubic ? 2 : 1;
+  AxisSamples samples;
+  if (!nearest)
+    samples.taps = 2 * static_cast<int64_t>(std::ceil(radius * width));
+  for (int64_t i = 0; i < axis.output; ++i) {
+    // Frameworks round in float32, and a tie has to fall as it does there.
+    double x = nearest ? Coordinate<float>(coordinates, axis, i)
+                       : Coordinate<double>(coordinates, axis, i);
+    if (coordinates == Coordinates::kRegion) {
+      const float rounded = Coordinate<float>(coordinates, axis, i);
+      if (!(rounded >= 0 && rounded <= last)) samples.outside.push_back(i);
+    }
+    // Further out nothing changes. These also replace NaN.
+    x = std::fmin(std::fmax(x, -samples.taps), last + samples.taps);
+    if (nearest) {
+      samples.indices.push_back(static_cast<int64_t>(
+          std::clamp(RoundToCell(rounding, x), 0.0, last)));
+      samples.weights.push_back(1);
+    } else {
+      AddTaps(*this, x, width, axis.input, samples);
+    }
+  }
+  return samples;
+}
+
+absl::StatusOr<ValueType> Resize::Infer(const Operands& in) const {
+  const int64_t count = std::ssize(axes);
+  if (mode != Interpolation::kNearest) {
+    GE_RETURN_IF_ERROR(RequireFloat(in[0], "an interpolated input"));
+  }
+  GE_ASSIGN_OR_RETURN(const Dims sizes, ReadInts(in[1], count, "sizes"));
+  if (in.has(2)) GE_RETURN_IF_ERROR(RequireShape(in[2], {count}, "scales"));
+  if (in.has(3))
+    GE_RETURN_IF_ERROR(RequireShape(in[3], {2 * count}, "the region"));
+  ValueType result = TensorLike(in[0]);
+  if (!result.shape) return result;
+  GE_ASSIGN_OR_RETURN(const Extents resized,
+                      NormalizeAxes(axes, result.rank()));
+  for (int64_t i = 0; i < count; ++i) {
+    Dim& extent = (*result.shape)[resized[i]];
+    if (IsNonNegative(-1 - sizes[i]) || (extent == 0 && Differ(sizes[i], 0))) {
+      return InvalidArgument("cannot resize an extent of ", extent, " to ",
+                             sizes[i]);
+    }
+    extent = sizes[i];
+  }
+  return result;
+}
+
+absl::Status Resize::Reference(Arguments in, Results out) const {
+  GE_ASSIGN_OR_RETURN(const auto samples, SamplesOfAxes(*this, in));
+  Datum y = in[0];
+  for (size_t i = axes.size(); i-- > 0;) {
+    GE_ASSIGN_OR_RETURN(y,
+                        Resample(y, FromStart(axes[i], y.rank()), samples[i]));
+  }
+  CastElements(y.dtype(), y.bytes(), out[0].dtype(), out[0].mutable_bytes(),
+               y.count());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    FillOutside(samples[i].outside, axes[i], fill, out[0]);
+  }
+  return absl::OkStatus();
+}
+
+void AddResizeOps(OpDefinitions& ops) { AddOps<Resize>(ops); }
+
+}  // namespace ge::ir

@@ -1,0 +1,88 @@
+#ifndef GEARSHIFT_IR_OPS_RESIZE_H_
+#define GEARSHIFT_IR_OPS_RESIZE_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "graph/op.h"
+#include "ir/ops/attribute_visitor.h"
+
+namespace ge::ir {
+
+enum class Interpolation { kNearest, kLinear, kCubic };
+
+// The weight of a cell at `distance` from a sample, for kLinear and kCubic.
+double InterpolationWeight(Interpolation mode, double cubic_coefficient,
+                           double distance);
+
+// How one axis is resampled: output i is the sum, over t below `taps`, of
+// weights[i * taps + t] times the input at indices[i * taps + t].
+struct AxisSamples {
+  int64_t taps = 1;
+  std::vector<int64_t> indices;  // All in range.
+  std::vector<double> weights;   // A tap of weight 0 takes no part.
+  // The outputs that take the fill value instead. Empty if there are none.
+  std::vector<int64_t> outside;
+};
+
+// Resize(x, sizes, scales?, region?) resamples each of `axes` to its entry of
+// `sizes`. The coordinates use `scales`, a float for each axis, or else the
+// ratio of the extents. Only kNearest takes types other than floats.
+struct Resize {
+  static constexpr OpTraits kTraits = {.name = "Resize",
+                                       .min_operands = 2,
+                                       .max_operands = 4,
+                                       .shape_operands = 0b10};
+  // Where output i lies among n inputs, at scale s and with m outputs.
+  enum class Coordinates {
+    kHalfPixel,           // (i + 0.5) / s - 0.5
+    kHalfPixelCentered,   // The same, with the centres of the two aligned.
+    kHalfPixelOrFirst,    // The same as kHalfPixel, but 0 if m is 1.
+    kAlignCorners,        // i * (n - 1) / (n * s - 1)
+    kAsymmetric,          // i / s
+    kAsymmetricMidpoint,  // (i + 0.5) / s
+    // Corners aligned with `region`: each axis's start, then each one's end, as
+    // fractions of n - 1. Samples outside the input are `fill`.
+    kRegion,
+  };
+  enum class Rounding { kHalfDown, kHalfUp, kDown, kUp };  // For kNearest.
+
+  std::vector<int64_t> axes;
+  Interpolation mode = Interpolation::kNearest;
+  Coordinates coordinates = Coordinates::kHalfPixel;
+  Rounding rounding = Rounding::kHalfDown;
+  double cubic_coefficient = -0.75;
+  bool antialias = false;  // Widens the filter by 1 / s when shrinking.
+  // Cells past the ends lose their weight instead of repeating the edge.
+  bool exclude_outside = false;
+  double fill = 0;
+  void Fields(AttributeVisitor& visit) {
+    visit("axes", axes);
+    visit("mode", mode, {"nearest", "linear", "cubic"});
+    visit("coordinates", coordinates,
+          {"half_pixel", "half_pixel_centered", "half_pixel_or_first",
+           "align_corners", "asymmetric", "asymmetric_midpoint", "region"});
+    visit("rounding", rounding, {"half_down", "half_up", "down", "up"});
+    visit("cubic_coefficient", cubic_coefficient);
+    visit("antialias", antialias);
+    visit("exclude_outside", exclude_outside);
+    visit("fill", fill);
+  }
+  absl::StatusOr<ValueType> Infer(const Operands& in) const;
+  absl::Status Reference(Arguments in, Results out) const;
+
+  // The operands' numbers for one axis. Both extents are positive.
+  struct Axis {
+    int64_t input;
+    int64_t output;
+    double scale = 0;  // 0 for output / input; otherwise positive and finite.
+    double region_start = 0;
+    double region_end = 1;
+  };
+  // The geometry, for the reference and for kernels.
+  AxisSamples Samples(const Axis& axis) const;
+};
+
+}  // namespace ge::ir
+
+#endif  // GEARSHIFT_IR_OPS_RESIZE_H_
