@@ -1,10 +1,13 @@
 sources += files(
   'builder.cc',
+  'dot.cc',
   'emit.cc',
   'evaluate.cc',
   'restore.cc',
+  'save_graph.cc',
   'unsupported.cc',
   'verifier.cc',
 )
+subdir('ge_file')
 subdir('ops')
 subdir('text')

@@ -1,6 +1,7 @@
 protoc = find_program('protoc')
 
 foreach schema : [
+  'gearshift_ir',
   'gearshift_onnx',
 ]
   generated = custom_target(
@@ -17,3 +18,6 @@ foreach schema : [
   sources += generated[0]
   generated_headers += generated[1]
 endforeach
+
+# For `protoc --decode`, and for programs that read .ge files themselves.
+install_data('gearshift_ir.proto')

@@ -1,5 +1,8 @@
 suites += {
   'ir': files(
+    'dot_test.cc',
+    'ge_file_test.cc',
     'text_test.cc',
+    'verifier_test.cc',
   ),
 }

@@ -11,6 +11,7 @@
 #include "ir/ops/elementwise.h"
 #include "ir/ops/registry.h"
 #include "unittest/ir/graph_testing.h"
+#include "unittest/ir/sample_text.h"
 #include "unittest/status_matchers.h"
 
 namespace ge::ir {
@@ -29,30 +30,9 @@ std::string Repeat(std::string_view text, int count) {
   return out;
 }
 
-// Uses every part of the syntax, as the printer writes it.
-constexpr std::string_view kPrinted = R"(graph "all \"of\" it"
-x: f32[batch,3,4]<format=NCL, size=48>
-k: f32[n] default f32[1] {2}
-s: optional<sequence<i8[*]>>
-"a b": bool[?,"seq len",2*n+1,-m*n+div(h+1,2),broadcast(a,min(512,b))]
-t = Transpose(x, perm=[1,0,2]) @"return"[first, "se cond"]
-t%1, %0 = Split(t, axis=2, parts=2)
-w = f32[2] {1, -0}
-%1 = Add(t%1, w)
-r = Reshape(%1, [3,-1]) @""[a]
-c = Clip(r, min=-0.0, max=0x7ff8000000000001)
-p = Pad(c, [0,1,0,1], mode=reflect)
-n = LayerNorm(p, _, f32[] {0.1})
-o: f16[7]<storage=FRACTAL_Z:2/16[1,16]> = Opaque(s, f32[9,9] {...}, 3, type="nan")
-f, g, h = Fused(k, body={
-  a: f32[n]
-  b = Mul(a, a)
-  return b, "" = a, b
-})
-return n, again = n, w, o
-)";
-
-TEST(TextTest, PrintsWhatItRead) { EXPECT_EQ(Reprint(kPrinted), kPrinted); }
+TEST(TextTest, PrintsWhatItRead) {
+  EXPECT_EQ(Reprint(kSampleText), kSampleText);
+}
 
 TEST(TextTest, ReadsAGraphThatComputes) {
   const Graph graph = ParseOrDie(
@@ -233,7 +213,7 @@ TEST(TextTest, SaysWhereAndWhatIsWrong) {
 }
 
 TEST(TextTest, WhateverItAcceptsAfterDamageItPrintsStably) {
-  const std::string text(kPrinted);
+  const std::string text(kSampleText);
   int accepted = 0;
   for (size_t at = 0; at < text.size(); ++at) {
     for (const std::string& damaged :

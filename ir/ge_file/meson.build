@@ -1,0 +1,5 @@
+sources += files(
+  'decode.cc',
+  'encode.cc',
+  'ge_file.cc',
+)

@@ -1,0 +1,41 @@
+#ifndef GEARSHIFT_IR_GE_FILE_MODEL_MESSAGE_H_
+#define GEARSHIFT_IR_GE_FILE_MODEL_MESSAGE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/mapped_file.h"
+#include "base/status.h"
+#include "graph/graph.h"
+
+// Between a graph and the Model message of proto/gearshift_ir.proto.
+namespace ge::ir {
+
+struct EncodedModel {
+  // Bytes at an offset in the file's data. The graph's constants own them.
+  struct Piece {
+    int64_t offset;
+    std::string_view bytes;
+  };
+
+  std::string message;
+  std::vector<Piece> pieces;  // By offset.
+  int64_t data_size = 0;
+};
+
+// For a graph that has passed Verify().
+absl::StatusOr<EncodedModel> EncodeModel(const Graph& graph);
+
+// `data` lies in `file`. The graph is not yet verified.
+absl::StatusOr<Graph> DecodeModel(std::string_view message,
+                                  std::string_view data,
+                                  std::shared_ptr<const MappedFile> file);
+
+uint64_t Checksum(std::string_view bytes);
+
+}  // namespace ge::ir
+
+#endif  // GEARSHIFT_IR_GE_FILE_MODEL_MESSAGE_H_
