@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from tools.paths import BUILD, ROOT
+from tools.paths import BUILD, CACHE, ROOT
 from tools.process import core_count, run
 from tools.python_envs import VENV, venv_python
 
@@ -25,17 +25,28 @@ def introspect(topic: str) -> Any:
 def configure(options: dict[str, str]) -> None:
     """Makes build/ exist with `options`; its other options stay as they are."""
     flags = [f"-D{name}={value}" for name, value in options.items()]
+    native_file = _write_native_file()
     if not is_configured():
-        # Meson reads this once, so it names the venv even before that exists.
-        native_file = BUILD / "venv.ini"
-        python = VENV / "bin" / "python"
-        BUILD.mkdir(exist_ok=True)
-        native_file.write_text(f"[binaries]\npython = '{python}'\n")
-        _meson_setup("--native-file", str(native_file), *flags)
+        _meson_setup(native_file, *flags)
         return
     current = {o["name"]: o["value"] for o in introspect("buildoptions")}
-    if any(current.get(name) != value for name, value in options.items()):
+    if all(current.get(name) == value for name, value in options.items()):
+        return
+    if "native_file" in (BUILD / "meson-private" / "cmd_line.txt").read_text():
         _meson_setup("--reconfigure", *flags)
+    else:
+        # Made by a plain `meson setup`, it can learn of the venv only so.
+        _meson_setup("--wipe", native_file, *flags)
+
+
+def _write_native_file() -> str:
+    """Returns the flag that makes Meson use the venv's Python, once needed."""
+    path = CACHE / "venv.ini"
+    # Ninja sets the build up again whenever this file is newer.
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"[binaries]\npython = '{VENV / 'bin' / 'python'}'\n")
+    return f"--native-file={path}"
 
 
 def configure_everything() -> None:
