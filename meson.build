@@ -78,6 +78,8 @@ core_dep = declare_dependency(
   dependencies: deps,
 )
 
+subdir('api')
+
 gtest_dep = dependency('gtest_main', required: get_option('tests'))
 gmock_dep = dependency('gmock', required: get_option('tests'))
 if gtest_dep.found() and gmock_dep.found()

@@ -1,0 +1,33 @@
+#ifndef GEARSHIFT_API_C_INFO_STORE_H_
+#define GEARSHIFT_API_C_INFO_STORE_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "gearshift/c_api.h"
+#include "gearshift/gearshift.h"
+
+namespace ge::api {
+
+// Makes the C structs that describe graphs, and owns all that they point to.
+class InfoStore {
+ public:
+  absl::StatusOr<const GsSignature*> Add(const std::vector<ValueInfo>& inputs,
+                                         const std::vector<ValueInfo>& outputs);
+  absl::StatusOr<const GsGraphInfo*> Add(const Graph& graph);
+
+ private:
+  template <typename T>
+  T* Keep(T object);
+  const char* KeepText(const std::string& text);
+  absl::StatusOr<const GsValueInfo* const*> AddValues(
+      const std::vector<ValueInfo>& values);
+
+  std::vector<std::shared_ptr<void>> objects_;
+};
+
+}  // namespace ge::api
+
+#endif  // GEARSHIFT_API_C_INFO_STORE_H_

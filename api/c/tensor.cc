@@ -1,0 +1,163 @@
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "adapters/tensor/tensor_adapter.h"
+#include "api/c/border.h"
+#include "api/c/descriptors.h"
+#include "graph/host_tensor.h"
+
+using ge::Tensor;
+using ge::TensorAdapter;
+using ge::api::Call;
+using ge::api::Create;
+using ge::api::FromPublic;
+
+namespace {
+
+absl::StatusOr<std::vector<int64_t>> ReadDims(const int64_t* dims,
+                                              size_t rank) {
+  GE_ASSIGN_OR_RETURN(const auto list, ge::api::ToSpan("dims", dims, rank));
+  GE_RETURN_IF_ERROR(ge::CountElements(list).status());
+  return std::vector(list.begin(), list.end());
+}
+
+// A tensor on the caller's memory, whose size has been checked.
+absl::StatusOr<Tensor> View(GsDataType dtype, const int64_t* dims, size_t rank,
+                            const void* data, size_t size) {
+  GE_ASSIGN_OR_RETURN(const std::vector<int64_t> shape, ReadDims(dims, rank));
+  if (size > 0) GS_REQUIRE(data);
+  const Tensor view = Tensor::Borrow(
+      ge::TensorDesc(ge::Shape(shape), ge::FORMAT_ND, ge::DataType{dtype}),
+      const_cast<void*>(data), size);
+  GE_RETURN_IF_ERROR(ge::CheckReadable(TensorAdapter::AsGeTensor(view)));
+  return view;
+}
+
+absl::StatusOr<Tensor> Zeros(GsDataType dtype, const int64_t* dims,
+                             size_t rank) {
+  GE_ASSIGN_OR_RETURN(const std::vector<int64_t> shape, ReadDims(dims, rank));
+  GE_ASSIGN_OR_RETURN(ge::GeTensor zeros,
+                      ge::AllocateTensor(ge::DataType{dtype}, shape));
+  std::memset(zeros.MutableData().data(), 0, zeros.GetData().size());
+  return TensorAdapter::AsTensor(zeros);
+}
+
+}  // namespace
+
+GsStatus* GsTensorCreate(GsDataType dtype, const int64_t* dims, size_t rank,
+                         const void* data, size_t size, GsTensor** tensor) {
+  return Create(tensor, [&]() -> absl::StatusOr<Tensor> {
+    if (data == nullptr && size == 0) return Zeros(dtype, dims, rank);
+    GE_ASSIGN_OR_RETURN(const Tensor view, View(dtype, dims, rank, data, size));
+    return view.Clone();
+  });
+}
+
+GsStatus* GsTensorBorrow(GsDataType dtype, const int64_t* dims, size_t rank,
+                         void* data, size_t size, GsRelease release,
+                         void* context, GsTensor** tensor) {
+  // Set only when nothing can fail any more.
+  std::shared_ptr<GsRelease> armed;
+  GsStatus* status = Create(tensor, [&]() -> absl::StatusOr<Tensor> {
+    GE_ASSIGN_OR_RETURN(const Tensor view, View(dtype, dims, rank, data, size));
+    armed = std::make_shared<GsRelease>(nullptr);
+    return Tensor::Adopt(view.GetTensorDesc(), data, size,
+                         [armed, context](uint8_t*) {
+                           if (*armed != nullptr) (*armed)(context);
+                         });
+  });
+  if (status == nullptr) *armed = release;
+  return status;
+}
+
+GsStatus* GsTensorShare(const GsTensor* tensor, GsTensor** shared) {
+  return Create(shared, [&]() -> absl::StatusOr<Tensor> {
+    GS_REQUIRE(tensor);
+    return tensor->tensor;
+  });
+}
+
+GsStatus* GsTensorClone(const GsTensor* tensor, GsTensor** clone) {
+  return Create(clone, [&]() -> absl::StatusOr<Tensor> {
+    GS_REQUIRE(tensor);
+    return tensor->tensor.Clone();
+  });
+}
+
+void GsTensorDestroy(GsTensor* tensor) { delete tensor; }
+
+GsStatus* GsTensorGetDesc(const GsTensor* tensor, GsTensorDesc* desc) {
+  return Call([&] {
+    GS_REQUIRE(tensor, desc);
+    return ge::api::WriteDesc(tensor->tensor.GetTensorDesc(), desc);
+  });
+}
+
+GsStatus* GsTensorSetDesc(GsTensor* tensor, const GsTensorDesc* desc) {
+  return Call([&] {
+    GS_REQUIRE(tensor);
+    GE_ASSIGN_OR_RETURN(const ge::TensorDesc read, ge::api::ReadDesc(desc));
+    ge::GeTensor target = TensorAdapter::AsGeTensor(tensor->tensor);
+    ge::GeTensor trial = ge::GeTensor::FromBuffer(ge::GeTensorDesc::From(read),
+                                                  target.GetData());
+    GE_RETURN_IF_ERROR(ge::CheckReadable(trial));
+    target.MutableTensorDesc() = std::move(trial.MutableTensorDesc());
+    return absl::OkStatus();
+  });
+}
+
+GsStatus* GsTensorGetData(const GsTensor* tensor, void** data, size_t* size) {
+  return Call([&] {
+    GS_REQUIRE(tensor, data);
+    *data = Tensor(tensor->tensor).GetData();
+    if (size != nullptr) *size = tensor->tensor.GetSize();
+    return absl::OkStatus();
+  });
+}
+
+GsStatus* GsTensorConvert(const GsTensor* tensor, GsFormat format,
+                          GsDataType dtype, int32_t threads,
+                          GsTensor** converted) {
+  return Create(converted, [&]() -> absl::StatusOr<Tensor> {
+    GS_REQUIRE(tensor);
+    return FromPublic(ge::Convert(tensor->tensor, ge::Format{format},
+                                  ge::DataType{dtype}, threads));
+  });
+}
+
+GsStatus* GsTensorDescConvert(const GsTensorDesc* desc, GsFormat format,
+                              GsDataType dtype, GsTensorDesc* converted) {
+  return Call([&] {
+    GS_REQUIRE(converted);
+    GE_ASSIGN_OR_RETURN(const ge::TensorDesc read, ge::api::ReadDesc(desc));
+    GE_ASSIGN_OR_RETURN(const ge::TensorDesc result,
+                        FromPublic(ge::ConvertedDesc(read, ge::Format{format},
+                                                     ge::DataType{dtype})));
+    return ge::api::WriteDesc(result, converted);
+  });
+}
+
+GsStatus* GsTensorFromDLPack(DLManagedTensor* source, GsTensor** tensor) {
+  // The handle comes first, since nothing may fail once `source` is taken.
+  return Call([&] {
+    GS_REQUIRE(tensor);
+    *tensor = nullptr;
+    auto handle = std::make_unique<GsTensor>();
+    GE_ASSIGN_OR_RETURN(handle->tensor,
+                        FromPublic(ge::TensorFromDLPack(source)));
+    *tensor = handle.release();
+    return absl::OkStatus();
+  });
+}
+
+GsStatus* GsTensorToDLPack(const GsTensor* tensor, DLManagedTensor** exported) {
+  return Call([&] {
+    GS_REQUIRE(exported);
+    *exported = nullptr;
+    GS_REQUIRE(tensor);
+    GE_ASSIGN_OR_RETURN(*exported,
+                        FromPublic(ge::TensorToDLPack(tensor->tensor)));
+    return absl::OkStatus();
+  });
+}

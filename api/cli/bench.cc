@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "adapters/model_file.h"
+#include "api/cli/command.h"
+#include "api/cli/flags.h"
+#include "api/cli/json.h"
+#include "api/cli/output.h"
+#include "api/core/graphs.h"
+#include "engine/session.h"
+#include "ir/unsupported.h"
+
+namespace ge::cli {
+namespace {
+
+// Without --runs: enough for a median, and no more than fit in memory.
+constexpr int64_t kMinRuns = 5;
+constexpr int64_t kMaxRuns = 1'000'000;
+
+class Stopwatch {
+ public:
+  // Milliseconds since construction or the last call.
+  double Lap() {
+    const Clock::time_point before = std::exchange(start_, Clock::now());
+    return std::chrono::duration<double, std::milli>(start_ - before).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+// Times are in milliseconds.
+struct Measurement {
+  std::vector<std::pair<std::string, ir::ValueType>> inputs;
+  int threads = 0;
+  double load = 0;
+  double compile = 0;
+  double first_run = 0;
+  std::vector<double> runs;  // Sorted.
+
+  double Percentile(size_t percent) const {
+    return runs[runs.size() * percent / 100];
+  }
+};
+
+std::string ToText(const Measurement& m) {
+  Table inputs("ll");
+  for (const auto& [name, type] : m.inputs) {
+    inputs.AddRow({name, FormatType(type)});
+  }
+  Table times("lr");
+  const auto add = [&](const char* label, double ms) {
+    times.AddRow({label, FormatFixed(ms, ms < 0.1 ? 4 : 3) + " ms"});
+  };
+  add("load", m.load);
+  add("compile", m.compile);
+  add("first run", m.first_run);
+  add("median", m.Percentile(50));
+  add("fastest", m.runs.front());
+  add("90th percentile", m.Percentile(90));
+  return StrCat("Inputs:\n", inputs.Render("  "),
+                "Times (runs: ", m.runs.size(), ", threads: ", m.threads, ", ",
+                DefaultIsa(), "):\n", times.Render("  "));
+}
+
+Json ToJson(const Measurement& m) {
+  Json::Members shapes;
+  for (const auto& [name, type] : m.inputs) {
+    shapes.emplace_back(name, ShapeToJson(type));
+  }
+  return Json::Object({{"shapes", Json::Object(shapes)},
+                       {"threads", m.threads},
+                       {"instruction_set", ToString(DefaultIsa())},
+                       {"runs", m.runs.size()},
+                       {"load_ms", m.load},
+                       {"compile_ms", m.compile},
+                       {"first_run_ms", m.first_run},
+                       {"median_ms", m.Percentile(50)},
+                       {"min_ms", m.runs.front()},
+                       {"p90_ms", m.Percentile(90)}});
+}
+
+class BenchCommand : public Command {
+ public:
+  void Declare(Options& options) override {
+    options = {ModelArgument(model_)};
+    inputs_.Declare(options);
+    compile_.Declare(options);
+    options.push_back(
+        {"--seconds", &seconds_, "S", "How long to keep running (default: 2)"});
+    options.push_back({"--runs", &runs_, "N", "Time this many runs instead"});
+    options.push_back(JsonFlag(json_));
+  }
+
+  absl::Status Run() override {
+    if (runs_ < 0 || !(seconds_ >= 0)) {
+      return UsageError("--runs and --seconds cannot be negative");
+    }
+    GE_ASSIGN_OR_RETURN(const auto options, compile_.ToOptions());
+    Measurement result;
+    Stopwatch watch;
+    GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
+    result.load = watch.Lap();
+    GE_RETURN_IF_ERROR(ir::CheckSupported(graph));
+    GE_ASSIGN_OR_RETURN(const ir::Data inputs, inputs_.ReadOrGenerate(graph));
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!inputs[i].has_value()) continue;
+      result.inputs.emplace_back(graph.inputs()[i].value->name,
+                                 ir::ExactType(inputs[i]));
+    }
+
+    watch.Lap();
+    GE_ASSIGN_OR_RETURN(const auto model, api::Compile(graph, options));
+    result.compile = watch.Lap();
+    result.threads = model->pool().threads();
+    engine::Session session(model);
+    GE_RETURN_IF_ERROR(session.Run(inputs).status());
+    result.first_run = watch.Lap();
+    GE_ASSIGN_OR_RETURN(result.runs, TimeRuns(session, inputs));
+    Print(json_ ? ToJson(result).Dump() : ToText(result));
+    return absl::OkStatus();
+  }
+
+ private:
+  bool NeedsMore(int64_t done, double total_ms) const {
+    if (runs_ > 0) return done < runs_;
+    return done < kMinRuns || (done < kMaxRuns && total_ms < seconds_ * 1000);
+  }
+
+  absl::StatusOr<std::vector<double>> TimeRuns(engine::Session& session,
+                                               const ir::Data& inputs) const {
+    std::vector<double> times;
+    for (double total = 0; NeedsMore(std::ssize(times), total);) {
+      Stopwatch watch;
+      GE_RETURN_IF_ERROR(session.Run(inputs).status());
+      total += times.emplace_back(watch.Lap());
+    }
+    std::ranges::sort(times);
+    return times;
+  }
+
+  std::string model_;
+  InputFlags inputs_;
+  CompileFlags compile_;
+  double seconds_ = 2;
+  int64_t runs_ = 0;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeBenchCommand() {
+  return std::make_unique<BenchCommand>();
+}
+
+}  // namespace ge::cli

@@ -1,0 +1,31 @@
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "api/cli/command.h"
+
+namespace ge::cli {
+
+// Each is defined in the file named after it.
+std::unique_ptr<Command> MakeInfoCommand();
+std::unique_ptr<Command> MakeConvertCommand();
+std::unique_ptr<Command> MakeRunCommand();
+std::unique_ptr<Command> MakeBenchCommand();
+
+std::vector<CommandEntry> AllCommands() {
+  std::vector<CommandEntry> all;
+  const auto add = [&](const char* name, const char* summary,
+                       std::unique_ptr<Command> command) {
+    all.push_back({name, summary, std::move(command)});
+  };
+  add("info", "Describe a model, and list what it needs that is unsupported",
+      MakeInfoCommand());
+  add("convert", "Save a model as .ge or .getxt, or its weights",
+      MakeConvertCommand());
+  add("run", "Run a model on tensor files", MakeRunCommand());
+  add("bench", "Time a model", MakeBenchCommand());
+  return all;
+}
+
+}  // namespace ge::cli

@@ -1,0 +1,100 @@
+#include "api/cli/output.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+
+namespace ge::cli {
+namespace {
+
+// The errno of the first write to stdout that failed.
+int print_error = 0;
+
+// Counts code points: every byte but UTF-8's continuation bytes.
+size_t Width(std::string_view text) {
+  return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
+}
+
+}  // namespace
+
+void Print(std::string_view text) {
+  if (print_error != 0) return;
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() ||
+      std::fflush(stdout) != 0) {
+    print_error = errno;
+  }
+}
+
+absl::Status PrintStatus() {
+  if (print_error == 0 || print_error == EPIPE) return absl::OkStatus();
+  return absl::ErrnoToStatus(print_error, "cannot write to standard output");
+}
+
+void Note(std::string_view message) {
+  const std::string line = StrCat(message, "\n");
+  std::fwrite(line.data(), 1, line.size(), stderr);
+}
+
+std::string Printable(std::string_view name) {
+  const bool plain =
+      !name.empty() && std::ranges::none_of(name, absl::ascii_iscntrl);
+  return plain ? std::string(name) : Quoted(name);
+}
+
+std::string FormatBytes(int64_t bytes) {
+  constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB"};
+  if (bytes < 1024) return StrCat(bytes, " B");
+  double amount = static_cast<double>(bytes) / 1024;
+  size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < kUnits.size(); ++unit) amount /= 1024;
+  return StrCat(FormatFixed(amount, 1), " ", kUnits[unit]);
+}
+
+std::string FormatFixed(double value, int decimals) {
+  return absl::StrFormat("%.*f", decimals, value);
+}
+
+std::string FormatType(const ir::ValueType& type) {
+  return StrCat(type.is_optional ? "optional " : "",
+                type.is_sequence ? "sequence of " : "", type.dtype, " ",
+                type.shape ? FormatList(*type.shape) : "[*]");
+}
+
+void Table::AddRow(std::vector<std::string> cells) {
+  cells.resize(alignment_.size());
+  for (std::string& cell : cells) {
+    if (!cell.empty()) cell = Printable(cell);
+  }
+  rows_.push_back(std::move(cells));
+}
+
+std::string Table::Render(std::string_view indent) const {
+  std::vector<size_t> widths(alignment_.size());
+  for (const auto& row : rows_) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], Width(row[i]));
+    }
+  }
+  std::string text;
+  for (const auto& row : rows_) {
+    std::string line(indent);
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - Width(row[i]), ' ');
+      line += alignment_[i] == 'r' ? padding + row[i] : row[i] + padding;
+      line += "  ";
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    text += line + "\n";
+  }
+  return text;
+}
+
+}  // namespace ge::cli

@@ -1,0 +1,19 @@
+#ifndef GEARSHIFT_API_CORE_DESCRIBE_H_
+#define GEARSHIFT_API_CORE_DESCRIBE_H_
+
+#include <vector>
+
+#include "gearshift/gearshift.h"
+#include "graph/graph.h"
+
+// The narrow view of a graph that users get.
+namespace ge::api {
+
+std::vector<ValueInfo> DescribeInputs(const ir::Graph& graph);
+std::vector<ValueInfo> DescribeOutputs(const ir::Graph& graph);
+std::vector<NodeInfo> DescribeNodes(const ir::Graph& graph);
+std::vector<UnsupportedOp> DescribeUnsupported(const ir::Graph& graph);
+
+}  // namespace ge::api
+
+#endif  // GEARSHIFT_API_CORE_DESCRIBE_H_

@@ -1,0 +1,187 @@
+#include "api/core/graphs.h"
+
+#include <algorithm>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "adapters/tensor/tensor_file.h"
+#include "formats/tensor_conversion.h"
+#include "ir/ge_file.h"
+#include "ir/passes/pass.h"
+
+namespace ge::api {
+namespace {
+
+constexpr int64_t kMaxThreads = 4096;
+constexpr size_t kMaxSuggestions = 8;
+
+class WeightLister {
+ public:
+  void Add(const ir::Graph& graph) {
+    for (const ir::Input& input : graph.inputs()) {
+      if (input.default_value) Add(input.value->name, input.default_value);
+    }
+    for (const ir::Value* value : graph.constants()) {
+      Add(value->name, value->constant());
+    }
+    for (const ir::Node& node : graph.nodes()) {
+      for (const ir::GraphPtr& subgraph : SubgraphsOf(node)) {
+        if (seen_.insert(subgraph.get()).second) Add(*subgraph);
+      }
+    }
+  }
+
+  std::vector<Weight> Take() { return std::move(weights_); }
+
+ private:
+  void Add(const std::string& name, const ir::ConstantPtr& constant) {
+    if (!seen_.insert(constant.get()).second) return;
+    std::string unique = name;
+    for (size_t n = weights_.size(); !names_.insert(unique).second; ++n) {
+      unique = StrCat(name.empty() ? "constant" : name, "_", n);
+    }
+    weights_.push_back({std::move(unique), constant});
+  }
+
+  std::set<const void*> seen_;
+  std::set<std::string> names_ = {""};
+  std::vector<Weight> weights_;
+};
+
+absl::StatusOr<GeTensor> LogicalData(const ir::Constant& constant) {
+  GE_ASSIGN_OR_RETURN(const GeTensor stored, constant.tensor());
+  const GeTensorDesc& desc = stored.GetTensorDesc();
+  if (!desc.IsOriginShapeInitialized()) return stored;
+  return ConvertTensor(stored, desc.GetOriginFormat());
+}
+
+absl::Status SaveWeights(const ir::Graph& graph, const std::string& path) {
+  std::vector<GeTensor> tensors;
+  for (const Weight& weight : ListWeights(graph)) {
+    const absl::StatusOr<GeTensor> data = LogicalData(*weight.constant);
+    if (!data.ok()) {
+      return WithContext(data.status(), StrCat("weight ", Quoted(weight.name)));
+    }
+    GeTensor& named = tensors.emplace_back(Reshaped(*data, DimsOf(*data)));
+    named.MutableTensorDesc().SetName(weight.name);
+  }
+  return WriteTensorFile(path, tensors);
+}
+
+// Inputs, constants, then results in the order in which they are computed.
+ir::Values NamedValues(const ir::Graph& graph) {
+  ir::Values values;
+  for (const ir::Input& input : graph.inputs()) values.push_back(input.value);
+  for (ir::Value* constant : graph.constants()) values.push_back(constant);
+  for (const ir::Node& node : graph.nodes()) {
+    values.insert(values.end(), node.results().begin(), node.results().end());
+  }
+  std::erase_if(values, [](const ir::Value* v) { return v->name.empty(); });
+  return values;
+}
+
+absl::Status NoSuchValue(const std::string& name, ir::Values values) {
+  const auto likeness = [&](const ir::Value* value) {
+    const auto prefix = std::ranges::mismatch(name, value->name).in1;
+    return std::pair(value->name.find(name) != std::string::npos,
+                     prefix - name.begin());
+  };
+  std::ranges::stable_sort(values, std::greater(), likeness);
+  values.resize(std::min(values.size(), kMaxSuggestions));
+  return NotFound("the graph has no value ", Quoted(name),
+                  " to fetch; the closest names are ",
+                  StrJoin(values, ", ", [](const ir::Value* value) {
+                    return Quoted(value->name);
+                  }));
+}
+
+}  // namespace
+
+absl::Status Save(const ir::Graph& graph, const std::string& path) {
+  const std::string lower = absl::AsciiStrToLower(path);
+  if (lower.ends_with(".npz") || lower.ends_with(".safetensors")) {
+    return SaveWeights(graph, path);
+  }
+  if (lower.ends_with(".ge") || lower.ends_with(".getxt")) {
+    return ir::SaveGraph(graph, path);
+  }
+  return InvalidArgument("cannot tell what to write to ", Quoted(path),
+                         ": expected .ge or .getxt for the graph, or .npz or "
+                         ".safetensors for its weights");
+}
+
+absl::StatusOr<ir::Graph> ApplyPasses(const ir::Graph& graph,
+                                      std::span<const std::string> names) {
+  const ir::Passes known = ir::DefaultPasses();
+  ir::Passes passes;
+  for (const std::string& name : names) {
+    if (name == "default") {
+      passes.insert(passes.end(), known.begin(), known.end());
+      continue;
+    }
+    GE_ASSIGN_OR_RETURN(passes.emplace_back(), ir::FindPass(name, known));
+  }
+  ir::Graph result = graph.Clone();
+  GE_RETURN_IF_ERROR(ir::RunPasses(result, passes));
+  return result;
+}
+
+absl::StatusOr<ir::Graph> WithFetched(const ir::Graph& graph,
+                                      std::span<const std::string> names) {
+  ir::Graph result = graph.Clone();
+  const ir::Values values = NamedValues(result);
+  for (const std::string& name : names) {
+    if (std::ranges::count(result.outputs(), name, &ir::Output::name) > 0) {
+      continue;
+    }
+    // Of the values that one foreign operator became, the last is its result.
+    const auto found = std::ranges::find(values.rbegin(), values.rend(), name,
+                                         &ir::Value::name);
+    if (found == values.rend()) return NoSuchValue(name, values);
+    result.AddOutput(name, *found);
+  }
+  return result;
+}
+
+absl::StatusOr<std::shared_ptr<const engine::Model>> Compile(
+    const ir::Graph& graph, const engine::CompileOptions& options,
+    std::span<const std::string> fetch) {
+  GE_RETURN_IF_ERROR(CheckThreads(options.threads));
+  if (fetch.empty()) return engine::Model::Compile(graph, options);
+  GE_ASSIGN_OR_RETURN(const ir::Graph extended, WithFetched(graph, fetch));
+  return engine::Model::Compile(extended, options);
+}
+
+absl::Status CheckThreads(int64_t threads) {
+  if (threads >= 0 && threads <= kMaxThreads) return absl::OkStatus();
+  return InvalidArgument("expected 1 to ", kMaxThreads,
+                         " threads, or 0 for one a core, got ", threads);
+}
+
+std::vector<Weight> ListWeights(const ir::Graph& graph) {
+  WeightLister lister;
+  lister.Add(graph);
+  return lister.Take();
+}
+
+std::vector<ir::GraphPtr> SubgraphsOf(const ir::Node& node) {
+  std::vector<ir::GraphPtr> subgraphs;
+  for (const ir::Attribute& attribute : node.op().attributes()) {
+    const auto* subgraph = std::get_if<ir::GraphPtr>(&attribute.value);
+    if (subgraph != nullptr && *subgraph) subgraphs.push_back(*subgraph);
+  }
+  return subgraphs;
+}
+
+std::string DimName(const ir::Dim& dim) {
+  if (dim.is_constant() || dim.is_unknown()) return "";
+  return dim.symbol() ? std::string(*dim.symbol()) : ToString(dim);
+}
+
+}  // namespace ge::api

@@ -1,0 +1,38 @@
+#ifndef GEARSHIFT_API_CORE_INPUTS_H_
+#define GEARSHIFT_API_CORE_INPUTS_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "engine/session.h"
+#include "graph/graph.h"
+
+// A graph's inputs, as callers name them.
+namespace ge::api {
+
+// The position of an input. The error lists those that there are.
+absl::StatusOr<size_t> FindInput(const ir::Graph& graph, std::string_view name);
+
+// Whether a run fails without it.
+bool IsRequired(const ir::Input& input);
+
+// Puts `value` at its position in `inputs`, which has one for each input of
+// `graph`. Refuses an input that has a value already.
+absl::Status SetInput(const ir::Graph& graph, std::string_view name,
+                      ir::Datum value, ir::Data& inputs);
+
+// By the name of the input.
+using InputShapes = std::map<std::string, std::vector<int64_t>>;
+
+// The arena that a run on these shapes needs. Inputs of a fixed shape, or with
+// a default, may be left out.
+absl::StatusOr<int64_t> ArenaBytes(engine::Session& session,
+                                   const InputShapes& shapes);
+
+}  // namespace ge::api
+
+#endif  // GEARSHIFT_API_CORE_INPUTS_H_

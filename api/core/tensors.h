@@ -1,0 +1,24 @@
+#ifndef GEARSHIFT_API_CORE_TENSORS_H_
+#define GEARSHIFT_API_CORE_TENSORS_H_
+
+#include <cstdint>
+
+#include "base/status.h"
+#include "formats/tensor_conversion.h"
+#include "graph/ge_tensor.h"
+
+namespace ge::api {
+
+// Runs `conversion` on threads of its own; 0 means one for each core. `target`
+// must fit its result, and may overlap `source`.
+absl::Status ConvertInto(const TensorConversion& conversion,
+                         const GeTensor& source, GeTensor& target,
+                         int64_t threads);
+
+// The same into a new tensor.
+absl::StatusOr<GeTensor> Convert(const TensorConversion& conversion,
+                                 const GeTensor& source, int64_t threads);
+
+}  // namespace ge::api
+
+#endif  // GEARSHIFT_API_CORE_TENSORS_H_

@@ -1,0 +1,62 @@
+#ifndef GEARSHIFT_API_CPP_BORDER_H_
+#define GEARSHIFT_API_CPP_BORDER_H_
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "api/core/guard.h"
+#include "base/status.h"
+#include "gearshift/gearshift.h"
+#include "graph/graph.h"
+
+// What the files of the C++ API share.
+namespace ge {
+
+struct Graph::Impl {
+  static Graph Wrap(ir::Graph source);
+
+  ir::GraphPtr graph;
+  std::vector<ValueInfo> inputs;
+  std::vector<ValueInfo> outputs;
+  std::vector<UnsupportedOp> unsupported;
+};
+
+namespace api {
+
+inline Status ToPublic(const absl::Status& status) noexcept {
+  const auto code = static_cast<StatusCode>(status.code());
+  try {
+    return {code, std::string(status.message())};
+  } catch (const std::bad_alloc&) {
+    return {code, ""};
+  }
+}
+
+template <typename T>
+Result<T> ToPublic(absl::StatusOr<T> result) {
+  if (!result.ok()) return ToPublic(result.status());
+  return *std::move(result);
+}
+
+inline absl::Status FromPublic(const Status& status) {
+  return {static_cast<absl::StatusCode>(status.code()), status.message()};
+}
+
+template <typename T>
+absl::StatusOr<T> FromPublic(Result<T> result) {
+  if (!result.ok()) return FromPublic(result.status());
+  return *std::move(result);
+}
+
+// Runs the body of a public function, which returns one of Abseil's types.
+template <typename Body>
+auto AtBorder(const Body& body) noexcept {
+  return ToPublic(Guarded(body));
+}
+
+}  // namespace api
+}  // namespace ge
+
+#endif  // GEARSHIFT_API_CPP_BORDER_H_

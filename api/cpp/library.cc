@@ -1,0 +1,45 @@
+#include <string_view>
+#include <utility>
+
+#include "api/cpp/border.h"
+#include "base/isa.h"
+#include "base/logging.h"
+#include "gearshift/gearshift.h"
+
+namespace ge {
+inline namespace v1 {
+
+static_assert(static_cast<int>(Severity::kOff) ==
+              static_cast<int>(LogLevel::kOff));
+
+const char* Version() { return GEARSHIFT_VERSION; }
+
+// The names are literals, so they end in a null.
+const char* InstructionSet() { return ToString(DefaultIsa()).data(); }
+
+Status SetLogLevel(Severity level) {
+  return api::AtBorder([&] {
+    if (level < Severity::kDebug || level > Severity::kOff) {
+      return InvalidArgument("unknown log level ", static_cast<int>(level));
+    }
+    ge::SetLogLevel(static_cast<LogLevel>(level));
+    return absl::OkStatus();
+  });
+}
+
+Status SetLogCallback(LogCallback callback) {
+  return api::AtBorder([&] {
+    LogSink sink;
+    if (callback) {
+      sink = [callback = std::move(callback)](LogLevel level,
+                                              std::string_view message) {
+        callback(static_cast<Severity>(level), message);
+      };
+    }
+    SetLogSink(std::move(sink));
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace v1
+}  // namespace ge

@@ -1,0 +1,116 @@
+#include "engine/model.h"
+
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "adapters/tensor/tensor_adapter.h"
+#include "api/core/describe.h"
+#include "api/core/graphs.h"
+#include "api/core/inputs.h"
+#include "api/cpp/border.h"
+#include "engine/session.h"
+#include "gearshift/gearshift.h"
+
+namespace ge {
+namespace {
+
+absl::Status MovedFrom() {
+  return absl::FailedPreconditionError("the session was moved from");
+}
+
+absl::StatusOr<NamedTensors> NameOutputs(const ir::Graph& graph,
+                                         ir::Data outputs) {
+  NamedTensors named;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const std::string& name = graph.outputs()[i].name;
+    if (outputs[i].is_sequence()) {
+      return Unimplemented("output ", Quoted(name),
+                           " is a sequence; C and C++ take only tensors");
+    }
+    if (!outputs[i].has_value()) continue;
+    named.emplace(name, TensorAdapter::AsTensor(outputs[i].tensor()));
+  }
+  return named;
+}
+
+}  // namespace
+
+using api::AtBorder;
+
+struct Model::Impl {
+  std::shared_ptr<const engine::Model> model;
+  std::vector<ValueInfo> inputs;
+  std::vector<ValueInfo> outputs;
+};
+
+struct Session::Impl : engine::Session {
+  using engine::Session::Session;
+};
+
+Result<Model> Graph::Compile(const CompileOptions& options) const {
+  return AtBorder([&]() -> absl::StatusOr<Model> {
+    GE_ASSIGN_OR_RETURN(
+        const auto model,
+        api::Compile(*impl_->graph,
+                     {.device = options.device,
+                      .precision = options.precision,
+                      .threads = options.threads,
+                      .disabled_passes = options.disabled_passes,
+                      .winograd = options.winograd},
+                     options.fetch));
+    return Model(std::make_shared<const Model::Impl>(
+        Model::Impl{model, inputs(), api::DescribeOutputs(model->graph())}));
+  });
+}
+
+const std::vector<ValueInfo>& Model::inputs() const { return impl_->inputs; }
+
+const std::vector<ValueInfo>& Model::outputs() const { return impl_->outputs; }
+
+Result<Session> Model::CreateSession() const {
+  return AtBorder([&]() -> absl::StatusOr<Session> {
+    return Session(std::make_unique<Session::Impl>(impl_->model));
+  });
+}
+
+Session::Session(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Session::Session(Session&& other) noexcept = default;
+Session& Session::operator=(Session&& other) noexcept = default;
+Session::~Session() = default;
+
+Result<NamedTensors> Session::Run(const NamedTensors& inputs) {
+  return AtBorder([&]() -> absl::StatusOr<NamedTensors> {
+    if (!impl_) return MovedFrom();
+    const ir::Graph& graph = impl_->model().graph();
+    ir::Data ordered(graph.inputs().size());
+    for (const auto& [name, tensor] : inputs) {
+      GE_RETURN_IF_ERROR(api::SetInput(
+          graph, name, TensorAdapter::AsGeTensor(tensor), ordered));
+    }
+    GE_ASSIGN_OR_RETURN(ir::Data outputs, impl_->Run(ordered));
+    return NameOutputs(graph, std::move(outputs));
+  });
+}
+
+Result<int64_t> Session::ArenaBytes(
+    const std::map<std::string, Shape>& shapes) {
+  return AtBorder([&]() -> absl::StatusOr<int64_t> {
+    if (!impl_) return MovedFrom();
+    api::InputShapes dims;
+    for (const auto& [name, shape] : shapes) dims[name] = shape.dims();
+    return api::ArenaBytes(*impl_, dims);
+  });
+}
+
+Status Session::Trim() {
+  return AtBorder([&] {
+    if (!impl_) return MovedFrom();
+    impl_->Trim();
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace ge

@@ -1,0 +1,53 @@
+#include "api/core/tensors.h"
+
+#include "adapters/tensor/dlpack.h"
+#include "adapters/tensor/tensor_adapter.h"
+#include "api/cpp/border.h"
+#include "gearshift/gearshift.h"
+#include "graph/format_names.h"
+
+namespace ge {
+inline namespace v1 {
+
+using api::AtBorder;
+
+Result<Format> FormatWith(Format format, int64_t groups, int64_t c0) {
+  return AtBorder([&] { return MakeFormat(format, groups, c0); });
+}
+
+Result<TensorDesc> ConvertedDesc(const TensorDesc& desc, Format format,
+                                 DataType dtype) {
+  return AtBorder([&]() -> absl::StatusOr<TensorDesc> {
+    GE_ASSIGN_OR_RETURN(const auto plan,
+                        TensorConversion::Plan(GeTensorDesc::From(desc), format,
+                                               {.cast_to = dtype}));
+    return TensorDesc::From(plan.target_desc());
+  });
+}
+
+Result<Tensor> Convert(const Tensor& tensor, Format format, DataType dtype,
+                       int threads) {
+  return AtBorder([&]() -> absl::StatusOr<Tensor> {
+    const GeTensor source = TensorAdapter::AsGeTensor(tensor);
+    GE_ASSIGN_OR_RETURN(const auto plan,
+                        TensorConversion::Plan(source.GetTensorDesc(), format,
+                                               {.cast_to = dtype}));
+    GE_ASSIGN_OR_RETURN(const GeTensor result,
+                        api::Convert(plan, source, threads));
+    return TensorAdapter::AsTensor(result);
+  });
+}
+
+Result<Tensor> TensorFromDLPack(DLManagedTensor* tensor) {
+  return AtBorder([&]() -> absl::StatusOr<Tensor> {
+    GE_ASSIGN_OR_RETURN(const GeTensor result, FromDlpack(tensor));
+    return TensorAdapter::AsTensor(result);
+  });
+}
+
+Result<DLManagedTensor*> TensorToDLPack(const Tensor& tensor) {
+  return AtBorder([&] { return ToDlpack(TensorAdapter::AsGeTensor(tensor)); });
+}
+
+}  // namespace v1
+}  // namespace ge

@@ -1,0 +1,284 @@
+#ifndef GEARSHIFT_API_INCLUDE_GEARSHIFT_GEARSHIFT_H_
+#define GEARSHIFT_API_INCLUDE_GEARSHIFT_GEARSHIFT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "gearshift/status.h"  // IWYU pragma: export
+#include "graph/tensor.h"      // IWYU pragma: export
+
+struct DLManagedTensor;
+
+// Gearshift's C++ API, for C++17 and later:
+//
+//   ge::Result<ge::Graph> graph = ge::Graph::Load("model.onnx");
+//   ge::Result<ge::Model> model = graph->Compile();
+//   ge::Result<ge::Session> session = model->CreateSession();
+//   ge::Result<ge::NamedTensors> outputs = session->Run({{"x", tensor}});
+//
+// Failures, running out of memory included, come back as a Status. Later
+// releases add members at the end of the structs.
+namespace ge {
+inline namespace v1 {
+
+// "0.1.0"
+GE_EXPORT const char* Version();
+// What kernels use on this processor: "avx512", "avx2", "neon" or "portable".
+GE_EXPORT const char* InstructionSet();
+
+enum class Severity : int32_t { kDebug, kInfo, kWarning, kError, kOff };
+
+// The least severe messages that are logged, for the whole process. It starts
+// as GEARSHIFT_LOG says, and otherwise is kOff.
+GE_EXPORT Status SetLogLevel(Severity level);
+// Receives the messages in place of stderr, one at a time, on any thread. It
+// must not call Gearshift. An empty one restores stderr.
+using LogCallback = std::function<void(Severity, std::string_view message)>;
+GE_EXPORT Status SetLogCallback(LogCallback callback);
+
+// `format` with a group count and a C0. For either, 0 means the usual one.
+GE_EXPORT Result<Format> FormatWith(Format format, int64_t groups, int64_t c0);
+
+// The descriptor, with its size, that Convert() gives such a tensor.
+GE_EXPORT Result<TensorDesc> ConvertedDesc(const TensorDesc& desc,
+                                           Format format, DataType dtype);
+// A new tensor in another layout, of another type, or both. To leave a padded
+// layout, the descriptor needs its origin shape and format. 0 threads means one
+// for each core.
+GE_EXPORT Result<Tensor> Convert(const Tensor& tensor, Format format,
+                                 DataType dtype, int threads = 0);
+
+// Shares the memory where it is contiguous, and copies it otherwise. On success
+// `tensor` is taken over, and its deleter runs when the memory is let go.
+GE_EXPORT Result<Tensor> TensorFromDLPack(DLManagedTensor* tensor);
+// Shares the memory. The caller runs the deleter of the result, once.
+GE_EXPORT Result<DLManagedTensor*> TensorToDLPack(const Tensor& tensor);
+
+// What is known about a value before a run.
+struct ValueInfo {
+  std::string name;
+  // A dimension that is not fixed is UNKNOWN_DIM. The shape {UNKNOWN_DIM_NUM}
+  // has an unknown rank.
+  TensorDesc desc;
+  // For each logical dimension, its symbol or expression; empty if it has none.
+  std::vector<std::string> dim_names;
+  bool is_sequence = false;
+  bool is_optional = false;
+  // An input that may be left out of a run.
+  bool has_default = false;
+};
+
+struct NodeInfo {
+  std::string name;
+  std::string op;
+  // An operand that is absent has no name, and the type DT_UNDEFINED.
+  std::vector<ValueInfo> inputs;
+  std::vector<ValueInfo> outputs;
+};
+
+// The nodes of one foreign operator that cannot run, for one reason.
+struct UnsupportedOp {
+  std::string op;
+  std::string reason;
+  int64_t count = 0;
+};
+
+struct CompileOptions {
+  // "cpu", or "auto" for the best device at hand.
+  std::string device = "cpu";
+  // The arithmetic used for float32 values.
+  std::string precision = "fp32";
+  // 0 means one for each core that the process may use.
+  int threads = 0;
+  // Whether convolutions may use Winograd's algorithm, which rounds
+  // differently.
+  bool winograd = true;
+  // Passes to skip; "all" stands for every one that can be.
+  std::vector<std::string> disabled_passes;
+  // Inner values that become further outputs.
+  std::vector<std::string> fetch;
+};
+
+using NamedTensors = std::map<std::string, Tensor>;
+
+// Runs a model, for one thread at a time. It keeps the model alive.
+class GE_EXPORT Session {
+ public:
+  Session(Session&& other) noexcept;
+  Session& operator=(Session&& other) noexcept;
+  ~Session();
+
+  // Inputs are only read, and not kept. Outputs are new tensors; an empty
+  // optional is left out.
+  Result<NamedTensors> Run(const NamedTensors& inputs);
+
+  // The working memory that a run on these input shapes needs, without running.
+  // Inputs of a fixed shape may be left out.
+  Result<int64_t> ArenaBytes(const std::map<std::string, Shape>& shapes = {});
+
+  // Gives back the working memory, until the next run.
+  Status Trim();
+
+ private:
+  friend class Model;
+  struct Impl;
+  explicit Session(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+// A compiled graph with its weights. It is immutable: copies are cheap, and any
+// number of threads may share one, each with a Session of its own.
+class GE_EXPORT Model {
+ public:
+  // No move operations: a handle that was moved from stays usable.
+  Model(const Model&) = default;
+  Model& operator=(const Model&) = default;
+
+  const std::vector<ValueInfo>& inputs() const;
+  // The graph's, then those fetched.
+  const std::vector<ValueInfo>& outputs() const;
+
+  Result<Session> CreateSession() const;
+
+ private:
+  friend class Graph;
+  struct Impl;
+  explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+
+  std::shared_ptr<const Impl> impl_;
+};
+
+// A model as it was loaded or built. It is immutable: copies are cheap, and any
+// number of threads may share one.
+class GE_EXPORT Graph {
+ public:
+  // The content tells the format. The file is mapped, so it must not be
+  // overwritten in place while the graph or a model made of it lives.
+  static Result<Graph> Load(const std::string& path);
+  // Copies the bytes.
+  static Result<Graph> LoadFromMemory(const void* data, size_t size);
+
+  // No move operations: a handle that was moved from stays usable.
+  Graph(const Graph&) = default;
+  Graph& operator=(const Graph&) = default;
+
+  const std::vector<ValueInfo>& inputs() const;
+  const std::vector<ValueInfo>& outputs() const;
+  // What keeps the graph from compiling.
+  const std::vector<UnsupportedOp>& unsupported() const;
+  // In an order in which they can run.
+  Result<std::vector<NodeInfo>> ListNodes() const;
+
+  // By the extension: the graph as .ge or .getxt, or its weights as .npz or
+  // .safetensors. A failure leaves whatever was at `path`.
+  Status Save(const std::string& path) const;
+
+  // The graph after these passes, in this order. "default" stands for all that
+  // compiling runs whatever the device.
+  Result<Graph> Optimize(const std::vector<std::string>& passes = {
+                             "default"}) const;
+
+  Result<Model> Compile(const CompileOptions& options = {}) const;
+
+ private:
+  friend class Builder;
+  struct Impl;
+  explicit Graph(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+
+  std::shared_ptr<const Impl> impl_;
+};
+
+// An extent, UNKNOWN_DIM, or the name of a symbol.
+struct Dimension {
+  // NOLINTBEGIN(google-explicit-constructor): shapes read as {"batch", 3}.
+  template <typename T, typename = std::enable_if_t<std::is_integral_v<T>>>
+  Dimension(T value) : extent(static_cast<int64_t>(value)) {}
+  Dimension(std::string name) : symbol(std::move(name)) {}
+  Dimension(const char* name) : symbol(name) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  int64_t extent = UNKNOWN_DIM;
+  std::string symbol;
+};
+
+// A setting of an op: {"axes", {0, 1}}, {"epsilon", 1e-5}, {"to", "float16"}.
+struct Attribute {
+  using Content =
+      std::variant<int64_t, double, std::string, std::vector<int64_t>,
+                   std::vector<double>, std::vector<std::string>, Graph>;
+
+  Attribute(std::string key, Content content)
+      : name(std::move(key)), value(std::move(content)) {}
+  template <typename T, typename = std::enable_if_t<std::is_integral_v<T>>>
+  Attribute(std::string key, T number)
+      : Attribute(std::move(key), Content(static_cast<int64_t>(number))) {}
+  template <
+      typename T,
+      typename Item = std::conditional_t<
+          std::is_integral_v<T>, int64_t,
+          std::conditional_t<std::is_arithmetic_v<T>, double, std::string>>>
+  Attribute(std::string key, std::initializer_list<T> list)
+      : Attribute(std::move(key), std::vector<Item>(list.begin(), list.end())) {
+  }
+
+  std::string name;
+  Content value;
+};
+
+// Stands for a value in the Builder that made it. Value{} is an absent operand.
+enum class Value : uint64_t {};
+
+// Makes a graph, for one thread at a time:
+//
+//   ge::Builder b;
+//   ge::Value x = b.Input("x", ge::DT_FLOAT, {"batch", 256});
+//   b.Output("sum", b.Op("ReduceSum", {x}, {{"axes", {0}}}));
+//   ge::Result<ge::Graph> graph = b.Build();
+//
+// After a call fails, the others do nothing, and Build() returns the failure.
+class GE_EXPORT Builder {
+ public:
+  Builder();
+  Builder(Builder&& other) noexcept;
+  Builder& operator=(Builder&& other) noexcept;
+  ~Builder();
+
+  Value Input(const std::string& name, DataType dtype,
+              const std::vector<Dimension>& shape);
+  // Copies the data.
+  Value Constant(const Tensor& tensor);
+  // Gives the first result.
+  Value Op(const std::string& op, const std::vector<Value>& operands,
+           const std::vector<Attribute>& attributes = {});
+  // Another result of the op that gave `value`.
+  Value ResultOf(Value value, size_t index);
+  void Output(const std::string& name, Value value);
+
+  const Status& status() const { return status_; }
+  // The graph so far; building may go on.
+  Result<Graph> Build() const;
+
+ private:
+  struct Impl;
+  template <typename Step>
+  Value Add(const Step& step);
+
+  std::unique_ptr<Impl> impl_;  // Made by the first step.
+  Status status_;
+};
+
+}  // namespace v1
+}  // namespace ge
+
+#endif  // GEARSHIFT_API_INCLUDE_GEARSHIFT_GEARSHIFT_H_

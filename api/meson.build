@@ -1,0 +1,54 @@
+# The logic that all fronts share.
+api_library = static_library(
+  'gearshift_api',
+  files(
+    'core/describe.cc',
+    'core/graph_builder.cc',
+    'core/graphs.cc',
+    'core/inputs.cc',
+    'core/tensors.cc',
+  ),
+  dependencies: core_dep,
+  pic: true,
+)
+api_dep = declare_dependency(link_with: api_library, dependencies: core_dep)
+
+library_sources = files(
+  'c/border.cc',
+  'c/builder.cc',
+  'c/descriptors.cc',
+  'c/graph.cc',
+  'c/info_store.cc',
+  'c/library.cc',
+  'c/model.cc',
+  'c/tensor.cc',
+  'cpp/builder.cc',
+  'cpp/graph.cc',
+  'cpp/library.cc',
+  'cpp/model.cc',
+  'cpp/tensors.cc',
+)
+install_headers(
+  'include/gearshift/c_api.h',
+  'include/gearshift/gearshift.h',
+  'include/gearshift/status.h',
+  subdir: 'gearshift',
+)
+
+cli_sources = files(
+  'cli/bench.cc',
+  'cli/command.cc',
+  'cli/commands.cc',
+  'cli/convert.cc',
+  'cli/flags.cc',
+  'cli/info.cc',
+  'cli/json.cc',
+  'cli/main.cc',
+  'cli/output.cc',
+  'cli/run.cc',
+  'cli/sample_inputs.cc',
+)
+cli_deps = [
+  dependency('CLI11', include_type: 'system'),
+  dependency('nlohmann_json', include_type: 'system'),
+]

@@ -1,0 +1,233 @@
+#include "api/python/arrays.h"
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <numpy/arrayobject.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "adapters/tensor/dlpack.h"
+
+namespace ge::python {
+namespace {
+
+struct BuiltinType {
+  DataType type;
+  int number;
+};
+
+// NumPy has two numbers for 64-bit integers.
+constexpr auto kBuiltinTypes = std::to_array<BuiltinType>({
+    {DT_FLOAT, NPY_FLOAT32},
+    {DT_INT64, NPY_INT64},
+    {DT_INT32, NPY_INT32},
+    {DT_BOOL, NPY_BOOL},
+    {DT_FLOAT16, NPY_FLOAT16},
+    {DT_DOUBLE, NPY_FLOAT64},
+    {DT_INT8, NPY_INT8},
+    {DT_UINT8, NPY_UINT8},
+    {DT_INT16, NPY_INT16},
+    {DT_UINT16, NPY_UINT16},
+    {DT_UINT32, NPY_UINT32},
+    {DT_UINT64, NPY_UINT64},
+    {DT_INT64, NPY_LONGLONG},
+    {DT_UINT64, NPY_ULONGLONG},
+    {DT_COMPLEX64, NPY_COMPLEX64},
+    {DT_COMPLEX128, NPY_COMPLEX128},
+});
+
+PyArrayObject* AsArray(nb::handle object) {
+  return reinterpret_cast<PyArrayObject*>(object.ptr());
+}
+
+absl::StatusOr<DataType> TypeOfArray(PyArrayObject* array) {
+  const auto* builtin = std::ranges::find(kBuiltinTypes, PyArray_TYPE(array),
+                                          &BuiltinType::number);
+  if (builtin != kBuiltinTypes.end()) return builtin->type;
+  // Our names for the other types are those of ml_dtypes.
+  const nb::handle dtype = reinterpret_cast<PyObject*>(PyArray_DESCR(array));
+  const std::string name = ReadString(dtype.attr("name"));
+  for (const DataType type : NumericTypes()) {
+    if (ToString(type) == name &&
+        ElementSize(type) == PyArray_ITEMSIZE(array)) {
+      return type;
+    }
+  }
+  return InvalidArgument("expected an array of numbers, got one of ", name);
+}
+
+// A new reference.
+PyArray_Descr* NewDescr(DataType type) {
+  const auto* builtin =
+      std::ranges::find(kBuiltinTypes, type, &BuiltinType::type);
+  if (builtin != kBuiltinTypes.end())
+    return PyArray_DescrFromType(builtin->number);
+  const nb::object module = nb::steal(PyImport_ImportModule("ml_dtypes"));
+  const nb::object scalar =
+      nb::steal(module.is_valid() ? PyObject_GetAttrString(
+                                        module.ptr(), ToString(type).c_str())
+                                  : nullptr);
+  PyArray_Descr* descr = nullptr;
+  if (!scalar.is_valid() || !PyArray_DescrConverter(scalar.ptr(), &descr)) {
+    Raise(WithContext(TakePythonError(),
+                      StrCat(type, " arrays need a recent ml_dtypes")));
+  }
+  return descr;
+}
+
+absl::StatusOr<GeTensor> ShareArray(nb::object object) {
+  PyArrayObject* array = AsArray(object);
+  GE_ASSIGN_OR_RETURN(const DataType type, TypeOfArray(array));
+  const npy_intp* dims = PyArray_DIMS(array);
+  GeShape shape(std::vector<int64_t>(dims, dims + PyArray_NDIM(array)));
+  std::shared_ptr<const void> owner(object.release().ptr(), [](PyObject* held) {
+    const nb::gil_scoped_acquire gil;
+    Py_DECREF(held);
+  });
+  return GeTensor::FromBuffer(
+      GeTensorDesc(std::move(shape), FORMAT_ND, type),
+      Buffer::Share(static_cast<uint8_t*>(PyArray_DATA(array)),
+                    PyArray_NBYTES(array), std::move(owner)));
+}
+
+// `descr` is stolen; null leaves the type to NumPy.
+absl::StatusOr<nb::object> ToPlainArray(nb::handle object,
+                                        PyArray_Descr* descr) {
+  PyObject* array =
+      PyArray_CheckFromAny(object.ptr(), descr, 0, 0,
+                           NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED, nullptr);
+  if (array == nullptr) return TakePythonError();
+  return nb::steal(array);
+}
+
+template <typename Managed>
+absl::StatusOr<GeTensor> Consume(nb::handle capsule, const char* name,
+                                 const char* used_name) {
+  void* managed = PyCapsule_GetPointer(capsule.ptr(), name);
+  if (managed == nullptr) return TakePythonError();
+  absl::StatusOr<GeTensor> tensor = FromDlpack(static_cast<Managed*>(managed));
+  if (tensor.ok()) PyCapsule_SetName(capsule.ptr(), used_name);
+  return tensor;
+}
+
+nb::object AskForCapsule(nb::handle object) {
+  try {
+    return object.attr("__dlpack__")(nb::arg("max_version") =
+                                         nb::make_tuple(1, 0));
+  } catch (const nb::python_error& error) {
+    // Producers from before DLPack 1.0 do not know the argument.
+    if (!error.matches(PyExc_TypeError)) throw;
+    return object.attr("__dlpack__")();
+  }
+}
+
+absl::StatusOr<GeTensor> ReadDlpack(nb::handle object) {
+  nb::object capsule;
+  try {
+    capsule = AskForCapsule(object);
+  } catch (nb::python_error& error) {
+    error.restore();
+    return TakePythonError();
+  }
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned")) {
+    return Consume<DLManagedTensorVersioned>(capsule, "dltensor_versioned",
+                                             "used_dltensor_versioned");
+  }
+  return Consume<DLManagedTensor>(capsule, "dltensor", "used_dltensor");
+}
+
+bool HasNoType(PyObject* object) {
+  return PyList_Check(object) || PyTuple_Check(object) ||
+         PyLong_Check(object) || PyFloat_CheckExact(object);
+}
+
+bool CanTakeType(PyArrayObject* array, DataType type) {
+  if (ElementSize(type) == 0) return false;
+  if (PyArray_SIZE(array) == 0 || PyArray_ISBOOL(array)) return true;
+  if (PyArray_ISINTEGER(array)) return type != DT_BOOL;
+  return PyArray_ISFLOAT(array) && (IsFloat(type) || IsComplex(type));
+}
+
+nb::object ToArray(const GeTensor& tensor) {
+  auto kept = std::make_unique<Buffer>(tensor.GetData());
+  uint8_t* data = kept->data();
+  nb::capsule owner(kept.get(), [](void* buffer) noexcept {
+    delete static_cast<Buffer*>(buffer);
+  });
+  static_cast<void>(kept.release());
+  const std::vector<int64_t>& dims = DimsOf(tensor);
+  nb::object array = nb::steal(PyArray_NewFromDescr(
+      &PyArray_Type, NewDescr(TypeOf(tensor)), static_cast<int>(dims.size()),
+      dims.data(), nullptr, data, data ? NPY_ARRAY_CARRAY : 0, nullptr));
+  if (!array.is_valid() ||
+      PyArray_SetBaseObject(AsArray(array), owner.release().ptr()) != 0) {
+    Raise(TakePythonError());
+  }
+  return array;
+}
+
+}  // namespace
+
+void ImportNumpy() {
+  if (_import_array() < 0) throw nb::python_error();
+}
+
+absl::StatusOr<GeTensor> ReadArray(nb::handle object, DataType hint) {
+  if (PyArray_Check(object.ptr())) {
+    if (PyArray_ISCARRAY_RO(AsArray(object)))
+      return ShareArray(nb::borrow(object));
+  } else if (nb::hasattr(object, "__dlpack__") &&
+             !PyArray_IsScalar(object.ptr(), Generic)) {
+    return ReadDlpack(object);
+  }
+  GE_ASSIGN_OR_RETURN(nb::object array, ToPlainArray(object, nullptr));
+  if (HasNoType(object.ptr()) && CanTakeType(AsArray(array), hint)) {
+    GE_ASSIGN_OR_RETURN(array, ToPlainArray(object, NewDescr(hint)));
+  }
+  return ShareArray(std::move(array));
+}
+
+absl::StatusOr<GeTensor> ReadWritable(nb::handle object) {
+  if (!PyArray_Check(object.ptr()) || !PyArray_ISCARRAY(AsArray(object))) {
+    return InvalidArgument(
+        "expected a writable, C-contiguous NumPy array in the machine's byte "
+        "order");
+  }
+  return ShareArray(nb::borrow(object));
+}
+
+absl::StatusOr<ir::Datum> ReadDatum(nb::handle object,
+                                    const ir::ValueType& declared) {
+  if (object.is_none()) return ir::Datum();
+  if (!declared.is_sequence) return ReadArray(object, declared.dtype);
+  if (!PyList_Check(object.ptr()) && !PyTuple_Check(object.ptr())) {
+    return InvalidArgument("expected a list of arrays, got ",
+                           nb::inst_name(object).c_str());
+  }
+  ir::Sequence sequence = {.dtype = declared.dtype};
+  for (const nb::handle item : object) {
+    GE_ASSIGN_OR_RETURN(const GeTensor tensor, ReadArray(item, declared.dtype));
+    if (TypeOf(tensor) != declared.dtype) {
+      return InvalidArgument("expected a list of ", declared.dtype,
+                             " arrays, got one of ", TypeOf(tensor));
+    }
+    sequence.tensors.push_back(tensor);
+  }
+  return ir::Datum(std::move(sequence));
+}
+
+nb::object ToPython(const ir::Datum& datum) {
+  if (!datum.has_value()) return nb::none();
+  if (datum.is_tensor()) return ToArray(datum.tensor());
+  nb::list arrays;
+  for (const GeTensor& tensor : datum.sequence().tensors) {
+    arrays.append(ToArray(tensor));
+  }
+  return arrays;
+}
+
+}  // namespace ge::python

@@ -1,0 +1,34 @@
+#ifndef GEARSHIFT_API_PYTHON_ARRAYS_H_
+#define GEARSHIFT_API_PYTHON_ARRAYS_H_
+
+#include "api/python/border.h"
+#include "base/status.h"
+#include "graph/datum.h"
+#include "graph/value_type.h"
+
+// NumPy arrays and DLPack tensors as tensors, and back. A tensor that was read
+// keeps its array alive, and takes the GIL to let go of it.
+namespace ge::python {
+
+// Called once, before the rest.
+void ImportNumpy();
+
+// Shares the memory where it is contiguous, aligned and in the machine's byte
+// order. Python's own numbers and lists, which have no type, get `hint` if they
+// are of its kind.
+absl::StatusOr<GeTensor> ReadArray(nb::handle object,
+                                   DataType hint = DT_UNDEFINED);
+
+// The memory of a NumPy array that results can be written to as it is.
+absl::StatusOr<GeTensor> ReadWritable(nb::handle object);
+
+// None is no value; a list is a sequence where one is declared.
+absl::StatusOr<ir::Datum> ReadDatum(nb::handle object,
+                                    const ir::ValueType& declared);
+
+// An array that shares the memory, a list of those, or None.
+nb::object ToPython(const ir::Datum& datum);
+
+}  // namespace ge::python
+
+#endif  // GEARSHIFT_API_PYTHON_ARRAYS_H_

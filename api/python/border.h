@@ -1,0 +1,68 @@
+#ifndef GEARSHIFT_API_PYTHON_BORDER_H_
+#define GEARSHIFT_API_PYTHON_BORDER_H_
+
+#include <nanobind/nanobind.h>
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "api/core/guard.h"
+#include "base/status.h"
+#include "graph/graph.h"
+
+// What the files of the extension module share. Unless stated, functions here
+// and there need the GIL.
+namespace ge::python {
+
+namespace nb = nanobind;
+
+// The native half of gearshift.Graph.
+struct GraphHandle {
+  ir::GraphPtr graph;
+};
+GraphHandle MakeHandle(ir::Graph graph);
+
+void DefineError(nb::module_& module);
+void DefineGraph(nb::module_& module);
+void DefineModel(nb::module_& module);
+void DefineBuilder(nb::module_& module);
+void DefineLayouts(nb::module_& module);
+
+// Raises gearshift.Error.
+[[noreturn]] void Raise(const absl::Status& error);
+
+inline void Unwrap(const absl::Status& status) {
+  if (!status.ok()) Raise(status);
+}
+template <typename T>
+T Unwrap(absl::StatusOr<T> result) {
+  Unwrap(result.status());
+  return *std::move(result);
+}
+
+// Runs `work`, which returns a Status or StatusOr, while other threads may run
+// Python.
+template <typename Work>
+auto WithoutGil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return api::Guarded(work);
+}
+
+// Turns the pending Python exception into a status. One that is not an error,
+// such as KeyboardInterrupt, is thrown on.
+absl::Status TakePythonError();
+
+// Names may hold any bytes. Those that are not UTF-8 make the round trip as
+// they do in file names.
+nb::str ToPython(std::string_view text);
+std::string ReadString(nb::handle text);
+std::vector<std::string> ReadStrings(nb::handle texts);
+
+int64_t ReadInteger(nb::handle number);
+std::vector<int64_t> ReadIntegers(nb::handle numbers);
+
+}  // namespace ge::python
+
+#endif  // GEARSHIFT_API_PYTHON_BORDER_H_

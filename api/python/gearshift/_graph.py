@@ -1,0 +1,109 @@
+"""Loading, inspecting, saving and compiling graphs."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+
+from gearshift import _native
+from gearshift._info import NodeInfo, UnsupportedOp, ValueInfo
+
+
+class Model(_native.Model):
+    """A compiled graph. Any number of threads may run it at once."""
+
+    @property
+    def inputs(self) -> list[ValueInfo]:
+        return self._inputs()
+
+    @property
+    def outputs(self) -> list[ValueInfo]:
+        """The graph's, then those fetched."""
+        return self._outputs()
+
+    def arena_bytes(
+        self, shapes: Mapping[str, Sequence[int]] | None = None
+    ) -> int:
+        """The working memory that a run on these input shapes needs.
+
+        Inputs of a fixed shape may be left out.
+        """
+        return self._arena_bytes(dict(shapes or {}))
+
+
+class Graph:
+    """A model as `load` or a `Builder` gave it. Immutable."""
+
+    def __init__(self, handle: _native.Graph) -> None:
+        self._handle = handle
+
+    @property
+    def inputs(self) -> list[ValueInfo]:
+        return self._handle.inputs()
+
+    @property
+    def outputs(self) -> list[ValueInfo]:
+        return self._handle.outputs()
+
+    @property
+    def nodes(self) -> list[NodeInfo]:
+        """In an order in which they can run."""
+        return self._handle.nodes()
+
+    @property
+    def unsupported(self) -> list[UnsupportedOp]:
+        """What keeps the graph from compiling."""
+        return self._handle.unsupported()
+
+    def __str__(self) -> str:
+        """The text form, without the data of large weights."""
+        return self._handle.text()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes .ge or .getxt, or the weights as .npz or .safetensors."""
+        self._handle.save(os.fsencode(path))
+
+    def optimize(self, passes: Iterable[str] = ("default",)) -> "Graph":
+        """The graph after these passes, in this order.
+
+        "default" stands for all that compiling runs whatever the device.
+        """
+        return Graph(self._handle.optimize(passes))
+
+    def compile(
+        self,
+        device: str = "cpu",
+        *,
+        threads: int = 0,
+        precision: str = "fp32",
+        winograd: bool = True,
+        disabled_passes: Iterable[str] = (),
+        fetch: Iterable[str] = (),
+    ) -> Model:
+        """Prepares the graph to run.
+
+        Args:
+            device: "cpu", or "auto" for the best one at hand.
+            threads: 0 means one for each core that the process may use.
+            precision: the arithmetic used for float32 values.
+            winograd: whether convolutions may use Winograd's algorithm,
+                which rounds differently.
+            disabled_passes: passes to skip; "all" is every one that can be.
+            fetch: inner values that become further outputs.
+        """
+        return Model(
+            self._handle,
+            device,
+            threads,
+            precision,
+            bool(winograd),
+            disabled_passes,
+            fetch,
+        )
+
+
+def load(
+    source: str | os.PathLike[str] | bytes | bytearray | memoryview,
+) -> Graph:
+    """Reads a model from a path or from its bytes, which tell its format."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return Graph(_native.load_bytes(bytes(source)))
+    return Graph(_native.load_file(os.fsencode(source)))

@@ -1,0 +1,70 @@
+#include "api/python/infos.h"
+
+#include <string>
+#include <vector>
+
+#include "graph/data_type.h"
+#include "graph/format_names.h"
+
+namespace ge::python {
+namespace {
+
+nb::object InfoClass(const char* name) {
+  return nb::module_::import_("gearshift._info").attr(name);
+}
+
+nb::object ShapeToPython(const std::vector<int64_t>& dims,
+                         const std::vector<std::string>& names) {
+  if (dims == std::vector{UNKNOWN_DIM_NUM}) return nb::none();
+  nb::list shape;
+  for (size_t i = 0; i < dims.size(); ++i) {
+    if (dims[i] >= 0) {
+      shape.append(dims[i]);
+    } else if (i < names.size() && !names[i].empty()) {
+      shape.append(ToPython(names[i]));
+    } else {
+      shape.append(nb::none());
+    }
+  }
+  return nb::tuple(shape);
+}
+
+}  // namespace
+
+nb::list ToPython(const std::vector<ValueInfo>& values) {
+  const nb::object make = InfoClass("ValueInfo");
+  nb::list list;
+  for (const ValueInfo& value : values) {
+    const TensorDesc& desc = value.desc;
+    const bool packed = desc.IsOriginShapeInitialized();
+    list.append(make(
+        ToPython(value.name), ToPython(ToString(desc.GetDataType())),
+        ShapeToPython(packed ? desc.GetOriginShape().dims() : desc.dims(),
+                      value.dim_names),
+        ToPython(ToString(packed ? desc.GetOriginFormat() : desc.GetFormat())),
+        ToPython(ToString(desc.GetFormat())), value.is_sequence,
+        value.is_optional, value.has_default));
+  }
+  return list;
+}
+
+nb::list ToPython(const std::vector<NodeInfo>& nodes) {
+  const nb::object make = InfoClass("NodeInfo");
+  nb::list list;
+  for (const NodeInfo& node : nodes) {
+    list.append(make(ToPython(node.name), ToPython(node.op),
+                     ToPython(node.inputs), ToPython(node.outputs)));
+  }
+  return list;
+}
+
+nb::list ToPython(const std::vector<UnsupportedOp>& ops) {
+  const nb::object make = InfoClass("UnsupportedOp");
+  nb::list list;
+  for (const UnsupportedOp& op : ops) {
+    list.append(make(ToPython(op.op), ToPython(op.reason), op.count));
+  }
+  return list;
+}
+
+}  // namespace ge::python

@@ -1,0 +1,18 @@
+#ifndef GEARSHIFT_API_PYTHON_INFOS_H_
+#define GEARSHIFT_API_PYTHON_INFOS_H_
+
+#include <vector>
+
+#include "api/python/border.h"
+#include "gearshift/gearshift.h"
+
+// Lists of the classes in gearshift/_info.py.
+namespace ge::python {
+
+nb::list ToPython(const std::vector<ValueInfo>& values);
+nb::list ToPython(const std::vector<NodeInfo>& nodes);
+nb::list ToPython(const std::vector<UnsupportedOp>& ops);
+
+}  // namespace ge::python
+
+#endif  // GEARSHIFT_API_PYTHON_INFOS_H_

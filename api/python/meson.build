@@ -1,0 +1,78 @@
+python = import('python').find_installation(
+  modules: ['nanobind', 'numpy'],
+  pure: false,
+  required: get_option('python'),
+)
+if not python.found()
+  subdir_done()
+endif
+
+folders = run_command(
+  python,
+  '-c', 'import nanobind, numpy; print(*nanobind.__path__, numpy.get_include(), sep="\\n")',
+  check: true,
+).stdout().strip().split('\n')
+nanobind_folder = folders[0]
+python_dep = declare_dependency(
+  # These may lie inside the checkout, where include_directories() refuses them.
+  compile_args: [
+    '-isystem' + nanobind_folder / 'include',
+    '-isystem' + nanobind_folder / 'ext/robin_map/include',
+    '-isystem' + folders[1],
+    '-DNB_DOMAIN=gearshift',
+  ],
+  dependencies: python.dependency().as_system(),
+)
+
+nanobind_library = static_library(
+  'nanobind',
+  nanobind_folder / 'src/nb_combined.cpp',
+  cpp_args: ['-fno-strict-aliasing', '-w'],
+  dependencies: python_dep,
+  pic: true,
+)
+
+python_exports = meson.current_source_dir() / 'exports.map'
+extension = python.extension_module(
+  '_native',
+  files(
+    'arrays.cc',
+    'border.cc',
+    'builder.cc',
+    'graph.cc',
+    'infos.cc',
+    'layouts.cc',
+    'model.cc',
+    'module.cc',
+  ),
+  dependencies: [api_dep, python_dep],
+  link_with: nanobind_library,
+  link_args: lean_link_args + ['-Wl,--version-script=' + python_exports],
+  link_depends: python_exports,
+  install: true,
+  subdir: 'gearshift',
+)
+install_subdir(
+  'gearshift',
+  install_dir: python.get_install_dir(),
+  exclude_directories: '__pycache__',
+  install_tag: 'python-runtime',
+)
+
+# Makes the package importable with PYTHONPATH=build/python.
+alias_target(
+  'python-package',
+  custom_target(
+    'link_package',
+    command: [
+      python,
+      files('link_package.py'),
+      meson.project_build_root() / 'python/gearshift',
+      extension,
+      '@OUTPUT@',
+    ],
+    output: 'link_package.stamp',
+    build_by_default: true,
+    build_always_stale: true,
+  ),
+)

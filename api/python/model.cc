@@ -1,0 +1,146 @@
+#include "engine/model.h"
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "api/core/describe.h"
+#include "api/core/graphs.h"
+#include "api/core/inputs.h"
+#include "api/python/arrays.h"
+#include "api/python/border.h"
+#include "api/python/infos.h"
+#include "engine/session.h"
+
+namespace ge::python {
+namespace {
+
+// The native half of gearshift.Model. The GIL guards its members.
+class ModelRunner {
+ public:
+  explicit ModelRunner(std::shared_ptr<const engine::Model> model)
+      : model_(std::move(model)) {
+    for (size_t i = 0; i < graph().inputs().size(); ++i) {
+      input_positions_[ToPython(graph().inputs()[i].value->name)] = i;
+    }
+    for (const ir::Output& output : graph().outputs()) {
+      output_names_.push_back(ToPython(output.name));
+    }
+  }
+  ModelRunner(const ModelRunner&) = delete;
+  ModelRunner& operator=(const ModelRunner&) = delete;
+
+  const ir::Graph& graph() const { return model_->graph(); }
+
+  nb::dict Run(nb::handle feeds) {
+    const ir::Data inputs = ReadInputs(feeds);
+    const ir::Data outputs = Unwrap(WithSession(
+        [&](engine::Session& session) { return session.Run(inputs); }));
+    nb::dict named;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      named[output_names_[i]] = ToPython(outputs[i]);
+    }
+    return named;
+  }
+
+  int64_t ArenaBytes(const nb::dict& shapes) {
+    api::InputShapes read;
+    for (const auto [name, dims] : shapes) {
+      read[ReadString(name)] = ReadIntegers(dims);
+    }
+    return Unwrap(WithSession([&](engine::Session& session) {
+      return api::ArenaBytes(session, read);
+    }));
+  }
+
+  void Trim() { idle_.clear(); }
+
+ private:
+  // Each thread that is at work has a session to itself.
+  template <typename Work>
+  std::invoke_result_t<Work, engine::Session&> WithSession(const Work& work) {
+    if (idle_.empty())
+      idle_.push_back(std::make_unique<engine::Session>(model_));
+    std::unique_ptr<engine::Session> session = std::move(idle_.back());
+    idle_.pop_back();
+    auto result = WithoutGil([&] { return work(*session); });
+    idle_.push_back(std::move(session));
+    return result;
+  }
+
+  size_t Position(nb::handle name) const {
+    PyObject* known = PyDict_GetItem(input_positions_.ptr(), name.ptr());
+    if (known != nullptr) return PyLong_AsSize_t(known);
+    return Unwrap(api::FindInput(graph(), ReadString(name)));
+  }
+
+  static nb::dict AsDict(nb::handle feeds) {
+    if (PyDict_CheckExact(feeds.ptr())) return nb::borrow<nb::dict>(feeds);
+    nb::dict copy;
+    if (!nb::hasattr(feeds, "keys")) {
+      Raise(InvalidArgument("expected a dict of input names to arrays, got ",
+                            nb::inst_name(feeds).c_str()));
+    }
+    copy.update(feeds);
+    return copy;
+  }
+
+  ir::Data ReadInputs(nb::handle feeds) const {
+    ir::Data inputs(graph().inputs().size());
+    for (const auto [name, object] : AsDict(feeds)) {
+      const nb::object held = nb::borrow(object);
+      const size_t position = Position(name);
+      const ir::Value& input = *graph().inputs()[position].value;
+      absl::StatusOr<ir::Datum> datum = ReadDatum(held, input.type);
+      if (!datum.ok()) {
+        Raise(
+            WithContext(datum.status(), StrCat("input ", Quoted(input.name))));
+      }
+      inputs[position] = *std::move(datum);
+    }
+    return inputs;
+  }
+
+  std::shared_ptr<const engine::Model> model_;
+  nb::dict input_positions_;
+  std::vector<nb::str> output_names_;
+  std::vector<std::unique_ptr<engine::Session>> idle_;
+};
+
+void Compile(ModelRunner* self, const GraphHandle& source, nb::handle device,
+             nb::handle threads, nb::handle precision, bool winograd,
+             nb::handle disabled_passes, nb::handle fetch) {
+  const int64_t thread_count = ReadInteger(threads);
+  Unwrap(api::CheckThreads(thread_count));
+  const engine::CompileOptions options = {
+      .device = ReadString(device),
+      .precision = ReadString(precision),
+      .threads = static_cast<int>(thread_count),
+      .disabled_passes = ReadStrings(disabled_passes),
+      .winograd = winograd};
+  const std::vector<std::string> names = ReadStrings(fetch);
+  new (self) ModelRunner(Unwrap(
+      WithoutGil([&] { return api::Compile(*source.graph, options, names); })));
+}
+
+}  // namespace
+
+void DefineModel(nb::module_& module) {
+  nb::class_<ModelRunner>(module, "Model")
+      .def("__init__", Compile)
+      .def("run", &ModelRunner::Run, nb::arg("inputs"),
+           "Runs the model. Returns the outputs by name, in graph order.")
+      .def("trim", &ModelRunner::Trim,
+           "Gives back the working memory of the runs that have ended.")
+      .def("_arena_bytes", &ModelRunner::ArenaBytes)
+      .def("_inputs",
+           [](const ModelRunner& self) {
+             return ToPython(api::DescribeInputs(self.graph()));
+           })
+      .def("_outputs", [](const ModelRunner& self) {
+        return ToPython(api::DescribeOutputs(self.graph()));
+      });
+}
+
+}  // namespace ge::python
