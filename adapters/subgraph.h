@@ -2,7 +2,10 @@
 #define GEARSHIFT_ADAPTERS_SUBGRAPH_H_
 
 #include <map>
+#include <set>
+#include <string>
 
+#include "absl/functional/function_ref.h"
 #include "ir/builder.h"
 
 namespace ge {
@@ -14,6 +17,9 @@ class BodyBuilder : public ir::Builder {
   // `body` is empty, and outlives this.
   explicit BodyBuilder(ir::Graph& body) : Builder(body) {}
 
+  // Changes the name where another input has it.
+  ir::Value* AddInput(std::string name, ir::ValueType type);
+
   // The stand-in for `outer`. Constants are shared instead of passed.
   ir::Value* Capture(ir::Value* outer);
   // What the enclosing node must pass for the further inputs.
@@ -22,6 +28,7 @@ class BodyBuilder : public ir::Builder {
  private:
   std::map<const ir::Value*, ir::Value*> stand_ins_;
   ir::Values captures_;
+  std::set<std::string> names_;
 };
 
 // A subgraph that a foreign node holds. It may read the values around that
@@ -36,6 +43,25 @@ class ForeignGraph {
   virtual absl::StatusOr<ir::Values> Lower(BodyBuilder& body,
                                            const ir::Values& inputs) const = 0;
 };
+
+// Fills a body, given its own inputs, and gives its outputs. It may be called
+// more than once.
+using BodyWriter = absl::FunctionRef<absl::StatusOr<ir::Values>(
+    BodyBuilder& body, const ir::Values& inputs)>;
+
+// These give the results of an If or a Loop, or one placeholder after an error.
+ir::Values EmitIf(ir::Builder& b, ir::Value* condition, BodyWriter write_then,
+                  BodyWriter write_else);
+
+// The operands and attributes of ir::Loop, with the types of the state left to
+// be worked out.
+struct LoopHeader {
+  ir::Value* limit = nullptr;      // Null for none.
+  ir::Value* condition = nullptr;  // Null for true.
+  ir::Values state;
+  bool as_sequences = false;
+};
+ir::Values EmitLoop(ir::Builder& b, LoopHeader header, BodyWriter write_body);
 
 }  // namespace ge
 

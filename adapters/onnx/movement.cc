@@ -182,17 +182,12 @@ Value* SpaceToDepth(NodeContext& n) {
       n, y, {batch, emit::Mul(n, channels, size * size), rows, columns});
 }
 
-Value* Gather(NodeContext& n) {
-  return n.Emit(ir::Gather{n.GetInt("axis", 0)}, n.inputs());
-}
-
 }  // namespace
 
 void AddMovement(Bridge& bridge) {
   bridge.Add("CenterCropPad", CenterCropPad);
   bridge.Add("Concat", Concat);
   bridge.Add("DepthToSpace", DepthToSpace);
-  bridge.Add("Gather", Gather);
   bridge.Add("Pad", Pad);
   bridge.Add("Slice", Slice);
   bridge.Add("SpaceToDepth", SpaceToDepth);

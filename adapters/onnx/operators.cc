@@ -8,11 +8,18 @@ namespace ge::onnx {
 void AddActivations(Bridge& bridge);
 void AddArithmetic(Bridge& bridge);
 void AddCasts(Bridge& bridge);
+void AddContainers(Bridge& bridge);
+void AddControlFlow(Bridge& bridge);
+void AddEinsum(Bridge& bridge);
+void AddFeatures(Bridge& bridge);
 void AddGenerators(Bridge& bridge);
+void AddIndexing(Bridge& bridge);
 void AddMovement(Bridge& bridge);
 void AddProducts(Bridge& bridge);
+void AddRandom(Bridge& bridge);
 void AddReductions(Bridge& bridge);
 void AddShapes(Bridge& bridge);
+void AddSignal(Bridge& bridge);
 
 const Bridge& OnnxBridge() {
   static const Bridge* const kBridge = [] {
@@ -20,11 +27,18 @@ const Bridge& OnnxBridge() {
     AddActivations(*bridge);
     AddArithmetic(*bridge);
     AddCasts(*bridge);
+    AddContainers(*bridge);
+    AddControlFlow(*bridge);
+    AddEinsum(*bridge);
+    AddFeatures(*bridge);
     AddGenerators(*bridge);
+    AddIndexing(*bridge);
     AddMovement(*bridge);
     AddProducts(*bridge);
+    AddRandom(*bridge);
     AddReductions(*bridge);
     AddShapes(*bridge);
+    AddSignal(*bridge);
     return bridge;
   }();
   return *kBridge;

@@ -10,7 +10,9 @@ namespace ge::ir {
 // Each family's file defines one of these.
 void AddActivationOps(OpDefinitions& ops);
 void AddAttentionOps(OpDefinitions& ops);
+void AddContainerOps(OpDefinitions& ops);
 void AddContractionOps(OpDefinitions& ops);
+void AddControlFlowOps(OpDefinitions& ops);
 void AddConvTransposeOps(OpDefinitions& ops);
 void AddDetectionOps(OpDefinitions& ops);
 void AddElementwiseOps(OpDefinitions& ops);
@@ -36,7 +38,9 @@ OpDefinitions CollectOps() {
   OpDefinitions ops;
   AddActivationOps(ops);
   AddAttentionOps(ops);
+  AddContainerOps(ops);
   AddContractionOps(ops);
+  AddControlFlowOps(ops);
   AddConvTransposeOps(ops);
   AddDetectionOps(ops);
   AddElementwiseOps(ops);
