@@ -11,3 +11,4 @@ sources += files(
 subdir('ge_file')
 subdir('ops')
 subdir('text')
+subdir('passes')

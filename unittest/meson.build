@@ -15,6 +15,7 @@ subdir('base')
 subdir('graph')
 subdir('formats')
 subdir('ir')
+subdir('ir/passes')
 subdir('adapters/tensor')
 
 foreach name, suite_sources : suites

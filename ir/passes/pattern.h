@@ -71,7 +71,8 @@ std::optional<double> ScalarOf(const Value* value);
 // The same for an operand, unless broadcasting it might add axes to the result.
 std::optional<double> ScalarOperand(const Node& node, size_t index);
 
-// Whether `actual` is `expected`, rounded to `dtype` or to float32.
+// Whether `actual` is how a model of that data type would write `expected`. A
+// number that float32 holds exactly must be exact.
 bool IsRounded(double actual, double expected, DataType dtype);
 
 }  // namespace ge::ir

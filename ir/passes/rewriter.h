@@ -4,7 +4,9 @@
 #include <functional>
 #include <initializer_list>
 #include <list>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "ir/builder.h"         // IWYU pragma: export
@@ -35,6 +37,8 @@ class Rewriter {
     changed_ = true;
     return graph_;
   }
+  // Graph::ReplaceUses(), without its search through the outputs.
+  void ReplaceUses(Value& from, Value& to);
 
   // Offers each node in order to each rule, until one replaces it, and then the
   // nodes of the replacement. Nodes that touch a value with a storage form are
@@ -49,7 +53,7 @@ class Rewriter {
   bool CanCollapse() const;
 
   // Adds nodes before the root. They go again unless they replace it.
-  Builder& builder() { return *builder_; }
+  Builder& builder();
   template <OpStruct T>
   Value* Emit(const T& op, const Values& operands) {
     return builder().Emit(op, operands);
@@ -75,6 +79,13 @@ class Rewriter {
   // without data; a damaged weight also fails the pass.
   const GeTensor* Read(const Value* value);
 
+  // An axis of a graph input whose extent is `symbol`, or null.
+  struct InputAxis {
+    Value* input;
+    int64_t axis;
+  };
+  const InputAxis* FindSymbol(const std::string& symbol);
+
  private:
   using Position = std::list<Node>::iterator;
   struct Pending {
@@ -82,25 +93,34 @@ class Rewriter {
     size_t id;  // Tells whether the node is still there.
   };
 
+  class IdSet {
+   public:
+    void Insert(size_t id);
+    bool Contains(size_t id) const { return id < bits_.size() && bits_[id]; }
+
+   private:
+    std::vector<bool> bits_;
+  };
+
   void Visit(Position position, std::initializer_list<Rule> rules);
   void RefreshTypes(Node& node);
   std::vector<Pending> AddedNodes() const;
-  void Inherit(const Value& old, Value& heir) const;
-  void Redirect(Value& from, Value& to);
-  void RemoveIfUnused(Node& node, Node* heir);
-  bool IsRemoved(size_t id) const {
-    return id < removed_.size() && removed_[id];
-  }
+  void HandOver(Value& old, Value& heir);
+  void MarkUsersStale(const Value& value);
+  // Gives the names of the nodes that it removes.
+  std::vector<std::string> RemoveIfUnused(Node& start);
 
   Graph& graph_;
   bool changed_ = false;
   absl::Status status_;
+  // Both are filled on first use.
+  std::vector<std::vector<size_t>> output_indices_;  // By value id.
+  std::optional<std::map<std::string, InputAxis>> symbols_;
 
   // Of the current call of Apply().
   std::vector<Pending> pending_;  // The next node is the last.
-  std::vector<bool> removed_;     // By node id.
-  std::vector<bool> stale_;       // By node id: an operand's type has changed.
-  std::vector<std::vector<size_t>> output_indices_;  // By value id.
+  IdSet removed_;
+  IdSet stale_;  // Nodes with an operand whose type has changed.
 
   // Of the current call of a rule.
   Position root_;

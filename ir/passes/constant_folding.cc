@@ -1,0 +1,150 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "ir/evaluate.h"
+#include "ir/ops/contractions.h"
+#include "ir/ops/control_flow.h"
+#include "ir/passes/passes.h"
+#include "ir/passes/rearrangement.h"
+#include "ir/passes/shape_utils.h"
+
+namespace ge::ir::passes {
+namespace {
+
+// All in elements, or in steps that take about as long as writing one.
+// By how much a result may exceed its operands.
+constexpr double kMaxGrowth = 1 << 16;
+// The same for the weights of a convolution or product, which kernels pack once
+// if they are constants.
+constexpr double kMaxWeightGrowth = 1 << 27;
+// The work of one run of the pass: a base, and a share for each element of the
+// model's constants.
+constexpr double kBaseWork = 1 << 28;
+constexpr double kWorkPerElement = 8;
+
+// Infinite unless the shape is static.
+double CountOf(const Value* value) {
+  const Dim count = value->type.ElementCount();
+  const bool known = value->type.is_tensor() && count.is_constant();
+  return known ? static_cast<double>(count.value()) : INFINITY;
+}
+
+double CountOfDistinct(Values values) {
+  std::ranges::sort(values);
+  double count = 0;
+  const Value* previous = nullptr;
+  for (const Value* value : values) {
+    if (value != previous) count += CountOf(value);
+    previous = value;
+  }
+  return count;
+}
+
+bool IsWeight(const Value* value) {
+  for (int i = 0; i < 4 && IsRearranging(value->sole_consumer()); ++i) {
+    value = value->sole_consumer()->result();
+  }
+  return std::ranges::any_of(value->uses(), [](const Use& use) {
+    return use.index > 0 && IsKind(use.node, OpKind::kContraction);
+  });
+}
+
+// Whether the work is about in proportion to the elements read and written.
+bool IsLinear(const Node& node) {
+  static constexpr auto kOthers = std::to_array<std::string_view>(
+      {"ArgMax", "BatchNorm", "BitCast", "Cumulative", "Dequantize", "Iota",
+       "LayerNorm", "Quantize", "Resize", "RmsNorm", "ScatterElements",
+       "ScatterND", "Softmax", "TopK"});
+  return std::ranges::count(kOthers, node.op().name()) > 0 ||
+         !(IsKind(&node, OpKind::kOther) ||
+           IsKind(&node, OpKind::kContraction));
+}
+
+// For a node that reads `in` elements and writes `out`. Infinite where an
+// attribute, such as a window, could make it anything.
+double WorkOf(const Node& node, double in, double out) {
+  const auto extent = [&](size_t operand, int64_t axis) {
+    const Dim dim = node.operand(operand)->type.dim(axis);
+    return std::max(1.0, static_cast<double>(dim.value()));
+  };
+  if (IsKind(&node, OpKind::kView)) return 1;
+  if (const auto* product = node.As<MatMul>()) {
+    return out * extent(0, product->transpose_a ? -2 : -1);
+  }
+  if (node.Is<Conv>())
+    return out * (1 + CountOf(node.operand(1)) / extent(1, 0));
+  return IsLinear(node) ? in + out : INFINITY;
+}
+
+// Whether the node is a function of constants, with results of known size.
+bool IsConstantExpression(const Node& node) {
+  const OpTraits& traits = node.op().traits();
+  const auto is_constant = [](const Value* v) { return !v || v->constant(); };
+  return !traits.random && !traits.data_dependent &&
+         std::ranges::all_of(node.operands(), is_constant);
+}
+
+// f(constants) => constant, and `budget` shrinks by the work.
+void Fold(Node& root, Rewriter& rewriter, double& budget) {
+  if (!IsConstantExpression(root)) return;
+  const double in = CountOfDistinct(root.operands());
+  const double out = CountOfDistinct(root.results());
+  if (out > in + kMaxGrowth &&
+      (out > in + kMaxWeightGrowth || !IsWeight(root.result()))) {
+    return;
+  }
+  const double work = WorkOf(root, in, out);
+  if (!(work <= budget)) return;
+
+  Data arguments;
+  for (const Value* operand : root.operands()) {
+    const GeTensor* tensor = rewriter.Read(operand);
+    if (operand != nullptr && tensor == nullptr) return;
+    arguments.push_back(tensor ? Datum(*tensor) : Datum());
+  }
+  budget -= work;
+  // If this fails, so will the run, should it ever come to the node.
+  const absl::StatusOr<Data> data = EvaluateOp(root.op(), arguments);
+  if (!data.ok()) return;
+  Values results;
+  for (const Datum& datum : *data) {
+    results.push_back(rewriter.builder().Constant(datum.tensor()));
+  }
+  rewriter.Replace(results);
+}
+
+// If(constant, captures...) => the nodes of the branch that it takes
+void InlineBranch(Node& root, Rewriter& rewriter) {
+  const If* choice = root.As<If>();
+  if (choice == nullptr) return;
+  const std::optional<double> holds = ScalarOf(root.operand(0));
+  if (!holds) return;
+  const Values results = rewriter.builder().Inline(
+      *(*holds != 0 ? choice->then_body : choice->else_body),
+      Values(root.operands().begin() + 1, root.operands().end()));
+  const auto is_optional = [](const Value* v) { return v->type.is_optional; };
+  if (std::ranges::equal(results, root.results(), {}, is_optional,
+                         is_optional)) {
+    rewriter.Replace(results);
+  }
+}
+
+}  // namespace
+
+absl::Status ConstantFolding(Rewriter& rewriter) {
+  double budget = kBaseWork;
+  for (const Value* constant : rewriter.graph().constants()) {
+    if (!constant->constant()->has_data()) continue;
+    const int64_t count = constant->type.ElementCount().value();
+    budget +=
+        kWorkPerElement * static_cast<double>(std::max<int64_t>(count, 0));
+  }
+  const auto fold = [&](Node& root, Rewriter& r) { Fold(root, r, budget); };
+  return rewriter.Apply({FoldKnownElements, fold, InlineBranch});
+}
+
+}  // namespace ge::ir::passes
