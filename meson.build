@@ -85,3 +85,5 @@ gmock_dep = dependency('gmock', required: get_option('tests'))
 if gtest_dep.found() and gmock_dep.found()
   subdir('unittest')
 endif
+
+subdir('bench')

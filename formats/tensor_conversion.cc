@@ -88,7 +88,7 @@ absl::StatusOr<Layout> SourceLayout(const GeTensorDesc& desc,
                       WithDefaults(desc.GetFormat(), 1, StoredC0(desc.dims())));
   GE_ASSIGN_OR_RETURN(Layout layout,
                       Layout::OfFormat(view.dims, view.format, format, type));
-  const absl::Status fits = CheckFits(desc, view, layout);
+  absl::Status fits = CheckFits(desc, view, layout);
   if (fits.ok()) return layout;
   // Some files store a vector as a column, where we would make it a row.
   if (GetPrimaryFormat(format) == FORMAT_FRACTAL_NZ && view.dims.size() == 1) {

@@ -14,6 +14,9 @@ namespace {
 
 // The bytes that each of the three activities handles in its turn.
 constexpr int64_t kSliceBytes = 2048;
+// A tile's first slice needs a little of all its source, so all of that must
+// have been asked for a while before.
+constexpr int64_t kTilesAhead = 2;
 
 // With room for the reads that PlaneKernels::stream makes on either side.
 template <int64_t kSize>
@@ -236,11 +239,15 @@ void RunTilePipeline(const TilePipeline& pipeline, int64_t count,
   const int64_t target_size = ElementSize(pipeline.to);
   std::array<Scratch<kMaxTileBytes>, 2> scratch;
   Drain drain(pipeline);
-  Tile next = next_tile();
+  std::array<Tile, kTilesAhead> coming;
+  for (int64_t i = 0; i < std::min(count, kTilesAhead); ++i) {
+    coming[i] = next_tile();
+  }
   for (int64_t i = 0; i < count; ++i) {
+    Tile& next = coming[i % kTilesAhead];
     const Tile tile = next;
     Prefetcher prefetcher;
-    if (i + 1 < count) {
+    if (i + kTilesAhead < count) {
       next = next_tile();
       if (pipeline.prefetches) prefetcher = Prefetcher(next);
     }

@@ -42,9 +42,9 @@ struct TilePipeline {
 };
 
 // Copies `count` tiles, which `next_tile` gives in order. Three are in flight:
-// while one is rearranged in the cache, the next is prefetched and the last is
-// cast and written out, a little of each in turn. Memory thus sees the steady
-// mix of long reads and writes that memcpy gives it.
+// while one is rearranged in the cache, a later one is prefetched and the last
+// is cast and written out, a little of each in turn. Memory thus sees the
+// steady mix of long reads and writes that memcpy gives it.
 void RunTilePipeline(const TilePipeline& pipeline, int64_t count,
                      absl::FunctionRef<Tile()> next_tile);
 

@@ -32,21 +32,25 @@ constexpr hn::ScalableTag<int32_t> kIntegers;
 
 using Loop = void (*)(const void* source, void* target, int64_t count);
 
-// The fixed length of a block lets the compiler vectorise `kConvert`.
-template <typename From, auto kConvert>
+// A fixed length lets the compiler vectorise `kConvert`.
+template <typename From, auto kConvert, int64_t kLength = 4 * kBlock>
 void EachElement(const void* __restrict source, void* __restrict target,
                  int64_t count) {
   using To = decltype(kConvert(From()));
-  for (int64_t first = 0; first < count; first += kBlock) {
-    const char* from =
-        static_cast<const char*>(source) + (first * sizeof(From));
-    char* to = static_cast<char*>(target) + (first * sizeof(To));
-    for (int64_t i = 0; i < kBlock; ++i) {
+  const auto* from = static_cast<const char*>(source);
+  auto* to = static_cast<char*>(target);
+  for (; count >= kLength; count -= kLength) {
+    for (int64_t i = 0; i < kLength; ++i) {
       From value;
       std::memcpy(&value, from + (i * sizeof(From)), sizeof(From));
       const To result = kConvert(value);
       std::memcpy(to + (i * sizeof(To)), &result, sizeof(To));
     }
+    from += kLength * sizeof(From);
+    to += kLength * sizeof(To);
+  }
+  if constexpr (kLength > kBlock) {
+    EachElement<From, kConvert, kBlock>(from, to, count);
   }
 }
 

@@ -69,7 +69,7 @@ absl::StatusOr<Listing> ListNpz(const FileBytes& file,
 std::optional<absl::StatusOr<GeTensor>> TryTensorProto(
     const FileBytes& file, const std::string& path) {
   onnx_wire::TensorProto proto;
-  const absl::Status parsed = ParseOnnxMessage(file.bytes, proto);
+  absl::Status parsed = ParseOnnxMessage(file.bytes, proto);
   if (parsed.ok() && proto.has_data_type()) {
     return OnnxTensorReader(file.file, path).Read(proto);
   }
@@ -122,14 +122,6 @@ void Label(StoredTensor& stored, const std::string& path) {
     tensor->MutableTensorDesc().SetName(name);
     return tensor;
   };
-}
-
-std::string SomeNames(std::span<const StoredTensor> listing) {
-  constexpr size_t kShown = 20;
-  return StrJoin(
-             listing.first(std::min(kShown, listing.size())), ", ",
-             [](const StoredTensor& stored) { return Quoted(stored.name); }) +
-         (listing.size() > kShown ? ", ..." : "");
 }
 
 // Writing ---------------------------------------------------------------------
@@ -237,7 +229,7 @@ absl::StatusOr<GeTensor> ReadTensor(const std::string& path,
   return NotFound(Quoted(path), " holds ", listing.size(), " tensors, ",
                   name.empty() ? "so one must be named"
                                : StrCat("and none is named ", Quoted(name)),
-                  ": ", SomeNames(listing));
+                  ": ", FormatTensorNames(listing));
 }
 
 absl::Status WriteTensorFile(const std::string& path,
@@ -261,6 +253,14 @@ absl::Status WriteTensorFile(const std::string& path,
 
 absl::Status WriteTensorFile(const std::string& path, const GeTensor& tensor) {
   return WriteTensorFile(path, {&tensor, 1});
+}
+
+std::string FormatTensorNames(std::span<const StoredTensor> listing) {
+  constexpr size_t kShown = 20;
+  return StrJoin(
+             listing.first(std::min(kShown, listing.size())), ", ",
+             [](const StoredTensor& stored) { return Quoted(stored.name); }) +
+         (listing.size() > kShown ? ", ..." : "");
 }
 
 absl::Status CheckTensorFileExtension(const std::string& path) {

@@ -30,6 +30,9 @@ absl::StatusOr<GeTensor> ReadTensor(const std::string& path,
                                     const std::string& name = "",
                                     std::optional<DataType> raw_type = {});
 
+// The first few names, for a message.
+std::string FormatTensorNames(std::span<const StoredTensor> listing);
+
 // The extension picks the format: .npy, .pb, .bin or .raw for one tensor, .npz
 // or .safetensors for any number. A tensor without a name is called arr_0,
 // arr_1, ... there. The file appears whole or not at all.
