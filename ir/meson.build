@@ -2,6 +2,7 @@ sources += files(
   'builder.cc',
   'dot.cc',
   'emit.cc',
+  'emit_heads.cc',
   'evaluate.cc',
   'restore.cc',
   'save_graph.cc',

@@ -1,6 +1,6 @@
 #include "ir/ops/attention.h"
 
-#include "ir/emit.h"
+#include "ir/emit_heads.h"
 #include "ir/ops/contractions.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/normalization.h"
@@ -21,27 +21,6 @@ absl::StatusOr<Dims> HeadShape(const ValueType& x, bool side_by_side,
                            ", into ", heads, " heads");
   }
   return Dims{x.dim(0), heads, x.dim(1), width};
-}
-
-// [B, L, heads * D] => [B, heads, L, D].
-Value* SplitHeads(Builder& b, Value* x, Value* heads) {
-  Value* width = emit::Div(b, emit::Extent(b, x, 2), heads);
-  Value* split = emit::Reshape(b, x, {emit::Extents(b, x, 0, 2), heads, width});
-  return emit::Transpose(b, split, {0, 2, 1, 3});
-}
-
-Value* MergeHeads(Builder& b, Value* x) {
-  Value* moved = emit::Transpose(b, x, {0, 2, 1, 3});
-  return emit::Reshape(
-      b, moved, {emit::Extents(b, moved, 0, 2), emit::Count(b, moved, 2)});
-}
-
-// Gives every head of q a copy of the keys or values that it shares.
-Value* RepeatHeads(Builder& b, Value* x, Value* q) {
-  if (x->type.dim(1) == q->type.dim(1)) return x;
-  Value* heads = emit::Extent(b, q, 1);
-  Value* sharing = emit::Div(b, heads, emit::Extent(b, x, 1));
-  return emit::Gather(b, x, emit::Div(b, emit::Iota(b, heads), sharing), 1);
 }
 
 }  // namespace
@@ -83,21 +62,22 @@ Value* Attention::Decompose(Builder& b, const Values& in) const {
   Value* k = emit::Widen(b, in[1]);
   Value* v = emit::Widen(b, in[2]);
   if (heads > 0) {
-    q = SplitHeads(b, q, b.Int(heads));
+    q = emit::SplitHeads(b, q, heads);
     Value* groups = emit::Div(b, emit::Extent(b, k, 2), emit::Extent(b, q, 3));
-    k = SplitHeads(b, k, groups);
-    v = SplitHeads(b, v, groups);
+    k = emit::SplitHeads(b, k, groups);
+    v = emit::SplitHeads(b, v, groups);
   }
   Value* scores =
-      b.Emit(MatMul{.transpose_b = true}, {q, RepeatHeads(b, k, q)});
+      b.Emit(MatMul{.transpose_b = true}, {q, emit::RepeatHeads(b, k, q)});
   scores = emit::Mul(b, scores, scale);
   if (in.size() > 3 && in[3])
     scores = emit::Add(b, scores, emit::Widen(b, in[3]));
   Value* weights = b.Emit(Softmax{}, {scores});
   if (nan_guard)
     weights = emit::Where(b, b.Emit(IsNaN{}, {weights}), 0, weights);
-  Value* y = b.Emit(MatMul{}, {weights, RepeatHeads(b, v, q)});
-  return emit::Cast(b, heads > 0 ? MergeHeads(b, y) : y, in[0]->type.dtype);
+  Value* y = b.Emit(MatMul{}, {weights, emit::RepeatHeads(b, v, q)});
+  return emit::Cast(b, heads > 0 ? emit::MergeHeads(b, y) : y,
+                    in[0]->type.dtype);
 }
 
 void AddAttentionOps(OpDefinitions& ops) { AddOps<Attention>(ops); }

@@ -1,0 +1,155 @@
+#include <array>
+#include <optional>
+
+#include "adapters/onnx/attention_parts.h"
+#include "ir/ops/contractions.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/normalization.h"
+#include "ir/ops/recurrent.h"
+#include "ir/ops/shape_rules.h"
+
+namespace ge::onnx {
+namespace {
+
+// A mask may be too short, and then hides the keys that it does not reach.
+void AddGivenMask(NodeContext& n, AttentionLayer& layer, Value* mask) {
+  const bool boolean = mask->type.dtype == DT_BOOL;
+  if (!boolean) mask = emit::Cast(n, mask, layer.q->type.dtype);
+  const int64_t rank = n.RankOf(mask);
+  if (rank > 0 && mask->type.dim(-1) != layer.k->type.dim(-2)) {
+    emit::IntList pads(2 * rank, 0);
+    pads.back() = emit::Sub(n, layer.KeyCount(n), emit::Extent(n, mask, -1));
+    Value* hidden =
+        n.Scalar(mask->type.dtype, boolean ? 0 : AttentionLayer::kHidden);
+    mask = n.Emit(ir::Pad{}, {mask, emit::Ints(n, pads), hidden});
+  }
+  if (boolean) {
+    layer.Hide(n, mask);
+  } else {
+    layer.AddMask(n, mask);
+  }
+}
+
+// Where the tensor's own shape shows its heads, the attribute says nothing new.
+int64_t GetHeadsOf(NodeContext& n, const Value* x, std::string_view name) {
+  return n.RankOf(x) == 3 ? GetHeads(n, name) : n.GetInt(name, 0);
+}
+
+Values Attention(NodeContext& n) {
+  AttentionLayer layer = {.q = n.input(0),
+                          .k = n.input(1),
+                          .v = n.input(2),
+                          .heads = GetHeadsOf(n, n.input(0), "q_num_heads"),
+                          .kv_heads = GetHeadsOf(n, n.input(1), "kv_num_heads"),
+                          .softcap = n.GetFloat("softcap", 0)};
+  if (n.Has("scale")) layer.scale = n.GetFloat("scale");
+  // Our softmax is in float32 or wider, whatever this says.
+  GetDataType(n, "softmax_precision", DT_FLOAT);
+  if (n.has_input(4) || n.has_input(5) || n.has_output(1) || n.has_output(2)) {
+    layer.PrependPast(n, n.optional_input(4), n.optional_input(5));
+  }
+  if (n.has_input(3)) AddGivenMask(n, layer, n.input(3));
+  if (n.GetBool("is_causal", false)) {
+    layer.HideFuture(
+        n, n.has_input(4) ? emit::Extent(n, n.input(4), 2) : n.Int(0));
+  }
+  if (n.has_input(6)) layer.HidePadding(n, n.input(6));
+
+  const int64_t step = n.GetInt("qk_matmul_output_mode", 0);
+  if (step < 0 || step > 3) {
+    return {n.Refuse(
+        "attribute \"qk_matmul_output_mode\" must be from 0 to 3, got ", step)};
+  }
+  if (!n.has_output(3)) return {layer.Emit(n), layer.k, layer.v};
+  const auto [scaled, capped, masked, weights, y] = layer.EmitSteps(n);
+  return {y, layer.k, layer.v,
+          std::array{scaled, capped, masked, weights}[step]};
+}
+
+Value* FlexAttention(NodeContext& n) {
+  const DataType dtype = n.input(0)->type.dtype;
+  const DataType precision = GetDataType(
+      n, "softmax_precision", dtype == DT_DOUBLE ? DT_DOUBLE : DT_FLOAT);
+  AttentionLayer layer = {.q = n.input(0), .k = n.input(1), .v = n.input(2)};
+  if (n.Has("scale")) layer.scale = n.GetFloat("scale");
+  if (!n.Has("score_mod") && !n.Has("prob_mod")) return layer.Emit(n);
+
+  const auto modified = [&](std::string_view name, Value* x) {
+    if (!n.Has(name)) return x;
+    const Values results = n.InlineGraph(name, {x});
+    return results.size() == 1 ? results[0]
+                               : n.Invalid(name, " must have one output");
+  };
+  layer.q = emit::Cast(n, layer.q, precision);
+  Value* scores = modified("score_mod", layer.EmitSteps(n).scaled);
+  Value* weights = modified("prob_mod", n.Emit(ir::Softmax{}, {scores}));
+  Value* values =
+      emit::RepeatHeads(n, emit::Cast(n, layer.v, precision), layer.q);
+  return emit::Cast(n, n.Emit(ir::MatMul{}, {weights, values}), dtype);
+}
+
+Values LinearAttention(NodeContext& n) {
+  enum Rule { kGated = 1, kDelta = 2 };
+  const int rule =
+      n.GetChoice("update_rule", {"linear", "gated", "delta", "gated_delta"},
+                  "gated_delta");
+  n.Ignore("chunk_size");
+  const int64_t groups = GetHeads(n, "kv_num_heads");
+  const auto by_head = [&](size_t input, int64_t heads) {
+    return emit::ExposeHeads(n, emit::Widen(n, n.input(input)), heads);
+  };
+  Value* q = by_head(0, GetHeads(n, "q_num_heads"));
+  Value* v = by_head(2, groups);
+  const DataType wide = q->type.dtype;
+  Value* past = n.optional_input(3);
+  Value* state =
+      past ? emit::Cast(n, past, wide)
+           : emit::Full(n, wide,
+                        {emit::Extent(n, q, 0), groups, emit::Extent(n, q, 3),
+                         emit::Extent(n, v, 3)},
+                        0);
+  const Values results = n.EmitAll(
+      ir::MakeOp(ir::LinearAttention{}),
+      {q, by_head(1, groups), v, state,
+       (rule & kGated) != 0 ? n.Emit(ir::Exp{}, {by_head(4, groups)}) : nullptr,
+       (rule & kDelta) != 0 ? emit::Widen(n, n.input(5)) : nullptr});
+  if (!n.ok()) return results;
+  const std::optional<double> scale = GetScale(n);
+  Value* factor =
+      scale ? n.Scalar(wide, *scale)
+            : emit::Pow(n, emit::Cast(n, emit::Extent(n, q, 3), wide), -0.5);
+  Value* y = emit::JoinHeads(n, emit::Mul(n, results[0], factor));
+  const DataType dtype = n.input(0)->type.dtype;
+  return {emit::Cast(n, y, dtype),
+          emit::Cast(n, results[1], past ? past->type.dtype : dtype)};
+}
+
+Value* RotaryEmbedding(NodeContext& n) {
+  Value* x = n.input(0);
+  const int64_t heads = GetHeadsOf(n, x, "num_heads");
+  const int64_t rotated = n.GetInt("rotary_embedding_dim", 0);
+  const ir::Dim width =
+      n.RankOf(x) == 3 ? DivideDown(x->type.dim(2), heads) : x->type.dim(3);
+  const absl::Status fits = ir::RequireExtent(n.input(1)->type.dim(-1) * 2,
+                                              rotated != 0 ? rotated : width,
+                                              "twice the width of the caches");
+  if (!fits.ok()) return n.Fail(fits);
+  const auto angles = [&](size_t cache) {
+    return n.has_input(3) ? emit::Gather(n, n.input(cache), n.input(3))
+                          : n.input(cache);
+  };
+  Value* cos = angles(1);
+  return Rotate(n, x, heads, cos, angles(2), n.GetBool("interleaved", false));
+}
+
+}  // namespace
+
+void AddAttention(Bridge& bridge) {
+  bridge.Add("Attention", Attention);
+  bridge.Add("LinearAttention", LinearAttention);
+  bridge.Add("RotaryEmbedding", RotaryEmbedding);
+  bridge.Add("ai.onnx.preview.FlexAttention", FlexAttention);
+}
+
+}  // namespace ge::onnx

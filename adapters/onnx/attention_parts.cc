@@ -1,0 +1,151 @@
+#include "adapters/onnx/attention_parts.h"
+
+#include <cmath>
+#include <utility>
+
+#include "ir/ops/attention.h"
+#include "ir/ops/contractions.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/normalization.h"
+
+namespace ge::onnx {
+namespace {
+
+bool HasJoinedHeads(NodeContext& n, const Value* x) { return n.RankOf(x) == 3; }
+
+Value* WithHeadAxis(NodeContext& n, Value* x, int64_t heads) {
+  return HasJoinedHeads(n, x) ? emit::SplitHeads(n, x, heads) : x;
+}
+
+// The queries and a scale for them. They take the scale in where it depends on
+// the input's shape.
+std::pair<Value*, double> ScaledQueries(NodeContext& n,
+                                        const AttentionLayer& layer) {
+  if (layer.scale) return {layer.q, *layer.scale};
+  Value* width = emit::Extent(n, layer.q, -1);
+  if (HasJoinedHeads(n, layer.q)) width = emit::Div(n, width, layer.heads);
+  if (const auto known = KnownFloat(width))
+    return {layer.q, 1 / std::sqrt(*known)};
+  Value* root = n.Emit(ir::Sqrt{}, {emit::Cast(n, width, DT_DOUBLE)});
+  return {emit::Div(n, layer.q, emit::Cast(n, root, layer.q->type.dtype)), 1};
+}
+
+}  // namespace
+
+void AttentionLayer::SplitKeysAndValues(NodeContext& n) {
+  k = WithHeadAxis(n, k, kv_heads);
+  v = WithHeadAxis(n, v, kv_heads);
+}
+
+void AttentionLayer::PrependPast(NodeContext& n, Value* past_k, Value* past_v) {
+  SplitKeysAndValues(n);
+  if (past_k != nullptr) k = emit::Concat(n, {past_k, k}, 2);
+  if (past_v != nullptr) v = emit::Concat(n, {past_v, v}, 2);
+}
+
+void AttentionLayer::AddMask(NodeContext& n, Value* term) {
+  if (term == nullptr) return;
+  term = emit::Cast(n, term, q->type.dtype);
+  mask = mask != nullptr ? emit::Add(n, mask, term) : term;
+}
+
+void AttentionLayer::Hide(NodeContext& n, Value* visible, double penalty) {
+  AddMask(n, emit::Where(n, visible, n.Scalar(q->type.dtype, 0), penalty));
+}
+
+void AttentionLayer::HideFuture(NodeContext& n, emit::Term offset) {
+  Value* queries = emit::Unsqueeze(n, emit::Iota(n, QueryCount(n)), {1});
+  Value* last_visible = emit::Add(n, queries, offset);
+  Hide(n, emit::LessOrEqual(n, emit::Iota(n, KeyCount(n)), last_visible));
+}
+
+void AttentionLayer::HidePadding(NodeContext& n, Value* lengths,
+                                 double penalty) {
+  Value* ends =
+      emit::Reshape(n, emit::Cast(n, lengths, DT_INT64), {-1, 1, 1, 1});
+  Hide(n, emit::Less(n, emit::Iota(n, KeyCount(n)), ends), penalty);
+}
+
+Value* AttentionLayer::Emit(NodeContext& n) const {
+  if (softcap != 0) return EmitSteps(n).result;
+  const auto [queries, factor] = ScaledQueries(n, *this);
+  ir::Attention op = {.scale = factor, .nan_guard = nan_guard};
+  Value* values = emit::Cast(n, v, q->type.dtype);
+  if (HasJoinedHeads(n, q) && HasJoinedHeads(n, k) && HasJoinedHeads(n, v)) {
+    op.heads = heads;
+    return n.Emit(op, {queries, k, values, mask});
+  }
+  Value* y =
+      n.Emit(op, {WithHeadAxis(n, queries, heads), WithHeadAxis(n, k, kv_heads),
+                  WithHeadAxis(n, values, kv_heads), mask});
+  return HasJoinedHeads(n, q) ? emit::MergeHeads(n, y) : y;
+}
+
+AttentionLayer::Steps AttentionLayer::EmitSteps(NodeContext& n) const {
+  const auto [given, factor] = ScaledQueries(n, *this);
+  Value* queries = emit::Widen(n, WithHeadAxis(n, given, heads));
+  const auto for_each_head = [&](Value* x) {
+    x = emit::Cast(n, WithHeadAxis(n, x, kv_heads), queries->type.dtype);
+    return emit::RepeatHeads(n, x, queries);
+  };
+  Value* products =
+      n.Emit(ir::MatMul{.transpose_b = true}, {queries, for_each_head(k)});
+  Value* scaled = emit::Mul(n, products, factor);
+  Value* capped = scaled;
+  if (softcap != 0) {
+    capped = emit::Mul(n, n.Emit(ir::Tanh{}, {emit::Div(n, scaled, softcap)}),
+                       softcap);
+  }
+  Value* masked = mask ? emit::Add(n, capped, emit::Widen(n, mask)) : capped;
+  Value* weights = n.Emit(ir::Softmax{}, {masked});
+  if (nan_guard)
+    weights = emit::Where(n, n.Emit(ir::IsNaN{}, {weights}), 0, weights);
+  Value* y = n.Emit(ir::MatMul{}, {weights, for_each_head(v)});
+  if (HasJoinedHeads(n, q)) y = emit::MergeHeads(n, y);
+  const auto narrow = [&](Value* x) { return emit::Cast(n, x, q->type.dtype); };
+  return {narrow(scaled), narrow(capped), narrow(masked), narrow(weights),
+          narrow(y)};
+}
+
+int64_t GetHeads(NodeContext& n, std::string_view name) {
+  const int64_t heads = n.GetInt(name);
+  if (heads >= 1 && heads <= INT32_MAX) return heads;
+  n.Invalid("attribute ", Quoted(name), " must be a positive count, got ",
+            heads);
+  return 1;
+}
+
+std::optional<double> GetScale(NodeContext& n) {
+  const double scale = n.GetFloat("scale", 0);
+  return scale != 0 ? std::optional(scale) : std::nullopt;
+}
+
+Value* Rotate(NodeContext& n, Value* x, emit::Term heads, Value* cos,
+              Value* sin, bool interleaved) {
+  const bool joined = HasJoinedHeads(n, x);
+  Value* rows = emit::Widen(n, joined ? emit::ExposeHeads(n, x, heads) : x);
+  cos = emit::Unsqueeze(n, emit::Widen(n, cos), {joined ? 2 : 1});
+  sin = emit::Unsqueeze(n, emit::Widen(n, sin), {joined ? 2 : 1});
+  Value* pairs = emit::Extent(n, cos, -1);
+  Value* end = emit::Mul(n, pairs, 2);
+  Value* real = interleaved ? emit::Slice(n, rows, 3, 0, end, 2)
+                            : emit::Slice(n, rows, 3, 0, pairs);
+  Value* imaginary = interleaved ? emit::Slice(n, rows, 3, 1, end, 2)
+                                 : emit::Slice(n, rows, 3, pairs, end);
+  const Values products = {
+      emit::Mul(n, real, cos), emit::Mul(n, imaginary, sin),
+      emit::Mul(n, real, sin), emit::Mul(n, imaginary, cos)};
+  Values parts = {emit::Sub(n, products[0], products[1]),
+                  emit::Add(n, products[2], products[3])};
+  if (interleaved) {
+    for (Value*& part : parts) part = emit::Unsqueeze(n, part, {4});
+    parts = {emit::Reshape(n, emit::Concat(n, parts, 4),
+                           {emit::Extents(n, rows, 0, 3), end})};
+  }
+  if (rows->type.dim(3) != cos->type.dim(-1) * 2)
+    parts.push_back(emit::Slice(n, rows, 3, end));
+  Value* y = emit::Cast(n, emit::Concat(n, parts, 3), x->type.dtype);
+  return emit::Reshape(n, y, {emit::Shape(n, x)});
+}
+
+}  // namespace ge::onnx

@@ -1,0 +1,74 @@
+#ifndef GEARSHIFT_ADAPTERS_ONNX_ATTENTION_PARTS_H_
+#define GEARSHIFT_ADAPTERS_ONNX_ATTENTION_PARTS_H_
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string_view>
+
+#include "adapters/onnx/operators.h"  // IWYU pragma: export
+#include "ir/emit_heads.h"            // IWYU pragma: export
+
+// What the attention operators of every domain are made of.
+namespace ge::onnx {
+
+// One attention layer. Each of q, k and v is [B, L, heads * D], or has its
+// heads at axis 1. The result has the form of q.
+struct AttentionLayer {
+  Value* q;
+  Value* k;
+  Value* v;
+  int64_t heads = 0;            // Of q, where its form does not show them.
+  int64_t kv_heads = 0;         // The same for k and v.
+  std::optional<double> scale;  // 1 / sqrt(D) if absent.
+  double softcap = 0;           // Scores become softcap * tanh(x / softcap).
+  Value* mask = nullptr;        // Added to the scores after that.
+  bool nan_guard = false;
+
+  // Gives k and v their heads at axis 1.
+  void SplitKeysAndValues(NodeContext& n);
+  // Does that too, and puts cached ones before them. Null ones are left out.
+  void PrependPast(NodeContext& n, Value* past_k, Value* past_v);
+  // These are int64 scalars.
+  Value* QueryCount(NodeContext& n) const { return emit::Extent(n, q, -2); }
+  Value* KeyCount(NodeContext& n) const { return emit::Extent(n, k, -2); }
+
+  // Adds to the mask. Null adds nothing.
+  void AddMask(NodeContext& n, Value* term);
+  // Adds `penalty` where the bool tensor `visible` is false.
+  void Hide(NodeContext& n, Value* visible, double penalty = kHidden);
+  // Hides from query i the keys after i + offset.
+  void HideFuture(NodeContext& n, emit::Term offset);
+  // Hides the keys from `lengths`, [B], on.
+  void HidePadding(NodeContext& n, Value* lengths, double penalty = kHidden);
+
+  // As one Attention op, unless there is a softcap.
+  Value* Emit(NodeContext& n) const;
+
+  // The scores, [B, H, M, N], at each step on their way.
+  struct Steps {
+    Value* scaled;
+    Value* capped;
+    Value* masked;
+    Value* weights;
+    Value* result;
+  };
+  Steps EmitSteps(NodeContext& n) const;
+
+  static constexpr double kHidden = -std::numeric_limits<double>::infinity();
+};
+
+// A positive number of heads.
+int64_t GetHeads(NodeContext& n, std::string_view name);
+// The attribute scale, unless that is absent or 0.
+std::optional<double> GetScale(NodeContext& n);
+
+// Turns pairs of each head's first entries by the angles whose cosines and
+// sines are given, [B, L, pairs]. x has either form, and `heads` is as above. A
+// pair is two neighbours if `interleaved`, and otherwise `pairs` apart.
+Value* Rotate(NodeContext& n, Value* x, emit::Term heads, Value* cos,
+              Value* sin, bool interleaved);
+
+}  // namespace ge::onnx
+
+#endif  // GEARSHIFT_ADAPTERS_ONNX_ATTENTION_PARTS_H_

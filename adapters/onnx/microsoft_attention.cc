@@ -1,0 +1,281 @@
+// The attention operators of com.microsoft.
+
+#include <string_view>
+#include <vector>
+
+#include "adapters/onnx/attention_parts.h"
+#include "adapters/onnx/layers.h"
+#include "adapters/onnx/quantization.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/indexing.h"
+#include "ir/ops/movement.h"
+
+namespace ge::onnx {
+namespace {
+
+// Refuses a feature that is switched on. Optimisers write these out when off.
+void RequireOff(NodeContext& n, std::string_view name, int64_t off = 0) {
+  const int64_t value = n.GetInt(name, off);
+  if (value != off && value != 0)
+    n.Refuse("attribute ", Quoted(name), " is not supported");
+}
+
+// Parts of the last axis of x, with the given sizes, even after a failure.
+Values SplitLast(NodeContext& n, Value* x, const emit::IntList& sizes) {
+  Values parts =
+      n.EmitAll(ir::MakeOp(ir::Split{.axis = -1, .parts = std::ssize(sizes)}),
+                {x, emit::Ints(n, sizes)});
+  return n.ok() ? parts : Values(sizes.size(), parts[0]);
+}
+
+// A mask holds 0 for each hidden key, or is a vector: where each sample's keys
+// end, and perhaps then where each one's start.
+void AddKeyMask(NodeContext& n, AttentionLayer& layer, Value* mask) {
+  const double penalty = n.GetFloat("mask_filter_value", -10000);
+  if (mask == nullptr) return;
+  const int64_t rank = n.RankOf(mask);
+  if (rank == 2 || rank == 3) {
+    mask =
+        emit::Unsqueeze(n, mask, rank == 2 ? emit::Axes{1, 2} : emit::Axes{1});
+    return layer.Hide(n, emit::Less(n, 0, mask), penalty);
+  }
+  if (rank != 1) {
+    n.Refuse("a mask of rank ", rank, " is not supported");
+    return;
+  }
+  Value* batch = emit::Extent(n, layer.q, 0);
+  if (mask->type.dim(0) == layer.q->type.dim(0))
+    return layer.HidePadding(n, mask, penalty);
+  // The last row is the starts, or the ends again if there are none.
+  Value* rows =
+      emit::Reshape(n, emit::Cast(n, mask, DT_INT64), {-1, batch, 1, 1, 1});
+  Value* starts = emit::Mul(n, emit::Gather(n, rows, -1),
+                            emit::Sub(n, emit::Extent(n, rows, 0), 1));
+  if (ir::IsNonNegative(mask->type.dim(0) - layer.q->type.dim(0) * 2 - 1)) {
+    n.Refuse("a mask of cumulative lengths is not supported");
+  }
+  Value* keys = emit::Iota(n, layer.KeyCount(n));
+  Value* started = emit::LessOrEqual(n, starts, keys);
+  layer.Hide(
+      n, emit::And(n, started, emit::Less(n, keys, emit::Gather(n, rows, 0))),
+      penalty);
+}
+
+void HideFutureIfUnidirectional(NodeContext& n, AttentionLayer& layer,
+                                Value* past) {
+  if (!n.GetBool("unidirectional", false)) return;
+  layer.HideFuture(n, past ? emit::Extent(n, past, -2) : n.Int(0));
+}
+
+// Self-attention on the three projections side by side. `past` and the second
+// result stack keys and values.
+Values AttendToProjections(NodeContext& n, Value* projections, Value* mask,
+                           Value* past, Value* bias) {
+  RequireOff(n, "do_rotary");
+  RequireOff(n, "past_present_share_buffer");
+  n.Ignore("rotary_embedding_dim");
+  const std::vector<int64_t> sizes = n.GetInts("qkv_hidden_sizes");
+  if (!sizes.empty() && sizes.size() != 3) {
+    return {
+        n.Invalid("attribute \"qkv_hidden_sizes\" must have 3 entries, got ",
+                  FormatList(sizes))};
+  }
+  const Values qkv =
+      sizes.empty() ? emit::Split(n, projections, -1, 3)
+                    : SplitLast(n, projections, {sizes.begin(), sizes.end()});
+  const int64_t heads = GetHeads(n, "num_heads");
+  AttentionLayer layer = {qkv[0], qkv[1], qkv[2], heads, heads, GetScale(n)};
+  if (past != nullptr) {
+    Value* past_keys = emit::Gather(n, past, 0);
+    layer.PrependPast(n, past_keys, emit::Gather(n, past, 1));
+  }
+  AddKeyMask(n, layer, mask);
+  HideFutureIfUnidirectional(n, layer, past);
+  layer.AddMask(n, bias);
+  Value* y = layer.Emit(n);
+  if (!n.has_output(1)) return {y};
+  layer.SplitKeysAndValues(n);
+  return {y, emit::Concat(n,
+                          {emit::Unsqueeze(n, layer.k, {0}),
+                           emit::Unsqueeze(n, layer.v, {0})},
+                          0)};
+}
+
+Values Attention(NodeContext& n) {
+  Value* product = n.Emit(ir::MatMul{}, {n.input(0), n.input(1)});
+  return AttendToProjections(n, AddBias(n, product, n.optional_input(2)),
+                             n.optional_input(3), n.optional_input(4),
+                             n.optional_input(5));
+}
+
+Values QAttention(NodeContext& n) {
+  Value* product = RealProduct(n, {n.input(0), n.input(3), n.optional_input(6)},
+                               {n.input(1), n.input(4), n.optional_input(7)});
+  return AttendToProjections(n, AddBias(n, product, n.input(2)),
+                             n.optional_input(5), n.optional_input(8), nullptr);
+}
+
+// The queries, keys and values of MultiHeadAttention, whose inputs may pack
+// several as [B, L, heads, which, D].
+Values UnpackedInputs(NodeContext& n) {
+  const auto unpack = [&](size_t input, int which) {
+    return emit::JoinHeads(n, emit::Gather(n, n.input(input), which, 3));
+  };
+  if (!n.has_input(1)) return {unpack(0, 0), unpack(0, 1), unpack(0, 2)};
+  if (!n.has_input(2)) return {n.input(0), unpack(1, 0), unpack(1, 1)};
+  return {n.input(0), n.input(1), n.input(2)};
+}
+
+Values MultiHeadAttention(NodeContext& n) {
+  Values qkv = UnpackedInputs(n);
+  if (Value* bias = n.optional_input(3)) {
+    Value* start = n.Int(0);
+    for (Value*& x : qkv) {
+      if (n.RankOf(x) != 3) break;  // Cached keys and values have theirs.
+      Value* end = emit::Add(n, start, emit::Extent(n, x, 2));
+      x = emit::Add(n, x, emit::Slice(n, bias, 0, start, end));
+      start = end;
+    }
+  }
+  const int64_t heads = GetHeads(n, "num_heads");
+  AttentionLayer layer = {qkv[0], qkv[1], qkv[2], heads, heads, GetScale(n)};
+  if (n.has_input(6) || n.has_output(1) || n.has_output(2)) {
+    layer.PrependPast(n, n.optional_input(6), n.optional_input(7));
+  }
+  AddKeyMask(n, layer, n.optional_input(4));
+  HideFutureIfUnidirectional(n, layer, n.optional_input(6));
+  layer.AddMask(n, n.optional_input(5));
+  return {layer.Emit(n), layer.k, layer.v};
+}
+
+// The cache of GroupQueryAttention after this step, [B, G, capacity, D]. Each
+// sample has `kept` rows of `past`, then those of `fresh`, then zeros.
+Value* UpdateCache(NodeContext& n, Value* past, Value* fresh, Value* kept,
+                   Value* capacity) {
+  Value* planes = emit::Extents(n, fresh, 0, 2);
+  Values parts = {fresh, emit::Full(n, fresh->type.dtype,
+                                    {planes, 1, emit::Extent(n, fresh, 3)}, 0)};
+  if (past != nullptr) parts.insert(parts.begin(), past);
+  Value* rows = emit::Unsqueeze(n, emit::Iota(n, capacity), {1});
+  Value* later =
+      emit::Min(n, emit::Sub(n, rows, kept), emit::Extent(n, fresh, 2));
+  if (past != nullptr) later = emit::Add(n, later, emit::Extent(n, past, 2));
+  Value* sources = emit::Where(n, emit::Less(n, rows, kept), rows, later);
+  return n.Emit(ir::GatherND{.batch_dims = 2},
+                {emit::Concat(n, parts, 2),
+                 emit::Expand(n, sources, {planes, capacity, 1})});
+}
+
+AttentionLayer GetGroupedLayer(NodeContext& n) {
+  RequireOff(n, "smooth_softmax", -1);
+  RequireOff(n, "qk_output");
+  RequireOff(n, "sliding_window_cache");
+  n.GetChoice("k_quant_type", {"NONE"});
+  n.GetChoice("v_quant_type", {"NONE"});
+  n.Ignore("qk_norm_epsilon");  // For inputs that are refused.
+  const int64_t heads = GetHeads(n, "num_heads");
+  const int64_t groups = GetHeads(n, "kv_num_heads");
+  Values qkv;
+  if (n.has_input(1)) {
+    qkv = {n.input(0), n.input(1), n.input(2)};
+  } else {
+    Value* width =
+        emit::Div(n, emit::Extent(n, n.input(0), 2), heads + 2 * groups);
+    Value* shared = emit::Mul(n, width, groups);
+    qkv =
+        SplitLast(n, n.input(0), {emit::Mul(n, width, heads), shared, shared});
+  }
+  return {qkv[0],
+          qkv[1],
+          qkv[2],
+          heads,
+          groups,
+          GetScale(n),
+          n.GetFloat("softcap", 0)};
+}
+
+// `positions` is [B, L].
+void RotateQueriesAndKeys(NodeContext& n, AttentionLayer& layer,
+                          Value* positions) {
+  const bool interleaved = n.GetBool("rotary_interleaved", false);
+  // Without do_rotary, these inputs have no bearing.
+  for (const size_t i : {7, 8, 9}) n.optional_input(i);
+  if (!n.GetBool("do_rotary", false)) return;
+  if (n.has_input(9)) positions = n.input(9);
+  Value* cos = emit::Gather(n, n.input(7), positions);
+  Value* sin = emit::Gather(n, n.input(8), positions);
+  layer.q = Rotate(n, layer.q, layer.heads, cos, sin, interleaved);
+  layer.k = Rotate(n, layer.k, layer.kv_heads, cos, sin, interleaved);
+}
+
+Values GroupQueryAttention(NodeContext& n) {
+  AttentionLayer layer = GetGroupedLayer(n);
+  Value* count = layer.QueryCount(n);
+  Value* total = emit::Cast(n, AsScalar(n, n.input(6)), DT_INT64);
+  Value* last =
+      emit::Reshape(n, emit::Cast(n, n.input(5), DT_INT64), {-1, 1, 1, 1});
+  Value* lengths = emit::Add(n, last, 1);
+  // A first prompt may be padded, so that it is longer than its length.
+  Value* kept = emit::Max(n, emit::Sub(n, lengths, count), 0);
+  Value* positions =
+      emit::Add(n, kept, emit::Unsqueeze(n, emit::Iota(n, count), {1}));
+  RotateQueriesAndKeys(n, layer, emit::Squeeze(n, positions, {1, 3}));
+
+  Value* capacity = n.has_input(3)
+                        ? emit::Max(n, total, emit::Extent(n, n.input(3), 2))
+                        : total;
+  layer.SplitKeysAndValues(n);
+  layer.k = UpdateCache(n, n.optional_input(3), layer.k, kept, capacity);
+  layer.v = UpdateCache(n, n.optional_input(4), layer.v, kept, capacity);
+
+  layer.HidePadding(n, lengths);
+  if (n.GetBool("causal", true)) layer.HideFuture(n, kept);
+  if (const int64_t window = n.GetInt("local_window_size", -1); window > 0) {
+    Value* too_old = emit::Sub(n, positions, window);
+    layer.Hide(n, emit::Less(n, too_old, emit::Iota(n, capacity)));
+    layer.nan_guard = true;  // A query in the padding may see nothing.
+  }
+  if (Value* bias = n.optional_input(10)) {
+    Value* missing = emit::Sub(n, capacity, emit::Extent(n, bias, 3));
+    layer.AddMask(
+        n, n.Emit(ir::Pad{},
+                  {bias, emit::Ints(n, {0, 0, 0, 0, 0, 0, 0, missing})}));
+  }
+  return {layer.Emit(n), layer.k, layer.v};
+}
+
+Value* RotaryEmbedding(NodeContext& n) {
+  RequireOff(n, "is_packed_batching");
+  if (n.GetFloat("scale", 1) != 1)
+    return n.Refuse("attribute \"scale\" must be 1");
+  Value* x = n.input(0);
+  Value* positions = n.input(1);
+  if (n.RankOf(positions) < 2) {  // Only the first.
+    Value* steps = emit::Iota(n, emit::Extent(n, x, -2));
+    positions = emit::Add(n, emit::Reshape(n, positions, {1, 1}), steps);
+  }
+  const int64_t rotated = n.GetInt("rotary_embedding_dim", 0);
+  const auto angles = [&](size_t cache) {
+    Value* rows = emit::Gather(n, n.input(cache), positions);
+    return rotated > 0 ? emit::Slice(n, rows, 2, 0, rotated / 2) : rows;
+  };
+  Value* cos = angles(2);
+  const int64_t given = n.GetInt("num_heads", 0);
+  Value* heads = given > 0
+                     ? n.Int(given)
+                     : emit::Div(n, emit::Extent(n, x, -1),
+                                 emit::Mul(n, emit::Extent(n, cos, 2), 2));
+  return Rotate(n, x, heads, cos, angles(3), n.GetBool("interleaved", false));
+}
+
+}  // namespace
+
+void AddMicrosoftAttention(Bridge& bridge) {
+  bridge.Add("com.microsoft.Attention", Attention);
+  bridge.Add("com.microsoft.GroupQueryAttention", GroupQueryAttention);
+  bridge.Add("com.microsoft.MultiHeadAttention", MultiHeadAttention);
+  bridge.Add("com.microsoft.QAttention", QAttention);
+  bridge.Add("com.microsoft.RotaryEmbedding", RotaryEmbedding);
+}
+
+}  // namespace ge::onnx
