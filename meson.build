@@ -62,7 +62,6 @@ subdir('graph')
 subdir('formats')
 subdir('ir')
 subdir('adapters')
-subdir('engine')
 
 core_library = static_library(
   'gearshift_core',

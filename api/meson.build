@@ -44,6 +44,7 @@ cli_sources = files(
   'cli/info.cc',
   'cli/json.cc',
   'cli/main.cc',
+  'cli/opt.cc',
   'cli/output.cc',
   'cli/run.cc',
   'cli/sample_inputs.cc',

@@ -6,4 +6,10 @@ if benchmark_dep.found()
     dependencies: [core_dep, benchmark_dep],
     build_by_default: false,
   )
+  executable(
+    'compile_bench',
+    'compile_bench.cc',
+    dependencies: [core_dep, benchmark_dep],
+    build_by_default: false,
+  )
 endif

@@ -12,6 +12,7 @@ std::unique_ptr<Command> MakeInfoCommand();
 std::unique_ptr<Command> MakeConvertCommand();
 std::unique_ptr<Command> MakeRunCommand();
 std::unique_ptr<Command> MakeBenchCommand();
+std::unique_ptr<Command> MakeOptCommand();
 
 std::vector<CommandEntry> AllCommands() {
   std::vector<CommandEntry> all;
@@ -25,6 +26,7 @@ std::vector<CommandEntry> AllCommands() {
       MakeConvertCommand());
   add("run", "Run a model on tensor files", MakeRunCommand());
   add("bench", "Time a model", MakeBenchCommand());
+  add("opt", "Print a model's IR after passes", MakeOptCommand());
   return all;
 }
 

@@ -11,6 +11,7 @@ Passes SimplificationPasses() {
       // Clear away what exporters leave behind, so that patterns show.
       GE_PASS(DeadCode),
       GE_PASS(LowerBatchNorm),
+      GE_PASS(CommonSubexpressions),  // So that a shared weight folds once.
       GE_PASS(ConstantFolding),
       GE_PASS(ShapeArithmetic),
       GE_PASS(SimplifyAlgebra),
@@ -27,12 +28,12 @@ Passes SimplificationPasses() {
       GE_PASS(AbsorbHeads),
       GE_PASS(SinkTransposes),
       GE_PASS(SinkReshapes),
+      GE_PASS(CommonSubexpressions),
       GE_PASS(ConstantFolding),
       // Move work into convolutions and products.
       GE_PASS(FoldScaleAndBias),
       GE_PASS(FoldPadding),
       GE_PASS(FoldTransposes),
-      GE_PASS(CommonSubexpressions),
   };
 }
 

@@ -94,8 +94,8 @@ TEST(RecognizeActivationsTest, KeepsNearMisses) {
            With(gelu, "Erf", "Tanh"), gelu + "; return y, g",
            "x: f32[9]; z: f32[9]; s = Sigmoid(z); y = Mul(x, s)",
            "x: f32[9]; s = HardSigmoid(x, slope=0.2); y = Mul(x, s)",
-           "x: f32[9]; a = Add(x, f32[] {3}); c = Clip(a, min=0, max=5);"
-           "y = Div(c, f32[] {6})"}) {
+           R"(x: f32[9]; a = Add(x, f32[] {3}); c = Clip(a, min=0, max=5)
+              y = Div(c, f32[] {6}))"}) {
     EXPECT_THAT(text, IsKeptBy("RecognizeActivations"));
   }
 }

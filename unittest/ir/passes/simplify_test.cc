@@ -194,8 +194,8 @@ TEST(SimplifyMovementTest, DropsCopiesThatChangeNothing) {
         "y = Slice(x, [0], [9], axes=[1])", "y = Pad(x, [0,0,0,0])",
         "y = Expand(x, [1,3])", "y = Split(x)", "y = ReduceSum(x)",
         "e = Slice(x, [0], [0], axes=[1]); y = Concat(x, e, axis=1)",
-        "u = Unsqueeze(x, axes=[1]); t = Transpose(u, perm=[2,1,0]);"
-        "s = Squeeze(t, axes=[1]); y = Transpose(s, perm=[1,0])"}) {
+        R"(u = Unsqueeze(x, axes=[1]); t = Transpose(u, perm=[2,1,0])
+           s = Squeeze(t, axes=[1]); y = Transpose(s, perm=[1,0]))"}) {
     EXPECT_THAT("x: f32[n,3];" + step,
                 RewritesTo("SimplifyMovement", "x: f32[n,3]; return y = x"));
   }
