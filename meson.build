@@ -62,6 +62,7 @@ subdir('graph')
 subdir('formats')
 subdir('ir')
 subdir('adapters')
+subdir('engine')
 
 core_library = static_library(
   'gearshift_core',

@@ -23,8 +23,9 @@ class Model {
   ~Model();
 
   // As compiled: a node for each step. It has the source's inputs and outputs.
-  const ir::Graph& graph() const { return graph_; }
-  // The kernel that runs a node of graph(), such as "Conv/winograd".
+  const ir::Graph& graph() const;
+  // What runs a node of graph(): "Conv/winograd", "NonZero/reference", or
+  // "Shape/planner" for shape arithmetic, which a run does not repeat.
   std::string KernelName(const ir::Node& node) const;
 
   const Program& program() const { return *program_; }
@@ -33,7 +34,6 @@ class Model {
  private:
   Model();
 
-  ir::Graph graph_;
   std::shared_ptr<ThreadPool> pool_;
   std::unique_ptr<const Program> program_;
 };

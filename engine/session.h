@@ -2,26 +2,14 @@
 #define GEARSHIFT_ENGINE_SESSION_H_
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 
 #include "base/status.h"
 #include "engine/model.h"
+#include "engine/step_report.h"  // IWYU pragma: export
 #include "graph/graph.h"
 
 namespace ge::engine {
-
-class ProgramState;
-
-// One step of a run, as an observer sees it.
-struct StepReport {
-  const ir::Node& node;  // In Model::graph(), or in one of its subgraphs.
-  double seconds;
-  // With exact shapes, in their storage form. Valid only during the call.
-  ir::Arguments operands;
-  ir::Arguments results;
-};
-using StepObserver = std::function<void(const StepReport&)>;
 
 // Runs a model, for one thread at a time. It owns an arena, and the plans for
 // the input shapes that it saw last.
@@ -42,12 +30,17 @@ class Session {
   // without running. Fails if shapes in the model depend on data.
   absl::StatusOr<int64_t> ArenaBytes(const ir::Types& inputs);
 
+  // The most bytes alive at one step of that run: a bound on ArenaBytes().
+  absl::StatusOr<int64_t> PeakLiveBytes(const ir::Types& inputs);
+
   // Gives back the arena and the plans.
   void Trim();
 
  private:
+  struct State;
+
   std::shared_ptr<const Model> model_;
-  std::unique_ptr<ProgramState> state_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace ge::engine

@@ -8,6 +8,7 @@
 
 #include "base/limits.h"
 #include "formats/cast.h"
+#include "formats/tensor_conversion.h"
 #include "graph/graph.h"
 #include "ir/builder.h"
 #include "ir/ops/movement.h"
@@ -91,18 +92,6 @@ absl::StatusOr<Datum> WidenFloats(const Datum& datum) {
   return wide;
 }
 
-// References other than TransData's read tensors in their logical form.
-bool NeedsUnpacking(const Op& op, const ValueType& argument) {
-  return argument.storage && op.As<TransData>() == nullptr &&
-         op.As<Fused>() == nullptr && op.traits().kind != OpKind::kShapeQuery;
-}
-
-absl::StatusOr<Datum> Unpack(const Datum& packed, Format origin) {
-  const OpPtr unpack = MakeOp(TransData{.origin = origin, .to = origin});
-  GE_ASSIGN_OR_RETURN(const Data plain, EvaluateOp(*unpack, {&packed, 1}));
-  return plain[0];
-}
-
 }  // namespace
 
 absl::StatusOr<Types> AsTypes(absl::StatusOr<ValueType> type) {
@@ -153,17 +142,30 @@ absl::StatusOr<Types> InferGraph(const Graph& graph, const Operands& inputs) {
   return outputs;
 }
 
-absl::StatusOr<Data> EvaluateOp(const Op& op, Arguments arguments) {
+absl::StatusOr<GeTensor> Unpacked(const GeTensor& tensor) {
+  const GeTensorDesc& desc = tensor.GetTensorDesc();
+  if (!desc.IsOriginShapeInitialized()) return tensor;
+  const Format origin = desc.GetOriginFormat();
+  GeTensor plain = tensor;
+  if (desc.GetFormat() != origin) {
+    GE_ASSIGN_OR_RETURN(plain, ConvertTensor(tensor, origin));
+  }
+  plain = Reshaped(plain, desc.GetOriginShape().dims());
+  GE_RETURN_IF_ERROR(CheckReadable(plain));
+  return plain;
+}
+
+absl::StatusOr<Data> EvaluateOp(const Op& op, Arguments given) {
   const OpTraits& traits = op.traits();
+  Data arguments(given.begin(), given.end());
+  for (Datum& argument : arguments) {
+    if (!argument.is_tensor() || op.As<TransData>()) continue;
+    GE_ASSIGN_OR_RETURN(argument, Unpacked(argument.tensor()));
+  }
   Types types(arguments.size());
   std::vector<const ValueType*> operands(arguments.size());
-  Data plain(arguments.begin(), arguments.end());
   for (size_t i = 0; i < arguments.size(); ++i) {
     types[i] = ExactType(arguments[i]);
-    if (NeedsUnpacking(op, types[i])) {
-      GE_ASSIGN_OR_RETURN(plain[i], Unpack(arguments[i], types[i].format));
-      types[i] = ExactType(plain[i]);
-    }
     if (arguments[i].has_value() || traits.takes_containers) {
       operands[i] = &types[i];
     }
@@ -184,8 +186,8 @@ absl::StatusOr<Data> EvaluateOp(const Op& op, Arguments arguments) {
   };
   if (std::ranges::all_of(results, is_empty)) return results;
 
-  if (traits.max_operands != kVariadic) plain.resize(traits.max_operands);
-  GE_RETURN_IF_ERROR(op.Reference(plain, results));
+  if (traits.max_operands != kVariadic) arguments.resize(traits.max_operands);
+  GE_RETURN_IF_ERROR(op.Reference(arguments, results));
   return results;
 }
 

@@ -16,8 +16,13 @@ absl::StatusOr<Types> InferOp(const Op& op, const Operands& operands);
 // The types of the outputs of `graph` when its inputs have these types.
 absl::StatusOr<Types> InferGraph(const Graph& graph, const Operands& inputs);
 
-// Runs the op's reference. Results may share memory with the arguments.
-absl::StatusOr<Data> EvaluateOp(const Op& op, Arguments arguments);
+// The logical form of a tensor whose descriptor has an origin shape; any other
+// as it is.
+absl::StatusOr<GeTensor> Unpacked(const GeTensor& tensor);
+
+// Runs the op's reference, on the logical form of the arguments unless it is
+// TransData. Results may share memory with the arguments.
+absl::StatusOr<Data> EvaluateOp(const Op& op, Arguments given);
 
 // Runs every node's reference. An input without a value takes its default.
 // `observe` sees each node's results.

@@ -1,0 +1,199 @@
+// Attention, a head at a time. Only a few rows of scores exist at once, and the
+// heads are read from and written to their places in the projections.
+#include "ir/ops/attention.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "engine/cpu/kernel_support.h"
+#include "engine/cpu/simd/gemm.h"
+#include "engine/cpu/simd/rows.h"
+#include "formats/strided_copy.h"
+
+namespace ge::cpu {
+namespace {
+
+constexpr int64_t kQueryRows = 4 * kTileRows;
+
+// One of q, k, v and the result, as [batch, heads, rows, width].
+struct Heads {
+  // `count` is 0 if the type has an axis for the heads.
+  Heads(const ir::ValueType& type, int64_t count) {
+    const Extents dims = StoredDims(type);
+    const bool side_by_side = dims.size() == 3;
+    batch = dims[0];
+    heads = side_by_side ? count : dims[1];
+    rows = dims[dims.size() - 2];
+    width = side_by_side ? dims[2] / std::max<int64_t>(count, 1) : dims[3];
+    row_stride = dims.back();
+    head_stride = side_by_side ? width : rows * width;
+  }
+
+  int64_t Offset(int64_t image, int64_t head, int64_t row = 0) const {
+    return image * heads * rows * width + head * head_stride + row * row_stride;
+  }
+
+  int64_t batch;
+  int64_t heads;
+  int64_t rows;
+  int64_t width;
+  int64_t row_stride;
+  int64_t head_stride;
+};
+
+class BoundAttention {
+ public:
+  BoundAttention(const ir::Attention& op, Isa isa, int threads,
+                 const ir::Operands& operands, const ir::ValueType& result)
+      : op_(op),
+        isa_(isa),
+        q_(operands[0], op.heads),
+        k_(operands[1],
+           operands[1].dim(-1).value() / std::max<int64_t>(q_.width, 1)),
+        v_(operands[2], k_.heads),
+        out_(result, op.heads),
+        // The odd cache line keeps rows out of each other's cache sets.
+        key_stride_(RoundUp(k_.rows, kMaxLanes) | kMaxLanes),
+        value_stride_(RoundUp(v_.width, kMaxLanes)) {
+    const CopyOptions options = {.isa = isa, .stores = Stores::kCached};
+    transpose_keys_ = StridedCopy(
+        CopyAxes{{k_.rows, k_.row_stride, 1}, {k_.width, 1, key_stride_}},
+        kFloatBytes, options);
+    copy_values_ = StridedCopy(
+        CopyAxes{{v_.rows, v_.row_stride, value_stride_}, {v_.width, 1, 1}},
+        kFloatBytes, options);
+    if (operands.has(3))
+      mask_strides_ = BroadcastStrides(StoredDims(operands[3]), 4);
+    if (q_.batch * q_.heads < threads) {
+      row_blocks_ = std::min<int64_t>(threads, CeilDiv(q_.rows, kQueryRows));
+    }
+  }
+
+  // Keys, values, scores and one row of the mask.
+  int64_t scratch_floats() const {
+    return (k_.width + kQueryRows + 1) * key_stride_ + v_.rows * value_stride_;
+  }
+
+  absl::Status operator()(const Frame& frame) const {
+    const int64_t heads = q_.batch * q_.heads;
+    ForTasks(frame.pool, heads * row_blocks_, heads * q_.rows * k_.rows * 4,
+             [&](int64_t task, int worker) {
+               RunTask(task, frame,
+                       reinterpret_cast<float*>(frame.scratch) +
+                           worker * scratch_floats());
+             });
+    return absl::OkStatus();
+  }
+
+ private:
+  void RunTask(int64_t task, const Frame& frame, float* keys) const {
+    const int64_t image = task / row_blocks_ / q_.heads;
+    const int64_t head = task / row_blocks_ % q_.heads;
+    const int64_t shared_head = head / (q_.heads / k_.heads);
+    float* values = keys + k_.width * key_stride_;
+    float* scores = values + v_.rows * value_stride_;
+    transpose_keys_.Run(frame.operand<float>(1) + k_.Offset(image, shared_head),
+                        keys);
+    copy_values_.Run(frame.operand<float>(2) + v_.Offset(image, shared_head),
+                     values);
+
+    const Range share = PartOf(q_.rows, row_blocks_, task % row_blocks_);
+    for (int64_t row = share.begin; row < share.end; row += kQueryRows) {
+      const int64_t rows = std::min(kQueryRows, share.end - row);
+      // Whole vectors of scores are computed; those past the keys are not read.
+      Multiply({.rows = rows,
+                .a = frame.operand<float>(0) + q_.Offset(image, head, row),
+                .a_stride = q_.row_stride,
+                .b = keys,
+                .b_stride = key_stride_,
+                .c = scores,
+                .c_row_stride = key_stride_},
+               q_.width, RoundUp(k_.rows, LanesOf(isa_)));
+      for (int64_t r = 0; r < rows; ++r) {
+        const float* mask = MaskRow(frame, image, head, row + r,
+                                    scores + kQueryRows * key_stride_);
+        Normalize(scores + r * key_stride_, mask);
+      }
+      Multiply({.rows = rows,
+                .a = scores,
+                .a_stride = key_stride_,
+                .b = values,
+                .b_stride = value_stride_,
+                .c = frame.result<float>() + out_.Offset(image, head, row),
+                .c_row_stride = out_.row_stride},
+               k_.rows, v_.width);
+    }
+  }
+
+  // All the panels of a product whose B is a plain matrix.
+  void Multiply(GemmPanel panel, int64_t depth, int64_t columns) const {
+    const std::array<GemmSegment, 1> segments = {{{.length = depth}}};
+    const int64_t width = PanelWidthOf(isa_);
+    panel.segments = segments;
+    panel.c_vector_stride = LanesOf(isa_);
+    for (; columns > 0; columns -= width, panel.b += width, panel.c += width) {
+      panel.columns = std::min(columns, width);
+      multiply_(panel);
+    }
+  }
+
+  const float* MaskRow(const Frame& frame, int64_t image, int64_t head,
+                       int64_t row, float* buffer) const {
+    if (mask_strides_.empty()) return nullptr;
+    const float* mask = frame.operand<float>(3) + image * mask_strides_[0] +
+                        head * mask_strides_[1] + row * mask_strides_[2];
+    if (mask_strides_[3] != 0) return mask;
+    std::fill_n(buffer, k_.rows, *mask);
+    return buffer;
+  }
+
+  void Normalize(float* scores, const float* mask) const {
+    rows_.softmax(scores, static_cast<float>(op_.scale), mask, k_.rows, scores);
+    // One NaN makes the sum, and so the whole row, NaN.
+    if (op_.nan_guard && std::isnan(scores[0]))
+      std::fill_n(scores, k_.rows, 0.0F);
+  }
+
+  ir::Attention op_;
+  Isa isa_;
+  GemmFunction multiply_ = GemmFunctionFor(isa_);
+  const RowRoutines& rows_ = RowRoutinesFor(isa_);
+  Heads q_;
+  Heads k_;
+  Heads v_;
+  Heads out_;
+  int64_t key_stride_;
+  int64_t value_stride_;
+  StridedCopy transpose_keys_;
+  StridedCopy copy_values_;
+  Extents mask_strides_;  // Empty without a mask.
+  int64_t row_blocks_ = 1;
+};
+
+absl::Status Check(const ir::Node& node, const KernelContext& /*context*/) {
+  return Needs(IsAllFloat32(node) && node.operand(0)->type.dim(-1) != 0,
+               "float32 queries that are not empty");
+}
+
+absl::StatusOr<Binder> Create(const ir::Node& node, KernelContext& context) {
+  return [op = *node.As<ir::Attention>(), isa = context.isa,
+          threads = context.pool.threads()](
+             const ir::Operands& operands,
+             const ir::Types& results) -> absl::StatusOr<Launch> {
+    GE_RETURN_IF_ERROR(
+        Needs(operands[0].dim(-1) != 0, "queries that are not empty"));
+    BoundAttention bound(op, isa, threads, operands, results[0]);
+    const int64_t scratch = threads * bound.scratch_floats() * kFloatBytes;
+    return Launch{.run = std::move(bound), .scratch_bytes = scratch};
+  };
+}
+
+}  // namespace
+
+void AddAttentionKernels(KernelRegistry& registry) {
+  registry.Add({Float32Key("Attention", FORMAT_ND, "tiled"), Check, Create});
+}
+
+}  // namespace ge::cpu

@@ -1,0 +1,138 @@
+#include "engine/cpu/product.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+namespace ge::cpu {
+namespace {
+
+// The weights of one pass, those of the next, and a block of A share the L2
+// cache. These are in floats.
+constexpr int64_t kMaxPassWeights = 48 << 10;
+constexpr int64_t kMaxBlockOfA = 64 << 10;
+constexpr int64_t kMinBlockRows = 8 * kTileRows;
+constexpr int64_t kMaxBlockRows = 42 * kTileRows;
+// With this many tasks a thread, an uneven share costs little.
+constexpr int64_t kAmpleTasks = 8;
+
+}  // namespace
+
+ProductSchedule::ProductSchedule(ProductShape shape, Isa isa, int threads)
+    : shape_(std::move(shape)),
+      multiply_(GemmFunctionFor(isa)),
+      lanes_(LanesOf(isa)),
+      panel_width_(PanelWidthOf(isa)),
+      panels_(CeilDiv(shape_.columns, panel_width_)),
+      // The larger operand is the one to read only once.
+      panels_outermost_(shape_.columns > shape_.rows) {
+  SplitDepth();
+  SplitRows(threads);
+}
+
+void ProductSchedule::SplitDepth() {
+  const int64_t depth = std::max<int64_t>(shape_.panel_rows, 1);
+  const int64_t count = CeilDiv(depth * panel_width_, kMaxPassWeights);
+  const int64_t pass_rows = RoundUp(CeilDiv(depth, count), lanes_);
+  passes_.resize(CeilDiv(depth, pass_rows));
+  for (GemmSegment rest : shape_.segments) {
+    while (rest.length > 0) {
+      const int64_t pass = rest.b_row / pass_rows;
+      const int64_t length =
+          std::min(rest.length, (pass + 1) * pass_rows - rest.b_row);
+      passes_[pass].push_back({rest.a_offset, rest.b_row, length});
+      rest = {rest.a_offset + length, rest.b_row + length,
+              rest.length - length};
+    }
+  }
+}
+
+void ProductSchedule::SplitRows(int threads) {
+  const int64_t fitting =
+      kMaxBlockOfA / std::max<int64_t>(shape_.panel_rows, 1);
+  const int64_t block_rows =
+      panels_outermost_ ? kMaxBlockRows
+                        : std::clamp(fitting, kMinBlockRows, kMaxBlockRows);
+  row_blocks_ = CeilDiv(shape_.rows, block_rows);
+  while (task_count() % threads != 0 && task_count() < kAmpleTasks * threads &&
+         shape_.rows >= (row_blocks_ + 1) * 2 * kTileRows) {
+    ++row_blocks_;
+  }
+}
+
+ProductSchedule::Task ProductSchedule::TaskAt(int64_t index) const {
+  const int64_t blocks = shape_.batches * row_blocks_;
+  const int64_t block = panels_outermost_ ? index % blocks : index / panels_;
+  // Blocks are cut between whole tiles.
+  const Range tiles =
+      PartOf(CeilDiv(shape_.rows, kTileRows), row_blocks_, block % row_blocks_);
+  return {.batch = block / row_blocks_,
+          .rows = {tiles.begin * kTileRows,
+                   std::min(tiles.end * kTileRows, shape_.rows)},
+          .panel = panels_outermost_ ? index / blocks : index % panels_};
+}
+
+std::span<const float> ProductSchedule::WeightsOf(const float* panel,
+                                                  size_t pass) const {
+  const std::vector<GemmSegment>& segments = passes_[pass];
+  if (segments.empty()) return {};
+  return {
+      panel + segments.front().b_row * panel_width_,
+      panel + (segments.back().b_row + segments.back().length) * panel_width_};
+}
+
+void ProductSchedule::RunTask(int64_t index, const Frame& frame,
+                              const Epilogue& epilogue, Locator locate) const {
+  const int64_t panel_size = shape_.panel_rows * panel_width_;
+  const Task task = TaskAt(index);
+  const ProductOperands where = locate(task.batch);
+  const int64_t column = task.panel * panel_width_;
+  const int64_t c_offset = where.c_offset +
+                           task.rows.begin * shape_.c_row_stride +
+                           column / lanes_ * shape_.c_vector_stride;
+  const bool indirect = !shape_.a_offsets.empty();
+  GemmPanel panel = {
+      .rows = task.rows.size(),
+      .columns = std::min(panel_width_, shape_.columns - column),
+      .a = where.a + (indirect ? 0 : task.rows.begin * shape_.a_stride),
+      .a_offsets = indirect ? &shape_.a_offsets[task.rows.begin] : nullptr,
+      .a_stride = shape_.a_stride,
+      .b = where.b + task.panel * panel_size,
+      .b_stride = panel_width_,
+      .c = frame.result<float>() + c_offset,
+      .c_row_stride = shape_.c_row_stride,
+      .c_vector_stride = shape_.c_vector_stride};
+
+  const Task next = TaskAt(std::min(index + 1, task_count() - 1));
+  const float* next_panel = locate(next.batch).b + next.panel * panel_size;
+  const Finish finish =
+      epilogue.FinishAt(frame, where.first_column + column, c_offset);
+  for (size_t pass = 0; pass < passes_.size(); ++pass) {
+    const bool last = pass + 1 == passes_.size();
+    panel.segments = passes_[pass];
+    panel.finish = last ? finish : Finish();
+    panel.finish.bias = pass == 0 ? finish.bias : nullptr;
+    panel.finish.addend = pass == 0 ? finish.addend : panel.c;
+    panel.upcoming =
+        last ? WeightsOf(next_panel, 0) : WeightsOf(panel.b, pass + 1);
+    multiply_(panel);
+  }
+
+  if (shape_.c_vector_stride == lanes_) {
+    epilogue.Activate(panel.c, panel.columns, panel.rows, shape_.c_row_stride);
+  } else {
+    epilogue.Activate(panel.c, panel.rows * lanes_, panel.columns / lanes_,
+                      shape_.c_vector_stride);
+  }
+}
+
+void ProductSchedule::Run(const Frame& frame, const Epilogue& epilogue,
+                          Locator locate) const {
+  const int64_t work = shape_.batches * shape_.rows * shape_.columns *
+                       CeilDiv(shape_.panel_rows, lanes_);
+  ForTasks(frame.pool, task_count(), work, [&](int64_t index, int /*worker*/) {
+    RunTask(index, frame, epilogue, locate);
+  });
+}
+
+}  // namespace ge::cpu

@@ -1,0 +1,162 @@
+#include "engine/cpu/simd/elementwise.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string_view>
+
+// clang-format off
+#include "base/simd_targets.h"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/cpu/simd/elementwise.cc"
+#include <hwy/foreach_target.h>  // IWYU pragma: keep
+#include "engine/cpu/simd/math-inl.h"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace ge::cpu::HWY_NAMESPACE {
+namespace {
+
+HWY_INLINE Vector AsNumber(hn::Mask<Tag> truth) {
+  return hn::IfThenElseZero(truth, Splat(1));
+}
+HWY_INLINE Vector HardSigmoid(Vector x, Vector slope, Vector offset) {
+  return Clamp(hn::MulAdd(x, slope, offset), Splat(0), Splat(1));
+}
+HWY_INLINE Vector GeluTanh(Vector x) {
+  constexpr float kScale = 2 * 0.7978845608F;
+  return x * Sigmoid(x * Polynomial(x * x, kScale, kScale * 0.044715F));
+}
+
+// Defines the VectorFunction Map<Name> from an expression of the operands x, y
+// and z and the parameters p and q.
+#define GE_MAP(Name, arguments, expression, ...)                               \
+  void Map##Name(const VectorOperands& in, const VectorParameters& parameters, \
+                 int64_t count, float* out) {                                  \
+    [[maybe_unused]] const Vector p = Splat(parameters[0]);                    \
+    [[maybe_unused]] const Vector q = Splat(parameters[1]);                    \
+    Map([&] arguments HWY_ATTR { return expression; }, count, out,             \
+        __VA_ARGS__);                                                          \
+  }
+#define GE_UNARY(Name, expression) GE_MAP(Name, (Vector x), expression, in[0])
+#define GE_BINARY(Name, expression) \
+  GE_MAP(Name, (Vector x, Vector y), expression, in[0], in[1])
+
+// clang-format off
+GE_BINARY(Add, x + y)
+GE_BINARY(Sub, x - y)
+GE_BINARY(Mul, x * y)
+GE_BINARY(Div, x / y)
+GE_BINARY(Min, Smaller(x, y))
+GE_BINARY(Max, Larger(x, y))
+GE_BINARY(Equal, AsNumber(x == y))
+GE_BINARY(Less, AsNumber(x < y))
+GE_BINARY(LessOrEqual, AsNumber(x <= y))
+GE_BINARY(Xor, hn::Abs(x - y))
+GE_UNARY(Copy, x)
+GE_UNARY(Not, AsNumber(x == Splat(0)))
+GE_UNARY(ToBool, hn::IfThenZeroElse(x == Splat(0), Splat(1)))
+GE_UNARY(IsNaN, AsNumber(hn::IsNaN(x)))
+GE_UNARY(Neg, hn::Neg(x))
+GE_UNARY(Abs, hn::Abs(x))
+GE_UNARY(Sqrt, hn::Sqrt(x))
+GE_UNARY(Exp, Exp(x))
+GE_UNARY(Erf, Erf(x))
+GE_UNARY(Tanh, Tanh(x))
+GE_UNARY(Sigmoid, Sigmoid(x))
+GE_UNARY(Silu, x / (Splat(1) + Exp(hn::Neg(x))))
+GE_UNARY(Gelu, Gelu(x))
+GE_UNARY(GeluTanh, GeluTanh(x))
+GE_UNARY(Relu, hn::IfThenZeroElse(x < Splat(0), x))
+GE_UNARY(LeakyRelu, hn::IfThenElse(x < Splat(0), x * p, x))
+GE_UNARY(Clip, Smaller(Larger(x, p), q))
+GE_UNARY(HardSigmoid, HardSigmoid(x, p, q))
+GE_UNARY(HardSwish, x * HardSigmoid(x, Splat(1.0F / 6), Splat(0.5F)))
+GE_MAP(Where, (Vector x, Vector y, Vector z),
+       hn::IfThenElse(x == Splat(0), z, y), in[0], in[1], in[2])
+// clang-format on
+#undef GE_BINARY
+#undef GE_UNARY
+#undef GE_MAP
+
+// Ops that are rare in hot loops go to the C library one element at a time.
+template <float (*kFunction)(float)>
+void MapEach(const VectorOperands& in, const VectorParameters& /*parameters*/,
+             int64_t count, float* out) {
+  std::transform(in[0], in[0] + count, out, kFunction);
+}
+void MapPow(const VectorOperands& in, const VectorParameters& /*parameters*/,
+            int64_t count, float* out) {
+  std::transform(in[0], in[0] + count, in[1], out, powf);
+}
+float Softplus(float x) {
+  return std::max(x, 0.0F) + std::log1p(std::exp(-std::abs(x)));
+}
+
+VectorFunction Find(std::string_view name) {
+  struct Entry {
+    std::string_view name;
+    VectorFunction function;
+  };
+  static constexpr auto kTable = std::to_array<Entry>({
+      {"Abs", MapAbs},
+      {"Add", MapAdd},
+      {"And", MapMul},
+      {"Atan", MapEach<atanf>},
+      {"Ceil", MapEach<ceilf>},
+      {"Clip", MapClip},
+      {"Copy", MapCopy},
+      {"Cos", MapEach<cosf>},
+      {"Div", MapDiv},
+      {"Equal", MapEqual},
+      {"Erf", MapErf},
+      {"Exp", MapExp},
+      {"Floor", MapEach<floorf>},
+      {"Gelu", MapGelu},
+      {"GeluTanh", MapGeluTanh},
+      {"HardSigmoid", MapHardSigmoid},
+      {"HardSwish", MapHardSwish},
+      {"IsNaN", MapIsNaN},
+      {"LeakyRelu", MapLeakyRelu},
+      {"Less", MapLess},
+      {"LessOrEqual", MapLessOrEqual},
+      {"Log", MapEach<logf>},
+      {"Max", MapMax},
+      {"Min", MapMin},
+      {"Mul", MapMul},
+      {"Neg", MapNeg},
+      {"Not", MapNot},
+      {"Or", MapMax},
+      {"Pow", MapPow},
+      {"Relu", MapRelu},
+      {"Round", MapEach<nearbyintf>},
+      {"Sigmoid", MapSigmoid},
+      {"Silu", MapSilu},
+      {"Sin", MapEach<sinf>},
+      {"Softplus", MapEach<Softplus>},
+      {"Sqrt", MapSqrt},
+      {"Sub", MapSub},
+      {"Tanh", MapTanh},
+      {"ToBool", MapToBool},
+      {"Where", MapWhere},
+      {"Xor", MapXor},
+  });
+  for (const Entry& entry : kTable) {
+    if (entry.name == name) return entry.function;
+  }
+  return nullptr;
+}
+
+}  // namespace
+}  // namespace ge::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ge::cpu {
+
+VectorFunction FindVectorFunction(Isa isa, std::string_view name) {
+  return GE_SIMD_SELECT(isa, Find)(name);
+}
+
+}  // namespace ge::cpu
+#endif

@@ -1,0 +1,191 @@
+#include "engine/cpu/simd/rows.h"
+
+#include <hwy/cache_control.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+// clang-format off
+#include "base/simd_targets.h"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/cpu/simd/rows.cc"
+#include <hwy/foreach_target.h>  // IWYU pragma: keep
+#include "engine/cpu/simd/math-inl.h"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace ge::cpu::HWY_NAMESPACE {
+namespace {
+
+// How each Accumulation combines two vectors, and what changes nothing.
+struct Sum {
+  static constexpr float kNeutral = 0;
+  HWY_INLINE Vector operator()(Vector a, Vector b) const { return a + b; }
+};
+struct Product {
+  static constexpr float kNeutral = 1;
+  HWY_INLINE Vector operator()(Vector a, Vector b) const { return a * b; }
+};
+struct Maximum {
+  static constexpr float kNeutral = -kInfinity;
+  HWY_INLINE Vector operator()(Vector a, Vector b) const {
+    return Larger(a, b);
+  }
+};
+struct Minimum {
+  static constexpr float kNeutral = kInfinity;
+  HWY_INLINE Vector operator()(Vector a, Vector b) const {
+    return Smaller(a, b);
+  }
+};
+// For where a NaN reaches the result by another way.
+struct QuickMaximum {
+  static constexpr float kNeutral = -kInfinity;
+  HWY_INLINE Vector operator()(Vector a, Vector b) const {
+    return hn::Max(a, b);
+  }
+};
+
+template <typename Combine>
+HWY_INLINE Vector FoldWith(const float* in, int64_t count) {
+  return Fold(in, count, Splat(Combine::kNeutral), Combine::kNeutral, Combine(),
+              Combine());
+}
+
+HWY_INLINE Vector MaxOfRow(const float* in, int64_t count) {
+  return hn::MaxOfLanes(Tag(), FoldWith<QuickMaximum>(in, count));
+}
+
+void Softmax(const float* in, float scale, const float* addend, int64_t count,
+             float* out) {
+  const Vector factor = Splat(scale);
+  if (addend != nullptr) {
+    Map([&](Vector x, Vector y) HWY_ATTR { return hn::MulAdd(x, factor, y); },
+        count, out, in, addend);
+    in = out;
+  } else if (scale != 1) {
+    Map([&](Vector x) HWY_ATTR { return x * factor; }, count, out, in);
+    in = out;
+  }
+  const Vector max = MaxOfRow(in, count);
+  Map([&](Vector x) HWY_ATTR { return ExpBelowOverflow(x - max); }, count, out,
+      in);
+  const Vector inverse = Splat(1 / SumOf(FoldWith<Sum>(out, count)));
+  Map([&](Vector x) HWY_ATTR { return x * inverse; }, count, out, out);
+}
+
+void LogSoftmax(const float* in, int64_t count, float* out) {
+  const Vector max = MaxOfRow(in, count);
+  const auto add_power = [&](Vector sum, Vector x) HWY_ATTR {
+    return sum + ExpBelowOverflow(x - max);
+  };
+  const Vector log_sum = Splat(
+      std::log(SumOf(Fold(in, count, Splat(0), -kInfinity, add_power, Sum()))));
+  Map([&](Vector x) HWY_ATTR { return x - max - log_sum; }, count, out, in);
+}
+
+// The variance is that of the centred values, which does not cancel.
+void Normalize(const float* in, const float* scale, const float* bias,
+               float epsilon, bool centre, int64_t count, float* out) {
+  const auto n = static_cast<float>(count);
+  const float mean = centre ? SumOf(FoldWith<Sum>(in, count)) / n : 0;
+  const Vector shift = Splat(mean);
+  const auto add_square = [&](Vector sum, Vector x) HWY_ATTR {
+    return hn::MulAdd(x - shift, x - shift, sum);
+  };
+  const float variance =
+      SumOf(Fold(in, count, Splat(0), mean, add_square, Sum())) / n;
+  const Vector factor = Splat(1 / std::sqrt(variance + epsilon));
+  const auto unit = [&](Vector x) HWY_ATTR { return (x - shift) * factor; };
+  if (scale != nullptr && bias != nullptr) {
+    Map([&](Vector x, Vector g, Vector b)
+            HWY_ATTR { return hn::MulAdd(unit(x), g, b); },
+        count, out, in, scale, bias);
+    return;
+  }
+  Map(unit, count, out, in);
+  if (scale != nullptr) Map(Product(), count, out, out, scale);
+  if (bias != nullptr) Map(Sum(), count, out, out, bias);
+}
+
+template <typename Combine>
+void Along(const float* in, int64_t count, float* total) {
+  std::array<float, kLanes> lanes;
+  Vector folded = FoldWith<Combine>(in, count);
+  for (int64_t half = kLanes / 2; half > 0; half /= 2) {
+    Store(folded, lanes.data());
+    folded = Combine()(folded, LoadFirst(lanes.data() + half, half));
+  }
+  *total = hn::GetLane(Combine()(Splat(*total), folded));
+}
+
+template <typename Combine>
+void Across(const float* in, int64_t rows, int64_t count, float* totals) {
+  if (count == kLanes) {  // One channel block: the totals stay in a register.
+    Store(Combine()(Load(totals), FoldWith<Combine>(in, rows * kLanes)),
+          totals);
+    return;
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    Map(Combine(), count, totals, totals, in + row * count);
+  }
+}
+
+void ReduceAlong(Accumulation how, const float* in, int64_t count,
+                 float* total) {
+  constexpr std::array kByHow = {Along<Sum>, Along<Maximum>, Along<Minimum>,
+                                 Along<Product>};
+  kByHow[static_cast<size_t>(how)](in, count, total);
+}
+
+void ReduceAcross(Accumulation how, const float* in, int64_t rows,
+                  int64_t count, float* totals) {
+  constexpr std::array kByHow = {Across<Sum>, Across<Maximum>, Across<Minimum>,
+                                 Across<Product>};
+  kByHow[static_cast<size_t>(how)](in, rows, count, totals);
+}
+
+void Gather(const float* in, int64_t row_step, int64_t step, int64_t rows,
+            int64_t count, float* out) {
+  for (int64_t row = 0; row < rows; ++row, in += row_step, out += count) {
+    if (step == 1) {
+      Map([](Vector x) HWY_ATTR { return x; }, count, out, in);
+    } else if (step == 0) {
+      Map([x = Splat(*in)]() HWY_ATTR { return x; }, count, out);
+    } else {
+      for (int64_t i = 0; i < count; ++i) out[i] = in[i * step];
+    }
+  }
+}
+
+void Stream(const float* in, int64_t count, float* out) {
+  int64_t i = 0;
+  if (reinterpret_cast<uintptr_t>(out) % sizeof(Vector) == 0) {
+    for (; i + kLanes <= count; i += kLanes) {
+      hn::Stream(Load(in + i), Tag(), out + i);
+    }
+  }
+  std::copy(in + i, in + count, out + i);
+}
+
+void Fence() { hwy::FlushStream(); }
+
+constexpr RowRoutines kRoutines = {Softmax,     LogSoftmax,   Normalize,
+                                   ReduceAlong, ReduceAcross, Gather,
+                                   Stream,      Fence};
+
+}  // namespace
+}  // namespace ge::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ge::cpu {
+
+const RowRoutines& RowRoutinesFor(Isa isa) {
+  return *GE_SIMD_SELECT(isa, kRoutines);
+}
+
+}  // namespace ge::cpu
+#endif

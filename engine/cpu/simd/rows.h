@@ -1,0 +1,39 @@
+#ifndef GEARSHIFT_ENGINE_CPU_SIMD_ROWS_H_
+#define GEARSHIFT_ENGINE_CPU_SIMD_ROWS_H_
+
+#include <cstdint>
+
+#include "base/isa.h"
+
+namespace ge::cpu {
+
+enum class Accumulation { kSum, kMax, kMin, kProduct };
+
+// Routines over contiguous rows of `count` floats. `out` may be `in`.
+struct RowRoutines {
+  // Softmax of scale * in + addend, which may be null.
+  void (*softmax)(const float* in, float scale, const float* addend,
+                  int64_t count, float* out);
+  void (*log_softmax)(const float* in, int64_t count, float* out);
+  // Layer norm, or without `centre` RMS norm. `scale` and `bias` may be null.
+  void (*normalize)(const float* in, const float* scale, const float* bias,
+                    float epsilon, bool centre, int64_t count, float* out);
+  // Combines all of `in` into `*total`.
+  void (*reduce_along)(Accumulation how, const float* in, int64_t count,
+                       float* total);
+  // Combines each column of `rows` rows into totals[column].
+  void (*reduce_across)(Accumulation how, const float* in, int64_t rows,
+                        int64_t count, float* totals);
+  // Writes `rows` rows, where element (r, c) is in[r * row_step + c * step].
+  void (*gather)(const float* in, int64_t row_step, int64_t step, int64_t rows,
+                 int64_t count, float* out);
+  // A copy that bypasses the caches; end a series of them with `fence`.
+  void (*stream)(const float* in, int64_t count, float* out);
+  void (*fence)();
+};
+
+const RowRoutines& RowRoutinesFor(Isa isa);
+
+}  // namespace ge::cpu
+
+#endif  // GEARSHIFT_ENGINE_CPU_SIMD_ROWS_H_

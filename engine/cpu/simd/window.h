@@ -1,0 +1,55 @@
+#ifndef GEARSHIFT_ENGINE_CPU_SIMD_WINDOW_H_
+#define GEARSHIFT_ENGINE_CPU_SIMD_WINDOW_H_
+
+#include <cstdint>
+#include <span>
+
+#include "base/isa.h"
+#include "engine/cpu/simd/finish.h"
+
+// Routines on one channel block of NC1HWC0: a plane whose pixels are vectors.
+namespace ge::cpu {
+
+// Copies the rectangle of `rows` by `width` pixels whose corner is at (top,
+// left) of the plane; where it lies outside, it holds `fill`.
+struct PaddedCopy {
+  const float* plane;
+  int64_t plane_height;
+  int64_t plane_width;
+  int64_t top;
+  int64_t left;
+  int64_t rows;
+  int64_t width;
+  int64_t pixel_size;  // In floats: a vector's, or 1 in a plain tensor.
+  float fill;
+  float* out;
+};
+
+// Slides a window over a padded plane. Steps and offsets count floats.
+struct WindowPass {
+  const float* in;
+  int64_t row_step;
+  int64_t pixel_step;
+  std::span<const int64_t> taps;  // Offsets from the window's corner.
+  // A vector for each tap of a depthwise filter; for an average, the factor of
+  // each output pixel.
+  const float* weights;
+  int64_t rows;
+  int64_t width;
+  Finish finish;
+  float* out;
+};
+using WindowFunction = void (*)(const WindowPass& pass);
+
+struct WindowRoutines {
+  void (*copy)(const PaddedCopy& copy);
+  WindowFunction depthwise;
+  WindowFunction max;
+  WindowFunction average;
+};
+
+const WindowRoutines& WindowRoutinesFor(Isa isa);
+
+}  // namespace ge::cpu
+
+#endif  // GEARSHIFT_ENGINE_CPU_SIMD_WINDOW_H_

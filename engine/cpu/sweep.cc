@@ -1,0 +1,321 @@
+#include "engine/cpu/sweep.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "engine/cpu/simd/rows.h"
+#include "engine/cpu/strided_view.h"
+#include "engine/cpu/tile_grid.h"
+#include "formats/strided_copy.h"
+#include "ir/evaluate.h"
+
+namespace ge::cpu {
+namespace {
+
+constexpr int64_t kTileSize = TileGrid::kTileSize;
+constexpr int64_t kTasksPerThread = 4;
+constexpr int64_t kLineFloats = 16;
+
+// How a reduction starts, proceeds and ends.
+struct Accumulator {
+  Accumulation how = Accumulation::kSum;
+  float start = 0;
+  float divisor = 1;
+};
+
+Accumulator AccumulatorFor(ir::Combiner combiner, int64_t count) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  switch (combiner) {
+    case ir::Combiner::kMean:
+      return {.divisor = static_cast<float>(count)};
+    case ir::Combiner::kMax:
+      return {Accumulation::kMax, -kInfinity};
+    case ir::Combiner::kMin:
+      return {Accumulation::kMin, kInfinity};
+    case ir::Combiner::kProduct:
+      return {Accumulation::kProduct, 1};
+    default:
+      return {};
+  }
+}
+
+// A program bound to shapes. The grid's arrays are the loads, then the results.
+struct BoundSweep {
+  const SweepProgram& program;
+  const RowRoutines& rows;
+  TileGrid grid;
+  Extents load_offsets;
+  std::vector<bool> bool_results;
+  int64_t result_count;
+  int64_t work;
+  Accumulator accumulator;
+  // Arrays too large for the cache are prefetched, and written past it.
+  bool streams;
+};
+
+// One thread's registers, and what they hold.
+class Machine {
+ public:
+  Machine(const BoundSweep& sweep, const Frame& frame, int worker)
+      : sweep_(sweep),
+        program_(sweep.program),
+        frame_(frame),
+        buffers_(reinterpret_cast<float*>(frame.scratch) +
+                 worker * program_.registers * kTileSize) {
+    std::fill_n(held_.begin(), program_.loads.size(), Held());
+  }
+
+  void Run(int64_t first_tile, int64_t count) {
+    TileGrid::Cursor tile(sweep_.grid, first_tile);
+    for (int64_t i = 0; i < count; ++i, tile.Advance()) {
+      rows_ = tile.rows();
+      width_ = tile.width();
+      for (size_t r = 0; r < program_.loads.size(); ++r) {
+        registers_[r] = Load(r, sweep_.load_offsets[r] + tile.offset(r));
+      }
+      const int64_t at = tile.offset(program_.loads.size());
+      for (size_t n = 0; n < program_.instructions.size(); ++n) {
+        if (sweep_.streams) PrefetchShare(n);
+        Execute(program_.instructions[n], at);
+      }
+      if (program_.reduction) Accumulate(frame_.result<float>() + at);
+    }
+    if (sweep_.streams) sweep_.rows.fence();
+  }
+
+ private:
+  // The tile that a load's buffer holds. A broadcast is gathered only once.
+  struct Held {
+    int64_t offset;
+    int64_t rows;
+    int64_t width;
+    bool operator==(const Held&) const = default;
+  };
+
+  float* buffer(size_t r) const { return buffers_ + r * kTileSize; }
+
+  const float* Load(size_t r, int64_t offset) {
+    const SweepProgram::Load& load = program_.loads[r];
+    const auto [row_step, step] = sweep_.grid.steps(r);
+    if (!load.is_bool && (step == 1 || width_ == 1) &&
+        (row_step == width_ || rows_ == 1)) {
+      return load.source.floats(frame_) + offset;
+    }
+    float* out = buffer(r);
+    const Held wanted = {offset, rows_, width_};
+    if (std::exchange(held_[r], wanted) == wanted) return out;
+    if (!load.is_bool) {
+      sweep_.rows.gather(load.source.floats(frame_) + offset, row_step, step,
+                         rows_, width_, out);
+      return out;
+    }
+    for (int64_t row = 0; row < rows_; ++row) {
+      const uint8_t* in = load.source.bytes(frame_) + offset + row * row_step;
+      for (int64_t i = 0; i < width_; ++i) {
+        out[row * width_ + i] = static_cast<float>(in[i * step] != 0);
+      }
+    }
+    return out;
+  }
+
+  // Each instruction fetches its share of a tile to come, so that memory stays
+  // busy during a long program.
+  void PrefetchShare(size_t instruction) const {
+    constexpr int64_t kDistance = 2 * kTileSize;
+    const Range lines = PartOf(kTileSize / kLineFloats,
+                               std::ssize(program_.instructions), instruction);
+    for (size_t r = 0; r < program_.loads.size(); ++r) {
+      if (registers_[r] == buffer(r)) continue;
+      for (int64_t line = lines.begin; line < lines.end; ++line) {
+        __builtin_prefetch(registers_[r] + kDistance + line * kLineFloats);
+      }
+    }
+  }
+
+  void Execute(const SweepProgram::Instruction& instruction, int64_t at) {
+    const int64_t count = rows_ * width_;
+    const std::optional<size_t> result = instruction.result;
+    const bool to_bool = result && sweep_.bool_results[*result];
+    float* target =
+        result && !to_bool ? frame_.result<float>(*result) + at : nullptr;
+    float* out = target && !sweep_.streams ? target : buffer(instruction.out);
+    const auto [x, y, z] = instruction.in;
+    instruction.op.function({registers_[x], registers_[y], registers_[z]},
+                            instruction.op.parameters, count, out);
+    registers_[instruction.out] = out;
+    if (to_bool) {
+      std::transform(out, out + count, frame_.result<uint8_t>(*result) + at,
+                     [](float truth) { return truth != 0; });
+    } else if (target && sweep_.streams) {
+      sweep_.rows.stream(out, count, target);
+    }
+  }
+
+  void Accumulate(float* totals) const {
+    const Accumulation how = sweep_.accumulator.how;
+    const float* in = registers_[program_.reduced];
+    const auto [row_step, step] = sweep_.grid.steps(program_.loads.size());
+    if (step != 0 && row_step == 0) {
+      return sweep_.rows.reduce_across(how, in, rows_, width_, totals);
+    }
+    for (int64_t row = 0; row < rows_;
+         ++row, in += width_, totals += row_step) {
+      if (step == 0) {
+        sweep_.rows.reduce_along(how, in, width_, totals);
+      } else {
+        sweep_.rows.reduce_across(how, in, 1, width_, totals);
+      }
+    }
+  }
+
+  const BoundSweep& sweep_;
+  const SweepProgram& program_;
+  const Frame& frame_;
+  float* buffers_;
+  int64_t rows_ = 0;
+  int64_t width_ = 0;
+  std::array<const float*, SweepProgram::kMaxRegisters> registers_;
+  std::array<Held, SweepProgram::kMaxRegisters> held_;
+};
+
+void RunSweep(const BoundSweep& sweep, const Frame& frame) {
+  const std::span totals(frame.result<float>(),
+                         sweep.program.reduction ? sweep.result_count : 0);
+  std::ranges::fill(totals, sweep.accumulator.start);
+  const int64_t group_size = sweep.grid.group_size();
+  const int64_t tasks = group_size == 0
+                            ? 0
+                            : std::min(sweep.grid.groups(),
+                                       frame.pool.threads() * kTasksPerThread);
+  ForTasks(frame.pool, tasks, sweep.work, [&](int64_t task, int worker) {
+    const Range groups = PartOf(sweep.grid.groups(), tasks, task);
+    Machine(sweep, frame, worker)
+        .Run(groups.begin * group_size, groups.size() * group_size);
+  });
+  if (sweep.accumulator.divisor == 1) return;
+  for (float& total : totals) total /= sweep.accumulator.divisor;
+}
+
+// A blocked sweep has the five axes of NC1HWC0. Its plain sources have one
+// channel, which is broadcast over both C1 and C0.
+absl::StatusOr<StridedView> ViewOfLoad(const SweepProgram::Load& load,
+                                       const ir::Operands& operands,
+                                       const ir::Types& results) {
+  const ir::ValueType& type = load.source.type(operands, results);
+  StridedView view = {.dims = StoredDims(type)};
+  view.strides = BroadcastStrides(view.dims, view.dims.size());
+  if (load.view) {
+    std::vector<const ir::ValueType*> types = {&type};
+    for (const ir::ValueType& other : load.view_operands)
+      types.push_back(&other);
+    GE_ASSIGN_OR_RETURN(const ir::Types viewed,
+                        InferOp(*load.view, ir::Operands(types)));
+    view = ViewOf(*load.view, ir::Operands(types), viewed[0]);
+  }
+  if (results[0].storage && !type.storage) {
+    view.dims.push_back(1);
+    view.strides.push_back(0);
+  }
+  return view;
+}
+
+// The shape that all `views` broadcast to. Gives them its rank.
+Extents BroadcastTogether(std::vector<StridedView>& views, Extents space) {
+  for (const StridedView& view : views) {
+    if (view.dims.size() <= space.size()) continue;
+    space.insert(space.begin(), view.dims.size() - space.size(), 1);
+  }
+  for (StridedView& view : views) {
+    const size_t missing = space.size() - view.dims.size();
+    view.strides.insert(view.strides.begin(), missing, 0);
+    for (size_t i = 0; i < view.dims.size(); ++i) {
+      if (view.dims[i] == 1) {
+        view.strides[missing + i] = 0;
+      } else {
+        space[missing + i] = view.dims[i];
+      }
+    }
+  }
+  return space;
+}
+
+// Operands that the one result may replace, being read only where it is
+// written.
+std::vector<Alias> Overwrites(const SweepProgram& program,
+                              const ir::Operands& operands,
+                              const ir::Types& results) {
+  std::vector<Alias> aliases;
+  if (results.size() != 1 || program.reduction) return aliases;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const bool viewed =
+        std::ranges::any_of(program.loads, [&](const auto& load) {
+          return load.view && load.source.operand() == i;
+        });
+    if (!viewed && operands[i].dtype == results[0].dtype &&
+        operands[i].shape == results[0].shape) {
+      aliases.push_back({.kind = Alias::Kind::kOverwrite, .operand = i});
+    }
+  }
+  return aliases;
+}
+
+}  // namespace
+
+absl::StatusOr<Launch> BindSweep(const SweepProgram& program, int threads,
+                                 const ir::Operands& operands,
+                                 const ir::Types& results) {
+  std::vector<StridedView> views;
+  for (const SweepProgram::Load& load : program.loads) {
+    GE_ASSIGN_OR_RETURN(views.emplace_back(),
+                        ViewOfLoad(load, operands, results));
+  }
+  const Extents result_dims = StoredDims(results[0]);
+  const Extents space =
+      BroadcastTogether(views, program.reduction ? Extents() : result_dims);
+
+  Extents kept = space;
+  Accumulator accumulator;
+  if (program.reduction) {
+    const int64_t rank = results[0].storage ? 4 : std::ssize(space);
+    int64_t count = 1;
+    for (const int64_t axis : program.reduction->axes) {
+      count *= std::exchange(kept[FromStart(axis, rank)], 1);
+    }
+    accumulator = AccumulatorFor(program.reduction->how, count);
+  }
+  std::vector<Extents> strides;
+  Extents offsets;
+  for (StridedView& view : views) {
+    strides.push_back(std::move(view.strides));
+    offsets.push_back(view.offset);
+  }
+  strides.push_back(BroadcastStrides(kept, kept.size()));
+
+  std::vector<bool> bool_results;
+  for (const ir::ValueType& result : results) {
+    bool_results.push_back(result.dtype == DT_BOOL);
+  }
+  BoundSweep sweep = {.program = program,
+                      .rows = RowRoutinesFor(program.isa),
+                      .grid = TileGrid(space, strides),
+                      .load_offsets = std::move(offsets),
+                      .bool_results = std::move(bool_results),
+                      .result_count = Product(result_dims),
+                      .work = Product(space),
+                      .accumulator = accumulator,
+                      .streams = StoresForSize(2 * StoredBytes(results[0])) ==
+                                 Stores::kStreamed};
+  return Launch{
+      .run =
+          [sweep = std::move(sweep)](const Frame& frame) {
+            RunSweep(sweep, frame);
+            return absl::OkStatus();
+          },
+      .scratch_bytes = threads * program.registers * kTileSize * kFloatBytes,
+      .aliases = Overwrites(program, operands, results)};
+}
+
+}  // namespace ge::cpu

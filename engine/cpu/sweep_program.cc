@@ -1,0 +1,202 @@
+#include "engine/cpu/sweep_program.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "engine/cpu/strided_view.h"
+#include "ir/ops/activations.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/structural.h"
+
+namespace ge::cpu {
+namespace {
+
+using ir::Node;
+using ir::Value;
+
+bool FitsRegister(const Value* value) {
+  return value->type.shape &&
+         (value->type.dtype == DT_FLOAT || value->type.dtype == DT_BOOL);
+}
+
+VectorParameters Parameters(double first, double second = 0) {
+  return {static_cast<float>(first), static_cast<float>(second)};
+}
+
+// A transpose that moves the last axis is left to the tiled copy.
+bool IsCheapView(const Node& node) {
+  if (!HasStridedView(node.op()) || !FitsRegister(node.operand(0)))
+    return false;
+  const auto* transpose = node.As<ir::Transpose>();
+  if (transpose != nullptr && !transpose->perm.empty()) {
+    return transpose->perm.back() == std::ssize(transpose->perm) - 1;
+  }
+  return std::all_of(node.operands().begin() + 1, node.operands().end(),
+                     [](const Value* v) { return v && v->constant(); });
+}
+
+class Compiler {
+ public:
+  Compiler(const Node& step, std::span<const Node* const> nodes, Isa isa)
+      : step_(step), nodes_(nodes) {
+    program_.isa = isa;
+    const auto* fused = step.As<ir::Fused>();
+    if (fused == nullptr) {
+      outputs_ = step.results();
+      return;
+    }
+    for (const ir::Output& output : fused->body->outputs()) {
+      outputs_.push_back(output.value);
+    }
+  }
+
+  absl::StatusOr<SweepProgram> Compile() && {
+    for (const Node* node : nodes_) GE_RETURN_IF_ERROR(AddLoads(*node));
+    program_.registers = static_cast<int>(program_.loads.size());
+    for (const Node* node : nodes_) GE_RETURN_IF_ERROR(AddMember(*node));
+    if (!program_.reduction) CopyRemainingOutputs();
+    GE_RETURN_IF_ERROR(Needs(
+        std::cmp_less_equal(program_.registers, SweepProgram::kMaxRegisters),
+        "a smaller group"));
+    return std::move(program_);
+  }
+
+ private:
+  bool IsComputed(const Value* value) const {
+    return std::ranges::count(nodes_, value->producer()) > 0;
+  }
+
+  absl::Status AddLoad(const Value& value, const Node* view) {
+    const Value* loaded = view != nullptr ? view->result() : &value;
+    if (registers_.contains(loaded)) return absl::OkStatus();
+    GE_ASSIGN_OR_RETURN(Source source, Source::Of(value, step_));
+    SweepProgram::Load load = {.source = std::move(source),
+                               .is_bool = value.type.dtype == DT_BOOL};
+    if (view != nullptr) {
+      load.view = view->shared_op();
+      for (size_t i = 1; i < view->operands().size(); ++i) {
+        load.view_operands.push_back(view->operand(i)->type);
+      }
+    }
+    registers_[loaded] = static_cast<int>(program_.loads.size());
+    program_.loads.push_back(std::move(load));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddLoads(const Node& node) {
+    GE_RETURN_IF_ERROR(Needs(CanSweep(node, program_.isa), "vectorised ops"));
+    if (HasStridedView(node.op())) {
+      GE_RETURN_IF_ERROR(
+          Needs(!IsComputed(node.operand(0)), "views of inputs"));
+      return AddLoad(*node.operand(0), &node);
+    }
+    for (const Value* operand : node.operands()) {
+      if (!IsComputed(operand)) GE_RETURN_IF_ERROR(AddLoad(*operand, nullptr));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddMember(const Node& node) {
+    if (HasStridedView(node.op())) return absl::OkStatus();
+    if ((program_.reduction = AsReduction(node.op()))) {
+      program_.reduced = registers_.at(node.operand(0));
+      return Needs(&node == nodes_.back() && outputs_ == node.results(),
+                   "a reduction to be the one result");
+    }
+    SweepProgram::Instruction instruction = {*ToVectorOp(node, program_.isa)};
+    for (size_t i = 0; i < node.operands().size(); ++i) {
+      const Value* operand = node.operand(i);
+      instruction.in[i] = registers_.at(operand);
+      const bool temporary = instruction.in[i] >= std::ssize(program_.loads);
+      if (temporary && ++reads_[operand] == operand->uses().size() &&
+          !operand->is_output()) {
+        free_.push_back(instruction.in[i]);
+      }
+    }
+    const auto output = std::ranges::find(outputs_, node.result());
+    if (output != outputs_.end())
+      instruction.result = output - outputs_.begin();
+    instruction.out = registers_[node.result()] = NewRegister();
+    program_.instructions.push_back(instruction);
+    return absl::OkStatus();
+  }
+
+  // Outputs that are views, or that repeat another.
+  void CopyRemainingOutputs() {
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      if (std::ranges::count(program_.instructions, std::optional(i),
+                             &SweepProgram::Instruction::result) == 0) {
+        program_.instructions.push_back(
+            {.op = {FindVectorFunction(program_.isa, "Copy")},
+             .in = {registers_.at(outputs_[i])},
+             .out = NewRegister(),
+             .result = i});
+      }
+    }
+  }
+
+  int NewRegister() {
+    if (free_.empty()) return program_.registers++;
+    const int reused = free_.back();
+    free_.pop_back();
+    return reused;
+  }
+
+  const Node& step_;
+  std::span<const Node* const> nodes_;
+  ir::Values outputs_;
+  SweepProgram program_;
+  std::map<const Value*, int> registers_;
+  std::map<const Value*, size_t> reads_;
+  std::vector<int> free_;
+};
+
+}  // namespace
+
+std::optional<VectorOp> ToVectorOp(const Node& node, Isa isa) {
+  if (node.op().traits().kind != ir::OpKind::kElementwise ||
+      !std::ranges::all_of(node.operands(), FitsRegister) ||
+      !FitsRegister(node.result())) {
+    return std::nullopt;
+  }
+  std::string_view name = node.op().name();
+  VectorParameters parameters = {};
+  if (const auto* cast = node.As<ir::Cast>()) {
+    name = cast->to == DT_BOOL ? "ToBool" : "Copy";
+  } else if (const auto* gelu = node.As<ir::Gelu>()) {
+    if (gelu->approximate) name = "GeluTanh";
+  } else if (const auto* clip = node.As<ir::Clip>()) {
+    parameters = Parameters(clip->min, clip->max);
+  } else if (const auto* leaky = node.As<ir::LeakyRelu>()) {
+    parameters = Parameters(leaky->slope);
+  } else if (const auto* hard = node.As<ir::HardSigmoid>()) {
+    parameters = Parameters(hard->slope, hard->offset);
+  }
+  const VectorFunction function = FindVectorFunction(isa, name);
+  if (function == nullptr) return std::nullopt;
+  return VectorOp{function, parameters};
+}
+
+bool CanSweep(const Node& node, Isa isa) {
+  if (AsReduction(node.op())) {
+    return node.operands().size() == 1 && IsAllFloat32(node);
+  }
+  return IsCheapView(node) || ToVectorOp(node, isa).has_value();
+}
+
+absl::StatusOr<SweepProgram> SweepProgram::Compile(
+    const Node& step, std::span<const Node* const> nodes, Isa isa) {
+  return Compiler(step, nodes, isa).Compile();
+}
+
+std::vector<const Node*> MembersOf(const Node& step) {
+  const auto* fused = step.As<ir::Fused>();
+  if (fused == nullptr) return {&step};
+  std::vector<const Node*> members;
+  for (const Node& node : fused->body->nodes()) members.push_back(&node);
+  return members;
+}
+
+}  // namespace ge::cpu

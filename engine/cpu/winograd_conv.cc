@@ -1,0 +1,279 @@
+// 3x3 convolutions by Winograd's F(2x2, 3x3) or F(4x4, 3x3), which need 4 or
+// 2.25 multiplications for each output where the direct form needs 9.
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "engine/cpu/convolution.h"
+#include "engine/cpu/simd/gemm.h"
+#include "engine/cpu/simd/winograd.h"
+
+namespace ge::cpu {
+namespace {
+
+using ir::Node;
+
+// The points of a block of tiles stay in the L2 cache between the transforms.
+constexpr int64_t kMaxBlockTiles = 5 * kTileRows;
+
+constexpr int64_t PointsOf(int64_t m) { return (m + 2) * (m + 2); }
+
+// Estimated cycles for each pair of an input and an output channel, for tiles
+// of m by m outputs; m = 1 stands for the direct form. The transformed filter
+// is up to four times larger, which decides the matter on small images.
+double Cost(int64_t m, const Node& conv, int64_t lanes) {
+  constexpr int64_t kAssumedExtent = 56;
+  constexpr double kCyclesPerWeight = 0.5;
+  constexpr double kCyclesPerPoint = 3;
+  constexpr double kNotOverlapped = 0.3;
+  const ir::ValueType& result = conv.result()->type;
+  const auto tiles_along = [&](int64_t axis) {
+    const ir::Dim extent = result.dim(axis);
+    return static_cast<double>(
+        CeilDiv(extent.is_constant() ? extent.value() : kAssumedExtent, m));
+  };
+  const auto weights = static_cast<double>(m == 1 ? 9 : PointsOf(m));
+  const double vectors =
+      weights * tiles_along(2) * tiles_along(3) / static_cast<double>(lanes);
+  const double arithmetic = vectors / 2;
+  const double traffic = weights * kCyclesPerWeight;
+  const double transforms =
+      m == 1
+          ? 0
+          : vectors * kCyclesPerPoint *
+                (1 / static_cast<double>(result.dim(1).value()) +
+                 1 / static_cast<double>(conv.operand(0)->type.dim(1).value()));
+  return std::max(arithmetic, traffic) +
+         kNotOverlapped * std::min(arithmetic, traffic) + transforms;
+}
+
+int64_t CheapestTileSide(const Node& conv, int64_t lanes) {
+  return std::ranges::min({1, 2, 4}, {},
+                          [&](int64_t m) { return Cost(m, conv, lanes); });
+}
+
+struct WinogradConv {
+  Convolution conv;  // The filter is [panel][point][input channel][column].
+  int64_t m;
+
+  absl::StatusOr<GeTensor> TransformFilter(const GeTensor& plain,
+                                           const KernelContext& context) const;
+  absl::StatusOr<Launch> Bind(const ir::Operands& operands,
+                              const ir::Types& results) const;
+};
+
+absl::StatusOr<GeTensor> WinogradConv::TransformFilter(
+    const GeTensor& plain, const KernelContext& context) const {
+  const int64_t width = PanelWidthOf(conv.isa);
+  const int64_t inputs = conv.input_channels();
+  const int64_t panels = CeilDiv(conv.output_channels(), width);
+  GE_ASSIGN_OR_RETURN(
+      const GeTensor taps,
+      Pack(plain, {conv.output_channels(), inputs * 9},
+           {BlocksOf(0, width), WholeAxis(1), WithinBlock(0, width)}, context));
+  GE_ASSIGN_OR_RETURN(
+      GeTensor points,
+      AllocateTensor(DT_FLOAT, {panels, PointsOf(m), inputs, width}));
+  const auto transform = WinogradRoutinesFor(conv.isa, m).filter;
+  context.pool.For(panels, [&](int64_t panel, int /*worker*/) {
+    const float* in = Floats(taps) + panel * inputs * 9 * width;
+    float* out =
+        &MutableElementsOf<float>(points)[panel * PointsOf(m) * inputs * width];
+    for (int64_t channel = 0; channel < inputs; ++channel) {
+      for (int64_t column = 0; column < width; column += conv.lanes) {
+        transform(in + channel * 9 * width + column, width,
+                  out + channel * width + column, inputs * width);
+      }
+    }
+  });
+  return points;
+}
+
+// A task takes one block of tiles through some of the panels.
+class BoundWinograd {
+ public:
+  BoundWinograd(const WinogradConv& kernel, const WindowGeometry& window)
+      : conv_(kernel.conv),
+        routines_(WinogradRoutinesFor(conv_.isa, kernel.m)),
+        multiply_(GemmFunctionFor(conv_.isa)),
+        window_(window),
+        m_(kernel.m),
+        points_(PointsOf(kernel.m)),
+        panel_width_(PanelWidthOf(conv_.isa)),
+        inputs_(RoundUp(conv_.input_channels(), conv_.lanes)),
+        outputs_(RoundUp(conv_.output_channels(), conv_.lanes)),
+        panels_(CeilDiv(outputs_, panel_width_)),
+        tiles_per_row_(CeilDiv(window.x.output, kernel.m)),
+        tiles_(tiles_per_row_ * CeilDiv(window.y.output, kernel.m)),
+        blocks_(CeilDiv(tiles_, kMaxBlockTiles)) {
+    // Threads share few tiles by panels, so that each reads its own weights.
+    if (window.batch * blocks_ < conv_.threads) {
+      panel_groups_ = std::min<int64_t>(panels_, conv_.threads);
+    }
+    while (task_count() % conv_.threads != 0 &&
+           task_count() < 8 * conv_.threads &&
+           tiles_ >= (blocks_ + 1) * kTileRows) {
+      ++blocks_;
+    }
+    // The odd cache line keeps the points of a tile out of each other's sets.
+    const int64_t block_tiles = CeilDiv(tiles_, blocks_);
+    input_stride_ = (block_tiles * inputs_) | kMaxLanes;
+    output_stride_ = (block_tiles * panel_width_) | kMaxLanes;
+  }
+
+  int64_t scratch_floats() const {
+    return points_ * (input_stride_ + output_stride_);
+  }
+
+  absl::Status operator()(const Frame& frame) const {
+    frame.pool.For(task_count(), [&](int64_t task, int worker) {
+      RunTask(
+          task, frame,
+          reinterpret_cast<float*>(frame.scratch) + worker * scratch_floats());
+    });
+    return absl::OkStatus();
+  }
+
+ private:
+  int64_t task_count() const { return window_.batch * blocks_ * panel_groups_; }
+
+  void RunTask(int64_t task, const Frame& frame, float* scratch) const {
+    const int64_t image = task / panel_groups_ / blocks_;
+    const Range tiles = PartOf(tiles_, blocks_, task / panel_groups_ % blocks_);
+    const Range panels = PartOf(panels_, panel_groups_, task % panel_groups_);
+    float* sums = scratch + points_ * input_stride_;
+
+    for (int64_t channel = 0; channel < inputs_; channel += conv_.lanes) {
+      routines_.input(
+          conv_.input.floats(frame) +
+              (image * inputs_ + channel) * window_.input_pixels(),
+          window_.y.pad_before, window_.x.pad_before,
+          {window_.y.input, window_.x.input, tiles_per_row_, tiles.begin,
+           tiles.size(), scratch + channel, input_stride_, inputs_});
+    }
+    for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
+      const int64_t first = panel * panel_width_;
+      const int64_t columns = std::min(panel_width_, outputs_ - first);
+      Multiply(scratch, tiles.size(), panel, columns, sums);
+      for (int64_t column = 0; column < columns; column += conv_.lanes) {
+        const int64_t at =
+            (image * outputs_ + first + column) * window_.output_pixels();
+        routines_.output(
+            {window_.y.output, window_.x.output, tiles_per_row_, tiles.begin,
+             tiles.size(), sums + column, output_stride_, panel_width_},
+            conv_.epilogue.FinishAt(frame, first + column, at),
+            frame.result<float>() + at);
+        Activate(tiles, frame.result<float>() + at);
+      }
+    }
+  }
+
+  void Multiply(const float* inputs, int64_t tiles, int64_t panel,
+                int64_t columns, float* sums) const {
+    const std::span weights = ElementsOf<float>(conv_.filter);
+    const std::array<GemmSegment, 1> depth = {
+        {{.length = conv_.input_channels()}}};
+    const size_t size = conv_.input_channels() * panel_width_;
+    for (int64_t point = 0; point < points_; ++point) {
+      const size_t at = (panel * points_ + point) * size;
+      multiply_(
+          {.rows = tiles,
+           .columns = columns,
+           .segments = depth,
+           .a = inputs + point * input_stride_,
+           .a_stride = inputs_,
+           .b = &weights[at],
+           .b_stride = panel_width_,
+           .c = sums + point * output_stride_,
+           .c_row_stride = panel_width_,
+           .c_vector_stride = conv_.lanes,
+           .upcoming = weights.subspan((at + size) % weights.size(), size)});
+    }
+  }
+
+  // On the pixels of `tiles`, one row of tiles at a time.
+  void Activate(Range tiles, float* plane) const {
+    const int64_t width = window_.x.output;
+    for (int64_t tile = tiles.begin; tile < tiles.end;) {
+      const int64_t top = tile / tiles_per_row_ * m_;
+      const int64_t left = tile % tiles_per_row_ * m_;
+      const int64_t count =
+          std::min(tiles.end - tile, tiles_per_row_ - tile % tiles_per_row_);
+      conv_.epilogue.Activate(plane + (top * width + left) * conv_.lanes,
+                              std::min(count * m_, width - left) * conv_.lanes,
+                              std::min(m_, window_.y.output - top),
+                              width * conv_.lanes);
+      tile += count;
+    }
+  }
+
+  const Convolution& conv_;
+  const WinogradRoutines& routines_;
+  GemmFunction multiply_;
+  WindowGeometry window_;
+  int64_t m_;
+  int64_t points_;
+  int64_t panel_width_;
+  int64_t inputs_;  // Channels, in whole blocks.
+  int64_t outputs_;
+  int64_t panels_;
+  int64_t tiles_per_row_;
+  int64_t tiles_;  // Of one image.
+  int64_t blocks_;
+  int64_t panel_groups_ = 1;
+  int64_t input_stride_ = 0;  // From one point to the next in scratch memory.
+  int64_t output_stride_ = 0;
+};
+
+absl::StatusOr<Launch> WinogradConv::Bind(const ir::Operands& operands,
+                                          const ir::Types& results) const {
+  const BoundWinograd bound(*this, conv.Geometry(operands, results));
+  return conv.epilogue.Complete(
+      {.run = bound,
+       .scratch_bytes = conv.threads * bound.scratch_floats() * kFloatBytes},
+      operands, results);
+}
+
+absl::Status Check(const Node& node, const KernelContext& context) {
+  GE_RETURN_IF_ERROR(Needs(context.winograd, "to be switched on"));
+  GE_RETURN_IF_ERROR(Convolution::Check(node));
+  const Node& anchor = AnchorOf(node);
+  const ir::Conv& op = *anchor.As<ir::Conv>();
+  const ir::ValueType& filter = anchor.operand(1)->type;
+  const auto is_one = [](int64_t n) { return n == 1; };
+  GE_RETURN_IF_ERROR(Needs(op.groups == 1 && filter.dim(2) == 3 &&
+                               filter.dim(3) == 3 &&
+                               std::ranges::all_of(op.window.strides, is_one) &&
+                               std::ranges::all_of(op.window.dilations, is_one),
+                           "a dense 3x3 filter with stride 1"));
+  return Needs(filter.dim(1).value() >= kMaxLanes &&
+                   CheapestTileSide(anchor, LanesOf(context.isa)) > 1,
+               "enough channels and pixels to pay");
+}
+
+absl::StatusOr<Binder> Create(const Node& node, KernelContext& context) {
+  const Node& anchor = AnchorOf(node);
+  auto kernel = std::make_shared<WinogradConv>();
+  GE_ASSIGN_OR_RETURN(kernel->conv, Convolution::Create(node, context));
+  kernel->m = CheapestTileSide(anchor, kernel->conv.lanes);
+  GE_ASSIGN_OR_RETURN(
+      kernel->conv.filter,
+      context.weights.Get(*anchor.operand(1), StrCat("winograd ", kernel->m),
+                          [&](const GeTensor& plain) {
+                            return kernel->TransformFilter(plain, context);
+                          }));
+  return std::bind_front(&WinogradConv::Bind, std::move(kernel));
+}
+
+}  // namespace
+
+void AddWinogradKernels(KernelRegistry& registry) {
+  registry.Add({.key = Float32Key("Conv", FORMAT_NC1HWC0, "winograd"),
+                .check = Check,
+                .create = Create,
+                .packs_operand = IsFirstOperand,
+                .packs_weights = true});
+}
+
+}  // namespace ge::cpu

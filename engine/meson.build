@@ -1,0 +1,21 @@
+sources += files(
+  'buffer_assignment.cc',
+  'input_checker.cc',
+  'kernel.cc',
+  'kernel_registry.cc',
+  'memory_plan.cc',
+  'model.cc',
+  'passes/assign_layouts.cc',
+  'passes/decompose.cc',
+  'passes/forget_choices.cc',
+  'passes/lift_windows.cc',
+  'pipeline.cc',
+  'plan.cc',
+  'program.cc',
+  'reference_kernel.cc',
+  'session.cc',
+  'stage.cc',
+  'weight_cache.cc',
+  'workspace.cc',
+)
+subdir('cpu')

@@ -1,0 +1,26 @@
+#include "engine/passes/passes.h"
+#include "ir/passes/rewriter.h"
+
+namespace ge::engine {
+
+ir::Pass DecomposePass(const KernelContext& context) {
+  const auto decompose = [&context](ir::Node& root, ir::Rewriter& rewriter) {
+    const ir::OpTraits& traits = root.op().traits();
+    // In other types the parts would be references too, and round more often.
+    if (root.result()->type.dtype != DT_FLOAT || !root.result()->type.shape ||
+        traits.max_operands == ir::kVariadic ||
+        SelectTunedKernel(root, FORMAT_ND, context) != nullptr) {
+      return;
+    }
+    ir::Values operands = root.operands();
+    operands.resize(traits.max_operands);
+    const ir::Values results =
+        root.op().Decompose(rewriter.builder(), operands);
+    if (!results.empty()) rewriter.Replace(results);
+  };
+  return {"Decompose", [decompose](ir::Rewriter& rewriter) {
+            return rewriter.Apply({decompose});
+          }};
+}
+
+}  // namespace ge::engine

@@ -1,0 +1,27 @@
+#ifndef GEARSHIFT_ENGINE_PASSES_PASSES_H_
+#define GEARSHIFT_ENGINE_PASSES_PASSES_H_
+
+#include "engine/kernel_registry.h"
+#include "ir/passes/pass.h"
+
+// The passes that depend on what the kernels can do. Those that take a context
+// refer to it.
+namespace ge::engine {
+
+// Undoes the groups and layouts of an earlier compilation, which this machine's
+// kernels may not share.
+ir::Pass ForgetChoicesPass();
+
+// Gives one-dimensional convolutions and pools a second axis of extent 1.
+ir::Pass LiftWindowsPass();
+
+// Replaces a float32 composite op that no tuned kernel takes by its parts.
+ir::Pass DecomposePass(const KernelContext& context);
+
+// Stores images in channel blocks from the first kernel that needs them for as
+// long as the next can keep them so, with TransData where neighbours disagree.
+ir::Pass AssignLayoutsPass(const KernelContext& context);
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_PASSES_PASSES_H_
