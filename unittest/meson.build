@@ -16,7 +16,7 @@ subdir('graph')
 subdir('formats')
 subdir('ir')
 subdir('ir/passes')
-subdir('adapters/tensor')
+subdir('adapters')
 
 foreach name, suite_sources : suites
   test(

@@ -165,7 +165,9 @@ absl::Status Unique::Reference(Arguments in, Results out) const {
     return std::ranges::lexicographical_compare(slice(a), slice(b));
   };
   std::vector<int64_t> order = Positions(shape.extent);
-  std::stable_sort(order.begin(), order.end(), before);
+  std::sort(order.begin(), order.end(), [&](int64_t a, int64_t b) {
+    return a < b ? !before(b, a) : before(a, b);
+  });
 
   std::vector<int64_t> firsts;
   std::vector<int64_t> first_of(shape.extent);

@@ -2,6 +2,7 @@ suites += {
   'ir': files(
     'dot_test.cc',
     'ge_file_test.cc',
+    'ops/data_flow_test.cc',
     'text_test.cc',
     'verifier_test.cc',
   ),
