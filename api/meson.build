@@ -48,6 +48,10 @@ cli_sources = files(
   'cli/output.cc',
   'cli/run.cc',
   'cli/sample_inputs.cc',
+  'cli/tensor_convert.cc',
+  'cli/tensor_diff.cc',
+  'cli/tensor_flags.cc',
+  'cli/tensor_show.cc',
 )
 cli_deps = [
   dependency('CLI11', include_type: 'system'),

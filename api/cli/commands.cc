@@ -13,6 +13,9 @@ std::unique_ptr<Command> MakeConvertCommand();
 std::unique_ptr<Command> MakeRunCommand();
 std::unique_ptr<Command> MakeBenchCommand();
 std::unique_ptr<Command> MakeOptCommand();
+std::unique_ptr<Command> MakeTensorConvertCommand();
+std::unique_ptr<Command> MakeTensorShowCommand();
+std::unique_ptr<Command> MakeTensorDiffCommand();
 
 std::vector<CommandEntry> AllCommands() {
   std::vector<CommandEntry> all;
@@ -27,6 +30,13 @@ std::vector<CommandEntry> AllCommands() {
   add("run", "Run a model on tensor files", MakeRunCommand());
   add("bench", "Time a model", MakeBenchCommand());
   add("opt", "Print a model's IR after passes", MakeOptCommand());
+  add("tensor", "Convert, show and compare tensor files", nullptr);
+  add("tensor convert", "Change a tensor's layout, type or file format",
+      MakeTensorConvertCommand());
+  add("tensor show", "Describe a tensor file and its values",
+      MakeTensorShowCommand());
+  add("tensor diff", "Compare two tensor files, also across layouts",
+      MakeTensorDiffCommand());
   return all;
 }
 
