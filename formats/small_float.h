@@ -59,10 +59,29 @@ class SmallFloat {
     if constexpr (kSpecials == Specials::kNanAtMinusZero) {
       if (magnitude == 0) return 0;
     }
-    // The code after the largest number is infinity, or else NaN.
-    constexpr uint32_t kOverflow =
-        kSpecials == Specials::kNone ? kLargest : kLargest + 1;
     return sign | std::min<uint64_t>(magnitude, kOverflow);
+  }
+
+  // Encode for a float32, without branches, so that a loop of it vectorises.
+  [[gnu::always_inline]] static uint32_t EncodeFloat32(uint32_t bits) {
+    constexpr int kDropped = 23 - kFractionBits;
+    constexpr uint32_t kSmallestNormal = (128 - kBias) << 23;
+    // Adding this float leaves a subnormal's rounded code in the low bits.
+    constexpr uint32_t kAligner = kSmallestNormal + (kDropped << 23);
+    const uint32_t sign = (bits >> 31) * kSign;
+    bits &= 0x7FFFFFFF;
+    // The magnitude up to the smallest normal number, and the codes beyond it.
+    const uint32_t small = bits < kSmallestNormal ? bits : kSmallestNormal;
+    const float aligned =
+        std::bit_cast<float>(small) + std::bit_cast<float>(kAligner);
+    const uint32_t rest = bits - small;
+    const uint32_t odd = (rest >> kDropped) & 1;
+    uint32_t code = std::bit_cast<uint32_t>(aligned) - kAligner +
+                    ((rest + (1U << (kDropped - 1)) - 1 + odd) >> kDropped);
+    code = code < kOverflow ? code : kOverflow;
+    code |= kSpecials == Specials::kNanAtMinusZero && code == 0 ? 0 : sign;
+    const uint32_t is_nan = bits > 0x7F800000 ? ~0U : 0;
+    return (EncodeNan(sign, 0) & is_nan) | (code & ~is_nan);
   }
 
  private:
@@ -73,6 +92,9 @@ class SmallFloat {
                                        (kSpecials == Specials::kIeee ? kOne
                                         : kSpecials == Specials::kNanAtTop ? 1
                                                                            : 0);
+  // The code after the largest number is infinity, or else NaN.
+  static constexpr uint32_t kOverflow =
+      kSpecials == Specials::kNone ? kLargest : kLargest + 1;
 
   // The nearest code, if the exponent had no upper bound.
   static uint64_t Round(uint64_t bits) {

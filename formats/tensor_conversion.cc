@@ -74,10 +74,15 @@ absl::Status CheckFits(const GeTensorDesc& desc, const LogicalView& view,
                                         : bytes == needed) {
     return absl::OkStatus();
   }
-  return InvalidArgument(
-      type, " ", view.format, " ", FormatList(view.dims), " is stored in ",
-      desc.GetFormat(), " as ", FormatList(dims), ", which is ", needed,
-      " bytes; got ", FormatList(desc.dims()), ", which is ", bytes, " bytes");
+  std::string wanted =
+      StrCat(type, " ", view.format, " ", FormatList(view.dims));
+  if (view.format != desc.GetFormat()) {
+    wanted +=
+        StrCat(", stored in ", desc.GetFormat(), " as ", FormatList(dims), ",");
+  }
+  return InvalidArgument(wanted, " needs ", needed, " bytes; got ",
+                         FormatList(desc.dims()), ", which is ", bytes,
+                         " bytes");
 }
 
 absl::StatusOr<Layout> SourceLayout(const GeTensorDesc& desc,

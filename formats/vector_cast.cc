@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
 
 #include "base/simd_targets.h"
 #include "formats/scalar_cast.h"
+#include "formats/small_float.h"
 #include "graph/data_type.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -78,10 +81,26 @@ HWY_INLINE uint16_t RoundToBFloat16(uint32_t bits) {
   return (is_nan ? bits | 0x400000 : rounded) >> 16;
 }
 
+template <typename Float, typename Code>
+HWY_INLINE Code RoundToSmallFloat(uint32_t bits) {
+  return Float::EncodeFloat32(bits);
+}
+template <typename Float, typename Code = uint8_t>
+constexpr Loop kRoundTo = EachElement<uint32_t, RoundToSmallFloat<Float, Code>>;
+
+// A float32 that rounds to any narrower float as `value` itself does.
+HWY_INLINE uint32_t RoundToOdd(double value) {
+  const auto nearest = static_cast<float>(value);
+  const auto magnitude = std::bit_cast<int64_t>(std::abs(value));
+  const auto rounded = std::bit_cast<int64_t>(std::abs(double{nearest}));
+  return (std::bit_cast<uint32_t>(nearest) - (rounded > magnitude ? 1 : 0)) |
+         (rounded != magnitude ? 1 : 0);
+}
+
 // Highway's portable float16 neither rounds nor knows infinity.
 #if HWY_TARGET == HWY_EMU128
 constexpr Loop kWidenFloat16 = nullptr;
-constexpr Loop kRoundToFloat16 = nullptr;
+constexpr Loop kRoundToFloat16 = kRoundTo<Float16, uint16_t>;
 #else
 constexpr hn::Rebind<hwy::float16_t, hn::ScalableTag<float>> kHalves;
 
@@ -127,7 +146,7 @@ void Saturate(const void* source, void* target, int64_t count) {
   }
 }
 
-// The 256 values of a one-byte float, looked up.
+// The 256 values of a one-byte type, looked up.
 template <DataType kType>
 void WidenByTable(const void* source, void* target, int64_t count) {
   static const auto table = [] {
@@ -169,12 +188,21 @@ Loops FloatLoops(DataType type) {
     case DT_INT32: return {kPlain<int32_t, float>, Saturate<int32_t>, false};
     case DT_UINT32: return {kPlain<uint32_t, float>, nullptr, false};
     case DT_INT64: return {kPlain<int64_t, float>, nullptr, false};
-    case DT_FLOAT8_E4M3FN: return {WidenByTable<DT_FLOAT8_E4M3FN>};
-    case DT_FLOAT8_E4M3FNUZ: return {WidenByTable<DT_FLOAT8_E4M3FNUZ>};
-    case DT_FLOAT8_E5M2: return {WidenByTable<DT_FLOAT8_E5M2>};
-    case DT_FLOAT8_E5M2FNUZ: return {WidenByTable<DT_FLOAT8_E5M2FNUZ>};
+    case DT_FLOAT8_E4M3FN:
+      return {WidenByTable<DT_FLOAT8_E4M3FN>, kRoundTo<Float8E4M3Fn>};
+    case DT_FLOAT8_E4M3FNUZ:
+      return {WidenByTable<DT_FLOAT8_E4M3FNUZ>, kRoundTo<Float8E4M3Fnuz>};
+    case DT_FLOAT8_E5M2:
+      return {WidenByTable<DT_FLOAT8_E5M2>, kRoundTo<Float8E5M2>};
+    case DT_FLOAT8_E5M2FNUZ:
+      return {WidenByTable<DT_FLOAT8_E5M2FNUZ>, kRoundTo<Float8E5M2Fnuz>};
+    case DT_INT2: return {WidenByTable<DT_INT2>};
+    case DT_UINT2: return {WidenByTable<DT_UINT2>};
+    case DT_INT4: return {WidenByTable<DT_INT4>};
+    case DT_UINT4: return {WidenByTable<DT_UINT4>};
     case DT_FLOAT8_E8M0: return {WidenByTable<DT_FLOAT8_E8M0>};
-    case DT_FLOAT4_E2M1: return {WidenByTable<DT_FLOAT4_E2M1>};
+    case DT_FLOAT4_E2M1:
+      return {WidenByTable<DT_FLOAT4_E2M1>, kRoundTo<Float4E2M1>};
     default: return {};
   }
   // clang-format on
@@ -200,7 +228,7 @@ int64_t Cast(DataType from, const void* source, DataType to, void* target,
              int64_t count) {
   const bool integers = !IsFloat(from) && !IsFloat(to);
   const DataType lanes = integers ? DT_INT32 : DT_FLOAT;
-  const Loops in = integers ? IntegerLoops(from) : FloatLoops(from);
+  Loops in = integers ? IntegerLoops(from) : FloatLoops(from);
   const Loops out = integers ? IntegerLoops(to) : FloatLoops(to);
   count -= count % kBlock;
   if (from == lanes || to == lanes) {
@@ -210,6 +238,7 @@ int64_t Cast(DataType from, const void* source, DataType to, void* target,
     return count;
   }
 
+  if (from == DT_DOUBLE && IsFloat(to)) in = {EachElement<double, RoundToOdd>};
   // A narrow integer takes only the low bits, which the lanes always keep.
   const bool wraps = integers && to != DT_BOOL && ElementSize(to) <= 4;
   if (in.to_lanes == nullptr || out.from_lanes == nullptr ||

@@ -130,7 +130,7 @@ absl::StatusOr<DataType> ParseType(std::string_view descr,
   if (code == "V2") return DT_BF16;
   if (code == "f1") return DT_FLOAT8_E5M2;  // As ml_dtypes has it saved.
   if (code == "V1") {
-    return InvalidArgument(
+    return absl::FailedPreconditionError(
         "the file does not say which one-byte type it holds, "
         "so a raw data type must be given");
   }

@@ -95,10 +95,10 @@ absl::StatusOr<GeTensor> ReadSingle(const FileBytes& file,
   if (proto && (proto->ok() || !raw_type)) return *proto;
   if (raw_type) return ReadRaw(file, *raw_type);
   if (IsPickle(file.bytes)) return PickleRefusal();
-  return InvalidArgument(
-      file.bytes.empty() ? "the file is empty; " : "",
-      "expected .npy, .npz, safetensors or an ONNX "
-      "TensorProto; a raw dump needs its data type and shape");
+  return absl::FailedPreconditionError(
+      StrCat(file.bytes.empty() ? "the file is empty; " : "",
+             "expected .npy, .npz, safetensors or an ONNX "
+             "TensorProto; a raw dump needs its data type and shape"));
 }
 
 absl::StatusOr<Listing> List(const FileBytes& file, const std::string& path,

@@ -15,7 +15,8 @@
 // A file that is read is told by its content. `raw_type` is for data that has
 // no type of its own: a raw dump, which comes back flat, or opaque .npy
 // elements. A tensor that is read has the format ND and the name that the file
-// gives it, and may be a read-only view of the file. Errors name the path.
+// gives it, and may be a read-only view of the file. Errors name the path; that
+// of a missing `raw_type` is a FailedPrecondition.
 namespace ge {
 
 // What a file holds, in its own order, without decoding any of it.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -51,8 +52,12 @@ absl::StatusOr<std::vector<StoredTensor>> TensorFileFlags::List(
       ParseTypeFlag(raw_types_.empty()
                         ? ""
                         : raw_types_[std::min(which, raw_types_.size() - 1)]));
-  GE_ASSIGN_OR_RETURN(std::vector<StoredTensor> tensors,
-                      ListTensorFile(path, raw_type));
+  auto listing = ListTensorFile(path, raw_type);
+  if (absl::IsFailedPrecondition(listing.status())) {
+    return InvalidArgument(listing.status().message(),
+                           " (--raw-dtype, --shape)");
+  }
+  GE_ASSIGN_OR_RETURN(std::vector<StoredTensor> tensors, std::move(listing));
   if (tensors.empty()) return NotFound(Quoted(path), " holds no tensors");
   if (name_.empty() || (tensors.size() == 1 && tensors[0].name.empty()))
     return tensors;

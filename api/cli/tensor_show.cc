@@ -38,6 +38,12 @@ std::string FormatCorner(const GeTensor& tensor) {
   return table.Render("  ");
 }
 
+// Integers keep all their digits.
+std::string FormatBound(const GeTensor& tensor, double value) {
+  return IsInteger(TypeOf(tensor)) ? FormatFixed(value, 0)
+                                   : FormatRounded(value);
+}
+
 std::string Describe(const GeTensor& tensor, const Statistics& statistics) {
   const GeTensorDesc& desc = tensor.GetTensorDesc();
   Table table("ll");
@@ -47,8 +53,8 @@ std::string Describe(const GeTensor& tensor, const Statistics& statistics) {
   table.AddRow({"format", ToString(desc.GetFormat())});
   table.AddRow({"bytes", StrCat(tensor.GetData().size())});
   if (tensor.GetData().size() == 0) return table.Render();
-  table.AddRow({"min", FormatRounded(statistics.min)});
-  table.AddRow({"max", FormatRounded(statistics.max)});
+  table.AddRow({"min", FormatBound(tensor, statistics.min)});
+  table.AddRow({"max", FormatBound(tensor, statistics.max)});
   table.AddRow({"mean", FormatRounded(statistics.mean)});
   table.AddRow({"std", FormatRounded(statistics.deviation)});
   table.AddRow({"NaN", StrCat(statistics.nans)});
@@ -59,10 +65,14 @@ std::string Describe(const GeTensor& tensor, const Statistics& statistics) {
 
 std::vector<std::string> ToRow(const GeTensor& tensor,
                                const Statistics& statistics) {
-  return {tensor.GetTensorDesc().GetName(), ToString(TypeOf(tensor)),
-          FormatList(DimsOf(tensor)),       FormatRounded(statistics.min),
-          FormatRounded(statistics.max),    FormatRounded(statistics.mean),
-          StrCat(statistics.nans),          StrCat(statistics.infinities)};
+  return {tensor.GetTensorDesc().GetName(),
+          ToString(TypeOf(tensor)),
+          FormatList(DimsOf(tensor)),
+          FormatBound(tensor, statistics.min),
+          FormatBound(tensor, statistics.max),
+          FormatRounded(statistics.mean),
+          StrCat(statistics.nans),
+          StrCat(statistics.infinities)};
 }
 
 Json ToJson(const GeTensor& tensor, const Statistics& statistics) {

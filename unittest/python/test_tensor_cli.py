@@ -124,6 +124,7 @@ def test_a_raw_dump_unpacks_to_the_order_of_the_target(tensor):
     message = tensor(words + " --shape 2x3x5x20", status=1).stderr
     assert "1440 bytes" in message
     assert "1152 bytes" in message
+    assert "--raw-dtype" in tensor("show dump", status=1).stderr
 
 
 @pytest.mark.parametrize(

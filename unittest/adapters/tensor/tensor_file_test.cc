@@ -4,12 +4,13 @@
 #include <gtest/gtest.h>
 
 #include <cstdint>
+#include <filesystem>
+#include <fstream>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/mapped_file.h"
-#include "base/output_file.h"
 #include "graph/host_tensor.h"
 #include "unittest/status_matchers.h"
 #include "unittest/temporary_folder.h"
@@ -31,7 +32,9 @@ GeTensor Named(const std::string& name) {
 class TensorFileTest : public testing::Test {
  protected:
   absl::StatusOr<GeTensor> ReadBytes(std::string_view bytes) const {
-    GE_RETURN_IF_ERROR(WriteFile(folder_ / "given", bytes));
+    std::filesystem::remove(folder_ /
+                            "given");  // Overwriting waits for the disk.
+    std::ofstream(folder_ / "given") << bytes;
     return ReadTensor(folder_ / "given");
   }
 
