@@ -81,6 +81,48 @@ core_dep = declare_dependency(
 
 subdir('api')
 
+# Programs and libraries keep only the code and the dependencies that they use.
+lean_link_args = ['-Wl,--gc-sections', '-Wl,--as-needed']
+
+exports = meson.current_source_dir() / 'api/exports.map'
+gearshift_library = shared_library(
+  'gearshift',
+  library_sources,
+  dependencies: api_dep,
+  # Programs call the tensor classes, whether or not the library does.
+  link_whole: core_library,
+  link_args: lean_link_args + ['-Wl,--version-script=' + exports],
+  link_depends: exports,
+  version: meson.project_version(),
+  soversion: '0',
+  install: true,
+)
+gearshift_dep = declare_dependency(
+  link_with: gearshift_library,
+  include_directories: root_include,
+)
+meson.override_dependency('gearshift', gearshift_dep)
+import('pkgconfig').generate(
+  name: 'gearshift',
+  description: 'An embeddable graph engine and IR toolkit',
+  libraries: ['-L${libdir}', '-lgearshift'],
+  subdirs: ['.', 'gearshift'],
+)
+
+executable(
+  'gearshift',
+  cli_sources,
+  dependencies: [api_dep, cli_deps],
+  link_args: lean_link_args,
+  install: true,
+  install_tag: 'bin',
+)
+
+subdir('examples')
+if not get_option('python').disabled()
+  subdir('api/python')
+endif
+
 gtest_dep = dependency('gtest_main', required: get_option('tests'))
 gmock_dep = dependency('gmock', required: get_option('tests'))
 if gtest_dep.found() and gmock_dep.found()

@@ -17,6 +17,8 @@ subdir('formats')
 subdir('ir')
 subdir('ir/passes')
 subdir('adapters')
+subdir('adapters/tensor')
+subdir('api')
 
 foreach name, suite_sources : suites
   test(

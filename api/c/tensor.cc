@@ -27,7 +27,7 @@ absl::StatusOr<Tensor> View(GsDataType dtype, const int64_t* dims, size_t rank,
                             const void* data, size_t size) {
   GE_ASSIGN_OR_RETURN(const std::vector<int64_t> shape, ReadDims(dims, rank));
   if (size > 0) GS_REQUIRE(data);
-  const Tensor view = Tensor::Borrow(
+  Tensor view = Tensor::Borrow(
       ge::TensorDesc(ge::Shape(shape), ge::FORMAT_ND, ge::DataType{dtype}),
       const_cast<void*>(data), size);
   GE_RETURN_IF_ERROR(ge::CheckReadable(TensorAdapter::AsGeTensor(view)));

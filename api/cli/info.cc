@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -60,8 +60,9 @@ Summary Summarize(const ir::Graph& graph) {
     summary.ops.emplace_back(op, count);
     summary.nodes += count;
   }
-  std::ranges::stable_sort(summary.ops, std::greater(),
-                           [](const auto& op) { return op.second; });
+  std::ranges::sort(summary.ops, [](const auto& a, const auto& b) {
+    return std::tie(b.second, a.first) < std::tie(a.second, b.first);
+  });
   for (const api::Weight& weight : api::ListWeights(graph)) {
     const GeTensorDesc& desc = weight.constant->desc();
     const int64_t bytes =

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "api/core/inputs.h"
+#include "api/core/tensors.h"
 #include "ir/builder.h"
 #include "ir/verifier.h"
 
@@ -53,11 +54,10 @@ absl::StatusOr<Value> GraphBuilder::AddInput(
 }
 
 absl::StatusOr<Value> GraphBuilder::AddConstant(const GeTensor& tensor) {
-  GE_RETURN_IF_ERROR(WithContext(CheckReadable(tensor), "constant"));
-  const GeTensor copy = tensor.Clone();
-  const bool packed = copy.GetTensorDesc().IsOriginShapeInitialized();
+  const absl::StatusOr<GeTensor> plain = AsPlainArray(tensor);
+  if (!plain.ok()) return WithContext(plain.status(), "constant");
   return Handle(graph_.AddConstant(std::make_shared<const ir::Constant>(
-      packed ? copy : Reshaped(copy, DimsOf(copy)))));
+      Reshaped(plain->Clone(), DimsOf(*plain)))));
 }
 
 absl::StatusOr<Value> GraphBuilder::AddOp(const std::string& op,

@@ -55,7 +55,7 @@ class WeightLister {
 };
 
 absl::StatusOr<GeTensor> LogicalData(const ir::Constant& constant) {
-  GE_ASSIGN_OR_RETURN(const GeTensor stored, constant.tensor());
+  GE_ASSIGN_OR_RETURN(GeTensor stored, constant.tensor());
   const GeTensorDesc& desc = stored.GetTensorDesc();
   if (!desc.IsOriginShapeInitialized()) return stored;
   return ConvertTensor(stored, desc.GetOriginFormat());
@@ -92,7 +92,7 @@ absl::Status NoSuchValue(const std::string& name, ir::Values values) {
     return std::pair(value->name.find(name) != std::string::npos,
                      prefix - name.begin());
   };
-  std::ranges::stable_sort(values, std::greater(), likeness);
+  std::ranges::sort(values, std::greater(), likeness);
   values.resize(std::min(values.size(), kMaxSuggestions));
   return NotFound("the graph has no value ", Quoted(name),
                   " to fetch; the closest names are ",

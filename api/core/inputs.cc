@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "api/core/tensors.h"
 #include "ir/verifier.h"
 
 namespace ge::api {
@@ -54,12 +55,17 @@ bool IsRequired(const ir::Input& input) {
 }
 
 absl::Status SetInput(const ir::Graph& graph, std::string_view name,
-                      ir::Datum value, ir::Data& inputs) {
+                      const GeTensor& tensor, ir::Data& inputs) {
   GE_ASSIGN_OR_RETURN(const size_t index, FindInput(graph, name));
   if (inputs[index].has_value()) {
     return InvalidArgument("input ", Quoted(name), " is given twice");
   }
-  inputs[index] = std::move(value);
+  const bool stored = graph.inputs()[index].value->type.storage.has_value();
+  const absl::StatusOr<GeTensor> value = stored ? tensor : AsPlainArray(tensor);
+  if (!value.ok()) {
+    return WithContext(value.status(), StrCat("input ", Quoted(name)));
+  }
+  inputs[index] = *value;
   return absl::OkStatus();
 }
 

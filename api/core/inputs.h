@@ -20,10 +20,10 @@ absl::StatusOr<size_t> FindInput(const ir::Graph& graph, std::string_view name);
 // Whether a run fails without it.
 bool IsRequired(const ir::Input& input);
 
-// Puts `value` at its position in `inputs`, which has one for each input of
+// Puts `tensor` at its position in `inputs`, which has one for each input of
 // `graph`. Refuses an input that has a value already.
 absl::Status SetInput(const ir::Graph& graph, std::string_view name,
-                      ir::Datum value, ir::Data& inputs);
+                      const GeTensor& tensor, ir::Data& inputs);
 
 // By the name of the input.
 using InputShapes = std::map<std::string, std::vector<int64_t>>;

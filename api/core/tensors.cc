@@ -56,4 +56,17 @@ absl::StatusOr<GeTensor> Convert(const TensorConversion& conversion,
   return target;
 }
 
+absl::StatusOr<GeTensor> AsPlainArray(const GeTensor& tensor) {
+  GE_RETURN_IF_ERROR(CheckReadable(tensor));
+  const GeTensorDesc& desc = tensor.GetTensorDesc();
+  const bool has_origin = desc.IsOriginShapeInitialized();
+  if (has_origin && IsPackedFormat(desc.GetFormat())) {
+    GE_ASSIGN_OR_RETURN(const GeTensor logical,
+                        ConvertTensor(tensor, desc.GetOriginFormat()));
+    return Reshaped(logical, DimsOf(logical));
+  }
+  const bool annotated = has_origin || desc.GetOriginFormat() != FORMAT_ND;
+  return annotated ? Reshaped(tensor, desc.dims()) : tensor;
+}
+
 }  // namespace ge::api

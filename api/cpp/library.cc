@@ -6,8 +6,7 @@
 #include "base/logging.h"
 #include "gearshift/gearshift.h"
 
-namespace ge {
-inline namespace v1 {
+namespace ge::inline v1 {
 
 static_assert(static_cast<int>(Severity::kOff) ==
               static_cast<int>(LogLevel::kOff));
@@ -41,5 +40,4 @@ Status SetLogCallback(LogCallback callback) {
   });
 }
 
-}  // namespace v1
-}  // namespace ge
+}  // namespace ge::inline v1

@@ -6,8 +6,7 @@
 #include "gearshift/gearshift.h"
 #include "graph/format_names.h"
 
-namespace ge {
-inline namespace v1 {
+namespace ge::inline v1 {
 
 using api::AtBorder;
 
@@ -49,5 +48,4 @@ Result<DLManagedTensor*> TensorToDLPack(const Tensor& tensor) {
   return AtBorder([&] { return ToDlpack(TensorAdapter::AsGeTensor(tensor)); });
 }
 
-}  // namespace v1
-}  // namespace ge
+}  // namespace ge::inline v1

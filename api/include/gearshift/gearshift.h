@@ -28,7 +28,7 @@ struct DLManagedTensor;
 //
 // Failures, running out of memory included, come back as a Status. Later
 // releases add members at the end of the structs.
-namespace ge {
+namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
 inline namespace v1 {
 
 // "0.1.0"

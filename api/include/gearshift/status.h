@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-namespace ge {
+namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
 inline namespace v1 {
 
 // The numbers are Abseil's and gRPC's.

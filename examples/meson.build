@@ -1,0 +1,1 @@
+executable('classify_digits', 'classify_digits.c', dependencies: gearshift_dep)

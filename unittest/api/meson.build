@@ -1,0 +1,18 @@
+# These link the shared library alone, as users do.
+foreach name, api_sources : {
+  'api': files('c_api_test.cc', 'cpp_api_test.cc'),
+}
+  test(
+    name,
+    executable(
+      name + '_test',
+      api_sources,
+      dependencies: [gearshift_dep, gtest_dep, gmock_dep, dependency('threads')],
+      override_options: ['optimization=0'],
+      build_by_default: false,
+    ),
+    protocol: 'gtest',
+    workdir: meson.project_source_root(),
+    timeout: 600,
+  )
+endforeach
