@@ -17,7 +17,6 @@ subdir('formats')
 subdir('ir')
 subdir('ir/passes')
 subdir('adapters')
-subdir('adapters/tensor')
 subdir('api')
 
 foreach name, suite_sources : suites
