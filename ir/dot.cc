@@ -47,9 +47,9 @@ size_t CharacterLength(std::string_view text) {
   return code < lowest || excluded ? 0 : length;
 }
 
-// Graphviz expands backslashes even in HTML labels, and expands entities twice.
+// Graphviz expands backslashes even in HTML labels.
 std::string EscapeCharacter(std::string_view character) {
-  if (character == "&") return "&amp;amp;";
+  if (character == "&") return "&amp;";
   if (character == "<") return "&lt;";
   if (character == ">") return "&gt;";
   if (character == "]") return "&#93;";
