@@ -40,7 +40,10 @@ cli_sources = files(
   'cli/command.cc',
   'cli/commands.cc',
   'cli/convert.cc',
+  'cli/draw.cc',
+  'cli/explain.cc',
   'cli/flags.cc',
+  'cli/graphviz.cc',
   'cli/info.cc',
   'cli/json.cc',
   'cli/main.cc',
@@ -52,6 +55,8 @@ cli_sources = files(
   'cli/tensor_diff.cc',
   'cli/tensor_flags.cc',
   'cli/tensor_show.cc',
+  'cli/step_output.cc',
+  'cli/verify.cc',
 )
 cli_deps = [
   dependency('CLI11', include_type: 'system'),

@@ -19,3 +19,4 @@ sources += files(
   'workspace.cc',
 )
 subdir('cpu')
+subdir('inspect')

@@ -18,6 +18,7 @@ subdir('ir')
 subdir('ir/passes')
 subdir('adapters')
 subdir('api')
+subdir('engine/inspect')
 
 foreach name, suite_sources : suites
   test(

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,7 +10,10 @@
 #include "api/cli/flags.h"
 #include "api/cli/json.h"
 #include "api/cli/output.h"
+#include "api/cli/step_output.h"
 #include "api/core/graphs.h"
+#include "base/output_file.h"
+#include "engine/inspect/profile.h"
 #include "engine/session.h"
 #include "ir/unsupported.h"
 
@@ -19,6 +23,7 @@ namespace {
 // Without --runs: enough for a median, and no more than fit in memory.
 constexpr int64_t kMinRuns = 5;
 constexpr int64_t kMaxRuns = 1'000'000;
+constexpr int64_t kMaxProfiledRuns = 100;
 
 class Stopwatch {
  public:
@@ -41,6 +46,7 @@ struct Measurement {
   double compile = 0;
   double first_run = 0;
   std::vector<double> runs;  // Sorted.
+  std::optional<engine::Profile> profile;
 
   double Percentile(size_t percent) const {
     return runs[runs.size() * percent / 100];
@@ -64,7 +70,8 @@ std::string ToText(const Measurement& m) {
   add("90th percentile", m.Percentile(90));
   return StrCat("Inputs:\n", inputs.Render("  "),
                 "Times (runs: ", m.runs.size(), ", threads: ", m.threads, ", ",
-                DefaultIsa(), "):\n", times.Render("  "));
+                DefaultIsa(), "):\n", times.Render("  "),
+                m.profile ? ProfileToText(*m.profile) : "");
 }
 
 Json ToJson(const Measurement& m) {
@@ -72,16 +79,18 @@ Json ToJson(const Measurement& m) {
   for (const auto& [name, type] : m.inputs) {
     shapes.emplace_back(name, ShapeToJson(type));
   }
-  return Json::Object({{"shapes", Json::Object(shapes)},
-                       {"threads", m.threads},
-                       {"instruction_set", ToString(DefaultIsa())},
-                       {"runs", m.runs.size()},
-                       {"load_ms", m.load},
-                       {"compile_ms", m.compile},
-                       {"first_run_ms", m.first_run},
-                       {"median_ms", m.Percentile(50)},
-                       {"min_ms", m.runs.front()},
-                       {"p90_ms", m.Percentile(90)}});
+  Json::Members members = {{"shapes", Json::Object(shapes)},
+                           {"threads", m.threads},
+                           {"instruction_set", ToString(DefaultIsa())},
+                           {"runs", m.runs.size()},
+                           {"load_ms", m.load},
+                           {"compile_ms", m.compile},
+                           {"first_run_ms", m.first_run},
+                           {"median_ms", m.Percentile(50)},
+                           {"min_ms", m.runs.front()},
+                           {"p90_ms", m.Percentile(90)}};
+  if (m.profile) members.emplace_back("steps", ProfileToJson(*m.profile));
+  return Json::Object(members);
 }
 
 class BenchCommand : public Command {
@@ -93,6 +102,10 @@ class BenchCommand : public Command {
     options.push_back(
         {"--seconds", &seconds_, "S", "How long to keep running (default: 2)"});
     options.push_back({"--runs", &runs_, "N", "Time this many runs instead"});
+    options.push_back({"--profile", &profile_, "",
+                       "Show the time, GFLOP/s and GB/s of each step"});
+    options.push_back({"--trace", &trace_, "FILE",
+                       "Write the steps of one run as a trace for Perfetto"});
     options.push_back(JsonFlag(json_));
   }
 
@@ -121,6 +134,7 @@ class BenchCommand : public Command {
     GE_RETURN_IF_ERROR(session.Run(inputs).status());
     result.first_run = watch.Lap();
     GE_ASSIGN_OR_RETURN(result.runs, TimeRuns(session, inputs));
+    GE_RETURN_IF_ERROR(ProfileIfAsked(session, inputs, result));
     Print(json_ ? ToJson(result).Dump() : ToText(result));
     return absl::OkStatus();
   }
@@ -143,11 +157,26 @@ class BenchCommand : public Command {
     return times;
   }
 
+  // In runs of its own, so that observing does not change the times above.
+  absl::Status ProfileIfAsked(engine::Session& session, const ir::Data& inputs,
+                              Measurement& result) const {
+    if (!profile_ && trace_.empty()) return absl::OkStatus();
+    const int64_t runs =
+        std::min<int64_t>(std::ssize(result.runs), kMaxProfiledRuns);
+    GE_ASSIGN_OR_RETURN(const engine::Profile profile,
+                        ProfileRuns(session, inputs, runs));
+    if (profile_) result.profile = profile;
+    if (trace_.empty()) return absl::OkStatus();
+    return WriteFile(trace_, ProfileToTrace(profile).Dump());
+  }
+
   std::string model_;
   InputFlags inputs_;
   CompileFlags compile_;
   double seconds_ = 2;
   int64_t runs_ = 0;
+  bool profile_ = false;
+  std::string trace_;
   bool json_ = false;
 };
 

@@ -13,6 +13,9 @@ std::unique_ptr<Command> MakeConvertCommand();
 std::unique_ptr<Command> MakeRunCommand();
 std::unique_ptr<Command> MakeBenchCommand();
 std::unique_ptr<Command> MakeOptCommand();
+std::unique_ptr<Command> MakeExplainCommand();
+std::unique_ptr<Command> MakeVerifyCommand();
+std::unique_ptr<Command> MakeDrawCommand();
 std::unique_ptr<Command> MakeTensorConvertCommand();
 std::unique_ptr<Command> MakeTensorShowCommand();
 std::unique_ptr<Command> MakeTensorDiffCommand();
@@ -30,6 +33,11 @@ std::vector<CommandEntry> AllCommands() {
   add("run", "Run a model on tensor files", MakeRunCommand());
   add("bench", "Time a model", MakeBenchCommand());
   add("opt", "Print a model's IR after passes", MakeOptCommand());
+  add("explain", "List the steps that a model compiles to",
+      MakeExplainCommand());
+  add("verify", "Compare a compiled model with the reference",
+      MakeVerifyCommand());
+  add("draw", "Draw a model through Graphviz", MakeDrawCommand());
   add("tensor", "Convert, show and compare tensor files", nullptr);
   add("tensor convert", "Change a tensor's layout, type or file format",
       MakeTensorConvertCommand());

@@ -1,0 +1,79 @@
+#include <memory>
+#include <string>
+
+#include "absl/strings/match.h"
+#include "adapters/model_file.h"
+#include "api/cli/command.h"
+#include "api/cli/flags.h"
+#include "api/cli/graphviz.h"
+#include "api/cli/output.h"
+#include "api/core/graphs.h"
+#include "base/output_file.h"
+#include "engine/inspect/steps.h"
+#include "ir/dot.h"
+
+namespace ge::cli {
+namespace {
+
+// Graphviz's name for the format of `path`; empty for DOT itself.
+absl::StatusOr<std::string> PictureFormat(const std::string& path) {
+  const auto is = [&](const std::string& extension) {
+    return absl::EndsWithIgnoreCase(path, "." + extension);
+  };
+  if (path.empty() || is("dot") || is("gv")) return "";
+  for (const char* format : {"svg", "png", "pdf"}) {
+    if (is(format)) return format;
+  }
+  return UsageError(
+      StrCat("expected an output that ends in .dot, .svg, .png or .pdf, got ",
+             Quoted(path)));
+}
+
+class DrawCommand : public Command {
+ public:
+  void Declare(Options& options) override {
+    options = {ModelArgument(model_),
+               {"-o,--output", &output_, "FILE",
+                "OUT.dot, or through Graphviz OUT.svg, OUT.png or OUT.pdf "
+                "(default: print DOT)"},
+               {"--compiled", &compiled_, "",
+                "Draw the compiled steps, with their kernels and devices"}};
+    compile_.Declare(options);
+  }
+
+  absl::Status Run() override {
+    GE_ASSIGN_OR_RETURN(const std::string format, PictureFormat(output_));
+    GE_ASSIGN_OR_RETURN(std::string drawing, Draw());
+    if (!format.empty()) {
+      GE_ASSIGN_OR_RETURN(drawing, RenderDot(drawing, format));
+    }
+    if (!output_.empty()) return WriteFile(output_, drawing);
+    Print(drawing);
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::StatusOr<std::string> Draw() const {
+    GE_ASSIGN_OR_RETURN(const auto options, compile_.ToOptions());
+    GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
+    if (!compiled_) return ir::ToDot(graph);
+    GE_ASSIGN_OR_RETURN(const auto model, api::Compile(graph, options));
+    return ir::ToDot(model->graph(), [&](const ir::Node& node) {
+      const engine::StepInfo step = engine::DescribeStep(*model, node);
+      return StrCat(step.device, ": ", step.kernel);
+    });
+  }
+
+  std::string model_;
+  std::string output_;
+  bool compiled_ = false;
+  CompileFlags compile_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeDrawCommand() {
+  return std::make_unique<DrawCommand>();
+}
+
+}  // namespace ge::cli

@@ -1,0 +1,72 @@
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "adapters/model_file.h"
+#include "api/cli/command.h"
+#include "api/cli/flags.h"
+#include "api/cli/json.h"
+#include "api/cli/output.h"
+#include "api/cli/step_output.h"
+#include "api/core/graphs.h"
+#include "engine/inspect/steps.h"
+#include "engine/session.h"
+
+namespace ge::cli {
+namespace {
+
+class ExplainCommand : public Command {
+ public:
+  void Declare(Options& options) override {
+    options = {ModelArgument(model_)};
+    inputs_.Declare(options);
+    compile_.Declare(options);
+    options.push_back(JsonFlag(json_));
+  }
+
+  absl::Status Run() override {
+    GE_ASSIGN_OR_RETURN(const auto options, compile_.ToOptions());
+    GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
+    GE_ASSIGN_OR_RETURN(const auto model, api::Compile(graph, options));
+    GE_ASSIGN_OR_RETURN(const ir::Data inputs, inputs_.ReadOrGenerate(graph));
+    ir::Types types;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const ir::ConstantPtr& fallback = graph.inputs()[i].default_value;
+      types.push_back(!inputs[i].has_value() && fallback
+                          ? fallback->Type()
+                          : ExactType(inputs[i]));
+    }
+    const absl::StatusOr<int64_t> arena =
+        engine::Session(model).ArenaBytes(types);
+    // The one refusal that is no fault of the inputs: shapes depend on data.
+    if (!absl::IsFailedPrecondition(arena.status())) {
+      GE_RETURN_IF_ERROR(arena.status());
+    }
+    GE_ASSIGN_OR_RETURN(const auto steps, engine::ExplainSteps(*model, types));
+    if (json_) {
+      PrintJson(
+          Json::Object({{"steps", StepsToJson(steps)},
+                        {"arena_bytes", arena.ok() ? Json(*arena) : Json()}}));
+    } else {
+      Print(StrCat(StepsToText(steps), "Nodes: ", graph.nodes().size(),
+                   ", steps: ", steps.size(), ", arena: ",
+                   arena.ok() ? FormatBytes(*arena) : "depends on the data",
+                   "\n"));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  std::string model_;
+  InputFlags inputs_;
+  CompileFlags compile_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeExplainCommand() {
+  return std::make_unique<ExplainCommand>();
+}
+
+}  // namespace ge::cli

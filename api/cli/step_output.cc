@@ -1,0 +1,186 @@
+#include "api/cli/step_output.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/cli/output.h"
+#include "graph/format_names.h"
+
+namespace ge::cli {
+namespace {
+
+using engine::ExplainedStep;
+using engine::Profile;
+using engine::StepInfo;
+
+constexpr size_t kMaxOpsLength = 36;
+constexpr double kGiga = 1e9;
+constexpr std::string_view kReferenceMark = " *";
+constexpr std::string_view kReferenceNote =
+    "* runs on the reference, which is much slower than a tuned kernel\n";
+
+std::string OpsCell(const StepInfo& info) {
+  if (info.ops.size() <= kMaxOpsLength) return info.ops;
+  return info.ops.substr(0, info.ops.rfind('+', kMaxOpsLength)) + "+...";
+}
+
+std::string KernelCell(const StepInfo& info) {
+  return StrCat(info.kernel, info.on_reference ? kReferenceMark : "");
+}
+
+std::string TypesCell(const ir::Types& types) {
+  return StrCat(types[0],
+                types.size() > 1 ? StrCat(" +", types.size() - 1) : "");
+}
+
+std::string BytesCell(std::optional<int64_t> bytes) {
+  return bytes ? FormatBytes(*bytes) : "?";
+}
+
+std::string RateCell(double amount, double seconds) {
+  return amount > 0 && seconds > 0 ? FormatFixed(amount / seconds / kGiga, 1)
+                                   : "-";
+}
+
+std::string Footnote(const auto& steps) {
+  const bool any = std::ranges::any_of(
+      steps, [](const auto& step) { return step.info.on_reference; });
+  return std::string(any ? kReferenceNote : "");
+}
+
+Json BytesToJson(std::optional<int64_t> bytes) {
+  return bytes ? Json(*bytes) : Json();
+}
+
+Json StepToJson(const StepInfo& info, const ir::Types& results,
+                const Json::Members& more) {
+  std::vector<Json> types;
+  for (const ir::ValueType& type : results) {
+    types.push_back(Json::Object(
+        {{"dtype", ToString(type.dtype)}, {"shape", ShapeToJson(type)}}));
+  }
+  Json::Members members = {{"ops", info.ops},
+                           {"sources", Json::Array(info.sources)},
+                           {"device", info.device},
+                           {"kernel", info.kernel},
+                           {"reference", info.on_reference},
+                           {"layout", ToString(info.layout)},
+                           {"results", Json::Array(types)}};
+  members.insert(members.end(), more.begin(), more.end());
+  return Json::Object(members);
+}
+
+Json ProfiledStepToJson(const Profile::Step& step) {
+  return StepToJson(step.info, step.results,
+                    {{"calls", step.calls},
+                     {"ms", step.seconds * 1e3},
+                     {"flops", step.flops},
+                     {"bytes", step.bytes}});
+}
+
+// The sums for each kernel, the slowest first. `calls` counts the steps.
+std::vector<Profile::Step> SumByKernel(const Profile& profile) {
+  std::map<std::string, Profile::Step> sums;
+  for (const Profile::Step& step : profile.steps) {
+    Profile::Step& sum = sums[step.info.kernel];
+    sum.info = step.info;
+    sum.calls += 1;
+    sum.seconds += step.seconds;
+    sum.flops += step.flops;
+    sum.bytes += step.bytes;
+  }
+  std::vector<Profile::Step> sorted;
+  for (const auto& [kernel, sum] : sums) sorted.push_back(sum);
+  std::ranges::stable_sort(sorted, std::greater(), &Profile::Step::seconds);
+  return sorted;
+}
+
+}  // namespace
+
+std::string StepsToText(const std::vector<ExplainedStep>& steps) {
+  Table table("rlllllrrl");
+  table.AddRow({"#", "ops", "device", "kernel", "layout", "result", "reads",
+                "writes", "source nodes"});
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const auto& [info, results, cost] = steps[i];
+    table.AddRow(
+        {StrCat(i), OpsCell(info), info.device, KernelCell(info),
+         ToString(info.layout), TypesCell(results), BytesCell(cost.read_bytes),
+         BytesCell(cost.written_bytes),
+         info.sources.empty() ? "-" : StrJoin(info.sources, ", ", Printable)});
+  }
+  return table.Render() + Footnote(steps);
+}
+
+Json StepsToJson(const std::vector<ExplainedStep>& steps) {
+  std::vector<Json> items;
+  for (const auto& [info, results, cost] : steps) {
+    items.push_back(
+        StepToJson(info, results,
+                   {{"read_bytes", BytesToJson(cost.read_bytes)},
+                    {"written_bytes", BytesToJson(cost.written_bytes)},
+                    {"flops", cost.flops}}));
+  }
+  return Json::Array(items);
+}
+
+std::string ProfileToText(const Profile& profile) {
+  double total = 0;
+  for (const Profile::Step& step : profile.steps) total += step.seconds;
+  const auto row = [&](const Profile::Step& step,
+                       const std::vector<std::string>& more) {
+    std::vector<std::string> cells = {
+        FormatFixed(step.seconds * 1e3, 3),
+        FormatFixed(total > 0 ? 100 * step.seconds / total : 0, 1),
+        RateCell(step.flops, step.seconds),
+        RateCell(static_cast<double>(step.bytes), step.seconds),
+        KernelCell(step.info)};
+    cells.insert(cells.end(), more.begin(), more.end());
+    return cells;
+  };
+
+  Table by_step("rrrrllll");
+  by_step.AddRow(
+      {"ms", "%", "GFLOP/s", "GB/s", "kernel", "ops", "result", "source node"});
+  for (const Profile::Step& step : profile.steps) {
+    by_step.AddRow(
+        row(step, {OpsCell(step.info), TypesCell(step.results),
+                   step.info.sources.empty() ? "-" : step.info.sources[0]}));
+  }
+  Table by_kernel("rrrrlr");
+  by_kernel.AddRow({"ms", "%", "GFLOP/s", "GB/s", "kernel", "steps"});
+  for (const Profile::Step& sum : SumByKernel(profile)) {
+    by_kernel.AddRow(row(sum, {StrCat(sum.calls)}));
+  }
+  return StrCat("By step:\n", by_step.Render("  "), "By kernel:\n",
+                by_kernel.Render("  "), Footnote(profile.steps));
+}
+
+Json ProfileToJson(const Profile& profile) {
+  std::vector<Json> items;
+  for (const Profile::Step& step : profile.steps) {
+    items.push_back(ProfiledStepToJson(step));
+  }
+  return Json::Array(items);
+}
+
+Json ProfileToTrace(const Profile& profile) {
+  std::vector<Json> events;
+  for (const Profile::Event& event : profile.events) {
+    const Profile::Step& step = profile.steps[event.step];
+    events.push_back(Json::Object({{"name", step.info.ops},
+                                   {"cat", step.info.kernel},
+                                   {"ph", "X"},
+                                   {"ts", event.start_seconds * 1e6},
+                                   {"dur", event.seconds * 1e6},
+                                   {"pid", 1},
+                                   {"tid", 1},
+                                   {"args", ProfiledStepToJson(step)}}));
+  }
+  return Json::Object({{"traceEvents", Json::Array(events)}});
+}
+
+}  // namespace ge::cli

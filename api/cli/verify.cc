@@ -1,0 +1,127 @@
+#include "engine/inspect/verify.h"
+
+#include <array>
+#include <charconv>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "adapters/model_file.h"
+#include "api/cli/command.h"
+#include "api/cli/flags.h"
+#include "api/cli/json.h"
+#include "api/cli/output.h"
+#include "ir/unsupported.h"
+
+namespace ge::cli {
+namespace {
+
+using engine::Difference;
+using engine::Fault;
+using engine::Verification;
+
+std::string FormatError(double error) {
+  std::array<char, 32> text;
+  return {text.data(), std::to_chars(text.begin(), text.end(), error,
+                                     std::chars_format::general, 2)
+                           .ptr};
+}
+
+std::string DescribeCulprit(const Fault& fault) {
+  if (fault.kind == Fault::Kind::kPass) {
+    return StrCat("pass ", fault.culprit, "; try --disable-passes ",
+                  fault.culprit);
+  }
+  if (fault.kind == Fault::Kind::kKernel) {
+    return StrCat("kernel ", fault.culprit, ", in ", fault.step);
+  }
+  return "no single pass or kernel; small differences add up";
+}
+
+std::string ToText(const Verification& result, double tolerance) {
+  Table table("lrl");
+  table.AddRow({"output", "error"});
+  for (const Difference& output : result.outputs) {
+    table.AddRow({output.name, FormatError(output.error),
+                  output.error > tolerance ? "differs" : "ok"});
+  }
+  if (!result.fault) {
+    return StrCat(table.Render(), "The outputs match the reference within ",
+                  FormatError(tolerance), ".\n");
+  }
+  const Difference& first = result.fault->first;
+  return StrCat(
+      table.Render(), "First value that differs: ", Printable(first.name), ": ",
+      first.detail, "\nAt fault: ", DescribeCulprit(*result.fault), "\n");
+}
+
+Json ToJson(const Difference& difference) {
+  return Json::Object({{"name", difference.name},
+                       {"error", difference.error},
+                       {"detail", difference.detail}});
+}
+
+Json ToJson(const Fault& fault) {
+  constexpr std::array kKinds = {"pass", "kernel", "accumulated"};
+  return Json::Object({{"kind", kKinds[static_cast<size_t>(fault.kind)]},
+                       {"culprit", fault.culprit},
+                       {"step", fault.step},
+                       {"value", ToJson(fault.first)}});
+}
+
+Json ToJson(const Verification& result, double tolerance) {
+  std::vector<Json> outputs;
+  for (const Difference& output : result.outputs) {
+    outputs.push_back(ToJson(output));
+  }
+  return Json::Object(
+      {{"matches", !result.fault},
+       {"tolerance", tolerance},
+       {"outputs", Json::Array(outputs)},
+       {"fault", result.fault ? ToJson(*result.fault) : Json()}});
+}
+
+class VerifyCommand : public Command {
+ public:
+  void Declare(Options& options) override {
+    options = {ModelArgument(model_)};
+    inputs_.Declare(options);
+    compile_.Declare(options);
+    options.push_back({"--tolerance", &tolerance_, "T",
+                       "The largest difference allowed, as a fraction of the "
+                       "largest magnitude in an output (default: 1e-4)"});
+    options.push_back(JsonFlag(json_));
+  }
+
+  absl::Status Run() override {
+    if (!(tolerance_ >= 0)) return UsageError("--tolerance cannot be negative");
+    GE_ASSIGN_OR_RETURN(const auto options, compile_.ToOptions());
+    GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
+    GE_RETURN_IF_ERROR(ir::CheckSupported(graph));
+    GE_ASSIGN_OR_RETURN(const ir::Data inputs, inputs_.ReadOrGenerate(graph));
+    GE_ASSIGN_OR_RETURN(
+        const Verification result,
+        engine::VerifyModel(graph, options, inputs, tolerance_));
+    Print(json_ ? ToJson(result, tolerance_).Dump()
+                : ToText(result, tolerance_));
+    if (!result.fault) return absl::OkStatus();
+    return Internal(
+        "the compiled model differs from the reference by more than ",
+        FormatError(tolerance_));
+  }
+
+ private:
+  std::string model_;
+  InputFlags inputs_;
+  CompileFlags compile_;
+  double tolerance_ = engine::kDefaultVerifyTolerance;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeVerifyCommand() {
+  return std::make_unique<VerifyCommand>();
+}
+
+}  // namespace ge::cli

@@ -1,0 +1,6 @@
+sources += files(
+  'logical_form.cc',
+  'profile.cc',
+  'steps.cc',
+  'verify.cc',
+)

@@ -1,0 +1,42 @@
+#ifndef GEARSHIFT_ENGINE_INSPECT_PROFILE_H_
+#define GEARSHIFT_ENGINE_INSPECT_PROFILE_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "base/status.h"
+#include "engine/inspect/steps.h"
+#include "engine/session.h"
+
+namespace ge::engine {
+
+// Where the time of a run goes.
+struct Profile {
+  // A step in the body of a loop adds up all its calls.
+  struct Step {
+    StepInfo info;
+    ir::Types results;  // Of its first call.
+    int64_t calls = 0;
+    double seconds = 0;
+    double flops = 0;
+    int64_t bytes = 0;  // Read and written.
+  };
+  // One call of a step. Time that the observer takes is left out.
+  struct Event {
+    size_t step;
+    double start_seconds;
+    double seconds;
+  };
+
+  // In the order of their first calls, each with its median time over the runs.
+  std::vector<Step> steps;
+  std::vector<Event> events;  // Of the last run.
+};
+
+// Observes `runs` runs, at least one, of a session that is already warm.
+absl::StatusOr<Profile> ProfileRuns(Session& session, ir::Arguments inputs,
+                                    int64_t runs);
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_INSPECT_PROFILE_H_

@@ -1,0 +1,254 @@
+#include "engine/inspect/verify.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/inspect/logical_form.h"
+#include "engine/inspect/steps.h"
+#include "engine/model.h"
+#include "engine/session.h"
+#include "formats/compare.h"
+#include "ir/evaluate.h"
+
+namespace ge::engine {
+namespace {
+
+using ir::Arguments;
+using ir::Data;
+using ir::Datum;
+using ir::Graph;
+using ir::Node;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+Difference CompareElements(const GeTensor& actual, const GeTensor& expected) {
+  const absl::StatusOr<Comparison> comparison =
+      CompareTensors(actual, expected);
+  if (!comparison.ok()) {
+    return {.error = kInfinity,
+            .detail = StrCat(comparison.status().message())};
+  }
+  if (comparison->mismatches == 0) return {};
+  double scale = 0;
+  if (IsFloat(TypeOf(expected)) || IsComplex(TypeOf(expected))) {
+    const Statistics range = ComputeStatistics(expected).value_or(Statistics());
+    scale = std::max({0.0, -range.min, range.max});
+  }
+  const int64_t at = comparison->max_error_position;
+  return {.error = scale > 0 ? comparison->max_error / scale : kInfinity,
+          .detail = StrCat("element ",
+                           FormatList(IndexOfPosition(at, DimsOf(expected))),
+                           " is ", FormatElement(actual, at), ", not ",
+                           FormatElement(expected, at))};
+}
+
+std::string DescribeType(const Datum& datum) {
+  if (!datum.is_sequence()) return ToString(ExactType(datum));
+  return StrCat("a sequence of ", datum.sequence().tensors.size());
+}
+
+// Both are in logical form.
+Difference Compare(std::string name, const Datum& actual,
+                   const Datum& expected) {
+  Difference worst;
+  if (DescribeType(actual) != DescribeType(expected)) {
+    worst = {.error = kInfinity,
+             .detail = StrCat("it is ", DescribeType(actual), ", not ",
+                              DescribeType(expected))};
+  } else if (expected.is_tensor()) {
+    worst = CompareElements(actual.tensor(), expected.tensor());
+  } else if (expected.is_sequence()) {
+    for (size_t i = 0; i < expected.sequence().tensors.size(); ++i) {
+      const Difference next = Compare("", actual.sequence().tensors[i],
+                                      expected.sequence().tensors[i]);
+      if (next.error <= worst.error) continue;
+      worst = {.error = next.error,
+               .detail = StrCat("in tensor ", i, ", ", next.detail)};
+    }
+  }
+  worst.name = std::move(name);
+  return worst;
+}
+
+class Investigation {
+ public:
+  Investigation(const Graph& graph, CompileOptions options, Arguments inputs,
+                double tolerance)
+      : graph_(graph),
+        options_(std::move(options)),
+        inputs_(inputs),
+        tolerance_(tolerance) {
+    options_.keep_weights = true;
+  }
+
+  absl::StatusOr<Verification> Run() {
+    GE_ASSIGN_OR_RETURN(const auto model, Model::Compile(graph_, options_));
+    Session session(model);
+    GE_ASSIGN_OR_RETURN(const Data actual, session.Run(inputs_));
+    GE_ASSIGN_OR_RETURN(expected_, Evaluate(graph_, [](auto&&...) {}));
+    Verification result;
+    GE_ASSIGN_OR_RETURN(result.outputs, CompareOutputs(actual));
+    const std::optional<Difference> wrong = FirstWrong(result.outputs);
+    if (!wrong) return result;
+
+    GE_RETURN_IF_ERROR(RecordNamedValues());
+    GE_ASSIGN_OR_RETURN(result.fault, FindWrongPass());
+    if (result.fault) return result;
+    GE_ASSIGN_OR_RETURN(result.fault, FindWrongStep(session, *wrong));
+    return result;
+  }
+
+ private:
+  absl::StatusOr<Data> Evaluate(const Graph& graph,
+                                ir::Observer observe) const {
+    GE_ASSIGN_OR_RETURN(const Graph logical, ToLogical(graph));
+    GE_ASSIGN_OR_RETURN(const Data inputs, ToLogical(inputs_));
+    return EvaluateGraph(logical, inputs, observe);
+  }
+
+  absl::StatusOr<std::vector<Difference>> CompareOutputs(
+      Arguments outputs) const {
+    GE_ASSIGN_OR_RETURN(const Data actual, ToLogical(outputs));
+    std::vector<Difference> differences;
+    for (size_t i = 0; i < actual.size(); ++i) {
+      differences.push_back(
+          Compare(graph_.outputs()[i].name, actual[i], expected_[i]));
+    }
+    return differences;
+  }
+
+  std::optional<Difference> FirstWrong(
+      const std::vector<Difference>& differences) const {
+    for (const Difference& difference : differences) {
+      if (difference.error > tolerance_) return difference;
+    }
+    return std::nullopt;
+  }
+
+  absl::Status RecordNamedValues() {
+    const auto record = [&](const Node& node, Arguments results) {
+      for (const ir::Value* value : node.results()) {
+        const auto [entry, is_new] =
+            named_values_.emplace(value->name, results[value->result_index()]);
+        if (!is_new || value->name.empty()) entry->second = Datum();
+      }
+    };
+    return Evaluate(graph_, record).status();
+  }
+
+  // The first of these logical results that differs from the value of the same
+  // name in the source graph.
+  std::optional<Difference> CompareByName(const Node& node,
+                                          Arguments results) const {
+    std::vector<Difference> differences;
+    for (const ir::Value* value : node.results()) {
+      const auto found = named_values_.find(value->name);
+      if (found == named_values_.end() || !found->second.has_value()) continue;
+      differences.push_back(
+          Compare(value->name, results[value->result_index()], found->second));
+    }
+    return FirstWrong(differences);
+  }
+
+  std::optional<Difference> CheckRewritten(const Graph& rewritten) const {
+    std::optional<Difference> inner;
+    const absl::StatusOr<Data> outputs =
+        Evaluate(rewritten, [&](const Node& node, Arguments results) {
+          if (!inner) inner = CompareByName(node, results);
+        });
+    const absl::StatusOr<std::vector<Difference>> differences =
+        outputs.ok() ? CompareOutputs(*outputs) : outputs.status();
+    if (!differences.ok()) {
+      return Difference{.error = kInfinity,
+                        .detail = StrCat(differences.status().message())};
+    }
+    const std::optional<Difference> output = FirstWrong(*differences);
+    return output && inner ? inner : output;
+  }
+
+  // The passes of subgraphs report too, but cannot be judged on these inputs.
+  bool IsMainGraph(const Graph& graph) const {
+    const auto input_name = [](const ir::Input& in) { return in.value->name; };
+    return std::ranges::equal(graph.inputs(), graph_.inputs(), {}, input_name,
+                              input_name) &&
+           std::ranges::equal(graph.outputs(), graph_.outputs(), {},
+                              &ir::Output::name, &ir::Output::name);
+  }
+
+  absl::StatusOr<std::optional<Fault>> FindWrongPass() const {
+    std::optional<Fault> fault;
+    CompileOptions options = options_;
+    options.after_pass = [&](std::string_view pass, const Graph& rewritten) {
+      if (fault || !IsMainGraph(rewritten)) return absl::OkStatus();
+      if (std::optional<Difference> wrong = CheckRewritten(rewritten)) {
+        fault = Fault{.kind = Fault::Kind::kPass,
+                      .culprit = std::string(pass),
+                      .first = *std::move(wrong)};
+      }
+      return absl::OkStatus();
+    };
+    GE_RETURN_IF_ERROR(Model::Compile(graph_, options).status());
+    return fault;
+  }
+
+  // Compares logical results with the reference's for the step's own operands.
+  absl::StatusOr<std::optional<Difference>> CheckStep(const StepReport& step,
+                                                      Arguments results) const {
+    GE_ASSIGN_OR_RETURN(const Data expected,
+                        EvaluateLogically(step.node, step.operands));
+    std::vector<Difference> differences;
+    for (size_t i = 0; i < results.size(); ++i) {
+      differences.push_back(
+          Compare(step.node.result(i)->name, results[i], expected[i]));
+    }
+    return FirstWrong(differences);
+  }
+
+  absl::StatusOr<Fault> FindWrongStep(Session& session,
+                                      const Difference& output) const {
+    std::optional<Fault> fault;
+    std::optional<Difference> drifted;
+    const auto check = [&](const StepReport& step) -> absl::Status {
+      if (fault || step.node.op().traits().random) return absl::OkStatus();
+      GE_ASSIGN_OR_RETURN(const Data results, ToLogical(step.results));
+      if (!drifted) drifted = CompareByName(step.node, results);
+      GE_ASSIGN_OR_RETURN(const auto wrong, CheckStep(step, results));
+      if (!wrong) return absl::OkStatus();
+      fault = Fault{.kind = Fault::Kind::kKernel,
+                    .culprit = DescribeStep(session.model(), step.node).kernel,
+                    .step = Describe(step.node),
+                    .first = *wrong};
+      return absl::OkStatus();
+    };
+    absl::Status status;
+    const absl::StatusOr<Data> run = session.Run(
+        inputs_, [&](const StepReport& step) { status.Update(check(step)); });
+    GE_RETURN_IF_ERROR(run.status());
+    GE_RETURN_IF_ERROR(status);
+    return fault.value_or(Fault{.first = drifted.value_or(output)});
+  }
+
+  const Graph& graph_;
+  CompileOptions options_;
+  Arguments inputs_;
+  double tolerance_;
+  Data expected_;
+  // Of the source graph. Without a value where a name is not unique.
+  std::map<std::string, Datum> named_values_;
+};
+
+}  // namespace
+
+absl::StatusOr<Verification> VerifyModel(const Graph& graph,
+                                         const CompileOptions& options,
+                                         Arguments inputs, double tolerance) {
+  return Investigation(graph, options, inputs, tolerance).Run();
+}
+
+}  // namespace ge::engine
