@@ -198,7 +198,8 @@ std::vector<CompileOptions> AllConfigurations() {
 
 TEST(RandomGraphTest, CompiledGraphsAgreeWithTheReference) {
   const uint64_t first = FromEnvironment("GEARSHIFT_RANDOM_SEED", 0);
-  const uint64_t count = FromEnvironment("GEARSHIFT_RANDOM_GRAPHS", kDefaultGraphs);
+  const uint64_t count =
+      FromEnvironment("GEARSHIFT_RANDOM_GRAPHS", kDefaultGraphs);
   const std::vector<CompileOptions> configurations = AllConfigurations();
   for (uint64_t seed = first; seed < first + count; ++seed) {
     const Graph graph = RandomGraph(seed);
@@ -215,13 +216,19 @@ TEST(RandomGraphTest, CompiledGraphsAgreeWithTheReference) {
   }
 }
 
-TEST(RandomGraphTest, DefaultGraphsReachEveryTunedKernel) {
+TEST(RandomGraphTest, DefaultGraphsReachTheMainKernels) {
   std::map<std::string, int> steps;
   for (uint64_t seed = 0; seed < kDefaultGraphs; ++seed) {
-    const auto model = Model::Compile(RandomGraph(seed), {.threads = 1}).value();
-    for (const Node& node : model->graph().nodes()) ++steps[model->KernelName(node)];
+    const auto model =
+        Model::Compile(RandomGraph(seed), {.threads = 1}).value();
+    for (const Node& node : model->graph().nodes())
+      ++steps[model->KernelName(node)];
   }
-  for (auto& [k, n] : steps) std::cout << k << " " << n << "\n";
+  for (const char* kernel :
+       {"Attention/tiled", "Conv/depthwise", "Conv/direct", "Conv/winograd",
+        "Fused/sweep", "MatMul/gemm", "TransData/converter"}) {
+    EXPECT_GT(steps[kernel], 0) << kernel;
+  }
 }
 
 TEST(RandomGraphTest, FindsAndShrinksASmallError) {
@@ -231,11 +238,14 @@ TEST(RandomGraphTest, FindsAndShrinksASmallError) {
     rewriter.Replace(ir::LeakyRelu{.slope = 0.0101}, {node.operand(0)});
   };
   const CompileOptions planted = {
-      .threads = 1,
-      .extra_passes = {{"Planted", [&](ir::Rewriter& r) { return r.Apply({skew}); }}}};
+      .threads = 1, .extra_passes = {{"Planted", [&](ir::Rewriter& r) {
+                                        return r.Apply({skew});
+                                      }}}};
   for (uint64_t seed = 0; seed < kDefaultGraphs; ++seed) {
     Graph graph = RandomGraph(seed);
-    if (graph.nodes().size() < 5 || Check(graph, planted, MakeCases(graph)).ok()) continue;
+    if (graph.nodes().size() < 5 ||
+        Check(graph, planted, MakeCases(graph)).ok())
+      continue;
     const Graph small = Shrink(std::move(graph), planted);
     ASSERT_EQ(small.nodes().size(), 1) << PrintText(small);
     EXPECT_TRUE(small.nodes().front().Is<ir::LeakyRelu>());
