@@ -14,7 +14,8 @@ _EXAMPLE = "examples/classify_digits"
 def demo(model: Path | None) -> None:
     if model is not None and not model.exists():
         raise DevError(f"there is no model at {model}")
-    build.configure({})
+    # The demo has not installed what the tests need.
+    build.configure({} if build.is_configured() else {"tests": "disabled"})
     if model is None:
         _classify_digits()
     else:
