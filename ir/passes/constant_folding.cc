@@ -17,7 +17,7 @@ namespace {
 
 // All in elements, or in steps that take about as long as writing one.
 // By how much a result may exceed its operands.
-constexpr double kMaxGrowth = 1 << 16;
+constexpr double kMaxGrowth = 1 << 18;
 // The same for the weights of a convolution or product, which kernels pack once
 // if they are constants.
 constexpr double kMaxWeightGrowth = 1 << 27;

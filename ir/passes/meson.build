@@ -9,6 +9,7 @@ sources += files(
   'fusion_group.cc',
   'fusion_merge.cc',
   'lower_batch_norm.cc',
+  'name_extents.cc',
   'op_fusion.cc',
   'pass.cc',
   'pattern.cc',

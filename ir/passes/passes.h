@@ -17,6 +17,7 @@ absl::Status FoldScaleAndBias(Rewriter& rewriter);
 absl::Status FoldTransposes(Rewriter& rewriter);
 absl::Status FusionMerge(Rewriter& rewriter, const FusionRules& rules);
 absl::Status LowerBatchNorm(Rewriter& rewriter);
+absl::Status NameExtents(Rewriter& rewriter);
 absl::Status OpFusion(Rewriter& rewriter, const FusionRules& rules);
 absl::Status RecognizeActivations(Rewriter& rewriter);
 absl::Status RecognizeAttention(Rewriter& rewriter);

@@ -13,6 +13,7 @@ Passes SimplificationPasses() {
       GE_PASS(LowerBatchNorm),
       GE_PASS(CommonSubexpressions),  // So that a shared weight folds once.
       GE_PASS(ConstantFolding),
+      GE_PASS(NameExtents),
       GE_PASS(ShapeArithmetic),
       GE_PASS(SimplifyAlgebra),
       GE_PASS(SimplifyMovement),
@@ -26,8 +27,10 @@ Passes SimplificationPasses() {
       // Bring transposes and views together, where they cancel.
       GE_PASS(SplitProjections),
       GE_PASS(AbsorbHeads),
-      GE_PASS(SinkTransposes),
+      GE_PASS(CommonSubexpressions),
+      GE_PASS(ConstantFolding),
       GE_PASS(SinkReshapes),
+      GE_PASS(SinkTransposes),
       GE_PASS(CommonSubexpressions),
       GE_PASS(ConstantFolding),
       // Move work into convolutions and products.

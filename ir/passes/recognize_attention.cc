@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -17,18 +16,39 @@
 namespace ge::ir::passes {
 namespace {
 
-// How many masks and scales may stand between the product and the softmax.
-constexpr int kMaxSteps = 4;
+// How many nodes may stand between the product and the softmax.
+constexpr int kMaxSteps = 6;
 // Adding a score to a number below this leaves the number as it is.
 constexpr double kAbsorbingFill = -1e30;
 
-// scale * product + the masks, each an Add or a Where with the scores as
-// operand `index`, from the innermost.
+// product * row_scale * scale, and then the masks: each an Add or a Where with
+// the scores as operand `index`, from the innermost.
 struct Scores {
   Node* product;
+  Value* row_scale = nullptr;
   double scale = 1;
   std::vector<Use> masks;
 };
+
+// The extents before the last two.
+Dims BatchOf(const ValueType& type) {
+  return {type.shape->begin(), type.shape->end() - 2};
+}
+
+bool SameBatch(const Value* a, const Value* b) {
+  return a->type.rank() >= 3 && b->type.rank() >= 3 &&
+         BatchOf(a->type) == BatchOf(b->type);
+}
+
+// Whether `node` is a view that only groups the matrices of a batch anew.
+bool Regroups(const Node* node) {
+  if (!IsKind(node, OpKind::kView)) return false;
+  const ValueType& from = node->operand(0)->type;
+  const ValueType& to = node->result()->type;
+  return from.rank() >= 3 && to.rank() >= 3 && from.dim(-1) == to.dim(-1) &&
+         from.dim(-2) == to.dim(-2) &&
+         Product(BatchOf(from)) == Product(BatchOf(to));
+}
 
 // Takes a constant factor or divisor off `value`, and gives it as a factor.
 double PeelScale(Value*& value) {
@@ -41,17 +61,31 @@ double PeelScale(Value*& value) {
   return factor;
 }
 
+// product * factors, with a factor for each row or head.
+std::optional<Scores> ParseRowScale(Value* value) {
+  Value* product = nullptr;
+  Value* factors = nullptr;
+  if (!Matches(value, Is<Mul>({Is<MatMul>().As(&product), &factors})) ||
+      !product->sole_consumer() || factors->type.dim(-1) != 1 ||
+      !SameShape(product->type, value->type)) {
+    return std::nullopt;
+  }
+  return Scores{product->producer(), factors};
+}
+
 // Whether `node` masks the scores that are its operand `index`.
 bool IsMask(const Node& node, size_t index) {
-  if (node.Is<Add>()) return true;
-  return node.Is<Where>() && index > 0 &&
-         ScalarOf(node.operand(3 - index)).value_or(0) <= kAbsorbingFill;
+  if (!SameShape(node.operand(index)->type, node.result()->type)) return false;
+  return node.Is<Add>() ||
+         (index > 0 &&
+          ScalarOf(node.operand(3 - index)).value_or(0) <= kAbsorbingFill);
 }
 
 std::optional<Scores> ParseScores(Value* value, int steps) {
   Node* node = value->producer();
   if (!node || !value->sole_consumer() || steps < 0) return std::nullopt;
   if (node->Is<MatMul>()) return Scores{node};
+  if (Regroups(node)) return ParseScores(node->operand(0), steps - 1);
   Value* unscaled = value;
   if (const double factor = PeelScale(unscaled); unscaled != value) {
     std::optional<Scores> scores = ParseScores(unscaled, steps - 1);
@@ -59,12 +93,10 @@ std::optional<Scores> ParseScores(Value* value, int steps) {
     scores->scale *= factor;
     return scores;
   }
+  if (!node->Is<Add>() && !node->Is<Where>()) return ParseRowScale(value);
   for (size_t i = 0; i < node->operands().size(); ++i) {
-    if (!IsMask(*node, i) || !SameShape(node->operand(i)->type, value->type)) {
-      continue;
-    }
-    if (std::optional<Scores> scores =
-            ParseScores(node->operand(i), steps - 1)) {
+    if (!IsMask(*node, i)) continue;
+    if (auto scores = ParseScores(node->operand(i), steps - 1)) {
       scores->masks.push_back({node, i});
       return scores;
     }
@@ -72,24 +104,81 @@ std::optional<Scores> ParseScores(Value* value, int steps) {
   return std::nullopt;
 }
 
-// What the masks make of scores that are all zero. Null if there are none.
-Value* EmitMask(const Scores& scores, Builder& b) {
-  Value* mask = nullptr;
-  for (const auto& [node, index] : scores.masks) {
-    Values operands = node->operands();
-    if (mask == nullptr && node->Is<Add>()) {
-      mask = operands[1 - index];
-      continue;
-    }
-    operands[index] = mask ? mask : b.Scalar(node->result()->type.dtype, 0);
-    mask = b.EmitAll(node->shared_op(), operands)[0];
+// The B and H of the Attention, whose product is the number of matrices.
+struct Grouping {
+  Dim batch;
+  Dim heads;
+};
+
+// As the model itself groups them, where it shows that.
+Grouping ChooseGrouping(const Scores& scores, const Value* q) {
+  std::vector<const Value*> candidates = {q};
+  for (const Use& mask : scores.masks)
+    candidates.push_back(mask.node->result());
+  if (Regroups(q->producer())) candidates.push_back(q->producer()->operand(0));
+  for (const Value* candidate : candidates) {
+    if (candidate->type.rank() < 4) continue;
+    Dims batch = BatchOf(candidate->type);
+    const Dim heads = std::exchange(batch.back(), 1);
+    return {Product(batch), heads};
   }
-  return mask;
+  return {q->type.dim(0), 1};
+}
+
+Value* Regroup(Value* x, const Grouping& to, Rewriter& rewriter) {
+  if (BatchOf(x->type) == Dims{to.batch, to.heads}) return x;
+  return EmitReshape(rewriter, x,
+                     {to.batch, to.heads, x->type.dim(-2), x->type.dim(-1)});
+}
+
+// What broadcasts against scores grouped as `to`, as `mask` does against
+// scores of the type `from`.
+Value* RegroupMask(Value* mask, const ValueType& from, const Grouping& to,
+                   Rewriter& rewriter) {
+  const ValueType& type = mask->type;
+  Dims shape = BatchOf(from);
+  if (type.rank() <= 2 || shape == Dims{to.batch, to.heads}) return mask;
+  const Dim rows = type.dim(-2);
+  const Dim columns = type.dim(-1);
+  // A mask that is alike for all heads can stay so if they keep their axis.
+  const bool keeps_heads = shape.back() == to.heads;
+  const Dim heads = keeps_heads ? type.dim(-3) : to.heads;
+  if (keeps_heads) shape.back() = heads;
+  const Dim count = Product(BatchOf(type));
+  if (count == 1 || (keeps_heads && count == heads)) {
+    return EmitReshape(rewriter, mask, {count, rows, columns});
+  }
+  shape.insert(shape.end(), {rows, columns});
+  if (type.shape != shape) {
+    mask = rewriter.Emit(
+        Expand{},
+        {mask, EmitDimensions(rewriter, shape, {std::ssize(shape)}, DT_INT64)});
+  }
+  return EmitReshape(rewriter, mask, {to.batch, heads, rows, columns});
 }
 
 bool IsAllZero(const Value* value) {
   const auto numbers = emit::ConstantNumbers(value);
   return numbers && std::ranges::count(*numbers, 0.0) == std::ssize(*numbers);
+}
+
+// What the masks make of scores that are all zero. Null if nothing.
+Value* EmitMask(const Scores& scores, const Grouping& to, Rewriter& rewriter) {
+  Builder& b = rewriter.builder();
+  Value* mask = nullptr;
+  for (const auto& [node, index] : scores.masks) {
+    const ValueType& type = node->result()->type;
+    Values operands = node->operands();
+    if (node->Is<Add>() && IsAllZero(operands[1 - index])) continue;
+    for (size_t i = 0; i < operands.size(); ++i) {
+      if (i != index)
+        operands[i] = RegroupMask(operands[i], type, to, rewriter);
+    }
+    operands[index] = mask ? mask : b.Scalar(type.dtype, 0);
+    mask = !mask && node->Is<Add>() ? operands[1 - index]
+                                    : b.EmitAll(node->shared_op(), operands)[0];
+  }
+  return mask;
 }
 
 Value* SwapLastTwoAxes(Builder& b, Value* x) {
@@ -98,32 +187,29 @@ Value* SwapLastTwoAxes(Builder& b, Value* x) {
   return emit::Transpose(b, x, perm);
 }
 
-bool SameBatch(const ValueType& a, const ValueType& b) {
-  return a.rank() >= 3 && a.rank() == b.rank() &&
-         std::equal(a.shape->begin(), a.shape->end() - 2, b.shape->begin());
-}
-
-// `x` of [..., H, rows, columns] as [B, H, rows, columns], and of
-// [B, rows, columns] as [B, 1, rows, columns].
-Value* WithFourAxes(Value* x, Rewriter& rewriter) {
-  const ValueType& type = x->type;
-  if (type.rank() == 3) return emit::Unsqueeze(rewriter.builder(), x, {1});
-  if (type.rank() <= 4) return x;
-  const Dim batch = Product(std::span(*type.shape).first(type.rank() - 3));
-  return EmitReshape(rewriter, x,
-                     {batch, type.dim(-3), type.dim(-2), type.dim(-1)});
-}
-
-// The mask for operands that WithFourAxes() has changed from `shape`, or null.
-Value* MaskWithFourAxes(Value* mask, const Dims& shape, Rewriter& rewriter) {
-  if (shape.size() == 4 || mask->type.rank() < 3) return mask;
-  if (shape.size() > 4 && mask->type.rank() == 3) return mask;
-  const Dims& extents = *mask->type.shape;
-  const std::span<const Dim> batch(extents.begin(), extents.end() - 3);
-  const bool is_alike =
-      std::ranges::equal(batch, std::span(shape).first(shape.size() - 3));
-  return is_alike || Product(batch) == 1 ? WithFourAxes(mask, rewriter)
-                                         : nullptr;
+// The Softmax along the last axis whose result `root` multiplies by values, or
+// null. `nan_guard` tells whether its NaNs are made 0 on the way.
+const Node* MatchWeights(const Node& root, bool& nan_guard) {
+  if (!root.Is<MatMul>() || root.As<MatMul>()->transpose_a) return nullptr;
+  Value* guarded = root.operand(0);
+  if (!guarded->sole_consumer()) return nullptr;
+  if (Regroups(guarded->producer())) guarded = guarded->producer()->operand(0);
+  Value* weights = nullptr;
+  if (!guarded->sole_consumer() ||
+      !Matches(guarded, OneOf({Is<Softmax>().As(&weights),
+                               Is<Where>({Is<IsNaN>({&weights}), 0.0,
+                                          Is<Softmax>().As(&weights)})}))) {
+    return nullptr;
+  }
+  nan_guard = guarded != weights;
+  if (nan_guard && (weights->is_output() || weights->uses().size() != 2 ||
+                    !guarded->producer()->operand(0)->sole_consumer())) {
+    return nullptr;
+  }
+  const Softmax& softmax = *weights->producer()->As<Softmax>();
+  const bool is_last =
+      softmax.axis == -1 || softmax.axis == weights->type.rank() - 1;
+  return is_last && !softmax.log ? weights->producer() : nullptr;
 }
 
 // Softmax(scale * q k^T + masks) v => Attention(q, k, v, mask)
@@ -131,46 +217,32 @@ Value* MaskWithFourAxes(Value* mask, const Dims& shape, Rewriter& rewriter) {
 // A Where that puts a very low number in place of a score becomes a term of the
 // mask, which is the same for every finite score.
 void Recognize(Node& root, Rewriter& rewriter) {
-  Value* weights = nullptr;
-  Value* v = nullptr;
-  if (!rewriter.Match(
-          root, Is<MatMul>({OneOf({Is<Softmax>().As(&weights),
-                                   Is<Where>({Is<IsNaN>({&weights}), 0.0,
-                                              Is<Softmax>().As(&weights)})}),
-                            &v})) ||
-      !rewriter.CanCollapse() || root.operand(0) == v) {
-    return;
-  }
-  const Softmax& softmax = *weights->producer()->As<Softmax>();
-  const int64_t rank = weights->type.rank();
-  const MatMul& second = *root.As<MatMul>();
-  if (softmax.log || (softmax.axis != -1 && softmax.axis != rank - 1) ||
-      second.transpose_a || !SameBatch(weights->type, v->type)) {
-    return;
-  }
-  const auto scores = ParseScores(weights->producer()->operand(0), kMaxSteps);
+  Attention attention;
+  const Node* softmax = MatchWeights(root, attention.nan_guard);
+  if (softmax == nullptr) return;
+  const auto scores = ParseScores(softmax->operand(0), kMaxSteps);
   if (!scores) return;
-  const MatMul& first = *scores->product->As<MatMul>();
   Value* q = scores->product->operand(0);
   Value* k = scores->product->operand(1);
-  const Attention attention = {
-      .scale = scores->scale * PeelScale(q) * PeelScale(k),
-      .nan_guard = root.operand(0) != weights};
-  if (!SameBatch(q->type, v->type) || !SameBatch(k->type, v->type)) return;
+  Value* v = root.operand(1);
+  attention.scale = scores->scale * PeelScale(q) * PeelScale(k);
+  if (!SameBatch(q, k) || !SameBatch(root.operand(0), v)) return;
 
   Builder& b = rewriter.builder();
-  if (first.transpose_a) q = SwapLastTwoAxes(b, q);
-  if (!first.transpose_b) k = SwapLastTwoAxes(b, k);
-  if (second.transpose_b) v = SwapLastTwoAxes(b, v);
+  const Grouping grouping = ChooseGrouping(*scores, q);
+  const MatMul& product = *scores->product->As<MatMul>();
+  if (product.transpose_a) q = SwapLastTwoAxes(b, q);
+  if (!product.transpose_b) k = SwapLastTwoAxes(b, k);
+  if (root.As<MatMul>()->transpose_b) v = SwapLastTwoAxes(b, v);
+  if (scores->row_scale != nullptr) q = b.Emit(Mul{}, {q, scores->row_scale});
+  if (!b.status().ok()) return;
   Values operands;
-  for (Value* x : {q, k, v}) operands.push_back(WithFourAxes(x, rewriter));
-  if (Value* mask = EmitMask(*scores, b); mask && !IsAllZero(mask)) {
-    operands.push_back(MaskWithFourAxes(mask, *weights->type.shape, rewriter));
-    if (operands.back() == nullptr) return;
-  }
+  for (Value* x : {q, k, v}) operands.push_back(Regroup(x, grouping, rewriter));
+  operands.push_back(EmitMask(*scores, grouping, rewriter));
   Value* result = b.Emit(attention, operands);
-  if (rank != 4)
+  if (!SameBatch(result, root.result())) {
     result = EmitReshape(rewriter, result, *root.result()->type.shape);
+  }
   rewriter.Replace(result);
 }
 

@@ -130,10 +130,14 @@ void Rewriter::RefreshTypes(Node& node) {
     ValueType& type = (*types)[result->result_index()];
     if (type.dtype != result->type.dtype) continue;
     Sharpen(type, result->type);
-    if (SpelledAlike(type, result->type)) continue;
-    result->type = std::move(type);
-    MarkUsersStale(*result);
+    if (!SpelledAlike(type, result->type)) Refine(*result, std::move(type));
   }
+}
+
+void Rewriter::Refine(Value& result, ValueType type) {
+  changed_ = true;
+  result.type = std::move(type);
+  MarkUsersStale(result);
 }
 
 void Rewriter::MarkUsersStale(const Value& value) {

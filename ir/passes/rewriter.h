@@ -75,6 +75,9 @@ class Rewriter {
     if (CanCollapse()) Replace(op, operands);
   }
 
+  // States more about a result of the root. Its readers are inferred again.
+  void Refine(Value& result, ValueType type);
+
   // The data of a constant. Null for any other value, and for a weight saved
   // without data; a damaged weight also fails the pass.
   const GeTensor* Read(const Value* value);

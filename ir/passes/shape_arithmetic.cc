@@ -41,6 +41,18 @@ void CloseExpression(Node& root, Rewriter& rewriter) {
   }
 }
 
+// Reshape(x, Dimensions([batch,64])) => Reshape(x, [-1,64])
+void FixTarget(Node& root, Rewriter& rewriter) {
+  if (!root.Is<Reshape>() || root.operand(1)->constant()) return;
+  const std::optional<Dims>& target = root.operand(1)->type.elements;
+  const std::optional<Dims>& shape = root.result()->type.shape;
+  const auto is_open = [](const Dim& dim) { return dim.value() <= 0; };
+  if (target && shape && std::ranges::count_if(*shape, is_open) <= 1 &&
+      std::ranges::none_of(*target, &Dim::is_unknown)) {
+    rewriter.Replace(EmitReshape(rewriter, root.operand(0), *shape));
+  }
+}
+
 // Reduce(x, constant axes) => Reduce(x, axes=...)
 void FoldReduceAxes(Node& root, Rewriter& rewriter) {
   std::optional<Reduction> reduction = AsReduction(root.op());
@@ -77,8 +89,8 @@ void FoldKnownElements(Node& root, Rewriter& rewriter) {
 }
 
 absl::Status ShapeArithmetic(Rewriter& rewriter) {
-  return rewriter.Apply(
-      {FoldKnownElements, CloseExpression, FoldReduceAxes, DropEqualSizes});
+  return rewriter.Apply({FoldKnownElements, CloseExpression, FixTarget,
+                         FoldReduceAxes, DropEqualSizes});
 }
 
 }  // namespace ge::ir::passes

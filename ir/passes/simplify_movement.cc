@@ -88,6 +88,7 @@ void DelayExpand(Node& root, Rewriter& rewriter) {
 // Reshape(view(x), shape) => Reshape(x, shape)
 // Transpose(Transpose(x, p), q) => Transpose(x, r), where r[i] = p[q[i]]
 void MergeAlike(Node& root, Rewriter& rewriter) {
+  if (!IsRearranging(&root)) return;
   const Node* inner = root.operand(0)->producer();
   if (root.Is<Reshape>() && IsKind(inner, OpKind::kView)) {
     rewriter.Replace(Reshape{}, {inner->operand(0), root.operand(1)});
@@ -131,12 +132,11 @@ void MergeRearrangements(Node& root, Rewriter& rewriter) {
       return;
     }
   }
-  MergeAlike(root, rewriter);
 }
 
 absl::Status SimplifyMovement(Rewriter& rewriter) {
   return rewriter.Apply({DropIdentity, DropEmptyParts, MergeRearrangements,
-                         DropExpand, DelayExpand});
+                         MergeAlike, DropExpand, DelayExpand});
 }
 
 }  // namespace ge::ir::passes

@@ -58,6 +58,10 @@ testing::Matcher<std::string> RewritesToOps(const std::string& passes,
   return RewriteMatcher{passes, OpsOf, expected};
 }
 
+testing::Matcher<std::string> KeepsResultsThrough(const std::string& passes) {
+  return RewriteMatcher{passes, [](const Graph&) { return std::string(); }, ""};
+}
+
 testing::Matcher<std::string> IsKeptBy(const std::string& passes) {
   return RewriteMatcher{passes, Canonical, std::nullopt};
 }

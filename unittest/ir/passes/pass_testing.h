@@ -19,6 +19,9 @@ testing::Matcher<std::string> RewritesTo(const std::string& passes,
 // Expects only the ops, as OpsOf() gives them.
 testing::Matcher<std::string> RewritesToOps(const std::string& passes,
                                             const std::string& expected);
+// Expects nothing of the graph that comes out.
+testing::Matcher<std::string> KeepsResultsThrough(const std::string& passes);
+// Expects no change, and so runs nothing.
 testing::Matcher<std::string> IsKeptBy(const std::string& passes);
 
 Passes PassesNamed(const std::string& passes);

@@ -1,4 +1,5 @@
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "unittest/ir/passes/pass_testing.h"
@@ -183,17 +184,40 @@ TEST(RecognizeAttentionTest, KeepsNearMisses) {
   }
 }
 
-TEST(RecognizeAttentionTest, TakesOtherRanks) {
-  for (const std::string batch : {"n", "n,2,3"}) {
-    const std::string text = StrCat(
-        "x: f32[", batch, ",5,4]; m: f32[", batch, ",5,5];",
-        "p = MatMul(x, x, transpose_b=true); s = Add(p, m); w = Softmax(s);"
-        "y = MatMul(w, x)");
-    EXPECT_THAT(text, RewritesToOps("simplify",
-                                    batch == "n"
-                                        ? "Unsqueeze Attention"
-                                        : "Reshape Reshape Attention Reshape"));
+// Scores of `batch` matrices, which meet a mask while grouped as `masked`.
+std::string RegroupedAttention(const std::string& batch,
+                               const std::string& masked,
+                               const std::string& mask) {
+  return StrCat("x: f32[", batch, ",5,4]; m: f32[", mask, "];",
+                "p = MatMul(x, x, transpose_b=true); r = Reshape(p, [", masked,
+                ",5,5]); a = Add(r, m); s = Reshape(a, [", batch,
+                ",5,5]); w = Softmax(s); y = MatMul(w, x)");
+}
+
+TEST(RecognizeAttentionTest, TakesAnyGroupingOfTheBatch) {
+  for (const std::string batch : {"12", "4,3", "3,4", "12,1", "2,2,3"}) {
+    for (const auto& [masked, mask] : {std::pair{"12", "12,5,5"},
+                                       {"12", "1,1,5"},
+                                       {"4,3", "4,1,1,5"},
+                                       {"4,3", "3,5,5"},
+                                       {"3,4", "3,1,5,1"},
+                                       {"2,2,3", "2,1,5,5"},
+                                       {"2,2,3", "1,1,3,5,5"},
+                                       {"2,2,3", "5"}}) {
+      const std::string text = RegroupedAttention(batch, masked, mask);
+      EXPECT_TRUE(HasOpAfterSimplifying(text, "Attention")) << text;
+      EXPECT_THAT(text, KeepsResultsThrough("simplify"));
+    }
   }
+  EXPECT_THAT(RegroupedAttention("12", "4,3", "4,1,1,5"),
+              RewritesToOps("simplify", "Reshape Attention Reshape"));
+}
+
+TEST(RecognizeAttentionTest, MovesAScaleForEachHeadToTheQueries) {
+  EXPECT_THAT(AttentionWith("s = Mul(p, f32[2,1,1] {2, 3})"),
+              RewritesToOps("simplify", "Mul Attention"));
+  EXPECT_FALSE(
+      HasOpAfterSimplifying(AttentionWith("s = Mul(p, m)"), "Attention"));
 }
 
 TEST(RecognizeAttentionTest, SharesRepeatedKeys) {
@@ -254,6 +278,21 @@ TEST(SplitProjectionsTest, GivesQueriesKeysAndValuesAProductEach) {
   EXPECT_THAT("x: f32[n,8];" + Linear("all", "x") +
                   "a, b = Split(all, axis=1, parts=2)",
               RewritesToOps("all", "MatMul+Add MatMul+Add"));
+}
+
+// As torch.nn.MultiheadAttention is exported: with the sequence axis first.
+TEST(SplitProjectionsTest, LeavesNoTransposeOfTheSequenceAxis) {
+  const std::string text = StrCat(
+      "x: f32[n,3,8]; s = Transpose(x, perm=[1,0,2]);", Linear("all", "s", 24),
+      "r = Reshape(all, [3,-1,3,2,4]); t = Transpose(r, perm=[2,1,3,0,4]);",
+      kGathers,
+      "a = Attention(q, k, v); u = Transpose(a, perm=[2,0,1,3]);"
+      "f = Reshape(u, [-1,8]);",
+      Linear("o", "f"),
+      "g = Reshape(o, [3,-1,8]); y = Transpose(g, perm=[1,0,2])");
+  EXPECT_THAT(text, RewritesToOps("all",
+                                  "MatMul+Add MatMul+Add MatMul+Add Attention "
+                                  "MatMul+Add"));
 }
 
 TEST(SplitProjectionsTest, KeepsPartsThatAreNoSlicesOfTheWeight) {

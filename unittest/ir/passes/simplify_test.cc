@@ -78,8 +78,8 @@ TEST(ConstantFoldingTest, StopsAChainThatDoublesInSize) {
 }
 
 TEST(ConstantFoldingTest, MakesWeightsOfAnyLikelySize) {
-  EXPECT_THAT(R"(x: f32[1,400]; w = Expand(f32[] {0.5}, [400,400])
-                 q = Cast(i8[300,400] {3}, to=f32); s = Mul(q, f32[] {0.1})
+  EXPECT_THAT(R"(x: f32[1,600]; w = Expand(f32[] {0.5}, [600,600])
+                 q = Cast(i8[500,600] {3}, to=f32); s = Mul(q, f32[] {0.1})
                  t = Transpose(s, perm=[1,0]); h = MatMul(x, w); y = MatMul(h, t))",
               RewritesToOps("ConstantFolding", "MatMul MatMul"));
 }
@@ -107,14 +107,29 @@ TEST(ConstantFoldingTest, ReportsADamagedWeight) {
               FailsWith("weight \"w\": wrong checksum"));
 }
 
+TEST(NameExtentsTest, LetsNodesOfADataDependentShapeFuse) {
+  const std::string text = R"(x: f32[unknown_1]; i = NonZero(x)
+      c = Cast(i, to=f32); e = Neg(c); y = Mul(e, c))";
+  EXPECT_THAT(text, RewritesToOps("all", "NonZero Cast+Neg+Mul"));
+  EXPECT_EQ(ToString(Rewritten("all", text).outputs()[0].value->type),
+            "f32[1,unknown_2]");
+}
+
+TEST(NameExtentsTest, TellsUnrelatedExtentsApart) {
+  EXPECT_THAT(
+      R"(x: f32[9]; r = Relu(x); a = NonZero(x); b = NonZero(r)
+                 s = Shape(a); m = Slice(b, [0], [1], axes=[1]); y = Expand(m, s))",
+      RewritesToOps("simplify", "Relu NonZero NonZero Shape Slice Expand"));
+}
+
 TEST(ShapeArithmeticTest, ReadsExtentsFromTheInputs) {
   EXPECT_THAT(R"(x: f32[n,m,4]; e = Exp(x); s = Shape(e)
                  a = Gather(s, [0]); b = Gather(s, [1]); c = Gather(s, [2])
-                 p = Mul(a, b); t = Concat(p, c); y = Reshape(e, t); return y, c)",
+                 p = Mul(a, b); t = Concat(p, c); y = Reshape(e, t); return y, t, c)",
               RewritesTo("ShapeArithmetic", R"(x: f32[n,m,4]; e = Exp(x)
                  t = Dimensions(x, x, values=dims[m*n,4], shape=[2],
                                 symbols=["m","n"], axes=[1,0])
-                 y = Reshape(e, t); c = [4]; return y, c)"));
+                 y = Reshape(e, [-1,4]); c = [4]; return y, t, c)"));
 }
 
 TEST(ShapeArithmeticTest, KeepsExtentsThatNoInputHas) {
