@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "base/limits.h"
+#include "ir/emit.h"
 #include "ir/ops/structural.h"
 
 namespace ge {
@@ -22,6 +24,20 @@ std::optional<std::string> Obstacle(const ir::Values& inputs) {
 
 void RemoveNodesAfter(size_t count, ir::Graph& graph) {
   while (graph.nodes().size() > count) graph.RemoveNode(graph.nodes().back());
+}
+
+// The node with inputs of their declared ranks, which the run then checks.
+ForeignNode WithDeclaredRanks(ForeignNode node, ir::Graph& graph) {
+  ir::Builder b(graph);
+  b.set_node_name(node.name);
+  const std::vector<int64_t> ranks = std::exchange(node.declared_ranks, {});
+  for (size_t i = 0; i < ranks.size(); ++i) {
+    ir::Value*& x = node.inputs[i];
+    if (ranks[i] < 0 || !x || !x->type.is_tensor() || x->type.shape) continue;
+    ir::Value* shape = ir::emit::Reshape(b, ir::emit::Shape(b, x), {ranks[i]});
+    x = ir::emit::Reshape(b, x, {shape});
+  }
+  return node;
 }
 
 // Drops the builder's own mention of the node.
@@ -79,7 +95,10 @@ absl::StatusOr<ir::Values> Bridge::Lower(const ForeignNode& node,
     return PointAt(node, context.status());
   }
   RemoveNodesAfter(node_count, graph);
-  if (has_gaps && context.lacked_rank()) return give_up("");
+  if (context.lacked_rank() && !node.declared_ranks.empty()) {
+    return Lower(WithDeclaredRanks(node, graph), graph, has_gaps);
+  }
+  if (context.lacked_rank() && has_gaps) return give_up("");
   return give_up(std::string(context.status().message()));
 }
 

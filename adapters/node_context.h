@@ -35,6 +35,9 @@ struct ForeignNode {
   ir::Values inputs;    // Absent ones are null.
   std::vector<Output> outputs;
   std::vector<std::pair<std::string, ForeignValue>> attributes;
+  // The ranks that the model declares for the inputs, or -1. They count only
+  // where the node needs a rank that cannot be inferred.
+  std::vector<int64_t> declared_ranks;
 };
 
 // What an operator function works with: one foreign node, and the builder of

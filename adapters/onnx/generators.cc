@@ -76,7 +76,9 @@ Value* Diagonals(NodeContext& n, Value* x) {
 
 Value* EyeLike(NodeContext& n) {
   Value* x = n.input(0);
-  if (n.RankOf(x) != 2) return n.Invalid("expected a matrix, got ", x->type);
+  if (x->type.shape && x->type.rank() != 2) {
+    return n.Invalid("expected a matrix, got ", x->type);
+  }
   Value* ones = emit::Equal(n, Diagonals(n, x), n.GetInt("k", 0));
   return emit::Cast(n, ones, GetDataType(n, "dtype", x->type.dtype));
 }

@@ -159,7 +159,9 @@ void Scope::Declare(const WireInfos& infos) {
 
 ir::ValueType Scope::Declared(std::string_view name) const {
   const auto found = declared_.find(name);
-  if (found == declared_.end()) return {};
+  if (found == declared_.end()) {
+    return parent_ != nullptr ? parent_->Declared(name) : ir::ValueType();
+  }
   return ReadType(*found->second).value_or(ir::ValueType());
 }
 
@@ -246,8 +248,16 @@ absl::Status Scope::LowerMainGraph(const wire::GraphProto& proto) {
   GE_RETURN_IF_ERROR(AddInitializers(proto));
   GE_RETURN_IF_ERROR(AddInputs(proto.input()));
   GE_ASSIGN_OR_RETURN(const Values outputs, LowerBody(proto));
+  // An output that is listed again keeps its position under another name.
+  std::set<std::string> listed;
   for (int i = 0; i < proto.output_size(); ++i) {
-    graph_.AddOutput(proto.output(i).name(), outputs[i]);
+    std::string name = proto.output(i).name();
+    while (!listed.insert(name).second) {
+      do {
+        name += StrCat("_", i);
+      } while (values_.contains(name));
+    }
+    graph_.AddOutput(name, outputs[i]);
   }
   graph_.RemoveUnusedConstants();
   return absl::OkStatus();
@@ -319,6 +329,8 @@ absl::StatusOr<Values> Scope::LowerNode(const wire::NodeProto& proto) {
     const absl::StatusOr<Value*> input = Find(name);
     if (!input.ok()) return at_node(input.status());
     node.inputs.push_back(*input);
+    const bool unranked = *input != nullptr && !(*input)->type.shape;
+    node.declared_ranks.push_back(unranked ? Declared(name).rank() : -1);
   }
   for (const wire::AttributeProto& attribute : proto.attribute()) {
     const absl::Status status =

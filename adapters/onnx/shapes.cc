@@ -129,7 +129,7 @@ Value* Unsqueeze(NodeContext& n) {
 // Each axis that is repeated gets one of 1 before it, which is expanded.
 Value* Tile(NodeContext& n) {
   Value* x = n.input(0);
-  const int64_t rank = n.RankOf(x);
+  const int64_t rank = x->type.shape ? x->type.rank() : LengthOf(n, n.input(1));
   Value* repeats = emit::Reshape(n, n.input(1), {rank});
   emit::Axes added;
   emit::IntList expanded;

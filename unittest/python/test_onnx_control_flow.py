@@ -1,0 +1,208 @@
+"""If, Loop, Scan and functions, against ONNX Runtime."""
+
+import gearshift
+import numpy as np
+import pytest
+from onnx_testing import (
+    assert_gives,
+    assert_matches_onnx_runtime,
+    load,
+    parse,
+    random_feeds,
+    run,
+    run_onnx_runtime,
+)
+
+BRANCHES = """g (bool c, float[n,2] x, float[2] v) => (y) <float w = {3}> {
+    y = If<
+        then_branch = t () => (float[] p) { p = Mul(late, w) },
+        else_branch = e () => (float[] q) { q = Add(v, w) }>(c)
+    late = Neg(x) }"""
+
+
+@pytest.mark.parametrize("holds", [True, False])
+def test_branches_capture_different_values_and_give_different_ranks(holds):
+    feeds = random_feeds(parse(BRANCHES)) | {"c": np.array(holds)}
+    want = -3 * feeds["x"] if holds else feeds["v"] + 3
+    assert_gives(BRANCHES, feeds, [want])
+
+
+def test_a_known_condition_leaves_only_its_branch():
+    graph = load("""g (float[n,2] x) => (y) <int64[1] one = {1}> {
+        width = Shape<start=1>(x)
+        c = Equal(width, one)
+        y = If<
+            then_branch = t () => (p) { p = Squeeze(x, one) },
+            else_branch = e () => (q) { q = Relu(x) }>(c) }""")
+    assert "If" not in [node.op for node in graph.nodes]
+    assert graph.outputs[0].shape == ("n", 2)
+
+
+GROWING = """g (int64 count, float[1,m] x) => (all, sums) <bool go = {1}> {
+    all, sums = Loop<body = b (int64 i, bool c, float[] rows)
+            => (bool d, float[] more, float[] sum) {
+        d = Identity(c)
+        f = Cast<to=1>(i)
+        row = Mul(x, f)
+        more = Concat<axis=0>(rows, row)
+        sum = ReduceSum<keepdims=0>(more) }>(count, go, x) }"""
+
+
+@pytest.mark.parametrize("count", [1, 4])
+def test_the_state_of_a_loop_may_change_shape(count):
+    model = parse(GROWING)
+    assert load(model).outputs[0].shape == (None, "m")
+    feeds = random_feeds(model) | {"count": np.array(count)}
+    assert_matches_onnx_runtime(model, feeds)
+
+
+@pytest.mark.parametrize("count", [0, -1])
+def test_a_loop_that_never_runs_gives_its_initial_state(count):
+    feeds = random_feeds(parse(GROWING)) | {"count": np.array(count)}
+    assert_gives(GROWING, feeds, [feeds["x"], np.float32([])])
+
+
+def test_a_while_loop_holds_a_branch_that_reads_the_main_graph():
+    model = parse("""g (int64 start, int64 three) => (last, path)
+        <int64 one = {1}, int64 two = {2}> {
+        go = Greater(start, one)
+        last, path = Loop<body = b (int64 i, bool c, int64 n)
+                => (bool d, int64 next, int64 seen) {
+            rest = Mod(n, two)
+            odd = Equal(rest, one)
+            next = If<
+                then_branch = t () => (int64 p) {
+                    triple = Mul(n, three)
+                    p = Add(triple, one) },
+                else_branch = e () => (int64 q) { q = Div(n, two) }>(odd)
+            seen = Identity(next)
+            d = Greater(next, one) }>("", go, start) }""")
+    feeds = {"start": np.array(6), "three": np.array(3)}
+    assert_gives(
+        model, feeds, [np.array(1), np.int64([3, 10, 5, 16, 8, 4, 2, 1])]
+    )
+
+
+def test_a_list_that_a_loop_fills_keeps_its_rank():
+    model = parse("""g (float[n,2] x, int64 count) => (y) <bool go = {1}> {
+        empty = SequenceEmpty()
+        rows = Loop<body = b (int64 i, bool c, seq(float[]) some)
+                => (bool d, seq(float[]) more) {
+            d = Identity(c)
+            row = Gather(x, i)
+            more = SequenceInsert(some, row) }>(count, go, empty)
+        stack = ConcatFromSequence<axis=0, new_axis=1>(rows)
+        y = Transpose(stack) }""")
+    assert load(model).outputs[0].shape == (2, None)
+    assert_matches_onnx_runtime(
+        model, random_feeds(model) | {"count": np.array(3)}
+    )
+
+
+SCAN = """g (float[2] s, float[2,n] a, float[m,2] b) => (last, first, second) {
+    last, first, second = Scan<num_scan_inputs=2, scan_input_axes=[-1,0],
+        scan_input_directions=[1,0], scan_output_axes=[1,0],
+        scan_output_directions=[0,1],
+        body = g (float[2] t, float[2] p, float[2] q)
+                => (float[2] u, float[2] one, float[2] two) {
+            product = Mul(t, p)
+            u = Add(product, q)
+            one = Neg(u)
+            two = Abs(u) }>(s, a, b) }"""
+
+
+def test_scan_walks_any_axis_either_way():
+    assert_matches_onnx_runtime(parse(SCAN), random_feeds(parse(SCAN)))
+
+
+def test_scan_of_nothing_keeps_the_shape_of_its_items():
+    feeds = random_feeds(parse(SCAN), n=0, m=0)
+    assert_gives(SCAN, feeds, [feeds["s"], feeds["a"], feeds["b"]])
+
+
+def test_scan_inputs_of_different_lengths_fail_the_run():
+    with pytest.raises(gearshift.Error, match="iteration 3"):
+        run(SCAN, random_feeds(parse(SCAN), n=3, m=4))
+
+
+def test_items_of_different_shapes_fail_the_run():
+    model = GROWING.replace("ReduceSum<keepdims=0>", "Identity")
+    feeds = random_feeds(parse(model)) | {"count": np.array(2)}
+    with pytest.raises(
+        gearshift.Error, match=r"one shape, got \[2,3\] and \[3,3\]"
+    ):
+        run(model, feeds)
+
+
+def test_an_empty_optional_comes_back_as_none_and_cannot_be_opened():
+    model = "g () => (y) { y = Optional<type=float[2]>() }"
+    assert_gives(model, {}, [None])
+    with pytest.raises(gearshift.Error, match="the optional is empty"):
+        run(
+            "g (optional(float) x) => (y) { y = OptionalGetElement(x) }",
+            {"x": None},
+        )
+
+
+FUNCTIONS = """g (float[n] x) => (given, fallback, nested) <float top = {0.5}> {
+    given = local.Leak<slope=0.25>(x, top)
+    fallback = local.Leak(x)
+    nested = local.Twice<amount=3.0>(x) }
+
+    <domain: "local", opset_import: ["": 17]>
+    Leak <slope: float = 0.5> (x, limit) => (y) {
+        leaked = LeakyRelu<alpha: float = @slope>(x)
+        y = Clip(leaked, "", limit) }
+
+    <domain: "local", opset_import: ["": 17, "local": 1]>
+    Twice <amount> (x) => (y) {
+        once = local.Leak<slope: float = @amount>(x)
+        y = local.Leak<slope: float = @amount>(once) }"""
+
+
+def test_functions_take_attributes_defaults_and_absent_inputs():
+    model, feeds = parse(FUNCTIONS), {"x": np.float32([-4, 2])}
+    want = [np.float32(y) for y in ([-1, 0.5], [-2, 2], [-36, 2])]
+    np.testing.assert_equal(run_onnx_runtime(model, feeds), want)
+    assert_gives(model, feeds, want)
+
+
+def test_a_call_picks_its_overload():
+    model = """g (float[1] x) => (a, b) {
+        a = local.F:negate(x)
+        b = local.F:double(x) }
+        <domain: "local", overload: "negate", opset_import: ["": 17]>
+        F (x) => (y) { y = Neg(x) }
+        <domain: "local", overload: "double", opset_import: ["": 17]>
+        F (x) => (y) { y = Add(x, x) }"""
+    assert_gives(
+        model, {"x": np.float32([3])}, [np.float32([-3]), np.float32([6])]
+    )
+
+
+def test_endless_recursion_is_refused():
+    with pytest.raises(gearshift.Error, match="nested more than 32 deep"):
+        load("""g (float[1] x) => (y) { y = local.F(x) }
+            <domain: "local", opset_import: ["local": 1]>
+            F (x) => (y) { y = local.F(x) }""")
+
+
+def test_functions_that_expand_without_bound_are_refused():
+    header = '<domain: "local", opset_import: ["": 17, "local": 1]>'
+    text = "g (float[1] x) => (y) { y = local.F30(x) }"
+    text += f"{header} F0 (x) => (y) {{ y = Identity(x) }}"
+    for i in range(30):
+        text += f"""{header} F{i + 1} (x) => (y) {{
+            t = local.F{i}(x)
+            y = local.F{i}(t) }}"""
+    with pytest.raises(gearshift.Error, match="too many nodes"):
+        load(text)
+
+
+@pytest.mark.parametrize("extension", ["ge", "getxt"])
+def test_subgraphs_survive_saving(tmp_path, extension):
+    model = parse(GROWING)
+    feeds = random_feeds(model) | {"count": np.array(3)}
+    load(model).save(tmp_path / f"loop.{extension}")
+    got = gearshift.load(tmp_path / f"loop.{extension}").compile().run(feeds)
+    np.testing.assert_equal(list(got.values()), run(model, feeds))
