@@ -18,12 +18,13 @@ namespace {
 
 constexpr int kMaxLineLength = 64;
 constexpr int64_t kMaxShownElements = 4;
-constexpr size_t kMaxDetailLines = 8;
+constexpr size_t kMaxShownConstants = 8;
+constexpr size_t kWrapLength = 48;
 
 constexpr std::string_view kPreamble = R"(digraph {
-graph [fontname="Helvetica", ranksep=0.3, nodesep=0.4, pad=0.2, compound=true];
+graph [fontname="Helvetica", ranksep=0.22, nodesep=0.4, pad=0.2, compound=true];
 node [fontname="Helvetica", fontsize=12, shape=box, style="rounded,filled", margin="0.15,0.06"];
-edge [fontname="Helvetica", fontsize=9, color="#7b8794", arrowsize=0.7];
+edge [fontname="Helvetica", fontsize=9, color="#52606d", arrowsize=0.7];
 )";
 constexpr std::string_view kDetailColor = "#52606d";
 constexpr std::string_view kNoteColor = "#0b6e4f";
@@ -75,6 +76,17 @@ class Label {
   Label& Line(std::string_view text, std::string_view color = kDetailColor) {
     return Add(text, StrCat("<font point-size=\"9\" color=\"", color, "\">"),
                "</font>");
+  }
+
+  // As many to a line as fit.
+  Label& Wrapped(const std::vector<std::string>& items) {
+    std::string line;
+    for (const std::string& item : items) {
+      if (line.size() + item.size() > kWrapLength)
+        Line(std::exchange(line, ""));
+      line += line.empty() ? item : "  " + item;
+    }
+    return Line(line);
   }
 
   std::string Attribute() const {
@@ -131,6 +143,15 @@ std::string DescribeConstant(const Value& value) {
   return StrCat(value.type, " {", StrJoin(elements, ", "), "}");
 }
 
+std::vector<std::string> DescribeSettings(const Attributes& attributes) {
+  std::vector<std::string> settings;
+  for (const auto& [name, value] : attributes) {
+    if (std::holds_alternative<GraphPtr>(value)) continue;
+    settings.push_back(StrCat(name, "=", text::FormatAttributeValue(value)));
+  }
+  return settings;
+}
+
 class DotWriter {
  public:
   explicit DotWriter(const NodeNote& note) : note_(note) {}
@@ -145,6 +166,7 @@ class DotWriter {
   struct Source {
     std::string box;
     const Value* value = nullptr;
+    bool labelled = true;
   };
   using Sources = std::vector<Source>;
 
@@ -162,19 +184,20 @@ class DotWriter {
     if (type.storage || type.format != FORMAT_ND) {
       text += StrCat(" ", type.storage ? type.storage->format : type.format);
     }
-    edges_ += StrCat(
-        from.box, " -> ", to, " [",
-        Label()
-            .Line(text, type.storage ? kPackedColor : kDetailColor)
-            .Attribute(),
-        type.storage ? StrCat(", color=\"", kPackedColor, "\"") : "", "];\n");
+    const std::string_view color = type.storage ? kPackedColor : kDetailColor;
+    // Heavy edges come out straight, so the floats form the spine.
+    edges_ += StrCat(from.box, " -> ", to, " [",
+                     Label().Line(from.labelled ? text : "", color).Attribute(),
+                     ", color=\"", color,
+                     "\", weight=", IsFloat(type.dtype) ? 8 : 1, "];\n");
   }
 
   std::string OpenCluster(const Label& label) {
     std::string id = NewId("cluster");
-    boxes_ += StrCat("subgraph ", id, " {\ngraph [", label.Attribute(),
-                     R"(, fontsize=10, labeljust=l, style="rounded,filled", )",
-                     Colors("#f5f7fa", "#9aa5b1"), "];\n");
+    boxes_ += StrCat(
+        "subgraph ", id, " {\ngraph [", label.Attribute(),
+        R"(, fontsize=10, labeljust=l, margin=10, style="rounded,filled", )",
+        Colors("#f5f7fa", "#9aa5b1"), "];\n");
     return id;
   }
 
@@ -216,6 +239,10 @@ class DotWriter {
         Source& source = sources[result->id()] =
             results[result->result_index()];
         if (!source.box.empty()) source.value = result;
+        // A group's own type is shown once, where it leaves the group.
+        source.labelled =
+            group_ == nullptr ||
+            ToString(result->type) != ToString(group_->result()->type);
       }
     }
     Sources outputs;
@@ -227,10 +254,10 @@ class DotWriter {
 
   // Its edges lead straight to the nodes inside.
   Sources DrawFused(const Node& node, const Sources& operands) {
-    OpenCluster(Label().Title("Fused").Line(NoteOf(node), kNoteColor));
-    const bool was_fused = std::exchange(in_fused_, true);
+    OpenCluster(Label().Title("Fused"));
+    const Node* outer = std::exchange(group_, &node);
     Sources results = DrawNodes(*node.As<Fused>()->body, operands);
-    in_fused_ = was_fused;
+    group_ = outer;
     boxes_ += "}\n";
     return results;
   }
@@ -241,12 +268,11 @@ class DotWriter {
     label.Title(opaque != nullptr ? opaque->type : node.op().name());
     label.Line(node.name).Line(NoteOf(node), kNoteColor);
     const Attributes attributes = node.op().attributes();
-    for (const auto& [name, value] : attributes) {
-      if (opaque != nullptr || std::holds_alternative<GraphPtr>(value))
-        continue;
-      label.Line(StrCat(name, "=", text::FormatAttributeValue(value)));
+    if (opaque != nullptr) {
+      label.Line("not supported").Line(opaque->reason);
+    } else {
+      label.Wrapped(DescribeSettings(attributes));
     }
-    if (opaque != nullptr) label.Line("not supported").Line(opaque->reason);
     const std::string box =
         DrawReader(std::move(label), ColorsOf(node), operands);
     for (const auto& [name, value] : attributes) {
@@ -260,16 +286,14 @@ class DotWriter {
   // A box that lists the constants among `operands`, with edges from the rest.
   std::string DrawReader(Label label, std::string_view colors,
                          const Sources& operands) {
-    size_t constants = 0;
+    std::vector<std::string> constants;
     for (const Source& operand : operands) {
-      if (operand.box.empty() && ++constants <= kMaxDetailLines) {
-        label.Line(DescribeConstant(*operand.value));
-      }
+      if (!operand.box.empty()) continue;
+      const bool full = constants.size() == kMaxShownConstants;
+      constants.push_back(full ? "..." : DescribeConstant(*operand.value));
+      if (full) break;
     }
-    if (constants > kMaxDetailLines) {
-      label.Line(StrCat("and ", constants - kMaxDetailLines, " more"));
-    }
-    std::string box = DrawBox(label, colors);
+    std::string box = DrawBox(label.Wrapped(constants), colors);
     for (const Source& operand : operands) {
       if (!operand.box.empty()) DrawEdge(operand, box);
     }
@@ -286,12 +310,16 @@ class DotWriter {
                      "];\n");
   }
 
+  // A group's note goes on its first node, where no edge can cross it.
   std::string NoteOf(const Node& node) const {
-    return note_ && !in_fused_ ? note_(node) : "";
+    if (!note_) return "";
+    if (group_ == nullptr) return note_(node);
+    const bool first = &node == &group_->As<Fused>()->body->nodes().front();
+    return first ? note_(*group_) : "";
   }
 
   const NodeNote& note_;
-  bool in_fused_ = false;
+  const Node* group_ = nullptr;  // The Fused node that is being drawn.
   int64_t ids_ = 0;
   std::string boxes_;
   // Kept apart, because naming a box inside a cluster would move it there.

@@ -133,7 +133,7 @@ std::string ProfileToText(const Profile& profile) {
   const auto row = [&](const Profile::Step& step,
                        const std::vector<std::string>& more) {
     std::vector<std::string> cells = {
-        FormatFixed(step.seconds * 1e3, 3),
+        FormatFixed(step.seconds * 1e6, 1),
         FormatFixed(total > 0 ? 100 * step.seconds / total : 0, 1),
         RateCell(step.flops, step.seconds),
         RateCell(static_cast<double>(step.bytes), step.seconds),
@@ -144,14 +144,14 @@ std::string ProfileToText(const Profile& profile) {
 
   Table by_step("rrrrllll");
   by_step.AddRow(
-      {"ms", "%", "GFLOP/s", "GB/s", "kernel", "ops", "result", "source node"});
+      {"us", "%", "GFLOP/s", "GB/s", "kernel", "ops", "result", "source node"});
   for (const Profile::Step& step : profile.steps) {
     by_step.AddRow(
         row(step, {OpsCell(step.info), TypesCell(step.results),
                    step.info.sources.empty() ? "-" : step.info.sources[0]}));
   }
   Table by_kernel("rrrrlr");
-  by_kernel.AddRow({"ms", "%", "GFLOP/s", "GB/s", "kernel", "steps"});
+  by_kernel.AddRow({"us", "%", "GFLOP/s", "GB/s", "kernel", "steps"});
   for (const Profile::Step& sum : SumByKernel(profile)) {
     by_kernel.AddRow(row(sum, {StrCat(sum.calls)}));
   }

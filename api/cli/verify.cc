@@ -28,10 +28,7 @@ std::string FormatError(double error) {
 }
 
 std::string DescribeCulprit(const Fault& fault) {
-  if (fault.kind == Fault::Kind::kPass) {
-    return StrCat("pass ", fault.culprit, "; try --disable-passes ",
-                  fault.culprit);
-  }
+  if (fault.kind == Fault::Kind::kPass) return "pass " + fault.culprit;
   if (fault.kind == Fault::Kind::kKernel) {
     return StrCat("kernel ", fault.culprit, ", in ", fault.step);
   }

@@ -28,7 +28,9 @@ void AddCost(const StepReport& report, Profile::Step& step) {
   }
   const StepCost cost = CostOf(report.node, ir::Operands(present), results);
   step.flops += cost.flops;
-  step.bytes += cost.read_bytes.value_or(0) + cost.written_bytes.value_or(0);
+  if (report.node.op().traits().kind != ir::OpKind::kView) {
+    step.bytes += cost.read_bytes.value_or(0) + cost.written_bytes.value_or(0);
+  }
   if (step.calls++ == 0) step.results = std::move(results);
 }
 

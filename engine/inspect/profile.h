@@ -19,7 +19,7 @@ struct Profile {
     int64_t calls = 0;
     double seconds = 0;
     double flops = 0;
-    int64_t bytes = 0;  // Read and written.
+    int64_t bytes = 0;  // Read and written. A view moves none.
   };
   // One call of a step. Time that the observer takes is left out.
   struct Event {

@@ -157,8 +157,9 @@ StepCost CostOf(const Node& node, const Operands& operands,
   }
   ir::Dim written = 0;
   for (const ValueType& result : results) written = written + BytesOf(result);
-  // A lookup touches only the rows that it copies.
-  if (node.Is<ir::Gather>()) read = written + BytesOf(operands[1]);
+  // A lookup or a slice reads only what it copies.
+  if (node.op().traits().kind == ir::OpKind::kInjective)
+    read = Smaller(read, written);
 
   double flops = 0;
   const auto count = [&](const Node& part, const Operands& in,

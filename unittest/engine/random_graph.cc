@@ -22,8 +22,8 @@ using ir::Values;
 using Ints = std::vector<int64_t>;
 
 // These keep the reference quick.
-constexpr int64_t kMaxElements = 12'000;
-constexpr int64_t kMaxTerms = 400'000;
+constexpr int64_t kMaxElements = 20'000;
+constexpr int64_t kMaxTerms = 2'000'000;
 
 // The extents of `dim` at the two sizes.
 std::pair<int64_t, int64_t> Range(const Dim& dim) {
@@ -90,6 +90,9 @@ class Generator {
     const auto extent = [&](const char* symbol, int64_t most) {
       return OneIn(2) ? Dim::Symbol(symbol) : Dim(Between(1, most));
     };
+    // Enough channels and pixels for Winograd's algorithm.
+    if (OneIn(6))
+      return {extent("n", 2), Between(16, 35), extent("s", 13), Between(6, 13)};
     if (OneIn(2))
       return {extent("n", 2), Channels(), extent("s", 9), Between(1, 11)};
     if (OneIn(3)) return {extent("s", 20), Pick({4, 19, 64, 70, 130})};
@@ -231,6 +234,37 @@ class Generator {
                 attributes);
   }
 
+  // A block of a residual network.
+  Value* Residual(Value* x) {
+    const int64_t channels = x->type.dim(1).value();
+    if (RankOf(x) != 4 || channels < 1 ||
+        Most(x->type.ElementCount()) * 9 * channels > kMaxTerms) {
+      return nullptr;
+    }
+    Value* filter =
+        Weight({channels, channels, 3, 3}, 0.5 / std::sqrt(channels));
+    Value* y = Emit("Conv", {x, filter}, {{"pads", Ints{1, 1, 1, 1}}});
+    if (OneIn(2)) y = BatchNorm(y);
+    return Unary(OneIn(3) ? y : Emit("Add", {y, x}));
+  }
+
+  Value* Upsample(Value* x) {
+    const int64_t channels = x->type.dim(1).value();
+    if (RankOf(x) != 4 || channels < 1) return nullptr;
+    if (OneIn(2)) {
+      return Emit(
+          "Resize", {x, builder_.Ints({Between(1, 12), Between(1, 12)})},
+          {{"axes", Ints{2, 3}}, {"mode", Pick({"nearest", "linear"})}});
+    }
+    const int64_t outputs = Between(1, 9);
+    const int64_t size = Between(2, 3);
+    return Emit(
+        "ConvTranspose",
+        {x, Weight({channels, outputs, size, size}, 1 / std::sqrt(channels)),
+         Weight({outputs})},
+        {{"strides", Ints(2, Between(1, 2))}});
+  }
+
   Value* Pool(Value* x) {
     if (RankOf(x) < 3) return nullptr;
     Ints size;
@@ -279,6 +313,10 @@ class Generator {
       if (OneIn(3)) axes.push_back(OneIn(2) ? axis : axis - RankOf(x));
     }
     if (RankOf(x) == 4 && OneIn(2)) axes = {2, 3};
+    if (OneIn(8)) {
+      axes.resize(RankOf(x));
+      std::iota(axes.begin(), axes.end(), 0);
+    }
     const int64_t keep_dims = Flag();
     Value* y = Emit(Pick({"ReduceSum", "ReduceMean", "ReduceMean", "ReduceMax",
                           "ReduceMin"}),
@@ -399,11 +437,12 @@ class Generator {
   using G = Generator;
   // Those that are listed more often are taken more often.
   static constexpr std::array kWays = {
-      &G::Unary,   &G::Unary,  &G::Unary,     &G::Binary,    &G::Binary,
-      &G::Binary,  &G::Binary, &G::Idiom,     &G::Conv,      &G::Conv,
-      &G::Conv,    &G::Conv,   &G::Pool,      &G::Product,   &G::Product,
-      &G::Attend,  &G::Reduce, &G::Normalize, &G::BatchNorm, &G::Transpose,
-      &G::Reshape, &G::Concat, &G::Split,     &G::Select,    &G::Pad};
+      &G::Unary,    &G::Unary,    &G::Unary,     &G::Binary,    &G::Binary,
+      &G::Binary,   &G::Binary,   &G::Idiom,     &G::Conv,      &G::Conv,
+      &G::Conv,     &G::Conv,     &G::Pool,      &G::Product,   &G::Product,
+      &G::Attend,   &G::Reduce,   &G::Normalize, &G::BatchNorm, &G::Transpose,
+      &G::Reshape,  &G::Concat,   &G::Split,     &G::Select,    &G::Pad,
+      &G::Residual, &G::Residual, &G::Upsample};
 
   std::mt19937_64 random_;
   ir::Graph graph_;

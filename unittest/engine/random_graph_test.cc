@@ -227,7 +227,7 @@ TEST(RandomGraphTest, DefaultGraphsReachTheMainKernels) {
   for (const char* kernel :
        {"Attention/tiled", "Conv/depthwise", "Conv/direct", "Conv/winograd",
         "Fused/sweep", "MatMul/gemm", "TransData/converter"}) {
-    EXPECT_GT(steps[kernel], 0) << kernel;
+    EXPECT_GE(steps[kernel], 5) << kernel;
   }
 }
 
