@@ -11,7 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "adapters/tensor/tensor_file.h"
-#include "formats/tensor_conversion.h"
+#include "ir/evaluate.h"
 #include "ir/ge_file.h"
 #include "ir/passes/pass.h"
 
@@ -54,17 +54,11 @@ class WeightLister {
   std::vector<Weight> weights_;
 };
 
-absl::StatusOr<GeTensor> LogicalData(const ir::Constant& constant) {
-  GE_ASSIGN_OR_RETURN(GeTensor stored, constant.tensor());
-  const GeTensorDesc& desc = stored.GetTensorDesc();
-  if (!desc.IsOriginShapeInitialized()) return stored;
-  return ConvertTensor(stored, desc.GetOriginFormat());
-}
-
 absl::Status SaveWeights(const ir::Graph& graph, const std::string& path) {
   std::vector<GeTensor> tensors;
   for (const Weight& weight : ListWeights(graph)) {
-    const absl::StatusOr<GeTensor> data = LogicalData(*weight.constant);
+    absl::StatusOr<GeTensor> data = weight.constant->tensor();
+    if (data.ok()) data = ir::Unpacked(*data);
     if (!data.ok()) {
       return WithContext(data.status(), StrCat("weight ", Quoted(weight.name)));
     }

@@ -6,6 +6,7 @@
 #include "api/core/graphs.h"
 #include "base/thread_pool.h"
 #include "graph/host_tensor.h"
+#include "ir/evaluate.h"
 
 namespace ge::api {
 namespace {
@@ -59,13 +60,9 @@ absl::StatusOr<GeTensor> Convert(const TensorConversion& conversion,
 absl::StatusOr<GeTensor> AsPlainArray(const GeTensor& tensor) {
   GE_RETURN_IF_ERROR(CheckReadable(tensor));
   const GeTensorDesc& desc = tensor.GetTensorDesc();
-  const bool has_origin = desc.IsOriginShapeInitialized();
-  if (has_origin && IsPackedFormat(desc.GetFormat())) {
-    GE_ASSIGN_OR_RETURN(const GeTensor logical,
-                        ConvertTensor(tensor, desc.GetOriginFormat()));
-    return Reshaped(logical, DimsOf(logical));
-  }
-  const bool annotated = has_origin || desc.GetOriginFormat() != FORMAT_ND;
+  if (!IsPlainFormat(desc.GetFormat())) return ir::Unpacked(tensor);
+  const bool annotated =
+      desc.IsOriginShapeInitialized() || desc.GetOriginFormat() != FORMAT_ND;
   return annotated ? Reshaped(tensor, desc.dims()) : tensor;
 }
 

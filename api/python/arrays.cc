@@ -211,10 +211,6 @@ absl::StatusOr<ir::Datum> ReadDatum(nb::handle object,
   ir::Sequence sequence = {.dtype = declared.dtype};
   for (const nb::handle item : object) {
     GE_ASSIGN_OR_RETURN(const GeTensor tensor, ReadArray(item, declared.dtype));
-    if (TypeOf(tensor) != declared.dtype) {
-      return InvalidArgument("expected a list of ", declared.dtype,
-                             " arrays, got one of ", TypeOf(tensor));
-    }
     sequence.tensors.push_back(tensor);
   }
   return ir::Datum(std::move(sequence));

@@ -1,10 +1,10 @@
 #include <climits>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <variant>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "base/checked_math.h"
 #include "base/memory.h"
 #include "ir/ge_file/model_message.h"
@@ -177,7 +177,7 @@ class Encoder {
 
   wire::Model model_;
   EncodedModel encoded_;
-  absl::flat_hash_map<const Constant*, int64_t> weights_;
+  std::unordered_map<const Constant*, int64_t> weights_;
   absl::Status status_;
 };
 

@@ -3,10 +3,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/hash/hash.h"
 #include "absl/strings/ascii.h"
 #include "base/limits.h"
 #include "ir/ops/registry.h"
@@ -279,7 +280,8 @@ class GraphParser {
   LiteralReader& literals_;
   int depth_;
   Graph graph_;
-  absl::flat_hash_map<std::pair<std::string, int64_t>, Value*> values_;
+  using Key = std::pair<std::string, int64_t>;
+  std::unordered_map<Key, Value*, absl::Hash<Key>> values_;
 };
 
 }  // namespace

@@ -1,9 +1,9 @@
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <variant>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "ir/restore.h"
 #include "ir/text.h"
 #include "ir/text/attributes.h"
@@ -166,7 +166,7 @@ class GraphPrinter {
   int depth_;
   std::string& out_;
   std::vector<std::string> labels_;  // By id.
-  absl::flat_hash_map<std::string_view, int64_t> name_counts_;
+  std::unordered_map<std::string_view, int64_t> name_counts_;
 };
 
 }  // namespace

@@ -1,6 +1,8 @@
 # These link the shared library alone, as users do.
 foreach name, api_sources : {
   'api': files('c_api_test.cc', 'cpp_api_test.cc'),
+  # It replaces operator new, so it is a program of its own.
+  'out_of_memory': files('out_of_memory_test.cc'),
 }
   test(
     name,

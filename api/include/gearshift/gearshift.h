@@ -26,7 +26,7 @@ struct DLManagedTensor;
 //   ge::Result<ge::Session> session = model->CreateSession();
 //   ge::Result<ge::NamedTensors> outputs = session->Run({{"x", tensor}});
 //
-// Failures, running out of memory included, come back as a Status. Later
+// Failures come back as a Status, never as an exception. Later
 // releases add members at the end of the structs.
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
 inline namespace v1 {
