@@ -9,6 +9,7 @@ sources += files(
   'passes/decompose.cc',
   'passes/forget_choices.cc',
   'passes/lift_windows.cc',
+  'passes/lower_conv_transpose.cc',
   'pipeline.cc',
   'plan.cc',
   'program.cc',

@@ -12,7 +12,8 @@ absl::Status RunPipeline(ir::Graph& graph, const CompileOptions& options,
                          const KernelContext& context) {
   ir::Passes passes;
   for (const ir::Passes& group : {
-           ir::Passes{ForgetChoicesPass(), LiftWindowsPass()},
+           ir::Passes{ForgetChoicesPass(), LowerConvTransposePass(),
+                      LiftWindowsPass()},
            ir::SimplificationPasses(),
            options.extra_passes,
            ir::Passes{DecomposePass(context), *ir::FindPass("ConstantFolding"),

@@ -36,6 +36,7 @@ void AddConvKernels(KernelRegistry& registry);
 void AddMatMulKernels(KernelRegistry& registry);
 void AddMovementKernels(KernelRegistry& registry);
 void AddNormalizationKernels(KernelRegistry& registry);
+void AddResizeKernels(KernelRegistry& registry);
 void AddSweepKernels(KernelRegistry& registry);
 void AddWindowKernels(KernelRegistry& registry);
 void AddWinogradKernels(KernelRegistry& registry);

@@ -11,6 +11,7 @@ void AddKernels(KernelRegistry& registry) {
   AddMatMulKernels(registry);
   AddMovementKernels(registry);
   AddNormalizationKernels(registry);
+  AddResizeKernels(registry);
   AddSweepKernels(registry);
   // The general convolution first: the special ones are preferred to it.
   AddConvKernels(registry);

@@ -14,6 +14,7 @@ sources += files(
   'simd/rows.cc',
   'simd/window.cc',
   'simd/winograd.cc',
+  'resize.cc',
   'strided_view.cc',
   'sweep.cc',
   'sweep_kernels.cc',

@@ -107,8 +107,23 @@ void Slide(const WindowPass& pass) {
   }
 }
 
+void Resample(const ResampledRow& row) {
+  for (size_t x = 0; x + 1 < row.starts.size(); ++x) {
+    Vector sum = Splat(-0.0F);  // Adding to it keeps the sign of a zero.
+    for (const Tap& y : row.rows) {
+      for (int64_t i = row.starts[x]; i < row.starts[x + 1]; ++i) {
+        const Tap& tap = row.columns[i];
+        sum = hn::MulAdd(Load(row.plane + y.offset + tap.offset),
+                         Splat(y.weight * tap.weight), sum);
+      }
+    }
+    Store(sum, row.out + x * kLanes);
+  }
+}
+
 constexpr WindowRoutines kRoutines = {Copy, Slide<Mode::kDepthwise>,
-                                      Slide<Mode::kMax>, Slide<Mode::kAverage>};
+                                      Slide<Mode::kMax>, Slide<Mode::kAverage>,
+                                      Resample};
 
 }  // namespace
 }  // namespace ge::cpu::HWY_NAMESPACE

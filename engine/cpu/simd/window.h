@@ -41,11 +41,28 @@ struct WindowPass {
 };
 using WindowFunction = void (*)(const WindowPass& pass);
 
+// One of the inputs that an output is a weighted sum of, along one axis.
+struct Tap {
+  int64_t offset;  // In floats.
+  float weight;
+};
+
+// One output row. Pixel x takes columns[starts[x]] up to columns[starts[x + 1]]
+// of each of `rows`.
+struct ResampledRow {
+  const float* plane;
+  std::span<const Tap> rows;
+  const Tap* columns;
+  std::span<const int64_t> starts;
+  float* out;
+};
+
 struct WindowRoutines {
   void (*copy)(const PaddedCopy& copy);
   WindowFunction depthwise;
   WindowFunction max;
   WindowFunction average;
+  void (*resample)(const ResampledRow& row);
 };
 
 const WindowRoutines& WindowRoutinesFor(Isa isa);

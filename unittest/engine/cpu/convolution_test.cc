@@ -1,0 +1,184 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "base/strings.h"
+#include "unittest/engine/engine_testing.h"
+
+namespace ge::engine {
+namespace {
+
+using testing::ElementsAre;
+
+TEST(DirectConvTest, TakesEveryWindowAndChannelCount) {
+  for (const char* window :
+       {"", ", pads=[1,2,0,1]", ", strides=[2,3], pads=[1,1,1,1]",
+        ", dilations=[2,1], padding=same_lower"}) {
+    for (const int channels : {1, 3, 5, 16, 19}) {
+      ExpectMatchesReference(
+          StrCat("x: f32[2,", channels, ",9,11]; y = Conv(x, f32[21,", channels,
+                 ",2,3] {...}, f32[21] {...}", window, ")"),
+          "Conv/direct");
+    }
+  }
+}
+
+TEST(DirectConvTest, SumsADeepFilterInSeveralPasses) {
+  ExpectMatchesReference(R"(
+      x: f32[1,3100,3,3]; skip: f32[1,70,3,3]
+      r = Neg(skip); c = Conv(x, f32[70,3100,1,1] {...}, f32[70] {...})
+      s = Add(c, r); y = Relu(s))",
+                         "Conv/direct");
+}
+
+TEST(DirectConvTest, TakesGroupsOfAnySize) {
+  for (const char* filter :
+       {"[64,16,3,3] {...}, groups=2", "[32,4,3,3] {...}, groups=8",
+        "[12,8,1,1] {...}, groups=4", "[64,1,3,3] {...}, groups=32"}) {
+    ExpectMatchesReference(
+        StrCat("x: f32[2,32,6,5]; y = Conv(x, f32", filter, ")"),
+        "Conv/direct");
+  }
+}
+
+TEST(DirectConvTest, IgnoresWhatThePaddingLanesHold) {
+  // Dividing by the padding's zeros fills those lanes with NaN.
+  ExpectMatchesReference(R"(
+      x: f32[1,5,4,4]; c = Conv(x, f32[5,5,1,1] {...}); d = Div(c, c)
+      y = Conv(d, f32[7,5,3,3] {...}))",
+                         "Conv/direct");
+}
+
+TEST(DirectConvTest, TakesOneSpatialAxis) {
+  ExpectMatchesReference(
+      "x: f32[2,6,n]; y = Conv(x, f32[9,6,5] {...}, pads=[2,1], strides=[2])",
+      "Conv/direct", {{"n", 300}});
+}
+
+TEST(WinogradTest, TakesWholeAndPartialTiles) {
+  for (const char* image : {"8,8", "7,7", "13,30", "33,26"}) {
+    for (const char* pads : {"[1,1,1,1]", "[0,2,1,0]"}) {
+      ExpectMatchesReference(StrCat("x: f32[2,35,", image,
+                                    "]; y = Conv(x, f32[70,35,3,3] {...}, "
+                                    "f32[70] {...}, pads=",
+                                    pads, ")"),
+                             "Conv/winograd", {}, 2e-5);
+    }
+  }
+}
+
+TEST(WinogradTest, TakesImagesSmallerThanItWasChosenFor) {
+  ExpectMatchesReference(
+      "x: f32[1,16,h,w]; y = Conv(x, f32[16,16,3,3] {...}, pads=[1,1,1,1])",
+      "Conv/winograd", {{"h", 1}, {"w", 2}}, 2e-5);
+}
+
+TEST(WinogradTest, CanBeSwitchedOff) {
+  const auto model =
+      CompileText("x: f32[1,32,28,28]; y = Conv(x, f32[32,32,3,3] {...})",
+                  {.winograd = false});
+  EXPECT_THAT(KernelsOf(*model), testing::Contains("Conv/direct"));
+}
+
+TEST(DepthwiseTest, TakesEveryWindow) {
+  for (const char* window : {"3,3] {...}, pads=[1,1,1,1]",
+                             "5,5] {...}, strides=[2,2], pads=[2,2,2,2]",
+                             "1,7] {...}, dilations=[1,2], pads=[3,9,0,4]"}) {
+    ExpectMatchesReference(StrCat("x: f32[2,21,37,19]; y = Conv(x, f32[21,1,",
+                                  window, ", groups=21)"),
+                           "Conv/depthwise");
+  }
+}
+
+TEST(EpilogueTest, FollowsEveryConvolutionInOneStep) {
+  const std::pair<std::string, std::string> kKernels[] = {
+      {"Conv/direct", "f32[20,20,1,1] {...}"},
+      {"Conv/winograd", "f32[20,20,3,3] {...}, pads=[1,1,1,1]"},
+      {"Conv/depthwise", "f32[20,1,3,3] {...}, pads=[1,1,1,1], groups=20"}};
+  for (const auto& [kernel, filter] : kKernels) {
+    for (const char* epilogue :
+         {"y = Clip(c, min=-0.5, max=1)", "s = Add(c, x); y = Relu(s)",
+          "y = HardSwish(c)", "a = Silu(c); y = Add(x, a)",
+          "a = Softplus(c); t = Tanh(a); y = Mul(c, t)",
+          "a = Relu(c); y = Mul(a, f32[20,1,1] {...})"}) {
+      const std::string text =
+          StrCat("x: f32[2,20,14,15]; c = Conv(x, ", filter, "); ", epilogue);
+      // Errors follow the size of the sums, which a clamp hides.
+      ExpectMatchesReference(text, kernel, {}, 1e-4);
+      EXPECT_THAT(
+          KernelsOf(*CompileText(text)),
+          ElementsAre("TransData/converter", kernel, "TransData/converter"));
+    }
+  }
+}
+
+TEST(PoolTest, TakesEveryWindow) {
+  for (const char* window : {"size=[3,3], strides=[2,2], pads=[1,1,1,1]",
+                             "size=[2,3], strides=[2,2], ceil_mode=1",
+                             "size=[3,2], dilations=[2,1], pads=[2,0,1,1]"}) {
+    const std::string x = "x: f32[2,19,13,22]; y = ";
+    ExpectMatchesReference(StrCat(x, "MaxPool(x, ", window, ")"),
+                           "MaxPool/window");
+    for (const char* counting : {")", ", count_padding=1)"}) {
+      ExpectMatchesReference(StrCat(x, "AveragePool(x, ", window, counting),
+                             "AveragePool/window");
+    }
+  }
+}
+
+TEST(PoolTest, KeepsNaN) {
+  ExpectMatchesReference(
+      "x: f32[1,3,8,8]; r = Sqrt(x); y = MaxPool(r, size=[1,2])",
+      "MaxPool/window");
+}
+
+TEST(ResizeTest, TakesEveryMode) {
+  for (const char* mode : {"nearest", "linear", "cubic", "linear, antialias=1",
+                           "linear, coordinates=align_corners"}) {
+    ExpectMatchesReference(
+        StrCat("x: f32[2,19,7,12]; y = Resize(x, [15,5], axes=[2,3], mode=",
+               mode, ")"),
+        "Resize/resample");
+  }
+  ExpectMatchesReference(
+      "x: f32[1,5,4,4]; y = Resize(x, [10], f32[1] {2.6}, axes=[-1])",
+      "Resize/resample");
+}
+
+TEST(ConvTransposeTest, RunsAsAConvolution) {
+  for (const char* attributes :
+       {"strides=[2,2]", "strides=[2,3], pads=[1,0,2,1]",
+        "strides=[3,1], pads=[0,1,-2,0]"}) {
+    ExpectMatchesReference(
+        StrCat("x: f32[n,6,h,5]; y = ConvTranspose(x, f32[6,5,3,4] {...}, "
+               "f32[10] {...}, groups=2, ",
+               attributes, ")"),
+        "Conv/direct");
+  }
+  ExpectMatchesReference(
+      "x: f32[1,6,n]; y = ConvTranspose(x, f32[6,4,16] {...}, strides=[8], "
+      "pads=[4,4])",
+      "Conv/direct");
+}
+
+TEST(LayoutTest, ChangesOnlyAtTheEdgesOfANetwork) {
+  const std::string text = R"(
+      x: f32[n,3,12,12]
+      a = Conv(x, f32[32,3,3,3] {...})
+      left, right = Split(a, axis=1, parts=2)
+      gate = ReduceMean(left, axes=[2,3], keep_dims=1)
+      gated = Mul(right, gate)
+      joined = Concat(gated, left, axis=1)
+      large = Resize(joined, [20,20], axes=[2,3])
+      masked = Mul(large, f32[20,20] {...})
+      pooled = MaxPool(masked, size=[2,2])
+      y = ReduceMean(pooled, axes=[2,3]))";
+  ExpectMatchesReference(text, "Concat/parts", {{"n", 1}});
+  ExpectMatchesReference(text, "Split/parts", {{"n", 2}});
+  EXPECT_THAT(KernelsOf(*CompileText(text)),
+              testing::Contains("TransData/converter").Times(1));
+}
+
+}  // namespace
+}  // namespace ge::engine

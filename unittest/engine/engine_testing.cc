@@ -1,0 +1,61 @@
+#include "unittest/engine/engine_testing.h"
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/session.h"
+#include "ir/evaluate.h"
+#include "unittest/status_matchers.h"
+
+namespace ge::engine {
+
+ir::Graph WithRandomWeights(std::string_view text) {
+  ir::Graph graph = ir::ParseOrDie(text);
+  for (ir::Value* outline : graph.constants()) {
+    if (outline->constant()->has_data()) continue;
+    const GeTensor data = ir::RandomTensor(
+        outline->type.dtype, *outline->type.StaticShape(), outline->id() + 100);
+    graph.ReplaceUses(
+        *outline,
+        *graph.AddConstant(std::make_shared<const ir::Constant>(data)));
+  }
+  return graph;
+}
+
+std::shared_ptr<const Model> CompileText(std::string_view text,
+                                         const CompileOptions& options) {
+  const auto model = Model::Compile(WithRandomWeights(text), options);
+  EXPECT_OK(model) << text;
+  return model.value_or(nullptr);
+}
+
+std::vector<std::string> KernelsOf(const Model& model) {
+  std::vector<std::string> kernels;
+  for (const ir::Node& node : model.graph().nodes()) {
+    std::string name = model.KernelName(node);
+    if (!name.ends_with("/planner")) kernels.push_back(std::move(name));
+  }
+  return kernels;
+}
+
+void ExpectMatchesReference(std::string_view text, std::string_view kernel,
+                            const ir::SymbolValues& symbols, double tolerance) {
+  SCOPED_TRACE(std::string(text));
+  const ir::Graph graph = WithRandomWeights(text);
+  const ir::Data inputs = RandomInputs(graph, symbols);
+  ASSERT_OK_AND_ASSIGN(const ir::Data expected, EvaluateGraph(graph, inputs));
+  for (const Isa isa : SupportedIsas()) {
+    for (const int threads : {1, 3}) {
+      SCOPED_TRACE(StrCat(isa, " on ", threads, " threads"));
+      ASSERT_OK_AND_ASSIGN(
+          const auto model,
+          Model::Compile(graph, {.threads = threads, .isa = isa}));
+      ASSERT_THAT(KernelsOf(*model), testing::Contains(kernel));
+      ASSERT_OK_AND_ASSIGN(const ir::Data outputs, Session(model).Run(inputs));
+      ASSERT_THAT(outputs, IsCloseTo(expected, tolerance));
+    }
+  }
+}
+
+}  // namespace ge::engine

@@ -1,0 +1,90 @@
+#include "engine/kernel_registry.h"
+
+#include <string>
+#include <vector>
+
+#include "engine/cpu/kernels.h"
+#include "ir/evaluate.h"
+#include "ir/ops/registry.h"
+#include "unittest/engine/engine_testing.h"
+#include "unittest/status_matchers.h"
+
+namespace ge::engine {
+namespace {
+
+using testing::ElementsAre;
+
+std::vector<std::string> Aliases(const KernelQuery& query) {
+  std::vector<std::string> aliases;
+  for (const KernelDefinition* kernel : KernelRegistry::Builtin().Find(query)) {
+    aliases.push_back(kernel->key.alias);
+  }
+  return aliases;
+}
+
+TEST(KernelRegistryTest, ALookUpGivesEveryCandidateThePreferredFirst) {
+  EXPECT_THAT(Aliases({"Conv"}),
+              ElementsAre("winograd", "depthwise", "direct", "reference"));
+  EXPECT_THAT(Aliases({.op = "Conv", .precision = DT_DOUBLE}),
+              ElementsAre("reference"));
+  EXPECT_THAT(Aliases({.op = "Conv", .layout = FORMAT_ND}),
+              ElementsAre("reference"));
+  EXPECT_THAT(Aliases({.op = "Conv", .alias = "direct"}),
+              ElementsAre("direct"));
+  EXPECT_THAT(Aliases({"Conv", Target::kCuda}), ElementsAre());
+  EXPECT_THAT(Aliases({"NoSuchOp"}), ElementsAre());
+}
+
+TEST(KernelRegistryTest, EveryOpHasAKernel) {
+  for (const ir::OpDefinition& op : ir::BuiltinOps()) {
+    EXPECT_THAT(Aliases({op.traits->name}), testing::Contains("reference"));
+  }
+}
+
+TEST(KernelRegistryTest, AKernelIsCreatedAndRunAlone) {
+  ThreadPool pool(1);
+  KernelContext context = {KernelRegistry::Builtin(), DefaultIsa(), pool};
+  const ir::Graph graph =
+      ir::ParseOrDie("x: f32[1,3,3,3]; y = Conv(x, f32[1,3,3,3] {1})");
+  const ir::Node& conv = graph.nodes().front();
+  ir::ValueType& result = conv.result()->type;
+  ASSERT_OK_AND_ASSIGN(
+      result, StoredAs(result, FORMAT_NCHW, cpu::BlockedFormat(context.isa)));
+
+  const auto candidates =
+      context.registry.Find({"Conv", Target::kCpu, DT_FLOAT, FORMAT_NC1HWC0});
+  EXPECT_THAT(candidates[0]->check(conv, context),
+              FailsWith("enough channels"));
+  ASSERT_OK_AND_ASSIGN(
+      const Kernel kernel,
+      CreateKernel(*SelectKernel(conv, FORMAT_NC1HWC0, context), conv,
+                   context));
+  EXPECT_EQ(kernel.name(), "Conv/direct");
+  EXPECT_EQ(kernel.target(), Target::kCpu);
+  EXPECT_EQ(kernel.precision(), DT_FLOAT);
+  EXPECT_EQ(kernel.layout(), FORMAT_NC1HWC0);
+
+  const GeTensor ones = ir::TensorOf("f32[1,3,3,3] {1}");
+  ASSERT_OK_AND_ASSIGN(const ir::Data stored,
+                       RunKernel(kernel, conv, ir::Data{ones, ones}, pool));
+  ASSERT_OK_AND_ASSIGN(const GeTensor plain, ir::Unpacked(stored[0].tensor()));
+  EXPECT_THAT(ir::Data{plain},
+              ir::IsCloseTo({ir::TensorOf("f32[1,1,1,1] {27}")}, 0));
+}
+
+TEST(WeightCacheTest, PacksEachFormOfAWeightOnce) {
+  const ir::Graph graph = ir::ParseOrDie("w = f32[2] {1, 2}; return w");
+  WeightCache cache;
+  int packings = 0;
+  for (const char* form : {"a", "b", "a"}) {
+    EXPECT_OK(
+        cache.Get(*graph.constants()[0], form, [&](const GeTensor& plain) {
+          ++packings;
+          return plain;
+        }));
+  }
+  EXPECT_EQ(packings, 2);
+}
+
+}  // namespace
+}  // namespace ge::engine
