@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "adapters/onnx/attention_parts.h"
+#include "adapters/onnx/layers.h"
 #include "ir/ops/contractions.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
@@ -55,6 +56,8 @@ Values Attention(NodeContext& n) {
         n, n.has_input(4) ? emit::Extent(n, n.input(4), 2) : n.Int(0));
   }
   if (n.has_input(6)) layer.HidePadding(n, n.input(6));
+  // A query that sees no key gives zeros, as in PyTorch and ONNX Runtime.
+  layer.nan_guard = n.has_input(3) || n.has_input(6);
 
   const int64_t step = n.GetInt("qk_matmul_output_mode", 0);
   if (step < 0 || step > 3) {
@@ -131,10 +134,9 @@ Value* RotaryEmbedding(NodeContext& n) {
   const int64_t rotated = n.GetInt("rotary_embedding_dim", 0);
   const ir::Dim width =
       n.RankOf(x) == 3 ? DivideDown(x->type.dim(2), heads) : x->type.dim(3);
-  const absl::Status fits = ir::RequireExtent(n.input(1)->type.dim(-1) * 2,
-                                              rotated != 0 ? rotated : width,
-                                              "twice the width of the caches");
-  if (!fits.ok()) return n.Fail(fits);
+  Require(n, ir::RequireExtent(n.input(1)->type.dim(-1) * 2,
+                               rotated != 0 ? rotated : width,
+                               "twice the width of the caches"));
   const auto angles = [&](size_t cache) {
     return n.has_input(3) ? emit::Gather(n, n.input(cache), n.input(3))
                           : n.input(cache);

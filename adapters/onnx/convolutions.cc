@@ -66,9 +66,9 @@ Value* ConvTranspose(NodeContext& n) {
   if (!CheckWindow(n, window, rank)) return n.Fail(n.status());
   if (std::ssize(extents) == rank + 2)
     extents.erase(extents.begin(), extents.begin() + 2);
-  absl::Status lists = ir::CheckWindowList(extents, rank, 0, "output_shape");
-  lists.Update(ir::CheckWindowList(output_padding, rank, 0, "output_padding"));
-  if (!lists.ok()) return n.Fail(lists);
+  Require(n, ir::CheckWindowList(extents, rank, 0, "output_shape"));
+  Require(n, ir::CheckWindowList(output_padding, rank, 0, "output_padding"));
+  if (!n.ok()) return n.Fail(n.status());
   output_padding.resize(rank);
 
   ir::ConvTranspose op = {.strides = window.strides,
@@ -183,11 +183,9 @@ ir::Window GetWindow(NodeContext& n) {
 }
 
 bool CheckWindow(NodeContext& n, const ir::Window& window, int64_t rank) {
-  absl::Status status =
-      ir::RequireInRange(rank, 1, kMaxRank, "the spatial rank");
-  if (status.ok())
-    status = window.OutputExtents(ir::Dims(rank), ir::Dims(rank)).status();
-  if (!status.ok()) n.Fail(status);
+  Require(n, ir::RequireInRange(rank, 1, kMaxRank, "the spatial rank"));
+  if (n.ok())
+    Require(n, window.OutputExtents(ir::Dims(rank), ir::Dims(rank)).status());
   return n.ok();
 }
 
@@ -196,9 +194,8 @@ ir::Conv GetConv(NodeContext& n, const Value* filter) {
   if (!size.empty()) {
     ir::Dims shape = ir::ToDims(size);
     shape.insert(shape.begin(), {filter->type.dim(0), filter->type.dim(1)});
-    const absl::Status fits =
-        ir::RequireShape(filter->type, shape, "by kernel_shape, the filter");
-    if (!fits.ok()) n.Fail(fits);
+    Require(n, ir::RequireShape(filter->type, shape,
+                                "by kernel_shape, the filter"));
   }
   return {.window = GetWindow(n), .groups = n.GetInt("group", 1)};
 }

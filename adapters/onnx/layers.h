@@ -12,6 +12,11 @@
 // quantised and fused forms of one layer.
 namespace ge::onnx {
 
+// Fails the node unless `check`, one of ir/ops/shape_rules.h, has passed.
+inline void Require(NodeContext& n, const absl::Status& check) {
+  if (!check.ok()) n.Fail(check);
+}
+
 // From the attributes strides, dilations, pads and auto_pad.
 ir::Window GetWindow(NodeContext& n);
 // Whether all is well so far, and the lists of `window` suit `rank` axes.

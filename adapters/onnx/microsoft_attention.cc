@@ -46,11 +46,12 @@ void AddKeyMask(NodeContext& n, AttentionLayer& layer, Value* mask) {
   Value* batch = emit::Extent(n, layer.q, 0);
   if (mask->type.dim(0) == layer.q->type.dim(0))
     return layer.HidePadding(n, mask, penalty);
-  // The last row is the starts, or the ends again if there are none.
+  // One row or two: more fail the run.
   Value* rows =
       emit::Reshape(n, emit::Cast(n, mask, DT_INT64), {-1, batch, 1, 1, 1});
-  Value* starts = emit::Mul(n, emit::Gather(n, rows, -1),
-                            emit::Sub(n, emit::Extent(n, rows, 0), 1));
+  Value* has_starts = emit::Gather(n, n.Ints({0, 1}),
+                                   emit::Sub(n, emit::Extent(n, rows, 0), 1));
+  Value* starts = emit::Mul(n, emit::Gather(n, rows, -1), has_starts);
   if (ir::IsNonNegative(mask->type.dim(0) - layer.q->type.dim(0) * 2 - 1)) {
     n.Refuse("a mask of cumulative lengths is not supported");
   }

@@ -4,6 +4,7 @@
 #include "ir/ops/elementwise.h"
 #include "ir/ops/pooling.h"
 #include "ir/ops/searching.h"
+#include "ir/ops/shape_rules.h"
 
 namespace ge::onnx {
 namespace {
@@ -140,7 +141,11 @@ Value* InstanceNormalization(NodeContext& n) {
 Value* GroupNormalization(NodeContext& n) {
   Value* x = n.input(0);
   GetStashType(n);
-  Value* y = NormalizeGroups(n, n.GetInt("num_groups"));
+  const int64_t groups = n.GetInt("num_groups");
+  Require(n, ir::RequireInRange(groups, 1, INT32_MAX, "num_groups"));
+  Require(
+      n, ir::RequireMultiple(x->type.dim(1), groups, "the number of channels"));
+  Value* y = NormalizeGroups(n, groups);
   // Before opset 21 the scale and bias had an entry for each group.
   if (n.version() >= 21) {
     y = emit::Reshape(n, y, {emit::Extents(n, x, 0, 2), emit::Count(n, x, 2)});

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "adapters/onnx/operators.h"
+#include "adapters/onnx/layers.h"
 #include "ir/ops/activations.h"
 #include "ir/ops/contractions.h"
 #include "ir/ops/shape_rules.h"
@@ -76,7 +76,7 @@ class ActivationReader {
         "x", ir::ValueType::Tensor(DT_DOUBLE, ir::Dims{ir::Dim()}));
     if (clip != 0) x = b.Emit(ir::Clip{.min = -clip, .max = clip}, {x});
     graph->AddOutput("y", Apply(b, activation, x));
-    if (!b.status().ok()) n_.Fail(b.status());
+    Require(n_, b.status());
     return graph;
   }
 
@@ -172,9 +172,9 @@ Values RecurrentLayer(NodeContext& n) {
   const ir::ValueType& weights = n.input(2)->type;
   const ir::Dim units =
       n.Has("hidden_size") ? n.GetInt("hidden_size") : ir::Dim();
-  const absl::Status fits =
-      ir::RequireShape(weights, {count, ir::Dim(), units}, "input R");
-  if (!fits.ok()) return {n.Fail(fits)};
+  Require(n, ir::RequireShape(weights, {count, ir::Dim(), units}, "input R"));
+  Require(n, ir::RequireShape(n.input(1)->type,
+                              {count, weights.dim(1), ir::Dim()}, "input W"));
 
   Value* x =
       batch_first ? emit::Transpose(n, n.input(0), {1, 0, 2}) : n.input(0);

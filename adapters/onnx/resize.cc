@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "adapters/onnx/operators.h"
+#include "adapters/onnx/layers.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/reductions.h"
 #include "ir/ops/shape_rules.h"
@@ -116,9 +116,6 @@ void DropUnchangedAxes(NodeContext& n, const Value* x, ir::Resize& op,
 Value* EmitResize(NodeContext& n, ir::Resize op, Value* x, Target target) {
   DropUnchangedAxes(n, x, op, target);
   if (op.axes.empty()) return x;
-  // Until opset 19 corners were aligned with the whole cells of the result.
-  if (op.coordinates == Coordinates::kAlignCorners && n.version() < 19)
-    target.scales = nullptr;
   const DataType dtype = x->type.dtype;
   const bool cast = op.mode != Interpolation::kNearest && !IsFloat(dtype);
   if (cast) x = emit::Cast(n, x, BitWidth(dtype) <= 16 ? DT_FLOAT : DT_DOUBLE);
@@ -129,11 +126,7 @@ Value* EmitResize(NodeContext& n, ir::Resize op, Value* x, Target target) {
 
 Value* ResizeByScales(NodeContext& n, const ir::Resize& op, Value* x,
                       Value* scales, Value* region = nullptr) {
-  if (const absl::Status fits =
-          ir::RequireShape(scales->type, {std::ssize(op.axes)}, "scales");
-      !fits.ok()) {
-    return n.Fail(fits);
-  }
+  Require(n, ir::RequireShape(scales->type, {std::ssize(op.axes)}, "scales"));
   return EmitResize(n, op, x,
                     {ScaledExtents(n, x, op.axes, scales), scales, region});
 }
@@ -192,7 +185,11 @@ Value* NonEmptyInput(NodeContext& n, size_t i) {
 Value* Resize(NodeContext& n) {
   if (n.version() < 11) return ResizeAsymmetrically(n);
   Value* x = n.input(0);
-  const ir::Resize op = GetResize(n);
+  ir::Resize op = GetResize(n);
+  // Since opset 19 the length that a scale gives may be fractional.
+  if (op.coordinates == Coordinates::kAlignCorners && n.version() >= 19) {
+    op.coordinates = Coordinates::kAlignScaledCorners;
+  }
   const int policy = n.GetChoice("keep_aspect_ratio_policy",
                                  {"stretch", "not_larger", "not_smaller"});
   Value* region = NonEmptyInput(n, 1);

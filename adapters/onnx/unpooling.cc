@@ -17,12 +17,11 @@ Value* UnpooledShape(NodeContext& n, Value* x) {
   const std::vector<int64_t> strides = n.GetInts("strides");
   const std::vector<int64_t> pads = n.GetInts("pads");
   const size_t rank = size.size();
-  absl::Status lists = ir::CheckWindowList(size, rank, 1, "kernel_shape");
-  lists.Update(ir::CheckWindowList(strides, rank, 1, "strides"));
-  lists.Update(ir::CheckWindowList(pads, 2 * rank, 0, "pads"));
-  lists.Update(
-      ir::RequireRank(x->type, rank + 2, "by kernel_shape, the input"));
-  if (!lists.ok()) return n.Fail(lists);
+  Require(n, ir::CheckWindowList(size, rank, 1, "kernel_shape"));
+  Require(n, ir::CheckWindowList(strides, rank, 1, "strides"));
+  Require(n, ir::CheckWindowList(pads, 2 * rank, 0, "pads"));
+  Require(n, ir::RequireRank(x->type, rank + 2, "by kernel_shape, the input"));
+  if (!n.ok()) return n.Fail(n.status());
   emit::IntList shape = {emit::Extents(n, x, 0, 2)};
   for (size_t i = 0; i < rank; ++i) {
     Value* last = emit::Sub(n, emit::Extent(n, x, i + 2), 1);

@@ -1,6 +1,7 @@
 #include "ir/ops/resize.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <vector>
 
@@ -31,6 +32,8 @@ Float Coordinate(Resize::Coordinates how, const Resize::Axis& axis, Float i) {
     case kHalfPixelCentered:
       return inputs / 2 * (1 - outputs / length) + (i + kHalf) / scale - kHalf;
     case kAlignCorners:
+      return axis.output == 1 ? 0 : i * (inputs - 1) / (outputs - 1);
+    case kAlignScaledCorners:
       return axis.output == 1 ? 0 : i * (inputs - 1) / (length - 1);
     case kAsymmetric:
       return i / scale;
@@ -47,6 +50,22 @@ Float Coordinate(Resize::Coordinates how, const Resize::Axis& axis, Float i) {
       break;
   }
   return (i + kHalf) / scale - kHalf;
+}
+
+// The coordinate for kNearest, where the last bit can decide the cell.
+// Frameworks round down and up in float32, and take what is a tie on paper for
+// one when they round to the nearest.
+double NearestCoordinate(const Resize& op, const Resize::Axis& axis,
+                         int64_t i) {
+  using enum Resize::Rounding;
+  if ((op.rounding == kDown || op.rounding == kUp) &&
+      op.coordinates != Resize::Coordinates::kHalfPixelCentered) {
+    return Coordinate<float>(op.coordinates, axis, i);
+  }
+  const double x = Coordinate<double>(op.coordinates, axis, i);
+  const double tie = std::round(2 * x) / 2;
+  const double noise = axis.scale != 0 ? FLT_EPSILON : 16 * DBL_EPSILON;
+  return std::abs(x - tie) <= noise * (std::abs(x) + 1) ? tie : x;
 }
 
 double RoundToCell(Resize::Rounding rounding, double x) {
@@ -175,10 +194,10 @@ AxisSamples Resize::Samples(const Axis& axis) const {
   if (!nearest)
     samples.taps = 2 * static_cast<int64_t>(std::ceil(radius * width));
   for (int64_t i = 0; i < axis.output; ++i) {
-    // Frameworks round in float32, and a tie has to fall as it does there.
-    double x = nearest ? Coordinate<float>(coordinates, axis, i)
+    double x = nearest ? NearestCoordinate(*this, axis, i)
                        : Coordinate<double>(coordinates, axis, i);
     if (coordinates == Coordinates::kRegion) {
+      // In float32, so that a region that ends at 1 ends on the last cell.
       const float rounded = Coordinate<float>(coordinates, axis, i);
       if (!(rounded >= 0 && rounded <= last)) samples.outside.push_back(i);
     }

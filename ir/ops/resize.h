@@ -38,12 +38,13 @@ struct Resize {
     kHalfPixel,           // (i + 0.5) / s - 0.5
     kHalfPixelCentered,   // The same, with the centres of the two aligned.
     kHalfPixelOrFirst,    // The same as kHalfPixel, but 0 if m is 1.
-    kAlignCorners,        // i * (n - 1) / (n * s - 1)
+    kAlignCorners,        // i * (n - 1) / (m - 1)
     kAsymmetric,          // i / s
     kAsymmetricMidpoint,  // (i + 0.5) / s
     // Corners aligned with `region`: each axis's start, then each one's end, as
     // fractions of n - 1. Samples outside the input are `fill`.
     kRegion,
+    kAlignScaledCorners,  // i * (n - 1) / (n * s - 1)
   };
   enum class Rounding { kHalfDown, kHalfUp, kDown, kUp };  // For kNearest.
 
@@ -61,7 +62,8 @@ struct Resize {
     visit("mode", mode, {"nearest", "linear", "cubic"});
     visit("coordinates", coordinates,
           {"half_pixel", "half_pixel_centered", "half_pixel_or_first",
-           "align_corners", "asymmetric", "asymmetric_midpoint", "region"});
+           "align_corners", "asymmetric", "asymmetric_midpoint", "region",
+           "align_scaled_corners"});
     visit("rounding", rounding, {"half_down", "half_up", "down", "up"});
     visit("cubic_coefficient", cubic_coefficient);
     visit("antialias", antialias);

@@ -7,3 +7,4 @@ suites += {
     'verifier_test.cc',
   ),
 }
+subdir('ops')

@@ -1,0 +1,10 @@
+suites += {
+  'ops': files(
+    'elementwise_test.cc',
+    '../emit_test.cc',
+    'layers_test.cc',
+    'op_testing.cc',
+    'sampling_test.cc',
+    'shapes_test.cc',
+  ),
+}
