@@ -109,6 +109,17 @@ import('pkgconfig').generate(
   subdirs: ['.', 'gearshift'],
 )
 
+configure_file(
+  input: 'api/gearshiftConfig.cmake.in',
+  output: 'gearshiftConfig.cmake',
+  configuration: {
+    'includedir': get_option('prefix') / get_option('includedir'),
+    'libdir': get_option('prefix') / get_option('libdir'),
+  },
+  install_dir: get_option('libdir') / 'cmake/gearshift',
+  install_tag: 'devel',
+)
+
 executable(
   'gearshift',
   cli_sources,

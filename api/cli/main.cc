@@ -89,6 +89,10 @@ absl::Status Dispatch(int argc, char** argv) {
                                             "\nmodules: none"));
   const std::vector<CommandEntry> entries = AllCommands();
   const auto parsers = AddCommands(root, entries);
+  if (argc > 1 && argv[1][0] != '-' && !parsers.contains(argv[1])) {
+    return UsageError(
+        StrCat("unknown command ", Quoted(argv[1]), "\n", root.help()));
+  }
   try {
     root.parse(argc, argv);
   } catch (const CLI::CallForVersion& version) {

@@ -1,5 +1,7 @@
 #include "api/python/border.h"
 
+#include <unistd.h>
+
 #include <memory>
 #include <string>
 #include <string_view>
@@ -44,6 +46,16 @@ void Raise(const absl::Status& error) {
       ToPython(absl::AsciiStrToLower(absl::StatusCodeToString(error.code())));
   PyErr_SetObject(error_type, exception.ptr());
   throw nb::python_error();
+}
+
+void RetakeGil(PyThreadState* state) {
+  try {
+    PyEval_RestoreThread(state);
+  } catch (...) {
+    // Before 3.14, a Python that is exiting ends the thread by unwinding it,
+    // which would run our destructors without the GIL. Later ones do this.
+    while (true) pause();
+  }
 }
 
 absl::Status TakePythonError() {

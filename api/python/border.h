@@ -42,12 +42,17 @@ T Unwrap(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
+// PyEval_RestoreThread, but safe in a daemon thread that outlives Python.
+void RetakeGil(PyThreadState* state);
+
 // Runs `work`, which returns a Status or StatusOr, while other threads may run
 // Python.
 template <typename Work>
 auto WithoutGil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return api::Guarded(work);
+  PyThreadState* state = PyEval_SaveThread();
+  auto result = api::Guarded(work);
+  RetakeGil(state);
+  return result;
 }
 
 // Turns the pending Python exception into a status. One that is not an error,

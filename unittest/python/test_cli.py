@@ -48,7 +48,7 @@ def test_help_goes_to_stdout(cli):
     ("words", "cause"),
     [
         ("", "expected a command"),
-        ("fly", "fly"),
+        ("fly m.getxt", 'unknown command "fly"'),
         ("info", "MODEL"),
         ("info m.getxt --nope", "--nope"),
         ("convert m.getxt", "--output"),

@@ -25,6 +25,17 @@ def compiled(text, **options):
     return gearshift.load(text.encode()).compile(**options)
 
 
+def run_script(build_dir, script, *arguments):
+    done = subprocess.run(
+        [sys.executable, "-c", script, *arguments],
+        env={**os.environ, "PYTHONPATH": str(build_dir / "python")},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+
+
 @pytest.fixture(scope="module")
 def negate():
     return compiled("x: f32[*]; y = Neg(x)")
@@ -380,10 +391,30 @@ def test_it_shares_a_process(order, build_dir, source_dir):
     if "torch" in order and not importlib.util.find_spec("torch"):
         pytest.skip("PyTorch is not installed")
     model = source_dir / "examples/digits/digits.onnx"
-    done = subprocess.run(
-        [sys.executable, "-c", _NEIGHBOURS, model, *order.split()],
-        env={**os.environ, "PYTHONPATH": str(build_dir / "python")},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
+    run_script(build_dir, _NEIGHBOURS, model, *order.split())
+
+
+_FORK_AND_EXIT = """
+import os, threading, time
+import numpy as np
+import gearshift
+
+model = gearshift.load(b"x: f32[*]; y = Neg(x)").compile(threads=2)
+feeds = {"x": np.ones(1 << 18, np.float32)}
+model.run(feeds)
+if os.fork() == 0:
+    os._exit(int(model.run(feeds)["y"][-1] != -1))
+assert os.wait()[1] == 0
+
+def serve():
+    while True:
+        model.run(feeds)
+
+for _ in range(3):
+    threading.Thread(target=serve, daemon=True).start()
+time.sleep(0.05)
+"""
+
+
+def test_a_server_can_fork_and_exit_while_its_threads_run(build_dir):
+    run_script(build_dir, _FORK_AND_EXIT)

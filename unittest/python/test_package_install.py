@@ -122,6 +122,22 @@ def test_graph_engine_programs_find_their_headers(run):
     assert run("cpp", code) == "8"
 
 
+def test_cmake_finds_the_package(run, installed, tmp_path):
+    if not shutil.which("cmake"):
+        pytest.skip("CMake is not installed")
+    (tmp_path / "main.c").write_text(examples("c-api.md", "c")[0].values[1])
+    (tmp_path / "CMakeLists.txt").write_text("""
+        cmake_minimum_required(VERSION 3.16)
+        project(user C)
+        find_package(gearshift REQUIRED)
+        add_executable(main main.c)
+        target_link_libraries(main gearshift::gearshift)
+    """)
+    folder = Path(installed["LD_LIBRARY_PATH"]) / "cmake/gearshift"
+    run("sh", f"cmake -B b -Dgearshift_DIR='{folder}' && cmake --build b")
+    assert run("sh", "b/main") == "10 scores\n"
+
+
 def exported(library):
     listing = output_of("nm", "-DC", "--defined-only", library)
     return [line.split(maxsplit=2)[2] for line in listing.splitlines()]
