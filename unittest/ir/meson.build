@@ -1,5 +1,6 @@
 suites += {
   'ir': files(
+    'compatibility_test.cc',
     'dot_test.cc',
     'ge_file_test.cc',
     'ops/data_flow_test.cc',
