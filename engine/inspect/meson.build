@@ -1,5 +1,4 @@
 sources += files(
-  'logical_form.cc',
   'profile.cc',
   'steps.cc',
   'verify.cc',

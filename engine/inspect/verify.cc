@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "engine/inspect/logical_form.h"
 #include "engine/inspect/steps.h"
 #include "engine/model.h"
 #include "engine/session.h"
@@ -27,25 +26,28 @@ using ir::Node;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-Difference CompareElements(const GeTensor& actual, const GeTensor& expected) {
-  const absl::StatusOr<Comparison> comparison =
-      CompareTensors(actual, expected);
-  if (!comparison.ok()) {
-    return {.error = kInfinity,
-            .detail = StrCat(comparison.status().message())};
-  }
-  if (comparison->mismatches == 0) return {};
+absl::StatusOr<Difference> CompareElements(const GeTensor& stored_actual,
+                                           const GeTensor& stored_expected) {
+  GE_ASSIGN_OR_RETURN(const GeTensor actual, ir::Unpacked(stored_actual));
+  GE_ASSIGN_OR_RETURN(const GeTensor expected, ir::Unpacked(stored_expected));
+  GE_ASSIGN_OR_RETURN(const Comparison comparison,
+                      CompareTensors(actual, expected));
+  if (comparison.mismatches == 0) return Difference();
   double scale = 0;
   if (IsFloat(TypeOf(expected)) || IsComplex(TypeOf(expected))) {
     const Statistics range = ComputeStatistics(expected).value_or(Statistics());
     scale = std::max({0.0, -range.min, range.max});
   }
-  const int64_t at = comparison->max_error_position;
-  return {.error = scale > 0 ? comparison->max_error / scale : kInfinity,
-          .detail = StrCat("element ",
-                           FormatList(IndexOfPosition(at, DimsOf(expected))),
-                           " is ", FormatElement(actual, at), ", not ",
-                           FormatElement(expected, at))};
+  const int64_t at = comparison.max_error_position;
+  return Difference{
+      .error = scale > 0 ? comparison.max_error / scale : kInfinity,
+      .detail = StrCat(
+          "element ", FormatList(IndexOfPosition(at, DimsOf(expected))), " is ",
+          FormatElement(actual, at), ", not ", FormatElement(expected, at))};
+}
+
+Difference Failed(const absl::Status& error) {
+  return {.error = kInfinity, .detail = StrCat(error.message())};
 }
 
 std::string DescribeType(const Datum& datum) {
@@ -53,7 +55,7 @@ std::string DescribeType(const Datum& datum) {
   return StrCat("a sequence of ", datum.sequence().tensors.size());
 }
 
-// Both are in logical form.
+// The two may be stored in different layouts.
 Difference Compare(std::string name, const Datum& actual,
                    const Datum& expected) {
   Difference worst;
@@ -62,7 +64,8 @@ Difference Compare(std::string name, const Datum& actual,
              .detail = StrCat("it is ", DescribeType(actual), ", not ",
                               DescribeType(expected))};
   } else if (expected.is_tensor()) {
-    worst = CompareElements(actual.tensor(), expected.tensor());
+    const auto found = CompareElements(actual.tensor(), expected.tensor());
+    worst = found.ok() ? *found : Failed(found.status());
   } else if (expected.is_sequence()) {
     for (size_t i = 0; i < expected.sequence().tensors.size(); ++i) {
       const Difference next = Compare("", actual.sequence().tensors[i],
@@ -91,9 +94,8 @@ class Investigation {
     GE_ASSIGN_OR_RETURN(const auto model, Model::Compile(graph_, options_));
     Session session(model);
     GE_ASSIGN_OR_RETURN(const Data actual, session.Run(inputs_));
-    GE_ASSIGN_OR_RETURN(expected_, Evaluate(graph_, [](auto&&...) {}));
-    Verification result;
-    GE_ASSIGN_OR_RETURN(result.outputs, CompareOutputs(actual));
+    GE_ASSIGN_OR_RETURN(expected_, EvaluateGraph(graph_, inputs_));
+    Verification result = {.outputs = CompareOutputs(actual)};
     const std::optional<Difference> wrong = FirstWrong(result.outputs);
     if (!wrong) return result;
 
@@ -105,16 +107,7 @@ class Investigation {
   }
 
  private:
-  absl::StatusOr<Data> Evaluate(const Graph& graph,
-                                ir::Observer observe) const {
-    GE_ASSIGN_OR_RETURN(const Graph logical, ToLogical(graph));
-    GE_ASSIGN_OR_RETURN(const Data inputs, ToLogical(inputs_));
-    return EvaluateGraph(logical, inputs, observe);
-  }
-
-  absl::StatusOr<std::vector<Difference>> CompareOutputs(
-      Arguments outputs) const {
-    GE_ASSIGN_OR_RETURN(const Data actual, ToLogical(outputs));
+  std::vector<Difference> CompareOutputs(Arguments actual) const {
     std::vector<Difference> differences;
     for (size_t i = 0; i < actual.size(); ++i) {
       differences.push_back(
@@ -139,10 +132,10 @@ class Investigation {
         if (!is_new || value->name.empty()) entry->second = Datum();
       }
     };
-    return Evaluate(graph_, record).status();
+    return EvaluateGraph(graph_, inputs_, record).status();
   }
 
-  // The first of these logical results that differs from the value of the same
+  // The first of these results that differs from the value of the same
   // name in the source graph.
   std::optional<Difference> CompareByName(const Node& node,
                                           Arguments results) const {
@@ -158,17 +151,13 @@ class Investigation {
 
   std::optional<Difference> CheckRewritten(const Graph& rewritten) const {
     std::optional<Difference> inner;
-    const absl::StatusOr<Data> outputs =
-        Evaluate(rewritten, [&](const Node& node, Arguments results) {
+    const absl::StatusOr<Data> outputs = EvaluateGraph(
+        rewritten, inputs_, [&](const Node& node, Arguments results) {
           if (!inner) inner = CompareByName(node, results);
         });
-    const absl::StatusOr<std::vector<Difference>> differences =
-        outputs.ok() ? CompareOutputs(*outputs) : outputs.status();
-    if (!differences.ok()) {
-      return Difference{.error = kInfinity,
-                        .detail = StrCat(differences.status().message())};
-    }
-    const std::optional<Difference> output = FirstWrong(*differences);
+    if (!outputs.ok()) return Failed(outputs.status());
+    const std::optional<Difference> output =
+        FirstWrong(CompareOutputs(*outputs));
     return output && inner ? inner : output;
   }
 
@@ -197,15 +186,15 @@ class Investigation {
     return fault;
   }
 
-  // Compares logical results with the reference's for the step's own operands.
-  absl::StatusOr<std::optional<Difference>> CheckStep(const StepReport& step,
-                                                      Arguments results) const {
+  // Compares the results with the reference's for the step's own operands.
+  absl::StatusOr<std::optional<Difference>> CheckStep(
+      const StepReport& step) const {
     GE_ASSIGN_OR_RETURN(const Data expected,
-                        EvaluateLogically(step.node, step.operands));
+                        EvaluateOp(step.node.op(), step.operands));
     std::vector<Difference> differences;
-    for (size_t i = 0; i < results.size(); ++i) {
+    for (size_t i = 0; i < expected.size(); ++i) {
       differences.push_back(
-          Compare(step.node.result(i)->name, results[i], expected[i]));
+          Compare(step.node.result(i)->name, step.results[i], expected[i]));
     }
     return FirstWrong(differences);
   }
@@ -216,9 +205,8 @@ class Investigation {
     std::optional<Difference> drifted;
     const auto check = [&](const StepReport& step) -> absl::Status {
       if (fault || step.node.op().traits().random) return absl::OkStatus();
-      GE_ASSIGN_OR_RETURN(const Data results, ToLogical(step.results));
-      if (!drifted) drifted = CompareByName(step.node, results);
-      GE_ASSIGN_OR_RETURN(const auto wrong, CheckStep(step, results));
+      if (!drifted) drifted = CompareByName(step.node, step.results);
+      GE_ASSIGN_OR_RETURN(const auto wrong, CheckStep(step));
       if (!wrong) return absl::OkStatus();
       fault = Fault{.kind = Fault::Kind::kKernel,
                     .culprit = DescribeStep(session.model(), step.node).kernel,

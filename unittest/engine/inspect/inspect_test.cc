@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "engine/inspect/logical_form.h"
 #include "engine/inspect/profile.h"
 #include "engine/inspect/steps.h"
 #include "engine/inspect/verify.h"
@@ -110,16 +109,6 @@ TEST(VerifyModelTest, BlamesNobodyForASmallErrorThatTheModelMagnifies) {
   ASSERT_TRUE(result.fault);
   EXPECT_EQ(result.fault->kind, Fault::Kind::kAccumulated);
   EXPECT_EQ(result.fault->first.name, "y");
-}
-
-TEST(LogicalFormTest, UndoesPacking) {
-  const Graph graph = ParseOrDie(
-      "x: f32[2,3,2,2]; y = TransData(x, origin=NCHW, to=NC1HWC0/8)");
-  const ir::Data inputs = RandomInputs(graph);
-  ASSERT_OK_AND_ASSIGN(const ir::Data packed, EvaluateGraph(graph, inputs));
-  EXPECT_THAT(packed[0].dims(), ElementsAre(2, 1, 2, 2, 8));
-  EXPECT_THAT(*ToLogical(packed), ir::IsCloseTo(inputs, 0));
-  EXPECT_TRUE(ToLogical(graph)->nodes().empty());
 }
 
 template <typename Step>
