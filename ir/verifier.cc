@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "base/limits.h"
+#include "formats/layout.h"
+#include "graph/format_names.h"
 #include "ir/evaluate.h"
 
 namespace ge::ir {
@@ -44,10 +46,37 @@ absl::Status VerifyNames(std::string_view role,
   return InvalidArgument("two ", role, "s are named ", Quoted(*repeated));
 }
 
+// Kernels read a packed input or constant by its logical shape. Where C0 is not
+// stated, the data goes through a TransData, which does its own check.
+absl::Status VerifyPacking(const ValueType& type) {
+  if (!type.storage || GetC0Value(type.storage->format) < 0)
+    return absl::OkStatus();
+  const Dim room = Product(type.storage->shape);
+  if (!room.is_constant()) return absl::OkStatus();
+  const std::optional<std::vector<int64_t>> dims = type.StaticShape();
+  if (!dims) {
+    return InvalidArgument("a fixed storage shape needs a fixed shape, got ",
+                           type);
+  }
+  const absl::StatusOr<Layout> layout =
+      Layout::OfFormat(*dims, type.format, type.storage->format, type.dtype);
+  if (!layout.ok() || room == layout->size()) return absl::OkStatus();
+  return InvalidArgument(type, " is stored in ", type.storage->format, " as ",
+                         FormatList(layout->StorageDims()), ", got ",
+                         FormatList(type.storage->shape));
+}
+
+bool SameStorage(const ValueType& a, const ValueType& b) {
+  if (!a.storage || !b.storage) return !a.storage && !b.storage;
+  return a.format == b.format && a.storage->format == b.storage->format &&
+         !DimsDiffer(a.storage->shape, b.storage->shape);
+}
+
 absl::Status VerifyConstant(const Constant& constant) {
   const GeTensorDesc& desc = constant.desc();
   GE_RETURN_IF_ERROR(VerifyType(FromDesc(desc)));
   if (!constant.has_data()) return absl::OkStatus();
+  GE_RETURN_IF_ERROR(VerifyPacking(FromDesc(desc)));
   return CountBytes(desc.GetDataType(), desc.dims()).status();
 }
 
@@ -58,6 +87,15 @@ absl::Status CheckAgreement(const ValueType& stored, const ValueType& actual) {
   };
   return InvalidArgument("the type is ", describe(actual),
                          ", but is stored as ", describe(stored));
+}
+
+absl::Status VerifyConstantValue(const Value& value) {
+  GE_RETURN_IF_ERROR(VerifyConstant(*value.constant()));
+  GE_RETURN_IF_ERROR(VerifyType(value.type));
+  const ValueType actual = value.constant()->Type();
+  GE_RETURN_IF_ERROR(CheckAgreement(value.type, actual));
+  if (SameStorage(value.type, actual)) return absl::OkStatus();
+  return InvalidArgument("its type and its data have different storage forms");
 }
 
 // Walks one graph in order, and notes the values that are defined so far.
@@ -102,6 +140,7 @@ class GraphVerifier {
   absl::Status VerifyInput(const Input& input) {
     values_[input.value->id()].value = input.value;
     GE_RETURN_IF_ERROR(VerifyType(input.value->type));
+    GE_RETURN_IF_ERROR(VerifyPacking(input.value->type));
     if (!input.default_value) return absl::OkStatus();
     GE_RETURN_IF_ERROR(VerifyConstant(*input.default_value));
     const ValueType fallback = FromDesc(input.default_value->desc());
@@ -117,12 +156,10 @@ class GraphVerifier {
       if (known == &value) return absl::OkStatus();
       if (known == nullptr && value.constant()) {
         known = &value;
-        absl::Status status = VerifyConstant(*value.constant());
-        if (status.ok()) status = VerifyType(value.type);
-        if (status.ok()) {
-          status = CheckAgreement(value.type, value.constant()->Type());
-        }
-        return WithContext(status, "constant " + Quoted(value.name));
+        const absl::Status status = VerifyConstantValue(value);
+        return status.ok()
+                   ? status
+                   : WithContext(status, "constant " + Quoted(value.name));
       }
     }
     return InvalidArgument("value ", Quoted(value.name),
@@ -213,6 +250,10 @@ absl::Status Verify(const Graph& graph) {
   std::vector<std::string_view> outputs;
   for (const Output& output : graph.outputs()) outputs.push_back(output.name);
   GE_RETURN_IF_ERROR(VerifyNames("output", std::move(outputs)));
+  return VerifyBody(graph);
+}
+
+absl::Status VerifyBody(const Graph& graph) {
   return GraphVerifier(graph, 0).Run();
 }
 

@@ -10,6 +10,8 @@ namespace ge::ir {
 // and outputs, subgraphs and limits, in linear time. A stored type may be more
 // or less precise than the inferred one, but must not contradict it.
 absl::Status Verify(const Graph& graph);
+// The same for what may be a subgraph, whose inputs and outputs need no names.
+absl::Status VerifyBody(const Graph& graph);
 
 // Refuses negative dimensions, a shape past the limits, and storage that has no
 // room for the elements.

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +16,18 @@
 
 namespace ge::cli {
 namespace {
+
+// Nothing if it depends on more than the types of the inputs.
+absl::StatusOr<std::optional<int64_t>> ArenaBytes(
+    const std::shared_ptr<const engine::Model>& model,
+    const ir::Types& inputs) {
+  if (!std::ranges::all_of(inputs, &ir::ValueType::is_tensor))
+    return std::nullopt;
+  const absl::StatusOr<int64_t> bytes =
+      engine::Session(model).ArenaBytes(inputs);
+  if (absl::IsFailedPrecondition(bytes.status())) return std::nullopt;
+  return bytes;
+}
 
 class ExplainCommand : public Command {
  public:
@@ -36,22 +50,16 @@ class ExplainCommand : public Command {
                           ? fallback->Type()
                           : ExactType(inputs[i]));
     }
-    const absl::StatusOr<int64_t> arena =
-        engine::Session(model).ArenaBytes(types);
-    // The one refusal that is no fault of the inputs: shapes depend on data.
-    if (!absl::IsFailedPrecondition(arena.status())) {
-      GE_RETURN_IF_ERROR(arena.status());
-    }
+    GE_ASSIGN_OR_RETURN(const std::optional<int64_t> arena,
+                        ArenaBytes(model, types));
     GE_ASSIGN_OR_RETURN(const auto steps, engine::ExplainSteps(*model, types));
     if (json_) {
-      PrintJson(
-          Json::Object({{"steps", StepsToJson(steps)},
-                        {"arena_bytes", arena.ok() ? Json(*arena) : Json()}}));
+      PrintJson(Json::Object({{"steps", StepsToJson(steps)},
+                              {"arena_bytes", arena ? Json(*arena) : Json()}}));
     } else {
       Print(StrCat(StepsToText(steps), "Nodes: ", graph.nodes().size(),
                    ", steps: ", steps.size(), ", arena: ",
-                   arena.ok() ? FormatBytes(*arena) : "depends on the data",
-                   "\n"));
+                   arena ? FormatBytes(*arena) : "depends on the data", "\n"));
     }
     return absl::OkStatus();
   }

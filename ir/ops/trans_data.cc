@@ -46,10 +46,25 @@ absl::StatusOr<Dims> StorageShapeOf(const Dims& shape, const TransData& op,
   return stored;
 }
 
+// A file may state any storage shape, and converting must not read past it.
+absl::Status CheckStoredSize(const ValueType& x, Format origin) {
+  const auto dims = x.StaticShape();
+  if (!x.storage || !dims) return absl::OkStatus();
+  const auto source =
+      Layout::OfFormat(*dims, origin, x.storage->format, x.dtype);
+  if (!source.ok() || !Differ(source->size(), Product(x.storage->shape))) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument(x, " is stored in ", x.storage->format, " as ",
+                         FormatList(source->StorageDims()), ", got ",
+                         FormatList(x.storage->shape));
+}
+
 }  // namespace
 
 absl::StatusOr<ValueType> TransData::Infer(const Operands& in) const {
   GE_RETURN_IF_ERROR(CheckHasLayout(to));
+  GE_RETURN_IF_ERROR(CheckStoredSize(in[0], origin));
   ValueType result = TensorLike(in[0]);
   result.format = origin;
   if (to == origin) return result;
@@ -68,11 +83,6 @@ absl::Status TransData::Reference(Arguments in, Results out) const {
                       Layout::OfFormat(dims, origin, from, x.dtype));
   GE_ASSIGN_OR_RETURN(const Layout target,
                       Layout::OfFormat(dims, origin, to, x.dtype));
-  if (source.size() != in[0].count()) {
-    return InvalidArgument(x, " is stored in ", from, " as ",
-                           FormatList(source.StorageDims()), ", got ",
-                           FormatList(in[0].dims()));
-  }
   GE_ASSIGN_OR_RETURN(const Converter converter,
                       Converter::Plan(source, target, x.dtype));
   converter.Run(in[0].bytes(), out[0].mutable_bytes());

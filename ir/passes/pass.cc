@@ -74,7 +74,7 @@ absl::Status RunPass(Graph& graph, const Pass& pass,
   Rewriter rewriter(graph);
   GE_RETURN_IF_ERROR(pass.run(rewriter));
   if (!rewriter.changed()) return absl::OkStatus();
-  GE_RETURN_IF_ERROR(Verify(graph));
+  GE_RETURN_IF_ERROR(VerifyBody(graph));
   const std::string folder = options.dump_folder.empty()
                                  ? Environment("GEARSHIFT_DUMP_IR")
                                  : options.dump_folder;

@@ -1,10 +1,13 @@
 #include "ir/verifier.h"
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "ir/ops/elementwise.h"
 #include "ir/ops/registry.h"
 #include "ir/ops/structural.h"
+#include "ir/text.h"
 #include "unittest/ir/graph_testing.h"
 #include "unittest/status_matchers.h"
 
@@ -53,6 +56,20 @@ TEST_F(VerifierTest, RefusesStaleElements) {
 TEST_F(VerifierTest, RefusesAConstantOfAnotherType) {
   last().operand(1)->type.shape = Dims{1};
   EXPECT_THAT(Verify(graph_), FailsWith("constant \"\": the type is f32[2]"));
+}
+
+TEST_F(VerifierTest, RefusesStorageThatKernelsWouldReadPast) {
+  const std::string lie = "f32[1,3,4,4]<format=NCHW, storage=NC1HWC0/16[48]>";
+  for (const std::string& text : std::vector<std::string>{
+           "x: " + lie + " return x", "return c = " + lie + " {1}",
+           "x: f32[1,3,4,4]<format=NCHW, storage=NC1HWC0[48]> y = "
+           "TransData(x)"}) {
+    EXPECT_THAT(ParseText(text), FailsWith("got [48]"));
+  }
+  EXPECT_THAT(ParseText("x: f32[n,3,4,4]<storage=NC1HWC0/16[48]> return x"),
+              FailsWith("needs a fixed shape"));
+  EXPECT_THAT(ParseText("c: " + lie + " = f32[1,3,4,4] {1} return c"),
+              FailsWith("different storage forms"));
 }
 
 TEST_F(VerifierTest, RefusesAUseBeforeTheDefinition) {

@@ -97,6 +97,31 @@ def test_explain_marks_the_reference(cli, write_model):
     assert "arena: depends on the data" in text
 
 
+def test_explain_takes_sequences(cli, write_model):
+    model = write_model("x: sequence<f32[2]>; return x")
+    assert json.loads(cli("explain", model, "--json").stdout)["arena_bytes"] is None
+
+
+def test_profile_adds_up_a_loop_whose_body_has_unnamed_outputs(cli, write_model):
+    model = write_model("""
+        x: f32[2]
+        y = Loop(3, bool[] {true}, x, states=1, body={
+          i: i64[]; s: f32[2]; %0 = Neg(s); return bool[] {true}, %0
+        })
+    """)
+    done = cli("bench", model, "--runs", 1, "--profile", "--json")
+    [step] = json.loads(done.stdout)["steps"]
+    assert (step["ops"], step["calls"]) == ("Neg", 3)
+
+
+def test_a_weight_smaller_than_its_layout_is_refused(cli, write_model):
+    model = write_model("""
+        x: f32[1,3,4,4]
+        y = Add(x, f32[1,3,4,4]<format=NCHW, storage=NC1HWC0/16[48]> {1})
+    """)
+    assert "as [1,1,4,4,16], got [48]" in cli("verify", model, status=1).stderr
+
+
 def test_profile_and_trace_cover_every_step(cli, digits, tmp_path):
     trace = tmp_path / "trace.json"
     done = cli("bench", digits, "--runs", 3, "--profile", "--trace", trace, "--json")
