@@ -1,26 +1,20 @@
 #include <array>
-#include <cmath>
 
 #include "adapters/onnx/operators.h"
+#include "formats/float8_range.h"
 #include "ir/ops/activations.h"
 #include "ir/ops/numerics.h"
 
 namespace ge::onnx {
 namespace {
 
-// Nothing for the types that `saturate` does not concern.
-std::optional<double> LargestFloat8(DataType type) {
-  switch (type) {
-    case DT_FLOAT8_E4M3FN:
-      return 448;
-    case DT_FLOAT8_E4M3FNUZ:
-      return 240;
-    case DT_FLOAT8_E5M2:
-    case DT_FLOAT8_E5M2FNUZ:
-      return 57344;
-    default:
-      return std::nullopt;
+// Values out of an 8-bit float's range become its largest ones.
+Value* SaturatingCast(NodeContext& n, Value* x, DataType to) {
+  if (const std::optional<double> largest = LargestFloat8(to)) {
+    if (x->type.dtype != DT_DOUBLE) x = emit::Cast(n, x, DT_FLOAT);
+    x = n.Emit(ir::Clip{.min = -*largest, .max = *largest}, {x});
   }
+  return emit::Cast(n, x, to);
 }
 
 // E8M0 is a bare exponent, which is rounded here on the bits of a float64.
@@ -62,14 +56,6 @@ Value* BitCast(NodeContext& n) {
 }
 
 }  // namespace
-
-Value* SaturatingCast(NodeContext& n, Value* x, DataType to) {
-  if (const std::optional<double> largest = LargestFloat8(to)) {
-    if (x->type.dtype != DT_DOUBLE) x = emit::Cast(n, x, DT_FLOAT);
-    x = n.Emit(ir::Clip{.min = -*largest, .max = *largest}, {x});
-  }
-  return emit::Cast(n, x, to);
-}
 
 void AddCasts(Bridge& bridge) {
   bridge.Add("BitCast", BitCast);

@@ -39,10 +39,6 @@ Value* MovedInts(NodeContext& n, std::string_view name, size_t index,
 // A value of one element with rank 0, whatever rank the exporter gave it.
 Value* AsScalar(NodeContext& n, Value* x);
 
-// Cast with ONNX's `saturate`: values out of an 8-bit float's range become its
-// largest ones, instead of NaN or infinity.
-Value* SaturatingCast(NodeContext& n, Value* x, DataType to);
-
 }  // namespace ge::onnx
 
 #endif  // GEARSHIFT_ADAPTERS_ONNX_OPERATORS_H_

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/limits.h"
+#include "formats/float8_range.h"
 #include "ir/emit.h"
 #include "ir/ops/activations.h"
 #include "ir/ops/op_adapter.h"
@@ -60,19 +61,7 @@ Value* Spread(Builder& b, Value* parameter, Value* x, DataType dtype,
 
 // Of the float types that do not saturate by themselves.
 std::optional<double> LargestFinite(DataType dtype) {
-  switch (dtype) {
-    case DT_FLOAT8_E4M3FN:
-      return 448;
-    case DT_FLOAT8_E4M3FNUZ:
-      return 240;
-    case DT_FLOAT8_E5M2:
-    case DT_FLOAT8_E5M2FNUZ:
-      return 57344;
-    case DT_FLOAT16:
-      return 65504;
-    default:
-      return std::nullopt;
-  }
+  return dtype == DT_FLOAT16 ? 65504 : LargestFloat8(dtype);
 }
 
 absl::StatusOr<ValueType> InferIntegerProduct(const auto& product,
