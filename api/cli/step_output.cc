@@ -94,7 +94,7 @@ std::vector<Profile::Step> SumByKernel(const Profile& profile) {
   }
   std::vector<Profile::Step> sorted;
   for (const auto& [kernel, sum] : sums) sorted.push_back(sum);
-  std::ranges::stable_sort(sorted, std::greater(), &Profile::Step::seconds);
+  std::ranges::sort(sorted, std::greater(), &Profile::Step::seconds);
   return sorted;
 }
 

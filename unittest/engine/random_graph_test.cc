@@ -134,7 +134,7 @@ absl::Status Check(const Graph& graph, const CompileOptions& options,
   for (size_t run = 0; run <= cases.size(); ++run) {
     const Case& wanted = cases[run % cases.size()];
     GE_ASSIGN_OR_RETURN(const Data actual, session.Run(wanted.inputs));
-    const absl::Status status = CheckOutputs(actual, wanted);
+    absl::Status status = CheckOutputs(actual, wanted);
     if (status.ok()) continue;
     const auto report = VerifyModel(graph, options, wanted.inputs);
     if (!report.ok() || !report->fault) return status;

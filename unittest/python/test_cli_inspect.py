@@ -33,8 +33,18 @@ def svg_lines(path):
 
 @needs_graphviz
 def test_draw_keeps_names_as_text(cli, write_model, tmp_path):
-    names = ['a"b', "<b>&amp;</b>", "\\N\\", "]]>", "}; x -> y", "模型", "$(ls)"]
-    lines = [f"{json.dumps(name, ensure_ascii=False)}: f32[2]" for name in names]
+    names = [
+        'a"b',
+        "<b>&amp;</b>",
+        "\\N\\",
+        "]]>",
+        "}; x -> y",
+        "模型",
+        "$(ls)",
+    ]
+    lines = [
+        f"{json.dumps(name, ensure_ascii=False)}: f32[2]" for name in names
+    ]
     lines += ['"\\xff\\n": f32[2]', f'return "{"w" * 20000}" = "]]>"']
     picture = tmp_path / "a; b $(c).svg"
     cli("draw", write_model("\n".join(lines)), "-o", picture)
@@ -58,7 +68,13 @@ def test_draw_shows_subgraphs_and_unsupported_ops(cli, write_model, tmp_path):
     """)
     done = cli("draw", model, "-o", tmp_path / "model.svg")
     assert done.stderr == ""
-    expected = {"then_body", "else_body", "Neg", "com.example.Mystery", "not supported"}
+    expected = {
+        "then_body",
+        "else_body",
+        "Neg",
+        "com.example.Mystery",
+        "not supported",
+    }
     assert expected <= set(svg_lines(tmp_path / "model.svg"))
 
 
@@ -67,7 +83,9 @@ def test_draw_needs_graphviz_only_for_pictures(cli, digits, tmp_path):
     assert cli("draw", digits, env=bare).stdout.startswith("digraph")
     done = cli("draw", digits, "-o", tmp_path / "a.png", env=bare, status=1)
     assert "install Graphviz" in done.stderr
-    assert ".svg" in cli("draw", digits, "-o", tmp_path / "a.bmp", status=2).stderr
+    assert (
+        ".svg" in cli("draw", digits, "-o", tmp_path / "a.bmp", status=2).stderr
+    )
     assert not list(tmp_path.iterdir())
 
 
@@ -79,7 +97,9 @@ def test_explain_follows_the_shape(cli, write_model):
         y = Softmax(b)
     """)
     small, large = (
-        json.loads(cli("explain", model, "--shape", f"x={n}x64", "--json").stdout)
+        json.loads(
+            cli("explain", model, "--shape", f"x={n}x64", "--json").stdout
+        )
         for n in (1, 1000)
     )
     step = large["steps"][0]
@@ -99,10 +119,15 @@ def test_explain_marks_the_reference(cli, write_model):
 
 def test_explain_takes_sequences(cli, write_model):
     model = write_model("x: sequence<f32[2]>; return x")
-    assert json.loads(cli("explain", model, "--json").stdout)["arena_bytes"] is None
+    assert (
+        json.loads(cli("explain", model, "--json").stdout)["arena_bytes"]
+        is None
+    )
 
 
-def test_profile_adds_up_a_loop_whose_body_has_unnamed_outputs(cli, write_model):
+def test_profile_adds_up_a_loop_whose_body_has_unnamed_outputs(
+    cli, write_model
+):
     model = write_model("""
         x: f32[2]
         y = Loop(3, bool[] {true}, x, states=1, body={
@@ -124,11 +149,15 @@ def test_a_weight_smaller_than_its_layout_is_refused(cli, write_model):
 
 def test_profile_and_trace_cover_every_step(cli, digits, tmp_path):
     trace = tmp_path / "trace.json"
-    done = cli("bench", digits, "--runs", 3, "--profile", "--trace", trace, "--json")
+    done = cli(
+        "bench", digits, "--runs", 3, "--profile", "--trace", trace, "--json"
+    )
     steps = json.loads(done.stdout)["steps"]
     assert max(step["flops"] for step in steps) > 1000
     events = json.loads(trace.read_text())["traceEvents"]
-    assert [event["name"] for event in events] == [step["ops"] for step in steps]
+    assert [event["name"] for event in events] == [
+        step["ops"] for step in steps
+    ]
     assert all(event["ph"] == "X" and event["dur"] >= 0 for event in events)
     assert "GFLOP/s" in cli("bench", digits, "--runs", 1, "--profile").stdout
 
