@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <string>
-#include <unordered_map>
 #include <variant>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "ir/ops/structural.h"
 #include "ir/passes/passes.h"
 
@@ -36,8 +37,9 @@ std::string KeyOf(const Value& constant) {
 }
 
 void MergeConstants(Rewriter& rewriter) {
-  std::unordered_map<std::string, Value*> seen;
-  for (Value* constant : rewriter.graph().constants()) {
+  const Values constants = rewriter.graph().constants();
+  absl::flat_hash_map<std::string, Value*> seen(constants.size());
+  for (Value* constant : constants) {
     const auto [first, is_new] = seen.emplace(KeyOf(*constant), constant);
     if (!is_new) rewriter.ReplaceUses(*constant, *first->second);
   }
@@ -52,16 +54,16 @@ struct AttributeText {
   std::string operator()(const auto& value) const { return StrCat(value); }
 };
 
-// Nodes that compute the same have equal keys.
-std::string KeyOf(const Node& node) {
-  std::string key(node.op().name());
+// Equal for nodes that compute the same. `key` is room to work in.
+size_t HashOf(const Node& node, std::string& key) {
+  key = node.op().name();
   for (const Value* operand : node.operands()) {
     AppendBytes(key, operand ? operand->id() : SIZE_MAX);
   }
   for (const Attribute& attribute : node.op().attributes()) {
     key += attribute.name + std::visit(AttributeText(), attribute.value);
   }
-  return key;
+  return std::hash<std::string>()(key);
 }
 
 }  // namespace
@@ -71,16 +73,17 @@ absl::Status CommonSubexpressions(Rewriter& rewriter) {
   MergeConstants(rewriter);
   // A node in here is never removed: only later ones are, and their operands
   // stay in use by their twins.
-  std::unordered_map<std::string, Node*> seen;
-  seen.reserve(rewriter.graph().nodes().size());
-  const auto merge = [&seen](Node& root, Rewriter& r) {
+  absl::flat_hash_map<size_t, Node*> seen(rewriter.graph().nodes().size());
+  std::string key;
+  const auto merge = [&](Node& root, Rewriter& r) {
     // The body of a Fused node may hold a random op.
     if (root.op().traits().random || root.Is<Fused>() ||
         std::ranges::none_of(root.results(), &Value::is_used)) {
       return;
     }
-    const auto [first, is_new] = seen.emplace(KeyOf(root), &root);
-    if (!is_new && Identical(first->second->op(), root.op())) {
+    const auto [first, is_new] = seen.emplace(HashOf(root, key), &root);
+    if (!is_new && first->second->operands() == root.operands() &&
+        Identical(first->second->op(), root.op())) {
       r.Replace(first->second->results());
     }
   };

@@ -89,6 +89,7 @@ void Rewriter::IdSet::Insert(size_t id) {
 
 absl::Status Rewriter::Apply(std::initializer_list<Rule> rules) {
   stale_ = {};
+  const size_t old_id_limit = graph_.id_limit();
   std::list<Node>& nodes = graph_.nodes();
   // A rule removes only the root and nodes before it, so `next` stays valid.
   for (auto next = nodes.begin(); next != nodes.end() && status_.ok();) {
@@ -102,7 +103,9 @@ absl::Status Rewriter::Apply(std::initializer_list<Rule> rules) {
       if (replaced_) ++i;
     }
   }
-  graph_.RemoveUnusedConstants();
+  if (changed_ || graph_.id_limit() != old_id_limit) {
+    graph_.RemoveUnusedConstants();
+  }
   return status_;
 }
 
