@@ -112,7 +112,7 @@ Values LinearAttention(NodeContext& n) {
                         {emit::Extent(n, q, 0), groups, emit::Extent(n, q, 3),
                          emit::Extent(n, v, 3)},
                         0);
-  const Values results = n.EmitAll(
+  Values results = n.EmitAll(
       ir::MakeOp(ir::LinearAttention{}),
       {q, by_head(1, groups), v, state,
        (rule & kGated) != 0 ? n.Emit(ir::Exp{}, {by_head(4, groups)}) : nullptr,

@@ -339,7 +339,7 @@ IMAGE = floats(1, 2, 4, 4)
         ("RNN", recurrent_inputs("RNN", 1), {"hidden_size": 4}, "input R"),
         (
             "RNN",
-            recurrent_inputs("RNN", 2)[:2] + [floats(1, 3, 3)],
+            [*recurrent_inputs("RNN", 2)[:2], floats(1, 3, 3)],
             {},
             "input W",
         ),
