@@ -2,43 +2,83 @@
 
 import argparse
 import sys
+from functools import partial
+from pathlib import Path
 
 from bench import engines, report
-from bench.report import Timing
+from bench.engines import Feeds, Setup
+from bench.results import Figure
 from bench.worker import EngineError, Worker, time_in_turns
 from tools.models import catalogue
 from tools.models.catalogue import Model
-from tools.models.compare import relative_error
+from tools.models.compare import (
+    QUANTIZED_ERROR_FACTOR,
+    TOLERANCE,
+    relative_error,
+)
 from tools.models.fetch import fetch
+from tools.models.inputs import Array
 from tools.process import DevError, say
 
 _ROUNDS = 2
 _SECONDS = 0.3
 
 
+def _answer(setup: Setup, path: Path, feeds: Feeds) -> list[Array]:
+    with Worker(setup, path, 1, feeds) as worker:
+        return worker.start.answer
+
+
+def _judge(
+    model: Model, feeds: Feeds, ours: list[Array], theirs: list[Array]
+) -> tuple[bool, str]:
+    """Whether the answers match, and the figures that say so."""
+    error = relative_error(ours, theirs)
+    if not model.original:
+        return error <= TOLERANCE, f"{error:.1e}"
+    # Imported late, so that the engines' processes need not load onnx.
+    from tools.models.stepwise import compare_stepwise
+
+    reference = partial(_answer, engines.ONNXRUNTIME)
+    steps = compare_stepwise(
+        model.path, feeds, partial(_answer, engines.GEARSHIFT), reference
+    )
+    exact = reference(fetch(catalogue.find(model.original)), feeds)
+    our_loss, their_loss = (relative_error(a, exact) for a in (ours, theirs))
+    figures = (
+        f"{steps.error:.1e} in {steps.cuts} steps, where up to"
+        f" {steps.flipped:.1e} of the integers are off by one;"
+        f" {error:.1e} end to end; from fp32 {our_loss:.1e},"
+        f" and ONNX Runtime {their_loss:.1e}"
+    )
+    if steps.mismatch:
+        return False, f"{figures}; first differs at {steps.mismatch}"
+    return our_loss <= QUANTIZED_ERROR_FACTOR * their_loss, figures
+
+
 def check(model: Model, threads: int, timed: bool) -> bool:
     """Prints a row for each size. Each engine compiles the model once."""
     path, example = fetch(model), model.feeds(model.sizes[0])
-    errors = []
+    verdicts = []
     with (
-        Worker(engines.gearshift, path, threads, example) as ours,
-        Worker(engines.onnxruntime, path, threads, example) as theirs,
+        Worker(engines.GEARSHIFT, path, threads, example) as ours,
+        Worker(engines.ONNXRUNTIME, path, threads, example) as theirs,
     ):
         for size in model.sizes:
             feeds = model.feeds(size)
-            error = relative_error(ours.answer(feeds), theirs.answer(feeds))
+            answers = ours.answer(feeds), theirs.answer(feeds)
+            matches, figures = _judge(model, feeds, *answers)
             times: list[object] = ["", ""]
             if timed:
                 turns = time_in_turns([ours, theirs], _ROUNDS, _SECONDS)
-                times = [f"{Timing.of(each).median_ms:.2f}" for each in turns]
-            verdict = "matches" if error <= model.tolerance else "DIFFERS"
+                times = [f"{Figure.of(each).median:.2f}" for each in turns]
             report.print_row(
                 model.name,
                 report.describe_size(size),
-                *(verdict, f"{error:.1e}", *times),
+                *("matches" if matches else "DIFFERS", figures, *times),
             )
-            errors.append(error)
-    return max(errors) <= model.tolerance
+            verdicts.append(matches)
+    return all(verdicts)
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -73,10 +113,8 @@ def main() -> int:
     options = _parse_arguments()
     families = catalogue.FAMILIES if options.families else ()
     models = (*options.models, *families) or catalogue.PUBLISHED
-    report.print_header(
-        *("Model", "Size", "Answer", "Relative L2 error"),
-        *("Gearshift, ms", "ONNX Runtime, ms"),
-    )
+    titles = ("Model", "Size", "Answer", "Relative L2 error")
+    print(report.table((*titles, "Gearshift, ms", "ONNX Runtime, ms")))
     matching = 0
     for model in models:
         try:

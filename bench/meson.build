@@ -1,3 +1,21 @@
+# What ./dev bench needs besides the fronts.
+bench_tools = [
+  executable(
+    'peak_flops',
+    'peak_flops.cc',
+    dependencies: core_dep,
+    build_by_default: false,
+  ),
+]
+if host_machine.cpu_family() == 'x86_64'
+  bench_tools += shared_module(
+    'hide_avx512',
+    'hide_avx512.cc',
+    build_by_default: false,
+  )
+endif
+alias_target('bench-tools', bench_tools)
+
 benchmark_dep = dependency('benchmark', required: false)
 if benchmark_dep.found()
   executable(

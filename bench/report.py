@@ -1,12 +1,10 @@
-"""What the model benchmarks print: timings, tables and the machine."""
+"""What the benchmarks' command lines share: tables and arguments."""
 
 import argparse
+import math
 import platform
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Self
-
-import numpy as np
 
 from tools.models import catalogue
 from tools.models.catalogue import Model
@@ -14,30 +12,19 @@ from tools.models.inputs import Size
 from tools.process import DevError, core_count
 
 
-@dataclass(frozen=True)
-class Timing:
-    median_ms: float
-    # Half the distance between the quartiles, as a share of the median.
-    spread: float
-    runs: int
+def _row(cells: Iterable[object]) -> str:
+    texts = (str(cell).replace("|", r"\|") for cell in cells)
+    return f"| {' | '.join(texts)} |"
 
-    @classmethod
-    def of(cls, times_ms: list[float]) -> Self:
-        low, median, high = map(float, np.percentile(times_ms, [25, 50, 75]))
-        return cls(median, (high - low) / 2 / median, len(times_ms))
 
-    def __str__(self) -> str:
-        return f"{self.median_ms:.2f} ± {self.spread:.0%}"
+def table(titles: Sequence[str], rows: Iterable[Sequence[object]] = ()) -> str:
+    """A Markdown table."""
+    return "\n".join(map(_row, [titles, ["---"] * len(titles), *rows]))
 
 
 def print_row(*cells: object) -> None:
-    """Prints a row of a Markdown table."""
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def print_header(*titles: str) -> None:
-    print_row(*titles)
-    print_row(*["---"] * len(titles))
+    """Continues a table that has been printed."""
+    print(_row(cells), flush=True)
 
 
 def describe_size(size: Size) -> str:
@@ -61,3 +48,9 @@ def positive_argument(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected 1 or more, got '{text}'")
     return int(text)
+
+
+def seconds_argument(text: str) -> float:
+    if not 0 <= float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"expected 0 or more, got '{text}'")
+    return float(text)

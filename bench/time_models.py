@@ -1,159 +1,175 @@
-"""Times Gearshift beside ONNX Runtime and OpenVINO, in fp32 and in turns."""
+"""Times Gearshift beside ONNX Runtime and OpenVINO, in turns."""
 
 import argparse
-import json
-import statistics
 import sys
-from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from bench import engines, report
-from bench.report import Timing
-from bench.worker import EngineError, Worker, time_in_turns
+from bench import cases, report, tables
+from bench.cases import CASES, Case
+from bench.engines import US
+from bench.measure import Trial, Workload, run_built
+from bench.results import Row, Run
+from bench.worker import EngineError
 from tools.models import catalogue
 from tools.models.catalogue import Model
-from tools.models.compare import relative_error
-from tools.models.fetch import fetch
 from tools.process import DevError, say
 
-_US = "Gearshift"
-_REFERENCE = "ONNX Runtime"
-_PEERS = (_REFERENCE, "OpenVINO")
-# An engine with several set-ups is reported at the fastest of them.
-_SETUPS = (
-    (_US, engines.gearshift),
-    (_REFERENCE, engines.onnxruntime),
-    (_REFERENCE, engines.onnxruntime_fixed),
-    ("OpenVINO", engines.openvino),
-)
 _DEFAULT_MODELS = ("resnet50", "minilm")
-_TURNS_A_SECOND = 4
+# A step with this share of a model's arithmetic is heavy.
+_HEAVY = 0.005
 
 
 @dataclass(frozen=True)
-class Result:
-    version: str
-    setup: str
-    timing: Timing
-    error: float
+class Job:
+    case: Case
+    workload: Workload
 
 
-@dataclass(frozen=True)
-class Row:
-    model: str
-    size: dict[str, int]
-    threads: int
-    results: dict[str, Result]
-
-    def speedup(self, peer: str) -> float:
-        ours = self.results[_US].timing.median_ms
-        return self.results[peer].timing.median_ms / ours
-
-
-def measure(model: Model, threads: int, seconds: int) -> Row:
-    path, feeds = fetch(model), model.feeds(model.sizes[0])
-    with ExitStack() as stack:
-        workers = [
-            stack.enter_context(Worker(engine, path, threads, feeds))
-            for _, engine in _SETUPS
-        ]
-        answers = [worker.answer(feeds) for worker in workers]
-        expected = answers[_SETUPS.index((_REFERENCE, engines.onnxruntime))]
-        errors = [relative_error(answer, expected) for answer in answers]
-        for (name, _), error in zip(_SETUPS, errors, strict=True):
-            if error > model.tolerance:
-                raise EngineError(f"{name}'s answer is off by {error:.1e}")
-        times = time_in_turns(workers, seconds * _TURNS_A_SECOND, seconds)
-
-    best: dict[str, Result] = {}
-    for i, (name, engine) in enumerate(_SETUPS):
-        timing = Timing.of(times[i])
-        if name not in best or timing.median_ms < best[name].timing.median_ms:
-            version = workers[i].version
-            best[name] = Result(version, engine.__name__, timing, errors[i])
-    return Row(model.name, dict(model.sizes[0]), threads, best)
+def select(words: Sequence[str]) -> list[Job]:
+    """What the names of cases and models on the command line ask for."""
+    by_name = {case.name: case for case in CASES}
+    named = [by_name[word] for word in words if word in by_name]
+    models = [
+        catalogue.find(word)
+        for word in words or _DEFAULT_MODELS
+        if word not in (*by_name, "all")
+    ]
+    chosen = CASES if "all" in words else named
+    if not models:
+        return [Job(case, each) for case in chosen for each in case.workloads]
+    if not chosen:
+        homes = [(_home(model) or by_name["others"], model) for model in models]
+        return [job for pair in homes for job in _jobs(*pair, strict=True)]
+    return [
+        job
+        for case in chosen
+        for model in models
+        for job in _jobs(case, model, strict=len(chosen) == 1)
+    ]
 
 
-def print_table(rows: list[Row]) -> None:
-    report.print_header(
-        "Model",
-        "Threads",
-        *(f"{name}, ms" for name in (_US, *_PEERS)),
-        *(f"Speed-up over {peer}" for peer in _PEERS),
-        "Error",
-    )
-    for row in rows:
-        report.print_row(
-            f"{row.model} ({report.describe_size(row.size)})",
-            row.threads,
-            *(row.results[name].timing for name in (_US, *_PEERS)),
-            *(f"{row.speedup(peer):.2f}" for peer in _PEERS),
-            f"{row.results[_US].error:.1e}",
+def _home(model: Model) -> Case | None:
+    return next((case for case in CASES if case.workloads_of(model)), None)
+
+
+def _jobs(case: Case, model: Model, strict: bool) -> Iterator[Job]:
+    """Unless `strict`, a case passes over a model that is not its own."""
+    workloads = case.workloads_of(model)
+    if strict and not workloads:
+        if not case.takes_any_model or model.original:
+            raise DevError(f"the case {case.name} cannot run {model.name}")
+        workloads = [cases.workload(model.name)]
+    return (Job(case, each) for each in workloads)
+
+
+def _peak(run: Run, case: Case, threads: int) -> float:
+    """GFLOP/s on the instruction set that the case lets Gearshift use."""
+    environment = case.setups[0].environment
+    key = ", ".join([tables.threads_text(threads), *environment.values()])
+    if key not in run.peaks:
+        output = run_built("bench/peak_flops", threads, env=environment)
+        run.peaks[key] = float(output)
+    return run.peaks[key]
+
+
+def _add_arithmetic(run: Run, job: Job, row: Row) -> None:
+    ours = row.best(US)
+    if ours is None:
+        return
+    explanation = job.workload.explanation
+    steps = explanation["steps"]
+    flops = sum(step["flops"] for step in steps)
+    slow = {
+        step["kernel"]
+        for step in steps
+        if step["reference"] and step["flops"] > _HEAVY * flops
+    }
+    if slow:
+        row.notes.append(f"on the reference: {', '.join(sorted(slow))}")
+    # Where shapes depend on data, the count is incomplete.
+    if explanation["arena_bytes"] is not None:
+        gigaflops = flops / ours.figure.median / 1e6
+        row.peak_share = gigaflops / _peak(run, job.case, row.threads)
+
+
+def measure(run: Run, job: Job, threads: int, seconds: float) -> Row:
+    case = job.case
+    row = Row(case.name, str(job.workload), threads)
+    try:
+        case.method(
+            Trial(row, job.workload, case.setups, seconds, case.error_factor)
         )
-    lead = statistics.geometric_mean(
-        min(map(row.speedup, _PEERS)) for row in rows
-    )
-    versions = (f"{n} {r.version}" for n, r in rows[0].results.items())
-    print(
-        f"\nGeometric mean of the speed-up over the faster peer: {lead:.2f}.\n"
-        "Times are medians ± half the interquartile range. Error is"
-        f" Gearshift's relative L2 distance from {_REFERENCE}.\n"
-        f"{report.describe_machine()}; {', '.join(versions)}."
-    )
+        if case.counts_flops:
+            _add_arithmetic(run, job, row)
+    except (DevError, EngineError) as error:
+        row.fault = " ".join(str(error).split())
+    return row
 
 
 def _parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("./dev bench", description=__doc__)
-    suite = ", ".join(model.name for model in catalogue.SUITE)
-    parser.add_argument(
-        "models",
-        nargs="*",
-        type=report.model_argument,
-        metavar="MODEL",
-        help=f"default: {' and '.join(_DEFAULT_MODELS)}",
+    listing = (f"  {case.name:15}{case.title}" for case in CASES)
+    parser = argparse.ArgumentParser(
+        "./dev bench",
+        description=__doc__,
+        epilog="\n".join(["cases:", *listing, f"  {'all':15}Every case"]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--suite", action="store_true", help=f"adds {suite}")
+    parser.add_argument(
+        "words",
+        nargs="*",
+        metavar="CASE|MODEL",
+        help="cases run their own models, unless some are named; default: "
+        + " ".join(_DEFAULT_MODELS),
+    )
     parser.add_argument(
         "--threads",
         action="append",
         type=report.positive_argument,
         metavar="N",
-        help="may be repeated; default: 1 and 2",
+        help="may be repeated; default: 1 and 2 in most cases",
     )
     parser.add_argument(
         "--seconds",
-        type=report.positive_argument,
+        type=report.seconds_argument,
         default=2,
-        metavar="N",
-        help="timed for each engine and row; default: 2",
+        metavar="S",
+        help="timed for each set-up and row; default: 2",
     )
-    parser.add_argument("--json", action="store_true", help="print JSON")
-    return parser.parse_args()
+    parser.add_argument(
+        "--json",
+        action="store_true",
+        help="print JSON, for ./dev bench report; the tables go to stderr",
+    )
+    options = parser.parse_intermixed_args()
+    try:
+        options.jobs = select(options.words)
+    except DevError as error:
+        parser.error(str(error))
+    if not options.jobs:
+        parser.error("none of these cases has one of these models")
+    return options
 
 
 def main() -> int:
+    """Fails on a wrong or missing answer, but not on a missed target."""
     options = _parse_arguments()
-    models = [*options.models, *(catalogue.SUITE if options.suite else ())]
-    rows, failures = [], []
-    for model in models or map(catalogue.find, _DEFAULT_MODELS):
-        for threads in options.threads or (1, 2):
-            case = f"{model.name} with --threads {threads}"
-            say(f"timing {case}")
-            try:
-                rows.append(measure(model, threads, options.seconds))
-            except (DevError, EngineError) as error:
-                failures.append(f"{case}: {error}")
-                say(failures[-1])
+    run = Run(report.describe_machine())
+    failed = False
+    try:
+        for job in options.jobs:
+            for threads in options.threads or job.case.threads:
+                row = measure(run, job, threads, options.seconds)
+                run.rows.append(row)
+                say(tables.progress_line(row))
+                failed |= bool(row.fault)
+    except KeyboardInterrupt:
+        say("interrupted; these rows were finished")
+        failed = True
+    print(tables.markdown(run), file=sys.stderr if options.json else None)
     if options.json:
-        document = {
-            "machine": report.describe_machine(),
-            "rows": [asdict(row) for row in rows],
-            "failures": failures,
-        }
-        print(json.dumps(document, indent=2))
-    elif rows:
-        print_table(rows)
-    return 1 if failures else 0
+        print(run.to_json())
+    return int(failed)
 
 
 if __name__ == "__main__":

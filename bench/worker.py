@@ -7,49 +7,71 @@ time from another engine; and a crash costs one row of a table.
 import ctypes
 import multiprocessing
 import os
+import re
 import signal
 import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Self
 
-from bench.engines import Engine, Feeds, Runner
+from bench.engines import Feeds, Runner, Setup
 from tools.models.inputs import Array
 
 _PR_SET_PDEATHSIG = 1
+# A run longer than this hardly notices what the caches held before it.
+_LONGEST_WARM_UP = 0.1
 
 
 class EngineError(Exception):
     """An engine refused a model or crashed."""
 
 
+@dataclass(frozen=True)
+class Start:
+    """How a fresh process, its engine imported, got to its first answer."""
+
+    version: str
+    answer: list[Array]
+    load_ms: float
+    run_ms: float
+
+
 class Worker:
-    """One engine with one compiled model. Use it in a `with` statement."""
+    """One engine with one compiled model. Use it in a `with` statement.
+
+    It loads in the background until `start` is read, which all calls do.
+    """
 
     def __init__(
-        self, engine: Engine, path: Path, threads: int, example: Feeds
+        self, setup: Setup, path: Path, threads: int, example: Feeds
     ) -> None:
-        self._name = engine.__name__
+        self.setup = setup
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(theirs,))
         self._process.start()
         theirs.close()
-        try:
-            self.version: str = self._ask(
-                "load", engine, path, threads, example
-            )
-        except BaseException:
-            self.close()
-            raise
+        self._pipe.send(("load", setup, path, threads, example))
+
+    @cached_property
+    def start(self) -> Start:
+        return Start(*self._receive())
 
     def answer(self, feeds: Feeds) -> list[Array]:
         """The outputs for `feeds`, which become the inputs of `take_turn`."""
         return list(self._ask("answer", feeds))
 
     def take_turn(self, seconds: float) -> list[float]:
-        """Runs once to warm up, then for `seconds`. Milliseconds a run."""
+        """Warms up, then runs for `seconds`. Milliseconds a run."""
         return list(self._ask("take_turn", seconds))
+
+    def peak_megabytes(self) -> float:
+        """The most memory that the whole process has had resident."""
+        return float(self._ask("peak_megabytes"))
 
     def close(self) -> None:
         self._process.kill()
@@ -63,19 +85,27 @@ class Worker:
         self.close()
 
     def _ask(self, *request: object) -> Any:
-        assert self._process.pid is not None
-        os.kill(self._process.pid, signal.SIGCONT)
-        try:
+        _ = self.start
+        self._signal(signal.SIGCONT)
+        # A process that has died is reported on receiving.
+        with suppress(ConnectionError):
             self._pipe.send(request)
+        return self._receive()
+
+    def _receive(self) -> Any:
+        try:
             error, reply = self._pipe.recv()
         except (EOFError, ConnectionError):
             self._process.join()
             error = f"crashed with status {self._process.exitcode}"
-        else:
-            os.kill(self._process.pid, signal.SIGSTOP)
+        self._signal(signal.SIGSTOP)
         if error is not None:
-            raise EngineError(f"{self._name}: {error}")
+            raise EngineError(f"{self.setup}: {error}")
         return reply
+
+    def _signal(self, number: signal.Signals) -> None:
+        if self._process.pid is not None and self._process.is_alive():
+            os.kill(self._process.pid, number)
 
 
 class _Server:
@@ -83,33 +113,51 @@ class _Server:
 
     _run: Runner
     _feeds: Feeds
+    _last_ms: float
 
     def load(
-        self, engine: Engine, path: Path, threads: int, example: Feeds
-    ) -> str:
-        version, self._run = engine(path, threads, example)
-        self._feeds = example
-        return version
+        self, setup: Setup, path: Path, threads: int, example: Feeds
+    ) -> tuple[str, list[Array], float, float]:
+        module = setup.import_module()
+        begin = time.perf_counter()
+        self._run = setup.load(module, path, threads, example)
+        load_ms = (time.perf_counter() - begin) * 1e3
+        answer = self.answer(example)
+        version = module.__version__.partition("-")[0]
+        return version, answer, load_ms, self._last_ms
 
     def answer(self, feeds: Feeds) -> list[Array]:
         self._feeds = feeds
-        return self._run(feeds)
+        return list(self._timed_run())
 
     def take_turn(self, seconds: float) -> list[float]:
-        self._run(self._feeds)
+        if self._last_ms < _LONGEST_WARM_UP * 1e3:
+            self._run(self._feeds)
         times: list[float] = []
         deadline = time.perf_counter() + seconds
         while not times or time.perf_counter() < deadline:
-            start = time.perf_counter()
-            self._run(self._feeds)
-            times.append((time.perf_counter() - start) * 1e3)
+            self._timed_run()
+            times.append(self._last_ms)
         return times
+
+    def peak_megabytes(self) -> float:
+        # Not getrusage, whose figure starts from the parent's.
+        status = Path("/proc/self/status").read_text()
+        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
+
+    def _timed_run(self) -> Iterable[Array]:
+        begin = time.perf_counter()
+        outputs = self._run(self._feeds)
+        self._last_ms = (time.perf_counter() - begin) * 1e3
+        return outputs
 
 
 def _serve(pipe: Connection) -> None:
     # A frozen process would never notice that its parent is gone.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # What an engine prints must not get into the results.
+    os.dup2(2, 1)
     server = _Server()
     while True:
         method, *arguments = pipe.recv()
@@ -120,7 +168,7 @@ def _serve(pipe: Connection) -> None:
 
 
 def time_in_turns(
-    workers: list[Worker], rounds: int, seconds: float
+    workers: Sequence[Worker], rounds: int, seconds: float
 ) -> list[list[float]]:
     """Each worker's times over `rounds` turns that total about `seconds`.
 

@@ -31,23 +31,34 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     return parser.parse_args(arguments)
 
 
-def _hand_over(module: str, arguments: list[str], *groups: str) -> None:
-    """Becomes `python -m module` in the venv, with the package built."""
+def _hand_over(
+    module: str,
+    arguments: list[str],
+    targets: tuple[str, ...] = ("python-package",),
+    groups: tuple[str, ...] = (),
+) -> None:
+    """Becomes `python -m module` in the venv, with `targets` built."""
     python = str(venv_python(*groups))
-    if not {"-h", "--help"} & set(arguments):
+    if targets and not {"-h", "--help"} & set(arguments):
         build.configure_everything()
-        build.compile_targets()
+        build.compile_targets(*targets)
     search = [str(BUILD / "python"), os.environ.get("PYTHONPATH", str(ROOT))]
     env = {**os.environ, "PYTHONPATH": os.pathsep.join(search)}
     os.execve(python, [python, "-P", "-m", module, *arguments], env)
 
 
 def _dispatch(arguments: list[str]) -> bool:
+    fronts = ("python-package", "gearshift")
     match arguments:
         case ["bench", "layouts", *rest]:
             _hand_over("bench.layouts", rest)
+        case ["bench", "compiler", *rest]:
+            _hand_over("bench.compiler", rest, (*fronts, "bench/compile_bench"))
+        case ["bench", "report", *rest]:
+            _hand_over("bench.tables", rest, ())
         case ["bench", *rest]:
-            _hand_over("bench.time_models", rest, "bench")
+            targets = (*fronts, "bench-tools")
+            _hand_over("bench.time_models", rest, targets, ("bench",))
         case ["models", *rest]:
             _hand_over("bench.check_models", rest)
     options = _parse(arguments)

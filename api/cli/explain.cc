@@ -17,16 +17,24 @@
 namespace ge::cli {
 namespace {
 
+// In bytes.
+struct Memory {
+  int64_t arena;
+  int64_t peak_live;
+};
+
 // Nothing if it depends on more than the types of the inputs.
-absl::StatusOr<std::optional<int64_t>> ArenaBytes(
+absl::StatusOr<std::optional<Memory>> PlanMemory(
     const std::shared_ptr<const engine::Model>& model,
     const ir::Types& inputs) {
   if (!std::ranges::all_of(inputs, &ir::ValueType::is_tensor))
     return std::nullopt;
-  const absl::StatusOr<int64_t> bytes =
-      engine::Session(model).ArenaBytes(inputs);
-  if (absl::IsFailedPrecondition(bytes.status())) return std::nullopt;
-  return bytes;
+  engine::Session session(model);
+  const absl::StatusOr<int64_t> arena = session.ArenaBytes(inputs);
+  if (absl::IsFailedPrecondition(arena.status())) return std::nullopt;
+  GE_RETURN_IF_ERROR(arena.status());
+  GE_ASSIGN_OR_RETURN(const int64_t peak_live, session.PeakLiveBytes(inputs));
+  return Memory{*arena, peak_live};
 }
 
 class ExplainCommand : public Command {
@@ -50,16 +58,19 @@ class ExplainCommand : public Command {
                           ? fallback->Type()
                           : ExactType(inputs[i]));
     }
-    GE_ASSIGN_OR_RETURN(const std::optional<int64_t> arena,
-                        ArenaBytes(model, types));
+    GE_ASSIGN_OR_RETURN(const std::optional<Memory> memory,
+                        PlanMemory(model, types));
     GE_ASSIGN_OR_RETURN(const auto steps, engine::ExplainSteps(*model, types));
     if (json_) {
-      PrintJson(Json::Object({{"steps", StepsToJson(steps)},
-                              {"arena_bytes", arena ? Json(*arena) : Json()}}));
+      PrintJson(Json::Object(
+          {{"steps", StepsToJson(steps)},
+           {"arena_bytes", memory ? Json(memory->arena) : Json()},
+           {"peak_live_bytes", memory ? Json(memory->peak_live) : Json()}}));
     } else {
       Print(StrCat(StepsToText(steps), "Nodes: ", graph.nodes().size(),
                    ", steps: ", steps.size(), ", arena: ",
-                   arena ? FormatBytes(*arena) : "depends on the data", "\n"));
+                   memory ? FormatBytes(memory->arena) : "depends on the data",
+                   "\n"));
     }
     return absl::OkStatus();
   }

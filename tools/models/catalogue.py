@@ -48,14 +48,26 @@ class Export:
 
 
 @dataclass(frozen=True)
+class Calibrated:
+    """The model's `original`, as tools/models/quantize.py quantises it."""
+
+
+@dataclass(frozen=True)
+class OnnxText:
+    """A graph of opset 17 in ONNX's textual syntax."""
+
+    graph: str
+
+
+@dataclass(frozen=True)
 class Model:
     name: str
-    source: HubFile | Export
+    source: HubFile | Export | Calibrated | OnnxText
     inputs: tuple[Input, ...]
     # Benchmarks use the first size; checks use both.
     sizes: tuple[Size, Size]
-    # The largest relative L2 difference from ONNX Runtime that is a match.
-    tolerance: float = 1e-4
+    # For a quantised model, the name of the fp32 model that it stands for.
+    original: str = ""
 
     @property
     def path(self) -> Path:
@@ -246,9 +258,49 @@ PUBLISHED = (
         HubFile(_MINILM, "onnx/model_quantized.onnx"),
         (_TOKENS, _MASK, _SEGMENTS),
         _SENTENCES,
-        # Quantising activations turns last-bit differences into whole steps:
-        # ONNX Runtime differs from itself by 1.3e-2 with its optimiser off.
-        tolerance=5e-2,
+        original="minilm",
+    ),
+)
+
+# Further architectures at their real sizes, with seeded weights.
+OTHERS = (
+    _classifier("densenet121", "densenet121"),
+    _classifier("mobilenet-v3", "mobilenet_v3_large"),
+    _classifier("regnet-y-1.6gf", "regnet_y_1_6gf"),
+    _classifier("resnext50", "resnext50_32x4d"),
+    _classifier("swin-t", "swin_t"),
+    _classifier("vgg16", "vgg16"),
+)
+
+_RESNET50_INT8 = Model(
+    "resnet50-int8", Calibrated(), _image(224), _BATCHES, original="resnet50"
+)
+
+_GPT2_CACHE = [f"{i}.{part}" for i in range(12) for part in ("key", "value")]
+
+# One step of generation, with the inputs and outputs that the hub's decoders
+# have. "total" is "past" + "tokens".
+_GPT2 = Model(
+    "gpt2",
+    Export(
+        "transformers",
+        "openai-community/gpt2",
+        ("logits", *(f"present.{name}" for name in _GPT2_CACHE)),
+        auto_class="AutoModelForCausalLM",
+        config={"use_cache": True},
+    ),
+    (
+        _TOKENS,
+        Input("attention_mask", ("batch", "total"), padding_mask),
+        Input("position_ids", ("batch", "tokens"), ids(0, 1000)),
+        *(
+            Input(f"past_key_values.{name}", ("batch", 12, "past", 64), normal)
+            for name in _GPT2_CACHE
+        ),
+    ),
+    (
+        {"batch": 1, "tokens": 1, "past": 63, "total": 64},
+        {"batch": 2, "tokens": 5, "past": 9, "total": 14},
     ),
 )
 
@@ -300,7 +352,10 @@ FAMILIES = (
     _tiny_encoder("xlm-roberta"),
 )
 
-_BY_NAME = {model.name: model for model in (*SUITE, *PUBLISHED, *FAMILIES)}
+_BY_NAME = {
+    model.name: model
+    for model in (*SUITE, *PUBLISHED, *OTHERS, _RESNET50_INT8, _GPT2, *FAMILIES)
+}
 
 
 def find(name: str) -> Model:

@@ -29,6 +29,37 @@ class _NamedCall(torch.nn.Module):
         return tuple(result[name] for name in self.output_names)
 
 
+class _CachedCall(torch.nn.Module):
+    """Gives a decoder its keys and values as plain inputs and outputs."""
+
+    def __init__(self, inner: torch.nn.Module) -> None:
+        super().__init__()
+        self.inner = inner
+
+    def forward(
+        self,
+        input_ids: torch.Tensor,
+        attention_mask: torch.Tensor,
+        position_ids: torch.Tensor,
+        *past: torch.Tensor,
+    ) -> tuple[torch.Tensor, ...]:
+        import transformers
+
+        pairs = list(zip(past[::2], past[1::2], strict=True))
+        cache = transformers.DynamicCache(pairs)
+        # The constructor's copies would be traced too.
+        for layer, pair in zip(cache.layers, pairs, strict=True):
+            layer.keys, layer.values = pair
+        result = self.inner(
+            input_ids=input_ids,
+            attention_mask=attention_mask,
+            position_ids=position_ids,
+            past_key_values=cache,
+        )
+        present = [(layer.keys, layer.values) for layer in cache.layers]
+        return (result.logits, *(each for pair in present for each in pair))
+
+
 def _vary_constant_parameters(module: torch.nn.Module) -> None:
     """Freshly made biases, scales and heads are all 0 or all 1.
 
@@ -78,7 +109,9 @@ def _transformers(model: Model, source: Export) -> torch.nn.Module:
     else:
         module = auto_class.from_pretrained(source.name, dtype=torch.float32)
     module = module.get_submodule(source.submodule)
-    module.config.use_cache = False
+    module.config.use_cache = source.config.get("use_cache", False)
+    if module.config.use_cache:
+        return _CachedCall(module)
     inputs = [each.name for each in model.inputs]
     return _NamedCall(module, inputs, list(source.outputs))
 
@@ -104,7 +137,7 @@ def _build(model: Model, source: Export) -> torch.nn.Module:
 def export(model: Model, output: Path) -> None:
     source = model.source
     if not isinstance(source, Export):
-        raise TypeError(f"{model.name} is downloaded, not exported")
+        raise TypeError(f"{model.name} is not exported from PyTorch")
     axes = {
         each.name: {i: d for i, d in enumerate(each.dims) if isinstance(d, str)}
         for each in model.inputs

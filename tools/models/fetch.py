@@ -3,7 +3,14 @@
 import shutil
 from pathlib import Path
 
-from tools.models.catalogue import HubFile, Model
+from tools.models.catalogue import (
+    Calibrated,
+    Export,
+    HubFile,
+    Model,
+    OnnxText,
+    find,
+)
 from tools.process import DevError, cache_lock, capture, say
 from tools.python_envs import export_python
 
@@ -13,15 +20,20 @@ class UnavailableError(DevError):
 
 
 def fetch(model: Model) -> Path:
-    """The model's ONNX file, downloaded or exported on first use."""
+    """The model's ONNX file, downloaded or made on first use."""
     with cache_lock(f"model-{model.name}"):
         if not model.path.exists():
             model.path.parent.mkdir(parents=True, exist_ok=True)
             partial = model.path.with_suffix(".partial")
-            if isinstance(model.source, HubFile):
-                _download(model.source, partial)
-            else:
-                _export(model, partial)
+            match model.source:
+                case HubFile():
+                    _download(model.source, partial)
+                case Export():
+                    _export(model, partial)
+                case Calibrated():
+                    _quantize(model, partial)
+                case OnnxText():
+                    _parse(model.source, partial)
             partial.replace(model.path)
     return model.path
 
@@ -46,3 +58,19 @@ def _export(model: Model, output: Path) -> None:
     if done.returncode != 0:
         reason = "\n".join(done.stderr.splitlines()[-5:])
         raise UnavailableError(f"cannot export {model.name}:\n{reason}")
+
+
+def _quantize(model: Model, output: Path) -> None:
+    from tools.models.quantize import quantize
+
+    original = fetch(find(model.original))
+    say(f"quantising {model.original}")
+    quantize(original, output, model.feeds({**model.sizes[0], "batch": 8}))
+
+
+def _parse(source: OnnxText, output: Path) -> None:
+    import onnx.parser
+
+    header = '<ir_version: 8, opset_import: ["" : 17]>'
+    model = onnx.parser.parse_model(header + source.graph)
+    output.write_bytes(model.SerializeToString())

@@ -63,7 +63,8 @@ def test_draw_shows_kernels_layouts_and_groups(cli, digits, tmp_path):
 def test_draw_shows_subgraphs_and_unsupported_ops(cli, write_model, tmp_path):
     model = write_model("""
         c: bool[]; x: f32[2]
-        a = If(c, x, then_body={x: f32[2]; y = Neg(x)}, else_body={x: f32[2]; return x})
+        a = If(c, x, then_body={x: f32[2]; y = Neg(x)},
+               else_body={x: f32[2]; return x})
         y = Opaque(a, type="com.example.Mystery")
     """)
     done = cli("draw", model, "-o", tmp_path / "model.svg")
@@ -94,7 +95,7 @@ def test_explain_follows_the_shape(cli, write_model):
         x: f32[n,64]
         a = MatMul(x, f32[64,32] {1}) @project
         b = Relu(a) @activate
-        y = Softmax(b)
+        y = MatMul(b, f32[32,2] {1})
     """)
     small, large = (
         json.loads(
@@ -107,6 +108,7 @@ def test_explain_follows_the_shape(cli, write_model):
     assert (step["device"], step["reference"]) == ("cpu", False)
     assert step["written_bytes"] == 1000 * 32 * 4
     assert large["arena_bytes"] >= small["arena_bytes"]
+    assert 0 < large["peak_live_bytes"] <= large["arena_bytes"]
     wrong = cli("explain", model, "--shape", "x=1x63", status=1)
     assert "[1,63]" in wrong.stderr
 

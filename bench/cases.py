@@ -1,0 +1,167 @@
+"""The cases of ./dev bench: what each runs, against whom, and its target."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+
+from bench import engines, loops, measure
+from bench.engines import Setup
+from bench.measure import Trial, Workload
+from bench.results import Target
+from tools.models import catalogue
+from tools.models.catalogue import Model, OnnxText
+from tools.models.compare import QUANTIZED_ERROR_FACTOR
+from tools.models.inputs import Input, normal
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    title: str
+    target: Target
+    workloads: Sequence[Workload]
+    setups: Sequence[Setup]
+    method: Callable[[Trial], None] = measure.latency
+    unit: str = "ms"
+    threads: Sequence[int] = (1, 2)
+    # See Trial.
+    error_factor: float | None = None
+    # Whether a timed call is one run in floating point.
+    counts_flops: bool = False
+    # Whether it can run any fp32 model, besides its own.
+    takes_any_model: bool = False
+
+    def workloads_of(self, model: Model) -> list[Workload]:
+        return [each for each in self.workloads if each.model is model]
+
+
+@cache
+def workload(name: str) -> Workload:
+    """The model at its first size, shared between the cases."""
+    return Workload(catalogue.find(name))
+
+
+def _workloads(models: Iterable[Model]) -> list[Workload]:
+    return [workload(model.name) for model in models if not model.original]
+
+
+_SUITE = _workloads(catalogue.SUITE)
+_LARGE = [workload("resnet50"), workload("bert-base")]
+_TINY = Model(
+    "add-4-floats",
+    OnnxText("add (float[4] a, float[4] b) => (float[4] y) { y = Add(a, b) }"),
+    (Input("a", (4,), normal), Input("b", (4,), normal)),
+    ({}, {}),
+)
+
+AGAINST_ONNXRUNTIME = (
+    engines.GEARSHIFT,
+    engines.ONNXRUNTIME,
+    engines.ONNXRUNTIME_FIXED,
+)
+_AGAINST_BOTH = (*AGAINST_ONNXRUNTIME, engines.OPENVINO)
+_ONE_SETUP_EACH = (engines.GEARSHIFT, engines.ONNXRUNTIME, engines.OPENVINO)
+
+_plain_runs = partial(Case, counts_flops=True, takes_any_model=True)
+_fresh_processes = partial(Case, threads=(2,), takes_any_model=True)
+
+CASES = (
+    _plain_runs(
+        "suite",
+        "The suite in fp32",
+        Target(mean=1.2, each=0.97),
+        _SUITE,
+        _AGAINST_BOTH,
+    ),
+    _plain_runs(
+        "bf16",
+        "The suite in bf16",
+        Target(mean=1.1, each=0.95),
+        _SUITE,
+        (engines.GEARSHIFT_BF16, engines.OPENVINO_BF16),
+        error_factor=2,
+    ),
+    _plain_runs(
+        "avx2",
+        "The suite capped to AVX2",
+        Target(mean=1.1),
+        _SUITE,
+        (engines.GEARSHIFT_AVX2, engines.OPENVINO_AVX2),
+    ),
+    _plain_runs(
+        "others",
+        "Other models",
+        Target(mean=1.1, each=0.9),
+        _workloads((*catalogue.OTHERS, *catalogue.PUBLISHED)),
+        _AGAINST_BOTH,
+    ),
+    Case(
+        "int8",
+        "Quantised models",
+        Target(each=1),
+        [workload("resnet50-int8"), workload("minilm-int8")],
+        AGAINST_ONNXRUNTIME,
+        error_factor=QUANTIZED_ERROR_FACTOR,
+    ),
+    Case(
+        "sizes",
+        "Other input sizes",
+        Target(each=1),
+        [
+            Workload(catalogue.find("resnet50"), {"batch": 16}),
+            Workload(catalogue.find("minilm"), {"tokens": 16}),
+            Workload(catalogue.find("minilm"), {"tokens": 512}),
+        ],
+        _AGAINST_BOTH,
+        counts_flops=True,
+    ),
+    Case(
+        "generate",
+        f"Generating {loops.NEW_TOKENS} tokens with a cache",
+        Target(each=1),
+        [workload("gpt2")],
+        [
+            loops.looping(loops.generate, setup)
+            for setup in (
+                engines.GEARSHIFT,
+                engines.ONNXRUNTIME,
+                engines.OPENVINO_DYNAMIC,
+            )
+        ],
+    ),
+    _fresh_processes(
+        "load",
+        "Load to first answer, from ONNX",
+        Target(each=1),
+        _LARGE,
+        _ONE_SETUP_EACH,
+        measure.first_answer,
+    ),
+    _fresh_processes(
+        "load-compiled",
+        "Load to first answer, from a compiled file (peers from ONNX)",
+        Target(each=2),
+        _LARGE,
+        _ONE_SETUP_EACH,
+        measure.first_answer_compiled,
+    ),
+    _fresh_processes(
+        "memory",
+        "Peak resident memory",
+        Target(each=1 / 0.8),
+        _LARGE,
+        (engines.GEARSHIFT, engines.ONNXRUNTIME),
+        measure.peak_memory,
+        unit="MB",
+    ),
+    Case(
+        "tiny",
+        "One tiny op from Python",
+        Target(each=2),
+        [Workload(_TINY)],
+        [loops.looping(loops.repeat, setup) for setup in _ONE_SETUP_EACH],
+        # Milliseconds for a thousand calls.
+        unit="µs",
+        threads=(1,),
+    ),
+)

@@ -1,0 +1,59 @@
+// Makes the processor look like one without AVX-512 to the calling process.
+// ONEDNN_MAX_CPU_ISA alone is not enough to cap OpenVINO: it runs most plain
+// products on MLAS, which asks the processor itself.
+#include <asm/prctl.h>
+#include <cpuid.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace {
+
+constexpr unsigned kFeatureLeaf = 7;
+constexpr int kCpuidLength = 2;
+
+// While it is set, CPUID raises SIGSEGV in this thread and in its children.
+bool TrapCpuid(bool trap) {
+  return syscall(SYS_arch_prctl, ARCH_SET_CPUID, trap ? 0 : 1) == 0;
+}
+
+void AnswerCpuid(int, siginfo_t* info, void* context) {
+  greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+  const auto* code = reinterpret_cast<const unsigned char*>(registers[REG_RIP]);
+  if (info->si_code != SI_KERNEL || code[0] != 0x0F || code[1] != 0xA2) {
+    std::signal(SIGSEGV, SIG_DFL);  // A real fault, which will now recur.
+    return;
+  }
+  const auto leaf = static_cast<unsigned>(registers[REG_RAX]);
+  const auto subleaf = static_cast<unsigned>(registers[REG_RCX]);
+  unsigned a = 0, b = 0, c = 0, d = 0;
+  TrapCpuid(false);
+  __cpuid_count(leaf, subleaf, a, b, c, d);
+  TrapCpuid(true);
+  if (leaf == kFeatureLeaf && subleaf == 0) {
+    b &= ~(bit_AVX512F | bit_AVX512DQ | bit_AVX512CD | bit_AVX512BW |
+           bit_AVX512VL);
+    c &= ~bit_AVX512VNNI;
+  } else if (leaf == kFeatureLeaf && subleaf == 1) {
+    a &= ~bit_AVX512BF16;
+  }
+  registers[REG_RAX] = a;
+  registers[REG_RBX] = b;
+  registers[REG_RCX] = c;
+  registers[REG_RDX] = d;
+  registers[REG_RIP] += kCpuidLength;
+}
+
+}  // namespace
+
+// Acts on the libraries that are loaded afterwards. Returns false where the
+// processor or the kernel cannot trap CPUID.
+extern "C" __attribute__((visibility("default"))) bool HideAvx512() {
+  if (!__builtin_cpu_supports("avx512f")) return true;
+  struct sigaction action = {};
+  action.sa_sigaction = AnswerCpuid;
+  action.sa_flags = SA_SIGINFO;
+  return sigaction(SIGSEGV, &action, nullptr) == 0 && TrapCpuid(true);
+}

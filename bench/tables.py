@@ -1,0 +1,153 @@
+"""Renders the JSON of ./dev bench as Markdown tables and an SVG chart."""
+
+import argparse
+import statistics
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from bench import report
+from bench.cases import CASES, Case
+from bench.chart import chart
+from bench.engines import ORT, OV, US
+from bench.results import Row, Run
+from tools.process import DevError, say
+
+_NONE = "-"
+
+
+def threads_text(threads: int) -> str:
+    return f"{threads} thread{'s' * (threads != 1)}"
+
+
+def _ratio_text(ratio: float | None) -> str:
+    return _NONE if ratio is None else f"{ratio:.2f}x"
+
+
+def progress_line(row: Row) -> str:
+    best = filter(None, map(row.best, (US, ORT, OV)))
+    figures = ", ".join(f"{each.engine} {each.figure}" for each in best)
+    outcome = row.fault or f"{_ratio_text(row.ratio)} ({figures})"
+    return f"{row.case}, {row.workload}, {threads_text(row.threads)}: {outcome}"
+
+
+def _by_case(run: Run) -> Iterator[tuple[Case, list[Row]]]:
+    for case in CASES:
+        if rows := [row for row in run.rows if row.case == case.name]:
+            yield case, rows
+
+
+def verdict(case: Case, rows: Sequence[Row]) -> str:
+    """For the rows of one thread count. A row without a ratio is a miss."""
+    ratios = [row.ratio for row in rows if row.ratio is not None]
+    lacking = len(rows) - len(ratios)
+    if lacking:
+        return f"missed ({lacking} without a result)"
+    word = "met" if case.target.is_met(ratios) else "missed"
+    wanted = set(map(str, case.workloads))
+    done = wanted & {row.workload for row in rows}
+    if done == wanted:
+        return word
+    return f"{word} on {len(done)} of its {len(wanted)} models"
+
+
+def _summary(run: Run) -> str:
+    lines = []
+    for case, all_rows in _by_case(run):
+        for threads in sorted({row.threads for row in all_rows}):
+            rows = [row for row in all_rows if row.threads == threads]
+            ratios = [row.ratio for row in rows if row.ratio is not None]
+            mean = statistics.geometric_mean(ratios) if ratios else None
+            lines.append(
+                (
+                    *(case.title, threads, _ratio_text(mean)),
+                    _ratio_text(min(ratios, default=None)),
+                    *(case.target, verdict(case, rows)),
+                )
+            )
+    titles = ("Case", "Threads", "Geometric mean", "Worst", "Target", "Verdict")
+    return report.table(titles, lines)
+
+
+def _cells(case: Case, row: Row) -> dict[str, object]:
+    cells: dict[str, object] = {"Model": row.workload, "Threads": row.threads}
+    for engine in dict.fromkeys(setup.engine for setup in case.setups):
+        best = row.best(engine)
+        cells[f"{engine}, {case.unit}"] = best.figure if best else _NONE
+    cells["Ratio"] = _ratio_text(row.ratio)
+    if case.counts_flops:
+        share = row.peak_share
+        cells["Share of peak"] = _NONE if share is None else f"{share:.0%}"
+    ours = row.best(US)
+    cells["Error"] = f"{ours.error:.1e}" if ours else _NONE
+    if case.error_factor:
+        peers = [each.error for each in row.results if each.engine != US]
+        cells["Peer's error"] = f"{min(peers):.1e}" if peers else _NONE
+    return cells
+
+
+def _details(case: Case, rows: Sequence[Row]) -> Iterator[str]:
+    yield f"### {case.title}"
+    lines = [_cells(case, row) for row in rows]
+    yield report.table(list(lines[0]), [list(line.values()) for line in lines])
+    notes = dict.fromkeys(
+        f"- {row.workload}: {note}"
+        for row in rows
+        for note in (row.fault, *row.notes)
+        if note
+    )
+    if notes:
+        yield "\n".join(notes)
+
+
+def _legend(run: Run) -> str:
+    versions = dict.fromkeys(
+        f"{each.engine} {each.version}"
+        for row in run.rows
+        for each in row.results
+    )
+    lines = [
+        "A ratio is the better peer's figure over Gearshift's. Figures are"
+        " medians ± half the interquartile range.",
+        f"Error is the relative L2 distance from {ORT}'s fp32 answer.",
+        f"{'; '.join([run.machine, *versions])}.",
+    ]
+    if run.peaks:
+        peaks = (f"{rate:.0f} ({on})" for on, rate in run.peaks.items())
+        lines.append(
+            f"Measured fp32 peak in GFLOP/s: {', '.join(peaks)}. Winograd and"
+            " bf16 can pass it, because the count is that of the plain sums."
+        )
+    return "\n".join(lines)
+
+
+def markdown(run: Run) -> str:
+    details = (part for pair in _by_case(run) for part in _details(*pair))
+    return "\n\n".join([_summary(run), _legend(run), *details])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("./dev bench report", description=__doc__)
+    parser.add_argument(
+        "files",
+        nargs="+",
+        type=Path,
+        metavar="JSON",
+        help="a later file's rows replace an earlier one's",
+    )
+    parser.add_argument("--chart", type=Path, metavar="FILE.svg")
+    options = parser.parse_args()
+    try:
+        run = Run.read(options.files)
+        if options.chart:
+            groups = {case.title: rows for case, rows in _by_case(run)}
+            options.chart.write_text(chart(groups), encoding="utf-8")
+    except (DevError, OSError) as error:
+        say(str(error))
+        return 1
+    print(markdown(run))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
