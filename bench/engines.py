@@ -132,7 +132,7 @@ def _openvino(
 
 
 def _hide_avx512() -> None:
-    hide = ctypes.CDLL(BUILD / "bench" / "libhide_avx512.so").HideAvx512
+    hide = ctypes.CDLL(str(BUILD / "bench" / "libhide_avx512.so")).HideAvx512
     hide.restype = ctypes.c_bool
     if not hide():
         raise RuntimeError("cannot be capped: this machine cannot trap CPUID")
