@@ -3,6 +3,7 @@ sources += files(
   'logging.cc',
   'mapped_file.cc',
   'memory.cc',
+  'module.cc',
   'output_file.cc',
   'status.cc',
   'strings.cc',
