@@ -134,6 +134,11 @@ class Executor {
   virtual absl::StatusOr<std::unique_ptr<Queue>> CreateQueue() const = 0;
 };
 
+inline bool IsOnDevice(const ir::Datum& datum) {
+  return datum.is_tensor() &&
+         datum.tensor().GetData().GetDevice().kind != Device::kHost;
+}
+
 struct ExecutorOptions {
   int index = 0;                   // The N of "cuda:N".
   std::string precision = "fp32";  // Or "tf32", "fp16" or "bf16".

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/executor.h"
 #include "engine/kernel.h"
 #include "ir/evaluate.h"
 
@@ -97,7 +98,8 @@ absl::Status CheckKind(const ir::Value& input, const Datum& datum) {
 
 }  // namespace
 
-InputChecker::InputChecker(const ir::Graph& graph) : graph_(graph) {
+InputChecker::InputChecker(const ir::Graph& graph, bool allows_device_memory)
+    : graph_(graph), allows_device_memory_(allows_device_memory) {
   for (size_t input = 0; input < graph.inputs().size(); ++input) {
     const ValueType& type = graph.inputs()[input].value->type;
     if (!type.is_tensor() || !type.shape) continue;
@@ -160,7 +162,9 @@ absl::Status InputChecker::Accept(ir::Arguments given,
   accepted.resize(given.size());
   for (size_t i = 0; i < std::min(given.size(), graph_.inputs().size()); ++i) {
     const ir::Input& input = graph_.inputs()[i];
-    absl::StatusOr<Datum> datum = Normalized(given[i], input);
+    absl::StatusOr<Datum> datum = allows_device_memory_ && IsOnDevice(given[i])
+                                      ? given[i]
+                                      : Normalized(given[i], input);
     if (!datum.ok()) {
       return WithContext(datum.status(),
                          StrCat("input ", Quoted(input.value->name)));

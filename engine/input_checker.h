@@ -12,7 +12,9 @@ namespace ge::engine {
 // compiler has relied. It refers to the graph.
 class InputChecker {
  public:
-  explicit InputChecker(const ir::Graph& graph);
+  // Tensors in a device's memory, where they are allowed, are left as they are.
+  explicit InputChecker(const ir::Graph& graph,
+                        bool allows_device_memory = false);
 
   // Fills `accepted` with the inputs as kernels need them: defaults supplied,
   // aligned, and in the declared storage form. Ordinary inputs cost no
@@ -34,6 +36,7 @@ class InputChecker {
   absl::Status CheckExtents(ir::Arguments inputs, size_t index) const;
 
   const ir::Graph& graph_;
+  bool allows_device_memory_;
   std::vector<Definition> definitions_;
 };
 

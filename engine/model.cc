@@ -3,7 +3,10 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
+#include "engine/placement/device_ops.h"
+#include "engine/placement/placement.h"
 #include "engine/program.h"
 #include "ir/unsupported.h"
 #include "ir/verifier.h"
@@ -14,22 +17,9 @@ namespace {
 constexpr int kMaxThreads = 4096;
 
 absl::Status CheckOptions(const CompileOptions& options) {
-  const std::string& device = options.device;
-  if (device == "cuda" || device.starts_with("cuda:")) {
-    return Unimplemented("device ", Quoted(device),
-                         " is not available: this build has no CUDA executor");
-  }
-  if (device != "cpu" && device != "auto") {
-    return InvalidArgument("unknown device ", Quoted(device),
-                           "; expected cpu, cuda, cuda:N or auto");
-  }
   const std::string& precision = options.precision;
-  if (precision == "bf16" || precision == "fp16" || precision == "tf32") {
-    return Unimplemented(
-        "precision ", Quoted(precision),
-        " is not available: the CPU executor computes in fp32");
-  }
-  if (precision != "fp32") {
+  if (precision != "fp32" && precision != "bf16" && precision != "fp16" &&
+      precision != "tf32") {
     return InvalidArgument("unknown precision ", Quoted(precision),
                            "; expected fp32, bf16, fp16 or tf32");
   }
@@ -37,6 +27,21 @@ absl::Status CheckOptions(const CompileOptions& options) {
     return InvalidArgument("the thread count must be from 1 to ", kMaxThreads,
                            ", or 0 for one a core; got ", options.threads);
   }
+  return absl::OkStatus();
+}
+
+// Beside an accelerator, or in place of one that "auto" did not find, the CPU
+// computes in fp32 what it cannot compute as asked.
+absl::Status CheckCpuPrecision(const CompileOptions& options,
+                               Placement& placement) {
+  if (options.precision == "fp32" || placement.uses_accelerators()) {
+    return absl::OkStatus();
+  }
+  const std::string refusal =
+      StrCat("precision ", Quoted(options.precision),
+             " is not available: the CPU executor computes in fp32");
+  if (options.device != "auto") return Unimplemented(refusal);
+  placement.AddNote(refusal);
   return absl::OkStatus();
 }
 
@@ -52,6 +57,8 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
   GE_RETURN_IF_ERROR(Verify(graph));
 
   std::shared_ptr<Model> model(new Model);
+  GE_ASSIGN_OR_RETURN(model->placement_, Placement::Open(graph, options));
+  GE_RETURN_IF_ERROR(CheckCpuPrecision(options, *model->placement_));
   model->pool_ = options.pool ? options.pool
                               : std::make_shared<ThreadPool>(options.threads);
   KernelContext context = {.registry = options.kernels
@@ -60,14 +67,22 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
                            .isa = options.isa,
                            .pool = *model->pool_,
                            .winograd = options.winograd};
-  GE_ASSIGN_OR_RETURN(model->program_,
-                      Program::Compile(graph, options, context));
+  GE_ASSIGN_OR_RETURN(model->program_, Program::Compile(graph, options, context,
+                                                        *model->placement_));
   return model;
 }
 
 const ir::Graph& Model::graph() const { return program_->graph(); }
 
+const std::vector<std::string>& Model::notes() const {
+  return placement_->notes();
+}
+
 std::string Model::KernelName(const ir::Node& node) const {
+  if (node.Is<Copy>()) return "Copy/bus";
+  if (const auto* offload = node.As<Offload>()) {
+    return "Offload/" + offload->partition->accelerator->name;
+  }
   if (const Kernel* kernel = program_->KernelOf(node)) return kernel->name();
   return StrCat(
       node.op().name(), "/",

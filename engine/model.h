@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/status.h"
 #include "engine/compile_options.h"
@@ -10,6 +11,7 @@
 
 namespace ge::engine {
 
+class Placement;
 class Program;
 
 // A compiled graph with its packed weights. Immutable: any number of threads
@@ -28,6 +30,11 @@ class Model {
   // "Shape/planner" for shape arithmetic, which a run does not repeat.
   std::string KernelName(const ir::Node& node) const;
 
+  // What the user should hear about: that "auto" found no GPU, or that a
+  // partition fell back to the CPU.
+  const std::vector<std::string>& notes() const;
+
+  const Placement& placement() const { return *placement_; }
   const Program& program() const { return *program_; }
   ThreadPool& pool() const { return *pool_; }
 
@@ -35,6 +42,7 @@ class Model {
   Model();
 
   std::shared_ptr<ThreadPool> pool_;
+  std::unique_ptr<Placement> placement_;  // The program refers to it.
   std::unique_ptr<const Program> program_;
 };
 

@@ -5,21 +5,42 @@
 
 #include "engine/cpu/kernels.h"
 #include "engine/passes/passes.h"
+#include "engine/placement/passes.h"
 
 namespace ge::engine {
+namespace {
+
+ir::FusionRules FusionRulesFor(const CompileOptions& options,
+                               const KernelContext& context) {
+  ir::FusionRules rules = cpu::FusionRulesFor(context);
+  if (!options.keep_unfused) return rules;
+  for (auto* rule : {&rules.fusible, &rules.takes_epilogue}) {
+    *rule = [&options, allows = *rule](const ir::Node& node) {
+      return allows(node) && !options.keep_unfused(node);
+    };
+  }
+  return rules;
+}
+
+}  // namespace
 
 absl::Status RunPipeline(ir::Graph& graph, const CompileOptions& options,
-                         const KernelContext& context) {
+                         const KernelContext& context, Placement& placement) {
+  const auto with_accelerators = [&](const ir::Pass& pass) {
+    return placement.uses_accelerators() ? ir::Passes{pass} : ir::Passes{};
+  };
   ir::Passes passes;
   for (const ir::Passes& group : {
            ir::Passes{ForgetChoicesPass(), LowerConvTransposePass(),
                       LiftWindowsPass()},
            ir::SimplificationPasses(),
            options.extra_passes,
+           with_accelerators(PlacePass(placement, options, context)),
            ir::Passes{DecomposePass(context), *ir::FindPass("ConstantFolding"),
                       *ir::FindPass("ShapeArithmetic"),
                       *ir::FindPass("DeadCode"), AssignLayoutsPass(context)},
-           ir::FusionPasses(cpu::FusionRulesFor(context)),
+           ir::FusionPasses(FusionRulesFor(options, context)),
+           with_accelerators(InsertTransfersPass()),
        }) {
     std::ranges::copy(group, std::back_inserter(passes));
   }

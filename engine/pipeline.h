@@ -7,9 +7,11 @@
 
 namespace ge::engine {
 
+class Placement;
+
 // Rewrites `graph` until each node is one step of a run.
 absl::Status RunPipeline(ir::Graph& graph, const CompileOptions& options,
-                         const KernelContext& context);
+                         const KernelContext& context, Placement& placement);
 
 }  // namespace ge::engine
 

@@ -19,11 +19,14 @@ namespace ge::engine {
 // By node id.
 using Kernels = std::vector<std::optional<Kernel>>;
 
+class DeviceState;
+
 // What one run lends to every stage.
 struct RunContext {
   ThreadPool& pool;
   Workspace& workspace;
   const StepObserver& observer;
+  DeviceState* devices = nullptr;  // Null in a model for the CPU alone.
 };
 
 // A stage bound to exact shapes: its launches, and a place for every value.

@@ -9,6 +9,8 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "engine/pipeline.h"
+#include "engine/placement/device_ops.h"
+#include "engine/placement/device_state.h"
 #include "ir/evaluate.h"
 #include "ir/ops/control_flow.h"
 #include "ir/ops/registry.h"
@@ -25,8 +27,7 @@ using ir::Value;
 absl::StatusOr<Datum> Read(const Value* value, const ir::Data& data) {
   if (value == nullptr) return Datum();
   if (!value->constant()) return data[value->id()];
-  GE_ASSIGN_OR_RETURN(const GeTensor weight, ReadWeight(*value));
-  return weight;
+  return ReadWeight(*value);
 }
 
 // Leaves only the descriptor of the constant second operand of `anchor`.
@@ -63,7 +64,8 @@ std::vector<bool> FindFreshOutputs(const Graph& graph) {
   std::vector<bool> seen(graph.id_limit());
   for (const ir::Output& output : graph.outputs()) {
     const Node* producer = output.value->producer();
-    fresh.push_back(producer != nullptr && !IsUnplannable(*producer) &&
+    fresh.push_back(producer != nullptr &&
+                    (!IsUnplannable(*producer) || producer->Is<Copy>()) &&
                     !seen[output.value->id()]);
     seen[output.value->id()] = true;
   }
@@ -73,21 +75,22 @@ std::vector<bool> FindFreshOutputs(const Graph& graph) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<const Program>> Program::Compile(
-    const Graph& source, const CompileOptions& options,
-    KernelContext& context) {
+    const Graph& source, const CompileOptions& options, KernelContext& context,
+    Placement& placement) {
   Graph graph = source.Clone();
-  GE_RETURN_IF_ERROR(RunPipeline(graph, options, context));
+  GE_RETURN_IF_ERROR(RunPipeline(graph, options, context, placement));
   // Cloning again closes the gaps that the passes left in the ids.
   std::unique_ptr<Program> program(new Program(graph.Clone()));
   graph = {};
-  GE_RETURN_IF_ERROR(program->CreateKernels(options, context));
+  GE_RETURN_IF_ERROR(program->CreateKernels(options, context, placement));
   program->segments_ = SplitIntoSegments(program->graph_);
   program->fresh_outputs_ = FindFreshOutputs(program->graph_);
   return program;
 }
 
 absl::Status Program::CreateKernels(const CompileOptions& options,
-                                    KernelContext& context) {
+                                    KernelContext& context,
+                                    Placement& placement) {
   kernels_.resize(graph_.id_limit());
   nodes_.resize(graph_.id_limit());
   std::vector<bool> evaluated(graph_.id_limit());
@@ -99,13 +102,13 @@ absl::Status Program::CreateKernels(const CompileOptions& options,
   for (Node& node : graph_.nodes()) {
     nodes_[node.id()] = &node;
     GE_RETURN_IF_ERROR(CheckWeights(node));
-    if (evaluated[node.id()]) continue;
+    if (evaluated[node.id()] || IsDeviceStep(node)) continue;
     if (IsUnplannable(node)) {
       for (const ir::Attribute& attribute : node.op().attributes()) {
         const auto* body = std::get_if<ir::GraphPtr>(&attribute.value);
         if (body == nullptr) continue;
         GE_ASSIGN_OR_RETURN(subprograms_[body->get()],
-                            Compile(**body, options, context));
+                            Compile(**body, options, context, placement));
       }
       continue;
     }
@@ -185,6 +188,9 @@ absl::Status Program::RunUnplanned(const Node& node, const RunContext& context,
     GE_RETURN_IF_ERROR(branch->Run(operands, results, run_body));
   } else if (const auto* loop = node.As<ir::Loop>()) {
     GE_RETURN_IF_ERROR(loop->Run(operands, results, run_body));
+  } else if (IsDeviceStep(node)) {
+    GE_RETURN_IF_ERROR(
+        context.devices->Run(node, operands, results, context.observer));
   } else {
     const auto start = std::chrono::steady_clock::now();
     GE_ASSIGN_OR_RETURN(results, EvaluateOp(node.op(), operands));
@@ -203,6 +209,10 @@ absl::Status Program::RunUnplanned(const Node& node, const RunContext& context,
 absl::StatusOr<const Plan*> Program::PlanFor(ir::Arguments inputs,
                                              ProgramState& state) const {
   if (segments_.empty()) return nullptr;
+  if (std::ranges::any_of(graph_.nodes(), IsDeviceStep)) {
+    return absl::FailedPreconditionError(
+        "this model runs on an accelerator, which plans its own memory");
+  }
   const Stage& stage = segments_[0].stage;
   if (segments_.size() > 1 || segments_[0].unplanned != nullptr ||
       !stage.shaping_inputs.empty()) {

@@ -13,6 +13,7 @@
 
 namespace ge::engine {
 
+class Placement;
 class Program;
 
 // What a session keeps for one program between runs.
@@ -27,7 +28,7 @@ class Program {
  public:
   static absl::StatusOr<std::unique_ptr<const Program>> Compile(
       const ir::Graph& source, const CompileOptions& options,
-      KernelContext& context);
+      KernelContext& context, Placement& placement);
 
   const ir::Graph& graph() const { return graph_; }
   // Of a node here or in a subprogram; null if it runs without a kernel.
@@ -47,7 +48,7 @@ class Program {
  private:
   explicit Program(ir::Graph graph) : graph_(std::move(graph)) {}
   absl::Status CreateKernels(const CompileOptions& options,
-                             KernelContext& context);
+                             KernelContext& context, Placement& placement);
   void BindInputs(ir::Arguments inputs, ProgramState& state) const;
   absl::Status RunUnplanned(const ir::Node& node, const RunContext& context,
                             ProgramState& state) const;

@@ -5,6 +5,8 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "engine/input_checker.h"
+#include "engine/placement/device_state.h"
+#include "engine/placement/placement.h"
 #include "engine/program.h"
 #include "engine/workspace.h"
 
@@ -22,7 +24,11 @@ ir::Datum DeepCopy(const ir::Datum& datum) {
 }  // namespace
 
 struct Session::State {
-  explicit State(const Model& model) : checker(model.graph()) {}
+  explicit State(const Model& model)
+      : devices(model.placement().uses_accelerators()
+                    ? std::make_unique<DeviceState>(model)
+                    : nullptr),
+        checker(model.graph(), /*allows_device_memory=*/devices != nullptr) {}
 
   absl::StatusOr<const Plan*> PlanFor(const Model& model,
                                       const ir::Types& types) {
@@ -36,6 +42,7 @@ struct Session::State {
     return model.program().PlanFor(outlines, program);
   }
 
+  std::unique_ptr<DeviceState> devices;
   InputChecker checker;
   ir::Data inputs;  // Empty between runs; kept for its capacity.
   ProgramState program;
@@ -48,14 +55,30 @@ Session::Session(std::shared_ptr<const Model> model)
 Session::~Session() = default;
 
 absl::StatusOr<ir::Data> Session::Run(ir::Arguments inputs,
+                                      const RunOptions& options,
                                       const StepObserver& observer) {
+  if (state_->devices) {
+    return state_->devices->RunModel(
+        inputs, options,
+        [&](ir::Arguments placed) { return RunProgram(placed, observer); });
+  }
+  if (options.outputs_on_device) {
+    return absl::FailedPreconditionError(
+        "outputs cannot stay on a device: the model is compiled for the CPU");
+  }
+  return RunProgram(inputs, observer);
+}
+
+absl::StatusOr<ir::Data> Session::RunProgram(ir::Arguments inputs,
+                                             const StepObserver& observer) {
   const absl::Cleanup release = [this] { state_->inputs.clear(); };
   GE_RETURN_IF_ERROR(state_->checker.Accept(inputs, state_->inputs));
   const Program& program = model_->program();
-  GE_ASSIGN_OR_RETURN(
-      ir::Data outputs,
-      program.Run(state_->inputs, {model_->pool(), state_->workspace, observer},
-                  state_->program));
+  GE_ASSIGN_OR_RETURN(ir::Data outputs,
+                      program.Run(state_->inputs,
+                                  {model_->pool(), state_->workspace, observer,
+                                   state_->devices.get()},
+                                  state_->program));
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (!program.OutputIsFresh(i)) outputs[i] = DeepCopy(outputs[i]);
   }

@@ -11,6 +11,16 @@
 
 namespace ge::engine {
 
+struct RunOptions {
+  // The stream on which the model's device works, such as a cudaStream_t. With
+  // one, a run may return before its outputs on the device are written, and
+  // inputs on the device must stay as they are until then. Null means the
+  // session's own, for which the run waits.
+  void* stream = nullptr;
+  // Leaves every output tensor in the memory of the model's device.
+  bool outputs_on_device = false;
+};
+
 // Runs a model, for one thread at a time. It owns an arena, and the plans for
 // the input shapes that it saw last.
 class Session {
@@ -24,6 +34,11 @@ class Session {
   // default. They are checked against the declared types, and only read. The
   // outputs, in the graph's order, share memory with nothing else.
   absl::StatusOr<ir::Data> Run(ir::Arguments inputs,
+                               const StepObserver& observer = nullptr) {
+    return Run(inputs, RunOptions{}, observer);
+  }
+  // Inputs may be in the memory of a device that the model was compiled for.
+  absl::StatusOr<ir::Data> Run(ir::Arguments inputs, const RunOptions& options,
                                const StepObserver& observer = nullptr);
 
   // The size of the arena that a run on inputs of these exact types needs,
@@ -38,6 +53,9 @@ class Session {
 
  private:
   struct State;
+
+  absl::StatusOr<ir::Data> RunProgram(ir::Arguments inputs,
+                                      const StepObserver& observer);
 
   std::shared_ptr<const Model> model_;
   std::unique_ptr<State> state_;

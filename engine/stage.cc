@@ -12,15 +12,6 @@ using ir::Node;
 using ir::OpKind;
 using ir::Value;
 
-bool IsShapeOperand(const Node& node, size_t index) {
-  return index < 32 && (node.op().traits().shape_operands >> index & 1) != 0 &&
-         node.operand(index) != nullptr;
-}
-
-bool IsShapeQuery(const Node& node) {
-  return node.op().traits().kind == OpKind::kShapeQuery;
-}
-
 class Splitter {
  public:
   explicit Splitter(const ir::Graph& graph)
@@ -177,6 +168,15 @@ class Splitter {
 };
 
 }  // namespace
+
+bool IsShapeOperand(const Node& node, size_t index) {
+  return index < 32 && (node.op().traits().shape_operands >> index & 1) != 0 &&
+         node.operand(index) != nullptr;
+}
+
+bool IsShapeQuery(const Node& node) {
+  return node.op().traits().kind == OpKind::kShapeQuery;
+}
 
 bool IsUnplannable(const Node& node) {
   const ir::OpTraits& traits = node.op().traits();

@@ -38,6 +38,9 @@ struct Segment {
   std::vector<const ir::Value*> released;
 };
 
+// Whether the shapes of the results depend on the contents of that operand.
+bool IsShapeOperand(const ir::Node& node, size_t index);
+bool IsShapeQuery(const ir::Node& node);
 bool IsUnplannable(const ir::Node& node);
 
 // Cuts the nodes of `graph`, in their order, into as few segments as it can.

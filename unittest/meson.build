@@ -20,6 +20,8 @@ subdir('engine')
 subdir('adapters')
 subdir('api')
 subdir('engine/inspect')
+subdir('engine/conformance')
+subdir('engine/placement')
 
 foreach name, suite_sources : suites
   test(

@@ -7,16 +7,11 @@
 #include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "engine/kernel.h"
 #include "engine/kernel_registry.h"
-#include "engine/program.h"
-#include "ir/evaluate.h"
-#include "ir/ops/attention.h"
-#include "ir/ops/contractions.h"
+#include "engine/placement/device_ops.h"
+#include "engine/placement/placement.h"
 #include "ir/ops/control_flow.h"
-#include "ir/ops/conv_transpose.h"
-#include "ir/ops/movement.h"
 #include "ir/ops/structural.h"
 
 namespace ge::engine {
@@ -26,8 +21,6 @@ using ir::Graph;
 using ir::Node;
 using ir::Operands;
 using ir::Types;
-using ir::Value;
-using ir::ValueType;
 
 // The node itself, or those in its body.
 std::vector<const Node*> PartsOf(const Node& node) {
@@ -53,79 +46,101 @@ std::vector<std::string> SourcesOf(const Node& node) {
   return sources;
 }
 
-// Calls `visit` for each node with the types that these inputs lead to.
-absl::Status WalkWithTypes(
-    const Graph& graph, const Operands& inputs,
-    absl::FunctionRef<void(const Node&, const Operands&, const Types&)> visit) {
-  std::vector<std::optional<ValueType>> known(graph.id_limit());
-  for (size_t i = 0; i < graph.inputs().size(); ++i) {
-    if (inputs.has(i)) known[graph.inputs()[i].value->id()] = inputs[i];
+// The placer's reason for the first part that it knew. Later passes rename ops,
+// so a part that it knew under another op is the second choice.
+std::string ReasonFor(const Placement& placement, const Node& node,
+                      const StepInfo& info) {
+  for (const Node* part : PartsOf(node)) {
+    const Decision* decision =
+        placement.FindDecision(info.device, part->name, part->op().name());
+    if (decision != nullptr) return decision->reason;
   }
-  for (const Node& node : graph.nodes()) {
-    std::vector<const ValueType*> types = TypesOf(node.operands());
-    for (size_t i = 0; i < types.size(); ++i) {
-      const Value* operand = node.operand(i);
-      if (operand && known[operand->id()]) types[i] = &*known[operand->id()];
+  for (const std::string& source : info.sources) {
+    const Decision* decision = placement.FindDecision(info.device, source);
+    if (decision != nullptr) return decision->reason;
+  }
+  return "converts a value for its readers";
+}
+
+void DescribeCopy(const Node& node, const Copy& copy, StepInfo& info) {
+  const std::string& device = copy.accelerator->name;
+  info.device = copy.to_host ? device + "->cpu" : "cpu->" + device;
+  info.is_copy = true;
+  const std::string& name = node.result()->name;
+  info.reason = StrCat(name.empty() ? "a value" : Quoted(name),
+                       " is needed on ", copy.to_host ? "cpu" : device);
+}
+
+void DescribeHostStep(const Model& model, const Node& node, StepInfo& info) {
+  info.device = "cpu";
+  // The steps of their subgraphs have kernels of their own.
+  const bool control = node.Is<ir::If>() || node.Is<ir::Loop>();
+  info.kernel = control ? info.ops + "/subgraph" : model.KernelName(node);
+  info.on_reference = info.kernel.ends_with(KernelRegistry::kReferenceAlias);
+}
+
+void DescribeDeviceStep(const CompiledPartition& partition, const Node& node,
+                        StepInfo& info) {
+  info.device = partition.accelerator->name;
+  const Graph* steps = partition.executable->steps();
+  const bool is_step =
+      steps != nullptr &&
+      std::ranges::any_of(steps->nodes(),
+                          [&](const Node& step) { return &step == &node; });
+  const std::string alias =
+      is_step ? partition.executable->KernelName(node) : "";
+  info.kernel = StrCat(AnchorOf(node).op().name(), "/",
+                       alias.empty() ? info.device : alias);
+}
+
+class Explainer {
+ public:
+  explicit Explainer(const Model& model) : model_(model) {}
+
+  absl::StatusOr<std::vector<ExplainedStep>> Run(const Types& inputs) && {
+    Walk(model_.graph(), inputs, nullptr);
+    GE_RETURN_IF_ERROR(status_);
+    return std::move(steps_);
+  }
+
+ private:
+  void Walk(const Graph& graph, const Types& inputs,
+            const CompiledPartition* within) {
+    status_.Update(WalkWithTypes(
+        graph, Operands(AddressesOf(inputs)),
+        [&](const Node& node, const Operands& operands, const Types& results) {
+          if (const auto* offload = node.As<Offload>()) {
+            const CompiledPartition& partition = *offload->partition;
+            Walk(partition.steps(), partition.DeclaredInputs(operands),
+                 &partition);
+            ++partitions_;
+          } else {
+            Add(node, operands, results, within);
+          }
+        }));
+  }
+
+  void Add(const Node& node, const Operands& operands, const Types& results,
+           const CompiledPartition* within) {
+    ExplainedStep& step = steps_.emplace_back(ExplainedStep{
+        DescribeStep(model_, node), results, CostOf(node, operands, results)});
+    if (node.Is<Copy>()) step.cost.flops = 0;
+    if (within == nullptr) return;
+    step.partition = partitions_;
+    // An executor that shows no steps of its own holds values in their forms.
+    if (within->executable->steps() != nullptr) return;
+    for (size_t i = 0; i < results.size(); ++i) {
+      const Form form = within->forms[node.result(i)->id()];
+      step.results[i] = InForm(results[i], form).value_or(results[i]);
+      if (i == 0) step.info.layout = form.format;
     }
-    const Operands operands(types);
-    absl::StatusOr<Types> results = InferExact(node, operands);
-    // Shapes that depend on data cannot be exact.
-    if (!results.ok()) results = InferOp(node.op(), operands);
-    if (!results.ok()) return WithContext(results.status(), Describe(node));
-    visit(node, operands, *results);
-    for (const Value* result : node.results()) {
-      known[result->id()] = std::move((*results)[result->result_index()]);
-    }
   }
-  return absl::OkStatus();
-}
 
-double AsCount(const ir::Dim& dim) {
-  return static_cast<double>(std::max<int64_t>(dim.value(), 0));
-}
-
-// The terms of each result of a convolution, or that each input adds to those
-// of a transposed one.
-double TermsPerElement(const ValueType& filter) {
-  return AsCount(DivideDown(filter.ElementCount(), filter.dim(0)));
-}
-
-double AttentionFlops(const ir::Attention& op, const Operands& in,
-                      const ValueType& result) {
-  const double keys = AsCount(in[1].dim(op.heads == 0 ? 2 : 1));
-  return 2 * keys * AsCount(in[0].ElementCount() + result.ElementCount());
-}
-
-double CountFlops(const Node& node, const Operands& in, const Types& results) {
-  const double elements = AsCount(results[0].ElementCount());
-  if (const auto* product = node.As<ir::MatMul>()) {
-    const bool transposed = product->transpose_a && in[0].rank() > 1;
-    return 2 * elements * AsCount(in[0].dim(transposed ? -2 : -1));
-  }
-  if (node.Is<ir::Conv>()) return 2 * elements * TermsPerElement(in[1]);
-  if (node.Is<ir::ConvTranspose>()) {
-    return 2 * AsCount(in[0].ElementCount()) * TermsPerElement(in[1]);
-  }
-  if (const auto* attention = node.As<ir::Attention>()) {
-    return AttentionFlops(*attention, in, results[0]);
-  }
-  const ir::OpKind kind = node.op().traits().kind;
-  if (kind == ir::OpKind::kView || kind == ir::OpKind::kInjective ||
-      kind == ir::OpKind::kShapeQuery || node.Is<ir::TransData>()) {
-    return 0;
-  }
-  return std::max(elements, in.has(0) ? AsCount(in[0].ElementCount()) : 0);
-}
-
-ir::Dim BytesOf(const ValueType& type) {
-  if (!type.is_tensor()) return {};
-  return ElementSize(type.dtype) *
-         (type.storage ? Product(type.storage->shape) : type.ElementCount());
-}
-
-std::optional<int64_t> IfKnown(const ir::Dim& bytes) {
-  return bytes.is_constant() ? std::optional(bytes.value()) : std::nullopt;
-}
+  const Model& model_;
+  std::vector<ExplainedStep> steps_;
+  int64_t partitions_ = 0;
+  absl::Status status_;
+};
 
 }  // namespace
 
@@ -134,61 +149,34 @@ StepInfo DescribeStep(const Model& model, const Node& node) {
       .ops = StrJoin(PartsOf(node), "+",
                      [](const Node* part) { return part->op().name(); }),
       .sources = SourcesOf(node),
-      .device = "cpu",
       .layout = node.result()->type.storage
                     ? node.result()->type.storage->format
                     : FORMAT_ND};
-  const Kernel* kernel = model.program().KernelOf(node);
-  if (kernel != nullptr && kernel->target() == Target::kCuda)
-    info.device = "cuda";
-  // The steps of their subgraphs have kernels of their own.
-  const bool control = node.Is<ir::If>() || node.Is<ir::Loop>();
-  info.kernel = control ? info.ops + "/subgraph" : model.KernelName(node);
-  info.on_reference = info.kernel.ends_with(KernelRegistry::kReferenceAlias);
-  return info;
-}
-
-StepCost CostOf(const Node& node, const Operands& operands,
-                const Types& results) {
-  if (node.op().traits().kind == ir::OpKind::kShapeQuery) return {0, 0};
-  ir::Dim read = 0;
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (operands.has(i)) read = read + BytesOf(operands[i]);
+  if (const auto* copy = node.As<Copy>()) {
+    DescribeCopy(node, *copy, info);
+    info.kernel = model.KernelName(node);
+    return info;
   }
-  ir::Dim written = 0;
-  for (const ValueType& result : results) written = written + BytesOf(result);
-  // A lookup or a slice reads only what it copies.
-  if (node.op().traits().kind == ir::OpKind::kInjective)
-    read = Smaller(read, written);
-
-  double flops = 0;
-  const auto count = [&](const Node& part, const Operands& in,
-                         const Types& out) {
-    flops += CountFlops(part, in, out);
-  };
-  if (const auto* fused = node.As<ir::Fused>()) {
-    for (const Value* weight : fused->body->constants()) {
-      read = read + BytesOf(weight->type);
-    }
-    if (!WalkWithTypes(*fused->body, operands, count).ok()) flops = 0;
+  if (const auto* offload = node.As<Offload>()) {
+    info.device = offload->partition->accelerator->name;
+    info.kernel = model.KernelName(node);
+    return info;
+  }
+  const Placement& placement = model.placement();
+  if (const CompiledPartition* partition = placement.PartitionOf(node)) {
+    DescribeDeviceStep(*partition, node, info);
   } else {
-    count(node, operands, results);
+    DescribeHostStep(model, node, info);
   }
-  return {IfKnown(read), IfKnown(written), flops};
+  if (placement.uses_accelerators()) {
+    info.reason = ReasonFor(placement, node, info);
+  }
+  return info;
 }
 
 absl::StatusOr<std::vector<ExplainedStep>> ExplainSteps(const Model& model,
                                                         const Types& inputs) {
-  std::vector<const ValueType*> types;
-  for (const ValueType& type : inputs) types.push_back(&type);
-  std::vector<ExplainedStep> steps;
-  GE_RETURN_IF_ERROR(WalkWithTypes(
-      model.graph(), Operands(types),
-      [&](const Node& node, const Operands& operands, const Types& results) {
-        steps.push_back({DescribeStep(model, node), results,
-                         CostOf(node, operands, results)});
-      }));
-  return steps;
+  return Explainer(model).Run(inputs);
 }
 
 }  // namespace ge::engine

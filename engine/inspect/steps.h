@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/cost.h"  // IWYU pragma: export
 #include "engine/model.h"
 #include "graph/graph.h"
 
@@ -17,35 +18,30 @@ struct StepInfo {
   std::string ops;
   // The model's nodes that it stands for. None for what the compiler added.
   std::vector<std::string> sources;
+  // Of a copy, where it goes from and to: "cpu->cuda".
   std::string device;
+  // Why it runs there. Empty in a model that is compiled for the CPU alone.
+  std::string reason;
   // "Conv/winograd", or how the step runs without a kernel.
   std::string kernel;
   bool on_reference = false;
+  bool is_copy = false;
   Format layout = FORMAT_ND;  // Of the results.
 };
 
-// For a node of the model's graph, or of one of its subgraphs.
+// For a node of the model's graph, or of one of its subgraphs or partitions.
 StepInfo DescribeStep(const Model& model, const ir::Node& node);
-
-// These give nothing, or 0, where the types are not exact.
-struct StepCost {
-  std::optional<int64_t> read_bytes;  // Operands, weights included.
-  std::optional<int64_t> written_bytes;
-  // Of the op's definition, whatever algorithm the kernel uses: two for each
-  // term of a convolution or product, and one for each element otherwise.
-  double flops = 0;
-};
-
-StepCost CostOf(const ir::Node& node, const ir::Operands& operands,
-                const ir::Types& results);
 
 struct ExplainedStep {
   StepInfo info;
   ir::Types results;
   StepCost cost;
+  // Counts the partitions from 0; nothing for a step outside them.
+  std::optional<int64_t> partition;
 };
 
-// The nodes of the model's graph in order, for inputs of these exact types.
+// The nodes of the model's graph in order, for inputs of these exact types,
+// with the steps of each partition in its place.
 absl::StatusOr<std::vector<ExplainedStep>> ExplainSteps(
     const Model& model, const ir::Types& inputs);
 

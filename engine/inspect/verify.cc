@@ -11,6 +11,7 @@
 
 #include "engine/inspect/steps.h"
 #include "engine/model.h"
+#include "engine/placement/device_ops.h"
 #include "engine/session.h"
 #include "formats/compare.h"
 #include "ir/evaluate.h"
@@ -204,7 +205,9 @@ class Investigation {
     std::optional<Fault> fault;
     std::optional<Difference> drifted;
     const auto check = [&](const StepReport& step) -> absl::Status {
-      if (fault || step.node.op().traits().random) return absl::OkStatus();
+      const bool repeatable =
+          !step.node.op().traits().random || step.node.Is<Offload>();
+      if (fault || !repeatable) return absl::OkStatus();
       if (!drifted) drifted = CompareByName(step.node, step.results);
       GE_ASSIGN_OR_RETURN(const auto wrong, CheckStep(step));
       if (!wrong) return absl::OkStatus();

@@ -1,0 +1,52 @@
+#include <algorithm>
+#include <set>
+#include <string>
+
+#include "ir/ops/registry.h"
+#include "ir/ops/structural.h"
+#include "unittest/engine/conformance/suite.h"
+#include "unittest/engine/placement/test_executor.h"
+
+namespace ge::engine {
+namespace {
+
+TEST(ConformanceCasesTest, CoverEveryOp) {
+  std::set<std::string> covered;
+  for (const ConformanceCase& test : ConformanceCases()) {
+    const ir::Graph graph = test.MakeGraph();
+    EXPECT_TRUE(std::ranges::any_of(
+        graph.nodes(),
+        [&](const ir::Node& node) { return node.op().name() == test.op; }))
+        << test.name << " does not use its op";
+    covered.insert(test.op);
+  }
+  for (const ir::OpDefinition& op : ir::BuiltinOps()) {
+    if (op.traits == &ir::Opaque::kTraits) continue;  // It can never run.
+    EXPECT_TRUE(covered.contains(std::string(op.traits->name)))
+        << op.traits->name << " has no case";
+  }
+}
+
+void WithoutPasses(CompileOptions& options) {
+  options.disabled_passes = {"all"};
+}
+
+void UseTestExecutor(CompileOptions& options) {
+  options.device = options.pins[0].device = TestExecutor::Install({})->name;
+}
+
+}  // namespace
+
+GE_CONFORMANCE_SUITE(Cpu, {.device = "cpu"});
+GE_CONFORMANCE_SUITE(CpuWithoutPasses,
+                     {.device = "cpu", .prepare = WithoutPasses});
+// It takes every op, so every kind of node crosses a partition's border.
+GE_CONFORMANCE_SUITE(TestExecutor, {.device = "test",
+                                    .takes = {"*", "Conv", "Split", "TopK"},
+                                    .prepare = UseTestExecutor});
+GE_CONFORMANCE_SUITE(Cuda, {.device = "cuda",
+                            .tolerance = 1e-4,
+                            .may_be_absent = true,
+                            .takes = {"Add", "Conv", "MatMul", "Softmax"}});
+
+}  // namespace ge::engine

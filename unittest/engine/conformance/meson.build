@@ -1,0 +1,26 @@
+# The cases and the test that runs them. Any executor's suite may link it.
+conformance_dep = declare_dependency(
+  link_whole: static_library(
+    'conformance',
+    'cases.cc',
+    'suite.cc',
+    '../engine_testing.cc',
+    dependencies: test_deps,
+    override_options: ['optimization=0'],
+    build_by_default: false,
+  ),
+)
+
+test(
+  'conformance',
+  executable(
+    'conformance_test',
+    'conformance_test.cc',
+    '../placement/test_executor.cc',
+    dependencies: [conformance_dep, test_deps],
+    override_options: ['optimization=0'],
+    build_by_default: false,
+  ),
+  protocol: 'gtest',
+  timeout: 600,
+)
