@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "adapters/ascend/operators.h"
 #include "adapters/onnx/operators.h"
 
 namespace ge {
 
 const std::vector<const Bridge*>& Bridges() {
-  static const auto* const kBridges =
-      new std::vector<const Bridge*>{&onnx::OnnxBridge()};
+  static const auto* const kBridges = new std::vector<const Bridge*>{
+      &onnx::OnnxBridge(), &ascend::AscendBridge()};
   return *kBridges;
 }
 

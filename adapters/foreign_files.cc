@@ -44,6 +44,10 @@ constexpr Signature kSignatures[] = {
     {0, "<?xml", "an XML file, such as an OpenVINO model"},
     {4, "TFL3", "a TensorFlow Lite model; convert it to ONNX first"},
     {4, "ORTM", "an ONNX Runtime .ort file; use the .onnx file it came from"},
+    {0, "ir_version:",
+     "ONNX as text; for a GraphEngine dump, name the ge_proto file of the same "
+     "stage instead of the ge_onnx one"},
+    {0, "PICO", "an .om file of the PICO kind, which holds no graph"},
     {0, "GGUF", "a GGUF file; export the model to ONNX first"},
     {0, "\x89HDF",
      "an HDF5 file, such as a Keras model; export it to ONNX first"},
@@ -98,7 +102,8 @@ std::optional<std::string> DescribeFolder(const std::string& path) {
   while (const dirent* entry = readdir(folder.get())) {
     const std::string_view name = entry->d_name;
     if (name.ends_with(".onnx") || name.ends_with(".ge") ||
-        name.ends_with(".getxt")) {
+        name.ends_with(".getxt") || name.ends_with(".air") ||
+        name.ends_with(".om")) {
       models.emplace(name);
     }
   }

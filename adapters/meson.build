@@ -2,9 +2,11 @@ sources += files(
   'bridge.cc',
   'bridge_registry.cc',
   'foreign_files.cc',
+  'input_extents.cc',
   'model_file.cc',
   'node_context.cc',
   'subgraph.cc',
 )
+subdir('ascend')
 subdir('onnx')
 subdir('tensor')

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "adapters/ascend/importer.h"
 #include "adapters/foreign_files.h"
 #include "adapters/onnx/importer.h"
 #include "base/mapped_file.h"
@@ -31,11 +32,13 @@ constexpr std::array kFormats = {
                 [](File file, const std::string&) {
                   return ir::ParseText(file->bytes());
                 }},
+    ModelFormat{ascend::LooksLikeModel, ascend::Import},
     ModelFormat{onnx::LooksLikeModel, onnx::Import},
 };
 
 absl::Status NotAModel(std::string_view what) {
-  return InvalidArgument("expected an ONNX, .ge or .getxt model, got ", what);
+  return InvalidArgument("expected an ONNX, Ascend, .ge or .getxt model, got ",
+                         what);
 }
 
 absl::StatusOr<ir::Graph> Load(File file, const std::string& path) {

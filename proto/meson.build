@@ -1,6 +1,7 @@
 protoc = find_program('protoc')
 
 foreach schema : [
+  'gearshift_ascend',
   'gearshift_ir',
   'gearshift_onnx',
 ]
@@ -18,6 +19,29 @@ foreach schema : [
   sources += generated[0]
   generated_headers += generated[1]
 endforeach
+
+# A schema's descriptor as a list of bytes, by which text dumps are read.
+ascend_descriptor = custom_target(
+  input: 'gearshift_ascend.proto',
+  output: 'gearshift_ascend.descriptor',
+  command: [
+    protoc,
+    '--proto_path=' + meson.current_source_dir(),
+    '--descriptor_set_out=@OUTPUT@',
+    'gearshift_ascend.proto',
+  ],
+)
+generated_headers += custom_target(
+  input: ascend_descriptor,
+  output: 'gearshift_ascend_descriptor.h',
+  command: [
+    'sh',
+    '-c',
+    'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"',
+    '@INPUT@',
+  ],
+  capture: true,
+)
 
 # For `protoc --decode`, and for programs that read .ge files themselves.
 install_data('gearshift_ir.proto')

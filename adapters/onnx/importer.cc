@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "adapters/input_extents.h"
 #include "adapters/onnx/operators.h"
 #include "adapters/onnx/wire.h"
 #include "adapters/subgraph.h"
@@ -190,25 +191,6 @@ absl::Status Scope::AddInitializer(const std::string& name,
       AddOpaqueNode({.name = name, .type = "Constant", .outputs = {{name}}},
                     std::string(constant.status().message()), graph_)[0];
   return absl::OkStatus();
-}
-
-// Gives each unknown extent of the inputs' tensors a symbol of its own.
-void NameUnknownExtents(ir::Graph& graph) {
-  std::set<std::string> taken;
-  for (const ir::Input& input : graph.inputs()) {
-    for (const ir::Dim& dim : input.value->type.shape.value_or(ir::Dims())) {
-      if (dim.symbol()) taken.emplace(*dim.symbol());
-    }
-  }
-  for (const ir::Input& input : graph.inputs()) {
-    ir::ValueType& type = input.value->type;
-    for (int64_t axis = 0; type.is_tensor() && axis < type.rank(); ++axis) {
-      if (!type.dim(axis).is_unknown()) continue;
-      std::string name = StrCat(input.value->name, "_dim", axis);
-      while (!taken.insert(name).second) name += '_';
-      (*type.shape)[axis] = ir::Dim::Symbol(name);
-    }
-  }
 }
 
 absl::Status Scope::AddInputs(const WireInfos& inputs) {

@@ -1,0 +1,26 @@
+#ifndef GEARSHIFT_ADAPTERS_ASCEND_IMPORTER_H_
+#define GEARSHIFT_ADAPTERS_ASCEND_IMPORTER_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/mapped_file.h"
+#include "base/status.h"
+#include "graph/graph.h"
+
+// The files of Ascend's GraphEngine, described in docs/ascend.md.
+namespace ge::ascend {
+
+// Whether `bytes` start as a binary ModelDef, a text dump or an .om file does.
+bool LooksLikeModel(std::string_view bytes);
+
+// `path` is where external weights are looked for, and is empty for a file in
+// memory. Values are in their logical (origin) form: only the graph's inputs
+// and outputs, and the results of opaque nodes, keep a storage form.
+absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
+                                 const std::string& path);
+
+}  // namespace ge::ascend
+
+#endif  // GEARSHIFT_ADAPTERS_ASCEND_IMPORTER_H_

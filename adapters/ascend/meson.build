@@ -1,0 +1,8 @@
+sources += files(
+  'container.cc',
+  'importer.cc',
+  'layers.cc',
+  'movement.cc',
+  'operators.cc',
+  'wire.cc',
+)
