@@ -4,12 +4,13 @@
 
 #include "adapters/ascend/operators.h"
 #include "adapters/onnx/operators.h"
+#include "adapters/paddle/operators.h"
 
 namespace ge {
 
 const std::vector<const Bridge*>& Bridges() {
   static const auto* const kBridges = new std::vector<const Bridge*>{
-      &onnx::OnnxBridge(), &ascend::AscendBridge()};
+      &onnx::OnnxBridge(), &paddle::PaddleBridge(), &ascend::AscendBridge()};
   return *kBridges;
 }
 

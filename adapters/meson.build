@@ -5,8 +5,10 @@ sources += files(
   'input_extents.cc',
   'model_file.cc',
   'node_context.cc',
+  'shared_lowerings.cc',
   'subgraph.cc',
 )
 subdir('ascend')
 subdir('onnx')
+subdir('paddle')
 subdir('tensor')

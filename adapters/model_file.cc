@@ -7,6 +7,7 @@
 #include "adapters/ascend/importer.h"
 #include "adapters/foreign_files.h"
 #include "adapters/onnx/importer.h"
+#include "adapters/paddle/importer.h"
 #include "base/mapped_file.h"
 #include "ir/ge_file.h"
 #include "ir/text.h"
@@ -28,6 +29,7 @@ constexpr std::array kFormats = {
                 [](File file, const std::string&) {
                   return ir::LoadGeFile(std::move(file));
                 }},
+    ModelFormat{paddle::LooksLikeProgram, paddle::Import},
     ModelFormat{ir::LooksLikeText,
                 [](File file, const std::string&) {
                   return ir::ParseText(file->bytes());
@@ -37,12 +39,14 @@ constexpr std::array kFormats = {
 };
 
 absl::Status NotAModel(std::string_view what) {
-  return InvalidArgument("expected an ONNX, Ascend, .ge or .getxt model, got ",
-                         what);
+  return InvalidArgument(
+      "expected an ONNX, Paddle, Ascend, .ge or .getxt model, got ", what);
 }
 
 absl::StatusOr<ir::Graph> Load(File file, const std::string& path) {
   const std::string_view bytes = file->bytes();
+  if (const auto kind = paddle::IdentifyOtherFile(bytes, path))
+    return NotAModel(*kind);
   if (const auto kind = IdentifyForeignFile(bytes)) return NotAModel(*kind);
   for (const ModelFormat& format : kFormats) {
     if (format.matches(bytes)) return format.load(std::move(file), path);
@@ -54,7 +58,11 @@ absl::StatusOr<ir::Graph> Load(File file, const std::string& path) {
 
 absl::StatusOr<ir::Graph> LoadModel(const std::string& path) {
   if (const auto folder = DescribeFolder(path)) {
-    return WithContext(NotAModel(*folder), path);
+    const std::vector<std::string> programs = paddle::FindPrograms(path);
+    if (programs.size() == 1) return LoadModel(programs[0]);
+    const std::string several = StrCat(
+        "a folder; name one of its Paddle programs: ", StrJoin(programs, ", "));
+    return WithContext(NotAModel(programs.empty() ? *folder : several), path);
   }
   GE_ASSIGN_OR_RETURN(File file, MappedFile::Open(path));
   absl::StatusOr<ir::Graph> graph = Load(std::move(file), path);

@@ -9,7 +9,8 @@
 
 namespace ge {
 
-// Reads a model in any format that Gearshift knows, told by its content.
+// Reads a model in any format that Gearshift knows, told by its content,
+// or the Paddle model in a folder.
 // Operators that cannot be lowered become Opaque nodes (see ir/unsupported.h);
 // a malformed or foreign file is an error that says what the file is. Weights
 // may be views of the mapped file, which the graph keeps alive.

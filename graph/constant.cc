@@ -12,7 +12,8 @@ absl::StatusOr<GeTensor> Load(const GeTensorDesc& desc,
                               const Constant::Loader& loader) {
   if (!loader) {
     return absl::FailedPreconditionError(
-        "the model was saved without the data of this weight");
+        "the model was saved without the data of this weight, or its file of "
+        "weights is not beside it");
   }
   GE_ASSIGN_OR_RETURN(Buffer data, loader());
   GeTensor tensor = GeTensor::FromBuffer(desc, std::move(data));

@@ -4,6 +4,7 @@ foreach schema : [
   'gearshift_ascend',
   'gearshift_ir',
   'gearshift_onnx',
+  'gearshift_paddle',
 ]
   generated = custom_target(
     schema + '_proto',

@@ -54,6 +54,8 @@ def _dispatch(arguments: list[str]) -> bool:
             _hand_over("bench.layouts", rest)
         case ["bench", "compiler", *rest]:
             _hand_over("bench.compiler", rest, (*fronts, "bench/compile_bench"))
+        case ["bench", "paddle", *rest]:
+            _hand_over("bench.paddle", rest, groups=("bench",))
         case ["bench", "report", *rest]:
             _hand_over("bench.tables", rest, ())
         case ["bench", *rest]:

@@ -9,6 +9,7 @@ from tools.process import cache_lock, run, say
 
 VENV = CACHE / "venv"
 _EXPORT_ENV = CACHE / "export"
+_PADDLE_ENV = CACHE / "paddle"
 _REQUIREMENTS = ROOT / "tools" / "requirements"
 
 
@@ -32,6 +33,15 @@ def export_python() -> Path:
                 _create_venv(_EXPORT_ENV)
         _install(_EXPORT_ENV, "export")
     return _EXPORT_ENV / "bin" / "python"
+
+
+def paddle_python() -> Path:
+    """The Python that has Paddle, which is as large."""
+    with cache_lock("paddle"):
+        if not _is_usable(_PADDLE_ENV):
+            _create_venv(_PADDLE_ENV)
+        _install(_PADDLE_ENV, "paddle")
+    return _PADDLE_ENV / "bin" / "python"
 
 
 def _is_usable(env: Path) -> bool:

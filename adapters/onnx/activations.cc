@@ -34,15 +34,7 @@ Value* Clip(NodeContext& n) {
                            .max = n.GetFloat("max", kInfinity)},
                   {x});
   }
-  Value* low = n.optional_input(1);
-  Value* high = n.optional_input(2);
-  const std::optional<double> min = low ? KnownFloat(low) : -kInfinity;
-  const std::optional<double> max = high ? KnownFloat(high) : kInfinity;
-  if (min && max && IsFloat(x->type.dtype)) {
-    return n.Emit(ir::Clip{.min = *min, .max = *max}, {x});
-  }
-  if (low) x = emit::Max(n, x, AsScalar(n, low));
-  return high ? emit::Min(n, x, AsScalar(n, high)) : x;
+  return ClipBetween(n, x, n.optional_input(1), n.optional_input(2));
 }
 
 // x where that is positive, and alpha * (exp(exponent) - 1) elsewhere.
@@ -99,10 +91,7 @@ Value* Gelu(NodeContext& n) {
 }
 
 Value* Swish(NodeContext& n) {
-  Value* x = n.input(0);
-  const double alpha = n.GetFloat("alpha", 1);
-  if (alpha == 1) return n.Emit(ir::Silu{}, {x});
-  return emit::Mul(n, x, n.Emit(ir::Sigmoid{}, {emit::Mul(n, x, alpha)}));
+  return SwishOf(n, n.input(0), n.GetFloat("alpha", 1));
 }
 
 Value* Mish(NodeContext& n) {

@@ -135,7 +135,7 @@ Value* CenterCropPad(NodeContext& n) {
   return n.Emit(ir::Pad{}, {x, PadsForAllAxes(n, x, axes, before, after)});
 }
 
-// The extents of an [N, C, H, W] input, and the size of its blocks.
+// An [N, C, H, W] input, and the size of its blocks.
 struct Blocks {
   explicit Blocks(NodeContext& n) : x(n.input(0)), size(n.GetInt("blocksize")) {
     constexpr int64_t kMaxSize = int64_t{1} << 20;
@@ -146,36 +146,23 @@ struct Blocks {
     if (x->type.shape && x->type.rank() != 4) {
       n.Invalid("expected an input of rank 4, got ", x->type);
     }
-    batch = emit::Extent(n, x, 0);
-    channels = emit::Extent(n, x, 1);
-    height = emit::Extent(n, x, 2);
-    width = emit::Extent(n, x, 3);
   }
   Value* x;
   int64_t size;
-  Value *batch, *channels, *height, *width;
 };
 
 Value* DepthToSpace(NodeContext& n) {
-  const auto [x, size, batch, channels, height, width] = Blocks(n);
-  Value* depth = emit::Div(n, channels, size * size);
-  Value* y = nullptr;
-  if (n.GetChoice("mode", {"DCR", "CRD"}) == 0) {
-    y = emit::Reshape(n, x, {batch, size, size, depth, height, width});
-    y = emit::Transpose(n, y, {0, 3, 4, 1, 5, 2});
-  } else {
-    y = emit::Reshape(n, x, {batch, depth, size, size, height, width});
-    y = emit::Transpose(n, y, {0, 1, 4, 2, 5, 3});
-  }
-  return emit::Reshape(
-      n, y,
-      {batch, depth, emit::Mul(n, height, size), emit::Mul(n, width, size)});
+  const Blocks blocks(n);
+  return DepthToSpaceOf(n, blocks.x, blocks.size,
+                        n.GetChoice("mode", {"DCR", "CRD"}) == 1);
 }
 
 Value* SpaceToDepth(NodeContext& n) {
-  const auto [x, size, batch, channels, height, width] = Blocks(n);
-  Value* rows = emit::Div(n, height, size);
-  Value* columns = emit::Div(n, width, size);
+  const auto [x, size] = Blocks(n);
+  Value* batch = emit::Extent(n, x, 0);
+  Value* channels = emit::Extent(n, x, 1);
+  Value* rows = emit::Div(n, emit::Extent(n, x, 2), size);
+  Value* columns = emit::Div(n, emit::Extent(n, x, 3), size);
   Value* y = emit::Reshape(n, x, {batch, channels, rows, size, columns, size});
   y = emit::Transpose(n, y, {0, 3, 5, 1, 2, 4});
   return emit::Reshape(

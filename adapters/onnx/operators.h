@@ -5,8 +5,9 @@
 #include <optional>
 #include <string_view>
 
-#include "adapters/bridge.h"  // IWYU pragma: export
-#include "ir/emit.h"          // IWYU pragma: export
+#include "adapters/bridge.h"            // IWYU pragma: export
+#include "adapters/shared_lowerings.h"  // IWYU pragma: export
+#include "ir/emit.h"                    // IWYU pragma: export
 
 // What the files that lower ONNX's operators share. Operators outside the
 // default domain are named with theirs: "com.microsoft.Gelu".

@@ -1,6 +1,5 @@
 #include "ir/ops/resize.h"
 
-#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -23,59 +22,8 @@ struct Target {
   Value* region = nullptr;
 };
 
-struct Fraction {
-  int64_t numerator;
-  int64_t denominator;
-};
-
-// A fraction that gives what floor(extent * scale) does in float32. Shape rules
-// can follow integer arithmetic, so the result's extents stay symbolic.
-std::optional<Fraction> AsFraction(float scale) {
-  constexpr int64_t kMaxDenominator = 1024;
-  constexpr int64_t kCheckedExtents = 1 << 14;
-  if (!(scale > 0 && scale <= kMaxDenominator)) return std::nullopt;
-  for (int64_t denominator = 1; denominator <= kMaxDenominator; ++denominator) {
-    const int64_t numerator = std::llround(double{scale} * denominator);
-    if (static_cast<float>(numerator) / denominator != scale) continue;
-    for (int64_t extent = 1; extent <= kCheckedExtents; ++extent) {
-      if (static_cast<int64_t>(extent * scale) !=
-          extent * numerator / denominator) {
-        return std::nullopt;
-      }
-    }
-    return Fraction{numerator, denominator};
-  }
-  return std::nullopt;
-}
-
 Value* ExtentsAt(NodeContext& n, Value* x, const emit::Axes& axes) {
   return emit::Gather(n, emit::Shape(n, x), n.Ints(axes));
-}
-
-// What follows from constants alone becomes one, for shape rules to read.
-Value* Folded(NodeContext& n, Value* value) {
-  const std::optional<GeTensor> known = KnownTensor(value);
-  return known && !value->constant() ? n.Constant(*known) : value;
-}
-
-Value* ScaledExtents(NodeContext& n, Value* x, const emit::Axes& axes,
-                     Value* scales) {
-  const auto known = KnownFloats(scales);
-  emit::IntList sizes;
-  for (size_t i = 0; i < axes.size(); ++i) {
-    Value* extent = emit::Extent(n, x, axes[i]);
-    const auto fraction =
-        known && i < known->size() ? AsFraction((*known)[i]) : std::nullopt;
-    if (fraction) {
-      sizes.emplace_back(emit::Div(n, emit::Mul(n, extent, fraction->numerator),
-                                   fraction->denominator));
-    } else {
-      Value* scale = emit::Gather(n, scales, i);
-      Value* product = emit::Mul(n, emit::Cast(n, extent, DT_FLOAT), scale);
-      sizes.emplace_back(Folded(n, emit::Cast(n, product, DT_INT64)));
-    }
-  }
-  return emit::Ints(n, sizes);
 }
 
 // One scale for all axes, with which the result fits inside `sizes` or covers

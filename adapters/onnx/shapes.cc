@@ -1,11 +1,7 @@
 #include "ir/ops/shapes.h"
 
-#include <algorithm>
-
 #include "adapters/onnx/dynamic_axes.h"
 #include "adapters/onnx/operators.h"
-#include "ir/ops/elementwise.h"
-#include "ir/ops/searching.h"
 
 // Operators that read or change shapes.
 namespace ge::onnx {
@@ -20,39 +16,6 @@ Value* Shape(NodeContext& n) {
 
 Value* Size(NodeContext& n) { return emit::Count(n, n.input(0)); }
 
-// Puts the extents of x where `shape` has zeros, at run time.
-Value* CopyExtentsAtRunTime(NodeContext& n, Value* x, Value* shape) {
-  Value* padded = emit::Ints(n, {emit::Shape(n, x), emit::Mul(n, shape, 0)});
-  Value* extents = emit::Slice(n, padded, 0, 0, emit::Extent(n, shape, 0));
-  return emit::Where(n, emit::Equal(n, shape, 0), extents, shape);
-}
-
-// The same entry by entry, which keeps what is known of the others. An entry
-// that was computed from extents is taken as an extent, even where that is 0.
-Value* CopyExtents(NodeContext& n, Value* x, Value* shape) {
-  if (!shape->type.elements) return CopyExtentsAtRunTime(n, x, shape);
-  const ir::Dims& known = *shape->type.elements;
-  const auto is_settled = [](const ir::Dim& entry) {
-    return !entry.is_unknown() && entry != 0;
-  };
-  if (std::ranges::all_of(known, is_settled)) return shape;
-  Value* resolved = nullptr;
-  emit::IntList entries;
-  for (int64_t i = 0; i < std::ssize(known); ++i) {
-    if (known[i] == 0) {
-      entries.emplace_back(emit::Extent(n, x, i));
-    } else if (known[i].is_constant()) {
-      entries.emplace_back(known[i].value());
-    } else if (known[i].is_unknown()) {
-      if (!resolved) resolved = CopyExtentsAtRunTime(n, x, shape);
-      entries.emplace_back(emit::Gather(n, resolved, i));
-    } else {
-      entries.emplace_back(emit::Gather(n, shape, i));
-    }
-  }
-  return emit::Ints(n, entries);
-}
-
 Value* Reshape(NodeContext& n) {
   Value* x = n.input(0);
   Value* shape = n.version() < 5 ? n.Ints(n.GetInts("shape")) : n.input(1);
@@ -61,13 +24,7 @@ Value* Reshape(NodeContext& n) {
 }
 
 Value* Flatten(NodeContext& n) {
-  Value* x = n.input(0);
-  const int64_t axis = n.GetInt("axis", 1);
-  if (x->type.shape && axis != x->type.rank()) {
-    n.ResolveAxis(axis, x->type.rank());
-  }
-  return emit::Reshape(n, x,
-                       {emit::Count(n, x, 0, axis), emit::Count(n, x, axis)});
+  return FoldToMatrix(n, n.input(0), n.GetInt("axis", 1));
 }
 
 // For each axis, how many of those before it are not marked with 1.
@@ -92,12 +49,7 @@ Value* SqueezeAtRunTime(NodeContext& n, Value* x, Value* axes) {
 // Which axes go may depend on the input's shape, and then so does the rank.
 Value* SqueezeAll(NodeContext& n, Value* x) {
   const auto dims = x->type.StaticShape();
-  if (!dims) {
-    Value* shape = emit::Shape(n, x);
-    Value* is_kept = n.Emit(ir::Not{}, {emit::Equal(n, shape, 1)});
-    Value* kept = emit::Squeeze(n, n.Emit(ir::NonZero{}, {is_kept}), {0});
-    return emit::Reshape(n, x, {emit::Gather(n, shape, kept)});
-  }
+  if (!dims) return SqueezeOnesAtRunTime(n, x, n.Int(1));
   emit::Axes axes;
   for (int64_t axis = 0; axis < std::ssize(*dims); ++axis) {
     if ((*dims)[axis] == 1) axes.push_back(axis);
@@ -126,24 +78,11 @@ Value* Unsqueeze(NodeContext& n) {
                        {emit::Where(n, emit::Equal(n, marks, 0), extents, 1)});
 }
 
-// Each axis that is repeated gets one of 1 before it, which is expanded.
 Value* Tile(NodeContext& n) {
   Value* x = n.input(0);
   const int64_t rank = x->type.shape ? x->type.rank() : LengthOf(n, n.input(1));
   Value* repeats = emit::Reshape(n, n.input(1), {rank});
-  emit::Axes added;
-  emit::IntList expanded;
-  for (int64_t axis = 0; axis < rank; ++axis) {
-    Value* count = emit::Gather(n, repeats, axis);
-    if (KnownInt(count) != 1) {
-      added.push_back(std::ssize(expanded));
-      expanded.emplace_back(count);
-    }
-    expanded.emplace_back(1);
-  }
-  if (added.empty()) return x;
-  Value* tiles = emit::Expand(n, emit::Unsqueeze(n, x, added), expanded);
-  return emit::Reshape(n, tiles, {emit::Mul(n, emit::Shape(n, x), repeats)});
+  return TileOf(n, x, repeats, rank);
 }
 
 }  // namespace

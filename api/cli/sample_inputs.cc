@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "adapters/input_extents.h"
 #include "api/cli/output.h"
 #include "formats/cast.h"
 
@@ -27,6 +28,7 @@ int64_t TypicalExtent(const ir::ValueType& type, int64_t axis,
   constexpr int64_t kImageSide = 224;
   constexpr int64_t kAudioSamples = 16000;
   constexpr int64_t kTokens = 128;
+  if (const auto usual = UsualExtent(symbol)) return *usual;
   if (axis == 0 || Mentions(symbol, "batch")) return 1;
   if (Mentions(symbol, "sample")) return kAudioSamples;
   if (Mentions(symbol, "channel")) return kChannels;

@@ -52,12 +52,24 @@ Float Coordinate(Resize::Coordinates how, const Resize::Axis& axis, Float i) {
   return (i + kHalf) / scale - kHalf;
 }
 
+float SteppedCoordinate(Resize::Coordinates how, const Resize::Axis& axis,
+                        int64_t i) {
+  if (i == 0) return 0;
+  const int64_t corner = how == Resize::Coordinates::kAlignCorners ? 1 : 0;
+  const float step = axis.scale != 0 && corner == 0
+                         ? static_cast<float>(1 / axis.scale)
+                         : static_cast<float>(axis.input - corner) /
+                               static_cast<float>(axis.output - corner);
+  return step * static_cast<float>(i);
+}
+
 // The coordinate for kNearest, where the last bit can decide the cell.
 // Frameworks round down and up in float32, and take what is a tie on paper for
 // one when they round to the nearest.
 double NearestCoordinate(const Resize& op, const Resize::Axis& axis,
                          int64_t i) {
   using enum Resize::Rounding;
+  if (op.stepped) return SteppedCoordinate(op.coordinates, axis, i);
   if ((op.rounding == kDown || op.rounding == kUp) &&
       op.coordinates != Resize::Coordinates::kHalfPixelCentered) {
     return Coordinate<float>(op.coordinates, axis, i);

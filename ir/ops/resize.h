@@ -57,6 +57,9 @@ struct Resize {
   // Cells past the ends lose their weight instead of repeating the edge.
   bool exclude_outside = false;
   double fill = 0;
+  // For kNearest with kAsymmetric or kAlignCorners: the position is i times a
+  // float32 step, which on a cell's edge may round otherwise than the quotient.
+  bool stepped = false;
   void Fields(AttributeVisitor& visit) {
     visit("axes", axes);
     visit("mode", mode, {"nearest", "linear", "cubic"});
@@ -69,6 +72,7 @@ struct Resize {
     visit("antialias", antialias);
     visit("exclude_outside", exclude_outside);
     visit("fill", fill);
+    visit("stepped", stepped);
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;

@@ -1,0 +1,338 @@
+#include "adapters/paddle/lowering.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "adapters/input_extents.h"
+#include "adapters/paddle/operators.h"
+#include "adapters/subgraph.h"
+
+namespace ge::paddle {
+namespace {
+
+// Loop bodies are lowered several times, so nested ones multiply.
+constexpr int64_t kMaxExpandedNodes = 500'000;
+
+// What all the blocks of one program share.
+struct Context {
+  const Program& program;
+  int64_t node_budget;
+  bool has_gaps = false;
+};
+
+// The slots of `op` that its lowering gives values for. The others are what
+// training needs: XShape, Mask, SavedMean and the like.
+bool IsResult(const Operation& op, size_t slot) {
+  if (op.is_pir()) return slot == 0 || !op.blocks.empty();
+  const std::string& name = op.outputs[slot].name;
+  return name == "Out" || name == "Output" || name == "Y";
+}
+
+bool Reads(const Operation& op, const std::string& variable) {
+  return std::ranges::any_of(op.inputs, [&](const Slot& slot) {
+    return std::ranges::count(slot.variables, variable) > 0;
+  });
+}
+
+// The slot that gives operand `index` of the signature, or null.
+const Slot* SlotFor(const Operation& op, const Operand& operand, size_t index) {
+  if (op.is_pir())
+    return index < op.inputs.size() ? &op.inputs[index] : nullptr;
+  for (const std::string_view name : operand.slots) {
+    const auto found = std::ranges::find(op.inputs, name, &Slot::name);
+    if (found != op.inputs.end()) return &*found;
+  }
+  return nullptr;
+}
+
+// A legacy slot that the signature has no place for, or null.
+const Slot* UnknownSlot(const Operation& op, const Signature& signature) {
+  for (const Slot& slot : op.inputs) {
+    const auto takes = [&](const Operand& operand) {
+      return std::ranges::count(operand.slots, slot.name) > 0;
+    };
+    if (!op.is_pir() && std::ranges::none_of(signature, takes)) return &slot;
+  }
+  return nullptr;
+}
+
+// Paddle writes these with the type of the number that the user gave.
+void WidenScalars(ForeignNode& node) {
+  for (auto& [name, value] : node.attributes) {
+    const int64_t* integer = std::get_if<int64_t>(&value);
+    const auto* integers = std::get_if<std::vector<int64_t>>(&value);
+    if (integer && (name == "value" || name == "y" || name == "bias")) {
+      value = static_cast<double>(*integer);
+    } else if (integers && name == "values") {
+      value = std::vector<double>(integers->begin(), integers->end());
+    }
+  }
+}
+
+// Lowers one block, and holds the latest value of each variable.
+class Scope {
+ public:
+  // Variables that are not its own are those of `parent`. If that emits into
+  // another graph, `body` brings its values over.
+  Scope(Context& context, ir::Graph& graph, Scope* parent = nullptr,
+        BodyBuilder* body = nullptr)
+      : context_(context), graph_(graph), parent_(parent), body_(body) {}
+
+  void Define(const std::string& variable, Value* value) {
+    values_[variable] = value;
+  }
+  absl::StatusOr<Value*> Find(const std::string& variable);
+  absl::Status LowerOperations(const std::vector<Operation>& operations);
+
+ private:
+  class Body;
+
+  absl::StatusOr<Values> FindAll(const std::vector<std::string>& variables);
+  absl::StatusOr<Values> LowerBlock(const Block& block, const Values& inputs);
+  absl::Status LowerOperation(const Operation& op);
+  absl::Status AddInputs(const Slot& slot, ForeignNode& node);
+  absl::Status AddOperands(const Operation& op, const Signature& signature,
+                           ForeignNode& node);
+  absl::StatusOr<Value*> JoinIntegers(const Slot& slot);
+  Value* AsRecorded(Value* value, const ForeignNode::Output& output);
+
+  Context& context_;
+  ir::Graph& graph_;
+  Scope* parent_;
+  BodyBuilder* body_;
+  std::map<std::string, Value*> values_;
+  // The outputs that were left out, with the type of their operator.
+  std::map<std::string, std::string> side_outputs_;
+};
+
+class Scope::Body final : public ForeignGraph {
+ public:
+  Body(const Block& block, Scope& around) : block_(block), around_(around) {}
+
+  absl::StatusOr<Values> Inline(const Values& inputs) const override {
+    return Scope(around_.context_, around_.graph_, &around_)
+        .LowerBlock(block_, inputs);
+  }
+  absl::StatusOr<Values> Lower(BodyBuilder& body,
+                               const Values& inputs) const override {
+    return Scope(around_.context_, body.graph(), &around_, &body)
+        .LowerBlock(block_, inputs);
+  }
+
+ private:
+  const Block& block_;
+  Scope& around_;
+};
+
+absl::StatusOr<Value*> Scope::Find(const std::string& variable) {
+  if (const auto found = values_.find(variable); found != values_.end()) {
+    return found->second;
+  }
+  if (const auto side = side_outputs_.find(variable);
+      side != side_outputs_.end()) {
+    context_.has_gaps = true;
+    const ForeignNode node = {
+        .name = variable,
+        .type = side->second,
+        .outputs = {{variable, context_.program.TypeOf(variable)}}};
+    return values_[variable] = AddOpaqueNode(
+               node, "only its main output is supported", graph_)[0];
+  }
+  if (parent_ == nullptr) {
+    return InvalidArgument("variable ", Quoted(variable),
+                           " is not an input, a parameter or the output of an "
+                           "earlier operator");
+  }
+  GE_ASSIGN_OR_RETURN(Value * outer, parent_->Find(variable));
+  return body_ != nullptr ? body_->Capture(outer) : outer;
+}
+
+absl::StatusOr<Values> Scope::FindAll(
+    const std::vector<std::string>& variables) {
+  Values values;
+  for (const std::string& variable : variables) {
+    GE_ASSIGN_OR_RETURN(values.emplace_back(), Find(variable));
+  }
+  return values;
+}
+
+absl::StatusOr<Values> Scope::LowerBlock(const Block& block,
+                                         const Values& inputs) {
+  if (inputs.size() != block.arguments.size()) {
+    return InvalidArgument("expected a block of ", inputs.size(),
+                           " arguments, got ", block.arguments.size());
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Define(block.arguments[i], inputs[i]);
+  }
+  GE_RETURN_IF_ERROR(LowerOperations(block.operations));
+  return FindAll(block.results);
+}
+
+absl::Status Scope::LowerOperations(const std::vector<Operation>& operations) {
+  context_.node_budget -= std::ssize(operations) + 1;
+  if (context_.node_budget < 0) {
+    return ResourceExhausted("the program expands to too many nodes");
+  }
+  for (const Operation& op : operations) GE_RETURN_IF_ERROR(LowerOperation(op));
+  return absl::OkStatus();
+}
+
+absl::Status Scope::AddInputs(const Slot& slot, ForeignNode& node) {
+  for (const std::string& variable : slot.variables) {
+    GE_ASSIGN_OR_RETURN(node.inputs.emplace_back(), Find(variable));
+    node.declared_ranks.resize(node.inputs.size(), -1);
+    node.declared_ranks.back() = context_.program.TypeOf(variable).rank();
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Value*> Scope::JoinIntegers(const Slot& slot) {
+  GE_ASSIGN_OR_RETURN(const Values parts, FindAll(slot.variables));
+  for (Value* part : parts) {
+    // It follows a gap, and makes this node opaque too.
+    if (part->type.dtype == DT_UNDEFINED) return part;
+    if (!IsInteger(part->type.dtype)) {
+      return InvalidArgument(
+          "expected one tensor or a list of integers, got a "
+          "list with ",
+          part->type);
+    }
+  }
+  ir::Builder b(graph_);
+  Value* joined = emit::Ints(b, {parts.begin(), parts.end()});
+  GE_RETURN_IF_ERROR(b.status());
+  return joined;
+}
+
+absl::Status Scope::AddOperands(const Operation& op, const Signature& signature,
+                                ForeignNode& node) {
+  std::vector<const Slot*> last;
+  for (size_t i = 0; i < signature.size(); ++i) {
+    const Slot* slot = SlotFor(op, signature[i], i);
+    if (signature[i].is_list) {
+      if (slot != nullptr) last.push_back(slot);
+    } else if (slot == nullptr || slot->variables.empty()) {
+      node.inputs.push_back(nullptr);
+    } else if (slot->variables.size() == 1) {
+      GE_RETURN_IF_ERROR(AddInputs(*slot, node));
+    } else {
+      GE_ASSIGN_OR_RETURN(node.inputs.emplace_back(), JoinIntegers(*slot));
+    }
+  }
+  for (size_t i = signature.size(); op.is_pir() && i < op.inputs.size(); ++i) {
+    last.push_back(&op.inputs[i]);
+  }
+  for (const Slot* slot : last) GE_RETURN_IF_ERROR(AddInputs(*slot, node));
+  return absl::OkStatus();
+}
+
+// Before Paddle 2.5 there were no scalars, and [1] stood in for them.
+Value* Scope::AsRecorded(Value* value, const ForeignNode::Output& output) {
+  if (value->type.rank() != 0 || output.declared.rank() != 1) return value;
+  ir::Builder b(graph_);
+  Value* vector = emit::Unsqueeze(b, value, {0});
+  if (!b.status().ok()) return value;
+  if (value->name == output.name) value->name += "_scalar";
+  vector->name = output.name;
+  return vector;
+}
+
+absl::Status Scope::LowerOperation(const Operation& op) {
+  const Signature* signature = FindSignature(op.type);
+  ForeignNode node = {
+      .name = op.name, .type = op.type, .attributes = op.attributes};
+  for (size_t i = 0; i < op.outputs.size(); ++i) {
+    for (const std::string& variable : op.outputs[i].variables) {
+      if (signature == nullptr || IsResult(op, i)) {
+        node.outputs.push_back({variable, context_.program.TypeOf(variable)});
+      } else if (!Reads(op, variable)) {  // Else it is a running statistic.
+        side_outputs_[variable] = op.type;
+      }
+    }
+  }
+  if (node.name.empty() && !node.outputs.empty()) {
+    node.name = node.outputs[0].name;
+  }
+  WidenScalars(node);
+  for (size_t i = 0; i < op.blocks.size(); ++i) {
+    node.attributes.emplace_back(
+        StrCat("block ", i), std::make_shared<const Body>(op.blocks[i], *this));
+  }
+
+  const Slot* unknown = signature ? UnknownSlot(op, *signature) : nullptr;
+  absl::Status status;
+  if (signature != nullptr && unknown == nullptr) {
+    status = AddOperands(op, *signature, node);
+  } else {
+    // Such an operator may read state that no other has written.
+    for (const Slot& slot : op.inputs) AddInputs(slot, node).IgnoreError();
+  }
+  GE_RETURN_IF_ERROR(WithContext(status, Describe(node)));
+
+  Values results;
+  if (unknown != nullptr) {
+    context_.has_gaps = true;
+    results = AddOpaqueNode(
+        node, StrCat("input ", Quoted(unknown->name), " is not supported"),
+        graph_);
+  } else {
+    GE_ASSIGN_OR_RETURN(results,
+                        PaddleBridge().Lower(node, graph_, context_.has_gaps));
+  }
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    if (results[i] == nullptr) continue;
+    Define(node.outputs[i].name, AsRecorded(results[i], node.outputs[i]));
+  }
+  return absl::OkStatus();
+}
+
+// PIR feeds attributes through constant ops, which are unused afterwards.
+void RemoveUnusedNodes(ir::Graph& graph) {
+  for (auto after = graph.nodes().end(); after != graph.nodes().begin();) {
+    ir::Node& node = *std::prev(after);
+    if (node.op().traits().random ||
+        std::ranges::any_of(node.results(), &Value::is_used)) {
+      --after;
+    } else {
+      graph.RemoveNode(node);
+    }
+  }
+  graph.RemoveUnusedConstants();
+}
+
+}  // namespace
+
+absl::StatusOr<ir::Graph> Lower(const Program& program,
+                                const Parameters& parameters,
+                                const ir::Types& input_types) {
+  ir::Graph graph;
+  Context context = {program,
+                     kMaxExpandedNodes + std::ssize(program.operations)};
+  Scope scope(context, graph);
+  for (const auto& [name, variable] : program.parameters) {
+    scope.Define(variable, graph.AddConstant(parameters.at(variable), name));
+  }
+  for (const auto& [column, input] : program.inputs) {
+    scope.Define(
+        input.variable,
+        graph.AddInput(input.name, input_types[graph.inputs().size()]));
+  }
+  NameUnknownExtents(graph);
+  GE_RETURN_IF_ERROR(scope.LowerOperations(program.operations));
+  std::set<std::string> names;
+  for (const auto& [column, output] : program.outputs) {
+    GE_ASSIGN_OR_RETURN(Value * value, scope.Find(output.variable));
+    // A variable that is fetched again keeps its column under another name.
+    std::string name = output.name;
+    while (name.empty() || !names.insert(name).second) {
+      name += StrCat("_", column);
+    }
+    graph.AddOutput(name, value);
+  }
+  RemoveUnusedNodes(graph);
+  return graph;
+}
+
+}  // namespace ge::paddle

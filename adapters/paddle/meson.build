@@ -1,0 +1,12 @@
+sources += files(
+  'arithmetic.cc',
+  'files.cc',
+  'images.cc',
+  'importer.cc',
+  'legacy_program.cc',
+  'lowering.cc',
+  'movement.cc',
+  'operators.cc',
+  'parameters.cc',
+  'pir_program.cc',
+)
