@@ -189,7 +189,11 @@ def _arithmetic():
         "greater_equal",
     ):
         yield op(name, X=i32(1, 2, 3), Y=i32(2))
-    for name in "relu relu6 sigmoid tanh exp abs silu hard_swish hard_sigmoid swish gelu leaky_relu softmax log_softmax floor ceil sin cos erf square assign".split():
+    for name in (
+        *("relu", "relu6", "sigmoid", "tanh", "exp", "abs", "silu", "swish"),
+        *("hard_swish", "hard_sigmoid", "gelu", "leaky_relu", "softmax", "erf"),
+        *("log_softmax", "floor", "ceil", "sin", "cos", "square", "assign"),
+    ):
         yield op(name, X=5 * X)
     for name in ("sqrt", "rsqrt", "log", "reciprocal"):
         yield op(name, X=POSITIVE)
@@ -387,7 +391,8 @@ PIR = [
     " ('float16', 'float64', 'int8', 'int16', 'uint8', 'int64', 'bool')]",
     "P.where((x > s).logical_and((x >= 1).logical_not()), x, -x)",
     "(x < 0).logical_or(x == 1), x <= 0, x != s, k % 2",
-    "F.conv2d(x, w, stride=2, padding=[0, 1, 2, 3]), F.conv2d(x, w, padding='SAME')",
+    "F.conv2d(x, w, stride=2, padding=[0, 1, 2, 3]), F.conv2d(x, w,"
+    " padding='SAME')",
     "F.conv2d_transpose(x, up, c[:3], 2, output_padding=1)",
     "F.conv2d_transpose(x, up, stride=2, output_size=[16, 13])",
     "F.conv2d_transpose(x, up[:, :1], groups=4)",
@@ -406,14 +411,19 @@ PIR = [
     "P.split(x, [-1, i], 2)",
     "x[:, 1:i], x[0, -1, 2, 3], x[..., ::2], x[:, ::-1]",
     "P.full([i, 2], s), P.full([], 3, 'int32'), P.ones_like(x)",
-    "x[0, 0, 0, :2] + P.to_tensor([1.5, 2.0]), k + P.assign(np.int64([[1, 2]]))",
-    "F.interpolate(x, scale_factor=1.5), F.interpolate(x, [i, i], mode='bilinear')",
+    "x[0, 0, 0, :2] + P.to_tensor([1.5, 2.0]), k +"
+    " P.assign(np.int64([[1, 2]]))",
+    "F.interpolate(x, scale_factor=1.5), F.interpolate(x, [i, i],"
+    " mode='bilinear')",
     "F.interpolate(x, [5, 9], mode='bilinear', align_corners=True)",
     "F.interpolate(x, scale_factor=[0.7, 2.2], mode='bilinear')",
-    "F.pad(x, [1, 2, 0, 3], 'reflect'), F.pad(x, [0, 1, 0, 0, 1, 1, 2, 0], value=3.0)",
-    "c.expand([i, -1]), x.tile([2, 1]), P.gather(x, k, 1), P.gather(x, k[0], 2)",
+    "F.pad(x, [1, 2, 0, 3], 'reflect'), F.pad(x, [0, 1, 0, 0, 1, 1, 2,"
+    " 0], value=3.0)",
+    "c.expand([i, -1]), x.tile([2, 1]), P.gather(x, k, 1), P.gather(x,"
+    " k[0], 2)",
     "F.pixel_shuffle(x, 2), F.embedding(k, w[:, 0, 0], padding_idx=0)",
     "P.static.nn.cond(s > 0, lambda: (x + 1, s * 2), lambda: (x * 2, s + 2))",
     "P.static.nn.cond(s < 0, lambda: x + 1, lambda: x * s)",
-    "P.static.nn.while_loop(lambda n, y: n < 3, lambda n, y: [n + 1, y * s + x], [s + 0.25, x * 2])",
+    "P.static.nn.while_loop(lambda n, y: n < 3, lambda n, y: [n + 1, y"
+    " * s + x], [s + 0.25, x * 2])",
 ]

@@ -5,13 +5,12 @@ import random
 import struct
 from contextlib import suppress
 
+import gearshift
 import numpy as np
 import pytest
 from paddle_cases import LEGACY, X, each, f32, i32, op
 from paddle_files import Legacy, Pir, combined, record
 from paddle_testing import normal
-
-import gearshift
 
 # As text, w_10 sorts before w_2. Both have one shape, so only the order tells.
 W2, W10 = normal(3, 3), normal(9).reshape(3, 3)

@@ -1,12 +1,11 @@
 """Each operator of the Paddle bridge against Paddle's own engine."""
 
+import gearshift
 import numpy as np
 import pytest
 from paddle_cases import LEGACY, PIR, PIR_FEEDS
 from paddle_files import Legacy
 from paddle_testing import ask_paddle, normal
-
-import gearshift
 
 BOTH = pytest.mark.parametrize("dynamic", [False, True], ids=["fixed", "free"])
 # Where a position falls on a cell's edge, the last bit decides the cell.

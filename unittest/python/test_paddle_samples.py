@@ -3,12 +3,12 @@
 import math
 import shutil
 
+import gearshift
 import numpy as np
 import pytest
 from paddle_files import combined, recorded_shapes
 from paddle_testing import ask_paddle, normal
 
-import gearshift
 from tools.models.compare import relative_error
 from tools.paddle_models import program_in, sample
 from tools.process import DevError
