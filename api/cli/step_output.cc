@@ -105,7 +105,7 @@ std::string StepsToText(const std::vector<ExplainedStep>& steps) {
   table.AddRow({"#", "ops", "device", "kernel", "layout", "result", "reads",
                 "writes", "source nodes"});
   for (size_t i = 0; i < steps.size(); ++i) {
-    const auto& [info, results, cost] = steps[i];
+    const auto& [info, results, cost, partition] = steps[i];
     table.AddRow(
         {StrCat(i), OpsCell(info), info.device, KernelCell(info),
          ToString(info.layout), TypesCell(results), BytesCell(cost.read_bytes),
@@ -117,7 +117,7 @@ std::string StepsToText(const std::vector<ExplainedStep>& steps) {
 
 Json StepsToJson(const std::vector<ExplainedStep>& steps) {
   std::vector<Json> items;
-  for (const auto& [info, results, cost] : steps) {
+  for (const auto& [info, results, cost, partition] : steps) {
     items.push_back(
         StepToJson(info, results,
                    {{"read_bytes", BytesToJson(cost.read_bytes)},
