@@ -1,17 +1,13 @@
 """Times layout conversions beside memcpy, NumPy and PyTorch, on one thread.
 
-    PYTHONPATH=build/python python bench/layouts.py [--megabytes 50]
-
 Prints a Markdown table. A figure is the speed at which a conversion reads and
 writes bytes, as a fraction of memcpy's: the median over rounds in which all
-take turns. Every one writes to an array that is already in memory. PyTorch is
-left out where it is not installed.
+take turns. Every one writes to an array that is already in memory.
 """
 
 import argparse
 import ctypes
 import importlib
-import importlib.util
 import math
 import statistics
 import time
@@ -55,14 +51,14 @@ def cases(dtype: np.dtype[Any], megabytes: float) -> Iterator[Case]:
     )
 
 
-def peers(source: Array, target: Array) -> dict[str, Work]:
+def peers(source: Array, target: Array, with_torch: bool) -> dict[str, Work]:
     """Copies from a transposed view to a contiguous array."""
     addresses = target.ctypes.data, source.ctypes.data
     works: dict[str, Work] = {
         "memcpy": lambda: ctypes.memmove(*addresses, target.nbytes),
         "NumPy": lambda: np.copyto(target, source),
     }
-    if importlib.util.find_spec("torch"):
+    if with_torch:
         torch = importlib.import_module("torch")
         torch.set_num_threads(1)
         tensors = torch.from_numpy(target), torch.from_numpy(source)
@@ -86,7 +82,7 @@ def speeds(works: dict[str, Work], rounds: int) -> dict[str, float]:
 
 
 def measure(
-    case: Case, dtype: np.dtype[Any], back: bool, rounds: int
+    case: Case, dtype: np.dtype[Any], back: bool, options: argparse.Namespace
 ) -> dict[str, float]:
     plain = np.random.default_rng(0).integers(
         100, size=case.shape, dtype=np.int8
@@ -108,21 +104,23 @@ def measure(
             source, *formats, shape=shape, out=target, threads=1
         )
 
-    return speeds(
-        {"Gearshift": ours} | peers(view, target.reshape(view.shape)), rounds
-    )
+    others = peers(view, target.reshape(view.shape), options.torch)
+    return speeds({"Gearshift": ours} | others, options.rounds)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser("./dev bench layouts", description=__doc__)
     parser.add_argument("--megabytes", type=float, default=50)
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument(
+        "--torch", action="store_true", help="install PyTorch and time it too"
+    )
     options = parser.parse_args()
     has_header = False
     for dtype in map(np.dtype, ["float32", "float16", "int8"]):
         for case in cases(dtype, options.megabytes):
             for back in (False, True):
-                result = measure(case, dtype, back, options.rounds)
+                result = measure(case, dtype, back, options)
                 if not has_header:
                     print(
                         "| Conversion | Type | Shape |", " | ".join(result), "|"

@@ -26,6 +26,8 @@ from tools.process import DevError
 
 _TURN_SECONDS = 0.25
 _FEWEST_ROUNDS = 3
+# Leaving a peer out for its rounding alone would flatter Gearshift.
+_PEER_TOLERANCE = 10 * TOLERANCE
 
 
 def run_built(
@@ -144,10 +146,10 @@ class Trial:
         )
 
     def _limit(self, index: int, errors: Mapping[int, float]) -> float:
+        if self.setups[index].engine != US:
+            return math.inf if self.error_factor else _PEER_TOLERANCE
         if self.error_factor is None:
             return TOLERANCE
-        if self.setups[index].engine != US:
-            return math.inf
         peers = (e for i, e in errors.items() if self.setups[i].engine != US)
         return max(self.error_factor * min(peers, default=0), TOLERANCE)
 

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from tools import build
@@ -10,7 +11,7 @@ from tools.demo import demo
 from tools.lint.run import lint
 from tools.paths import BUILD, ROOT
 from tools.process import DevError, say
-from tools.python_envs import venv_python
+from tools.python_envs import export_python, venv_python
 from tools.run_tests import run_tests
 
 
@@ -35,10 +36,10 @@ def _hand_over(
     module: str,
     arguments: list[str],
     targets: tuple[str, ...] = ("python-package",),
-    groups: tuple[str, ...] = (),
+    environment: Callable[[], Path] = venv_python,
 ) -> None:
-    """Becomes `python -m module` in the venv, with `targets` built."""
-    python = str(venv_python(*groups))
+    """Becomes `python -m module`, with `targets` built."""
+    python = str(environment())
     if targets and not {"-h", "--help"} & set(arguments):
         build.configure_everything()
         build.compile_targets(*targets)
@@ -47,20 +48,26 @@ def _hand_over(
     os.execve(python, [python, "-P", "-m", module, *arguments], env)
 
 
+def _with_peers() -> Path:
+    return venv_python("bench")
+
+
 def _dispatch(arguments: list[str]) -> bool:
     fronts = ("python-package", "gearshift")
     match arguments:
+        case ["bench", "layouts", *rest] if "--torch" in rest:
+            _hand_over("bench.layouts", rest, environment=export_python)
         case ["bench", "layouts", *rest]:
             _hand_over("bench.layouts", rest)
         case ["bench", "compiler", *rest]:
             _hand_over("bench.compiler", rest, (*fronts, "bench/compile_bench"))
         case ["bench", "paddle", *rest]:
-            _hand_over("bench.paddle", rest, groups=("bench",))
+            _hand_over("bench.paddle", rest, environment=_with_peers)
         case ["bench", "report", *rest]:
             _hand_over("bench.tables", rest, ())
         case ["bench", *rest]:
             targets = (*fronts, "bench-tools")
-            _hand_over("bench.time_models", rest, targets, ("bench",))
+            _hand_over("bench.time_models", rest, targets, _with_peers)
         case ["models", *rest]:
             _hand_over("bench.check_models", rest)
     options = _parse(arguments)

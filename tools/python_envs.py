@@ -66,10 +66,12 @@ def _create_with_cpu_pytorch(env: Path) -> None:
     say(f"creating {env}")
     lines = (_REQUIREMENTS / "export.txt").read_text().splitlines()
     pins = dict(line.split("==") for line in lines if "==" in line)
+    # The same version as ours, so that it can import the built package.
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
     shutil.rmtree(env, ignore_errors=True)
     run(
         *("micromamba", "create", "--yes", "--quiet", "--prefix", env),
-        *("--channel", "conda-forge", "python=3.11", "pip"),
+        *("--channel", "conda-forge", f"python={python}", "pip"),
         f"pytorch-cpu={pins['torch']}",
         f"torchvision={pins['torchvision']}",
         to_stderr=True,

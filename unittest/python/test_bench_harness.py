@@ -123,7 +123,7 @@ def test_a_wrong_answer_has_no_ratio(method):
     assert row.ratio is None
 
 
-@pytest.mark.parametrize("answer", [None, 1.001])
+@pytest.mark.parametrize("answer", [None, 1.01])
 def test_a_failing_peer_is_noted_and_left_out(answer):
     row = measured(measure.latency, {US: 1.0, ORT: 1.0, OV: answer})
     assert [each.engine for each in row.results] == [US, ORT]
