@@ -87,8 +87,7 @@ absl::Status CheckInputCount(const Graph& graph, size_t count) {
 
 absl::StatusOr<Datum> WidenFloats(const Datum& datum) {
   if (!datum.is_tensor() || !IsFloat(datum.dtype())) return datum;
-  GE_ASSIGN_OR_RETURN(const GeTensor wide,
-                      CastTensor(datum.tensor(), DT_DOUBLE));
+  GE_ASSIGN_OR_RETURN(GeTensor wide, CastTensor(datum.tensor(), DT_DOUBLE));
   return wide;
 }
 

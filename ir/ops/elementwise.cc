@@ -40,7 +40,7 @@ struct DimRules {
   static Dim Apply(Abs, const Dim& x, const Dim&) { return Larger(x, 0 - x); }
   static Dim Apply(Div, const Dim& x, const Dim& y) {
     if (!IsPositive(y)) return {};
-    const Dim down = DivideDown(x, y);
+    Dim down = DivideDown(x, y);
     if (IsNonNegative(x) || down * y == x) return down;
     return DivideDown(Larger(x, 0), y) - DivideDown(Larger(0 - x, 0), y);
   }

@@ -21,7 +21,7 @@ absl::StatusOr<Dim> PaddedExtent(Pad::Mode mode, const Dim& extent,
     GE_RETURN_IF_ERROR(
         RequireInRange(amount.value(), -kMaxElements, kMaxElements, "a pad"));
   }
-  const Dim padded = extent + before + after;
+  Dim padded = extent + before + after;
   if (!padded.is_constant()) return padded;
   if (padded.value() < 0) {
     return InvalidArgument("pads of ", before, " and ", after,

@@ -78,7 +78,8 @@ absl::StatusOr<ValueType> InferIntegerProduct(const auto& product,
     GE_RETURN_IF_ERROR(
         RequireBroadcastsTo(in[i + 2], in[i].shape, "a zero point"));
   }
-  const std::array<const ValueType*, 2> operands = {&wide[0], &wide[1]};
+  const std::array<const ValueType*, 2> operands = {&wide.front(),
+                                                    &wide.back()};
   return product.Infer(Operands(operands));
 }
 
@@ -97,7 +98,7 @@ Values Centered(Builder& b, const Values& in) {
 }  // namespace
 
 absl::StatusOr<ValueType> Quantize::Infer(const Operands& in) const {
-  const ValueType result = ValueType::Tensor(to, in[0].shape);
+  ValueType result = ValueType::Tensor(to, in[0].shape);
   GE_RETURN_IF_ERROR(RequireNumber(result, "the result"));
   GE_RETURN_IF_ERROR(
       RequireDataType(in[0], in[1].dtype, "the input, like the scale,"));

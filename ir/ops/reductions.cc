@@ -82,7 +82,7 @@ absl::StatusOr<ValueType> InferReduction(const Reduction& op,
 
 template <typename T>
 std::vector<T> Combine(Combiner how, const Datum& input, const Extents& axes) {
-  const std::vector<T> x = ReadAs<T>(input);
+  std::vector<T> x = ReadAs<T>(input);
   const Extents& dims = input.dims();
   if (axes.empty()) return x;
   if (how == Combiner::kMax) {
@@ -94,8 +94,8 @@ std::vector<T> Combine(Combiner how, const Datum& input, const Extents& axes) {
   if (how == Combiner::kProduct) return Fold(x, dims, axes, T(1), Mul());
   std::vector<T> sums = Fold(x, dims, axes, T(0), Add());
   if (how == Combiner::kMean) {
-    const auto count = static_cast<T>(x.size() / sums.size());
-    for (T& sum : sums) sum = Div()(sum, count);
+    const size_t count = x.size() / sums.size();
+    for (T& sum : sums) sum = Div()(sum, static_cast<T>(count));
   }
   return sums;
 }
