@@ -8,12 +8,15 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "base/checked_math.h"
+#include "base/eviction.h"
 #include "base/memory.h"
 
 namespace ge {
@@ -36,6 +39,17 @@ absl::StatusOr<std::string> ReadStream(int descriptor,
     }
   }
   return ResourceExhausted(Quoted(path), " is a stream of more than 2 GiB");
+}
+
+// The files that are mapped now, by where their bytes start.
+struct Mappings {
+  std::mutex mutex;
+  std::map<const char*, const MappedFile*> files;
+};
+
+Mappings& AllMappings() {
+  static auto* const kMappings = new Mappings;
+  return *kMappings;
 }
 
 }  // namespace
@@ -71,10 +85,17 @@ absl::StatusOr<std::shared_ptr<const MappedFile>> MappedFile::CopyOf(
 }
 
 MappedFile::MappedFile(std::string_view bytes, std::shared_ptr<void> copy)
-    : bytes_(bytes), copy_(std::move(copy)) {}
+    : bytes_(bytes), copy_(std::move(copy)) {
+  if (copy_) return;
+  const std::scoped_lock lock(AllMappings().mutex);
+  AllMappings().files[bytes_.data()] = this;
+}
 
 MappedFile::~MappedFile() {
-  if (!copy_) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+  if (copy_) return;
+  const std::scoped_lock lock(AllMappings().mutex);
+  AllMappings().files.erase(bytes_.data());
+  munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
 void MappedFile::Evict(std::string_view part) const {
@@ -85,6 +106,15 @@ void MappedFile::Evict(std::string_view part) const {
   const int64_t end = (offset + std::ssize(part)) / page * page;
   if (begin >= end) return;
   madvise(const_cast<char*>(bytes_.data()) + begin, end - begin, MADV_DONTNEED);
+}
+
+void EvictIfMapped(const void* data, size_t size) {
+  const std::string_view part(static_cast<const char*>(data), size);
+  const std::scoped_lock lock(AllMappings().mutex);
+  const auto after = AllMappings().files.upper_bound(part.data());
+  if (after == AllMappings().files.begin()) return;
+  const MappedFile& file = *std::prev(after)->second;
+  if (std::less_equal()(part.end(), file.bytes().end())) file.Evict(part);
 }
 
 }  // namespace ge

@@ -6,6 +6,7 @@
 #include "ir/ops/normalization.h"
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/sharding_rules.h"
 
 namespace ge::ir {
 namespace {
@@ -81,5 +82,45 @@ Value* Attention::Decompose(Builder& b, const Values& in) const {
 }
 
 void AddAttentionOps(OpDefinitions& ops) { AddOps<Attention>(ops); }
+
+namespace {
+
+// By sequences, and by heads of keys with the queries that use them.
+Cuts AttentionCuts(const Node& node) {
+  const Attention& op = *node.As<Attention>();
+  const ValueType& q = node.operand(0)->type;
+  const ValueType& k = node.operand(1)->type;
+  const bool side_by_side = op.heads > 0;
+  const Dim heads = side_by_side ? Dim(op.heads) : q.dim(1);
+  const Dim groups =
+      side_by_side ? DivideDown(k.dim(2) * heads, q.dim(2)) : k.dim(1);
+  const auto scores = ValueType::Tensor(q.dtype, Dims{q.dim(0), heads, {}, {}});
+
+  Cuts cuts;
+  const auto add = [&](const Dim& units, int64_t axis, int64_t scores_axis) {
+    const Value* mask = node.operand(3);
+    const std::optional<Sharding> of_mask =
+        mask ? BroadcastSharding(mask->type, scores, scores_axis) : Sharding();
+    if (!of_mask) return false;
+    const Sharding split = Sharding::SplitOn(axis);
+    cuts.push_back({units, {split, split, split, *of_mask}, split});
+    return true;
+  };
+  add(q.dim(0), 0, 0);
+  if (groups.value() > 0 && add(groups, side_by_side ? 2 : 1, 1)) {
+    cuts.back().op_for = [op, total = groups.value()](int64_t own) {
+      Attention share = op;
+      share.heads = op.heads / total * own;
+      return MakeOp(share);
+    };
+  }
+  return cuts;
+}
+
+}  // namespace
+
+void AddAttentionSharding(ShardingRules& rules) {
+  rules["Attention"] = {AttentionCuts};
+}
 
 }  // namespace ge::ir

@@ -8,6 +8,7 @@
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/sharding_rules.h"
 #include "ir/ops/window_cells.h"
 
 namespace ge::ir {
@@ -149,5 +150,88 @@ absl::Status Conv::Reference(Arguments in, Results out) const {
 }
 
 void AddContractionOps(OpDefinitions& ops) { AddOps<Conv, MatMul>(ops); }
+
+// By images, and by filters or whole groups of them.
+Cuts ConvCuts(const Node& node, const Conv& op) {
+  const Sharding leading = Sharding::SplitOn(0);
+  const Sharding channels = Sharding::SplitOn(1);
+  Cut filters = {.units = node.operand(1)->type.dim(0),
+                 .operands = {Sharding(), leading, leading},
+                 .results = channels,
+                 .divides_weights = true};
+  if (op.groups > 1) {
+    filters.units = op.groups;
+    filters.operands[0] = channels;
+    filters.op_for = [window = op.window](int64_t groups) {
+      return MakeOp(Conv{window, groups});
+    };
+  }
+  return {CutOneAxis(node, 0, 0), filters};
+}
+
+// By matrices, rows or columns, or along the sum, which leaves terms.
+Cuts MatMulCuts(const Node& node, const MatMul& op) {
+  const ValueType& a = node.operand(0)->type;
+  const ValueType& b = node.operand(1)->type;
+  if (a.rank() < 2 || b.rank() < 2) return {};
+  const auto is_weight = [&](size_t i) {
+    const Value& operand = *node.operand(i);
+    return operand.constant() ||
+           (i == 1 && operand.is_input() && b.rank() == 2);
+  };
+  const int64_t rank = node.result()->type.rank();
+  const auto a_axis = [&](bool inner) {
+    return Sharding::SplitOn(a.rank() - (inner != op.transpose_a ? 1 : 2));
+  };
+  const auto b_axis = [&](bool inner) {
+    return Sharding::SplitOn(b.rank() - (inner != op.transpose_b ? 2 : 1));
+  };
+  Cuts cuts = CutOtherAxes(node, {-2, -1}, 2);
+  cuts.push_back({.units = a.dim(a_axis(false).axis),
+                  .operands = {a_axis(false)},
+                  .results = Sharding::SplitOn(rank - 2),
+                  .divides_weights = is_weight(0)});
+  cuts.push_back({.units = b.dim(b_axis(false).axis),
+                  .operands = {Sharding(), b_axis(false)},
+                  .results = Sharding::SplitOn(rank - 1),
+                  .divides_weights = is_weight(1)});
+  if (a.dim(a_axis(true).axis) == b.dim(b_axis(true).axis)) {
+    cuts.push_back({.units = a.dim(a_axis(true).axis),
+                    .operands = {a_axis(true), b_axis(true)},
+                    .results = Sharding::Partial(),
+                    .divides_weights = is_weight(0) || is_weight(1)});
+  }
+  return cuts;
+}
+
+namespace {
+
+// The convolution as a product of the filters and the unrolled input (im2col).
+// No kernel allocates `col_buf` whole.
+Blobs ConvBlobs(const Operands& in, const Types& out) {
+  const auto blob = [&](const char* name, Dims shape) {
+    return Blob{name, ValueType::Tensor(in[0].dtype, std::move(shape))};
+  };
+  const Dim positions = Product(Spatial(*out[0].shape));
+  const Dim taps = Product(Spatial(*in[1].shape));
+  Blobs blobs = {
+      {"out", out[0]},
+      blob("col_buf", {in[0].dim(0), positions, in[0].dim(1) * taps}),
+      blob("weight", {in[1].dim(0), in[1].dim(1) * taps})};
+  if (in.has(2)) {
+    blobs.push_back(blob("bias", {in[1].dim(0)}));
+    blobs.push_back(blob("bias_multiplier", {positions}));
+  }
+  return blobs;
+}
+
+}  // namespace
+
+void AddContractionSharding(ShardingRules& rules) {
+  rules["Conv"] = {[](const Node& n) { return ConvCuts(n, *n.As<Conv>()); },
+                   ConvBlobs};
+  rules["MatMul"] = {
+      [](const Node& n) { return MatMulCuts(n, *n.As<MatMul>()); }};
+}
 
 }  // namespace ge::ir

@@ -6,6 +6,7 @@
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/sharding_rules.h"
 #include "ir/ops/window_cells.h"
 
 namespace ge::ir {
@@ -111,5 +112,10 @@ absl::Status ConvTranspose::Reference(Arguments in, Results out) const {
 }
 
 void AddConvTransposeOps(OpDefinitions& ops) { AddOps<ConvTranspose>(ops); }
+
+void AddConvTransposeSharding(ShardingRules& rules) {
+  rules["ConvTranspose"] = {
+      [](const Node& node) { return Cuts{CutOneAxis(node, 0, 0)}; }};
+}
 
 }  // namespace ge::ir

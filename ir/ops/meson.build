@@ -26,6 +26,7 @@ sources += files(
   'searching.cc',
   'shape_rules.cc',
   'shapes.cc',
+  'sharding_rules.cc',
   'structural.cc',
   'trans_data.cc',
   'window.cc',

@@ -10,6 +10,7 @@
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/sharding_rules.h"
 
 namespace ge::ir {
 namespace {
@@ -323,6 +324,64 @@ absl::Status Gather::Reference(Arguments in, Results out) const {
 
 void AddMovementOps(OpDefinitions& ops) {
   AddOps<Concat, Gather, Pad, Slice, Split, TransData, Transpose>(ops);
+}
+
+namespace {
+
+Cuts TransposeCuts(const Node& node) {
+  const std::vector<int64_t>& perm = node.As<Transpose>()->perm;
+  Cuts cuts;
+  for (int64_t i = 0; i < std::ssize(perm); ++i) {
+    cuts.push_back(CutOneAxis(node, FromStart(perm[i], std::ssize(perm)), i));
+  }
+  return cuts;
+}
+
+Cuts PadCuts(const Node& node) {
+  const auto pads = node.operand(1)->type.StaticElements();
+  if (!pads) return {};
+  const auto is_unpadded = [&](int64_t axis) {
+    return (*pads)[axis] == 0 && (*pads)[axis + pads->size() / 2] == 0;
+  };
+  return CutFreeAxes(node, is_unpadded, 1);
+}
+
+// By the axes of the indices, or the other axes of x. An embedding table is
+// divided by its columns.
+Cuts GatherCuts(const Node& node) {
+  const Value& x = *node.operand(0);
+  const ValueType& indices = node.operand(1)->type;
+  const int64_t gathered = FromStart(node.As<Gather>()->axis, x.type.rank());
+  Cuts cuts;
+  for (int64_t axis = 0; axis < indices.rank(); ++axis) {
+    cuts.push_back({.units = indices.dim(axis),
+                    .operands = {Sharding(), Sharding::SplitOn(axis)},
+                    .results = Sharding::SplitOn(gathered + axis)});
+  }
+  for (int64_t axis = 0; axis < x.type.rank(); ++axis) {
+    if (axis == gathered) continue;
+    const int64_t shift = axis < gathered ? 0 : indices.rank() - 1;
+    cuts.push_back(CutOneAxis(node, axis, axis + shift));
+    cuts.back().divides_weights = x.constant() && x.type.dim(axis).value() > 1;
+  }
+  return cuts;
+}
+
+}  // namespace
+
+void AddMovementSharding(ShardingRules& rules) {
+  rules["Concat"] = {[](const Node& node) {
+    return CutOtherAxes(node, {node.As<Concat>()->axis});
+  }};
+  rules["Gather"] = {GatherCuts};
+  rules["Pad"] = {PadCuts};
+  rules["Slice"] = {[](const Node& node) {
+    return CutOtherAxes(node, node.As<Slice>()->axes, 1);
+  }};
+  rules["Split"] = {[](const Node& node) {
+    return CutOtherAxes(node, {node.As<Split>()->axis}, 1);
+  }};
+  rules["Transpose"] = {TransposeCuts};
 }
 
 }  // namespace ge::ir

@@ -6,6 +6,7 @@
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reductions.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/sharding_rules.h"
 
 namespace ge::ir {
 namespace {
@@ -108,6 +109,27 @@ Value* Softmax::Decompose(Builder& b, const Values& in) const {
 
 void AddNormalizationOps(OpDefinitions& ops) {
   AddOps<BatchNorm, LayerNorm, RmsNorm, Softmax>(ops);
+}
+
+namespace {
+
+template <typename Norm>
+Cuts CutLeadingAxes(const Node& node) {
+  const int64_t first =
+      FromStart(node.As<Norm>()->axis, node.result()->type.rank());
+  return CutFreeAxes(node, [&](int64_t axis) { return axis < first; });
+}
+
+}  // namespace
+
+void AddNormalizationSharding(ShardingRules& rules) {
+  rules["BatchNorm"] = {
+      [](const Node& node) { return Cuts{CutOneAxis(node, 0, 0)}; }};
+  rules["LayerNorm"] = {CutLeadingAxes<LayerNorm>};
+  rules["RmsNorm"] = {CutLeadingAxes<RmsNorm>};
+  rules["Softmax"] = {[](const Node& node) {
+    return CutOtherAxes(node, {node.As<Softmax>()->axis});
+  }};
 }
 
 }  // namespace ge::ir

@@ -10,6 +10,7 @@
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/sharding_rules.h"
 #include "ir/ops/window_cells.h"
 
 namespace ge::ir {
@@ -121,6 +122,13 @@ absl::Status AveragePool::Reference(Arguments in, Results out) const {
 
 void AddPoolingOps(OpDefinitions& ops) {
   AddOps<AveragePool, MaxPool, MaxPoolIndices>(ops);
+}
+
+void AddPoolingSharding(ShardingRules& rules) {
+  rules["AveragePool"] = rules["MaxPool"] =
+      rules["MaxPoolIndices"] = {[](const Node& node) {
+        return Cuts{CutOneAxis(node, 0, 0), CutOneAxis(node, 1, 1)};
+      }};
 }
 
 }  // namespace ge::ir

@@ -9,6 +9,7 @@
 #include "ir/ops/activations.h"
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/sharding_rules.h"
 
 namespace ge::ir {
 namespace {
@@ -155,6 +156,64 @@ Value* IntegerConv::Decompose(Builder& b, const Values& in) const {
 
 void AddQuantizationOps(OpDefinitions& ops) {
   AddOps<Dequantize, IntegerConv, IntegerMatMul, Quantize>(ops);
+}
+
+namespace {
+
+// By any axis but the one along which the scales lie.
+template <typename T>
+Cuts ScaledCuts(const Node& node) {
+  const T& op = *node.As<T>();
+  if (op.block != 0) return CutOtherAxes(node, {op.axis});
+  const auto is_scalar = [](const Value* value) {
+    return value == nullptr || value->type.ElementCount() == 1;
+  };
+  if (is_scalar(node.operand(1)) && is_scalar(node.operand(2))) {
+    return CutOtherAxes(node, {}, 1);
+  }
+  return CutOtherAxes(node, {op.axis}, 1);
+}
+
+// Keeps the cuts of a product that its zero points can follow.
+Cuts WithZeroPoints(const Node& node, Cuts cuts) {
+  Cuts kept;
+  for (Cut& cut : cuts) {
+    cut.operands.resize(2);
+    for (size_t i = 0; i < 2; ++i) {
+      const Value* zero = node.operand(i + 2);
+      const std::optional<Sharding> sharding =
+          zero != nullptr && cut.operands[i].is_split()
+              ? BroadcastSharding(zero->type, node.operand(i)->type,
+                                  cut.operands[i].axis)
+              : Sharding();
+      if (sharding) cut.operands.push_back(*sharding);
+    }
+    if (cut.operands.size() == 4) kept.push_back(std::move(cut));
+  }
+  return kept;
+}
+
+Cuts IntegerConvCuts(const Node& node) {
+  const Conv& conv = node.As<IntegerConv>()->conv;
+  Cuts cuts = ConvCuts(node, conv);
+  for (Cut& cut : cuts) {
+    if (!cut.op_for) continue;
+    cut.op_for = [window = conv.window](int64_t groups) {
+      return MakeOp(IntegerConv{{window, groups}});
+    };
+  }
+  return WithZeroPoints(node, std::move(cuts));
+}
+
+}  // namespace
+
+void AddQuantizationSharding(ShardingRules& rules) {
+  rules["Dequantize"] = {ScaledCuts<Dequantize>};
+  rules["IntegerConv"] = {IntegerConvCuts};
+  rules["IntegerMatMul"] = {[](const Node& node) {
+    return WithZeroPoints(node, MatMulCuts(node, {}));
+  }};
+  rules["Quantize"] = {ScaledCuts<Quantize>};
 }
 
 }  // namespace ge::ir

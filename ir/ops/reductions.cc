@@ -9,6 +9,7 @@
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/sharding_rules.h"
 
 namespace ge::ir {
 namespace {
@@ -145,6 +146,31 @@ OpPtr MakeOp(const Reduction& reduction) {
 void AddReductionOps(OpDefinitions& ops) {
   AddOpsWithRules<ReductionRules, ReduceMax, ReduceMean, ReduceMin, ReduceProd,
                   ReduceSum>(ops);
+}
+
+namespace {
+
+// By the axes that stay. A sum may also be taken in parts.
+Cuts ReductionCuts(const Node& node) {
+  if (node.operand(1) != nullptr) return {};
+  const Reduction op = *AsReduction(node.op());
+  Cuts cuts = op.keep_dims ? CutOtherAxes(node, op.axes)
+                           : CutRemainingAxes(node, op.axes);
+  if (op.how != Combiner::kSum) return cuts;
+  for (const int64_t axis : op.axes) {
+    const int64_t summed = FromStart(axis, node.operand(0)->type.rank());
+    cuts.push_back(CutOneAxis(node, summed, 0));
+    cuts.back().results = Sharding::Partial();
+  }
+  return cuts;
+}
+
+}  // namespace
+
+void AddReductionSharding(ShardingRules& rules) {
+  for (const std::string_view name : ReduceSum::kNames) {
+    rules[name] = {ReductionCuts};
+  }
 }
 
 }  // namespace ge::ir

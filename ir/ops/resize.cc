@@ -9,6 +9,7 @@
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/sharding_rules.h"
 
 namespace ge::ir {
 namespace {
@@ -266,5 +267,11 @@ absl::Status Resize::Reference(Arguments in, Results out) const {
 }
 
 void AddResizeOps(OpDefinitions& ops) { AddOps<Resize>(ops); }
+
+void AddResizeSharding(ShardingRules& rules) {
+  rules["Resize"] = {[](const Node& node) {
+    return CutOtherAxes(node, node.As<Resize>()->axes, 1);
+  }};
+}
 
 }  // namespace ge::ir

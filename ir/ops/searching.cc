@@ -9,6 +9,7 @@
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/sharding_rules.h"
 
 namespace ge::ir {
 namespace {
@@ -192,6 +193,15 @@ absl::Status Unique::Reference(Arguments in, Results out) const {
 
 void AddSearchingOps(OpDefinitions& ops) {
   AddOps<ArgMax, NonZero, TopK, Unique>(ops);
+}
+
+void AddSearchingSharding(ShardingRules& rules) {
+  rules["ArgMax"] = {[](const Node& node) {
+    return CutRemainingAxes(node, {node.As<ArgMax>()->axis});
+  }};
+  rules["TopK"] = {[](const Node& node) {
+    return CutOtherAxes(node, {node.As<TopK>()->axis}, 1);
+  }};
 }
 
 }  // namespace ge::ir

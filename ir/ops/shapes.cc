@@ -10,6 +10,7 @@
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/sharding_rules.h"
 
 namespace ge::ir {
 namespace {
@@ -240,6 +241,72 @@ absl::Status Iota::Reference(Arguments /*in*/, Results out) const {
 
 void AddShapeOps(OpDefinitions& ops) {
   AddOps<Dimensions, Expand, Iota, Reshape, ShapeOf, Squeeze, Unsqueeze>(ops);
+}
+
+namespace {
+
+// Counts of units into which both extents can be cut.
+Dims CommonUnits(const Dim& a, const Dim& b) {
+  if (a == b) return {a};
+  if (a.is_constant() && b.is_constant()) {
+    return {std::gcd(a.value(), b.value())};
+  }
+  Dims units = {a, b};
+  for (std::string& name : a.Symbols()) {
+    if (name != a.symbol() && name != b.symbol()) {
+      units.push_back(Dim::Symbol(std::move(name)));
+    }
+  }
+  std::erase_if(units, [&](const Dim& count) {
+    return !UnitSize(a, count) || !UnitSize(b, count);
+  });
+  return units;
+}
+
+// Two axes that have as many elements before them hold the same runs of bytes.
+Cuts ReshapeCuts(const Node& node) {
+  const std::span<const Dim> from = *node.operand(0)->type.shape;
+  const std::span<const Dim> to = *node.result()->type.shape;
+  Cuts cuts;
+  for (int64_t i = 0; i < std::ssize(from); ++i) {
+    for (int64_t j = 0; j < std::ssize(to); ++j) {
+      if (Product(from.first(i)) != Product(to.first(j))) continue;
+      for (const Dim& units : CommonUnits(from[i], to[j])) {
+        Cut& cut = cuts.emplace_back(CutOneAxis(node, i, j));
+        cut.units = units;
+        cut.shape_operand = 1;
+      }
+    }
+  }
+  return cuts;
+}
+
+Cuts ExpandCuts(const Node& node) {
+  Cuts cuts = CutOtherAxes(node, {}, 1);
+  for (Cut& cut : cuts) cut.shape_operand = 1;
+  return cuts;
+}
+
+Cuts UnsqueezeCuts(const Node& node) {
+  const int64_t rank = node.result()->type.rank();
+  const auto inserted = *NormalizeAxes(node.As<Unsqueeze>()->axes, rank);
+  Cuts cuts;
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    if (std::ranges::count(inserted, axis) > 0) continue;
+    cuts.push_back(CutOneAxis(node, std::ssize(cuts), axis));
+  }
+  return cuts;
+}
+
+}  // namespace
+
+void AddShapeSharding(ShardingRules& rules) {
+  rules["Expand"] = {ExpandCuts};
+  rules["Reshape"] = {ReshapeCuts};
+  rules["Squeeze"] = {[](const Node& node) {
+    return CutRemainingAxes(node, node.As<Squeeze>()->axes);
+  }};
+  rules["Unsqueeze"] = {UnsqueezeCuts};
 }
 
 }  // namespace ge::ir

@@ -1,0 +1,1 @@
+sources += files('collectives.cc', 'plan.cc', 'shard.cc', 'shares.cc')
