@@ -2,6 +2,7 @@
 api_library = static_library(
   'gearshift_api',
   files(
+    'core/compiled.cc',
     'core/describe.cc',
     'core/graph_builder.cc',
     'core/graphs.cc',
@@ -51,6 +52,7 @@ cli_sources = files(
   'cli/output.cc',
   'cli/run.cc',
   'cli/sample_inputs.cc',
+  'cli/shard.cc',
   'cli/tensor_convert.cc',
   'cli/tensor_diff.cc',
   'cli/tensor_flags.cc',

@@ -30,3 +30,4 @@ sources += files(
 )
 subdir('cpu')
 subdir('inspect')
+subdir('parallel')

@@ -65,6 +65,8 @@ def _dispatch(arguments: list[str]) -> bool:
             _hand_over("bench.paddle", rest, environment=_with_peers)
         case ["bench", "report", *rest]:
             _hand_over("bench.tables", rest, ())
+        case ["bench", "parallel", *rest]:
+            _hand_over("bench.parallel", rest)
         case ["bench", *rest]:
             targets = (*fronts, "bench-tools")
             _hand_over("bench.time_models", rest, targets, _with_peers)

@@ -22,6 +22,7 @@ subdir('api')
 subdir('engine/inspect')
 subdir('engine/conformance')
 subdir('engine/placement')
+subdir('engine/parallel')
 
 foreach name, suite_sources : suites
   test(

@@ -40,6 +40,7 @@ absl::StatusOr<ge::CompileOptions> ReadOptions(const GsCompileOptions* given) {
                           GS_COMPILE_OPTIONS_INIT));
   if (fields.device != nullptr) options.device = fields.device;
   if (fields.precision != nullptr) options.precision = fields.precision;
+  if (fields.parallel != nullptr) options.parallel = fields.parallel;
   options.threads = fields.threads;
   options.winograd = fields.winograd != 0;
   GE_ASSIGN_OR_RETURN(options.disabled_passes,
@@ -121,6 +122,15 @@ GsStatus* GsModelGetSignature(const GsModel* model,
     *signature = nullptr;
     GS_REQUIRE(model);
     *signature = model->signature;
+    return absl::OkStatus();
+  });
+}
+
+GsStatus* GsModelGetRank(const GsModel* model, int32_t* rank, int32_t* ranks) {
+  return Call([&] {
+    GS_REQUIRE(model, rank, ranks);
+    *rank = model->model.rank();
+    *ranks = model->model.ranks();
     return absl::OkStatus();
   });
 }

@@ -16,6 +16,7 @@ std::unique_ptr<Command> MakeOptCommand();
 std::unique_ptr<Command> MakeExplainCommand();
 std::unique_ptr<Command> MakeVerifyCommand();
 std::unique_ptr<Command> MakeDrawCommand();
+std::unique_ptr<Command> MakeShardCommand();
 std::unique_ptr<Command> MakeTensorConvertCommand();
 std::unique_ptr<Command> MakeTensorShowCommand();
 std::unique_ptr<Command> MakeTensorDiffCommand();
@@ -38,6 +39,8 @@ std::vector<CommandEntry> AllCommands() {
   add("verify", "Compare a compiled model with the reference",
       MakeVerifyCommand());
   add("draw", "Draw a model through Graphviz", MakeDrawCommand());
+  add("shard", "Show what one rank of a parallel run holds and receives",
+      MakeShardCommand());
   add("tensor", "Convert, show and compare tensor files", nullptr);
   add("tensor convert", "Change a tensor's layout, type or file format",
       MakeTensorConvertCommand());

@@ -88,6 +88,12 @@ absl::StatusOr<std::vector<int64_t>> ParseShape(std::string_view text) {
   return dims;
 }
 
+absl::StatusOr<ir::Policy> ParseParallel(std::string_view text) {
+  const absl::StatusOr<ir::Policy> policy = ir::ParsePolicy(text);
+  if (policy.ok()) return *policy;
+  return UsageError(StrCat("--parallel: ", policy.status().message()));
+}
+
 void CompileFlags::Declare(Options& options) {
   options.insert(
       options.end(),
@@ -121,9 +127,18 @@ void InputFlags::DeclareFiles(Options& options) {
 
 void InputFlags::Declare(Options& options) {
   DeclareFiles(options);
+  DeclareShapes(options);
+}
+
+void InputFlags::DeclareShapes(Options& options) {
   options.push_back({"--shape", &shapes_, "[NAME=]1x128",
                      "The shape of a generated input, or the extent of a "
                      "named dimension; repeat it for each"});
+}
+
+absl::StatusOr<api::InputShapes> InputFlags::Shapes(
+    const ir::Graph& graph) const {
+  return ParseShapes(graph, shapes_);
 }
 
 absl::StatusOr<ir::Data> InputFlags::Read(const ir::Graph& graph) const {

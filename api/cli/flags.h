@@ -7,9 +7,11 @@
 #include <vector>
 
 #include "api/cli/command.h"
+#include "api/core/inputs.h"
 #include "base/status.h"
 #include "engine/compile_options.h"
 #include "graph/graph.h"
+#include "ir/sharding/plan.h"
 
 // Groups of options that several commands share.
 namespace ge::cli {
@@ -17,6 +19,9 @@ namespace ge::cli {
 // "1x128", "1,128" or "[1,128]"; "" and "[]" are a scalar's. Anything else is a
 // usage error.
 absl::StatusOr<std::vector<int64_t>> ParseShape(std::string_view text);
+
+// The value of --parallel. Anything but "data" or "model" is a usage error.
+absl::StatusOr<ir::Policy> ParseParallel(std::string_view text);
 
 // --device, --threads, --precision, --disable-passes and --no-winograd.
 class CompileFlags {
@@ -35,8 +40,12 @@ class InputFlags {
  public:
   // -i alone, for Read().
   void DeclareFiles(Options& options);
+  // --shape alone, for Shapes().
+  void DeclareShapes(Options& options);
   // Both, for ReadOrGenerate().
   void Declare(Options& options);
+
+  absl::StatusOr<api::InputShapes> Shapes(const ir::Graph& graph) const;
 
   // What was not given has no value.
   absl::StatusOr<ir::Data> Read(const ir::Graph& graph) const;

@@ -12,6 +12,8 @@
 #include "api/core/guard.h"
 #include "base/isa.h"
 #include "base/logging.h"
+#include "base/module.h"
+#include "engine/parallel/transport.h"
 
 namespace ge::cli {
 namespace {
@@ -80,13 +82,23 @@ ExitStatus Report(const absl::Status& status) {
   return IsUsageError(status) ? kWrongUsage : kFailed;
 }
 
+std::string ListModules() {
+  std::vector<std::string> found;
+  if (LoadModuleSymbol("mpi", parallel::kOpenTransportSymbol).ok()) {
+    found.emplace_back("mpi");
+  }
+  return found.empty() ? "none" : StrJoin(found, ", ");
+}
+
 absl::Status Dispatch(int argc, char** argv) {
   CLI::App root("Inspects, converts, runs and times neural network models.",
                 "gearshift");
   root.require_subcommand(0, 1);
-  root.set_version_flag("--version", StrCat("gearshift ", GEARSHIFT_VERSION,
-                                            "\ninstruction set: ", DefaultIsa(),
-                                            "\nmodules: none"));
+  root.set_version_flag("--version", [] {
+    return StrCat("gearshift ", GEARSHIFT_VERSION,
+                  "\ninstruction set: ", DefaultIsa(),
+                  "\nmodules: ", ListModules());
+  });
   const std::vector<CommandEntry> entries = AllCommands();
   const auto parsers = AddCommands(root, entries);
   if (argc > 1 && argv[1][0] != '-' && !parsers.contains(argv[1])) {

@@ -11,7 +11,7 @@
 #include "api/cli/flags.h"
 #include "api/cli/json.h"
 #include "api/cli/output.h"
-#include "api/core/graphs.h"
+#include "api/core/compiled.h"
 #include "base/output_file.h"
 #include "engine/session.h"
 #include "ir/unsupported.h"
@@ -114,29 +114,47 @@ class RunCommand : public Command {
                        "An inner value to write after the outputs; repeat it "
                        "for each"});
     compile_.Declare(options);
+    options.push_back(
+        {"--parallel", &parallel_, "data|model",
+         "Divide the batch, or the weights, among the ranks of mpirun"});
     options.push_back(JsonFlag(json_));
   }
 
   absl::Status Run() override {
     GE_ASSIGN_OR_RETURN(const auto options, compile_.ToOptions());
+    GE_ASSIGN_OR_RETURN(const bool leads, JoinRanks());
     GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
     GE_RETURN_IF_ERROR(ir::CheckSupported(graph));
-    GE_ASSIGN_OR_RETURN(const ir::Data inputs, inputs_.Read(graph));
-    GE_ASSIGN_OR_RETURN(const auto model, api::Compile(graph, options, fetch_));
-    GE_ASSIGN_OR_RETURN(const ir::Data outputs,
-                        engine::Session(model).Run(inputs));
-    const auto files = ListFiles(model->graph(), outputs, folder_);
+    GE_ASSIGN_OR_RETURN(const ir::Data inputs,
+                        leads ? inputs_.Read(graph) : ir::Data());
+    GE_ASSIGN_OR_RETURN(
+        const auto compiled,
+        api::Compiled::Create(graph, options, fetch_, parallel_));
+    engine::Session session(compiled.model());
+    GE_ASSIGN_OR_RETURN(const ir::Data outputs, compiled.Run(session, inputs));
+    if (!leads) return absl::OkStatus();
+    const auto files = ListFiles(compiled.graph(), outputs, folder_);
     GE_RETURN_IF_ERROR(WriteFolder(folder_, files));
     Print(json_ ? ToJson(files).Dump() : ToText(files));
     return absl::OkStatus();
   }
 
  private:
+  // Whether this process reads the inputs and writes the outputs. It joins
+  // before anything can fail, so that the other ranks hear of its exit.
+  absl::StatusOr<bool> JoinRanks() const {
+    if (parallel_.empty()) return true;
+    GE_RETURN_IF_ERROR(ParseParallel(parallel_).status());
+    GE_ASSIGN_OR_RETURN(const parallel::Group* world, parallel::Group::World());
+    return world->rank().index == 0;
+  }
+
   std::string model_;
   InputFlags inputs_;
   std::string folder_;
   std::vector<std::string> fetch_;
   CompileFlags compile_;
+  std::string parallel_;
   bool json_ = false;
 };
 

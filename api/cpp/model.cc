@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "adapters/tensor/tensor_adapter.h"
+#include "api/core/compiled.h"
 #include "api/core/describe.h"
 #include "api/core/graphs.h"
 #include "api/core/inputs.h"
@@ -41,28 +42,31 @@ absl::StatusOr<NamedTensors> NameOutputs(const ir::Graph& graph,
 using api::AtBorder;
 
 struct Model::Impl {
-  std::shared_ptr<const engine::Model> model;
+  api::Compiled compiled;
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> outputs;
 };
 
 struct Session::Impl : engine::Session {
-  using engine::Session::Session;
+  explicit Impl(const api::Compiled& whole)
+      : engine::Session(whole.model()), compiled(whole) {}
+
+  api::Compiled compiled;
 };
 
 Result<Model> Graph::Compile(const CompileOptions& options) const {
   return AtBorder([&]() -> absl::StatusOr<Model> {
     GE_ASSIGN_OR_RETURN(
         const auto model,
-        api::Compile(*impl_->graph,
-                     {.device = options.device,
-                      .precision = options.precision,
-                      .threads = options.threads,
-                      .disabled_passes = options.disabled_passes,
-                      .winograd = options.winograd},
-                     options.fetch));
+        api::Compiled::Create(*impl_->graph,
+                              {.device = options.device,
+                               .precision = options.precision,
+                               .threads = options.threads,
+                               .disabled_passes = options.disabled_passes,
+                               .winograd = options.winograd},
+                              options.fetch, options.parallel));
     return Model(std::make_shared<const Model::Impl>(
-        Model::Impl{model, inputs(), api::DescribeOutputs(model->graph())}));
+        Model::Impl{model, inputs(), api::DescribeOutputs(model.graph())}));
   });
 }
 
@@ -70,9 +74,16 @@ const std::vector<ValueInfo>& Model::inputs() const { return impl_->inputs; }
 
 const std::vector<ValueInfo>& Model::outputs() const { return impl_->outputs; }
 
+int Model::rank() const {
+  return static_cast<int>(impl_->compiled.rank().index);
+}
+int Model::ranks() const {
+  return static_cast<int>(impl_->compiled.rank().count);
+}
+
 Result<Session> Model::CreateSession() const {
   return AtBorder([&]() -> absl::StatusOr<Session> {
-    return Session(std::make_unique<Session::Impl>(impl_->model));
+    return Session(std::make_unique<Session::Impl>(impl_->compiled));
   });
 }
 
@@ -84,13 +95,13 @@ Session::~Session() = default;
 Result<NamedTensors> Session::Run(const NamedTensors& inputs) {
   return AtBorder([&]() -> absl::StatusOr<NamedTensors> {
     if (!impl_) return MovedFrom();
-    const ir::Graph& graph = impl_->model().graph();
+    const ir::Graph& graph = impl_->compiled.graph();
     ir::Data ordered(graph.inputs().size());
     for (const auto& [name, tensor] : inputs) {
       GE_RETURN_IF_ERROR(api::SetInput(
           graph, name, TensorAdapter::AsGeTensor(tensor), ordered));
     }
-    GE_ASSIGN_OR_RETURN(ir::Data outputs, impl_->Run(ordered));
+    GE_ASSIGN_OR_RETURN(ir::Data outputs, impl_->compiled.Run(*impl_, ordered));
     return NameOutputs(graph, std::move(outputs));
   });
 }
@@ -99,6 +110,7 @@ Result<int64_t> Session::ArenaBytes(
     const std::map<std::string, Shape>& shapes) {
   return AtBorder([&]() -> absl::StatusOr<int64_t> {
     if (!impl_) return MovedFrom();
+    GE_RETURN_IF_ERROR(impl_->compiled.RequireWhole("the arena's size"));
     api::InputShapes dims;
     for (const auto& [name, shape] : shapes) dims[name] = shape.dims();
     return api::ArenaBytes(*impl_, dims);

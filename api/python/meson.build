@@ -32,6 +32,19 @@ nanobind_library = static_library(
   pic: true,
 )
 
+# The package has modules of its own, beside the extension.
+package_modules = []
+if mpi_dep.found()
+  package_modules += shared_module(
+    'gearshift_mpi',
+    objects: mpi_module.extract_all_objects(recursive: false),
+    dependencies: mpi_dep,
+    install: true,
+    install_dir: python.get_install_dir() / 'gearshift',
+    install_tag: 'python-runtime',
+  )
+endif
+
 python_exports = meson.current_source_dir() / 'exports.map'
 extension = python.extension_module(
   '_native',
@@ -48,7 +61,7 @@ extension = python.extension_module(
   dependencies: [api_dep, python_dep],
   link_with: nanobind_library,
   link_args: lean_link_args + ['-Wl,--version-script=' + python_exports],
-  link_depends: python_exports,
+  link_depends: [python_exports, package_modules],
   install: true,
   subdir: 'gearshift',
 )

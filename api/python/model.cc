@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/core/compiled.h"
 #include "api/core/describe.h"
 #include "api/core/graphs.h"
 #include "api/core/inputs.h"
@@ -19,8 +20,7 @@ namespace {
 // The native half of gearshift.Model. The GIL guards its members.
 class ModelRunner {
  public:
-  explicit ModelRunner(std::shared_ptr<const engine::Model> model)
-      : model_(std::move(model)) {
+  explicit ModelRunner(api::Compiled model) : model_(std::move(model)) {
     for (size_t i = 0; i < graph().inputs().size(); ++i) {
       input_positions_[ToPython(graph().inputs()[i].value->name)] = i;
     }
@@ -31,12 +31,13 @@ class ModelRunner {
   ModelRunner(const ModelRunner&) = delete;
   ModelRunner& operator=(const ModelRunner&) = delete;
 
-  const ir::Graph& graph() const { return model_->graph(); }
+  const ir::Graph& graph() const { return model_.graph(); }
+  ir::Rank rank() const { return model_.rank(); }
 
   nb::dict Run(nb::handle feeds) {
-    const ir::Data inputs = ReadInputs(feeds);
+    const ir::Data inputs = rank().index == 0 ? ReadInputs(feeds) : ir::Data();
     const ir::Data outputs = Unwrap(WithSession(
-        [&](engine::Session& session) { return session.Run(inputs); }));
+        [&](engine::Session& session) { return model_.Run(session, inputs); }));
     nb::dict named;
     for (size_t i = 0; i < outputs.size(); ++i) {
       named[output_names_[i]] = ToPython(outputs[i]);
@@ -45,6 +46,7 @@ class ModelRunner {
   }
 
   int64_t ArenaBytes(const nb::dict& shapes) {
+    Unwrap(model_.RequireWhole("the arena's size"));
     api::InputShapes read;
     for (const auto [name, dims] : shapes) {
       read[ReadString(name)] = ReadIntegers(dims);
@@ -61,7 +63,7 @@ class ModelRunner {
   template <typename Work>
   std::invoke_result_t<Work, engine::Session&> WithSession(const Work& work) {
     if (idle_.empty())
-      idle_.push_back(std::make_unique<engine::Session>(model_));
+      idle_.push_back(std::make_unique<engine::Session>(model_.model()));
     std::unique_ptr<engine::Session> session = std::move(idle_.back());
     idle_.pop_back();
     auto result = WithoutGil([&] { return work(*session); });
@@ -102,7 +104,7 @@ class ModelRunner {
     return inputs;
   }
 
-  std::shared_ptr<const engine::Model> model_;
+  api::Compiled model_;
   nb::dict input_positions_;
   std::vector<nb::str> output_names_;
   std::vector<std::unique_ptr<engine::Session>> idle_;
@@ -110,7 +112,8 @@ class ModelRunner {
 
 void Compile(ModelRunner* self, const GraphHandle& source, nb::handle device,
              nb::handle threads, nb::handle precision, bool winograd,
-             nb::handle disabled_passes, nb::handle fetch) {
+             nb::handle disabled_passes, nb::handle fetch,
+             nb::handle parallel) {
   const int64_t thread_count = ReadInteger(threads);
   Unwrap(api::CheckThreads(thread_count));
   const engine::CompileOptions options = {
@@ -120,8 +123,10 @@ void Compile(ModelRunner* self, const GraphHandle& source, nb::handle device,
       .disabled_passes = ReadStrings(disabled_passes),
       .winograd = winograd};
   const std::vector<std::string> names = ReadStrings(fetch);
-  new (self) ModelRunner(Unwrap(
-      WithoutGil([&] { return api::Compile(*source.graph, options, names); })));
+  const std::string policy = ReadString(parallel);
+  new (self) ModelRunner(Unwrap(WithoutGil([&] {
+    return api::Compiled::Create(*source.graph, options, names, policy);
+  })));
 }
 
 }  // namespace
@@ -133,6 +138,12 @@ void DefineModel(nb::module_& module) {
            "Runs the model. Returns the outputs by name, in graph order.")
       .def("trim", &ModelRunner::Trim,
            "Gives back the working memory of the runs that have ended.")
+      .def_prop_ro(
+          "rank", [](const ModelRunner& self) { return self.rank().index; },
+          "Among the ranks of a parallel model; otherwise 0.")
+      .def_prop_ro(
+          "ranks", [](const ModelRunner& self) { return self.rank().count; },
+          "How many share a parallel model; otherwise 1.")
       .def("_arena_bytes", &ModelRunner::ArenaBytes)
       .def("_inputs",
            [](const ModelRunner& self) {

@@ -301,18 +301,22 @@ typedef struct GsCompileOptions {
   // Inner values that become further outputs.
   const char* const* fetch;
   size_t fetch_count;
+  // "data" or "model" divides the batch, or the weights, among the ranks of an
+  // MPI job. Every rank then compiles and runs, in the same order.
+  const char* parallel;
 } GsCompileOptions;
 
-#define GS_COMPILE_OPTIONS_INIT                   \
-  {GS_STRUCT_SIZE(GsCompileOptions, fetch_count), \
-   NULL,                                          \
-   NULL,                                          \
-   0,                                             \
-   1,                                             \
-   NULL,                                          \
-   0,                                             \
-   NULL,                                          \
-   0}
+#define GS_COMPILE_OPTIONS_INIT                \
+  {GS_STRUCT_SIZE(GsCompileOptions, parallel), \
+   NULL,                                       \
+   NULL,                                       \
+   0,                                          \
+   1,                                          \
+   NULL,                                       \
+   0,                                          \
+   NULL,                                       \
+   0,                                          \
+   NULL}
 
 // NULL `options` are the defaults. The caller destroys the model.
 GS_API GsStatus* GsGraphCompile(const GsGraph* graph,
@@ -324,6 +328,11 @@ GS_API void GsModelDestroy(GsModel* model);
 // and all that it points to.
 GS_API GsStatus* GsModelGetSignature(const GsModel* model,
                                      const GsSignature** signature);
+
+// 0 of 1 unless the model is parallel. Only the inputs of rank 0 count; every
+// rank gets the outputs.
+GS_API GsStatus* GsModelGetRank(const GsModel* model, int32_t* rank,
+                                int32_t* ranks);
 
 // Runs a model, for one thread at a time.
 typedef struct GsSession GsSession;

@@ -107,6 +107,9 @@ struct CompileOptions {
   std::vector<std::string> disabled_passes;
   // Inner values that become further outputs.
   std::vector<std::string> fetch;
+  // "data" or "model" divides the batch, or the weights, among the ranks of an
+  // MPI job. Every rank then compiles and runs, in the same order.
+  std::string parallel;
 };
 
 using NamedTensors = std::map<std::string, Tensor>;
@@ -148,6 +151,11 @@ class GE_EXPORT Model {
   const std::vector<ValueInfo>& inputs() const;
   // The graph's, then those fetched.
   const std::vector<ValueInfo>& outputs() const;
+
+  // 0 of 1 unless the model is parallel. Only the inputs of rank 0 count; every
+  // rank gets the outputs.
+  int rank() const;
+  int ranks() const;
 
   Result<Session> CreateSession() const;
 

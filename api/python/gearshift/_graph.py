@@ -77,6 +77,7 @@ class Graph:
         winograd: bool = True,
         disabled_passes: Iterable[str] = (),
         fetch: Iterable[str] = (),
+        parallel: str | None = None,
     ) -> Model:
         """Prepares the graph to run.
 
@@ -88,6 +89,10 @@ class Graph:
                 which rounds differently.
             disabled_passes: passes to skip; "all" is every one that can be.
             fetch: inner values that become further outputs.
+            parallel: "data" or "model" divides the batch, or the weights,
+                among the ranks of an MPI job. Every rank then compiles and
+                runs, in the same order. Only the inputs of rank 0 count;
+                every rank gets the outputs.
         """
         return Model(
             self._handle,
@@ -97,6 +102,7 @@ class Graph:
             bool(winograd),
             disabled_passes,
             fetch,
+            "" if parallel is None else parallel,
         )
 
 

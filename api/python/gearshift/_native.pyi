@@ -31,6 +31,7 @@ class Model:
         winograd: bool,
         disabled_passes: Iterable[str],
         fetch: Iterable[str],
+        parallel: str,
         /,
     ) -> None: ...
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
@@ -40,6 +41,14 @@ class Model:
         sequence is a list, and an empty optional is None. An input with a
         default may be left out.
         """
+
+    @property
+    def rank(self) -> int:
+        """Among the ranks of a parallel model; otherwise 0."""
+
+    @property
+    def ranks(self) -> int:
+        """How many share a parallel model; otherwise 1."""
 
     def trim(self) -> None:
         """Gives back the working memory of the runs that have ended."""

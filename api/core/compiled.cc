@@ -1,0 +1,31 @@
+#include "api/core/compiled.h"
+
+#include "api/core/graphs.h"
+
+namespace ge::api {
+
+absl::StatusOr<Compiled> Compiled::Create(const ir::Graph& graph,
+                                          const engine::CompileOptions& options,
+                                          std::span<const std::string> fetch,
+                                          const std::string& parallel) {
+  Compiled compiled;
+  if (parallel.empty()) {
+    GE_ASSIGN_OR_RETURN(compiled.model_, Compile(graph, options, fetch));
+    return compiled;
+  }
+  GE_ASSIGN_OR_RETURN(const ir::Policy policy, ir::ParsePolicy(parallel));
+  GE_ASSIGN_OR_RETURN(parallel::Group* const world, parallel::Group::World());
+  GE_ASSIGN_OR_RETURN(const ir::Graph extended, WithFetched(graph, fetch));
+  GE_ASSIGN_OR_RETURN(
+      compiled.parallel_,
+      parallel::Model::Compile(extended, policy, options, *world));
+  compiled.model_ = compiled.parallel_->part();
+  return compiled;
+}
+
+absl::Status Compiled::RequireWhole(std::string_view what) const {
+  if (!parallel_) return absl::OkStatus();
+  return Unimplemented(what, " is not available for a parallel model");
+}
+
+}  // namespace ge::api

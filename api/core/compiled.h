@@ -1,0 +1,47 @@
+#ifndef GEARSHIFT_API_CORE_COMPILED_H_
+#define GEARSHIFT_API_CORE_COMPILED_H_
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "engine/model.h"
+#include "engine/parallel/model.h"
+#include "engine/session.h"
+
+namespace ge::api {
+
+// A model as the fronts hold it: whole, or one rank's part of a parallel one.
+class Compiled {
+ public:
+  // `parallel` is "data", "model", or empty for this process alone.
+  static absl::StatusOr<Compiled> Create(const ir::Graph& graph,
+                                         const engine::CompileOptions& options,
+                                         std::span<const std::string> fetch,
+                                         const std::string& parallel);
+
+  // Has the inputs and outputs that callers see.
+  const ir::Graph& graph() const {
+    return parallel_ ? parallel_->signature() : model_->graph();
+  }
+  // What sessions are made of.
+  const std::shared_ptr<const engine::Model>& model() const { return model_; }
+  ir::Rank rank() const { return parallel_ ? parallel_->rank() : ir::Rank(); }
+
+  absl::StatusOr<ir::Data> Run(engine::Session& session,
+                               ir::Arguments inputs) const {
+    return parallel_ ? parallel_->Run(session, inputs) : session.Run(inputs);
+  }
+
+  // Refuses `what`, which takes the caller's inputs for the session's own, for
+  // a parallel model.
+  absl::Status RequireWhole(std::string_view what) const;
+
+ private:
+  std::shared_ptr<const engine::Model> model_;
+  std::shared_ptr<const parallel::Model> parallel_;
+};
+
+}  // namespace ge::api
+
+#endif  // GEARSHIFT_API_CORE_COMPILED_H_

@@ -1,0 +1,1 @@
+sources += files('collective_kernels.cc', 'group.cc', 'inputs.cc', 'model.cc')

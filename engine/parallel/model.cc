@@ -1,0 +1,174 @@
+#include "engine/parallel/model.h"
+
+#include <malloc.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <new>
+
+#include "base/eviction.h"
+#include "base/strings.h"
+#include "engine/parallel/collective_kernels.h"
+#include "engine/parallel/inputs.h"
+#include "engine/passes/passes.h"
+#include "ir/sharding/shard.h"
+#include "ir/text.h"
+#include "ir/unsupported.h"
+#include "ir/verifier.h"
+
+namespace ge::parallel {
+namespace {
+
+// A rank that runs out of memory must still come to the next meeting.
+template <typename Body>
+auto CatchingNoMemory(const Body& body) -> decltype(body()) {
+  try {
+    return body();
+  } catch (const std::bad_alloc&) {
+    return ResourceExhausted("out of memory");
+  }
+}
+
+// Of every weight that has data. None of them stays in memory for this.
+absl::StatusOr<uint64_t> HashWeights(const ir::Graph& graph) {
+  uint64_t hash = 0;
+  absl::Status status;
+  const auto add = [&](const ir::ConstantPtr& weight, std::string_view name) {
+    if (weight == nullptr || !weight->has_data()) return;
+    const absl::StatusOr<GeTensor>& tensor = weight->tensor();
+    if (!tensor.ok()) {
+      return status.Update(
+          WithContext(tensor.status(), StrCat("weight ", Quoted(name))));
+    }
+    const Buffer& data = tensor->GetData();
+    hash = XXH3_64bits_withSeed(data.data(), data.size(), hash);
+    EvictIfMapped(data.data(), data.size());
+  };
+  ForEachGraph(graph, [&](const ir::Graph& each) {
+    for (const auto& [value, default_value] : each.inputs()) {
+      add(default_value, value->name);
+    }
+    for (const ir::Value* value : each.constants()) {
+      add(value->constant(), value->name);
+    }
+  });
+  GE_RETURN_IF_ERROR(status);
+  return hash;
+}
+
+// Compiling has touched weights that it then packed, and freed the plain copies
+// of the rank's shares. Whatever a run reads of a mapped file comes back.
+void ReleaseUnusedMemory(const ir::Graph& source) {
+  for (const ir::Value* value : source.constants()) {
+    const absl::StatusOr<GeTensor>& tensor = value->constant()->tensor();
+    if (!tensor.ok()) continue;
+    EvictIfMapped(tensor->GetData().data(), tensor->GetData().size());
+  }
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
+// The inputs and outputs of `graph`, without its nodes or weights.
+ir::Graph SignatureOf(const ir::Graph& graph) {
+  ir::Graph signature;
+  for (const auto& [value, default_value] : graph.inputs()) {
+    signature.AddInput(value->name, value->type, default_value);
+  }
+  for (const auto& [name, value] : graph.outputs()) {
+    ir::Value* outline = signature.AddConstant(
+        std::make_shared<const ir::Constant>(GeTensorDesc(), nullptr), name);
+    outline->type = value->type;
+    signature.AddOutput(name, outline);
+  }
+  return signature;
+}
+
+}  // namespace
+
+absl::StatusOr<ir::Graph> Simplified(const ir::Graph& graph,
+                                     const engine::CompileOptions& options) {
+  ir::Passes passes = ir::SimplificationPasses();
+  passes.insert(passes.begin(), engine::ForgetChoicesPass());
+  ir::Graph simple = graph.Clone();
+  GE_RETURN_IF_ERROR(
+      RunPasses(simple, passes, {.disabled = options.disabled_passes}));
+  return simple;
+}
+
+absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
+    const ir::Graph& graph, ir::Policy policy,
+    const engine::CompileOptions& options, Group& group) {
+  std::shared_ptr<Model> model(new Model(group));
+  const absl::Status status = CatchingNoMemory(
+      [&] { return model->CompilePart(graph, policy, options); });
+  const std::scoped_lock lock(group.mutex());
+  GE_RETURN_IF_ERROR(
+      group.Meet(Group::Step::kCompile, model->fingerprint_, status));
+  ReleaseUnusedMemory(graph);
+  return model;
+}
+
+absl::Status Model::CompilePart(const ir::Graph& graph, ir::Policy policy,
+                                engine::CompileOptions options) {
+  GE_RETURN_IF_ERROR(CheckSupported(graph));
+  GE_RETURN_IF_ERROR(Verify(graph));
+  GE_ASSIGN_OR_RETURN(const uint64_t weights, HashWeights(graph));
+  GE_ASSIGN_OR_RETURN(ir::Graph simple, Simplified(graph, options));
+  const std::string description =
+      StrCat(GEARSHIFT_VERSION, policy, options.device == "cpu" ? "" : "device",
+             options.precision,
+             PrintText(simple, {.elide_weights = true, .canonical = true}));
+  fingerprint_ =
+      XXH3_64bits_withSeed(description.data(), description.size(), weights);
+
+  const ir::ShardingPlan plan = PlanSharding(simple, policy, rank().count);
+  signature_ = SignatureOf(simple);
+  symbolic_batch_ = plan.batch.symbol().has_value();
+  for (const ir::Input& input : simple.inputs()) {
+    split_inputs_.push_back(
+        plan.holdings[input.value->id()].sharding.is_split());
+  }
+  GE_ASSIGN_OR_RETURN(const ir::Graph own, Shard(simple, plan, rank()));
+  simple = {};
+
+  engine::KernelRegistry kernels =
+      options.kernels ? *options.kernels : engine::KernelRegistry::Builtin();
+  AddCollectiveKernels(kernels, group_);
+  options.kernels = &kernels;
+  if (options.threads == 0) {
+    options.threads =
+        std::max(1, AvailableCores() / group_.ranks_on_same_cores());
+  }
+  GE_ASSIGN_OR_RETURN(part_, engine::Model::Compile(own, options));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ir::Data> Model::Run(engine::Session& session,
+                                    ir::Arguments inputs) const {
+  const std::scoped_lock lock(group_.mutex());
+  const InputDealer dealer = {group_, signature_, split_inputs_};
+  absl::StatusOr<ir::Data> given = ir::Data();
+  if (rank().index == 0) {
+    given = CatchingNoMemory([&] { return dealer.Check(inputs); });
+  }
+  GE_RETURN_IF_ERROR(
+      group_.Meet(Group::Step::kRun, fingerprint_, given.status()));
+
+  absl::StatusOr<ir::Data> outputs =
+      CatchingNoMemory([&]() -> absl::StatusOr<ir::Data> {
+        GE_ASSIGN_OR_RETURN(Hand hand, dealer.Deal(*given));
+        if (symbolic_batch_) {
+          std::ranges::copy(ir::BatchShareInputs(hand.batch, rank()),
+                            std::back_inserter(hand.inputs));
+        }
+        return session.Run(hand.inputs);
+      });
+  // A meeting within the run may already have told every rank of a failure.
+  GE_RETURN_IF_ERROR(group_.verdict());
+  GE_RETURN_IF_ERROR(group_.Meet(Group::Step::kEndRun, 0, outputs.status()));
+  outputs->pop_back();  // The token.
+  return outputs;
+}
+
+}  // namespace ge::parallel
