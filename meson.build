@@ -79,21 +79,7 @@ core_dep = declare_dependency(
   dependencies: deps,
 )
 
-# Modules link what the core library must not, and are loaded on demand.
-mpi_dep = dependency('mpi', language: 'c', include_type: 'system', required: get_option('mpi'))
-modules = []
-if mpi_dep.found()
-  mpi_module = shared_module(
-    'gearshift_mpi',
-    'engine/parallel/mpi_module.cc',
-    # MPI's C interface is all that it uses.
-    cpp_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],
-    include_directories: root_include,
-    dependencies: mpi_dep,
-    install: true,
-  )
-  modules += mpi_module
-endif
+subdir('engine/parallel/modules')
 
 subdir('api')
 
@@ -141,7 +127,7 @@ executable(
   cli_sources,
   dependencies: [api_dep, cli_deps],
   link_args: lean_link_args,
-  link_depends: modules,
+  link_depends: parallel_modules,
   install: true,
   # Where the modules are.
   install_rpath: get_option('prefix') / get_option('libdir'),

@@ -13,7 +13,7 @@
 #include "base/isa.h"
 #include "base/logging.h"
 #include "base/module.h"
-#include "engine/parallel/transport.h"
+#include "engine/parallel/device_link.h"
 
 namespace ge::cli {
 namespace {
@@ -86,6 +86,9 @@ std::string ListModules() {
   std::vector<std::string> found;
   if (LoadModuleSymbol("mpi", parallel::kOpenTransportSymbol).ok()) {
     found.emplace_back("mpi");
+  }
+  if (LoadModuleSymbol("nccl", parallel::kNcclModuleSymbol).ok()) {
+    found.emplace_back("nccl");
   }
   return found.empty() ? "none" : StrJoin(found, ", ");
 }

@@ -34,16 +34,16 @@ nanobind_library = static_library(
 
 # The package has modules of its own, beside the extension.
 package_modules = []
-if mpi_dep.found()
+foreach module : parallel_modules
   package_modules += shared_module(
-    'gearshift_mpi',
-    objects: mpi_module.extract_all_objects(recursive: false),
-    dependencies: mpi_dep,
+    module.name(),
+    objects: module.extract_all_objects(recursive: false),
+    dependencies: parallel_module_deps[module.name()],
     install: true,
     install_dir: python.get_install_dir() / 'gearshift',
     install_tag: 'python-runtime',
   )
-endif
+endforeach
 
 python_exports = meson.current_source_dir() / 'exports.map'
 extension = python.extension_module(

@@ -24,14 +24,12 @@ Launch BindAllReduce(Group& group, const ir::ValueType& sum) {
   return {.run = run, .aliases = {{Alias::Kind::kOverwrite}}};
 }
 
-// The transport joins whole shares. With several rows that happens in scratch
-// memory, from where the rows are then put together.
 struct BoundAllGather {
   Group& group;
   GatherLayout layout;
-  std::vector<int64_t> offsets;  // Of the whole shares.
 
   absl::Status operator()(const Frame& frame) const {
+    const std::vector<int64_t>& offsets = layout.offsets;
     GE_RETURN_IF_ERROR(group.Meet(Group::Step::kAllGather, offsets.back()));
     const auto [own, ranks] = group.rank();
     uint8_t* const joined = layout.rows > 1 ? frame.scratch : frame.results[0];
@@ -54,15 +52,11 @@ struct BoundAllGather {
 };
 
 Launch BindAllGather(Group& group, const GatherLayout& layout) {
-  std::vector<int64_t> offsets = layout.starts;
-  for (int64_t& offset : offsets) offset *= layout.rows;
-  Launch launch = {.run = BoundAllGather{group, layout, offsets}};
+  Launch launch = {BoundAllGather{group, layout}, layout.scratch_bytes()};
   const int64_t own = group.rank().index;
-  if (layout.rows > 1) {
-    launch.scratch_bytes = offsets.back();
-  } else if (offsets[own + 1] > offsets[own]) {
+  if (layout.rows == 1 && layout.share_bytes(own) > 0) {
     launch.aliases = {
-        {.kind = Alias::Kind::kOperandInResult, .offset = offsets[own]}};
+        {.kind = Alias::Kind::kOperandInResult, .offset = layout.offsets[own]}};
   }
   return launch;
 }
@@ -81,6 +75,7 @@ GatherLayout::GatherLayout(int64_t axis, const ir::ValueType& sizes,
     starts.push_back(ir::OwnedRange(units, {rank, ranks}).first * unit_bytes);
   }
   starts.push_back(units * unit_bytes);
+  for (const int64_t start : starts) offsets.push_back(start * rows);
 }
 
 Summand SummandOf(DataType dtype) {

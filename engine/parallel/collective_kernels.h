@@ -19,13 +19,16 @@ struct GatherLayout {
   GatherLayout(int64_t axis, const ir::ValueType& sizes,
                const ir::ValueType& result, int64_t ranks);
 
-  int64_t row_bytes() const { return starts.back(); }
   int64_t share_bytes(int64_t rank) const {
     return starts[rank + 1] - starts[rank];
   }
+  // Whole shares travel. With several rows they arrive in scratch memory, from
+  // where the rows are then put together.
+  int64_t scratch_bytes() const { return rows > 1 ? offsets.back() : 0; }
 
   int64_t rows = 1;
-  std::vector<int64_t> starts;  // Within a row: by rank, then the end.
+  std::vector<int64_t> starts;   // Within a row: by rank, then the end.
+  std::vector<int64_t> offsets;  // The same for the whole shares.
 };
 
 // `dtype` is one that the planner lets be a partial sum.

@@ -118,7 +118,7 @@ absl::Status Group::Judge(const absl::Status& own) {
       "rank ", rank,
       lead.step <= Step::kRun
           ? " holds another model than rank 0, or has other options for it"
-          : " has come to other shapes than rank 0"));
+          : " has come to another transfer than rank 0, or to other shapes"));
 }
 
 void Group::Share(std::string& bytes, int from) {

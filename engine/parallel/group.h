@@ -22,6 +22,8 @@ class Group {
     kRun,
     kAllGather,
     kAllReduce,
+    kDeviceAllGather,
+    kDeviceAllReduce,
     kEndRun,
     kExit,
   };

@@ -1,1 +1,8 @@
-sources += files('collective_kernels.cc', 'group.cc', 'inputs.cc', 'model.cc')
+sources += files(
+  'collective_kernels.cc',
+  'gpus.cc',
+  'group.cc',
+  'inputs.cc',
+  'linked_executor.cc',
+  'model.cc',
+)

@@ -5,12 +5,15 @@
 
 #include <algorithm>
 #include <new>
+#include <set>
 
 #include "base/eviction.h"
 #include "base/strings.h"
 #include "engine/parallel/collective_kernels.h"
+#include "engine/parallel/gpus.h"
 #include "engine/parallel/inputs.h"
 #include "engine/passes/passes.h"
+#include "ir/sharding/collectives.h"
 #include "ir/sharding/shard.h"
 #include "ir/text.h"
 #include "ir/unsupported.h"
@@ -69,6 +72,18 @@ void ReleaseUnusedMemory(const ir::Graph& source) {
 #endif
 }
 
+// Ranks must agree on where each collective runs, whatever it costs each.
+void PinCollectives(const ir::Graph& graph, engine::CompileOptions& options) {
+  std::set<std::string> ops;
+  for (const ir::Node& node : graph.nodes()) {
+    if (IsCollective(node.op())) ops.emplace(node.op().name());
+  }
+  for (const std::string& op : ops) {
+    options.pins.push_back({.op = op, .device = options.device});
+  }
+  options.fall_back = false;
+}
+
 // The inputs and outputs of `graph`, without its nodes or weights.
 ir::Graph SignatureOf(const ir::Graph& graph) {
   ir::Graph signature;
@@ -100,8 +115,10 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
     const ir::Graph& graph, ir::Policy policy,
     const engine::CompileOptions& options, Group& group) {
   std::shared_ptr<Model> model(new Model(group));
-  const absl::Status status = CatchingNoMemory(
-      [&] { return model->CompilePart(graph, policy, options); });
+  engine::CompileOptions own = options;
+  GE_ASSIGN_OR_RETURN(own.device, ChooseDevice(options.device, group));
+  const absl::Status status =
+      CatchingNoMemory([&] { return model->CompilePart(graph, policy, own); });
   const std::scoped_lock lock(group.mutex());
   GE_RETURN_IF_ERROR(
       group.Meet(Group::Step::kCompile, model->fingerprint_, status));
@@ -116,8 +133,7 @@ absl::Status Model::CompilePart(const ir::Graph& graph, ir::Policy policy,
   GE_ASSIGN_OR_RETURN(const uint64_t weights, HashWeights(graph));
   GE_ASSIGN_OR_RETURN(ir::Graph simple, Simplified(graph, options));
   const std::string description =
-      StrCat(GEARSHIFT_VERSION, policy, options.device == "cpu" ? "" : "device",
-             options.precision,
+      StrCat(GEARSHIFT_VERSION, policy, options.precision,
              PrintText(simple, {.elide_weights = true, .canonical = true}));
   fingerprint_ =
       XXH3_64bits_withSeed(description.data(), description.size(), weights);
@@ -136,6 +152,9 @@ absl::Status Model::CompilePart(const ir::Graph& graph, ir::Policy policy,
       options.kernels ? *options.kernels : engine::KernelRegistry::Builtin();
   AddCollectiveKernels(kernels, group_);
   options.kernels = &kernels;
+  if (options.device.starts_with(StrCat(kNcclExecutor, ":"))) {
+    PinCollectives(own, options);
+  }
   if (options.threads == 0) {
     options.threads =
         std::max(1, AvailableCores() / group_.ranks_on_same_cores());

@@ -38,6 +38,10 @@ struct AllGather {
 OpPtr MakeOp(const AllReduce& op);
 OpPtr MakeOp(const AllGather& op);
 
+inline bool IsCollective(const Op& op) {
+  return op.As<AllReduce>() != nullptr || op.As<AllGather>() != nullptr;
+}
+
 }  // namespace ge::ir
 
 #endif  // GEARSHIFT_IR_SHARDING_COLLECTIVES_H_
