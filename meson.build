@@ -80,6 +80,18 @@ core_dep = declare_dependency(
 )
 
 subdir('engine/parallel/modules')
+parallel_modules = []
+foreach name, dep : parallel_module_deps
+  parallel_modules += shared_module(
+    name,
+    'engine/parallel/modules' / name.split('_')[1] + '.cc',
+    # MPI's C interface is all that is used.
+    cpp_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],
+    include_directories: root_include,
+    dependencies: dep,
+    install: true,
+  )
+endforeach
 
 subdir('api')
 

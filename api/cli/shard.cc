@@ -202,7 +202,7 @@ class ShardCommand : public Command {
     GE_ASSIGN_OR_RETURN(const api::InputShapes shapes, inputs_.Shapes(loaded));
     GE_ASSIGN_OR_RETURN(Extents extents, BindSymbols(loaded, shapes));
     GE_ASSIGN_OR_RETURN(const ir::Graph graph,
-                        parallel::Simplified(loaded, {}));
+                        parallel::Simplified(loaded, policy, {}));
     const Report report(graph, policy, rank_, std::move(extents));
     Print(json_ ? report.ToJson().Dump() : report.ToText());
     return absl::OkStatus();

@@ -13,6 +13,10 @@
 #include "engine/parallel/gpus.h"
 #include "engine/parallel/inputs.h"
 #include "engine/passes/passes.h"
+#include "ir/emit.h"
+#include "ir/ops/reductions.h"
+#include "ir/passes/rewriter.h"
+#include "ir/passes/shape_utils.h"
 #include "ir/sharding/collectives.h"
 #include "ir/sharding/shard.h"
 #include "ir/text.h"
@@ -30,6 +34,26 @@ auto CatchingNoMemory(const Body& body) -> decltype(body()) {
   } catch (const std::bad_alloc&) {
     return ResourceExhausted("out of memory");
   }
+}
+
+// ReduceMax(x, axes=[0,1]) => ReduceMax(ReduceMax(x, axes=[1]), axes=[0])
+//
+// Ranks then gather a number for each row, not the rows. Dynamic quantisation
+// has two of these before every product.
+void ReduceWithinRowsFirst(ir::Node& root, ir::Rewriter& rewriter) {
+  if (!root.Is<ir::ReduceMax>() && !root.Is<ir::ReduceMin>()) return;
+  const auto axes = ir::passes::ReducedAxes(root);
+  if (!axes || axes->size() < 2 || axes->front() != 0) return;
+  const ir::Reduction whole = *AsReduction(root.op());
+  ir::Builder& b = rewriter.builder();
+  const auto reduce = [&](ir::Value* x, std::vector<int64_t> along) {
+    const ir::Reduction step = {whole.how, std::move(along),
+                                /*keep_dims=*/true};
+    return b.EmitAll(MakeOp(step), {x})[0];
+  };
+  ir::Value* rows = reduce(root.operand(0), {axes->begin() + 1, axes->end()});
+  ir::Value* all = reduce(rows, {0});
+  rewriter.Replace(whole.keep_dims ? all : ir::emit::Squeeze(b, all, *axes));
 }
 
 // Of every weight that has data. None of them stays in memory for this.
@@ -101,10 +125,15 @@ ir::Graph SignatureOf(const ir::Graph& graph) {
 
 }  // namespace
 
-absl::StatusOr<ir::Graph> Simplified(const ir::Graph& graph,
+absl::StatusOr<ir::Graph> Simplified(const ir::Graph& graph, ir::Policy policy,
                                      const engine::CompileOptions& options) {
   ir::Passes passes = ir::SimplificationPasses();
   passes.insert(passes.begin(), engine::ForgetChoicesPass());
+  if (policy == ir::Policy::kData) {
+    passes.push_back({"ReduceWithinRowsFirst", [](ir::Rewriter& rewriter) {
+                        return rewriter.Apply({ReduceWithinRowsFirst});
+                      }});
+  }
   ir::Graph simple = graph.Clone();
   GE_RETURN_IF_ERROR(
       RunPasses(simple, passes, {.disabled = options.disabled_passes}));
@@ -131,7 +160,7 @@ absl::Status Model::CompilePart(const ir::Graph& graph, ir::Policy policy,
   GE_RETURN_IF_ERROR(CheckSupported(graph));
   GE_RETURN_IF_ERROR(Verify(graph));
   GE_ASSIGN_OR_RETURN(const uint64_t weights, HashWeights(graph));
-  GE_ASSIGN_OR_RETURN(ir::Graph simple, Simplified(graph, options));
+  GE_ASSIGN_OR_RETURN(ir::Graph simple, Simplified(graph, policy, options));
   const std::string description =
       StrCat(GEARSHIFT_VERSION, policy, options.precision,
              PrintText(simple, {.elide_weights = true, .canonical = true}));

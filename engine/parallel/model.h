@@ -14,7 +14,7 @@ namespace ge::parallel {
 
 // What sharding starts from: `graph` with its composite ops recognised, and
 // with no layouts or groups.
-absl::StatusOr<ir::Graph> Simplified(const ir::Graph& graph,
+absl::StatusOr<ir::Graph> Simplified(const ir::Graph& graph, ir::Policy policy,
                                      const engine::CompileOptions& options);
 
 // One rank's part of a model that a group runs together. Every rank calls

@@ -1,6 +1,6 @@
 # These link what the core library must not, and are loaded on demand.
+# The top meson.build makes them, so that they lie beside the library.
 parallel_module_deps = {}
-parallel_modules = []
 
 mpi_dep = dependency(
   'mpi',
@@ -20,15 +20,3 @@ if mpi_dep.found()
     parallel_module_deps += {'gearshift_nccl': nccl_dep}
   endif
 endif
-
-foreach name, dep : parallel_module_deps
-  parallel_modules += shared_module(
-    name,
-    name.split('_')[1] + '.cc',
-    # MPI's C interface is all that is used.
-    cpp_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],
-    include_directories: root_include,
-    dependencies: dep,
-    install: true,
-  )
-endforeach

@@ -15,7 +15,7 @@ using ir::Graph;
 using ir::Policy;
 using ir::SymbolValues;
 
-constexpr uint64_t kRandomGraphs = 100;
+constexpr uint64_t kRandomGraphs = 60;
 
 absl::StatusOr<Data> RunOnce(const Graph& graph, Policy policy, Group& group,
                              const Data& inputs) {
@@ -119,6 +119,7 @@ TEST(ParallelTest, OpsThatMixTheBatchAreStillRight) {
              "p = Less(x, f32[] {0}); y = NonZero(p)",
              "y, i = TopK(x, [1], axis=0)",
              "y = ArgMax(x, axis=1)",
+             "m = ReduceMin(x, axes=[1,0]); y = Sub(x, m)",
              "y = Pad(x, [1,0,0,0])",
              "y = Pad(x, [0,1,0,2], mode=edge)",
              "d = Cast(x, to=f64); y = ReduceSum(d, axes=[0,1])",

@@ -27,7 +27,7 @@ Strings Spell(const Blobs& blobs) {
 
 // The collectives of a plan for 4 ranks, other than for the inputs.
 Strings CollectivesOf(std::string_view text, Policy policy) {
-  const Graph graph = *parallel::Simplified(ParseOrDie(text), {});
+  const Graph graph = *parallel::Simplified(ParseOrDie(text), policy, {});
   Strings lines;
   for (const Transfer& each :
        ListTransfers(graph, PlanSharding(graph, policy, 4), {1, 4})) {
@@ -103,6 +103,17 @@ TEST(PlanTest, DataParallelismGathersOnlyWhereTheBatchIsMixed) {
   EXPECT_THAT(CollectivesOf("x: f32[n,4]; y = ReduceSum(x, axes=[0]); return y",
                             Policy::kData),
               ElementsAre("AllReduce y"));
+}
+
+TEST(PlanTest, AMaximumOverTheBatchGathersANumberForEachRow) {
+  const Graph graph = *parallel::Simplified(
+      ParseOrDie("x: f32[8,100]; y = ReduceMax(x, axes=[0,1]); return y"),
+      Policy::kData, {});
+  const Transfer last =
+      ListTransfers(graph, PlanSharding(graph, Policy::kData, 4), {1, 4})
+          .back();
+  EXPECT_EQ(last.collective, "AllGather");
+  EXPECT_EQ(last.bytes_received.value(), 6 * 4);
 }
 
 TEST(PlanTest, TermsOfOneSumShareAnAllReduce) {
