@@ -18,7 +18,8 @@ from tools.ranks import mpirun
 
 CONVOLUTION = """
 x: f32[100,64,256,256]
-y = Conv(x, f32[16,64,20,20] {...}, f32[16] {...}, pads=[4,4,4,4], strides=[3,3])
+w = f32[16,64,20,20] {...}
+y = Conv(x, w, f32[16] {...}, pads=[4,4,4,4], strides=[3,3])
 return y
 """
 
@@ -55,14 +56,16 @@ int main(int argc, char** argv) {
 # mpirun reaches the second through `enter`, in the place of ssh.
 TWO_NETWORKS = """
 set -e
-unshare --net --uts sh -c 'hostname far; echo $$ >far; exec sleep 600' >&- 2>&- &
+unshare --net --uts sh -c 'hostname far; echo $$ >far; exec sleep 600' \\
+  >&- 2>&- &
 trap "kill $!" EXIT
 until [ -s far ]; do kill -0 $!; sleep 0.05; done
 ip link add near type veth peer name far netns $!
 ip link set lo up; ip address add 10.0.0.1/24 dev near; ip link set near up
 nsenter -t $! --net sh -ec \
   'ip link set lo up; ip address add 10.0.0.2/24 dev far; ip link set far up'
-printf '#!/bin/sh\\nshift; exec nsenter -t %s --net --uts sh -c "$*"\\n' $! >enter
+printf '#!/bin/sh\\nshift; exec nsenter -t %s --net --uts sh -c "$*"\\n' $! \\
+  >enter
 chmod +x enter
 printf '10.0.0.1 slots=1\\n10.0.0.2 slots=1\\n' >hosts
 "$@" >&2
@@ -251,7 +254,8 @@ def test_real_models_match_the_whole_run(python_job, tmp_path, name, ranks):
                 feeds = source.feeds({"batch": batch, "tokens": 19})
                 outputs = model.run(feeds if model.rank == 0 else {})
                 expected = np.load(f"{sys.argv[2]}/{batch}.npz")
-                error = relative_error([*outputs.values()], [*expected.values()])
+                pair = [*outputs.values()], [*expected.values()]
+                error = relative_error(*pair)
                 sys.stdout.write(f"{error}\\n")
     """
     errors = python_job(ranks, program, name, tmp_path).stdout.split()
@@ -262,9 +266,9 @@ def test_real_models_match_the_whole_run(python_job, tmp_path, name, ranks):
 def test_a_rank_keeps_only_its_share_of_a_ge_file(python_job, tmp_path):
     model = save_layers(tmp_path / "wide.ge", width=2048, layers=8)
     program = """
+        from mmap import PAGESIZE
         def resident():
-            return int(open("/proc/self/statm").read().split()[1]) * mmap.PAGESIZE
-        import mmap
+            return int(open("/proc/self/statm").read().split()[1]) * PAGESIZE
         gearshift.load(b"x: f32[1]; return x").compile(parallel="data")
         before = resident()
         graph = gearshift.load(sys.argv[1])
