@@ -20,13 +20,13 @@ from typing import Any
 import gearshift
 
 from bench.report import (
-    Timing,
     describe_machine,
     describe_size,
     positive_argument,
-    print_header,
     print_row,
+    table,
 )
+from bench.results import Figure
 from tools.models import catalogue
 from tools.models.compare import relative_error
 from tools.models.fetch import fetch
@@ -140,11 +140,11 @@ def _compare(policy: str, options: argparse.Namespace, folder: Path) -> None:
         alone.dismiss()
         together.dismiss()
 
-    one, many = Timing.of(times[alone]), Timing.of(times[together])
+    one, many = Figure.of(times[alone]), Figure.of(times[together])
     weights = path.stat().st_size
     print_row(
         *(policy, model.name, describe_size(case.size), one, many),
-        f"{one.median_ms / many.median_ms:.2f}",
+        f"{one.median / many.median:.2f}",
         f"{resident_alone / weights:.2f}",
         f"{max(resident for _, resident in loaded) / weights:.2f}",
         f"{error:.0e}",
@@ -178,10 +178,11 @@ def main() -> int:
         return 0
     print(f"{describe_machine()}; one thread a rank; median ms")
     print("Resident: a process's growth, over the size of the weights.\n")
-    print_header(
+    titles = (
         *("Parallel", "Model", "Size", "1 rank", f"{options.ranks} ranks"),
         *("Speed-up", "Resident alone", "Resident in a rank", "Difference"),
     )
+    print(table(titles), flush=True)
     try:
         for policy in [options.only] if options.only else _CASES:
             with tempfile.TemporaryDirectory() as folder:
