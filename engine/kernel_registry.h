@@ -22,6 +22,8 @@ struct KernelContext {
   Isa isa;
   ThreadPool& pool;
   bool winograd = true;
+  // DT_BF16 lets products round their float32 operands to that.
+  DataType precision = DT_FLOAT;
   WeightCache weights;
 };
 

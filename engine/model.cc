@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/cpu/simd/gemm.h"
 #include "engine/placement/device_ops.h"
 #include "engine/placement/placement.h"
 #include "engine/program.h"
@@ -30,19 +31,23 @@ absl::Status CheckOptions(const CompileOptions& options) {
   return absl::OkStatus();
 }
 
-// Beside an accelerator, or in place of one that "auto" did not find, the CPU
-// computes in fp32 what it cannot compute as asked.
-absl::Status CheckCpuPrecision(const CompileOptions& options,
-                               Placement& placement) {
+// The CPU computes in fp32 what it cannot compute as asked. That is an error
+// only for a precision that no CPU has, when a CPU is all that was asked for.
+absl::StatusOr<DataType> CpuPrecision(const CompileOptions& options,
+                                      Placement& placement) {
+  const bool bf16 = options.precision == "bf16";
+  if (bf16 && cpu::HasDot(options.isa, cpu::Dot::kBfloat16)) return DT_BF16;
   if (options.precision == "fp32" || placement.uses_accelerators()) {
-    return absl::OkStatus();
+    return DT_FLOAT;
   }
-  const std::string refusal =
-      StrCat("precision ", Quoted(options.precision),
-             " is not available: the CPU executor computes in fp32");
-  if (options.device != "auto") return Unimplemented(refusal);
-  placement.AddNote(refusal);
-  return absl::OkStatus();
+  const std::string lack =
+      StrCat("precision ", Quoted(options.precision), " is not available");
+  if (!bf16 && options.device != "auto") {
+    return Unimplemented(lack, ": the CPU executor computes in fp32 or bf16");
+  }
+  placement.AddNote(
+      StrCat(lack, " on this processor with ", options.isa, "; using fp32"));
+  return DT_FLOAT;
 }
 
 }  // namespace
@@ -58,7 +63,8 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
 
   std::shared_ptr<Model> model(new Model);
   GE_ASSIGN_OR_RETURN(model->placement_, Placement::Open(graph, options));
-  GE_RETURN_IF_ERROR(CheckCpuPrecision(options, *model->placement_));
+  GE_ASSIGN_OR_RETURN(const DataType precision,
+                      CpuPrecision(options, *model->placement_));
   model->pool_ = options.pool ? options.pool
                               : std::make_shared<ThreadPool>(options.threads);
   KernelContext context = {.registry = options.kernels
@@ -66,7 +72,8 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
                                            : KernelRegistry::Builtin(),
                            .isa = options.isa,
                            .pool = *model->pool_,
-                           .winograd = options.winograd};
+                           .winograd = options.winograd,
+                           .precision = precision};
   GE_ASSIGN_OR_RETURN(model->program_, Program::Compile(graph, options, context,
                                                         *model->placement_));
   return model;

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "engine/cpu/kernel_support.h"
+#include "engine/cpu/panels.h"
 #include "engine/cpu/simd/gemm.h"
 #include "engine/cpu/simd/rows.h"
 #include "formats/strided_copy.h"
@@ -45,10 +47,11 @@ struct Heads {
 
 class BoundAttention {
  public:
-  BoundAttention(const ir::Attention& op, Isa isa, int threads,
+  BoundAttention(const ir::Attention& op, Isa isa, Dot dot, int threads,
                  const ir::Operands& operands, const ir::ValueType& result)
       : op_(op),
         isa_(isa),
+        dot_(dot),
         q_(operands[0], op.heads),
         k_(operands[1],
            operands[1].dim(-1).value() / std::max<int64_t>(q_.width, 1)),
@@ -58,9 +61,10 @@ class BoundAttention {
         key_stride_(RoundUp(k_.rows, kMaxLanes) | kMaxLanes),
         value_stride_(RoundUp(v_.width, kMaxLanes)) {
     const CopyOptions options = {.isa = isa, .stores = Stores::kCached};
-    transpose_keys_ = StridedCopy(
-        CopyAxes{{k_.rows, k_.row_stride, 1}, {k_.width, 1, key_stride_}},
-        kFloatBytes, options);
+    transpose_keys_ =
+        StridedCopy(CopyAxes{{k_.rows, narrows() ? words_ : k_.row_stride, 1},
+                             {words_, 1, key_stride_}},
+                    kFloatBytes, options);
     copy_values_ = StridedCopy(
         CopyAxes{{v_.rows, v_.row_stride, value_stride_}, {v_.width, 1, 1}},
         kFloatBytes, options);
@@ -71,9 +75,11 @@ class BoundAttention {
     }
   }
 
-  // Keys, values, scores and one row of the mask.
+  // Keys, values, scores, one row of the mask, and narrowed queries or keys.
   int64_t scratch_floats() const {
-    return (k_.width + kQueryRows + 1) * key_stride_ + v_.rows * value_stride_;
+    return (k_.width + kQueryRows + 1) * key_stride_ + v_.rows * value_stride_ +
+           RoundUp(narrows() ? std::max(k_.rows, kQueryRows) * words_ : 0,
+                   kMaxLanes);
   }
 
   absl::Status operator()(const Frame& frame) const {
@@ -88,42 +94,67 @@ class BoundAttention {
   }
 
  private:
+  bool narrows() const { return dot_ == Dot::kBfloat16; }
+
+  void PackHead(const float* k, const float* v, float* keys, float* values,
+                float* spare) const {
+    if (!narrows()) {
+      transpose_keys_.Run(k, keys);
+      return copy_values_.Run(v, values);
+    }
+    Narrow({k, k_.row_stride, k_.rows, k_.width, spare, words_});
+    transpose_keys_.Run(spare, keys);
+    NarrowRowPairs(
+        {v, v_.row_stride, v_.rows, v_.width, values, value_stride_});
+  }
+
   void RunTask(int64_t task, const Frame& frame, float* keys) const {
     const int64_t image = task / row_blocks_ / q_.heads;
     const int64_t head = task / row_blocks_ % q_.heads;
     const int64_t shared_head = head / (q_.heads / k_.heads);
     float* values = keys + k_.width * key_stride_;
     float* scores = values + v_.rows * value_stride_;
-    transpose_keys_.Run(frame.operand<float>(1) + k_.Offset(image, shared_head),
-                        keys);
-    copy_values_.Run(frame.operand<float>(2) + v_.Offset(image, shared_head),
-                     values);
+    float* mask_row = scores + kQueryRows * key_stride_;
+    float* spare = mask_row + key_stride_;
+    PackHead(frame.operand<float>(1) + k_.Offset(image, shared_head),
+             frame.operand<float>(2) + v_.Offset(image, shared_head), keys,
+             values, spare);
 
     const Range share = PartOf(q_.rows, row_blocks_, task % row_blocks_);
     for (int64_t row = share.begin; row < share.end; row += kQueryRows) {
       const int64_t rows = std::min(kQueryRows, share.end - row);
+      const float* q = frame.operand<float>(0) + q_.Offset(image, head, row);
+      if (narrows()) Narrow({q, q_.row_stride, rows, q_.width, spare, words_});
       // Whole vectors of scores are computed; those past the keys are not read.
       Multiply({.rows = rows,
-                .a = frame.operand<float>(0) + q_.Offset(image, head, row),
-                .a_stride = q_.row_stride,
+                .a = narrows() ? spare : q,
+                .a_stride = narrows() ? words_ : q_.row_stride,
                 .b = keys,
                 .b_stride = key_stride_,
                 .c = scores,
                 .c_row_stride = key_stride_},
-               q_.width, RoundUp(k_.rows, LanesOf(isa_)));
+               words_, RoundUp(k_.rows, LanesOf(isa_)));
+      std::array<float, kQueryRows> factors;
       for (int64_t r = 0; r < rows; ++r) {
-        const float* mask = MaskRow(frame, image, head, row + r,
-                                    scores + kQueryRows * key_stride_);
-        Normalize(scores + r * key_stride_, mask);
+        factors[r] =
+            Exponentiate(scores + r * key_stride_,
+                         MaskRow(frame, image, head, row + r, mask_row));
       }
+      if (narrows()) {
+        Narrow({scores, key_stride_, rows, k_.rows, scores, key_stride_});
+      }
+      float* out = frame.result<float>() + out_.Offset(image, head, row);
       Multiply({.rows = rows,
                 .a = scores,
                 .a_stride = key_stride_,
                 .b = values,
                 .b_stride = value_stride_,
-                .c = frame.result<float>() + out_.Offset(image, head, row),
+                .c = out,
                 .c_row_stride = out_.row_stride},
-               k_.rows, v_.width);
+               CeilDiv(k_.rows, ElementsPerWord(dot_)), v_.width);
+      for (int64_t r = 0; r < rows; ++r) {
+        rows_.scale(factors[r], v_.width, out + r * out_.row_stride);
+      }
     }
   }
 
@@ -149,21 +180,27 @@ class BoundAttention {
     return buffer;
   }
 
-  void Normalize(float* scores, const float* mask) const {
-    rows_.softmax(scores, static_cast<float>(op_.scale), mask, k_.rows, scores);
+  // Gives the factor that normalises the row, which is cheaper to apply to the
+  // result.
+  float Exponentiate(float* scores, const float* mask) const {
+    const float factor = rows_.exponentiate(
+        scores, static_cast<float>(op_.scale), mask, k_.rows, scores);
     // One NaN makes the sum, and so the whole row, NaN.
-    if (op_.nan_guard && std::isnan(scores[0]))
-      std::fill_n(scores, k_.rows, 0.0F);
+    if (k_.rows > 0 && !(op_.nan_guard && std::isnan(factor))) return factor;
+    std::fill_n(scores, k_.rows, 0.0F);
+    return 1;
   }
 
   ir::Attention op_;
   Isa isa_;
-  GemmFunction multiply_ = GemmFunctionFor(isa_);
+  Dot dot_;
+  GemmFunction multiply_ = GemmFunctionFor(isa_, dot_);
   const RowRoutines& rows_ = RowRoutinesFor(isa_);
   Heads q_;
   Heads k_;
   Heads v_;
   Heads out_;
+  int64_t words_ = CeilDiv(q_.width, ElementsPerWord(dot_));  // In a query.
   int64_t key_stride_;
   int64_t value_stride_;
   StridedCopy transpose_keys_;
@@ -177,14 +214,23 @@ absl::Status Check(const ir::Node& node, const KernelContext& /*context*/) {
                "float32 queries that are not empty");
 }
 
-absl::StatusOr<Binder> Create(const ir::Node& node, KernelContext& context) {
-  return [op = *node.As<ir::Attention>(), isa = context.isa,
+absl::Status CheckBfloat16(const ir::Node& node, const KernelContext& context) {
+  GE_RETURN_IF_ERROR(NeedsBfloat16(context));
+  return Check(node, context);
+}
+
+absl::StatusOr<Binder> Create(Dot dot, const ir::Node& node,
+                              KernelContext& context) {
+  return [dot, op = *node.As<ir::Attention>(), isa = context.isa,
           threads = context.pool.threads()](
              const ir::Operands& operands,
              const ir::Types& results) -> absl::StatusOr<Launch> {
     GE_RETURN_IF_ERROR(
         Needs(operands[0].dim(-1) != 0, "queries that are not empty"));
-    BoundAttention bound(op, isa, threads, operands, results[0]);
+    // Values are narrowed in whole vectors.
+    const bool ragged = Heads(results[0], op.heads).width % kMaxLanes != 0;
+    BoundAttention bound(op, isa, ragged ? Dot::kFloat : dot, threads, operands,
+                         results[0]);
     const int64_t scratch = threads * bound.scratch_floats() * kFloatBytes;
     return Launch{.run = std::move(bound), .scratch_bytes = scratch};
   };
@@ -193,7 +239,10 @@ absl::StatusOr<Binder> Create(const ir::Node& node, KernelContext& context) {
 }  // namespace
 
 void AddAttentionKernels(KernelRegistry& registry) {
-  registry.Add({Float32Key("Attention", FORMAT_ND, "tiled"), Check, Create});
+  registry.Add({Float32Key("Attention", FORMAT_ND, "tiled"), Check,
+                std::bind_front(Create, Dot::kFloat)});
+  registry.Add({KeyOf("Attention", DT_BF16, FORMAT_ND, "tiled_bf16"),
+                CheckBfloat16, std::bind_front(Create, Dot::kBfloat16)});
 }
 
 }  // namespace ge::cpu

@@ -2,6 +2,9 @@
 
 #include <vector>
 
+#include "engine/cpu/panels.h"
+#include "ir/ops/quantization.h"
+
 namespace ge::cpu {
 
 WindowGeometry::WindowGeometry(const ir::Window& window,
@@ -15,13 +18,18 @@ WindowGeometry::WindowGeometry(const ir::Window& window,
   x = axes[1];
 }
 
+const ir::Conv& ConvOf(const ir::Node& anchor) {
+  const auto* integer = anchor.As<ir::IntegerConv>();
+  return integer ? integer->conv : *anchor.As<ir::Conv>();
+}
+
 absl::Status Convolution::Check(const ir::Node& step) {
   const ir::Node& conv = AnchorOf(step);
-  GE_RETURN_IF_ERROR(Needs(
-      IsAllFloat32(conv) && step.result()->type.dtype == DT_FLOAT, "float32"));
   GE_RETURN_IF_ERROR(
       Needs(IsImage(conv.operand(0)->type) && IsImage(conv.result()->type),
             "two spatial axes and a known number of channels"));
+  if (conv.Is<ir::IntegerConv>()) return ZeroPoints::Check(conv);
+  GE_RETURN_IF_ERROR(Needs(IsAllFloat32(conv), "float32"));
   return Needs(conv.operand(1)->constant() &&
                    (!conv.operand(2) || conv.operand(2)->constant()),
                "a constant filter and bias");
@@ -30,7 +38,7 @@ absl::Status Convolution::Check(const ir::Node& step) {
 absl::StatusOr<Convolution> Convolution::Create(const ir::Node& step,
                                                 const KernelContext& context) {
   const ir::Node& anchor = AnchorOf(step);
-  Convolution conv = {.op = *anchor.As<ir::Conv>(),
+  Convolution conv = {.op = ConvOf(anchor),
                       .filter_dims = StoredDims(anchor.operand(1)->type),
                       .isa = context.isa,
                       .lanes = LanesOf(context.isa),

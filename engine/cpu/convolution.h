@@ -30,7 +30,10 @@ inline int64_t Span(const ir::WindowAxis& axis, int64_t outputs) {
   return (outputs - 1) * axis.stride + (axis.size - 1) * axis.dilation + 1;
 }
 
-// A Conv step, apart from how its filter is packed.
+// The attributes of a Conv or IntegerConv.
+const ir::Conv& ConvOf(const ir::Node& anchor);
+
+// The step of such a node, apart from how its filter is packed.
 struct Convolution {
   static absl::Status Check(const ir::Node& step);
   static absl::StatusOr<Convolution> Create(const ir::Node& step,

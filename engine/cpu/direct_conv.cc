@@ -1,6 +1,8 @@
 // Any two-dimensional convolution, as a product whose rows are output pixels
 // and whose inner dimension is read in place from the input.
 #include <algorithm>
+#include <bit>
+#include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -20,12 +22,12 @@ constexpr int64_t kMaxPlainChannels = 4;
 
 // How many groups to treat as one, with a block-diagonal filter, so that each
 // such group starts at a channel block.
-int64_t GroupsToMerge(const Convolution& conv) {
-  const int64_t groups = conv.op.groups;
+int64_t GroupsToMerge(const Node& anchor, int64_t lanes) {
+  const int64_t groups = ConvOf(anchor).groups;
+  const ir::ValueType& filter = anchor.operand(1)->type;
   for (int64_t merged = 1; merged < groups; ++merged) {
-    if (groups % merged == 0 &&
-        merged * conv.filter_dims[1] % conv.lanes == 0 &&
-        merged * conv.output_channels() / groups % conv.lanes == 0) {
+    if (groups % merged == 0 && merged * filter.dim(1).value() % lanes == 0 &&
+        merged * filter.dim(0).value() / groups % lanes == 0) {
       return merged;
     }
   }
@@ -36,14 +38,15 @@ absl::StatusOr<GeTensor> MergeGroups(const GeTensor& filter, int64_t groups,
                                      int64_t merged) {
   if (merged == 1) return filter;
   Extents dims = DimsOf(filter);
-  const int64_t row = Product(std::span(dims).subspan(1));
+  const int64_t row =
+      Product(std::span(dims).subspan(1)) * ElementSize(TypeOf(filter));
   dims[1] *= merged;
-  GE_ASSIGN_OR_RETURN(GeTensor wide, AllocateTensor(DT_FLOAT, dims));
-  const std::span<float> out = MutableElementsOf<float>(wide);
-  std::ranges::fill(out, 0.0F);
+  GE_ASSIGN_OR_RETURN(GeTensor wide, AllocateTensor(TypeOf(filter), dims));
+  const std::span out = MutableElementsOf<uint8_t>(wide);
+  std::ranges::fill(out, 0);
   for (int64_t o = 0; o < dims[0]; ++o) {
     const int64_t place = o / (dims[0] / groups) % merged;
-    std::copy_n(Floats(filter) + o * row, row,
+    std::copy_n(filter.GetData().data() + o * row, row,
                 &out[(o * merged + place) * row]);
   }
   return wide;
@@ -51,11 +54,12 @@ absl::StatusOr<GeTensor> MergeGroups(const GeTensor& filter, int64_t groups,
 
 struct DirectConv {
   Convolution conv;
-  int64_t block;  // Channels in a pixel of the input: a vector's, or 1.
-  // After merging.
-  int64_t groups;
-  int64_t group_inputs;
-  int64_t group_outputs;
+  Dot dot;
+  FilterShape shape;  // After merging.
+  std::optional<ZeroPoints> zero_points;
+
+  // Of the input, as the product reads it.
+  int64_t pixel_words() const { return shape.block / ElementsPerWord(dot); }
 
   std::vector<GemmSegment> Segments(const WindowGeometry& window,
                                     int64_t height, int64_t width) const;
@@ -68,14 +72,16 @@ std::vector<GemmSegment> DirectConv::Segments(const WindowGeometry& window,
                                               int64_t height,
                                               int64_t width) const {
   std::vector<GemmSegment> segments;
+  const int64_t pixel = pixel_words();
+  const int64_t words = CeilDiv(shape.inputs, ElementsPerWord(dot));
   int64_t b_row = 0;
-  for (int64_t channel = 0; channel < group_inputs; channel += block) {
-    const int64_t length = std::min(block, group_inputs - channel);
+  for (int64_t word = 0; word < words; word += pixel) {
+    const int64_t length = std::min(pixel, words - word);
     for (int64_t y = 0; y < window.y.size; ++y) {
-      for (int64_t x = 0; x < window.x.size; ++x, b_row += block) {
+      for (int64_t x = 0; x < window.x.size; ++x, b_row += pixel) {
         const int64_t offset =
-            channel * height * width +
-            (y * window.y.dilation * width + x * window.x.dilation) * block;
+            word * height * width +
+            (y * window.y.dilation * width + x * window.x.dilation) * pixel;
         GemmSegment* last = segments.empty() ? nullptr : &segments.back();
         if (last != nullptr && last->a_offset + last->length == offset &&
             last->b_row + last->length == b_row) {
@@ -87,6 +93,23 @@ std::vector<GemmSegment> DirectConv::Segments(const WindowGeometry& window,
     }
   }
   return segments;
+}
+
+// PaddedCopy from a plane of floats to one of bfloat16.
+void CopyNarrowed(const PaddedCopy& copy) {
+  const int64_t pixel = copy.pixel_size;
+  if (copy.top == 0 && copy.left == 0 && copy.rows == copy.plane_height &&
+      copy.width == copy.plane_width) {
+    return Narrow(
+        {copy.plane, 0, 1, 2 * pixel * copy.rows * copy.width, copy.out, 0});
+  }
+  std::fill_n(copy.out, copy.rows * copy.width * pixel, 0.0F);
+  const int64_t rows = std::min(copy.plane_height, copy.rows + copy.top);
+  const int64_t width = std::min(copy.plane_width, copy.width + copy.left);
+  if (rows <= 0 || width <= 0) return;
+  Narrow({copy.plane, 2 * pixel * copy.plane_width, rows, 2 * pixel * width,
+          copy.out - (copy.top * copy.width + copy.left) * pixel,
+          copy.width * pixel});
 }
 
 struct BoundDirectConv {
@@ -102,25 +125,37 @@ struct BoundDirectConv {
     const float* input = kernel.conv.input.floats(frame);
     if (padding.rows == 0) return input;
     auto* padded = reinterpret_cast<float*>(frame.scratch);
-    const auto copy = WindowRoutinesFor(kernel.conv.isa).copy;
-    ForTasks(frame.pool, planes, planes * plane_size, [&](int64_t plane, int) {
+    const bool narrows = kernel.dot == Dot::kBfloat16;
+    const auto copy =
+        narrows ? CopyNarrowed : WindowRoutinesFor(kernel.conv.isa).copy;
+    const int64_t input_size = padding.plane_height * padding.plane_width *
+                               padding.pixel_size * (narrows ? 2 : 1);
+    const uint32_t zero =
+        kernel.zero_points ? kernel.zero_points->Zero(frame) : 0;
+    const int64_t tasks = std::min<int64_t>(planes, 4 * frame.pool.threads());
+    ForTasks(frame.pool, tasks, planes * plane_size, [&](int64_t task, int) {
       PaddedCopy one = padding;
-      one.plane =
-          input + plane * one.plane_height * one.plane_width * one.pixel_size;
-      one.out = padded + plane * plane_size;
-      copy(one);
+      one.fill = std::bit_cast<float>(zero * 0x01010101U);
+      const Range share = PartOf(planes, tasks, task);
+      for (int64_t plane = share.begin; plane < share.end; ++plane) {
+        one.plane = input + plane * input_size;
+        one.out = padded + plane * plane_size;
+        copy(one);
+      }
     });
     return padded;
   }
 
   absl::Status operator()(const Frame& frame) const {
     const Convolution& conv = kernel.conv;
+    const FilterShape& shape = kernel.shape;
     const float* input = Pad(frame);
-    const int64_t group_planes = CeilDiv(kernel.group_inputs, kernel.block);
-    const int64_t columns = RoundUp(kernel.group_outputs, conv.lanes);
-    const int64_t group_weights = Product(DimsOf(conv.filter)) / kernel.groups;
-    schedule.Run(frame, conv.epilogue, [&](int64_t batch) {
-      const int64_t group = batch % kernel.groups;
+    const int64_t group_planes = CeilDiv(shape.inputs, shape.block);
+    const int64_t columns = RoundUp(shape.outputs, conv.lanes);
+    const int64_t group_weights =
+        std::ssize(ElementsOf<float>(conv.filter)) / shape.groups;
+    schedule.Run(frame, conv.epilogue, kernel.zero_points, [&](int64_t batch) {
+      const int64_t group = batch % shape.groups;
       return ProductOperands{input + batch * group_planes * plane_size,
                              Floats(conv.filter) + group * group_weights,
                              batch * columns * output_pixels, group * columns};
@@ -139,94 +174,131 @@ absl::StatusOr<Launch> DirectConv::Bind(const ir::Operands& operands,
   const int64_t height =
       pads ? Span(window.y, window.y.output) : window.y.input;
   const int64_t width = pads ? Span(window.x, window.x.output) : window.x.input;
-  const int64_t planes = window.batch * CeilDiv(conv.input_channels(), block);
+  const bool copies = pads || dot == Dot::kBfloat16;
+  const int64_t pixel = pixel_words();
+  const int64_t planes =
+      window.batch * CeilDiv(conv.input_channels(), shape.block);
   GE_ASSIGN_OR_RETURN(
       const int64_t input_bytes,
-      CountBytes(DT_FLOAT, Extents{planes, height, width, block}));
+      CountBytes(DT_FLOAT, Extents{planes, height, width, pixel}));
 
-  ProductShape shape = {.batches = window.batch * groups,
-                        .rows = window.output_pixels(),
-                        .columns = RoundUp(group_outputs, conv.lanes),
-                        .panel_rows = RoundUp(group_inputs, block) *
-                                      window.y.size * window.x.size,
-                        .segments = Segments(window, height, width),
-                        .a_stride = block,
-                        .c_row_stride = conv.lanes,
-                        .c_vector_stride = window.output_pixels() * conv.lanes};
+  ProductShape product = {
+      .dot = dot,
+      .batches = window.batch * shape.groups,
+      .rows = window.output_pixels(),
+      .columns = RoundUp(shape.outputs, conv.lanes),
+      .panel_rows = CeilDiv(shape.inputs, shape.block) * shape.taps * pixel,
+      .segments = Segments(window, height, width),
+      .a_stride = pixel,
+      .c_row_stride = conv.lanes,
+      .c_vector_stride = window.output_pixels() * conv.lanes};
   if (window.y.stride != 1 || window.x.stride != 1 ||
       window.x.output != width) {
-    shape.a_offsets.reserve(shape.rows);
+    product.a_offsets.reserve(product.rows);
     for (int64_t y = 0; y < window.y.output; ++y) {
       for (int64_t x = 0; x < window.x.output; ++x) {
-        shape.a_offsets.push_back(
-            (y * window.y.stride * width + x * window.x.stride) * block);
+        product.a_offsets.push_back(
+            (y * window.y.stride * width + x * window.x.stride) * pixel);
       }
     }
   }
   BoundDirectConv bound = {
       .kernel = *this,
-      .schedule = {std::move(shape), conv.isa, conv.threads},
+      .schedule = {std::move(product), conv.isa, conv.threads},
       .padding = {.plane_height = window.y.input,
                   .plane_width = window.x.input,
                   .top = -window.y.pad_before,
                   .left = -window.x.pad_before,
-                  .rows = pads ? height : 0,
+                  .rows = copies ? height : 0,
                   .width = width,
-                  .pixel_size = block},
+                  .pixel_size = pixel},
       .planes = planes,
-      .plane_size = height * width * block,
+      .plane_size = height * width * pixel,
       .output_pixels = window.output_pixels()};
   return conv.epilogue.Complete(
-      {.run = std::move(bound), .scratch_bytes = pads ? input_bytes : 0},
+      {.run = std::move(bound), .scratch_bytes = copies ? input_bytes : 0},
       operands, results);
 }
 
 bool PacksOperand(const Node& node, size_t index) {
   const ir::ValueType& input = node.operand(0)->type;
-  return index == 0 &&
-         (input.storage || input.dim(1).value() > kMaxPlainChannels);
+  return index == 0 && (input.storage || input.dtype != DT_FLOAT ||
+                        input.dim(1).value() > kMaxPlainChannels);
 }
 
-absl::StatusOr<Binder> Create(const Node& node, KernelContext& context) {
+absl::Status Check(const Node& node, const KernelContext& /*context*/) {
+  return Convolution::Check(node);
+}
+
+absl::Status CheckBfloat16(const Node& node, const KernelContext& context) {
+  GE_RETURN_IF_ERROR(NeedsBfloat16(context));
+  GE_RETURN_IF_ERROR(Convolution::Check(node));
+  const ir::ValueType& input = AnchorOf(node).operand(0)->type;
+  const int64_t channels = input.dim(1).value();
+  // The last word would have a padding lane, which may hold NaN.
+  return Needs(channels > kMaxPlainChannels && channels % 2 == 0,
+               "an even number of channels in blocks");
+}
+
+absl::Status CheckBytes(const Node& node, const KernelContext& context) {
+  GE_RETURN_IF_ERROR(Convolution::Check(node));
+  const Node& anchor = AnchorOf(node);
+  return Needs(GroupsToMerge(anchor, LanesOf(context.isa)) == 1 ||
+                   (anchor.operand(1)->type.dim(1) != 1 &&
+                    ZeroPoints::IsSymmetric(anchor)),
+               "groups of whole blocks, or several symmetric channels in each");
+}
+
+absl::StatusOr<Binder> Create(Dot dot, const Node& node,
+                              KernelContext& context) {
   const Node& anchor = AnchorOf(node);
   auto kernel = std::make_shared<DirectConv>();
   GE_ASSIGN_OR_RETURN(kernel->conv, Convolution::Create(node, context));
   const Convolution& conv = kernel->conv;
-  const int64_t merged = GroupsToMerge(conv);
-  const int64_t block = anchor.operand(0)->type.storage ? conv.lanes : 1;
-  kernel->block = block;
-  kernel->groups = conv.op.groups / merged;
-  kernel->group_inputs = conv.input_channels() / kernel->groups;
-  kernel->group_outputs = conv.output_channels() / kernel->groups;
+  const int64_t merged = GroupsToMerge(anchor, conv.lanes);
+  const int64_t groups = conv.op.groups / merged;
+  kernel->dot = IsOfBytes(dot) ? ByteDotFor(conv.isa) : dot;
+  const FilterShape& shape = kernel->shape = {
+      .groups = groups,
+      .outputs = conv.output_channels() / groups,
+      .inputs = conv.input_channels() / groups,
+      .taps = conv.filter_dims[2] * conv.filter_dims[3],
+      .block = anchor.operand(0)->type.storage ? conv.lanes : 1};
+  GE_RETURN_IF_ERROR(Needs(shape.block >= ElementsPerWord(dot), "blocks"));
 
-  const auto pack = [&](const GeTensor& plain) -> absl::StatusOr<GeTensor> {
-    GE_ASSIGN_OR_RETURN(const GeTensor filter,
-                        MergeGroups(plain, conv.op.groups, merged));
-    const int64_t width = PanelWidthOf(conv.isa);
-    return Pack(filter,
-                {kernel->groups, kernel->group_outputs, kernel->group_inputs,
-                 conv.filter_dims[2] * conv.filter_dims[3]},
-                {BlocksOf(1, width), BlocksOf(2, block), WholeAxis(3),
-                 WithinBlock(2, block), WithinBlock(1, width)},
-                context);
+  const auto pack = [&](const GeTensor& given) -> absl::StatusOr<GeTensor> {
+    GE_ASSIGN_OR_RETURN(GeTensor filter, SignedIfBytes(given));
+    GE_ASSIGN_OR_RETURN(filter, MergeGroups(filter, conv.op.groups, merged));
+    return PackFilter(filter, shape, PanelWidthOf(conv.isa), dot, context);
   };
   GE_ASSIGN_OR_RETURN(
       kernel->conv.filter,
       context.weights.Get(*anchor.operand(1),
-                          StrCat("direct ", conv.op.groups, " ", block), pack));
+                          StrCat("direct ", conv.op.groups, " ", shape.block,
+                                 " ", ElementsPerWord(dot)),
+                          pack));
+  if (IsOfBytes(dot)) {
+    GE_ASSIGN_OR_RETURN(kernel->zero_points,
+                        ZeroPoints::Create(node, shape, context));
+  }
   return std::bind_front(&DirectConv::Bind, std::move(kernel));
 }
 
 }  // namespace
 
 void AddConvKernels(KernelRegistry& registry) {
-  registry.Add(
-      {.key = Float32Key("Conv", FORMAT_NC1HWC0, "direct"),
-       .check = [](const Node& node,
-                   const KernelContext&) { return Convolution::Check(node); },
-       .create = Create,
-       .packs_operand = PacksOperand,
-       .packs_weights = true});
+  const auto add = [&](engine::KernelKey key, auto check, Dot dot) {
+    registry.Add({.key = std::move(key),
+                  .check = check,
+                  .create = std::bind_front(Create, dot),
+                  .packs_operand = PacksOperand,
+                  .packs_weights = true});
+  };
+  add(Float32Key("Conv", FORMAT_NC1HWC0, "direct"), Check, Dot::kFloat);
+  add(KeyOf("Conv", DT_BF16, FORMAT_NC1HWC0, "direct_bf16"), CheckBfloat16,
+      Dot::kBfloat16);
+  add(KeyOf("IntegerConv", DT_INT8, FORMAT_NC1HWC0, "direct"), CheckBytes,
+      Dot::kBytes);
 }
 
 }  // namespace ge::cpu

@@ -1,13 +1,17 @@
 #include "engine/cpu/epilogue.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 #include <vector>
 
+#include "base/memory.h"
 #include "engine/cpu/sweep.h"
+#include "ir/emit.h"
 #include "ir/ops/activations.h"
 #include "ir/ops/contractions.h"
+#include "ir/ops/quantization.h"
 
 namespace ge::cpu {
 namespace {
@@ -15,77 +19,90 @@ namespace {
 using ir::Node;
 using ir::Value;
 
-// Walks the nodes after the anchor for as long as each is all that reads the
-// one before.
-class Chain {
- public:
-  explicit Chain(const Node& step) : members_(MembersOf(step)) {}
-
-  const Node* next() const {
-    const bool follows = taken_ < members_.size() &&
-                         current().sole_consumer() == members_[taken_];
-    return follows ? members_[taken_] : nullptr;
-  }
-  // What next() adds to the current value, if that is what it does.
-  const Value* addend() const {
-    if (next() == nullptr || !next()->Is<ir::Add>()) return nullptr;
-    const Value* other =
-        next()->operand(next()->operand(0) == &current() ? 1 : 0);
-    return other->producer() == nullptr ? other : nullptr;
-  }
-  const Value& current() const { return *members_[taken_ - 1]->result(); }
-  void Take() { ++taken_; }
-  std::span<const Node* const> rest() const {
-    return std::span(members_).subspan(taken_);
-  }
-
- private:
-  std::vector<const Node*> members_;
-  size_t taken_ = 1;
-};
-
-// Whether `value` is a constant with an element for each column of `product`.
-bool IsColumnBias(const Value* value, const Node& product) {
-  if (value == nullptr || !value->constant() || !product.Is<ir::MatMul>() ||
-      product.operand(1)->type.rank() < 2) {
-    return false;
-  }
-  const ir::Dim columns = product.result()->type.dim(-1);
-  return value->type.dim(-1) == columns &&
-         value->type.ElementCount() == columns;
+// Whether `value` has an element for each column, or channel, of the anchor.
+bool IsPerColumn(const Value& value, const Node& anchor) {
+  if (anchor.operand(1)->type.rank() < 2) return false;
+  const int64_t axis = anchor.result()->type.storage ? -3 : -1;
+  const ir::Dim columns = anchor.result()->type.dim(axis);
+  return value.type.dim(axis) == columns &&
+         value.type.ElementCount() == columns;
 }
 
-bool IsResidual(const Value* value, const Value& sum) {
-  return value != nullptr && value->type.shape == sum.type.shape &&
-         value->type.storage.has_value() == sum.type.storage.has_value();
+bool IsResidual(const Value& value, const Value& sum) {
+  return value.type.shape == sum.type.shape &&
+         value.type.storage.has_value() == sum.type.storage.has_value();
+}
+
+// That of a Quantize or Dequantize of uint8 with constant, ordinary parameters.
+template <typename Op>
+std::optional<ByteGrid> GridOf(const Node* node) {
+  if (node == nullptr || !node->Is<Op>()) return std::nullopt;
+  const Value* bytes =
+      node->Is<ir::Quantize>() ? node->result() : node->operand(0);
+  const auto scale = ir::emit::ConstantScalar(node->operand(1));
+  const auto zero =
+      node->operand(2) ? ir::emit::ConstantScalar(node->operand(2)) : 0;
+  if (bytes->type.dtype != DT_UINT8 || !scale || !zero ||
+      !std::isnormal(1 / static_cast<float>(*scale))) {
+    return std::nullopt;
+  }
+  return ByteGrid{static_cast<float>(*scale), static_cast<float>(*zero)};
 }
 
 }  // namespace
+
+// Walks the nodes after the anchor for as long as each is all that reads the
+// one before.
+class Epilogue::Chain {
+ public:
+  explicit Chain(const Node& step) : step_(step), rest_(MembersOf(step)) {
+    Take(rest_.front());
+  }
+
+  const Node& step() const { return step_; }
+  const Node& anchor() const { return AnchorOf(step_); }
+  const Value& current() const { return *current_; }
+  const Node* next() const { return current_->sole_consumer(); }
+  const std::vector<const Node*>& rest() const { return rest_; }
+
+  // What next() combines with the current value, if it is an Op.
+  template <typename Op>
+  const Value* other() const {
+    if (next() == nullptr || !next()->Is<Op>()) return nullptr;
+    return next()->operand(next()->operand(0) == current_ ? 1 : 0);
+  }
+  // The same, if that is not computed in the step.
+  template <typename Op>
+  const Value* given() const {
+    const Value* value = other<Op>();
+    return value != nullptr && value->producer() == nullptr ? value : nullptr;
+  }
+
+  void Take(const Node* node) {
+    current_ = node->result();
+    std::erase(rest_, node);
+  }
+  void Take() { Take(next()); }
+
+ private:
+  const Node& step_;
+  std::vector<const Node*> rest_;
+  const Value* current_ = nullptr;
+};
 
 absl::StatusOr<Epilogue> Epilogue::Create(const Node& step,
                                           const KernelContext& context) {
   Epilogue epilogue;
   epilogue.threads_ = context.pool.threads();
-  const Node& anchor = AnchorOf(step);
   Chain chain(step);
-
-  if (const Value* bias = anchor.operand(2)) {
-    GE_RETURN_IF_ERROR(epilogue.SetBias(*bias, context));
-  } else if (IsColumnBias(chain.addend(), anchor)) {
-    GE_RETURN_IF_ERROR(epilogue.SetBias(*chain.addend(), context));
-    chain.Take();
-  }
-  if (const Value* residual = chain.addend();
-      IsResidual(residual, chain.current())) {
-    GE_ASSIGN_OR_RETURN(epilogue.residual_, Source::Of(*residual, step));
-    epilogue.overwrites_residual_ =
-        residual->is_input() && residual->uses().size() == 1;
-    chain.Take();
-  }
-  if (chain.next() && epilogue.TakeClamp(*chain.next())) chain.Take();
-  if (chain.next() && chain.next()->operands().size() == 1) {
-    epilogue.activation_ = ToVectorOp(*chain.next(), context.isa);
-    if (epilogue.activation_) chain.Take();
+  epilogue.of_bytes_ = chain.current().type.dtype == DT_INT32;
+  if (epilogue.of_bytes_) GE_RETURN_IF_ERROR(epilogue.TakeScales(chain));
+  if (epilogue.sums_are_floats_) {
+    GE_RETURN_IF_ERROR(epilogue.TakeBias(chain, context));
+    epilogue.TakeSnap(chain);
+    GE_RETURN_IF_ERROR(epilogue.TakeResidual(chain));
+    epilogue.TakeClamp(chain);
+    epilogue.TakeLastOp(chain, context.isa);
   }
   if (!chain.rest().empty()) {
     GE_ASSIGN_OR_RETURN(epilogue.rest_,
@@ -94,9 +111,31 @@ absl::StatusOr<Epilogue> Epilogue::Create(const Node& step,
   return epilogue;
 }
 
-absl::Status Epilogue::SetBias(const Value& bias,
-                               const KernelContext& context) {
-  GE_ASSIGN_OR_RETURN(const GeTensor plain, engine::ReadWeight(bias));
+absl::Status Epilogue::TakeScales(Chain& chain) {
+  sums_are_floats_ = chain.next() && chain.next()->Is<ir::Cast>() &&
+                     chain.next()->result()->type.dtype == DT_FLOAT;
+  if (!sums_are_floats_) return absl::OkStatus();
+  chain.Take();
+  const Value* scales = chain.given<ir::Mul>();
+  if (scales == nullptr) return absl::OkStatus();
+  const bool vary = scales->type.ElementCount() != 1;
+  if (vary && !IsPerColumn(*scales, chain.anchor())) return absl::OkStatus();
+  scales_vary_ = vary;
+  GE_ASSIGN_OR_RETURN(scales_, Source::Of(*scales, chain.step()));
+  chain.Take();
+  return absl::OkStatus();
+}
+
+absl::Status Epilogue::TakeBias(Chain& chain, const KernelContext& context) {
+  const Value* bias = of_bytes_ ? nullptr : chain.anchor().operand(2);
+  if (bias == nullptr) {
+    bias = chain.given<ir::Add>();
+    if (!bias || !bias->constant() || !IsPerColumn(*bias, chain.anchor())) {
+      return absl::OkStatus();
+    }
+    chain.Take();
+  }
+  GE_ASSIGN_OR_RETURN(const GeTensor plain, engine::ReadWeight(*bias));
   const int64_t lanes = LanesOf(context.isa);
   GE_ASSIGN_OR_RETURN(
       bias_, Pack(plain, {Product(DimsOf(plain))},
@@ -104,24 +143,93 @@ absl::Status Epilogue::SetBias(const Value& bias,
   return absl::OkStatus();
 }
 
-bool Epilogue::TakeClamp(const Node& node) {
-  if (node.Is<ir::Relu>()) {
-    bounds_.min = 0;
-    return true;
+void Epilogue::TakeSnap(Chain& chain) {
+  const std::optional<ByteGrid> there = GridOf<ir::Quantize>(chain.next());
+  if (!of_bytes_ || !there) return;
+  const std::optional<ByteGrid> back =
+      GridOf<ir::Dequantize>(chain.next()->result()->sole_consumer());
+  if (!back || back->scale != there->scale || back->zero != there->zero) return;
+  snap_ = there;
+  chain.Take();
+  chain.Take();
+}
+
+absl::Status Epilogue::TakeResidual(Chain& chain) {
+  const Value* residual = chain.other<ir::Add>();
+  if (residual == nullptr || !IsResidual(*residual, chain.current())) {
+    return absl::OkStatus();
   }
-  const auto* clip = node.As<ir::Clip>();
-  if (clip == nullptr || std::isunordered(clip->min, clip->max)) return false;
-  bounds_.min = static_cast<float>(clip->min);
-  bounds_.max = static_cast<float>(clip->max);
-  return true;
+  const Node* sum = chain.next();
+  if (const Node* producer = residual->producer()) {
+    const std::optional<ByteGrid> grid = GridOf<ir::Dequantize>(producer);
+    if (!of_bytes_ || !grid || !residual->sole_consumer() ||
+        producer->operand(0)->producer() != nullptr) {
+      return absl::OkStatus();
+    }
+    residual_grid_ = grid;
+    residual = producer->operand(0);
+    chain.Take(producer);
+  }
+  GE_ASSIGN_OR_RETURN(residual_, Source::Of(*residual, chain.step()));
+  overwrites_residual_ = residual->is_input() && residual->uses().size() == 1;
+  chain.Take(sum);
+  return absl::OkStatus();
+}
+
+void Epilogue::TakeClamp(Chain& chain) {
+  if (chain.next() == nullptr) return;
+  const auto* clip = chain.next()->As<ir::Clip>();
+  if (chain.next()->Is<ir::Relu>()) {
+    bounds_.min = 0;
+  } else if (clip != nullptr && !std::isunordered(clip->min, clip->max)) {
+    bounds_.min = static_cast<float>(clip->min);
+    bounds_.max = static_cast<float>(clip->max);
+  } else {
+    return;
+  }
+  chain.Take();
+}
+
+void Epilogue::TakeLastOp(Chain& chain, Isa isa) {
+  const Node* next = chain.next();
+  if (next == nullptr) return;
+  if (of_bytes_ && chain.rest().size() == 1) {
+    result_grid_ = GridOf<ir::Quantize>(next);
+  }
+  if (next->operands().size() == 1 && next->result()->type.dtype == DT_FLOAT) {
+    activation_ = ToVectorOp(*next, isa);
+  }
+  if (result_grid_ || activation_) chain.Take();
 }
 
 Finish Epilogue::FinishAt(const Frame& frame, int64_t column,
                           int64_t offset) const {
   Finish finish = bounds_;
   if (bias_) finish.bias = Floats(*bias_) + column;
-  if (residual_) finish.addend = residual_->floats(frame) + offset;
+  if (residual_ && !residual_grid_) {
+    finish.addend = residual_->floats(frame) + offset;
+  }
   return finish;
+}
+
+Requantization Epilogue::RequantizationAt(const Frame& frame, int64_t column,
+                                          int64_t offset) const {
+  static constexpr float kOne = 1;
+  Requantization how = {.scales_vary = scales_vary_, .snap = snap_};
+  if (scales_) {
+    how.scales = scales_->floats(frame) + (scales_vary_ ? column : 0);
+  } else if (sums_are_floats_) {
+    how.scales = &kOne;
+  }
+  if (residual_grid_) {
+    how.addend = residual_->bytes(frame) + offset;
+    how.addend_grid = *residual_grid_;
+  }
+  if (result_grid_) {
+    how.bytes = frame.results[0] + offset;
+    how.grid = *result_grid_;
+  }
+  return how;
 }
 
 void Epilogue::Activate(float* results, int64_t length, int64_t runs,
@@ -142,11 +250,23 @@ absl::StatusOr<Launch> Epilogue::Complete(Launch launch,
   if (!rest_) return launch;
   GE_ASSIGN_OR_RETURN(Launch sweep,
                       BindSweep(*rest_, threads_, operands, results));
-  launch.scratch_bytes = std::max(launch.scratch_bytes, sweep.scratch_bytes);
-  launch.run = [first = std::move(launch.run),
-                second = std::move(sweep.run)](const Frame& frame) {
-    GE_RETURN_IF_ERROR(first(frame));
-    return second(frame);
+  // Sums that the result has no room for wait in scratch memory.
+  const int64_t sums_bytes =
+      results[0].dtype == DT_FLOAT
+          ? 0
+          : RoundUp(Product(StoredDims(results[0])) * kFloatBytes, kAlignment);
+  launch.scratch_bytes =
+      sums_bytes + std::max(launch.scratch_bytes, sweep.scratch_bytes);
+  launch.run = [first = std::move(launch.run), second = std::move(sweep.run),
+                sums_bytes](const Frame& frame) {
+    const std::array results = {
+        frame.results[0], sums_bytes > 0 ? frame.scratch : frame.results[0]};
+    Frame part = frame;
+    part.scratch += sums_bytes;
+    part.results = std::span(results).last(1);
+    GE_RETURN_IF_ERROR(first(part));
+    part.results = results;
+    return second(part);
   };
   return launch;
 }

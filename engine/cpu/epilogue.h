@@ -11,7 +11,8 @@ namespace ge::cpu {
 
 // The ops that follow the convolution or product of a step, each done at the
 // cheapest point that it can be:
-//   1. bias, a residual and a clamp while the sums are in registers;
+//   1. bias, a residual and a clamp while the sums are in registers, and for a
+//      product of bytes its scales and quantisation too;
 //   2. one activation while the kernel's tile is in the cache;
 //   3. whatever is left as a sweep over the result, in place.
 class Epilogue {
@@ -22,6 +23,9 @@ class Epilogue {
 
   // Part 1 for the columns from `column` on, whose results start at `offset`.
   Finish FinishAt(const Frame& frame, int64_t column, int64_t offset) const;
+  // The rest of it for a product of bytes, zero points aside.
+  Requantization RequantizationAt(const Frame& frame, int64_t column,
+                                  int64_t offset) const;
 
   // Part 2 on `runs` runs of `length` results.
   void Activate(float* results, int64_t length, int64_t runs = 1,
@@ -33,13 +37,27 @@ class Epilogue {
                                   const ir::Types& results) const;
 
  private:
-  absl::Status SetBias(const ir::Value& bias, const KernelContext& context);
-  bool TakeClamp(const ir::Node& node);
+  class Chain;
 
+  // Each of these takes from the chain what it can.
+  absl::Status TakeScales(Chain& chain);
+  absl::Status TakeBias(Chain& chain, const KernelContext& context);
+  void TakeSnap(Chain& chain);
+  absl::Status TakeResidual(Chain& chain);
+  void TakeClamp(Chain& chain);
+  void TakeLastOp(Chain& chain, Isa isa);
+
+  bool of_bytes_ = false;
+  bool sums_are_floats_ = true;
+  std::optional<Source> scales_;
+  bool scales_vary_ = false;
   std::optional<GeTensor> bias_;
+  std::optional<ByteGrid> snap_;
   std::optional<Source> residual_;
+  std::optional<ByteGrid> residual_grid_;  // If that is of bytes.
   bool overwrites_residual_ = false;
   Finish bounds_;
+  std::optional<ByteGrid> result_grid_;
   std::optional<VectorOp> activation_;
   std::optional<SweepProgram> rest_;
   int threads_ = 1;

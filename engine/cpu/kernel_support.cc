@@ -16,10 +16,10 @@ constexpr int64_t kLeastSharedWork = 1 << 14;
 
 }  // namespace
 
-engine::KernelKey Float32Key(std::string_view op, Format layout,
-                             std::string_view alias) {
+engine::KernelKey KeyOf(std::string_view op, DataType precision, Format layout,
+                        std::string_view alias) {
   return {.op = std::string(op),
-          .precision = DT_FLOAT,
+          .precision = precision,
           .layout = layout,
           .alias = std::string(alias)};
 }

@@ -32,17 +32,23 @@ inline constexpr int64_t kFloatBytes = sizeof(float);
 
 // Each file of kernels defines one of these.
 void AddAttentionKernels(KernelRegistry& registry);
+void AddChannelKernels(KernelRegistry& registry);
 void AddConvKernels(KernelRegistry& registry);
 void AddMatMulKernels(KernelRegistry& registry);
 void AddMovementKernels(KernelRegistry& registry);
 void AddNormalizationKernels(KernelRegistry& registry);
+void AddRecurrentKernels(KernelRegistry& registry);
 void AddResizeKernels(KernelRegistry& registry);
 void AddSweepKernels(KernelRegistry& registry);
 void AddWindowKernels(KernelRegistry& registry);
 void AddWinogradKernels(KernelRegistry& registry);
 
-engine::KernelKey Float32Key(std::string_view op, Format layout,
-                             std::string_view alias);
+engine::KernelKey KeyOf(std::string_view op, DataType precision, Format layout,
+                        std::string_view alias);
+inline engine::KernelKey Float32Key(std::string_view op, Format layout,
+                                    std::string_view alias) {
+  return KeyOf(op, DT_FLOAT, layout, alias);
+}
 
 // OK if `condition` holds; otherwise says that the kernel needs `what`.
 absl::Status Needs(bool condition, std::string_view what);
@@ -81,7 +87,8 @@ inline const float* Floats(const GeTensor& tensor) {
 }
 
 // A value that the ops of a step read: one of the step's operands, a constant
-// inside its body, or what the step has so far written to its first result.
+// inside its body, or what the step has so far written to its frame's last
+// result.
 class Source {
  public:
   // `value` is an operand of `step` or, if that is Fused, a value in its body.
@@ -95,7 +102,7 @@ class Source {
                             const ir::Types& results) const;
   const uint8_t* bytes(const Frame& frame) const {
     if (operand_) return frame.operands[*operand_];
-    return constant_.has_value() ? constant_.bytes() : frame.results[0];
+    return constant_.has_value() ? constant_.bytes() : frame.results.back();
   }
   const float* floats(const Frame& frame) const {
     return reinterpret_cast<const float*>(bytes(frame));

@@ -8,9 +8,12 @@ namespace ge::cpu {
 
 void AddKernels(KernelRegistry& registry) {
   AddAttentionKernels(registry);
+  // Channels change lanes only where whole blocks cannot be moved.
+  AddChannelKernels(registry);
   AddMatMulKernels(registry);
   AddMovementKernels(registry);
   AddNormalizationKernels(registry);
+  AddRecurrentKernels(registry);
   AddResizeKernels(registry);
   AddSweepKernels(registry);
   // The general convolution first: the special ones are preferred to it.

@@ -1,8 +1,6 @@
 #ifndef GEARSHIFT_ENGINE_CPU_KERNELS_H_
 #define GEARSHIFT_ENGINE_CPU_KERNELS_H_
 
-#include <cstdint>
-
 #include "base/isa.h"
 #include "engine/kernel_registry.h"
 #include "ir/passes/pass.h"

@@ -1,5 +1,7 @@
 // Matrix products, with the right operand packed once if it is constant and on
 // each run if not.
+#include <algorithm>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -9,6 +11,7 @@
 #include "engine/cpu/product.h"
 #include "formats/converter.h"
 #include "ir/ops/contractions.h"
+#include "ir/ops/quantization.h"
 
 namespace ge::cpu {
 namespace {
@@ -43,20 +46,36 @@ struct Matrices {
 
 absl::StatusOr<Converter> PlanRelayout(const Matrices& matrices,
                                        std::initializer_list<StorageAxis> axes,
-                                       Isa isa) {
+                                       DataType type, Isa isa) {
   GE_ASSIGN_OR_RETURN(const Layout from, Layout::RowMajor(matrices.Flat()));
   GE_ASSIGN_OR_RETURN(const Layout to, Layout::Create(matrices.Flat(), axes));
-  return Converter::Plan(from, to, DT_FLOAT,
+  return Converter::Plan(from, to, type,
                          {.isa = isa, .stores = Stores::kCached});
 }
 
-absl::StatusOr<Converter> PlanPanels(const Matrices& b, Isa isa) {
+// Of floats, or of bytes with four in a word.
+absl::StatusOr<Converter> PlanPanels(const Matrices& b, DataType type,
+                                     Isa isa) {
   const int64_t width = PanelWidthOf(isa);
+  const int64_t word = kFloatBytes / ElementSize(type);
   return PlanRelayout(
       b,
-      {BlocksOf(b.outer_axis(), width), WholeAxis(b.inner_axis()),
-       WithinBlock(b.outer_axis(), width)},
-      isa);
+      {BlocksOf(b.outer_axis(), width), BlocksOf(b.inner_axis(), word),
+       WithinBlock(b.outer_axis(), width), WithinBlock(b.inner_axis(), word)},
+      type, isa);
+}
+
+absl::StatusOr<GeTensor> PackPanels(const GeTensor& given, const Matrices& b,
+                                    Dot dot, const KernelContext& context) {
+  GE_ASSIGN_OR_RETURN(const GeTensor plain, SignedIfBytes(given));
+  const DataType type = TypeOf(plain);
+  GE_ASSIGN_OR_RETURN(const Converter packer, PlanPanels(b, type, context.isa));
+  GE_ASSIGN_OR_RETURN(
+      GeTensor panels,
+      AllocateTensor(type, {packer.target_bytes() / ElementSize(type)}));
+  packer.Run(Floats(plain), panels.MutableData().data(), &context.pool);
+  return dot == Dot::kBfloat16 ? NarrowPanels(panels, b.inner, context)
+                               : panels;
 }
 
 // For each product of the broadcast batch, which matrix of `own` it takes.
@@ -74,6 +93,7 @@ Extents MatrixIndices(const Extents& own, const Extents& batch) {
 
 struct MatMulKernel {
   ir::MatMul op;
+  Dot dot;
   Isa isa;
   int threads;
   Epilogue epilogue;
@@ -82,6 +102,7 @@ struct MatMulKernel {
   std::optional<Source> b;
   Extents constant_dims;
   GeTensor panels;
+  std::optional<ZeroPoints> zero_points;
 
   absl::StatusOr<Launch> Bind(const ir::Operands& operands,
                               const ir::Types& results) const;
@@ -91,13 +112,26 @@ struct MatMulKernel {
 struct BoundMatMul {
   const MatMulKernel& kernel;
   ProductSchedule schedule;
-  Converter pack_b;       // Unless B is constant.
-  Converter transpose_a;  // If A's rows are not contiguous.
+  Converter pack_b;     // Unless B is constant.
+  Converter arrange_a;  // Unless A's rows are contiguous, whole words.
+  Narrowing narrow_a;   // With rows, if the product is in bfloat16.
   Extents a_matrices;
   Extents b_matrices;
   int64_t a_size;
   int64_t b_size;
   int64_t c_size;
+
+  void NarrowA(const float* in, float* out, ThreadPool& pool) const {
+    const int64_t tasks = std::min<int64_t>(narrow_a.rows, pool.threads());
+    ForTasks(pool, tasks, narrow_a.rows * narrow_a.count, [&](int64_t i, int) {
+      const Range rows = PartOf(narrow_a.rows, tasks, i);
+      Narrowing part = narrow_a;
+      part.in = in + rows.begin * part.in_stride;
+      part.rows = rows.size();
+      part.out = out + rows.begin * part.out_stride;
+      Narrow(part);
+    });
+  }
 
   absl::Status operator()(const Frame& frame) const {
     const float* a = kernel.a.floats(frame);
@@ -106,14 +140,19 @@ struct BoundMatMul {
       pack_b.Run(kernel.b->floats(frame), frame.scratch, &frame.pool);
       b = reinterpret_cast<const float*>(frame.scratch);
     }
-    if (transpose_a.target_bytes() > 0) {
-      uint8_t* rows = frame.scratch + pack_b.target_bytes();
-      transpose_a.Run(a, rows, &frame.pool);
-      a = reinterpret_cast<const float*>(rows);
+    uint8_t* scratch = frame.scratch + pack_b.target_bytes();
+    if (arrange_a.target_bytes() > 0) {
+      arrange_a.Run(a, scratch, &frame.pool);
+      a = reinterpret_cast<const float*>(scratch);
+      scratch += arrange_a.target_bytes();
     }
-    schedule.Run(frame, kernel.epilogue, [&](int64_t batch) {
-      return ProductOperands{a + a_matrices[batch] * a_size,
-                             b + b_matrices[batch] * b_size, batch * c_size, 0};
+    if (narrow_a.rows > 0) {
+      NarrowA(a, reinterpret_cast<float*>(scratch), frame.pool);
+      a = reinterpret_cast<const float*>(scratch);
+    }
+    schedule.Run(frame, kernel.epilogue, kernel.zero_points, [&](int64_t i) {
+      return ProductOperands{a + a_matrices[i] * a_size,
+                             b + b_matrices[i] * b_size, i * c_size, 0};
     });
     return absl::OkStatus();
   }
@@ -132,11 +171,12 @@ absl::StatusOr<Launch> MatMulKernel::Bind(const ir::Operands& operands,
   const bool merged = Product(right.batch) == 1;
   if (merged) rows *= Product(std::exchange(batch, {}));
 
-  const int64_t depth = left.inner;
+  const int64_t depth = CeilDiv(left.inner, ElementsPerWord(dot));
   const int64_t columns = right.outer;
   BoundMatMul bound = {
       .kernel = *this,
-      .schedule = {{.batches = Product(batch),
+      .schedule = {{.dot = dot,
+                    .batches = Product(batch),
                     .rows = rows,
                     .columns = columns,
                     .panel_rows = depth,
@@ -152,48 +192,79 @@ absl::StatusOr<Launch> MatMulKernel::Bind(const ir::Operands& operands,
       .b_size = depth * RoundUp(columns, PanelWidthOf(isa)),
       .c_size = rows * columns};
   if (b) {
-    GE_ASSIGN_OR_RETURN(bound.pack_b, PlanPanels(right, isa));
+    GE_ASSIGN_OR_RETURN(bound.pack_b, PlanPanels(right, DT_FLOAT, isa));
   }
   if (!left.inner_last) {
-    GE_ASSIGN_OR_RETURN(bound.transpose_a,
-                        PlanRelayout(left, {WholeAxis(2), WholeAxis(1)}, isa));
+    GE_ASSIGN_OR_RETURN(
+        bound.arrange_a,
+        PlanRelayout(left, {WholeAxis(2), WholeAxis(1)}, DT_FLOAT, isa));
+  } else if (IsOfBytes(dot) && left.inner % 4 != 0) {
+    GE_ASSIGN_OR_RETURN(
+        bound.arrange_a,
+        PlanRelayout(left, {BlocksOf(2, 4), WithinBlock(2, 4)}, DT_UINT8, isa));
   }
-  const int64_t scratch =
-      bound.pack_b.target_bytes() + bound.transpose_a.target_bytes();
+  if (dot == Dot::kBfloat16) {
+    bound.narrow_a = {.in_stride = left.inner,
+                      .rows = Product(left.batch) * left.outer,
+                      .count = left.inner,
+                      .out_stride = depth};
+  }
+  const int64_t scratch = bound.pack_b.target_bytes() +
+                          bound.arrange_a.target_bytes() +
+                          bound.narrow_a.rows * depth * kFloatBytes;
   return epilogue.Complete({.run = std::move(bound), .scratch_bytes = scratch},
                            operands, results);
 }
 
 absl::Status Check(const Node& node, const KernelContext& /*context*/) {
-  return Needs(
-      IsAllFloat32(AnchorOf(node)) && node.result()->type.dtype == DT_FLOAT,
-      "float32");
+  return Needs(IsAllFloat32(AnchorOf(node)), "float32");
 }
 
-absl::StatusOr<Binder> Create(const Node& node, KernelContext& context) {
+absl::Status CheckBfloat16(const Node& node, const KernelContext& context) {
+  GE_RETURN_IF_ERROR(NeedsBfloat16(context));
+  GE_RETURN_IF_ERROR(Check(node, context));
+  return Needs(AnchorOf(node).operand(1)->constant() != nullptr,
+               "constant weights");
+}
+
+absl::Status CheckBytes(const Node& node, const KernelContext& /*context*/) {
   const Node& anchor = AnchorOf(node);
-  auto kernel = std::make_shared<MatMulKernel>(MatMulKernel{
-      *anchor.As<ir::MatMul>(), context.isa, context.pool.threads()});
+  GE_RETURN_IF_ERROR(ZeroPoints::Check(anchor));
+  return Needs(
+      anchor.operand(0)->type.shape && anchor.operand(1)->type.rank() == 2,
+      "one matrix of weights");
+}
+
+absl::StatusOr<Binder> Create(Dot dot, const Node& node,
+                              KernelContext& context) {
+  const Node& anchor = AnchorOf(node);
+  auto kernel = std::make_shared<MatMulKernel>(
+      MatMulKernel{IsOfBytes(dot) ? ir::MatMul() : *anchor.As<ir::MatMul>(),
+                   IsOfBytes(dot) ? ByteDotFor(context.isa) : dot, context.isa,
+                   context.pool.threads()});
   GE_ASSIGN_OR_RETURN(kernel->epilogue, Epilogue::Create(node, context));
   GE_ASSIGN_OR_RETURN(kernel->a, Source::Of(*anchor.operand(0), node));
 
   const ir::Value& b = *anchor.operand(1);
-  if (b.constant()) {
-    kernel->constant_dims = StoredDims(b.type);
-    const Matrices matrices(kernel->constant_dims, kernel->op.transpose_b);
-    const auto pack = [&](const GeTensor& plain) -> absl::StatusOr<GeTensor> {
-      GE_ASSIGN_OR_RETURN(const Converter packer,
-                          PlanPanels(matrices, context.isa));
-      GE_ASSIGN_OR_RETURN(
-          GeTensor panels,
-          AllocateTensor(DT_FLOAT, {packer.target_bytes() / kFloatBytes}));
-      packer.Run(Floats(plain), panels.MutableData().data(), &context.pool);
-      return panels;
-    };
-    const char* form = matrices.inner_last ? "transposed panels" : "panels";
-    GE_ASSIGN_OR_RETURN(kernel->panels, context.weights.Get(b, form, pack));
-  } else {
+  if (!b.constant()) {
     GE_ASSIGN_OR_RETURN(kernel->b, Source::Of(b, node));
+    return std::bind_front(&MatMulKernel::Bind, std::move(kernel));
+  }
+  kernel->constant_dims = StoredDims(b.type);
+  const Matrices matrices(kernel->constant_dims, kernel->op.transpose_b);
+  GE_ASSIGN_OR_RETURN(
+      kernel->panels,
+      context.weights.Get(
+          b,
+          StrCat("panels ", matrices.inner_axis(), " ", ElementsPerWord(dot)),
+          [&](const GeTensor& plain) {
+            return PackPanels(plain, matrices, dot, context);
+          }));
+  if (IsOfBytes(dot)) {
+    GE_ASSIGN_OR_RETURN(
+        kernel->zero_points,
+        ZeroPoints::Create(node, {.inputs = matrices.inner, .block = 4},
+                           context));
   }
   return std::bind_front(&MatMulKernel::Bind, std::move(kernel));
 }
@@ -201,10 +272,17 @@ absl::StatusOr<Binder> Create(const Node& node, KernelContext& context) {
 }  // namespace
 
 void AddMatMulKernels(KernelRegistry& registry) {
-  registry.Add({.key = Float32Key("MatMul", FORMAT_ND, "gemm"),
-                .check = Check,
-                .create = Create,
-                .packs_weights = true});
+  const auto add = [&](engine::KernelKey key, auto check, Dot dot) {
+    registry.Add({.key = std::move(key),
+                  .check = check,
+                  .create = std::bind_front(Create, dot),
+                  .packs_weights = true});
+  };
+  add(Float32Key("MatMul", FORMAT_ND, "gemm"), Check, Dot::kFloat);
+  add(KeyOf("MatMul", DT_BF16, FORMAT_ND, "gemm_bf16"), CheckBfloat16,
+      Dot::kBfloat16);
+  add(KeyOf("IntegerMatMul", DT_INT8, FORMAT_ND, "gemm"), CheckBytes,
+      Dot::kBytes);
 }
 
 }  // namespace ge::cpu

@@ -226,24 +226,56 @@ absl::StatusOr<Launch> BindCast(const ir::Op&, Isa isa,
   }};
 }
 
-absl::StatusOr<Launch> BindTransData(const ir::Op& op, Isa isa,
-                                     const Operands& operands,
-                                     const Types& results) {
-  const Format origin = op.As<ir::TransData>()->origin;
-  const auto layout_of = [&](const ir::ValueType& type) {
-    return Layout::OfFormat(*type.StaticShape(), origin,
-                            type.storage ? type.storage->format : origin,
-                            type.dtype);
-  };
-  GE_ASSIGN_OR_RETURN(const Layout from, layout_of(operands[0]));
-  GE_ASSIGN_OR_RETURN(const Layout to, layout_of(results[0]));
-  GE_ASSIGN_OR_RETURN(
-      Converter converter,
-      Converter::Plan(from, to, results[0].dtype, {.isa = isa}));
+absl::StatusOr<Layout> StoredLayout(const ir::ValueType& type, Format origin) {
+  return Layout::OfFormat(*type.StaticShape(), origin,
+                          type.storage ? type.storage->format : origin,
+                          type.dtype);
+}
+
+absl::StatusOr<Launch> BindConverter(const Layout& from, const Layout& to,
+                                     DataType type, Isa isa) {
+  GE_ASSIGN_OR_RETURN(Converter converter,
+                      Converter::Plan(from, to, type, {.isa = isa}));
   return Launch{[converter = std::move(converter)](const Frame& frame) {
     converter.Run(frame.operands[0], frame.results[0], &frame.pool);
     return absl::OkStatus();
   }};
+}
+
+absl::StatusOr<Launch> BindTransData(const ir::Op& op, Isa isa,
+                                     const Operands& operands,
+                                     const Types& results) {
+  const Format origin = op.As<ir::TransData>()->origin;
+  GE_ASSIGN_OR_RETURN(const Layout from, StoredLayout(operands[0], origin));
+  GE_ASSIGN_OR_RETURN(const Layout to, StoredLayout(results[0], origin));
+  return BindConverter(from, to, results[0].dtype, isa);
+}
+
+// The result's storage, blocked or not, is a layout of the operand's axes.
+absl::StatusOr<Launch> BindBlockedTranspose(const ir::Op& op, Isa isa,
+                                            const Operands& operands,
+                                            const Types& results) {
+  const auto source_of = [&](int axis) {
+    return static_cast<int>(FromStart(op.As<ir::Transpose>()->perm[axis], 4));
+  };
+  std::vector<StorageAxis> axes;
+  for (int axis = 0; axis < 4; ++axis)
+    axes.push_back(WholeAxis(source_of(axis)));
+  if (results[0].storage) {
+    axes[1] = BlocksOf(source_of(1), LanesOf(isa));
+    axes.push_back(WithinBlock(source_of(1), LanesOf(isa)));
+  }
+  GE_ASSIGN_OR_RETURN(const Layout from,
+                      StoredLayout(operands[0], FORMAT_NCHW));
+  GE_ASSIGN_OR_RETURN(const Layout to, Layout::Create(from.dims(), axes));
+  return BindConverter(from, to, results[0].dtype, isa);
+}
+
+// The layout pass decides on these itself.
+absl::Status CheckBlockedTranspose(const Node& node,
+                                   const KernelContext& /*context*/) {
+  return Needs(node.result()->type.storage || node.operand(0)->type.storage,
+               "a blocked operand or result");
 }
 
 engine::KernelDefinition Define(std::string_view op, std::string alias,
@@ -280,6 +312,11 @@ void AddMovementKernels(KernelRegistry& registry) {
     };
     registry.Add(std::move(blocked));
   }
+  engine::KernelDefinition transpose =
+      Define("Transpose", "converter", BindBlockedTranspose, FORMAT_ALL);
+  transpose.check = CheckBlockedTranspose;
+  transpose.packs_operand = [](const Node&, size_t) { return false; };
+  registry.Add(std::move(transpose));
   engine::KernelDefinition pad = Define("Pad", "constant", BindPad);
   pad.check = CheckPad;
   registry.Add(std::move(pad));

@@ -48,7 +48,9 @@ absl::StatusOr<Binder> CreateSoftmax(const Node& node, KernelContext& context) {
        &routines = RowRoutinesFor(context.isa)](const Frame&, const float* in,
                                                 int64_t length, float* out) {
         if (log) return routines.log_softmax(in, length, out);
-        routines.softmax(in, /*scale=*/1, /*addend=*/nullptr, length, out);
+        routines.scale(routines.exponentiate(in, /*scale=*/1,
+                                             /*addend=*/nullptr, length, out),
+                       length, out);
       });
 }
 

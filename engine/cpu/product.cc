@@ -20,7 +20,7 @@ constexpr int64_t kAmpleTasks = 8;
 
 ProductSchedule::ProductSchedule(ProductShape shape, Isa isa, int threads)
     : shape_(std::move(shape)),
-      multiply_(GemmFunctionFor(isa)),
+      multiply_(GemmFunctionFor(isa, shape_.dot)),
       lanes_(LanesOf(isa)),
       panel_width_(PanelWidthOf(isa)),
       panels_(CeilDiv(shape_.columns, panel_width_)),
@@ -32,7 +32,10 @@ ProductSchedule::ProductSchedule(ProductShape shape, Isa isa, int threads)
 
 void ProductSchedule::SplitDepth() {
   const int64_t depth = std::max<int64_t>(shape_.panel_rows, 1);
-  const int64_t count = CeilDiv(depth * panel_width_, kMaxPassWeights);
+  // Sums of bytes have nowhere to wait between passes.
+  const int64_t count = IsOfBytes(shape_.dot)
+                            ? 1
+                            : CeilDiv(depth * panel_width_, kMaxPassWeights);
   const int64_t pass_rows = RoundUp(CeilDiv(depth, count), lanes_);
   passes_.resize(CeilDiv(depth, pass_rows));
   for (GemmSegment rest : shape_.segments) {
@@ -82,7 +85,9 @@ std::span<const float> ProductSchedule::WeightsOf(const float* panel,
 }
 
 void ProductSchedule::RunTask(int64_t index, const Frame& frame,
-                              const Epilogue& epilogue, Locator locate) const {
+                              const Epilogue& epilogue,
+                              const std::optional<ZeroPoints>& zero_points,
+                              Locator locate) const {
   const int64_t panel_size = shape_.panel_rows * panel_width_;
   const Task task = TaskAt(index);
   const ProductOperands where = locate(task.batch);
@@ -107,6 +112,13 @@ void ProductSchedule::RunTask(int64_t index, const Frame& frame,
   const float* next_panel = locate(next.batch).b + next.panel * panel_size;
   const Finish finish =
       epilogue.FinishAt(frame, where.first_column + column, c_offset);
+  Requantization requantization;
+  if (zero_points) {
+    requantization =
+        epilogue.RequantizationAt(frame, where.first_column + column, c_offset);
+    zero_points->Fill(frame, where.first_column + column, requantization);
+    panel.requantization = &requantization;
+  }
   for (size_t pass = 0; pass < passes_.size(); ++pass) {
     const bool last = pass + 1 == passes_.size();
     panel.segments = passes_[pass];
@@ -127,11 +139,12 @@ void ProductSchedule::RunTask(int64_t index, const Frame& frame,
 }
 
 void ProductSchedule::Run(const Frame& frame, const Epilogue& epilogue,
+                          const std::optional<ZeroPoints>& zero_points,
                           Locator locate) const {
   const int64_t work = shape_.batches * shape_.rows * shape_.columns *
                        CeilDiv(shape_.panel_rows, lanes_);
   ForTasks(frame.pool, task_count(), work, [&](int64_t index, int /*worker*/) {
-    RunTask(index, frame, epilogue, locate);
+    RunTask(index, frame, epilogue, zero_points, locate);
   });
 }
 

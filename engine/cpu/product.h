@@ -2,11 +2,13 @@
 #define GEARSHIFT_ENGINE_CPU_PRODUCT_H_
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "engine/cpu/epilogue.h"
 #include "engine/cpu/kernel_support.h"
+#include "engine/cpu/panels.h"
 #include "engine/cpu/simd/gemm.h"
 
 namespace ge::cpu {
@@ -14,10 +16,11 @@ namespace ge::cpu {
 // A batch of products C = A B, with B packed in panels of PanelWidthOf(isa)
 // columns. Matrix products and direct convolutions both take this form.
 struct ProductShape {
+  Dot dot = Dot::kFloat;
   int64_t batches = 1;
   int64_t rows = 0;
   int64_t columns = 0;
-  int64_t panel_rows = 0;  // Of B, padding included.
+  int64_t panel_rows = 0;  // Of B, in words, padding included.
   std::vector<GemmSegment> segments;
   // As in GemmPanel.
   Extents a_offsets;
@@ -42,7 +45,9 @@ class ProductSchedule {
 
   ProductSchedule(ProductShape shape, Isa isa, int threads);
 
-  void Run(const Frame& frame, const Epilogue& epilogue, Locator locate) const;
+  // A product of bytes has `zero_points`.
+  void Run(const Frame& frame, const Epilogue& epilogue,
+           const std::optional<ZeroPoints>& zero_points, Locator locate) const;
 
  private:
   struct Task {
@@ -57,6 +62,7 @@ class ProductSchedule {
   Task TaskAt(int64_t index) const;
   std::span<const float> WeightsOf(const float* panel, size_t pass) const;
   void RunTask(int64_t index, const Frame& frame, const Epilogue& epilogue,
+               const std::optional<ZeroPoints>& zero_points,
                Locator locate) const;
 
   ProductShape shape_;

@@ -9,6 +9,7 @@
 #include "engine/cpu/simd/rows.h"
 #include "engine/cpu/strided_view.h"
 #include "engine/cpu/tile_grid.h"
+#include "formats/cast.h"
 #include "formats/strided_copy.h"
 #include "ir/evaluate.h"
 
@@ -48,7 +49,7 @@ struct BoundSweep {
   const RowRoutines& rows;
   TileGrid grid;
   Extents load_offsets;
-  std::vector<bool> bool_results;
+  std::vector<DataType> result_types;
   int64_t result_count;
   int64_t work;
   Accumulator accumulator;
@@ -100,23 +101,30 @@ class Machine {
   const float* Load(size_t r, int64_t offset) {
     const SweepProgram::Load& load = program_.loads[r];
     const auto [row_step, step] = sweep_.grid.steps(r);
-    if (!load.is_bool && (step == 1 || width_ == 1) &&
-        (row_step == width_ || rows_ == 1)) {
+    const bool dense =
+        (step == 1 || width_ == 1) && (row_step == width_ || rows_ == 1);
+    if (load.dtype == DT_FLOAT && dense) {
       return load.source.floats(frame_) + offset;
     }
     float* out = buffer(r);
     const Held wanted = {offset, rows_, width_};
     if (std::exchange(held_[r], wanted) == wanted) return out;
-    if (!load.is_bool) {
+    if (load.dtype == DT_FLOAT) {
       sweep_.rows.gather(load.source.floats(frame_) + offset, row_step, step,
                          rows_, width_, out);
       return out;
     }
-    for (int64_t row = 0; row < rows_; ++row) {
-      const uint8_t* in = load.source.bytes(frame_) + offset + row * row_step;
-      for (int64_t i = 0; i < width_; ++i) {
-        out[row * width_ + i] = static_cast<float>(in[i * step] != 0);
-      }
+    const int64_t size = ElementSize(load.dtype);
+    const auto cast = [&](int64_t from, int64_t to, int64_t count) {
+      CastElements(load.dtype,
+                   load.source.bytes(frame_) + (offset + from) * size, DT_FLOAT,
+                   out + to, count, program_.isa);
+    };
+    const int64_t run = dense ? rows_ * width_ : step == 1 ? width_ : 1;
+    const int64_t repeats = dense || step != 0 ? 1 : width_;
+    for (int64_t i = 0; i < rows_ * width_; i += run * repeats) {
+      cast(i / width_ * row_step + i % width_ * step, i, run);
+      std::fill_n(out + i + 1, repeats - 1, out[i]);
     }
     return out;
   }
@@ -138,17 +146,19 @@ class Machine {
   void Execute(const SweepProgram::Instruction& instruction, int64_t at) {
     const int64_t count = rows_ * width_;
     const std::optional<size_t> result = instruction.result;
-    const bool to_bool = result && sweep_.bool_results[*result];
-    float* target =
-        result && !to_bool ? frame_.result<float>(*result) + at : nullptr;
+    const DataType type = result ? sweep_.result_types[*result] : DT_FLOAT;
+    float* target = result && type == DT_FLOAT
+                        ? frame_.result<float>(*result) + at
+                        : nullptr;
     float* out = target && !sweep_.streams ? target : buffer(instruction.out);
     const auto [x, y, z] = instruction.in;
     instruction.op.function({registers_[x], registers_[y], registers_[z]},
                             instruction.op.parameters, count, out);
     registers_[instruction.out] = out;
-    if (to_bool) {
-      std::transform(out, out + count, frame_.result<uint8_t>(*result) + at,
-                     [](float truth) { return truth != 0; });
+    if (type != DT_FLOAT) {
+      CastElements(DT_FLOAT, out, type,
+                   frame_.results[*result] + at * ElementSize(type), count,
+                   program_.isa);
     } else if (target && sweep_.streams) {
       sweep_.rows.stream(out, count, target);
     }
@@ -254,7 +264,7 @@ std::vector<Alias> Overwrites(const SweepProgram& program,
         std::ranges::any_of(program.loads, [&](const auto& load) {
           return load.view && load.source.operand() == i;
         });
-    if (!viewed && operands[i].dtype == results[0].dtype &&
+    if (!viewed && operands.has(i) && operands[i].dtype == results[0].dtype &&
         operands[i].shape == results[0].shape) {
       aliases.push_back({.kind = Alias::Kind::kOverwrite, .operand = i});
     }
@@ -294,15 +304,15 @@ absl::StatusOr<Launch> BindSweep(const SweepProgram& program, int threads,
   }
   strides.push_back(BroadcastStrides(kept, kept.size()));
 
-  std::vector<bool> bool_results;
+  std::vector<DataType> result_types;
   for (const ir::ValueType& result : results) {
-    bool_results.push_back(result.dtype == DT_BOOL);
+    result_types.push_back(result.dtype);
   }
   BoundSweep sweep = {.program = program,
                       .rows = RowRoutinesFor(program.isa),
                       .grid = TileGrid(space, strides),
                       .load_offsets = std::move(offsets),
-                      .bool_results = std::move(bool_results),
+                      .result_types = std::move(result_types),
                       .result_count = Product(result_dims),
                       .work = Product(space),
                       .accumulator = accumulator,

@@ -5,6 +5,7 @@
 #include "engine/cpu/kernel_support.h"
 #include "engine/cpu/sweep.h"
 #include "engine/cpu/sweep_program.h"
+#include "ir/ops/quantization.h"
 #include "ir/ops/registry.h"
 #include "ir/ops/structural.h"
 
@@ -37,12 +38,12 @@ absl::Status CheckBlocked(const Node& node, const KernelContext& context) {
                          [](int64_t axis) { return FromStart(axis, 4) == 1; }),
                  "the rank and the channels to be kept");
   }
-  return Needs(
-      std::ranges::all_of(node.operands(),
-                          [](const ir::Value* operand) {
-                            return ChannelsOf(operand->type).is_constant();
-                          }),
-      "known numbers of channels");
+  return Needs(std::ranges::all_of(
+                   node.operands(),
+                   [](const ir::Value* operand) {
+                     return !operand || ChannelsOf(operand->type).is_constant();
+                   }),
+               "known numbers of channels");
 }
 
 // What is broadcast along the channels stays plain.
@@ -69,7 +70,8 @@ void AddSweepKernels(KernelRegistry& registry) {
     const ir::OpTraits& traits = *op.traits;
     if (traits.kind != ir::OpKind::kElementwise &&
         traits.kind != ir::OpKind::kReduction &&
-        &traits != &ir::Fused::kTraits) {
+        &traits != &ir::Fused::kTraits && &traits != &ir::Quantize::kTraits &&
+        &traits != &ir::Dequantize::kTraits) {
       continue;
     }
     registry.Add(

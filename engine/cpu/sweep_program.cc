@@ -8,6 +8,7 @@
 #include "engine/cpu/strided_view.h"
 #include "ir/ops/activations.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/quantization.h"
 #include "ir/ops/structural.h"
 
 namespace ge::cpu {
@@ -23,6 +24,34 @@ bool FitsRegister(const Value* value) {
 
 VectorParameters Parameters(double first, double second = 0) {
   return {static_cast<float>(first), static_cast<float>(second)};
+}
+
+bool IsByte(DataType type) { return type == DT_UINT8 || type == DT_INT8; }
+
+// Registers hold narrow types as numbers, and loads cast any real type.
+std::optional<VectorOp> ToVectorConversion(const Node& node, Isa isa) {
+  const DataType from = node.operand(0)->type.dtype;
+  const DataType to = node.result()->type.dtype;
+  if (!node.result()->type.shape) return std::nullopt;
+  if (node.Is<ir::Cast>() && to == DT_FLOAT && !IsComplex(from)) {
+    return VectorOp{FindVectorFunction(isa, "Copy")};
+  }
+  if (node.Is<ir::Cast>() && from == DT_FLOAT &&
+      (to == DT_FLOAT16 || to == DT_BF16)) {
+    return VectorOp{
+        FindVectorFunction(isa, to == DT_BF16 ? "ToBfloat16" : "ToFloat16")};
+  }
+  if (!IsPerTensorQuantization(node)) return std::nullopt;
+  const bool has_zero = node.operand(2) != nullptr;
+  if (node.Is<ir::Dequantize>() && IsByte(from) && to == DT_FLOAT) {
+    return VectorOp{FindVectorFunction(isa, has_zero ? "Dequantize" : "Mul")};
+  }
+  if (node.Is<ir::Quantize>() && from == DT_FLOAT && IsByte(to)) {
+    return VectorOp{
+        FindVectorFunction(isa, has_zero ? "Quantize" : "QuantizeAroundZero"),
+        to == DT_INT8 ? Parameters(-128, 127) : Parameters(0, 255)};
+  }
+  return std::nullopt;
 }
 
 // A transpose that moves the last axis is left to the tiled copy.
@@ -73,7 +102,7 @@ class Compiler {
     if (registers_.contains(loaded)) return absl::OkStatus();
     GE_ASSIGN_OR_RETURN(Source source, Source::Of(value, step_));
     SweepProgram::Load load = {.source = std::move(source),
-                               .is_bool = value.type.dtype == DT_BOOL};
+                               .dtype = value.type.dtype};
     if (view != nullptr) {
       load.view = view->shared_op();
       for (size_t i = 1; i < view->operands().size(); ++i) {
@@ -93,7 +122,8 @@ class Compiler {
       return AddLoad(*node.operand(0), &node);
     }
     for (const Value* operand : node.operands()) {
-      if (!IsComputed(operand)) GE_RETURN_IF_ERROR(AddLoad(*operand, nullptr));
+      if (operand == nullptr || IsComputed(operand)) continue;
+      GE_RETURN_IF_ERROR(AddLoad(*operand, nullptr));
     }
     return absl::OkStatus();
   }
@@ -108,6 +138,7 @@ class Compiler {
     SweepProgram::Instruction instruction = {*ToVectorOp(node, program_.isa)};
     for (size_t i = 0; i < node.operands().size(); ++i) {
       const Value* operand = node.operand(i);
+      if (operand == nullptr) continue;
       instruction.in[i] = registers_.at(operand);
       const bool temporary = instruction.in[i] >= std::ssize(program_.loads);
       if (temporary && ++reads_[operand] == operand->uses().size() &&
@@ -156,6 +187,8 @@ class Compiler {
 }  // namespace
 
 std::optional<VectorOp> ToVectorOp(const Node& node, Isa isa) {
+  if (node.operands().empty()) return std::nullopt;
+  if (auto conversion = ToVectorConversion(node, isa)) return conversion;
   if (node.op().traits().kind != ir::OpKind::kElementwise ||
       !std::ranges::all_of(node.operands(), FitsRegister) ||
       !FitsRegister(node.result())) {
@@ -163,8 +196,8 @@ std::optional<VectorOp> ToVectorOp(const Node& node, Isa isa) {
   }
   std::string_view name = node.op().name();
   VectorParameters parameters = {};
-  if (const auto* cast = node.As<ir::Cast>()) {
-    name = cast->to == DT_BOOL ? "ToBool" : "Copy";
+  if (node.Is<ir::Cast>()) {
+    name = "ToBool";
   } else if (const auto* gelu = node.As<ir::Gelu>()) {
     if (gelu->approximate) name = "GeluTanh";
   } else if (const auto* clip = node.As<ir::Clip>()) {

@@ -31,7 +31,7 @@ struct SweepProgram {
 
   struct Load {
     Source source;
-    bool is_bool = false;
+    DataType dtype = DT_FLOAT;  // Any other is cast.
     // The op through which the source is read, if any, and the types of that
     // op's other operands, which are constants.
     ir::OpPtr view;

@@ -1,5 +1,6 @@
 // Depthwise convolutions and pooling: windows that stay inside a channel.
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <utility>
@@ -17,8 +18,9 @@ using ir::Node;
 // A band of padded input should stay in the L1 cache, in floats.
 constexpr int64_t kBandSize = 5 << 10;
 
-// Takes each channel block in bands of rows: copies a band with its padding,
-// then slides the window over that without a test for edges.
+// Takes each channel block in bands of rows. Unless the window is a common one,
+// it copies a band with its padding, and slides over that with no test for
+// edges.
 class BandSchedule {
  public:
   // What differs from band to band, given the band's channel block, and its
@@ -27,13 +29,19 @@ class BandSchedule {
                                         int64_t pixel, int64_t offset)>;
 
   BandSchedule(const WindowGeometry& window, int64_t channels, Isa isa,
-               float fill)
+               WindowMode mode)
       : window_(window),
         copy_(WindowRoutinesFor(isa).copy),
+        slide_(WindowRoutinesFor(isa).slide[static_cast<size_t>(mode)]),
         lanes_(LanesOf(isa)),
         blocks_(CeilDiv(channels, lanes_)),
         width_(Span(window.x, window.x.output)),
-        fill_(fill) {
+        fill_(mode == WindowMode::kMax ? -std::numeric_limits<float>::infinity()
+                                       : 0) {
+    if (window.y.dilation == 1 && window.x.dilation == 1) {
+      slide_in_place_ = WindowRoutinesFor(isa).find_in_place(
+          mode, window.x.size, window.x.stride, window.x.output);
+    }
     const int64_t fitting = kBandSize / lanes_ / width_ - Span(window.y, 1);
     // Shorter bands would spend their time on the rows that they share.
     const int64_t least = CeilDiv(Span(window.y, 1), window.y.stride);
@@ -48,11 +56,12 @@ class BandSchedule {
   }
 
   absl::StatusOr<int64_t> ScratchBytes(int threads) const {
+    if (slide_in_place_ != nullptr) return 0;
     return CountBytes(DT_FLOAT, Extents{threads, band_rows(), width_, lanes_});
   }
 
-  void Run(const Frame& frame, const float* input, WindowFunction slide,
-           Adjust adjust, const Epilogue* epilogue = nullptr) const {
+  void Run(const Frame& frame, const float* input, Adjust adjust,
+           const Epilogue* epilogue = nullptr) const {
     const int64_t planes = window_.batch * blocks_;
     const int64_t work = planes * window_.output_pixels() * lanes_;
     // Several bands make a task, since one may take well under a microsecond.
@@ -65,7 +74,8 @@ class BandSchedule {
       for (int64_t band = bands.begin; band < bands.end; ++band) {
         const int64_t plane = band / bands_;
         const Range rows = PartOf(window_.y.output, bands_, band % bands_);
-        CopyBand(input + plane * window_.input_pixels() * lanes_, rows, padded);
+        const PaddedCopy region = RegionOf(
+            input + plane * window_.input_pixels() * lanes_, rows, padded);
         const int64_t pixel = rows.begin * window_.x.output;
         const int64_t offset =
             (plane * window_.output_pixels() + pixel) * lanes_;
@@ -77,9 +87,15 @@ class BandSchedule {
                            .width = window_.x.output,
                            .out = frame.result<float>() + offset};
         adjust(pass, plane % blocks_, pixel, offset);
-        slide(pass);
-        if (epilogue)
+        if (slide_in_place_ != nullptr) {
+          slide_in_place_(region, window_.y.stride, pass);
+        } else {
+          copy_(region);
+          slide_(pass);
+        }
+        if (epilogue != nullptr) {
           epilogue->Activate(pass.out, pass.rows * pass.width * lanes_);
+        }
       }
     });
   }
@@ -89,21 +105,23 @@ class BandSchedule {
     return Span(window_.y, CeilDiv(window_.y.output, bands_));
   }
 
-  void CopyBand(const float* plane, Range rows, float* padded) const {
-    copy_({.plane = plane,
-           .plane_height = window_.y.input,
-           .plane_width = window_.x.input,
-           .top = rows.begin * window_.y.stride - window_.y.pad_before,
-           .left = -window_.x.pad_before,
-           .rows = Span(window_.y, rows.size()),
-           .width = width_,
-           .pixel_size = lanes_,
-           .fill = fill_,
-           .out = padded});
+  PaddedCopy RegionOf(const float* plane, Range rows, float* padded) const {
+    return {.plane = plane,
+            .plane_height = window_.y.input,
+            .plane_width = window_.x.input,
+            .top = rows.begin * window_.y.stride - window_.y.pad_before,
+            .left = -window_.x.pad_before,
+            .rows = Span(window_.y, rows.size()),
+            .width = width_,
+            .pixel_size = lanes_,
+            .fill = fill_,
+            .out = padded};
   }
 
   WindowGeometry window_;
   void (*copy_)(const PaddedCopy&);
+  WindowFunction slide_;
+  InPlaceWindowFunction slide_in_place_ = nullptr;
   int64_t lanes_;
   int64_t blocks_;
   int64_t width_;  // Of a padded row, in pixels.
@@ -117,12 +135,12 @@ absl::StatusOr<Launch> BindDepthwise(const std::shared_ptr<Convolution>& kernel,
                                      const ir::Types& results) {
   const Convolution& conv = *kernel;
   BandSchedule bands(conv.Geometry(operands, results), conv.output_channels(),
-                     conv.isa, /*fill=*/0);
+                     conv.isa, WindowMode::kDepthwise);
   GE_ASSIGN_OR_RETURN(const int64_t scratch, bands.ScratchBytes(conv.threads));
   auto run = [&conv, bands = std::move(bands)](const Frame& frame) {
     const int64_t taps = conv.filter_dims[2] * conv.filter_dims[3];
     bands.Run(
-        frame, conv.input.floats(frame), WindowRoutinesFor(conv.isa).depthwise,
+        frame, conv.input.floats(frame),
         [&](WindowPass& pass, int64_t block, int64_t /*pixel*/,
             int64_t offset) {
           pass.weights = Floats(conv.filter) + block * taps * conv.lanes;
@@ -200,15 +218,13 @@ struct PoolKernel {
                                     const ir::Types& /*results*/) const {
     const WindowGeometry window(op.window, operands[0], op.size);
     BandSchedule bands(window, operands[0].dim(1).value(), isa,
-                       is_max ? -std::numeric_limits<float>::infinity() : 0);
+                       is_max ? WindowMode::kMax : WindowMode::kAverage);
     GE_ASSIGN_OR_RETURN(const int64_t scratch, bands.ScratchBytes(threads));
-    const WindowRoutines& routines = WindowRoutinesFor(isa);
     auto run = [bands = std::move(bands),
-                slide = is_max ? routines.max : routines.average,
                 factors = is_max ? std::vector<float>()
                                  : AverageFactors(window, op.count_padding)](
                    const Frame& frame) {
-      bands.Run(frame, frame.operand<float>(0), slide,
+      bands.Run(frame, frame.operand<float>(0),
                 [&](WindowPass& pass, int64_t, int64_t pixel, int64_t) {
                   if (!factors.empty()) pass.weights = &factors[pixel];
                 });

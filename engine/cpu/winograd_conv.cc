@@ -2,10 +2,12 @@
 // 2.25 multiplications for each output where the direct form needs 9.
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <memory>
 #include <utility>
 
 #include "engine/cpu/convolution.h"
+#include "engine/cpu/panels.h"
 #include "engine/cpu/simd/gemm.h"
 #include "engine/cpu/simd/winograd.h"
 
@@ -19,10 +21,17 @@ constexpr int64_t kMaxBlockTiles = 5 * kTileRows;
 
 constexpr int64_t PointsOf(int64_t m) { return (m + 2) * (m + 2); }
 
-// Estimated cycles for each pair of an input and an output channel, for tiles
-// of m by m outputs; m = 1 stands for the direct form. The transformed filter
-// is up to four times larger, which decides the matter on small images.
-double Cost(int64_t m, const Node& conv, int64_t lanes) {
+// Tiles of m by m outputs; m = 1 stands for the direct form.
+struct Method {
+  int64_t m;
+  Dot dot = Dot::kFloat;
+};
+
+// Estimated cycles for each pair of an input and an output channel. The
+// transformed filter is up to four times larger, which decides the matter on
+// small images.
+double Cost(Method method, const Node& conv, int64_t lanes) {
+  const int64_t m = method.m;
   constexpr int64_t kAssumedExtent = 56;
   constexpr double kCyclesPerWeight = 0.5;
   constexpr double kCyclesPerPoint = 3;
@@ -36,8 +45,9 @@ double Cost(int64_t m, const Node& conv, int64_t lanes) {
   const auto weights = static_cast<double>(m == 1 ? 9 : PointsOf(m));
   const double vectors =
       weights * tiles_along(2) * tiles_along(3) / static_cast<double>(lanes);
-  const double arithmetic = vectors / 2;
-  const double traffic = weights * kCyclesPerWeight;
+  const auto word = static_cast<double>(ElementsPerWord(method.dot));
+  const double arithmetic = vectors / 2 / word;
+  const double traffic = weights * kCyclesPerWeight / word;
   const double transforms =
       m == 1
           ? 0
@@ -48,14 +58,18 @@ double Cost(int64_t m, const Node& conv, int64_t lanes) {
          kNotOverlapped * std::min(arithmetic, traffic) + transforms;
 }
 
-int64_t CheapestTileSide(const Node& conv, int64_t lanes) {
-  return std::ranges::min({1, 2, 4}, {},
-                          [&](int64_t m) { return Cost(m, conv, lanes); });
+// F(4x4, 3x3) magnifies rounding too much for bfloat16.
+Method CheapestMethod(const Node& conv, const KernelContext& context) {
+  const Dot dot = context.precision == DT_BF16 ? Dot::kBfloat16 : Dot::kFloat;
+  return std::ranges::min(
+      {Method{1, dot}, Method{2, dot}, Method{4}}, {},
+      [&](Method method) { return Cost(method, conv, LanesOf(context.isa)); });
 }
 
 struct WinogradConv {
-  Convolution conv;  // The filter is [panel][point][input channel][column].
+  Convolution conv;  // The filter is [panel][point][word of inputs][column].
   int64_t m;
+  Dot dot;
 
   absl::StatusOr<GeTensor> TransformFilter(const GeTensor& plain,
                                            const KernelContext& context) const;
@@ -87,7 +101,7 @@ absl::StatusOr<GeTensor> WinogradConv::TransformFilter(
       }
     }
   });
-  return points;
+  return dot == Dot::kFloat ? points : NarrowPanels(points, inputs, context);
 }
 
 // A task takes one block of tiles through some of the panels.
@@ -96,7 +110,8 @@ class BoundWinograd {
   BoundWinograd(const WinogradConv& kernel, const WindowGeometry& window)
       : conv_(kernel.conv),
         routines_(WinogradRoutinesFor(conv_.isa, kernel.m)),
-        multiply_(GemmFunctionFor(conv_.isa)),
+        multiply_(GemmFunctionFor(conv_.isa, kernel.dot)),
+        word_(ElementsPerWord(kernel.dot)),
         window_(window),
         m_(kernel.m),
         points_(PointsOf(kernel.m)),
@@ -152,6 +167,11 @@ class BoundWinograd {
           {window_.y.input, window_.x.input, tiles_per_row_, tiles.begin,
            tiles.size(), scratch + channel, input_stride_, inputs_});
     }
+    for (int64_t point = 0; word_ > 1 && point < points_; ++point) {
+      float* rows = scratch + point * input_stride_;
+      Narrow({rows, inputs_, tiles.size(), conv_.input_channels(), rows,
+              inputs_ / word_});
+    }
     for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
       const int64_t first = panel * panel_width_;
       const int64_t columns = std::min(panel_width_, outputs_ - first);
@@ -173,8 +193,8 @@ class BoundWinograd {
                 int64_t columns, float* sums) const {
     const std::span weights = ElementsOf<float>(conv_.filter);
     const std::array<GemmSegment, 1> depth = {
-        {{.length = conv_.input_channels()}}};
-    const size_t size = conv_.input_channels() * panel_width_;
+        {{.length = CeilDiv(conv_.input_channels(), word_)}}};
+    const size_t size = depth[0].length * panel_width_;
     for (int64_t point = 0; point < points_; ++point) {
       const size_t at = (panel * points_ + point) * size;
       multiply_(
@@ -182,7 +202,7 @@ class BoundWinograd {
            .columns = columns,
            .segments = depth,
            .a = inputs + point * input_stride_,
-           .a_stride = inputs_,
+           .a_stride = inputs_ / word_,
            .b = &weights[at],
            .b_stride = panel_width_,
            .c = sums + point * output_stride_,
@@ -211,6 +231,7 @@ class BoundWinograd {
   const Convolution& conv_;
   const WinogradRoutines& routines_;
   GemmFunction multiply_;
+  int64_t word_;  // In elements.
   WindowGeometry window_;
   int64_t m_;
   int64_t points_;
@@ -235,7 +256,7 @@ absl::StatusOr<Launch> WinogradConv::Bind(const ir::Operands& operands,
       operands, results);
 }
 
-absl::Status Check(const Node& node, const KernelContext& context) {
+absl::Status Check(Dot dot, const Node& node, const KernelContext& context) {
   GE_RETURN_IF_ERROR(Needs(context.winograd, "to be switched on"));
   GE_RETURN_IF_ERROR(Convolution::Check(node));
   const Node& anchor = AnchorOf(node);
@@ -247,33 +268,42 @@ absl::Status Check(const Node& node, const KernelContext& context) {
                                std::ranges::all_of(op.window.strides, is_one) &&
                                std::ranges::all_of(op.window.dilations, is_one),
                            "a dense 3x3 filter with stride 1"));
-  return Needs(filter.dim(1).value() >= kMaxLanes &&
-                   CheapestTileSide(anchor, LanesOf(context.isa)) > 1,
-               "enough channels and pixels to pay");
+  const Method method = CheapestMethod(anchor, context);
+  return Needs(
+      filter.dim(1).value() >= kMaxLanes && method.m > 1 && method.dot == dot,
+      "enough channels and pixels to pay");
 }
 
 absl::StatusOr<Binder> Create(const Node& node, KernelContext& context) {
   const Node& anchor = AnchorOf(node);
   auto kernel = std::make_shared<WinogradConv>();
   GE_ASSIGN_OR_RETURN(kernel->conv, Convolution::Create(node, context));
-  kernel->m = CheapestTileSide(anchor, kernel->conv.lanes);
+  const Method method = CheapestMethod(anchor, context);
+  kernel->m = method.m;
+  kernel->dot = method.dot;
   GE_ASSIGN_OR_RETURN(
       kernel->conv.filter,
-      context.weights.Get(*anchor.operand(1), StrCat("winograd ", kernel->m),
-                          [&](const GeTensor& plain) {
-                            return kernel->TransformFilter(plain, context);
-                          }));
+      context.weights.Get(
+          *anchor.operand(1),
+          StrCat("winograd ", method.m, " ", ElementsPerWord(method.dot)),
+          [&](const GeTensor& plain) {
+            return kernel->TransformFilter(plain, context);
+          }));
   return std::bind_front(&WinogradConv::Bind, std::move(kernel));
 }
 
 }  // namespace
 
 void AddWinogradKernels(KernelRegistry& registry) {
-  registry.Add({.key = Float32Key("Conv", FORMAT_NC1HWC0, "winograd"),
-                .check = Check,
-                .create = Create,
-                .packs_operand = IsFirstOperand,
-                .packs_weights = true});
+  const auto add = [&](DataType precision, const char* alias, Dot dot) {
+    registry.Add({.key = KeyOf("Conv", precision, FORMAT_NC1HWC0, alias),
+                  .check = std::bind_front(Check, dot),
+                  .create = Create,
+                  .packs_operand = IsFirstOperand,
+                  .packs_weights = true});
+  };
+  add(DT_FLOAT, "winograd", Dot::kFloat);
+  add(DT_BF16, "winograd_bf16", Dot::kBfloat16);
 }
 
 }  // namespace ge::cpu

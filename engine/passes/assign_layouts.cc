@@ -38,6 +38,9 @@ class LayoutAssigner {
                           Plain(graph_.outputs()[i].value, nullptr));
       graph_.SetOutput(i, plain);
     }
+    for (Node* node : bypassed_) {
+      if (!node->result()->is_used()) graph_.RemoveNode(*node);
+    }
     graph_.RemoveUnusedConstants();
     return absl::OkStatus();
   }
@@ -67,6 +70,10 @@ class LayoutAssigner {
   absl::Status Assign(Node& node) {
     if (node.Is<ir::TransData>() ||
         node.op().traits().kind == ir::OpKind::kShapeQuery) {
+      return absl::OkStatus();
+    }
+    // A transpose unpacks as it goes.
+    if (node.Is<ir::Transpose>() && IsBlocked(node.operand(0))) {
       return absl::OkStatus();
     }
     GE_RETURN_IF_ERROR(KeepReducedAxes(node));
@@ -122,6 +129,19 @@ class LayoutAssigner {
     GE_ASSIGN_OR_RETURN(Value * image, Plain(value, before));
     Value*& blocked = blocked_of_[image];
     if (blocked != nullptr) return blocked;
+    if (Node* producer = image->producer();
+        producer && producer->Is<ir::Transpose>() && image->type.rank() == 4 &&
+        !producer->operand(0)->constant()) {
+      // And it packs as it goes.
+      GE_ASSIGN_OR_RETURN(
+          blocked, Apply(producer->shared_op(), producer->operand(0), before));
+      blocked->producer()->name = producer->name;
+      blocked->producer()->sources = producer->sources;
+      GE_ASSIGN_OR_RETURN(blocked->type,
+                          StoredAs(blocked->type, FORMAT_NCHW, blocked_));
+      bypassed_.push_back(producer);
+      return blocked;
+    }
     if (const int64_t missing = 4 - image->type.rank(); missing > 0) {
       const ir::Unsqueeze lead = {ir::emit::AxisRange(0, missing)};
       GE_ASSIGN_OR_RETURN(image, Apply(MakeOp(lead), image, before));
@@ -156,6 +176,8 @@ class LayoutAssigner {
   // Each conversion is made once, before its first reader.
   std::map<const Value*, Value*> plain_;
   std::map<const Value*, Value*> blocked_of_;
+  // Transposes that now have a twin with a blocked result.
+  std::vector<Node*> bypassed_;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "engine/passes/passes.h"
+#include "ir/ops/quantization.h"
 #include "ir/passes/rewriter.h"
 
 namespace ge::engine {
@@ -7,7 +8,9 @@ ir::Pass DecomposePass(const KernelContext& context) {
   const auto decompose = [&context](ir::Node& root, ir::Rewriter& rewriter) {
     const ir::OpTraits& traits = root.op().traits();
     // In other types the parts would be references too, and round more often.
-    if (root.result()->type.dtype != DT_FLOAT || !root.result()->type.shape ||
+    const ir::Value* real =
+        root.Is<ir::Quantize>() ? root.operand(0) : root.result();
+    if (real->type.dtype != DT_FLOAT || !root.result()->type.shape ||
         traits.max_operands == ir::kVariadic ||
         SelectTunedKernel(root, FORMAT_ND, context) != nullptr) {
       return;

@@ -75,7 +75,7 @@ Value* Interleave(ir::Builder& b, Value* sums, const Phases& phases) {
 
 void Lower(ir::Node& root, ir::Rewriter& rewriter) {
   const auto* op = root.As<ir::ConvTranspose>();
-  if (op == nullptr || root.result()->type.dtype != DT_FLOAT) return;
+  if (op == nullptr || root.result()->type.dtype == DT_DOUBLE) return;
   const auto filter = root.operand(1)->type.StaticShape();
   const int64_t axes = root.operand(0)->type.rank() - 2;
   if (!filter || axes < 1 || axes > 2 || std::ranges::count(*filter, 0) > 0 ||

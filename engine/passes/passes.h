@@ -18,6 +18,20 @@ ir::Pass LowerConvTransposePass();
 // Gives one-dimensional convolutions and pools a second axis of extent 1.
 ir::Pass LiftWindowsPass();
 
+// Turns convolutions and products of dequantised bytes into integer ones. It
+// must see the weights before they are folded.
+ir::Pass RecognizeQuantizedPass();
+
+// Gives integer products the types and the epilogue that their kernels take.
+ir::Pass PrepareIntegerProductsPass(const KernelContext& context);
+
+// Computes float16 and bfloat16 ops in float32, and rounds each result.
+ir::Pass WidenPass();
+
+// Keeps lifted sequences as images between their convolutions, and turns
+// convolutions of volumes and shuffles of channels into ops on images.
+ir::Pass KeepImagesPass();
+
 // Replaces a float32 composite op that no tuned kernel takes by its parts.
 ir::Pass DecomposePass(const KernelContext& context);
 

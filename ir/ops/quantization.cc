@@ -138,6 +138,16 @@ Value* Dequantize::Decompose(Builder& b, const Values& in) const {
                     dtype);
 }
 
+bool IsPerTensorQuantization(const Node& node) {
+  const auto is_single = [&](const Value* parameter) {
+    return parameter == nullptr ||
+           (parameter->type.ElementCount() == 1 &&
+            parameter->type.rank() <= node.operand(0)->type.rank());
+  };
+  return (node.Is<Quantize>() || node.Is<Dequantize>()) &&
+         is_single(node.operand(1)) && is_single(node.operand(2));
+}
+
 absl::StatusOr<ValueType> IntegerMatMul::Infer(const Operands& in) const {
   return InferIntegerProduct(MatMul{}, in);
 }

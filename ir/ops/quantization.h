@@ -48,20 +48,29 @@ struct Dequantize {
   Value* Decompose(Builder& b, const Values& in) const;
 };
 
+class Node;
+// Whether `node` is one of those two with a single scale and zero point, which
+// makes it elementwise.
+bool IsPerTensorQuantization(const Node& node);
+
 // These two take (a, b, a_zero?, b_zero?): integers of at most 8 bits, signed
 // or not, and zero points of the same types that broadcast to them. They give
 // the exact int32 product of a - a_zero and b - b_zero.
 struct IntegerMatMul {
-  static constexpr OpTraits kTraits = {
-      .name = "IntegerMatMul", .min_operands = 2, .max_operands = 4};
+  static constexpr OpTraits kTraits = {.name = "IntegerMatMul",
+                                       .kind = OpKind::kContraction,
+                                       .min_operands = 2,
+                                       .max_operands = 4};
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   Value* Decompose(Builder& b, const Values& in) const;
 };
 
 // Padding stands for 0, so it holds the zero point.
 struct IntegerConv {
-  static constexpr OpTraits kTraits = {
-      .name = "IntegerConv", .min_operands = 2, .max_operands = 4};
+  static constexpr OpTraits kTraits = {.name = "IntegerConv",
+                                       .kind = OpKind::kContraction,
+                                       .min_operands = 2,
+                                       .max_operands = 4};
   Conv conv;
   void Fields(AttributeVisitor& visit) { conv.Fields(visit); }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;

@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "ir/ops/contractions.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/quantization.h"
 #include "ir/ops/shapes.h"
 #include "ir/ops/structural.h"
 #include "ir/passes/shape_utils.h"
@@ -30,8 +30,10 @@ bool IsReader(const Node& node) {
 }
 
 Role RoleByKind(const Node& node) {
-  if (node.Is<Conv>() || node.Is<MatMul>()) return Role::kAnchor;
-  if (IsKind(&node, OpKind::kElementwise)) return Role::kElementwise;
+  if (IsKind(&node, OpKind::kContraction)) return Role::kAnchor;
+  if (IsKind(&node, OpKind::kElementwise) || IsPerTensorQuantization(node)) {
+    return Role::kElementwise;
+  }
   if (IsReader(node)) return Role::kReader;
   return ReducedAxes(node) && IsPlain(node) ? Role::kReduction : Role::kNone;
 }

@@ -2,6 +2,7 @@
 #include <utility>
 #include <vector>
 
+#include "ir/ops/quantization.h"
 #include "ir/passes/fusion_group.h"
 #include "ir/passes/passes.h"
 
@@ -74,7 +75,22 @@ class Grouper {
       if (readers.empty()) closed = members.size();
     }
     members.resize(closed);
+    AddDequantizedOperands(members);
     return members;
+  }
+
+  // So that a quantised residual is read in bytes.
+  void AddDequantizedOperands(Members& members) const {
+    for (size_t i = members.size(); i-- > 1;) {
+      for (Node* producer : ProducersOf(*members[i])) {
+        const Value& result = *producer->result();
+        if (producer->Is<Dequantize>() && !Contains(members, producer) &&
+            result.sole_consumer() && members.size() < kMaxFusedNodes &&
+            SameDomain(result.type, members[0]->result()->type)) {
+          members.insert(members.begin() + static_cast<int64_t>(i), producer);
+        }
+      }
+    }
   }
 
   // Takes producers, the latest first, whose results only the group reads.

@@ -1,6 +1,7 @@
 #include "unittest/engine/engine_testing.h"
 
 #include <memory>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -10,12 +11,24 @@
 
 namespace ge::engine {
 
+namespace {
+
+// Gives 8-bit integers their whole range.
+void SpreadBytes(GeTensor& tensor) {
+  if (TypeOf(tensor) != DT_INT8 && TypeOf(tensor) != DT_UINT8) return;
+  std::mt19937 random(tensor.GetData().size());
+  for (uint8_t& byte : MutableElementsOf<uint8_t>(tensor)) byte = random();
+}
+
+}  // namespace
+
 ir::Graph WithRandomWeights(std::string_view text) {
   ir::Graph graph = ir::ParseOrDie(text);
   for (ir::Value* outline : graph.constants()) {
     if (outline->constant()->has_data()) continue;
-    const GeTensor data = ir::RandomTensor(
+    GeTensor data = ir::RandomTensor(
         outline->type.dtype, *outline->type.StaticShape(), outline->id() + 100);
+    SpreadBytes(data);
     graph.ReplaceUses(
         *outline,
         *graph.AddConstant(std::make_shared<const ir::Constant>(data)));
@@ -43,7 +56,12 @@ void ExpectMatchesReference(std::string_view text, std::string_view kernel,
                             const ir::SymbolValues& symbols, double tolerance) {
   SCOPED_TRACE(std::string(text));
   const ir::Graph graph = WithRandomWeights(text);
-  const ir::Data inputs = RandomInputs(graph, symbols);
+  ir::Data inputs = RandomInputs(graph, symbols);
+  for (ir::Datum& input : inputs) {
+    GeTensor tensor = input.tensor();
+    SpreadBytes(tensor);
+    input = tensor;
+  }
   ASSERT_OK_AND_ASSIGN(const ir::Data expected, EvaluateGraph(graph, inputs));
   for (const Isa isa : SupportedIsas()) {
     for (const int threads : {1, 3}) {

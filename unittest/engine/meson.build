@@ -1,6 +1,7 @@
 suites += {
   'engine': files(
     'cpu/convolution_test.cc',
+    'cpu/precision_test.cc',
     'cpu/sweep_test.cc',
     'cpu/transformer_test.cc',
     'engine_testing.cc',

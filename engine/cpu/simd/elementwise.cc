@@ -5,6 +5,8 @@
 #include <cmath>
 #include <string_view>
 
+#include "formats/cast.h"
+
 // clang-format off
 #include "base/simd_targets.h"
 #undef HWY_TARGET_INCLUDE
@@ -22,6 +24,11 @@ HWY_INLINE Vector AsNumber(hn::Mask<Tag> truth) {
 }
 HWY_INLINE Vector HardSigmoid(Vector x, Vector slope, Vector offset) {
   return Clamp(hn::MulAdd(x, slope, offset), Splat(0), Splat(1));
+}
+// As a cast to an integer does.
+HWY_INLINE Vector Saturate(Vector x, Vector min, Vector max) {
+  return hn::IfThenZeroElse(hn::IsNaN(x), hn::Min(hn::Max(x, min), max)) +
+         Splat(0);
 }
 HWY_INLINE Vector GeluTanh(Vector x) {
   constexpr float kScale = 2 * 0.7978845608F;
@@ -74,6 +81,14 @@ GE_UNARY(HardSigmoid, HardSigmoid(x, p, q))
 GE_UNARY(HardSwish, x * HardSigmoid(x, Splat(1.0F / 6), Splat(0.5F)))
 GE_MAP(Where, (Vector x, Vector y, Vector z),
        hn::IfThenElse(x == Splat(0), z, y), in[0], in[1], in[2])
+GE_UNARY(Ceil, hn::Ceil(x))
+GE_UNARY(Floor, hn::Floor(x))
+GE_UNARY(Round, hn::Round(x))
+GE_BINARY(QuantizeAroundZero, Saturate(hn::Round(x / y), p, q))
+GE_MAP(Quantize, (Vector x, Vector y, Vector z),
+       Saturate(hn::Round(x / y) + z, p, q), in[0], in[1], in[2])
+GE_MAP(Dequantize, (Vector x, Vector y, Vector z), (x - z) * y,
+       in[0], in[1], in[2])
 // clang-format on
 #undef GE_BINARY
 #undef GE_UNARY
@@ -89,6 +104,17 @@ void MapPow(const VectorOperands& in, const VectorParameters& /*parameters*/,
             int64_t count, float* out) {
   std::transform(in[0], in[0] + count, in[1], out, powf);
 }
+template <DataType kType>
+void MapRoundTo(const VectorOperands& in,
+                const VectorParameters& /*parameters*/, int64_t count,
+                float* out) {
+  std::array<uint16_t, 512> narrow;
+  for (int64_t i = 0; i < count; i += std::ssize(narrow)) {
+    const int64_t length = std::min(std::ssize(narrow), count - i);
+    CastElements(DT_FLOAT, in[0] + i, kType, narrow.data(), length, kIsa);
+    CastElements(kType, narrow.data(), DT_FLOAT, out + i, length, kIsa);
+  }
+}
 float Softplus(float x) {
   return std::max(x, 0.0F) + std::log1p(std::exp(-std::abs(x)));
 }
@@ -103,15 +129,16 @@ VectorFunction Find(std::string_view name) {
       {"Add", MapAdd},
       {"And", MapMul},
       {"Atan", MapEach<atanf>},
-      {"Ceil", MapEach<ceilf>},
+      {"Ceil", MapCeil},
       {"Clip", MapClip},
       {"Copy", MapCopy},
       {"Cos", MapEach<cosf>},
+      {"Dequantize", MapDequantize},
       {"Div", MapDiv},
       {"Equal", MapEqual},
       {"Erf", MapErf},
       {"Exp", MapExp},
-      {"Floor", MapEach<floorf>},
+      {"Floor", MapFloor},
       {"Gelu", MapGelu},
       {"GeluTanh", MapGeluTanh},
       {"HardSigmoid", MapHardSigmoid},
@@ -128,8 +155,10 @@ VectorFunction Find(std::string_view name) {
       {"Not", MapNot},
       {"Or", MapMax},
       {"Pow", MapPow},
+      {"Quantize", MapQuantize},
+      {"QuantizeAroundZero", MapQuantizeAroundZero},
       {"Relu", MapRelu},
-      {"Round", MapEach<nearbyintf>},
+      {"Round", MapRound},
       {"Sigmoid", MapSigmoid},
       {"Silu", MapSilu},
       {"Sin", MapEach<sinf>},
@@ -137,7 +166,9 @@ VectorFunction Find(std::string_view name) {
       {"Sqrt", MapSqrt},
       {"Sub", MapSub},
       {"Tanh", MapTanh},
+      {"ToBfloat16", MapRoundTo<DT_BF16>},
       {"ToBool", MapToBool},
+      {"ToFloat16", MapRoundTo<DT_FLOAT16>},
       {"Where", MapWhere},
       {"Xor", MapXor},
   });

@@ -18,8 +18,10 @@ using VectorFunction = void (*)(const VectorOperands& in,
                                 const VectorParameters& parameters,
                                 int64_t count, float* out);
 
-// By the op's name, or "GeluTanh", "ToBool" or "Copy". Null if there is none.
-// Parameters are the op's attributes, in order.
+// By the op's name, or "GeluTanh", "QuantizeAroundZero", "Copy", or for a cast
+// "ToBool", "ToFloat16" or "ToBfloat16".
+// Null if there is none. Parameters are the op's attributes, in order, or the
+// range of a quantised type.
 VectorFunction FindVectorFunction(Isa isa, std::string_view name);
 
 }  // namespace ge::cpu

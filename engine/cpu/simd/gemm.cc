@@ -1,163 +1,139 @@
+// Products whose sums are floats.
 #include "engine/cpu/simd/gemm.h"
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <utility>
 
-#include "base/checked_math.h"
+#include "engine/cpu/simd/byte_gemm.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 // clang-format off
 #include "base/simd_targets.h"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/cpu/simd/gemm.cc"
 #include <hwy/foreach_target.h>  // IWYU pragma: keep
-#include "engine/cpu/simd/vectors-inl.h"
+#include "engine/cpu/simd/gemm-inl.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
 namespace ge::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kPanelVectors = PanelVectorsOf(kIsa);
-constexpr int64_t kPanelWidth = PanelWidthOf(kIsa);
-constexpr int64_t kCacheLine = 64;
-
-// Where one tile of a panel is.
-struct Tile {
-  std::array<const float*, kTileRows> a;
-  float* c;
-  const float* addend;
-  int64_t row_stride;
-  int64_t vector_stride;
-  const char* prefetch;
-  int64_t prefetch_step;  // In bytes, for each step along the inner dimension.
+struct FloatStep {
+  static HWY_INLINE Vector Add(Vector sum, Vector a, Vector b) {
+    return hn::MulAdd(a, b, sum);
+  }
 };
-
-template <int kRows, int kVectors>
-HWY_INLINE void FinishTile(const Finish& finish, const Tile& tile,
-                           Vector (&sums)[kRows][kVectors]) {
-  const Vector min = Splat(finish.min);
-  const Vector max = Splat(finish.max);
-  const bool clamps = finish.clamps();
-  float* const c = tile.c;
-  const float* const addend = tile.addend;
-  const int64_t row_stride = tile.row_stride;
-  const int64_t vector_stride = tile.vector_stride;
-  GE_UNROLL for (int v = 0; v < kVectors; ++v) {
-    GE_UNROLL for (int r = 0; r < kRows; ++r) {
-      const int64_t at = r * row_stride + v * vector_stride;
-      Vector sum = sums[r][v];
-      if (addend != nullptr) sum += Load(addend + at);
-      Store(clamps ? Clamp(sum, min, max) : sum, c + at);
-    }
-  }
-}
-
-template <int kRows, int kVectors>
-void MultiplyTile(const GemmPanel& panel, const Tile& tile) {
-  Vector sums[kRows][kVectors];
-  const float* const bias = panel.finish.bias;
-  GE_UNROLL for (int v = 0; v < kVectors; ++v) {
-    const Vector start = bias ? Load(bias + v * kLanes) : Splat(0);
-    GE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
-  }
-  const float* a[kRows];
-  GE_UNROLL for (int r = 0; r < kRows; ++r) a[r] = tile.a[r];
-  const char* prefetch = tile.prefetch;
-  const int64_t prefetch_step = tile.prefetch_step;
-  const int64_t b_stride = panel.b_stride;
-
-  for (const GemmSegment& segment : panel.segments) {
-    const float* b = panel.b + segment.b_row * b_stride;
-    const int64_t end = segment.a_offset + segment.length;
-    for (int64_t k = segment.a_offset; k < end; ++k, b += b_stride) {
-      __builtin_prefetch(prefetch, /*rw=*/0, /*locality=*/2);
-      prefetch += prefetch_step;
-      Vector weights[kVectors];
-      GE_UNROLL for (int v = 0; v < kVectors; ++v) {
-        weights[v] = Load(b + v * kLanes);
-      }
-      GE_UNROLL for (int r = 0; r < kRows; ++r) {
-        const Vector x = Splat(a[r][k]);
-        GE_UNROLL for (int v = 0; v < kVectors; ++v) {
-          sums[r][v] = hn::MulAdd(x, weights[v], sums[r][v]);
-        }
-      }
-    }
-  }
-  FinishTile(panel.finish, tile, sums);
-}
-
-using TileFunction = void (*)(const GemmPanel&, const Tile&);
-
-template <size_t... kIndex>
-constexpr auto MakeTileFunctions(std::index_sequence<kIndex...>) {
-  return std::array<TileFunction, sizeof...(kIndex)>{
-      MultiplyTile<kIndex / kPanelVectors + 1, kIndex % kPanelVectors + 1>...};
-}
-constexpr auto kTileFunctions =
-    MakeTileFunctions(std::make_index_sequence<kTileRows * kPanelVectors>());
 
 // Rows that end inside a vector go through a buffer. Only matrices have them,
 // so the columns are contiguous.
-void MultiplyRaggedTile(TileFunction multiply, const GemmPanel& panel,
-                        const Tile& tile, int64_t rows) {
+void MultiplyRaggedTile(TileFunction multiply, const Tile& tile, int64_t rows,
+                        int64_t columns) {
   std::array<float, kTileRows * kPanelWidth> buffer = {};
   Tile buffered = tile;
   buffered.c = buffer.data();
   buffered.row_stride = kPanelWidth;
-  if (tile.addend != nullptr) {
-    buffered.addend = buffer.data();
+  if (tile.finish.addend != nullptr) {
+    buffered.finish.addend = buffer.data();
     for (int64_t r = 0; r < rows; ++r) {
-      std::copy_n(tile.addend + r * tile.row_stride, panel.columns,
+      std::copy_n(tile.finish.addend + r * tile.row_stride, columns,
                   &buffer[r * kPanelWidth]);
     }
   }
-  multiply(panel, buffered);
+  multiply(buffered);
   for (int64_t r = 0; r < rows; ++r) {
-    std::copy_n(&buffer[r * kPanelWidth], panel.columns,
+    std::copy_n(&buffer[r * kPanelWidth], columns,
                 tile.c + r * tile.row_stride);
   }
 }
 
+template <typename Step>
 void Multiply(const GemmPanel& panel) {
   const int64_t vectors = CeilDiv(panel.columns, kLanes);
-  const int64_t tiles = CeilDiv(panel.rows, kTileRows);
-  int64_t depth = 0;
-  for (const GemmSegment& segment : panel.segments) depth += segment.length;
-  const auto upcoming = static_cast<int64_t>(panel.upcoming.size_bytes());
-  Tile tile = {
-      .row_stride = panel.c_row_stride,
-      .vector_stride = panel.c_vector_stride,
-      .prefetch = reinterpret_cast<const char*>(
-          upcoming > 0 ? panel.upcoming.data() : panel.b),
-      .prefetch_step = std::min(
-          kCacheLine, CeilDiv(upcoming, std::max<int64_t>(tiles * depth, 1)))};
-
-  // Tiles differ by one row at most, since a short one wastes its loads of B.
-  const int64_t fewest = panel.rows / tiles;
-  const int64_t taller = panel.rows % tiles;
-  for (int64_t i = 0, row = 0; i < tiles; ++i) {
-    const int64_t rows = fewest + (i < taller ? 1 : 0);
-    for (int64_t r = 0; r < rows; ++r) {
-      tile.a[r] = panel.a + (panel.a_offsets ? panel.a_offsets[row + r]
-                                             : (row + r) * panel.a_stride);
-    }
-    const int64_t at = row * panel.c_row_stride;
+  ForEachTile(panel, [&](Tile& tile, int64_t rows, int64_t at) HWY_ATTR {
     tile.c = panel.c + at;
-    tile.addend = panel.finish.addend ? panel.finish.addend + at : nullptr;
-    const TileFunction multiply =
-        kTileFunctions[(rows - 1) * kPanelVectors + vectors - 1];
+    if (panel.finish.addend) tile.finish.addend = panel.finish.addend + at;
+    const TileFunction multiply = TileFunctionFor<Step>(rows, vectors);
     if (panel.columns % kLanes == 0) {
-      multiply(panel, tile);
+      multiply(tile);
     } else {
-      MultiplyRaggedTile(multiply, panel, tile, rows);
+      MultiplyRaggedTile(multiply, tile, rows, panel.columns);
     }
-    tile.prefetch += tile.prefetch_step * depth;
-    row += rows;
+  });
+}
+
+struct Routines {
+  GemmFunction floats;
+  GemmFunction bfloat16 = nullptr;
+  void (*narrow)(const Narrowing&) = nullptr;
+  void (*narrow_row_pairs)(const Narrowing&) = nullptr;
+};
+
+#if HWY_TARGET == HWY_AVX3
+
+// The bfloat16 instructions are written out, since their intrinsics would need
+// a target of their own for all the code around them.
+struct Bfloat16Step {
+  static HWY_INLINE Vector Add(Vector sum, Vector a, Vector b) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    return sum;
+  }
+};
+
+// The elements of `low` and then those of `high`.
+HWY_INLINE __m512i ToBfloat16(Vector low, Vector high) {
+  __m512i halves;
+  asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(halves) : "v"(low.raw), "v"(high.raw));
+  return halves;
+}
+
+void NarrowRows(const Narrowing& given) {
+  const Narrowing n = given;  // A copy, which stores cannot change.
+  const int64_t whole = n.count / (2 * kLanes) * kLanes;
+  const int64_t rest = n.count - 2 * whole;
+  const auto low = hn::FirstN(Tag(), rest);
+  const auto high = hn::FirstN(Tag(), std::max<int64_t>(rest - kLanes, 0));
+  const auto words = hn::FirstN(Tag(), CeilDiv(rest, int64_t{2}));
+  for (int64_t row = 0; row < n.rows; ++row) {
+    const float* in = n.in + row * n.in_stride;
+    float* out = n.out + row * n.out_stride;
+    for (int64_t i = 0; i < whole; i += kLanes, in += 2 * kLanes) {
+      _mm512_storeu_si512(out + i, ToBfloat16(Load(in), Load(in + kLanes)));
+    }
+    if (rest == 0) continue;
+    _mm512_mask_storeu_epi32(
+        out + whole, words.raw,
+        ToBfloat16(hn::MaskedLoad(low, Tag(), in),
+                   hn::MaskedLoad(high, Tag(), in + kLanes)));
   }
 }
+
+void NarrowPairsOfRows(const Narrowing& given) {
+  const Narrowing n = given;
+  std::array<uint16_t, 2 * kLanes> order;
+  for (size_t i = 0; i < order.size(); ++i) order[i] = i / 2 + i % 2 * kLanes;
+  const __m512i interleave = _mm512_loadu_si512(order.data());
+  for (int64_t row = 0; row < n.rows; row += 2) {
+    const float* in = n.in + row * n.in_stride;
+    for (int64_t i = 0; i < n.count; i += kLanes) {
+      const Vector next =
+          row + 1 < n.rows ? Load(in + n.in_stride + i) : Splat(0);
+      _mm512_storeu_si512(
+          n.out + row / 2 * n.out_stride + i,
+          _mm512_permutexvar_epi16(interleave, ToBfloat16(Load(in + i), next)));
+    }
+  }
+}
+
+constexpr Routines kRoutines = {Multiply<FloatStep>, Multiply<Bfloat16Step>,
+                                NarrowRows, NarrowPairsOfRows};
+#else
+constexpr Routines kRoutines = {Multiply<FloatStep>};
+#endif
 
 }  // namespace
 }  // namespace ge::cpu::HWY_NAMESPACE
@@ -165,8 +141,50 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace ge::cpu {
+namespace {
 
-GemmFunction GemmFunctionFor(Isa isa) { return GE_SIMD_SELECT(isa, Multiply); }
+struct DotFeatures {
+  bool avx512_bf16 = false;
+  bool avx512_vnni = false;
+  bool avx_vnni = false;
+};
+
+DotFeatures ReadFeatures() {
+  DotFeatures features;
+#if defined(__x86_64__)
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) == 0) return features;
+  features.avx512_vnni = (ecx >> 11 & 1) != 0;
+  if (eax == 0) return features;
+  __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx);
+  features.avx_vnni = (eax >> 4 & 1) != 0;
+  features.avx512_bf16 = (eax >> 5 & 1) != 0;
+#endif
+  return features;
+}
+
+}  // namespace
+
+bool HasDot(Isa isa, Dot dot) {
+  static const DotFeatures kHas = ReadFeatures();
+  if (dot == Dot::kBfloat16) return isa == Isa::kAvx512 && kHas.avx512_bf16;
+  return dot != Dot::kBytes || (isa == Isa::kAvx512 && kHas.avx512_vnni) ||
+         (isa == Isa::kAvx2 && kHas.avx_vnni);
+}
+
+GemmFunction GemmFunctionFor(Isa isa, Dot dot) {
+  if (IsOfBytes(dot)) return ByteGemmFunctionFor(isa, dot);
+  if (dot == Dot::kFloat) return *GE_SIMD_SELECT(isa, kRoutines.floats);
+  return *GE_SIMD_SELECT(isa, kRoutines.bfloat16);
+}
+
+void Narrow(const Narrowing& narrowing) {
+  (*GE_SIMD_SELECT(Isa::kAvx512, kRoutines.narrow))(narrowing);
+}
+
+void NarrowRowPairs(const Narrowing& narrowing) {
+  (*GE_SIMD_SELECT(Isa::kAvx512, kRoutines.narrow_row_pairs))(narrowing);
+}
 
 }  // namespace ge::cpu
 #endif

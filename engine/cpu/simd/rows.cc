@@ -58,22 +58,42 @@ HWY_INLINE Vector MaxOfRow(const float* in, int64_t count) {
   return hn::MaxOfLanes(Tag(), FoldWith<QuickMaximum>(in, count));
 }
 
-void Softmax(const float* in, float scale, const float* addend, int64_t count,
-             float* out) {
-  const Vector factor = Splat(scale);
-  if (addend != nullptr) {
-    Map([&](Vector x, Vector y) HWY_ATTR { return hn::MulAdd(x, factor, y); },
-        count, out, in, addend);
-    in = out;
-  } else if (scale != 1) {
-    Map([&](Vector x) HWY_ATTR { return x * factor; }, count, out, in);
-    in = out;
+// Map() that also folds what it writes. Only the last vector is partial.
+template <typename Combine, typename Function, typename... Floats>
+HWY_INLINE Vector MapAndFold(Function function, int64_t count, float* out,
+                             const Floats*... in) {
+  Vector total = Splat(Combine::kNeutral);
+  int64_t i = 0;
+#pragma GCC unroll 2
+  for (; i + kLanes <= count; i += kLanes) {
+    const Vector y = function(Load(in + i)...);
+    Store(y, out + i);
+    total = Combine()(total, y);
   }
-  const Vector max = MaxOfRow(in, count);
-  Map([&](Vector x) HWY_ATTR { return ExpBelowOverflow(x - max); }, count, out,
-      in);
-  const Vector inverse = Splat(1 / SumOf(FoldWith<Sum>(out, count)));
-  Map([&](Vector x) HWY_ATTR { return x * inverse; }, count, out, out);
+  if (i == count) return total;
+  const Vector y = function(LoadFirst(in + i, count - i)...);
+  StoreFirst(y, out + i, count - i);
+  return hn::IfThenElse(hn::FirstN(Tag(), count - i), Combine()(total, y),
+                        total);
+}
+
+float Exponentiate(const float* in, float scale, const float* addend,
+                   int64_t count, float* out) {
+  const Vector factor = Splat(scale);
+  const auto scaled = [&](Vector x) HWY_ATTR { return x * factor; };
+  const auto shifted = [&](Vector x, Vector y)
+                           HWY_ATTR { return hn::MulAdd(x, factor, y); };
+  const Vector max = hn::MaxOfLanes(
+      Tag(), addend ? MapAndFold<QuickMaximum>(shifted, count, out, in, addend)
+                    : MapAndFold<QuickMaximum>(scaled, count, out, in));
+  const auto power = [&](Vector x)
+                         HWY_ATTR { return ExpBelowOverflow(x - max); };
+  return 1 / SumOf(MapAndFold<Sum>(power, count, out, out));
+}
+
+void Scale(float factor, int64_t count, float* values) {
+  Map([y = Splat(factor)](Vector x) HWY_ATTR { return x * y; }, count, values,
+      values);
 }
 
 void LogSoftmax(const float* in, int64_t count, float* out) {
@@ -172,9 +192,9 @@ void Stream(const float* in, int64_t count, float* out) {
 
 void Fence() { hwy::FlushStream(); }
 
-constexpr RowRoutines kRoutines = {Softmax,     LogSoftmax,   Normalize,
-                                   ReduceAlong, ReduceAcross, Gather,
-                                   Stream,      Fence};
+constexpr RowRoutines kRoutines = {Exponentiate, Scale,       LogSoftmax,
+                                   Normalize,    ReduceAlong, ReduceAcross,
+                                   Gather,       Stream,      Fence};
 
 }  // namespace
 }  // namespace ge::cpu::HWY_NAMESPACE

@@ -11,9 +11,11 @@ enum class Accumulation { kSum, kMax, kMin, kProduct };
 
 // Routines over contiguous rows of `count` floats. `out` may be `in`.
 struct RowRoutines {
-  // Softmax of scale * in + addend, which may be null.
-  void (*softmax)(const float* in, float scale, const float* addend,
-                  int64_t count, float* out);
+  // The softmax of scale * in + addend, which may be null, but for a factor,
+  // which it returns.
+  float (*exponentiate)(const float* in, float scale, const float* addend,
+                        int64_t count, float* out);
+  void (*scale)(float factor, int64_t count, float* values);
   void (*log_softmax)(const float* in, int64_t count, float* out);
   // Layer norm, or without `centre` RMS norm. `scale` and `bias` may be null.
   void (*normalize)(const float* in, const float* scale, const float* bias,

@@ -17,7 +17,7 @@
 #include "engine/cpu/simd/geometry.h"
 
 // Unrolls a loop over an array of vectors, so that they stay in registers.
-#define GE_UNROLL _Pragma("GCC unroll 16")
+#define GE_UNROLL _Pragma("GCC unroll 24")
 
 HWY_BEFORE_NAMESPACE();
 namespace ge::cpu::HWY_NAMESPACE {
@@ -99,7 +99,11 @@ HWY_INLINE float SumOf(Vector x) {
 
 // Unlike the processor's own, these give NaN if either operand is NaN.
 HWY_INLINE Vector Larger(Vector a, Vector b) {
+#if HWY_TARGET == HWY_AVX3
+  return Vector{_mm512_mask_max_ps(b.raw, (b == b).raw, b.raw, a.raw)};
+#else
   return hn::IfThenElse(hn::Or(a < b, hn::IsNaN(b)), b, a);
+#endif
 }
 HWY_INLINE Vector Smaller(Vector a, Vector b) {
   return hn::IfThenElse(hn::Or(b < a, hn::IsNaN(b)), b, a);

@@ -1,11 +1,13 @@
 #ifndef GEARSHIFT_ENGINE_CPU_SIMD_WINDOW_H_
 #define GEARSHIFT_ENGINE_CPU_SIMD_WINDOW_H_
 
+#include <array>
 #include <cstdint>
 #include <span>
 
 #include "base/isa.h"
 #include "engine/cpu/simd/finish.h"
+#include "engine/cpu/simd/geometry.h"
 
 // Routines on one channel block of NC1HWC0: a plane whose pixels are vectors.
 namespace ge::cpu {
@@ -25,6 +27,8 @@ struct PaddedCopy {
   float* out;
 };
 
+enum class WindowMode { kDepthwise, kMax, kAverage };
+
 // Slides a window over a padded plane. Steps and offsets count floats.
 struct WindowPass {
   const float* in;
@@ -40,6 +44,12 @@ struct WindowPass {
   float* out;
 };
 using WindowFunction = void (*)(const WindowPass& pass);
+
+// The same without a padded copy, for the common windows: it reads the plane
+// itself, and passes over what lies outside. Windows are `y_stride` rows apart.
+using InPlaceWindowFunction = void (*)(const PaddedCopy& region,
+                                       int64_t y_stride,
+                                       const WindowPass& pass);
 
 // One of the inputs that an output is a weighted sum of, along one axis.
 struct Tap {
@@ -57,12 +67,20 @@ struct ResampledRow {
   float* out;
 };
 
+// For each lane, the lane that it takes, or -1.
+using LanePicks = std::array<int32_t, kMaxLanes>;
+
 struct WindowRoutines {
   void (*copy)(const PaddedCopy& copy);
-  WindowFunction depthwise;
-  WindowFunction max;
-  WindowFunction average;
+  std::array<WindowFunction, 3> slide;  // By WindowMode.
+  // For a window without dilation; null if there is none for it.
+  InPlaceWindowFunction (*find_in_place)(WindowMode mode, int64_t window_width,
+                                         int64_t x_stride,
+                                         int64_t output_width);
   void (*resample)(const ResampledRow& row);
+  // Lanes that take none hold anything, unless `keep` leaves them as they are.
+  void (*pick_lanes)(const float* in, const LanePicks& picks, bool keep,
+                     int64_t pixels, float* out);
 };
 
 const WindowRoutines& WindowRoutinesFor(Isa isa);

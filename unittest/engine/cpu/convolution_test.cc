@@ -84,6 +84,8 @@ TEST(WinogradTest, CanBeSwitchedOff) {
 TEST(DepthwiseTest, TakesEveryWindow) {
   for (const char* window : {"3,3] {...}, pads=[1,1,1,1]",
                              "5,5] {...}, strides=[2,2], pads=[2,2,2,2]",
+                             "3,3] {...}, strides=[1,2], pads=[0,4,5,9]",
+                             "2,7] {...}, strides=[3,1], pads=[0,3,0,1]",
                              "1,7] {...}, dilations=[1,2], pads=[3,9,0,4]"}) {
     ExpectMatchesReference(StrCat("x: f32[2,21,37,19]; y = Conv(x, f32[21,1,",
                                   window, ", groups=21)"),
@@ -114,9 +116,10 @@ TEST(EpilogueTest, FollowsEveryConvolutionInOneStep) {
 }
 
 TEST(PoolTest, TakesEveryWindow) {
-  for (const char* window : {"size=[3,3], strides=[2,2], pads=[1,1,1,1]",
-                             "size=[2,3], strides=[2,2], ceil_mode=1",
-                             "size=[3,2], dilations=[2,1], pads=[2,0,1,1]"}) {
+  for (const char* window :
+       {"size=[3,3], strides=[2,2], pads=[1,1,1,1]",
+        "size=[2,3], strides=[2,2], ceil_mode=1", "size=[2,2], strides=[2,2]",
+        "size=[3,2], dilations=[2,1], pads=[2,0,1,1]"}) {
     const std::string x = "x: f32[2,19,13,22]; y = ";
     ExpectMatchesReference(StrCat(x, "MaxPool(x, ", window, ")"),
                            "MaxPool/window");
@@ -160,6 +163,54 @@ TEST(ConvTransposeTest, RunsAsAConvolution) {
       "x: f32[1,6,n]; y = ConvTranspose(x, f32[6,4,16] {...}, strides=[8], "
       "pads=[4,4])",
       "Conv/direct");
+}
+
+TEST(VolumeTest, RunsAsImages) {
+  for (const char* attributes :
+       {"", ", strides=[2,1,2], pads=[1,0,1,2,1,0]", ", dilations=[2,1,1]"}) {
+    ExpectMatchesReference(
+        StrCat("x: f32[n,6,d,5,6]; y = Conv(x, f32[8,3,3,2,3] {...}, "
+               "f32[8] {...}, groups=2",
+               attributes, ")"),
+        "Conv/direct", {{"d", 7}});
+  }
+}
+
+TEST(ChannelsTest, ChangeLanesWithoutLeavingTheLayout) {
+  const std::string text = R"(
+      x: f32[2,3,20,15]
+      a = Conv(x, f32[22,3,1,1] {...})
+      left, right = Split(a, axis=1, parts=2)
+      b = Conv(right, f32[11,11,1,1] {...})
+      joined = Concat(left, b, axis=1)
+      grouped = Reshape(joined, [2,2,11,20,15])
+      swapped = Transpose(grouped, perm=[0,2,1,3,4])
+      shuffled = Reshape(swapped, [2,22,20,15])
+      some = Slice(shuffled, [-2], [0], [-3], axes=[1])
+      y = MaxPool(some, size=[2,2]))";
+  ExpectMatchesReference(text, "Gather/channels");
+  EXPECT_THAT(KernelsOf(*CompileText(text)),
+              testing::Contains("TransData/converter").Times(1));
+}
+
+TEST(LayoutTest, TransposesPackAndUnpackAsTheyGo) {
+  const std::string text = R"(
+      x: f32[2,5,6,19]; image = Transpose(x, perm=[0,3,1,2])
+      c = Conv(image, f32[21,19,2,2] {...}); y = Transpose(c, perm=[0,2,3,1]))";
+  ExpectMatchesReference(text, "Transpose/converter");
+  EXPECT_THAT(
+      KernelsOf(*CompileText(text)),
+      ElementsAre("Transpose/converter", "Conv/direct", "Transpose/converter"));
+}
+
+TEST(LayoutTest, SequencesStayBlockedBetweenConvolutions) {
+  const std::string text = R"(
+      x: f32[1,3,n]; a = Conv(x, f32[8,3,3] {...})
+      r = LeakyRelu(a); b = Conv(r, f32[8,8,3] {...}, pads=[1,1])
+      s = Add(a, b); m = Mul(s, f32[8,1] {...}); y = Conv(m, f32[2,8,1] {...}))";
+  ExpectMatchesReference(text, "Conv/direct", {{"n", 30}});
+  EXPECT_THAT(KernelsOf(*CompileText(text)),
+              testing::Contains("TransData/converter").Times(1));
 }
 
 TEST(LayoutTest, ChangesOnlyAtTheEdgesOfANetwork) {

@@ -107,5 +107,18 @@ TEST(RowKernelsTest, OtherAxesAndScalesRunAsTheirParts) {
                          "ReduceMean/sweep");
 }
 
+TEST(RecurrentTest, TakesEveryCell) {
+  for (const char* layer :
+       {"x: f32[4,9,21]; y, last = Recurrent(x, f32[21,21] {...}, h)",
+        "x: f32[4,9,63]; y, last = Recurrent(x, f32[63,21] {...}, h, cell=gru)",
+        "x: f32[4,9,63]; y, last = Recurrent(x, f32[63,21] {...}, h, n, _, "
+        "f32[21] {...}, cell=gru, reset_after=1, reverse=1)",
+        "x: f32[4,9,84]; c: f32[9,21]; "
+        "y, last, d = Recurrent(x, f32[84,21] {...}, h, n, c, cell=lstm)"}) {
+    ExpectMatchesReference(StrCat("h: f32[9,21]; n: i32[9]; ", layer),
+                           "Recurrent/steps", {}, 1e-4);
+  }
+}
+
 }  // namespace
 }  // namespace ge::engine

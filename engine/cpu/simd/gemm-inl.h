@@ -1,0 +1,164 @@
+// The register tile that all products share. Included once per target.
+#if defined(GEARSHIFT_ENGINE_CPU_SIMD_GEMM_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef GEARSHIFT_ENGINE_CPU_SIMD_GEMM_INL_H_
+#undef GEARSHIFT_ENGINE_CPU_SIMD_GEMM_INL_H_
+#else
+#define GEARSHIFT_ENGINE_CPU_SIMD_GEMM_INL_H_
+#endif
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <utility>
+
+#include "base/checked_math.h"
+#include "engine/cpu/simd/gemm.h"
+#include "engine/cpu/simd/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ge::cpu::HWY_NAMESPACE {
+
+inline constexpr int64_t kPanelVectors = PanelVectorsOf(kIsa);
+inline constexpr int64_t kPanelWidth = PanelWidthOf(kIsa);
+inline constexpr int64_t kCacheLine = 64;
+inline constexpr int64_t kLinesPerRow =
+    kPanelWidth * sizeof(float) / kCacheLine;
+
+// Where one tile of a panel is, and what becomes of its sums.
+struct Tile {
+  std::array<const float*, kTileRows> a;
+  const float* b;
+  int64_t b_stride;
+  std::span<const GemmSegment> segments;
+  float* c;
+  int64_t row_stride;
+  int64_t vector_stride;
+  Finish finish;
+  const char* prefetch;
+  int64_t prefetch_step;  // In bytes, for each step along the inner dimension.
+};
+
+template <int kRows, int kVectors>
+HWY_INLINE void FinishTile(const Tile& tile, Vector (&sums)[kRows][kVectors]) {
+  const int64_t row_stride = tile.row_stride;
+  const int64_t vector_stride = tile.vector_stride;
+  const auto for_each_sum = [&](auto* row, auto action) HWY_ATTR {
+    GE_UNROLL for (int r = 0; r < kRows; ++r, row += row_stride) {
+      GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+        action(sums[r][v], row + v * vector_stride);
+      }
+    }
+  };
+  if (tile.finish.addend != nullptr) {
+    for_each_sum(tile.finish.addend, [](Vector& sum, const float* at)
+                                         HWY_ATTR { sum += Load(at); });
+  }
+  if (tile.finish.clamps()) {
+    const Vector min = Splat(tile.finish.min);
+    const Vector max = Splat(tile.finish.max);
+    for_each_sum(tile.c, [&](Vector& sum, float*)
+                             HWY_ATTR { sum = Clamp(sum, min, max); });
+  }
+  for_each_sum(tile.c, [](Vector& sum, float* at) HWY_ATTR { Store(sum, at); });
+}
+
+// Step::Add(sum, a, b) adds the dot product of each pair of words.
+template <typename Step, int kRows, int kVectors>
+HWY_FLATTEN void MultiplyTile(const Tile& tile) {
+  Vector sums[kRows][kVectors];
+  const float* const bias = tile.finish.bias;
+  GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+    const Vector start = bias ? Load(bias + v * kLanes) : Splat(0);
+    GE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
+  }
+  const float* a[kRows];
+  GE_UNROLL for (int r = 0; r < kRows; ++r) a[r] = tile.a[r];
+  const char* prefetch = tile.prefetch;
+  const int64_t prefetch_step = tile.prefetch_step;
+  const int64_t b_stride = tile.b_stride;
+
+  for (const GemmSegment& segment : tile.segments) {
+    const float* b = tile.b + segment.b_row * b_stride;
+    const int64_t end = segment.a_offset + segment.length;
+    for (int64_t k = segment.a_offset; k < end; ++k, b += b_stride) {
+      __builtin_prefetch(prefetch, /*rw=*/0, /*locality=*/2);
+      if (kLinesPerRow > 1 && prefetch_step > kCacheLine) {
+        GE_UNROLL for (int64_t line = 1; line < kLinesPerRow; ++line) {
+          __builtin_prefetch(prefetch + line * kCacheLine, 0, 2);
+        }
+      }
+      prefetch += prefetch_step;
+      Vector weights[kVectors];
+      GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+        weights[v] = Load(b + v * kLanes);
+      }
+      GE_UNROLL for (int r = 0; r < kRows; ++r) {
+        const Vector x = Splat(a[r][k]);
+        GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+          sums[r][v] = Step::Add(sums[r][v], x, weights[v]);
+        }
+      }
+    }
+  }
+  FinishTile(tile, sums);
+}
+
+using TileFunction = void (*)(const Tile&);
+
+template <typename Step>
+TileFunction TileFunctionFor(int64_t rows, int64_t vectors) {
+  static constexpr auto kFunctions =
+      []<size_t... kIndex>(std::index_sequence<kIndex...>) {
+        return std::array<TileFunction, sizeof...(kIndex)>{
+            MultiplyTile<Step, kIndex / kPanelVectors + 1,
+                         kIndex % kPanelVectors + 1>...};
+      }(std::make_index_sequence<kTileRows * kPanelVectors>());
+  return kFunctions[(rows - 1) * kPanelVectors + vectors - 1];
+}
+
+// Calls visit(tile, rows, offset in C) for each tile of the panel.
+HWY_INLINE void ForEachTile(const GemmPanel& panel, auto visit) {
+  // A product of a row or two waits for memory alone, and does best to fetch
+  // just ahead of itself.
+  constexpr int64_t kStreamingDistance = 4 << 10;
+  const int64_t tiles = CeilDiv(panel.rows, kTileRows);
+  int64_t depth = 0;
+  for (const GemmSegment& segment : panel.segments) depth += segment.length;
+  Tile tile = {.b = panel.b,
+               .b_stride = panel.b_stride,
+               .segments = panel.segments,
+               .row_stride = panel.c_row_stride,
+               .vector_stride = panel.c_vector_stride,
+               .finish = panel.finish,
+               .prefetch = reinterpret_cast<const char*>(panel.b)};
+  if (!panel.upcoming.empty() && depth > 0) {
+    const auto bytes = static_cast<int64_t>(panel.upcoming.size_bytes());
+    const int64_t row_bytes = panel.b_stride * int64_t{sizeof(float)};
+    tile.prefetch_step =
+        tiles == 1 ? row_bytes
+                   : std::min(row_bytes, CeilDiv(bytes, tiles * depth));
+    tile.prefetch = tiles == 1
+                        ? tile.prefetch + panel.segments[0].b_row * row_bytes +
+                              kStreamingDistance
+                        : reinterpret_cast<const char*>(panel.upcoming.data());
+  }
+
+  // Tiles differ by one row at most, since a short one wastes its loads of B.
+  const int64_t fewest = panel.rows / tiles;
+  const int64_t taller = panel.rows % tiles;
+  for (int64_t i = 0, row = 0; i < tiles; ++i) {
+    const int64_t rows = fewest + (i < taller ? 1 : 0);
+    for (int64_t r = 0; r < rows; ++r) {
+      tile.a[r] = panel.a + (panel.a_offsets ? panel.a_offsets[row + r]
+                                             : (row + r) * panel.a_stride);
+    }
+    visit(tile, rows, row * panel.c_row_stride);
+    tile.prefetch += tile.prefetch_step * depth;
+    row += rows;
+  }
+}
+
+}  // namespace ge::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // GEARSHIFT_ENGINE_CPU_SIMD_GEMM_INL_H_
