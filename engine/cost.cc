@@ -11,6 +11,7 @@
 #include "ir/ops/contractions.h"
 #include "ir/ops/conv_transpose.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/quantization.h"
 #include "ir/ops/structural.h"
 
 namespace ge::engine {
@@ -45,7 +46,11 @@ double CountFlops(const Node& node, const Operands& in, const Types& results) {
     const bool transposed = product->transpose_a && in[0].rank() > 1;
     return 2 * elements * AsCount(in[0].dim(transposed ? -2 : -1));
   }
-  if (node.Is<ir::Conv>()) return 2 * elements * TermsPerElement(in[1]);
+  if (node.Is<ir::IntegerMatMul>())
+    return 2 * elements * AsCount(in[0].dim(-1));
+  if (node.Is<ir::Conv>() || node.Is<ir::IntegerConv>()) {
+    return 2 * elements * TermsPerElement(in[1]);
+  }
   if (node.Is<ir::ConvTranspose>()) {
     return 2 * AsCount(in[0].ElementCount()) * TermsPerElement(in[1]);
   }

@@ -185,8 +185,8 @@ class BoundAttention {
   float Exponentiate(float* scores, const float* mask) const {
     const float factor = rows_.exponentiate(
         scores, static_cast<float>(op_.scale), mask, k_.rows, scores);
-    // One NaN makes the sum, and so the whole row, NaN.
-    if (k_.rows > 0 && !(op_.nan_guard && std::isnan(factor))) return factor;
+    // A factor that is not finite makes the whole row NaN.
+    if (k_.rows > 0 && (std::isfinite(factor) || !op_.nan_guard)) return factor;
     std::fill_n(scores, k_.rows, 0.0F);
     return 1;
   }

@@ -152,8 +152,12 @@ class Machine {
                         : nullptr;
     float* out = target && !sweep_.streams ? target : buffer(instruction.out);
     const auto [x, y, z] = instruction.in;
-    instruction.op.function({registers_[x], registers_[y], registers_[z]},
-                            instruction.op.parameters, count, out);
+    if (instruction.links.empty()) {
+      instruction.op.function({registers_[x], registers_[y], registers_[z]},
+                              instruction.op.parameters, count, out);
+    } else {
+      chain_(instruction.links, registers_.data(), registers_[x], count, out);
+    }
     registers_[instruction.out] = out;
     if (type != DT_FLOAT) {
       CastElements(DT_FLOAT, out, type,
@@ -184,6 +188,7 @@ class Machine {
   const BoundSweep& sweep_;
   const SweepProgram& program_;
   const Frame& frame_;
+  const ChainFunction chain_ = ChainFunctionFor(program_.isa);
   float* buffers_;
   int64_t rows_ = 0;
   int64_t width_ = 0;

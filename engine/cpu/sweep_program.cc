@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/cpu/strided_view.h"
+#include "ir/emit.h"
 #include "ir/ops/activations.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/quantization.h"
@@ -66,6 +67,31 @@ bool IsCheapView(const Node& node) {
                      [](const Value* v) { return v && v->constant(); });
 }
 
+// The link that applies `node` to its operand `carried`, but for a register.
+std::optional<Link> ToLink(const Node& node, size_t carried) {
+  if (node.result()->type.dtype != DT_FLOAT) return std::nullopt;
+  if (node.Is<ir::Relu>()) return Link{Link::Op::kMax};
+  if (node.Is<ir::Add>()) return Link{Link::Op::kAdd};
+  if (node.Is<ir::Mul>()) return Link{Link::Op::kMultiply};
+  if (node.Is<ir::Sub>()) {
+    return Link{carried == 0 ? Link::Op::kSubtract : Link::Op::kSubtractFrom};
+  }
+  if (node.Is<ir::Min>()) return Link{Link::Op::kMin};
+  if (node.Is<ir::Max>()) return Link{Link::Op::kMax};
+  return std::nullopt;
+}
+
+// The number of an operand that a link can hold, so that it needs no load.
+std::optional<double> LinkConstant(const Node& node, size_t index) {
+  if (node.operands().size() != 2 || !ToLink(node, 0)) return std::nullopt;
+  const Value* other = node.operand(1 - index);
+  if (other->constant() ||
+      node.operand(index)->type.rank() > other->type.rank()) {
+    return std::nullopt;
+  }
+  return ir::emit::ConstantScalar(node.operand(index));
+}
+
 class Compiler {
  public:
   Compiler(const Node& step, std::span<const Node* const> nodes, Isa isa)
@@ -121,8 +147,9 @@ class Compiler {
           Needs(!IsComputed(node.operand(0)), "views of inputs"));
       return AddLoad(*node.operand(0), &node);
     }
-    for (const Value* operand : node.operands()) {
-      if (operand == nullptr || IsComputed(operand)) continue;
+    for (size_t i = 0; i < node.operands().size(); ++i) {
+      const Value* operand = node.operand(i);
+      if (!operand || IsComputed(operand) || LinkConstant(node, i)) continue;
       GE_RETURN_IF_ERROR(AddLoad(*operand, nullptr));
     }
     return absl::OkStatus();
@@ -135,23 +162,57 @@ class Compiler {
       return Needs(&node == nodes_.back() && outputs_ == node.results(),
                    "a reduction to be the one result");
     }
+    SweepProgram::Instruction instruction =
+        ToLink(node, 0) ? Chain(node) : Single(node);
+    const auto output = std::ranges::find(outputs_, node.result());
+    if (output != outputs_.end()) {
+      instruction.result = output - outputs_.begin();
+    }
+    instruction.out = registers_[node.result()] = NewRegister();
+    program_.instructions.push_back(std::move(instruction));
+    last_result_ = node.result();
+    return absl::OkStatus();
+  }
+
+  // Frees a temporary at its last read.
+  int Read(const Value* operand) {
+    const int index = registers_.at(operand);
+    if (index >= std::ssize(program_.loads) &&
+        ++reads_[operand] == operand->uses().size() && !operand->is_output()) {
+      free_.push_back(index);
+    }
+    return index;
+  }
+
+  SweepProgram::Instruction Single(const Node& node) {
     SweepProgram::Instruction instruction = {*ToVectorOp(node, program_.isa)};
     for (size_t i = 0; i < node.operands().size(); ++i) {
-      const Value* operand = node.operand(i);
-      if (operand == nullptr) continue;
-      instruction.in[i] = registers_.at(operand);
-      const bool temporary = instruction.in[i] >= std::ssize(program_.loads);
-      if (temporary && ++reads_[operand] == operand->uses().size() &&
-          !operand->is_output()) {
-        free_.push_back(instruction.in[i]);
-      }
+      if (node.operand(i) != nullptr) instruction.in[i] = Read(node.operand(i));
     }
-    const auto output = std::ranges::find(outputs_, node.result());
-    if (output != outputs_.end())
-      instruction.result = output - outputs_.begin();
-    instruction.out = registers_[node.result()] = NewRegister();
-    program_.instructions.push_back(instruction);
-    return absl::OkStatus();
+    return instruction;
+  }
+
+  // Extends the last instruction if only `node` reads it and it is a chain.
+  SweepProgram::Instruction Chain(const Node& node) {
+    const bool extends = last_result_ &&
+                         last_result_->sole_consumer() == &node &&
+                         !program_.instructions.back().links.empty();
+    const bool swaps = extends ? node.operand(0) != last_result_
+                               : LinkConstant(node, 0).has_value();
+    const size_t carried = swaps ? 1 : 0;
+    SweepProgram::Instruction instruction = {
+        .in = {Read(node.operand(carried))}};
+    if (extends) {
+      instruction = std::move(program_.instructions.back());
+      program_.instructions.pop_back();
+    }
+    Link& link = instruction.links.emplace_back(*ToLink(node, carried));
+    if (const auto constant = LinkConstant(node, 1 - carried)) {
+      link.constant = static_cast<float>(*constant);
+    } else if (const Value* other = node.operand(1 - carried)) {
+      link.operand = Read(other);
+    }
+    return instruction;
   }
 
   // Outputs that are views, or that repeat another.
@@ -182,6 +243,7 @@ class Compiler {
   std::map<const Value*, int> registers_;
   std::map<const Value*, size_t> reads_;
   std::vector<int> free_;
+  const Value* last_result_ = nullptr;  // Of the last instruction.
 };
 
 }  // namespace

@@ -39,6 +39,8 @@ struct SweepProgram {
   };
   struct Instruction {
     VectorOp op;
+    // In place of an op: a chain that starts from in[0].
+    std::vector<Link> links;
     std::array<int, 3> in = {};
     int out = 0;
     // The result that it computes, if any.

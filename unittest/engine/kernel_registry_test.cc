@@ -24,7 +24,8 @@ std::vector<std::string> Aliases(const KernelQuery& query) {
 
 TEST(KernelRegistryTest, ALookUpGivesEveryCandidateThePreferredFirst) {
   EXPECT_THAT(Aliases({"Conv"}),
-              ElementsAre("winograd", "depthwise", "direct", "reference"));
+              ElementsAre("winograd_bf16", "winograd", "depthwise",
+                          "direct_bf16", "direct", "reference"));
   EXPECT_THAT(Aliases({.op = "Conv", .precision = DT_DOUBLE}),
               ElementsAre("reference"));
   EXPECT_THAT(Aliases({.op = "Conv", .layout = FORMAT_ND}),

@@ -119,6 +119,62 @@ float Softplus(float x) {
   return std::max(x, 0.0F) + std::log1p(std::exp(-std::abs(x)));
 }
 
+// Takes kVectors vectors through the links; `load` and `store` get an offset.
+template <int kVectors>
+HWY_INLINE void RunLinks(std::span<const Link> links,
+                         const float* const* arrays, const float* in,
+                         int64_t at, auto load, auto store) {
+  Vector x[kVectors];
+  GE_UNROLL for (int v = 0; v < kVectors; ++v) x[v] =
+      load(in + at + v * kLanes);
+  for (const Link& link : links) {
+    const auto apply = [&](auto op) HWY_ATTR {
+      if (link.operand < 0) {
+        const Vector y = Splat(link.constant);
+        GE_UNROLL for (Vector& each : x) each = op(each, y);
+        return;
+      }
+      const float* y = arrays[link.operand] + at;
+      GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+        x[v] = op(x[v], load(y + v * kLanes));
+      }
+    };
+    // clang-format off
+    switch (link.op) {
+      case Link::Op::kAdd: apply([](Vector a, Vector b) HWY_ATTR { return a + b; }); break;
+      case Link::Op::kSubtract: apply([](Vector a, Vector b) HWY_ATTR { return a - b; }); break;
+      case Link::Op::kSubtractFrom: apply([](Vector a, Vector b) HWY_ATTR { return b - a; }); break;
+      case Link::Op::kMultiply: apply([](Vector a, Vector b) HWY_ATTR { return a * b; }); break;
+      case Link::Op::kMin: apply([](Vector a, Vector b) HWY_ATTR { return Smaller(a, b); }); break;
+      case Link::Op::kMax: apply([](Vector a, Vector b) HWY_ATTR { return Larger(a, b); }); break;
+    }
+    // clang-format on
+  }
+  GE_UNROLL for (int v = 0; v < kVectors; ++v) store(x[v], at + v * kLanes);
+}
+
+HWY_FLATTEN void RunChain(std::span<const Link> links,
+                          const float* const* arrays, const float* in,
+                          int64_t count, float* out) {
+  constexpr int kVectors =
+      kIsa == Isa::kPortable ? 2 : 4 * PanelVectorsOf(kIsa);
+  const auto load = [](const float* from) HWY_ATTR { return Load(from); };
+  const auto store = [&](Vector x, int64_t at) HWY_ATTR { Store(x, out + at); };
+  int64_t i = 0;
+  for (; i + kVectors * kLanes <= count; i += kVectors * kLanes) {
+    RunLinks<kVectors>(links, arrays, in, i, load, store);
+  }
+  for (; i + kLanes <= count; i += kLanes) {
+    RunLinks<1>(links, arrays, in, i, load, store);
+  }
+  if (i == count) return;
+  RunLinks<1>(
+      links, arrays, in, i,
+      [&](const float* from) HWY_ATTR { return LoadFirst(from, count - i); },
+      [&](Vector x, int64_t at)
+          HWY_ATTR { StoreFirst(x, out + at, count - i); });
+}
+
 VectorFunction Find(std::string_view name) {
   struct Entry {
     std::string_view name;
@@ -187,6 +243,10 @@ namespace ge::cpu {
 
 VectorFunction FindVectorFunction(Isa isa, std::string_view name) {
   return GE_SIMD_SELECT(isa, Find)(name);
+}
+
+ChainFunction ChainFunctionFor(Isa isa) {
+  return GE_SIMD_SELECT(isa, RunChain);
 }
 
 }  // namespace ge::cpu

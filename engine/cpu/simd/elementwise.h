@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "base/isa.h"
@@ -23,6 +24,21 @@ using VectorFunction = void (*)(const VectorOperands& in,
 // Null if there is none. Parameters are the op's attributes, in order, or the
 // range of a quantised type.
 VectorFunction FindVectorFunction(Isa isa, std::string_view name);
+
+// One of several cheap ops, each of which takes the result of the one before as
+// x. That never leaves the registers.
+struct Link {
+  enum class Op { kAdd, kSubtract, kSubtractFrom, kMultiply, kMin, kMax };
+  Op op;
+  int operand = -1;  // The index of y among the arrays, or -1 for `constant`.
+  float constant = 0;
+};
+
+// `out` may be `in` or one of the arrays.
+using ChainFunction = void (*)(std::span<const Link> links,
+                               const float* const* arrays, const float* in,
+                               int64_t count, float* out);
+ChainFunction ChainFunctionFor(Isa isa);
 
 }  // namespace ge::cpu
 

@@ -106,7 +106,11 @@ HWY_INLINE Vector Larger(Vector a, Vector b) {
 #endif
 }
 HWY_INLINE Vector Smaller(Vector a, Vector b) {
+#if HWY_TARGET == HWY_AVX3
+  return Vector{_mm512_mask_min_ps(b.raw, (b == b).raw, b.raw, a.raw)};
+#else
   return hn::IfThenElse(hn::Or(b < a, hn::IsNaN(b)), b, a);
+#endif
 }
 
 // Keeps a NaN in `x`. The bounds are numbers.

@@ -121,7 +121,8 @@ TEST(QuantizedTest, ResidualBlocksStayInBytes) {
                     " = Dequantize(", to, "q", grid, ")\n");
     };
     const std::string text = StrCat(
-        "x: f32[2,20,5,6]\n", round_trip("x", "a", 0.0078125, 3),
+        "x: f32[2,20,5,6]; p = MaxPool(x, size=[2,2])\n",
+        round_trip("p", "a", 0.0078125, 3),
         "w = Dequantize(i8[20,20,3,3] {...}, f32[] {0.00390625})\n"
         "c = Conv(a, w, f32[20] {1,2,3,4,5,6,7,8,9,0,1,2,3,4,5,6,7,8,9,0}, "
         "pads=[1,1,1,1])\n",
@@ -131,9 +132,9 @@ TEST(QuantizedTest, ResidualBlocksStayInBytes) {
         "y = Conv(d, v)");
     ExpectMatchesReference(text, "IntegerConv/direct", {}, 0);
     EXPECT_THAT(KernelsOf(*CompileText(text)),
-                ElementsAre("Quantize/sweep", "TransData/converter",
-                            "IntegerConv/direct", "IntegerConv/direct",
-                            "TransData/converter"));
+                ElementsAre("TransData/converter", "MaxPool/window",
+                            "Quantize/sweep", "IntegerConv/direct",
+                            "IntegerConv/direct", "TransData/converter"));
   }
 }
 
