@@ -31,17 +31,19 @@ absl::Status RunPipeline(ir::Graph& graph, const CompileOptions& options,
   };
   ir::Passes passes;
   for (const ir::Passes& group : {
-           ir::Passes{ForgetChoicesPass()},
-           // Accelerators take quantised models in floats.
-           placement.uses_accelerators() ? ir::Passes{}
-                                         : ir::Passes{RecognizeQuantizedPass()},
-           ir::Passes{LowerConvTransposePass(), LiftWindowsPass()},
+           // Accelerators take quantised models in floats, and have no
+           // transposed convolutions.
+           ir::Passes{ForgetChoicesPass(),
+                      placement.uses_accelerators() ? LowerConvTransposePass()
+                                                    : RecognizeQuantizedPass(),
+                      LiftWindowsPass()},
            ir::SimplificationPasses(),
            options.extra_passes,
            with_accelerators(PlacePass(placement, options, context)),
            ir::Passes{PrepareIntegerProductsPass(context), WidenPass(),
-                      KeepImagesPass(), DecomposePass(context),
                       *ir::FindPass("ConstantFolding"),
+                      LowerConvTransposePass(&context), KeepImagesPass(),
+                      DecomposePass(context), *ir::FindPass("ConstantFolding"),
                       *ir::FindPass("ShapeArithmetic"),
                       *ir::FindPass("DeadCode"), AssignLayoutsPass(context)},
            ir::FusionPasses(FusionRulesFor(options, context)),

@@ -1,10 +1,14 @@
 #ifndef GEARSHIFT_ENGINE_CPU_CONVOLUTION_H_
 #define GEARSHIFT_ENGINE_CPU_CONVOLUTION_H_
 
+#include <array>
 #include <cstdint>
+#include <vector>
 
 #include "engine/cpu/epilogue.h"
 #include "engine/cpu/kernel_support.h"
+#include "engine/cpu/simd/gemm.h"
+#include "engine/cpu/simd/window.h"
 #include "ir/ops/contractions.h"
 #include "ir/ops/window.h"
 
@@ -29,6 +33,38 @@ struct WindowGeometry {
 inline int64_t Span(const ir::WindowAxis& axis, int64_t outputs) {
   return (outputs - 1) * axis.stride + (axis.size - 1) * axis.dilation + 1;
 }
+
+// The planes of an input as a product reads them: copied to scratch memory if
+// `region` reaches outside them or they must be narrowed, and else in place.
+class PaddedInput {
+ public:
+  // The region's pixel size counts the words that the product reads.
+  PaddedInput(const PaddedCopy& region, int64_t planes, Dot dot, Isa isa);
+
+  int64_t width() const { return region_.width; }
+  int64_t plane_size() const {
+    return region_.rows * region_.width * region_.pixel_size;
+  }
+  absl::StatusOr<int64_t> ScratchBytes() const;
+
+  // Of a window over `channels`, in the order of PackFilter(). Both arrays are
+  // for y and x.
+  std::vector<GemmSegment> Segments(int64_t channels,
+                                    std::array<int64_t, 2> size,
+                                    std::array<int64_t, 2> dilation = {
+                                        1, 1}) const;
+
+  // Each byte of the padding is `zero`.
+  const float* Prepare(const Frame& frame, const float* input,
+                       uint8_t zero = 0) const;
+
+ private:
+  PaddedCopy region_;
+  int64_t planes_;
+  Dot dot_;
+  Isa isa_;
+  bool copies_;
+};
 
 // The attributes of a Conv or IntegerConv.
 const ir::Conv& ConvOf(const ir::Node& anchor);

@@ -40,6 +40,7 @@ void AddNormalizationKernels(KernelRegistry& registry);
 void AddRecurrentKernels(KernelRegistry& registry);
 void AddResizeKernels(KernelRegistry& registry);
 void AddSweepKernels(KernelRegistry& registry);
+void AddTransposedConvKernels(KernelRegistry& registry);
 void AddWindowKernels(KernelRegistry& registry);
 void AddWinogradKernels(KernelRegistry& registry);
 

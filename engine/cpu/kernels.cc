@@ -16,6 +16,7 @@ void AddKernels(KernelRegistry& registry) {
   AddRecurrentKernels(registry);
   AddResizeKernels(registry);
   AddSweepKernels(registry);
+  AddTransposedConvKernels(registry);
   // The general convolution first: the special ones are preferred to it.
   AddConvKernels(registry);
   AddWindowKernels(registry);

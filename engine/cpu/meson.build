@@ -24,6 +24,7 @@ sources += files(
   'sweep_kernels.cc',
   'sweep_program.cc',
   'tile_grid.cc',
+  'transposed_conv.cc',
   'window_kernels.cc',
   'winograd_conv.cc',
 )

@@ -132,9 +132,14 @@ void ProductSchedule::RunTask(int64_t index, const Frame& frame,
 
   if (shape_.c_vector_stride == lanes_) {
     epilogue.Activate(panel.c, panel.columns, panel.rows, shape_.c_row_stride);
-  } else {
+  } else if (shape_.c_row_stride == lanes_) {
     epilogue.Activate(panel.c, panel.rows * lanes_, panel.columns / lanes_,
                       shape_.c_vector_stride);
+  } else {
+    for (int64_t v = 0; v < panel.columns / lanes_; ++v) {
+      epilogue.Activate(panel.c + v * shape_.c_vector_stride, lanes_,
+                        panel.rows, shape_.c_row_stride);
+    }
   }
 }
 

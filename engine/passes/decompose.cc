@@ -12,7 +12,8 @@ ir::Pass DecomposePass(const KernelContext& context) {
         root.Is<ir::Quantize>() ? root.operand(0) : root.result();
     if (real->type.dtype != DT_FLOAT || !root.result()->type.shape ||
         traits.max_operands == ir::kVariadic ||
-        SelectTunedKernel(root, FORMAT_ND, context) != nullptr) {
+        SelectTunedKernel(root, FORMAT_ND, context) != nullptr ||
+        SelectTunedKernel(root, FORMAT_NC1HWC0, context) != nullptr) {
       return;
     }
     ir::Values operands = root.operands();

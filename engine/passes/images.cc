@@ -6,6 +6,7 @@
 #include "engine/passes/passes.h"
 #include "ir/emit.h"
 #include "ir/ops/contractions.h"
+#include "ir/ops/conv_transpose.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/pooling.h"
 #include "ir/ops/quantization.h"
@@ -30,6 +31,7 @@ void Prepend(Ints& list, int64_t value) {
 }
 
 ir::Window& WindowOf(ir::IntegerConv& op) { return op.conv.window; }
+ir::ConvTranspose& WindowOf(ir::ConvTranspose& op) { return op; }
 ir::Window& WindowOf(auto& op) { return op.window; }
 
 // Op([N,C,W]) => Squeeze(Op([N,C,1,W]))
@@ -40,7 +42,7 @@ void Lift(Node& root, Rewriter& rewriter) {
   if (x.rank() != 3 || x.dtype == DT_DOUBLE) return;
 
   WindowOp op = *root.As<WindowOp>();
-  ir::Window& window = WindowOf(op);
+  auto& window = WindowOf(op);
   Prepend(window.strides, 1);
   Prepend(window.dilations, 1);
   if (Ints& pads = window.pads; !pads.empty()) pads = {0, pads[0], 0, pads[1]};
@@ -180,8 +182,9 @@ void RecognizeShuffle(Node& root, Rewriter& rewriter) {
 
 ir::Pass LiftWindowsPass() {
   return {"LiftWindows", [](Rewriter& rewriter) {
-            return rewriter.Apply({Lift<ir::Conv>, Lift<ir::IntegerConv>,
-                                   Lift<ir::MaxPool>, Lift<ir::AveragePool>});
+            return rewriter.Apply({Lift<ir::Conv>, Lift<ir::ConvTranspose>,
+                                   Lift<ir::IntegerConv>, Lift<ir::MaxPool>,
+                                   Lift<ir::AveragePool>});
           }};
 }
 

@@ -75,7 +75,7 @@ Value* Interleave(ir::Builder& b, Value* sums, const Phases& phases) {
 
 void Lower(ir::Node& root, ir::Rewriter& rewriter) {
   const auto* op = root.As<ir::ConvTranspose>();
-  if (op == nullptr || root.result()->type.dtype == DT_DOUBLE) return;
+  if (root.result()->type.dtype == DT_DOUBLE) return;
   const auto filter = root.operand(1)->type.StaticShape();
   const int64_t axes = root.operand(0)->type.rank() - 2;
   if (!filter || axes < 1 || axes > 2 || std::ranges::count(*filter, 0) > 0 ||
@@ -108,9 +108,15 @@ void Lower(ir::Node& root, ir::Rewriter& rewriter) {
 
 }  // namespace
 
-ir::Pass LowerConvTransposePass() {
+ir::Pass LowerConvTransposePass(const KernelContext* context) {
+  const auto lower = [context](ir::Node& root, ir::Rewriter& rewriter) {
+    if (root.Is<ir::ConvTranspose>() &&
+        !(context && SelectTunedKernel(root, FORMAT_NC1HWC0, *context))) {
+      Lower(root, rewriter);
+    }
+  };
   return {"LowerConvTranspose",
-          [](ir::Rewriter& rewriter) { return rewriter.Apply({Lower}); }};
+          [lower](ir::Rewriter& rewriter) { return rewriter.Apply({lower}); }};
 }
 
 }  // namespace ge::engine

@@ -12,8 +12,9 @@ namespace ge::engine {
 // kernels may not share.
 ir::Pass ForgetChoicesPass();
 
-// Turns a transposed convolution into a plain one and a shuffle.
-ir::Pass LowerConvTransposePass();
+// Turns a transposed convolution into a plain one and a shuffle, unless there
+// is a context and one of its kernels takes it.
+ir::Pass LowerConvTransposePass(const KernelContext* context = nullptr);
 
 // Gives one-dimensional convolutions and pools a second axis of extent 1.
 ir::Pass LiftWindowsPass();

@@ -16,8 +16,10 @@ namespace ge::ir {
 // i * stride + t * dilation - pad_before. Empty lists mean what they do in a
 // Window.
 struct ConvTranspose {
-  static constexpr OpTraits kTraits = {
-      .name = "ConvTranspose", .min_operands = 2, .max_operands = 3};
+  static constexpr OpTraits kTraits = {.name = "ConvTranspose",
+                                       .kind = OpKind::kContraction,
+                                       .min_operands = 2,
+                                       .max_operands = 3};
   std::vector<int64_t> strides;
   std::vector<int64_t> dilations;
   // Cut from the result before each axis, then after each. A negative amount

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ir/ops/contractions.h"
+#include "ir/ops/conv_transpose.h"
 #include "ir/ops/elementwise.h"
 #include "ir/passes/passes.h"
 #include "ir/passes/shape_utils.h"
@@ -20,8 +21,8 @@ constexpr int64_t kMaxSharedElements = 4096;
 
 using Floats = std::vector<float>;
 
-// Conv(x, weight, bias?), MatMul(x, weight) or MatMul(x, weight) + bias, with
-// constant weight and bias.
+// Conv or ConvTranspose(x, weight, bias?), MatMul(x, weight) or MatMul(x,
+// weight) + bias, with constant weight and bias.
 struct Layer {
   Node* node;
   int64_t channel_axis;  // Of the result, from the end.
@@ -54,7 +55,9 @@ std::optional<Floats> PerChannel(const Value* constant, const Layer& layer,
 
 std::optional<Layer> AsBareLayer(const Value* value, Rewriter& rewriter) {
   Node* node = value->producer();
-  if (!node || !(node->Is<Conv>() || node->Is<MatMul>())) return std::nullopt;
+  if (!IsKind(node, OpKind::kContraction)) return std::nullopt;
+  const auto* transposed = node->As<ConvTranspose>();
+  if (transposed != nullptr && transposed->groups != 1) return std::nullopt;
   const ValueType& weight = node->operand(1)->type;
   const int64_t count = weight.ElementCount().value();
   if (!value->sole_consumer() || !value->type.shape || weight.storage ||
@@ -68,8 +71,9 @@ std::optional<Layer> AsBareLayer(const Value* value, Rewriter& rewriter) {
     return Layer{node, -1, channels,
                  product->transpose_b ? count / channels : 1};
   }
-  const int64_t channels = weight.dim(0).value();
-  Layer layer = {node, 1 - weight.rank(), channels, count / channels};
+  const int64_t channels = weight.dim(transposed ? 1 : 0).value();
+  Layer layer = {node, 1 - weight.rank(), channels,
+                 count / channels / (transposed ? weight.dim(0).value() : 1)};
   if (node->operand(2) != nullptr) {
     const GeTensor* bias = rewriter.Read(node->operand(2));
     if (bias == nullptr || TypeOf(*bias) != DT_FLOAT) return std::nullopt;
@@ -116,8 +120,8 @@ void ReplaceByLayer(const Layer& layer, Value* weight, Rewriter& rewriter) {
                     ? nullptr
                     : b.Constant(MakeTensor({layer.channels}, layer.bias));
   b.set_node_name(layer.node->name);
-  if (const Conv* conv = layer.node->As<Conv>()) {
-    rewriter.Replace(*conv, {x, weight, bias});
+  if (!layer.node->Is<MatMul>()) {
+    rewriter.Replace(b.EmitAll(layer.node->shared_op(), {x, weight, bias}));
     return;
   }
   Value* product = b.Emit(*layer.node->As<MatMul>(), {x, weight});

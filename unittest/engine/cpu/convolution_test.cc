@@ -159,10 +159,23 @@ TEST(ConvTransposeTest, RunsAsAConvolution) {
                attributes, ")"),
         "Conv/direct");
   }
+}
+
+TEST(ConvTransposeTest, WritesEachPhaseInItsPlace) {
+  for (const char* attributes :
+       {"strides=[1,1]", "strides=[3,4]", "strides=[2,3], pads=[1,0,2,1]",
+        "strides=[3,2], pads=[-1,5,-2,-1]"}) {
+    ExpectMatchesReference(
+        StrCat("x: f32[2,19,h,5]; c = ConvTranspose(x, f32[19,70,3,4] {...}, "
+               "f32[70] {...}, ",
+               attributes,
+               "); m = Mul(c, f32[70,1,1] {...}); y = LeakyRelu(m)"),
+        "ConvTranspose/phases");
+  }
   ExpectMatchesReference(
-      "x: f32[1,6,n]; y = ConvTranspose(x, f32[6,4,16] {...}, strides=[8], "
+      "x: f32[1,6,n]; y = ConvTranspose(x, f32[6,9,16] {...}, strides=[8], "
       "pads=[4,4])",
-      "Conv/direct");
+      "ConvTranspose/phases");
 }
 
 TEST(VolumeTest, RunsAsImages) {

@@ -1,0 +1,221 @@
+// With stride s, the outputs of a transposed convolution fall into s phases
+// along each axis, and each phase is a plain convolution with every s-th tap.
+// One product computes one phase of one output row, in its place.
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "engine/cpu/convolution.h"
+#include "engine/cpu/product.h"
+#include "ir/ops/conv_transpose.h"
+
+namespace ge::cpu {
+namespace {
+
+using ir::Node;
+
+struct PhasedAxis {
+  PhasedAxis(const ir::ConvTranspose& op, size_t axis, int64_t filter_size)
+      : size(filter_size),
+        stride(op.strides.empty() ? 1 : op.strides[axis]),
+        crop(op.pads.empty() ? 0 : op.pads[axis]),
+        taps(CeilDiv(size, stride)) {}
+
+  int64_t Phase(int64_t output) const {
+    return output + crop - FloorDiv(output + crop, stride) * stride;
+  }
+  // The first input of its window, which may be padding.
+  int64_t Start(int64_t output) const {
+    return FloorDiv(output + crop, stride) - (taps - 1);
+  }
+  // How much of the padded input so many outputs read.
+  int64_t Span(int64_t outputs) const {
+    return Start(outputs - 1) - Start(0) + taps;
+  }
+  // The filter's index of a tap in the window, which may be past its end.
+  int64_t FilterIndex(int64_t phase, int64_t tap) const {
+    return phase + (taps - 1 - tap) * stride;
+  }
+
+  int64_t size;
+  int64_t stride;
+  int64_t crop;
+  int64_t taps;  // Of one phase.
+};
+
+struct TransposedConv {
+  PhasedAxis y;
+  PhasedAxis x;
+  FilterShape shape;  // With a group for each pair of phases.
+  Isa isa;
+  int threads;
+  Source input;
+  Epilogue epilogue;
+  GeTensor filter;
+
+  absl::StatusOr<GeTensor> SplitIntoPhases(const GeTensor& plain) const {
+    GE_ASSIGN_OR_RETURN(GeTensor phases,
+                        AllocateTensor(DT_FLOAT, {shape.groups, shape.outputs,
+                                                  shape.inputs, shape.taps}));
+    float* out = MutableElementsOf<float>(phases).data();
+    for (int64_t phase = 0; phase < shape.groups; ++phase) {
+      for (int64_t tap = 0; tap < shape.taps; ++tap) {
+        const int64_t row = y.FilterIndex(phase / x.stride, tap / x.taps);
+        const int64_t column = x.FilterIndex(phase % x.stride, tap % x.taps);
+        const bool exists = row < y.size && column < x.size;
+        for (int64_t o = 0; o < shape.outputs; ++o) {
+          for (int64_t i = 0; i < shape.inputs; ++i) {
+            const int64_t from =
+                ((i * shape.outputs + o) * y.size + row) * x.size + column;
+            out[((phase * shape.outputs + o) * shape.inputs + i) * shape.taps +
+                tap] = exists ? Floats(plain)[from] : 0;
+          }
+        }
+      }
+    }
+    return phases;
+  }
+};
+
+struct BoundTransposedConv {
+  // The phases from `first` on that have equally many pixels in a row.
+  struct Phases {
+    int64_t first;
+    int64_t count;
+    ProductSchedule schedule;
+  };
+
+  const TransposedConv& kernel;
+  PaddedInput padded;
+  int64_t height;  // Of the result.
+  int64_t width;
+  std::vector<Phases> parts;
+
+  absl::Status operator()(const Frame& frame) const {
+    const PhasedAxis& y = kernel.y;
+    const PhasedAxis& x = kernel.x;
+    const FilterShape& shape = kernel.shape;
+    const float* input = padded.Prepare(frame, kernel.input.floats(frame));
+    const int64_t lanes = shape.block;
+    const int64_t input_size =
+        CeilDiv(shape.inputs, lanes) * padded.plane_size();
+    const int64_t output_size = RoundUp(shape.outputs, lanes) * height * width;
+    const int64_t phase_weights = Product(DimsOf(kernel.filter)) / shape.groups;
+    for (const Phases& part : parts) {
+      part.schedule.Run(frame, kernel.epilogue, std::nullopt, [&](int64_t i) {
+        const int64_t column = part.first + i % part.count;
+        const int64_t row = i / part.count % height;
+        const int64_t image = i / part.count / height;
+        const int64_t start = (y.Start(row) - y.Start(0)) * padded.width() +
+                              x.Start(column) - x.Start(0);
+        const int64_t phase = y.Phase(row) * x.stride + x.Phase(column);
+        return ProductOperands{
+            input + image * input_size + start * lanes,
+            Floats(kernel.filter) + phase * phase_weights,
+            image * output_size + (row * width + column) * lanes, 0};
+      });
+    }
+    return absl::OkStatus();
+  }
+};
+
+absl::StatusOr<Launch> Bind(const std::shared_ptr<TransposedConv>& kernel,
+                            const ir::Operands& operands,
+                            const ir::Types& results) {
+  const auto& [y, x, shape, isa, threads, source, epilogue, filter] = *kernel;
+  const Extents in = *source.type(operands, results).StaticShape();
+  const Extents out = *results[0].StaticShape();
+  const int64_t lanes = shape.block;
+  const int64_t blocks = CeilDiv(shape.inputs, lanes);
+  BoundTransposedConv bound = {.kernel = *kernel,
+                               .padded = {{.plane_height = in[2],
+                                           .plane_width = in[3],
+                                           .top = y.Start(0),
+                                           .left = x.Start(0),
+                                           .rows = y.Span(out[2]),
+                                           .width = x.Span(out[3]),
+                                           .pixel_size = lanes},
+                                          in[0] * blocks,
+                                          Dot::kFloat,
+                                          isa},
+                               .height = out[2],
+                               .width = out[3]};
+  GE_ASSIGN_OR_RETURN(const int64_t scratch, bound.padded.ScratchBytes());
+  const int64_t longer = out[3] % x.stride;
+  for (const Range phases : {Range{0, longer}, Range{longer, x.stride}}) {
+    const int64_t pixels = CeilDiv(out[3] - phases.begin, x.stride);
+    if (phases.size() == 0 || pixels == 0) continue;
+    bound.parts.push_back(
+        {phases.begin,
+         phases.size(),
+         {{.batches = out[0] * out[2] * phases.size(),
+           .rows = pixels,
+           .columns = RoundUp(shape.outputs, lanes),
+           .panel_rows = blocks * shape.taps * lanes,
+           .segments = bound.padded.Segments(shape.inputs, {y.taps, x.taps}),
+           .a_stride = lanes,
+           .c_row_stride = x.stride * lanes,
+           .c_vector_stride = out[2] * out[3] * lanes},
+          isa,
+          threads}});
+  }
+  return epilogue.Complete({.run = std::move(bound), .scratch_bytes = scratch},
+                           operands, results);
+}
+
+absl::Status Check(const Node& node, const KernelContext& context) {
+  GE_RETURN_IF_ERROR(Convolution::Check(node));
+  const Node& anchor = AnchorOf(node);
+  const auto& op = *anchor.As<ir::ConvTranspose>();
+  const ir::ValueType& filter = anchor.operand(1)->type;
+  for (size_t axis = 0; axis < op.strides.size(); ++axis) {
+    GE_RETURN_IF_ERROR(Needs(op.strides[axis] <= filter.dim(2 + axis).value(),
+                             "a filter no shorter than its stride"));
+  }
+  return Needs(
+      op.groups == 1 && filter.ElementCount() != 0 &&
+          2 * filter.dim(1).value() >= LanesOf(context.isa) &&
+          std::ranges::all_of(op.dilations, [](int64_t n) { return n == 1; }),
+      "one group, no dilation, and half a block of channels or more");
+}
+
+absl::StatusOr<Binder> Create(const Node& node, KernelContext& context) {
+  const Node& anchor = AnchorOf(node);
+  const auto& op = *anchor.As<ir::ConvTranspose>();
+  const Extents dims = StoredDims(anchor.operand(1)->type);
+  const PhasedAxis y(op, 0, dims[2]);
+  const PhasedAxis x(op, 1, dims[3]);
+  auto kernel = std::make_shared<TransposedConv>(
+      TransposedConv{y,
+                     x,
+                     {y.stride * x.stride, dims[1], dims[0], y.taps * x.taps,
+                      LanesOf(context.isa)},
+                     context.isa,
+                     context.pool.threads()});
+  GE_ASSIGN_OR_RETURN(kernel->input, Source::Of(*anchor.operand(0), node));
+  GE_ASSIGN_OR_RETURN(kernel->epilogue, Epilogue::Create(node, context));
+  const auto pack = [&](const GeTensor& plain) -> absl::StatusOr<GeTensor> {
+    GE_ASSIGN_OR_RETURN(const GeTensor phases, kernel->SplitIntoPhases(plain));
+    return PackFilter(phases, kernel->shape, PanelWidthOf(context.isa),
+                      Dot::kFloat, context);
+  };
+  GE_ASSIGN_OR_RETURN(
+      kernel->filter,
+      context.weights.Get(*anchor.operand(1),
+                          StrCat("phases ", y.stride, " ", x.stride), pack));
+  return std::bind_front(Bind, std::move(kernel));
+}
+
+}  // namespace
+
+void AddTransposedConvKernels(KernelRegistry& registry) {
+  registry.Add({.key = Float32Key("ConvTranspose", FORMAT_NC1HWC0, "phases"),
+                .check = Check,
+                .create = Create,
+                .packs_operand = IsFirstOperand,
+                .packs_weights = true});
+}
+
+}  // namespace ge::cpu
