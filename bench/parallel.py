@@ -28,7 +28,7 @@ from bench.report import (
 )
 from bench.results import Figure
 from tools.models import catalogue
-from tools.models.compare import relative_error
+from tools.models.compare import TOLERANCE, relative_error
 from tools.models.fetch import fetch
 from tools.models.inputs import Array, Size
 from tools.process import DevError, say
@@ -131,7 +131,7 @@ def _compare(policy: str, options: argparse.Namespace, folder: Path) -> None:
         [(expected, resident_alone)] = alone.ask("load", path, None, feeds)
         loaded = together.ask("load", path, policy, feeds)
         error = max(relative_error(answer, expected) for answer, _ in loaded)
-        if error > model.tolerance:
+        if error > TOLERANCE:
             raise DevError(f"{model.name}: the ranks are off by {error:.1e}")
         times: dict[_Job, list[float]] = {alone: [], together: []}
         for turn in range(options.turns):

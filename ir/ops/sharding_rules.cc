@@ -80,7 +80,7 @@ const ShardingRule* FindShardingRule(const Node& node) {
 
 std::optional<Dim> UnitSize(const Dim& extent, const Dim& units) {
   if (extent == 0 || units == 0) return std::nullopt;
-  const Dim size = DivideDown(extent, units);
+  Dim size = DivideDown(extent, units);
   if (size * units == extent) return size;
   return std::nullopt;
 }

@@ -88,6 +88,19 @@ TEST(ParallelTest, TransformersMatchTheWholeRun) {
     return y)");
 }
 
+TEST(ParallelTest, AShardedLayerTakesNoStepsButItsOwnAndTheSums) {
+  const Graph graph = WithRandomWeights(kTransformerLayer);
+  ASSERT_OK_AND_ASSIGN(const auto whole, engine::Model::Compile(graph, {}));
+  std::vector<std::string> expected = KernelsOf(*whole);
+  expected.insert(expected.end(), 2, "AllReduce/mpi");
+  OnRanks(2, [&](Group& group) {
+    ASSERT_OK_AND_ASSIGN(const auto model,
+                         Model::Compile(graph, Policy::kModel, {}, group));
+    EXPECT_THAT(KernelsOf(*model->part()),
+                testing::UnorderedElementsAreArray(expected));
+  });
+}
+
 TEST(ParallelTest, ConvolutionsMatchWithFewerChannelsThanRanks) {
   ExpectTextMatchesWhole(R"(
     x: f32[batch,3,9,9]
@@ -124,11 +137,11 @@ TEST(ParallelTest, OpsThatMixTheBatchAreStillRight) {
              "y = Pad(x, [0,1,0,2], mode=edge)",
              "d = Cast(x, to=f64); y = ReduceSum(d, axes=[0,1])",
              // Each row must see its place in the whole batch, and its size.
-             "s = Shape(x); n = Gather(s, 0); i = Iota(n); f = Cast(i, to=f32);"
-             "u = Unsqueeze(f, axes=[1]); m = Cast(n, to=f32); a = Add(x, u);"
-             "y = Div(a, m)",
-             "s = Shape(x); e = Expand(f32[6] {...}, s);"
-             "y = Concat(e, x, axis=1)",
+             R"(s = Shape(x); n = Gather(s, 0); m = Cast(n, to=f32)
+                i = Iota(n); f = Cast(i, to=f32); u = Unsqueeze(f, axes=[1])
+                a = Add(x, u); y = Div(a, m))",
+             R"(s = Shape(x); e = Expand(f32[6] {...}, s)
+                y = Concat(e, x, axis=1))",
          }) {
       ExpectTextMatchesWhole(
           StrCat("x: f32[", batch, ",6]; ", body, "; return y, x"));
