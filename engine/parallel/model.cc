@@ -128,6 +128,11 @@ ir::Graph SignatureOf(const ir::Graph& graph) {
 absl::StatusOr<ir::Graph> Simplified(const ir::Graph& graph, ir::Policy policy,
                                      const engine::CompileOptions& options) {
   ir::Passes passes = ir::SimplificationPasses();
+  // Folding would turn quantised weights into floats, which only accelerators
+  // want.
+  if (options.device == "cpu" && options.pins.empty()) {
+    passes.insert(passes.begin(), engine::RecognizeQuantizedPass());
+  }
   passes.insert(passes.begin(), engine::ForgetChoicesPass());
   if (policy == ir::Policy::kData) {
     passes.push_back({"ReduceWithinRowsFirst", [](ir::Rewriter& rewriter) {
