@@ -5,9 +5,10 @@ import importlib
 import json
 import sys
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -34,10 +35,29 @@ _TURNS_A_SECOND = 4
 
 
 def _load_paddle(
-    _: Any, path: Path, threads: int, example: Feeds, optimized: bool = True
+    _: Any, path: Path, threads: int, example: Feeds, **options: bool
 ) -> Runner:
     inference = importlib.import_module("paddle.inference")
-    return predictor(inference, path, threads, optimized)
+    return predictor(inference, path, threads, **options)
+
+
+def _load_openvino(ov: Any, path: Path, threads: int, example: Feeds) -> Runner:
+    """Converts at the example's shape.
+
+    `read_model` would fit pooling windows to the recorded shape, which gives
+    wrong answers at another, and it does not take a folder.
+    """
+    manager = importlib.import_module("openvino.frontend").FrontEndManager()
+    frontend = manager.load_by_framework("paddle")
+    model = frontend.load(str(path if path.suffix else path.parent))
+    for place, array in zip(model.get_inputs(), example.values(), strict=True):
+        model.set_partial_shape(place, ov.PartialShape(list(array.shape)))
+    with TemporaryDirectory() as folder:
+        converted = Path(folder) / "model.xml"
+        ov.save_model(
+            frontend.convert(model), converted, compress_to_fp16=False
+        )
+        return engines.OPENVINO.load(ov, converted, threads, example)
 
 
 def _use_packages_of(python: Path) -> None:
@@ -53,11 +73,11 @@ def _paddle_setup() -> Setup:
 def _feeds(name: str) -> Feeds:
     """Dark strokes on a light page, to which each model has an answer."""
     image, shape = _MODELS[name]
-    page = np.full(shape, 2, np.float32)
+    generator = np.random.default_rng(0)
     is_line = np.arange(shape[2]) % 48 // 16 == 1
-    is_ink = np.random.default_rng(0).random(shape[2:]) < 0.4
-    page[..., is_line[:, None] & is_ink] = -2
-    return {image: page}
+    is_ink = is_line[:, None] & (generator.random(shape[2:]) < 0.4)
+    page = np.where(is_ink, -1, 1) + generator.normal(0, 0.05, shape)
+    return {image: page.astype(np.float32)}
 
 
 def measure(name: str, threads: int, seconds: float) -> Row:
@@ -71,9 +91,15 @@ def measure(name: str, threads: int, seconds: float) -> Row:
     plain = paddle.varied("plain kernels", optimized=False)
     with Worker(plain, path, 1, feeds) as worker:
         expected = worker.start.answer
+    setups = (
+        engines.GEARSHIFT,
+        paddle,
+        paddle.varied("oneDNN, new executor", new_executor=True),
+        replace(engines.OPENVINO, load=_load_openvino),
+    )
     with ExitStack() as stack:
         errors = {}
-        for setup in (engines.GEARSHIFT, paddle, engines.OPENVINO):
+        for setup in setups:
             worker = stack.enter_context(Worker(setup, path, threads, feeds))
             try:
                 error = relative_error(worker.start.answer, expected)

@@ -25,7 +25,11 @@ def program_in(folder: Path) -> Path:
 
 
 def predictor(
-    inference: Any, program: Path, threads: int, optimized: bool
+    inference: Any,
+    program: Path,
+    threads: int,
+    optimized: bool = True,
+    new_executor: bool = False,
 ) -> Callable[[dict[str, Array]], list[Array]]:
     """Loads a model into the module `paddle.inference`.
 
@@ -43,6 +47,9 @@ def predictor(
         config.enable_onednn()
     else:
         config.disable_onednn()
+    if new_executor:
+        config.enable_new_ir()
+        config.enable_new_executor()
     engine = inference.create_predictor(config)
     inputs = {n: engine.get_input_handle(n) for n in engine.get_input_names()}
     outputs = [engine.get_output_handle(n) for n in engine.get_output_names()]
