@@ -19,7 +19,7 @@ from bench.results import Figure, Result, Row
 from bench.worker import EngineError, Worker, time_in_turns
 from tools.models.compare import TOLERANCE, relative_error
 from tools.paddle_models import predictor, program_in, sample
-from tools.process import DevError, say
+from tools.process import DevError, run, say
 from tools.python_envs import paddle_python
 
 _PADDLE = "Paddle"
@@ -49,10 +49,14 @@ def _load_openvino(ov: Any, path: Path, threads: int, example: Feeds) -> Runner:
     """
     manager = importlib.import_module("openvino.frontend").FrontEndManager()
     frontend = manager.load_by_framework("paddle")
-    model = frontend.load(str(path if path.suffix else path.parent))
-    for place, array in zip(model.get_inputs(), example.values(), strict=True):
-        model.set_partial_shape(place, ov.PartialShape(list(array.shape)))
     with TemporaryDirectory() as folder:
+        if path.name == "__model__":
+            upgrade = ("-m", "bench.paddle_upgrade", path.parent, folder)
+            run(paddle_python(), *upgrade)
+            path = Path(folder)
+        model = frontend.load(str(path))
+        for place, x in zip(model.get_inputs(), example.values(), strict=True):
+            model.set_partial_shape(place, ov.PartialShape(list(x.shape)))
         converted = Path(folder) / "model.xml"
         ov.save_model(
             frontend.convert(model), converted, compress_to_fp16=False
@@ -107,7 +111,7 @@ def measure(name: str, threads: int, seconds: float) -> Row:
                     raise EngineError(f"{setup} is off by {error:.1e}")
                 errors[worker] = error
             except EngineError as failure:
-                row.notes.append(" ".join(str(failure).split())[:300])
+                row.notes.append(" ".join(str(failure).split())[:600])
         rounds = max(round(seconds * _TURNS_A_SECOND), 1)
         times = time_in_turns(list(errors), rounds, seconds)
     for (worker, error), samples in zip(errors.items(), times, strict=True):

@@ -11,6 +11,7 @@ import pytest
 from paddle_cases import LEGACY, X, each, f32, i32, op
 from paddle_files import Legacy, Pir, combined, record
 from paddle_testing import normal
+from test_real_models import CSession
 
 # As text, w_10 sorts before w_2. Both have one shape, so only the order tells.
 W2, W10 = normal(3, 3), normal(9).reshape(3, 3)
@@ -391,3 +392,10 @@ def counting_loop():
 def test_pir_control_flow_reads_outer_values():
     assert run(bytes(counting_loop()), step=np.float32(3)) == [12]
     assert run(bytes(counting_loop()), step=np.float32(7)) == [-14]
+
+
+def test_the_c_api_takes_a_folder(library_path, tmp_path):
+    pir_net().save(tmp_path)
+    with CSession(library_path, tmp_path) as session:
+        (y,) = session.run({"x": ROWS})
+    np.testing.assert_allclose(y, ROWS @ W2 @ W10, atol=1e-5)
