@@ -93,6 +93,25 @@ foreach name, dep : parallel_module_deps
   )
 endforeach
 
+modules = parallel_modules
+cuda_dep = dependency(
+  'cuda',
+  version: '>=12.8',
+  modules: ['cudart', 'cublasLt', 'cudnn', 'nvrtc'],
+  include_type: 'system',
+  required: get_option('cuda'),
+)
+if cuda_dep.found()
+  cuda_module = shared_library(
+    'gearshift_cuda',
+    cuda_module_sources,
+    include_directories: root_include,
+    dependencies: [cuda_dep, deps],
+    install: true,
+  )
+  modules += cuda_module
+endif
+
 subdir('api')
 
 # Programs and libraries keep only the code and the dependencies that they use.
@@ -139,7 +158,7 @@ executable(
   cli_sources,
   dependencies: [api_dep, cli_deps],
   link_args: lean_link_args,
-  link_depends: parallel_modules,
+  link_depends: modules,
   install: true,
   # Where the modules are.
   install_rpath: get_option('prefix') / get_option('libdir'),

@@ -7,18 +7,14 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "engine/cuda/executor.h"
 
 namespace ge::engine {
 namespace {
 
 using Factories = std::map<std::string, ExecutorFactory, std::less<>>;
 
-absl::StatusOr<std::shared_ptr<Executor>> OpenCuda(
-    const ExecutorOptions& /*options*/) {
-  return Unimplemented("this build has no CUDA executor");
-}
-
-Factories BuiltinExecutors() { return {{"cuda", OpenCuda}}; }
+Factories BuiltinExecutors() { return {{"cuda", cuda::OpenExecutor}}; }
 
 struct Registry {
   static Registry& Get() {

@@ -31,5 +31,6 @@ sources += files(
   'workspace.cc',
 )
 subdir('cpu')
+subdir('cuda')
 subdir('inspect')
 subdir('parallel')

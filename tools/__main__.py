@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tools import build
 from tools.demo import demo
+from tools.gpu_bundle.make import make_bundle
 from tools.lint.run import lint
 from tools.paths import BUILD, ROOT
 from tools.process import DevError, say
@@ -20,6 +21,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("setup")
     commands.add_parser("test")
+    commands.add_parser("gpu-bundle")
     commands.add_parser("build").add_argument(
         "targets", nargs="*", metavar="TARGET", help="default: all"
     )
@@ -81,6 +83,8 @@ def _dispatch(arguments: list[str]) -> bool:
             build.compile_targets(*options.targets)
         case "demo":
             demo(options.model)
+        case "gpu-bundle":
+            make_bundle()
         case "test":
             return run_tests()
         case "lint":

@@ -21,6 +21,7 @@ subdir('adapters')
 subdir('api')
 subdir('engine/inspect')
 subdir('engine/conformance')
+subdir('engine/cuda')
 subdir('engine/placement')
 subdir('engine/parallel')
 

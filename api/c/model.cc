@@ -24,6 +24,7 @@ struct GsModel {
 struct GsSession {
   ge::Model model;
   ge::Session session;
+  ge::RunOptions options;
 };
 
 namespace {
@@ -146,6 +147,20 @@ GsStatus* GsSessionCreate(const GsModel* model, GsSession** session) {
 
 void GsSessionDestroy(GsSession* session) { delete session; }
 
+GsStatus* GsSessionSetRunOptions(GsSession* session,
+                                 const GsRunOptions* options) {
+  return Call([&] {
+    GS_REQUIRE(session, options);
+    GE_ASSIGN_OR_RETURN(const GsRunOptions fields,
+                        ge::api::ReadSized<GsRunOptions>(
+                            "GsRunOptions", options,
+                            GS_STRUCT_SIZE(GsRunOptions, outputs_on_device),
+                            GS_RUN_OPTIONS_INIT));
+    session->options = {fields.stream, fields.outputs_on_device != 0};
+    return absl::OkStatus();
+  });
+}
+
 GsStatus* GsSessionRun(GsSession* session, const GsInput* inputs,
                        size_t input_count, const char* const* output_names,
                        GsTensor** outputs, size_t output_count) {
@@ -158,8 +173,8 @@ GsStatus* GsSessionRun(GsSession* session, const GsInput* inputs,
     GE_ASSIGN_OR_RETURN(
         const auto names,
         ReadOutputNames(session->model, output_names, output_count));
-    GE_ASSIGN_OR_RETURN(const auto results,
-                        FromPublic(session->session.Run(named)));
+    GE_ASSIGN_OR_RETURN(const auto results, FromPublic(session->session.Run(
+                                                named, session->options)));
     WriteOutputs(results, names, slots);
     return absl::OkStatus();
   });

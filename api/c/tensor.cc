@@ -43,6 +43,28 @@ absl::StatusOr<Tensor> Zeros(GsDataType dtype, const int64_t* dims,
   return TensorAdapter::AsTensor(zeros);
 }
 
+GsStatus* Borrow(ge::Device device, GsDataType dtype, const int64_t* dims,
+                 size_t rank, void* data, size_t size, GsRelease release,
+                 void* context, GsTensor** tensor) {
+  // Set only when nothing can fail any more.
+  std::shared_ptr<GsRelease> armed;
+  GsStatus* status = Create(tensor, [&]() -> absl::StatusOr<Tensor> {
+    if (device.index < 0) {
+      return ge::InvalidArgument("expected a GPU's number, got ", device.index);
+    }
+    GE_ASSIGN_OR_RETURN(const Tensor view, View(dtype, dims, rank, data, size));
+    armed = std::make_shared<GsRelease>(nullptr);
+    return Tensor::Adopt(
+        view.GetTensorDesc(), data, size,
+        [armed, context](uint8_t*) {
+          if (*armed != nullptr) (*armed)(context);
+        },
+        device);
+  });
+  if (status == nullptr) *armed = release;
+  return status;
+}
+
 }  // namespace
 
 GsStatus* GsTensorCreate(GsDataType dtype, const int64_t* dims, size_t rank,
@@ -57,18 +79,27 @@ GsStatus* GsTensorCreate(GsDataType dtype, const int64_t* dims, size_t rank,
 GsStatus* GsTensorBorrow(GsDataType dtype, const int64_t* dims, size_t rank,
                          void* data, size_t size, GsRelease release,
                          void* context, GsTensor** tensor) {
-  // Set only when nothing can fail any more.
-  std::shared_ptr<GsRelease> armed;
-  GsStatus* status = Create(tensor, [&]() -> absl::StatusOr<Tensor> {
-    GE_ASSIGN_OR_RETURN(const Tensor view, View(dtype, dims, rank, data, size));
-    armed = std::make_shared<GsRelease>(nullptr);
-    return Tensor::Adopt(view.GetTensorDesc(), data, size,
-                         [armed, context](uint8_t*) {
-                           if (*armed != nullptr) (*armed)(context);
-                         });
+  return Borrow({}, dtype, dims, rank, data, size, release, context, tensor);
+}
+
+GsStatus* GsTensorBorrowCuda(int32_t gpu, GsDataType dtype, const int64_t* dims,
+                             size_t rank, void* data, size_t size,
+                             GsRelease release, void* context,
+                             GsTensor** tensor) {
+  return Borrow({ge::Device::kCuda, gpu}, dtype, dims, rank, data, size,
+                release, context, tensor);
+}
+
+GsStatus* GsTensorGetGpu(const GsTensor* tensor, int32_t* gpu) {
+  return Call([&] {
+    GS_REQUIRE(tensor, gpu);
+    const ge::Device device = tensor->tensor.GetDevice();
+    if (device.kind != ge::Device::kHost && device.kind != ge::Device::kCuda) {
+      return ge::InvalidArgument("the tensor is on another kind of device");
+    }
+    *gpu = device.kind == ge::Device::kCuda ? device.index : -1;
+    return absl::OkStatus();
   });
-  if (status == nullptr) *armed = release;
-  return status;
 }
 
 GsStatus* GsTensorShare(const GsTensor* tensor, GsTensor** shared) {
@@ -81,6 +112,9 @@ GsStatus* GsTensorShare(const GsTensor* tensor, GsTensor** shared) {
 GsStatus* GsTensorClone(const GsTensor* tensor, GsTensor** clone) {
   return Create(clone, [&]() -> absl::StatusOr<Tensor> {
     GS_REQUIRE(tensor);
+    if (tensor->tensor.GetDevice().kind != ge::Device::kHost) {
+      return ge::InvalidArgument("a tensor on a device cannot be cloned");
+    }
     return tensor->tensor.Clone();
   });
 }

@@ -13,6 +13,7 @@
 #include "base/isa.h"
 #include "base/logging.h"
 #include "base/module.h"
+#include "engine/cuda/executor.h"
 #include "engine/parallel/device_link.h"
 
 namespace ge::cli {
@@ -84,6 +85,9 @@ ExitStatus Report(const absl::Status& status) {
 
 std::string ListModules() {
   std::vector<std::string> found;
+  if (const auto module = cuda::LoadModule(); module.ok()) {
+    found.push_back(StrCat("cuda (", (*module)->describe(), ")"));
+  }
   if (LoadModuleSymbol("mpi", parallel::kOpenTransportSymbol).ok()) {
     found.emplace_back("mpi");
   }

@@ -28,9 +28,13 @@ class Compiled {
   const std::shared_ptr<const engine::Model>& model() const { return model_; }
   ir::Rank rank() const { return parallel_ ? parallel_->rank() : ir::Rank(); }
 
-  absl::StatusOr<ir::Data> Run(engine::Session& session,
-                               ir::Arguments inputs) const {
-    return parallel_ ? parallel_->Run(session, inputs) : session.Run(inputs);
+  absl::StatusOr<ir::Data> Run(engine::Session& session, ir::Arguments inputs,
+                               const engine::RunOptions& options = {}) const {
+    if (!parallel_) return session.Run(inputs, options);
+    if (options.stream != nullptr || options.outputs_on_device) {
+      return RequireWhole("a choice of stream or of device outputs");
+    }
+    return parallel_->Run(session, inputs);
   }
 
   // Refuses `what`, which takes the caller's inputs for the session's own, for

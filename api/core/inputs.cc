@@ -60,8 +60,10 @@ absl::Status SetInput(const ir::Graph& graph, std::string_view name,
   if (inputs[index].has_value()) {
     return InvalidArgument("input ", Quoted(name), " is given twice");
   }
-  const bool stored = graph.inputs()[index].value->type.storage.has_value();
-  const absl::StatusOr<GeTensor> value = stored ? tensor : AsPlainArray(tensor);
+  const bool as_given = graph.inputs()[index].value->type.storage ||
+                        tensor.GetData().GetDevice().kind != Device::kHost;
+  const absl::StatusOr<GeTensor> value =
+      as_given ? tensor : AsPlainArray(tensor);
   if (!value.ok()) {
     return WithContext(value.status(), StrCat("input ", Quoted(name)));
   }

@@ -93,6 +93,11 @@ Session& Session::operator=(Session&& other) noexcept = default;
 Session::~Session() = default;
 
 Result<NamedTensors> Session::Run(const NamedTensors& inputs) {
+  return Run(inputs, {});
+}
+
+Result<NamedTensors> Session::Run(const NamedTensors& inputs,
+                                  const RunOptions& options) {
   return AtBorder([&]() -> absl::StatusOr<NamedTensors> {
     if (!impl_) return MovedFrom();
     const ir::Graph& graph = impl_->compiled.graph();
@@ -101,7 +106,10 @@ Result<NamedTensors> Session::Run(const NamedTensors& inputs) {
       GE_RETURN_IF_ERROR(api::SetInput(
           graph, name, TensorAdapter::AsGeTensor(tensor), ordered));
     }
-    GE_ASSIGN_OR_RETURN(ir::Data outputs, impl_->compiled.Run(*impl_, ordered));
+    GE_ASSIGN_OR_RETURN(
+        ir::Data outputs,
+        impl_->compiled.Run(*impl_, ordered,
+                            {options.stream, options.outputs_on_device}));
     return NameOutputs(graph, std::move(outputs));
   });
 }

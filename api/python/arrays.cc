@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "adapters/tensor/dlpack.h"
+#include "api/python/device_tensors.h"
 
 namespace ge::python {
 namespace {
@@ -114,21 +115,24 @@ absl::StatusOr<GeTensor> Consume(nb::handle capsule, const char* name,
   return tensor;
 }
 
-nb::object AskForCapsule(nb::handle object) {
+nb::object AskForCapsule(nb::handle object, uintptr_t stream) {
+  // A session's own stream follows the default one.
+  nb::dict order;
+  if (IsOnCuda(object)) order["stream"] = std::max(stream, kDefaultStream);
   try {
-    return object.attr("__dlpack__")(nb::arg("max_version") =
-                                         nb::make_tuple(1, 0));
+    return object.attr("__dlpack__")(
+        nb::arg("max_version") = nb::make_tuple(1, 0), **order);
   } catch (const nb::python_error& error) {
     // Producers from before DLPack 1.0 do not know the argument.
     if (!error.matches(PyExc_TypeError)) throw;
-    return object.attr("__dlpack__")();
+    return object.attr("__dlpack__")(**order);
   }
 }
 
-absl::StatusOr<GeTensor> ReadDlpack(nb::handle object) {
+absl::StatusOr<GeTensor> ReadDlpack(nb::handle object, uintptr_t stream) {
   nb::object capsule;
   try {
-    capsule = AskForCapsule(object);
+    capsule = AskForCapsule(object, stream);
   } catch (nb::python_error& error) {
     error.restore();
     return TakePythonError();
@@ -176,13 +180,14 @@ void ImportNumpy() {
   if (_import_array() < 0) throw nb::python_error();
 }
 
-absl::StatusOr<GeTensor> ReadArray(nb::handle object, DataType hint) {
+absl::StatusOr<GeTensor> ReadArray(nb::handle object, DataType hint,
+                                   uintptr_t stream) {
   if (PyArray_Check(object.ptr())) {
     if (PyArray_ISCARRAY_RO(AsArray(object)))
       return ShareArray(nb::borrow(object));
   } else if (nb::hasattr(object, "__dlpack__") &&
              !PyArray_IsScalar(object.ptr(), Generic)) {
-    return ReadDlpack(object);
+    return ReadDlpack(object, stream);
   }
   GE_ASSIGN_OR_RETURN(nb::object array, ToPlainArray(object, nullptr));
   if (HasNoType(object.ptr()) && CanTakeType(AsArray(array), hint)) {
@@ -201,9 +206,10 @@ absl::StatusOr<GeTensor> ReadWritable(nb::handle object) {
 }
 
 absl::StatusOr<ir::Datum> ReadDatum(nb::handle object,
-                                    const ir::ValueType& declared) {
+                                    const ir::ValueType& declared,
+                                    uintptr_t stream) {
   if (object.is_none()) return ir::Datum();
-  if (!declared.is_sequence) return ReadArray(object, declared.dtype);
+  if (!declared.is_sequence) return ReadArray(object, declared.dtype, stream);
   if (!PyList_Check(object.ptr()) && !PyTuple_Check(object.ptr())) {
     return InvalidArgument("expected a list of arrays, got ",
                            nb::inst_name(object).c_str());

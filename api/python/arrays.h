@@ -15,16 +15,18 @@ void ImportNumpy();
 
 // Shares the memory where it is contiguous, aligned and in the machine's byte
 // order. Python's own numbers and lists, which have no type, get `hint` if they
-// are of its kind.
+// are of its kind. A tensor on a GPU is made ready for `stream`.
 absl::StatusOr<GeTensor> ReadArray(nb::handle object,
-                                   DataType hint = DT_UNDEFINED);
+                                   DataType hint = DT_UNDEFINED,
+                                   uintptr_t stream = 0);
 
 // The memory of a NumPy array that results can be written to as it is.
 absl::StatusOr<GeTensor> ReadWritable(nb::handle object);
 
 // None is no value; a list is a sequence where one is declared.
 absl::StatusOr<ir::Datum> ReadDatum(nb::handle object,
-                                    const ir::ValueType& declared);
+                                    const ir::ValueType& declared,
+                                    uintptr_t stream);
 
 // An array that shares the memory, a list of those, or None.
 nb::object ToPython(const ir::Datum& datum);

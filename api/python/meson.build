@@ -44,6 +44,16 @@ foreach module : parallel_modules
     install_tag: 'python-runtime',
   )
 endforeach
+if cuda_dep.found()
+  package_modules += shared_module(
+    'gearshift_cuda',
+    objects: cuda_module.extract_all_objects(recursive: false),
+    dependencies: [cuda_dep, deps],
+    install: true,
+    install_dir: python.get_install_dir() / 'gearshift',
+    install_tag: 'python-runtime',
+  )
+endif
 
 python_exports = meson.current_source_dir() / 'exports.map'
 extension = python.extension_module(
@@ -52,6 +62,7 @@ extension = python.extension_module(
     'arrays.cc',
     'border.cc',
     'builder.cc',
+    'device_tensors.cc',
     'graph.cc',
     'infos.cc',
     'layouts.cc',

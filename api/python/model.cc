@@ -11,6 +11,7 @@
 #include "api/core/inputs.h"
 #include "api/python/arrays.h"
 #include "api/python/border.h"
+#include "api/python/device_tensors.h"
 #include "api/python/infos.h"
 #include "engine/session.h"
 
@@ -34,13 +35,22 @@ class ModelRunner {
   const ir::Graph& graph() const { return model_.graph(); }
   ir::Rank rank() const { return model_.rank(); }
 
-  nb::dict Run(nb::handle feeds) {
-    const ir::Data inputs = rank().index == 0 ? ReadInputs(feeds) : ir::Data();
-    const ir::Data outputs = Unwrap(WithSession(
-        [&](engine::Session& session) { return model_.Run(session, inputs); }));
+  nb::dict Run(nb::handle feeds, nb::handle given_stream,
+               bool outputs_on_device) {
+    const uintptr_t stream = ReadStream(given_stream);
+    const engine::RunOptions options = {reinterpret_cast<void*>(stream),
+                                        outputs_on_device};
+    const ir::Data inputs =
+        rank().index == 0 ? ReadInputs(feeds, stream) : ir::Data();
+    const ir::Data outputs = Unwrap(WithSession([&](engine::Session& session) {
+      return model_.Run(session, inputs, options);
+    }));
     nb::dict named;
     for (size_t i = 0; i < outputs.size(); ++i) {
-      named[output_names_[i]] = ToPython(outputs[i]);
+      named[output_names_[i]] =
+          outputs_on_device && outputs[i].is_tensor()
+              ? ToDeviceTensor(outputs[i].tensor(), stream)
+              : ToPython(outputs[i]);
     }
     return named;
   }
@@ -88,13 +98,13 @@ class ModelRunner {
     return copy;
   }
 
-  ir::Data ReadInputs(nb::handle feeds) const {
+  ir::Data ReadInputs(nb::handle feeds, uintptr_t stream) const {
     ir::Data inputs(graph().inputs().size());
     for (const auto [name, object] : AsDict(feeds)) {
       const nb::object held = nb::borrow(object);
       const size_t position = Position(name);
       const ir::Value& input = *graph().inputs()[position].value;
-      absl::StatusOr<ir::Datum> datum = ReadDatum(held, input.type);
+      absl::StatusOr<ir::Datum> datum = ReadDatum(held, input.type, stream);
       if (!datum.ok()) {
         Raise(
             WithContext(datum.status(), StrCat("input ", Quoted(input.name))));
@@ -134,7 +144,8 @@ void Compile(ModelRunner* self, const GraphHandle& source, nb::handle device,
 void DefineModel(nb::module_& module) {
   nb::class_<ModelRunner>(module, "Model")
       .def("__init__", Compile)
-      .def("run", &ModelRunner::Run, nb::arg("inputs"),
+      .def("run", &ModelRunner::Run, nb::arg("inputs"), nb::kw_only(),
+           nb::arg("stream") = nb::none(), nb::arg("outputs_on_device") = false,
            "Runs the model. Returns the outputs by name, in graph order.")
       .def("trim", &ModelRunner::Trim,
            "Gives back the working memory of the runs that have ended.")

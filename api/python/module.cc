@@ -5,6 +5,7 @@
 
 #include "api/python/arrays.h"
 #include "api/python/border.h"
+#include "api/python/device_tensors.h"
 #include "base/isa.h"
 #include "base/logging.h"
 
@@ -33,6 +34,7 @@ NB_MODULE(_native, module) {
   DefineError(module);
   DefineGraph(module);
   DefineModel(module);
+  DefineDeviceTensor(module);
   DefineBuilder(module);
   DefineLayouts(module);
   module.attr("VERSION") = GEARSHIFT_VERSION;

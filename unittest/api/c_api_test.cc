@@ -169,6 +169,29 @@ TEST_F(CApiTest, BorrowedMemoryIsReleasedOnceByItsLastUser) {
   EXPECT_EQ(releases, 1);
 }
 
+TEST_F(CApiTest, NeverReadsTheMemoryOfAGpu) {
+  int32_t gpu = 0;
+  EXPECT_DONE(GsTensorGetGpu(x, &gpu));
+  EXPECT_EQ(gpu, -1);
+  GsRunOptions options = GS_RUN_OPTIONS_INIT;
+  options.outputs_on_device = 1;
+  EXPECT_DONE(GsSessionSetRunOptions(session, &options));
+  EXPECT_FAILS(Fetch("y"), "compiled for the CPU");
+  options.outputs_on_device = 0;
+  EXPECT_DONE(GsSessionSetRunOptions(session, &options));
+
+  void* const unreadable = reinterpret_cast<void*>(256);
+  EXPECT_FAILS(GsTensorBorrowCuda(-1, GS_FLOAT32, kDims, 2, unreadable, 8,
+                                  nullptr, nullptr, x.Reset()),
+               "GPU's number");
+  EXPECT_DONE(GsTensorBorrowCuda(3, GS_FLOAT32, kDims, 2, unreadable, 8,
+                                 nullptr, nullptr, x.Reset()));
+  EXPECT_DONE(GsTensorGetGpu(x, &gpu));
+  EXPECT_EQ(gpu, 3);
+  EXPECT_FAILS(Fetch("y"), "on a device");
+  EXPECT_FAILS(GsTensorClone(x, y.Reset()), "on a device");
+}
+
 TEST_F(CApiTest, ConvertsLayouts) {
   GsFormat format = 0;
   GsTensorDesc desc = GS_TENSOR_DESC_INIT;

@@ -174,6 +174,15 @@ GS_API GsStatus* GsTensorBorrow(GsDataType dtype, const int64_t* dims,
                                 GsRelease release, void* context,
                                 GsTensor** tensor);
 
+// The same on the memory of GPU number `gpu`. Such a tensor can be the input of
+// a model on that GPU, but cannot be cloned, converted or saved.
+GS_API GsStatus* GsTensorBorrowCuda(int32_t gpu, GsDataType dtype,
+                                    const int64_t* dims, size_t rank,
+                                    void* data, size_t size, GsRelease release,
+                                    void* context, GsTensor** tensor);
+// The GPU whose memory holds the data, or -1 for the host.
+GS_API GsStatus* GsTensorGetGpu(const GsTensor* tensor, int32_t* gpu);
+
 // A second handle on the same descriptor and data: a change through one shows
 // through both. Nothing is copied.
 GS_API GsStatus* GsTensorShare(const GsTensor* tensor, GsTensor** shared);
@@ -340,6 +349,24 @@ typedef struct GsSession GsSession;
 // The caller destroys the session.
 GS_API GsStatus* GsSessionCreate(const GsModel* model, GsSession** session);
 GS_API void GsSessionDestroy(GsSession* session);
+
+typedef struct GsRunOptions {
+  size_t struct_size;
+  // The cudaStream_t that a model on a GPU works on. With one, a run may return
+  // before its outputs on the device are written, and inputs on the device must
+  // stay as they are until then. NULL is the session's own, which is waited
+  // for.
+  void* stream;
+  // Unless 0, outputs stay in the memory of the model's device.
+  int32_t outputs_on_device;
+} GsRunOptions;
+
+#define GS_RUN_OPTIONS_INIT \
+  {GS_STRUCT_SIZE(GsRunOptions, outputs_on_device), NULL, 0}
+
+// They hold for the session's later runs.
+GS_API GsStatus* GsSessionSetRunOptions(GsSession* session,
+                                        const GsRunOptions* options);
 
 typedef struct GsInput {
   const char* name;

@@ -112,6 +112,16 @@ struct CompileOptions {
   std::string parallel;
 };
 
+struct RunOptions {
+  // The cudaStream_t that a model on a GPU works on. With one, a run may return
+  // before its outputs on the device are written, and inputs on the device must
+  // stay as they are until then. Null is the session's own, which is waited
+  // for.
+  void* stream = nullptr;
+  // Leaves the outputs in the memory of the model's device.
+  bool outputs_on_device = false;
+};
+
 using NamedTensors = std::map<std::string, Tensor>;
 
 // Runs a model, for one thread at a time. It keeps the model alive.
@@ -124,6 +134,9 @@ class GE_EXPORT Session {
   // Inputs are only read, and not kept. Outputs are new tensors; an empty
   // optional is left out.
   Result<NamedTensors> Run(const NamedTensors& inputs);
+  // In both, an input may be in the memory of the model's device.
+  Result<NamedTensors> Run(const NamedTensors& inputs,
+                           const RunOptions& options);
 
   // The working memory that a run on these input shapes needs, without running.
   // Inputs of a fixed shape may be left out.

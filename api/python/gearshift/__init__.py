@@ -11,10 +11,11 @@ from gearshift._builder import Builder, Value
 from gearshift._graph import Graph, Model, load
 from gearshift._info import NodeInfo, UnsupportedOp, ValueInfo
 from gearshift._layouts import convert_layout, storage_shape
-from gearshift._native import Error
+from gearshift._native import DeviceTensor, Error
 
 __all__ = [
     "Builder",
+    "DeviceTensor",
     "Error",
     "Graph",
     "Model",

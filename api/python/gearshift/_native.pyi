@@ -21,6 +21,23 @@ class Graph:
     def save(self, path: bytes, /) -> None: ...
     def optimize(self, passes: Iterable[str], /) -> Graph: ...
 
+class DeviceTensor:
+    """An output on a GPU, for `torch.from_dlpack` and the like, or a run."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> str: ...
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+
 class Model:
     def __init__(
         self,
@@ -34,12 +51,22 @@ class Model:
         parallel: str,
         /,
     ) -> None: ...
-    def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    def run(
+        self,
+        inputs: Mapping[str, Any],
+        *,
+        stream: Any = None,
+        outputs_on_device: bool = False,
+    ) -> dict[str, Any]:
         """Runs the model. Returns the outputs by name, in graph order.
 
         A tensor is a NumPy array, or on the way in any DLPack tensor. A
         sequence is a list, and an empty optional is None. An input with a
         default may be left out.
+
+        A model on a GPU takes DLPack tensors that are there without a copy.
+        With `outputs_on_device` it gives DeviceTensors. With a `stream`, a
+        number or a PyTorch stream, it works there and need not wait for them.
         """
 
     @property

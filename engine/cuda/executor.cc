@@ -1,0 +1,201 @@
+#include "engine/cuda/executor.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/module.h"
+#include "engine/cuda/binding.h"
+#include "engine/cuda/kernels.h"
+#include "engine/cuda/lowering.h"
+#include "engine/weight_cache.h"
+#include "ir/ops/structural.h"
+
+namespace ge::cuda {
+namespace {
+
+// Leaves only the descriptors of the large weights, which the device now has.
+void ForgetWeights(Program& program) {
+  for (ir::Value* weight : program.graph.constants()) {
+    if (weight->type.ElementCount().value() <= ir::kMaxTrackedElements)
+      continue;
+    ir::Value* outline =
+        program.graph.AddConstant(std::make_shared<const ir::Constant>(
+                                      weight->constant()->desc(), nullptr),
+                                  weight->name);
+    if (auto entry = program.weights.extract(weight)) {
+      program.weights[outline] = entry.mapped();
+    }
+    program.graph.ReplaceUses(*weight, *outline);
+    program.graph.RemoveConstant(*weight);
+  }
+}
+
+absl::Status UploadWeights(Program& program) {
+  std::map<std::pair<const ir::Constant*, DataType>, Memory> uploaded;
+  const auto upload = [&](const ir::Value* value, DataType dtype) {
+    const auto is_data = [](const ir::Use& use) {
+      return !engine::IsShapeOperand(*use.node, use.index);
+    };
+    if (std::ranges::none_of(value->uses(), is_data)) return absl::OkStatus();
+    Memory& memory = uploaded[{value->constant().get(), dtype}];
+    if (!memory) {
+      GE_ASSIGN_OR_RETURN(const GeTensor tensor, engine::ReadWeight(*value));
+      GE_ASSIGN_OR_RETURN(memory, Upload(*program.runtime, tensor, dtype));
+    }
+    program.weights[value] = memory;
+    return absl::OkStatus();
+  };
+  const std::vector<DataType> types =
+      StoredTypes(program.graph, program.settings);
+  for (const ir::Value* value : program.graph.constants()) {
+    GE_RETURN_IF_ERROR(upload(value, types[value->id()]));
+  }
+  for (const ir::Node& node : program.graph.nodes()) {
+    const auto* fused = node.As<ir::Fused>();
+    if (fused == nullptr) continue;
+    for (const ir::Value* value : fused->body->constants()) {
+      GE_RETURN_IF_ERROR(upload(value, value->type.dtype));
+    }
+  }
+  ForgetWeights(program);
+  return absl::OkStatus();
+}
+
+// Lowering may add shape arithmetic, which binding does from the types alone.
+absl::Status FindSteps(Program& program) {
+  std::vector<engine::Segment> segments =
+      engine::SplitIntoSegments(program.graph);
+  if (segments.size() != 1 || segments[0].unplanned != nullptr) {
+    return Unimplemented("a shape depends on data");
+  }
+  program.stage = std::move(segments[0].stage);
+  for (const engine::Stage::Step& step : program.stage.steps) {
+    if (step.while_planning) continue;
+    GE_ASSIGN_OR_RETURN(const StepKernel kernel, FindKernel(*step.node));
+    if (kernel.write == nullptr) {
+      return Unimplemented(Describe(*step.node), " could not be lowered");
+    }
+  }
+  program.stored_types = StoredTypes(program.graph, program.settings);
+  return absl::OkStatus();
+}
+
+struct Executable final : engine::Executable {
+  absl::StatusOr<std::unique_ptr<engine::Binding>> Bind(
+      const ir::Types& inputs, const ir::Types& /*outputs*/,
+      engine::Queue& queue) const override {
+    return cuda::Bind(program, inputs, static_cast<Queue&>(queue));
+  }
+
+  const ir::Graph* steps() const override { return &program.graph; }
+
+  std::string KernelName(const ir::Node& step) const override {
+    const absl::StatusOr<StepKernel> kernel = FindKernel(step);
+    return std::string(kernel.ok() ? kernel->name : "planner");
+  }
+
+  Program program;
+};
+
+class Executor final : public engine::Executor {
+ public:
+  Executor(std::shared_ptr<Runtime> runtime, int index, Settings settings,
+           std::string cache_folder)
+      : runtime_(std::move(runtime)),
+        kernels_(
+            std::make_shared<KernelCache>(runtime_, std::move(cache_folder))),
+        index_(index),
+        settings_(settings) {}
+
+  Device device() const override { return {Device::kCuda, index_}; }
+
+  // Round guesses for a data-centre GPU on PCIe 4. None was measured.
+  engine::Speed speed() const override {
+    const bool tensor_cores =
+        settings_.tf32 || settings_.product_type != DT_FLOAT;
+    return {.flops = tensor_cores ? 1e14 : 1e13,
+            .memory_bytes = 1e12,
+            // A small node mostly fuses with a neighbour.
+            .step_seconds = 0,
+            .bus_bytes = 1e10,
+            .transfer_seconds = 1e-5};
+  }
+
+  absl::Status CheckSupported(const ir::Node& node) const override {
+    return cuda::CheckSupported(node);
+  }
+
+  absl::StatusOr<std::unique_ptr<const engine::Executable>> Compile(
+      engine::Partition partition) const override {
+    auto executable = std::make_unique<Executable>();
+    Program& program = executable->program;
+    program = {.graph = std::move(partition.graph),
+               .settings = settings_,
+               .runtime = runtime_,
+               .kernels = kernels_};
+    GE_RETURN_IF_ERROR(Lower(program.graph, settings_));
+    if (runtime_) GE_RETURN_IF_ERROR(UploadWeights(program));
+    GE_RETURN_IF_ERROR(FindSteps(program));
+    return executable;
+  }
+
+  absl::StatusOr<std::unique_ptr<engine::Queue>> CreateQueue() const override {
+    if (!runtime_) {
+      return absl::FailedPreconditionError("this model was only planned");
+    }
+    return Queue::Create(runtime_, device());
+  }
+
+ private:
+  std::shared_ptr<Runtime> runtime_;
+  std::shared_ptr<KernelCache> kernels_;
+  int index_;
+  Settings settings_;
+};
+
+}  // namespace
+
+absl::StatusOr<const Module*> LoadModule() {
+  GE_ASSIGN_OR_RETURN(const void* symbol,
+                      LoadModuleSymbol("cuda", kModuleSymbol));
+  const auto* module = static_cast<const Module*>(symbol);
+  if (std::string_view(module->version) != GEARSHIFT_VERSION) {
+    return absl::FailedPreconditionError(
+        StrCat("expected libgearshift_cuda.so of version ", GEARSHIFT_VERSION,
+               ", got ", module->version));
+  }
+  return module;
+}
+
+absl::StatusOr<Settings> SettingsFor(const std::string& precision) {
+  if (precision == "fp32") return Settings{};
+  if (precision == "tf32") return Settings{.tf32 = true};
+  if (precision == "fp16") return Settings{.product_type = DT_FLOAT16};
+  if (precision == "bf16") return Settings{.product_type = DT_BF16};
+  return InvalidArgument("unknown precision ", Quoted(precision),
+                         "; expected fp32, bf16, fp16 or tf32");
+}
+
+std::shared_ptr<engine::Executor> MakeExecutor(std::shared_ptr<Runtime> runtime,
+                                               int index, Settings settings,
+                                               std::string cache_folder) {
+  if (runtime) ClaimProcess();
+  return std::make_shared<Executor>(std::move(runtime), index, settings,
+                                    std::move(cache_folder));
+}
+
+absl::StatusOr<std::shared_ptr<engine::Executor>> OpenExecutor(
+    const engine::ExecutorOptions& options) {
+  GE_ASSIGN_OR_RETURN(const Settings settings, SettingsFor(options.precision));
+  std::shared_ptr<Runtime> runtime;
+  if (!options.plan_only) {
+    GE_ASSIGN_OR_RETURN(const Module* module, LoadModule());
+    GE_RETURN_IF_ERROR(CheckNotForked());
+    GE_ASSIGN_OR_RETURN(runtime, module->open(options.index));
+  }
+  return MakeExecutor(std::move(runtime), options.index, settings,
+                      DefaultCacheFolder());
+}
+
+}  // namespace ge::cuda

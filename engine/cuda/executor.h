@@ -1,0 +1,28 @@
+#ifndef GEARSHIFT_ENGINE_CUDA_EXECUTOR_H_
+#define GEARSHIFT_ENGINE_CUDA_EXECUTOR_H_
+
+#include <memory>
+#include <string>
+
+#include "engine/cuda/step.h"
+#include "engine/executor.h"
+
+namespace ge::cuda {
+
+// libgearshift_cuda.so, loaded on first use. The error says what is missing.
+absl::StatusOr<const Module*> LoadModule();
+
+// The executor of the device "cuda".
+absl::StatusOr<std::shared_ptr<engine::Executor>> OpenExecutor(
+    const engine::ExecutorOptions& options);
+
+absl::StatusOr<Settings> SettingsFor(const std::string& precision);
+
+// The same on any runtime. Without one, it only plans.
+std::shared_ptr<engine::Executor> MakeExecutor(std::shared_ptr<Runtime> runtime,
+                                               int index, Settings settings,
+                                               std::string cache_folder);
+
+}  // namespace ge::cuda
+
+#endif  // GEARSHIFT_ENGINE_CUDA_EXECUTOR_H_

@@ -1,0 +1,79 @@
+#ifndef GEARSHIFT_ENGINE_CUDA_KERNEL_WRITER_H_
+#define GEARSHIFT_ENGINE_CUDA_KERNEL_WRITER_H_
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "engine/cuda/step.h"  // IWYU pragma: export
+
+namespace ge::cuda {
+
+inline constexpr int kWarpThreads = 32;
+inline constexpr int kBlockThreads = 256;
+
+// The types and functions that every generated kernel may use.
+std::string_view Prelude();
+
+// The name of a type in generated code; empty if it has none.
+std::string_view StoredType(DataType dtype);
+// What arithmetic on it is done in: float for the 16-bit floats.
+std::string_view ComputedType(DataType dtype);
+// A constant of type double that reads back as `value`.
+std::string Literal(double value);
+
+// How many elements of `dtype` a thread moves at once along a run of `extent`.
+int VectorWidth(DataType dtype, int64_t extent);
+
+// Writes one kernel and adds its launch to a step. Extents are arguments, so a
+// kernel serves many shapes. No name from a model ever enters the text.
+// The body sees what is declared here, and the index type I, unsigned, with its
+// signed twin J.
+class KernelWriter {
+ public:
+  explicit KernelWriter(Step& step) : step_(step) {}
+
+  // Pointers, of which no output may overlap another. An absent input is null,
+  // and the constant has_NAME tells which it is.
+  void Input(std::string_view name, const Array& array);
+  void OptionalInput(std::string_view name, const Array& array);
+  void Output(std::string_view name, const Array& array);
+
+  // Arguments of type I; negative ones wrap. An array has at least one element.
+  void Number(std::string_view name, int64_t value);
+  void Numbers(std::string_view name, std::span<const int64_t> values);
+  // Declares an argument, and gives its name.
+  std::string Number(int64_t value);
+
+  // These two are part of the text.
+  void Constant(std::string_view name, int64_t value);
+  void Type(std::string_view name, std::string_view type);
+
+  template <typename... Pieces>
+  void Line(const Pieces&... pieces) {
+    body_ += StrCat("  ", pieces..., "\n");
+  }
+  // Whole lines.
+  void Code(std::string_view lines) { body_ += lines; }
+
+  // `kind` starts the kernel's name.
+  void Launch(std::string_view kind, int64_t blocks, int threads);
+  // With a thread for each of `count` items, whose number is `i` in the body.
+  void LaunchForEach(std::string_view kind, int64_t count);
+
+ private:
+  void Pointer(std::string_view qualifier, std::string_view name,
+               const Array& array);
+  std::string Argument(int64_t value);
+
+  Step& step_;
+  Command command_;
+  std::string declarations_;
+  std::string body_;
+  bool wide_ = false;
+};
+
+}  // namespace ge::cuda
+
+#endif  // GEARSHIFT_ENGINE_CUDA_KERNEL_WRITER_H_

@@ -1,0 +1,141 @@
+#include "engine/cuda/kernels.h"
+
+#include <algorithm>
+
+#include "engine/cuda/kernel_writer.h"
+#include "engine/cuda/layer.h"
+#include "ir/emit.h"
+#include "ir/ops/attention.h"
+#include "ir/ops/contractions.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/indexing.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/normalization.h"
+#include "ir/ops/pooling.h"
+#include "ir/ops/resize.h"
+#include "ir/ops/shape_rules.h"
+#include "ir/ops/shapes.h"
+#include "ir/ops/structural.h"
+
+namespace ge::cuda {
+namespace {
+
+using Found = absl::StatusOr<StepKernel>;
+
+absl::Status CheckTypes(const ir::Node& node) {
+  for (const ir::Values* values : {&node.operands(), &node.results()}) {
+    for (const ir::Value* value : *values) {
+      if (value == nullptr) continue;
+      if (StoredType(value->type.dtype).empty()) {
+        return Unimplemented("there are no kernels for ", value->type.dtype);
+      }
+      if (!value->type.shape) return Unimplemented("a rank is unknown");
+      if (value->type.storage) {
+        return Unimplemented("there are no kernels for packed layouts");
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Kernels reach the 16-bit floats through float32.
+bool RoundsTwice(DataType from, DataType to) {
+  if (to == DT_FLOAT16) return from == DT_DOUBLE;
+  return to == DT_BF16 && from != DT_FLOAT && ElementSize(from) > 2;
+}
+
+StepKernel ForLayer(const ir::Op& base, bool depthwise) {
+  if (base.As<ir::MatMul>()) return {"cublaslt", WriteProduct};
+  if (!base.As<ir::Conv>()) return {"pool", WriteWindow};
+  return depthwise ? StepKernel{"depthwise", WriteWindow}
+                   : StepKernel{"cudnn", WriteConvolution};
+}
+
+Found ForNorm(const ir::Node& node, int64_t axis) {
+  const ir::Dims& shape = *node.operand(0)->type.shape;
+  const auto row =
+      std::span(shape).subspan(ir::FromStart(axis, std::ssize(shape)));
+  for (const ir::Value* factor : {node.operand(1), node.operand(2)}) {
+    if (factor == nullptr) continue;
+    const ir::Dims& given = *factor->type.shape;
+    if (!std::ranges::equal(given, row)) {
+      return Unimplemented("the scale and bias must have the shape of a row");
+    }
+  }
+  return StepKernel{"rows", WriteNorm};
+}
+
+Found ForAttention(const ir::Node& node, int64_t heads) {
+  const auto fits = [&](const ir::Value* value) {
+    const int64_t width =
+        value->type.dim(-1).value() / std::max<int64_t>(heads, 1);
+    return width > 0 && width <= kMaxHeadWidth;
+  };
+  if (!fits(node.operand(0)) || !fits(node.result()) ||
+      node.result()->type.dtype == DT_DOUBLE) {
+    return Unimplemented("heads must have a fixed width of at most ",
+                         kMaxHeadWidth, ", and not be float64");
+  }
+  return StepKernel{"tiled", WriteAttention};
+}
+
+Found ForResize(const ir::Node& node, const ir::Resize& op) {
+  if (op.coordinates == ir::Resize::Coordinates::kRegion) {
+    return Unimplemented("there is no kernel for resizing a region");
+  }
+  if (node.operand(2) != nullptr) {
+    const auto scales = ir::emit::ConstantNumbers(node.operand(2));
+    const auto is_usable = [](double s) { return s > 0 && std::isfinite(s); };
+    if (!scales || !std::ranges::all_of(*scales, is_usable)) {
+      return Unimplemented("the scales must be positive constants");
+    }
+  }
+  return StepKernel{"resize", WriteResize};
+}
+
+}  // namespace
+
+Found FindKernel(const ir::Node& node) {
+  GE_RETURN_IF_ERROR(CheckTypes(node));
+  if (const Layer* layer = Layer::Of(&node)) {
+    return ForLayer(*layer->base(), layer->depthwise());
+  }
+  if (node.Is<ir::Cast>() &&
+      RoundsTwice(node.operand(0)->type.dtype, node.result()->type.dtype)) {
+    return Unimplemented("the cast would round twice");
+  }
+  if (node.Is<ir::Fused>() || FitsSweep(node)) {
+    return StepKernel{"sweep", WriteGroup};
+  }
+  if (node.op().traits().kind == ir::OpKind::kView) {
+    return StepKernel{"view", WriteCopy};
+  }
+  if (node.Is<ir::Concat>()) return StepKernel{"copy", WriteConcat};
+  if (node.Is<ir::Split>()) return StepKernel{"copy", WriteSplit};
+  if (node.Is<ir::Pad>()) return StepKernel{"pad", WritePad};
+  if (node.Is<ir::Iota>()) return StepKernel{"iota", WriteIota};
+  if (node.Is<ir::Gather>()) return StepKernel{"gather", WriteGather};
+  if (node.Is<ir::GatherND>()) return StepKernel{"gather", WriteGatherND};
+  if (node.Is<ir::GatherElements>()) {
+    return StepKernel{"gather", WriteGatherElements};
+  }
+  if (const auto* op = node.As<ir::Resize>()) return ForResize(node, *op);
+  if (const auto* op = node.As<ir::LayerNorm>()) return ForNorm(node, op->axis);
+  if (const auto* op = node.As<ir::RmsNorm>()) return ForNorm(node, op->axis);
+  if (const auto* op = node.As<ir::Attention>()) {
+    return ForAttention(node, op->heads);
+  }
+  if (const auto* op = node.As<ir::Softmax>()) {
+    const int64_t rank = node.result()->type.rank();
+    if (ir::FromStart(op->axis, rank) == rank - 1) {
+      return StepKernel{"rows", WriteSoftmax};
+    }
+  }
+  if (node.Is<ir::MatMul>() || node.Is<ir::Conv>() || node.Is<ir::MaxPool>() ||
+      node.Is<ir::AveragePool>()) {
+    return StepKernel{"layer", nullptr};
+  }
+  return Unimplemented("there is no kernel for ", node.op().name());
+}
+
+}  // namespace ge::cuda

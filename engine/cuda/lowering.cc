@@ -1,0 +1,322 @@
+#include "engine/cuda/lowering.h"
+
+#include <algorithm>
+#include <memory>
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include "engine/cuda/kernels.h"
+#include "engine/cuda/layer.h"
+#include "ir/emit.h"
+#include "ir/ops/activations.h"
+#include "ir/ops/attention.h"
+#include "ir/ops/contractions.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/pooling.h"
+#include "ir/ops/reductions.h"
+#include "ir/ops/shape_rules.h"
+#include "ir/ops/structural.h"
+#include "ir/passes/pass.h"
+#include "ir/passes/shape_utils.h"
+
+namespace ge::cuda {
+namespace {
+
+namespace emit = ir::emit;
+using ir::Node;
+using ir::OpKind;
+using ir::Rewriter;
+using ir::Value;
+using ir::Values;
+using ir::passes::IsKind;
+
+Values Decompose(const Node& node, Values operands, ir::Builder& b) {
+  const int arity = node.op().traits().max_operands;
+  if (arity == ir::kVariadic) return {};
+  operands.resize(arity);
+  return node.op().Decompose(b, operands);
+}
+
+void DecomposeIfNeeded(Node& root, Rewriter& rewriter) {
+  if (FindKernel(root).ok()) return;
+  const Values results = Decompose(root, root.operands(), rewriter.builder());
+  if (!results.empty()) rewriter.Replace(results);
+}
+
+// What `value` is a transposed copy of, if that has its channels last.
+Value* ChannelsLastSource(const Value* value) {
+  const int64_t rank = value->type.rank();
+  if (rank < 3 ||
+      ir::passes::PermutationOf(value->producer()) != ToChannelsFirst(rank)) {
+    return nullptr;
+  }
+  return value->producer()->operand(0);
+}
+
+// `value`, as if broadcast to `rank` axes, with its channels last.
+Value* ChannelsLast(ir::Builder& b, Value* value, int64_t rank) {
+  const int64_t missing = rank - value->type.rank();
+  if (missing == rank) return value;
+  if (Value* source = missing == 0 ? ChannelsLastSource(value) : nullptr) {
+    return source;
+  }
+  Value* full = emit::Unsqueeze(b, value, emit::AxisRange(0, missing));
+  return emit::Transpose(b, full, ToChannelsLast(rank));
+}
+
+Value* ChannelsFirst(ir::Builder& b, Value* value, int64_t rank) {
+  return emit::Transpose(b, value, ToChannelsFirst(rank));
+}
+
+// Conv(x, w) => Transpose(Layer(Transpose(x), Transpose(w))), and pools alike
+void MakeImageLayer(Node& root, Rewriter& rewriter) {
+  const auto* conv = root.As<ir::Conv>();
+  if (!conv && !root.Is<ir::MaxPool>() && !root.Is<ir::AveragePool>()) return;
+  const int64_t rank = root.result()->type.rank();
+  const Value* filter = root.operand(1);
+  const auto layer = std::make_shared<const Layer>(
+      root.shared_op(), conv && conv->groups > 1 && filter->type.dim(1) == 1 &&
+                            filter->type.dim(0) == conv->groups);
+  ir::Builder& b = rewriter.builder();
+  Values operands = root.operands();
+  operands[0] = ChannelsLast(b, operands[0], rank);
+  if (conv) {
+    operands[1] = emit::Transpose(b, operands[1], layer->FilterOrder(rank));
+  }
+  rewriter.Replace(ChannelsFirst(b, b.EmitAll(layer, operands)[0], rank));
+}
+
+// f(Transpose(a), b) => Transpose(f(a, Transpose(b))), so that images keep
+// their channels last from one layer to the next
+void KeepChannelsLast(Node& root, Rewriter& rewriter) {
+  const bool alike =
+      IsKind(&root, OpKind::kElementwise) || root.Is<ir::Concat>();
+  const size_t images = alike ? root.operands().size()
+                              : std::min<size_t>(root.operands().size(), 1);
+  const auto data = std::span(root.operands()).first(images);
+  const auto source = std::ranges::find_if(data, [&](const Value* v) {
+    return v && ChannelsLastSource(v) &&
+           (!alike || v->type.rank() == root.result()->type.rank());
+  });
+  if (source == data.end()) return;
+  const int64_t rank = (*source)->type.rank();
+  const auto moved = [&](int64_t axis) {
+    return ToChannelsFirst(rank)[ir::FromStart(axis, rank)];
+  };
+
+  ir::OpPtr op;
+  emit::Axes dropped;
+  if (IsKind(&root, OpKind::kElementwise)) {
+    op = root.shared_op();
+  } else if (const auto* concat = root.As<ir::Concat>()) {
+    op = MakeOp(ir::Concat{.axis = moved(concat->axis)});
+  } else if (const auto* split = root.As<ir::Split>()) {
+    op = MakeOp(ir::Split{.axis = moved(split->axis), .parts = split->parts});
+  } else if (const auto* slice = root.As<ir::Slice>()) {
+    ir::Slice last = *slice;
+    std::ranges::transform(last.axes, last.axes.begin(), moved);
+    op = MakeOp(last);
+  } else if (const auto axes = ir::passes::ReducedAxes(root)) {
+    ir::Reduction last = *AsReduction(root.op());
+    std::ranges::transform(last.axes, last.axes.begin(), moved);
+    if (!std::exchange(last.keep_dims, true)) dropped = *axes;
+    op = MakeOp(last);
+  } else {
+    return;
+  }
+  ir::Builder& b = rewriter.builder();
+  Values operands = root.operands();
+  for (size_t i = 0; i < images; ++i) {
+    operands[i] = ChannelsLast(b, operands[i], rank);
+  }
+  Values results = b.EmitAll(op, operands);
+  for (Value*& result : results) {
+    result = emit::Squeeze(b, ChannelsFirst(b, result, rank), dropped);
+  }
+  rewriter.Replace(results);
+}
+
+void MakeProductLayer(Node& root, Rewriter& rewriter) {
+  if (!root.Is<ir::MatMul>()) return;
+  rewriter.Replace(rewriter.builder().EmitAll(
+      std::make_shared<const Layer>(root.shared_op(), false), root.operands()));
+}
+
+// The layer that computes `value` for one reader, if its epilogue can grow.
+const Layer* OpenLayer(const Value& value) {
+  const Layer* layer = Layer::Of(value.producer());
+  const bool open = layer && !layer->activation() && value.sole_consumer() &&
+                    IsFloat(value.type.dtype);
+  return open ? layer : nullptr;
+}
+
+// Layer(x, w) + y => Layer(x, w, bias = y) or Layer(x, w, residual = y)
+void AbsorbSum(Node& root, Rewriter& rewriter) {
+  if (!root.Is<ir::Add>()) return;
+  for (const size_t side : {0, 1}) {
+    const Value& sum = *root.operand(side);
+    Value* term = root.operand(1 - side);
+    if (!OpenLayer(sum) ||
+        !ir::passes::SameShape(sum.type, root.result()->type)) {
+      continue;
+    }
+    Values operands = sum.producer()->operands();
+    operands.resize(Layer::kResidual + 1);
+    const ir::Dim columns = sum.type.dim(-1);
+    if (!operands[Layer::kBias] && operands[1] &&
+        operands[1]->type.rank() > 1 && term->type.dim(-1) == columns &&
+        term->type.ElementCount() == columns) {
+      operands[Layer::kBias] = term;
+    } else if (!operands[Layer::kResidual] &&
+               ir::passes::SameShape(sum.type, term->type)) {
+      operands[Layer::kResidual] = term;
+    } else {
+      continue;
+    }
+    return rewriter.Replace(
+        rewriter.builder().EmitAll(sum.producer()->shared_op(), operands));
+  }
+}
+
+// f(Layer(x, w)) => Layer(x, w, activation = f)
+void AbsorbActivation(Node& root, Rewriter& rewriter) {
+  if (!IsKind(&root, OpKind::kElementwise) || root.operands().size() != 1) {
+    return;
+  }
+  const Value& sum = *root.operand(0);
+  const Layer* layer = OpenLayer(sum);
+  if (!layer || root.result()->type.dtype != sum.type.dtype) return;
+  rewriter.Replace(rewriter.builder().EmitAll(
+      std::make_shared<const Layer>(layer->base(), layer->depthwise(),
+                                    root.shared_op()),
+      sum.producer()->operands()));
+}
+
+// How many of its first operands `node` needs in the type of its result, which
+// may be narrower than declared.
+size_t NarrowOperands(const Node& node, const Settings& settings) {
+  if (settings.product_type == DT_FLOAT ||
+      node.result()->type.dtype != DT_FLOAT) {
+    return 0;
+  }
+  if (node.Is<ir::Attention>()) return 3;
+  return Layer::Of(&node) && node.operand(1) ? node.operands().size() : 0;
+}
+
+// Copies the inputs that must be narrowed, and the outputs that must be widened
+// or that have no step of their own.
+absl::Status CopyAtBorders(ir::Graph& graph, const Settings& settings) {
+  const auto copy = [&](Value* value, Node* before) {
+    return ir::Builder(graph, before)
+        .Emit(ir::Cast{.to = value->type.dtype}, {value});
+  };
+  std::vector<Value*> copies(graph.id_limit());
+  std::set<const Value*> taken;
+  for (Node& node : graph.nodes()) {
+    const size_t count = NarrowOperands(node, settings);
+    if (count > 0) taken.insert(node.result());
+    for (size_t i = 0; i < count; ++i) {
+      Value* operand = node.operand(i);
+      if (operand == nullptr || taken.contains(operand) ||
+          !(operand->is_input() || operand->is_output())) {
+        continue;
+      }
+      Value*& narrow = copies[operand->id()];
+      if (narrow == nullptr) narrow = copy(operand, &node);
+      graph.SetOperand(node, i, narrow);
+    }
+  }
+  for (size_t i = 0; i < graph.outputs().size(); ++i) {
+    Value* value = graph.outputs()[i].value;
+    if (!taken.insert(value).second || value->producer() == nullptr ||
+        IsKind(value->producer(), OpKind::kShapeQuery)) {
+      graph.SetOutput(i, copy(value, nullptr));
+    }
+  }
+  return absl::OkStatus();
+}
+
+template <typename... Rules>
+ir::Pass Required(std::string name, Rules... rules) {
+  return {std::move(name), [=](Rewriter& r) { return r.Apply({rules...}); },
+          /*optional=*/false};
+}
+
+}  // namespace
+
+absl::Status CheckSupported(const Node& node) {
+  if (node.Is<ir::Fused>()) return Unimplemented("it is fused already");
+  absl::Status status = FindKernel(node).status();
+  if (status.ok()) return status;
+  ir::Graph parts;
+  Values operands;
+  for (const Value* operand : node.operands()) {
+    operands.push_back(operand ? parts.AddInput("", operand->type) : nullptr);
+  }
+  ir::Builder b(parts);
+  if (Decompose(node, operands, b).empty() || !b.status().ok()) return status;
+  for (const Node& part : parts.nodes()) {
+    if (!IsKind(&part, OpKind::kShapeQuery)) {
+      GE_RETURN_IF_ERROR(CheckSupported(part));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Lower(ir::Graph& graph, const Settings& settings) {
+  ir::Passes passes = {
+      Required("CudaDecompose", DecomposeIfNeeded),
+      *ir::FindPass("ShapeArithmetic"),
+      Required("CudaChannelsLast", MakeImageLayer, KeepChannelsLast),
+      *ir::FindPass("SimplifyMovement"),
+      *ir::FindPass("CommonSubexpressions"),
+      *ir::FindPass("ConstantFolding"),
+      *ir::FindPass("DeadCode"),
+      Required("CudaEpilogues", MakeProductLayer, AbsorbSum, AbsorbActivation),
+  };
+  std::ranges::copy(ir::FusionPasses({.fusible = FitsSweep}),
+                    std::back_inserter(passes));
+  passes.push_back(
+      {"CudaBorders",
+       [&](Rewriter& r) { return CopyAtBorders(r.Edit(), settings); },
+       /*optional=*/false});
+  return RunPasses(graph, passes);
+}
+
+std::vector<DataType> StoredTypes(const ir::Graph& graph,
+                                  const Settings& settings) {
+  std::vector<DataType> types(graph.id_limit(), DT_UNDEFINED);
+  const auto narrow = [&](const Value* value) {
+    if (value != nullptr && !value->is_input() && !value->is_output()) {
+      types[value->id()] = settings.product_type;
+    }
+  };
+  const auto is_narrow = [&](const Value* value) {
+    return types[value->id()] != DT_UNDEFINED;
+  };
+  // A view is free only between equal types.
+  for (const Node& node : std::views::reverse(graph.nodes())) {
+    const size_t count = NarrowOperands(node, settings);
+    if (count > 0) narrow(node.result());
+    for (size_t i = 0; i < count; ++i) narrow(node.operand(i));
+    if (IsKind(&node, OpKind::kView) && is_narrow(node.result())) {
+      narrow(node.operand(0));
+    }
+  }
+  for (const Node& node : graph.nodes()) {
+    if (IsKind(&node, OpKind::kView) && is_narrow(node.operand(0))) {
+      narrow(node.result());
+    }
+  }
+  for (const Node& node : graph.nodes()) {
+    for (const Values* values : {&node.operands(), &node.results()}) {
+      for (const Value* value : *values) {
+        if (value && !is_narrow(value)) types[value->id()] = value->type.dtype;
+      }
+    }
+  }
+  return types;
+}
+
+}  // namespace ge::cuda

@@ -1,0 +1,157 @@
+#ifndef GEARSHIFT_ENGINE_CUDA_RUNTIME_H_
+#define GEARSHIFT_ENGINE_CUDA_RUNTIME_H_
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "graph/types.h"
+
+// All that the CUDA executor asks of NVIDIA's software. The module in module/
+// implements it for a GPU, and the tests for the host.
+namespace ge::cuda {
+
+// Of every address that a kernel or a library call is given, and of those that
+// Runtime::Allocate() gives and a library's workspace has.
+inline constexpr int64_t kOperandAlignment = 16;
+inline constexpr int64_t kBlockAlignment = 256;
+
+// Each frees its object when the last copy goes, and may outlive its runtime.
+using Memory = std::shared_ptr<uint8_t>;
+using Function = std::shared_ptr<void>;
+using Recording = std::shared_ptr<void>;
+
+// What follows a sum of products: activation(sum + bias + residual). The bias
+// runs along the last axis, and the residual has the shape of the result.
+struct Epilogue {
+  enum class Activation { kNone, kRelu, kTanhGelu };
+  bool bias = false;
+  bool residual = false;
+  Activation activation = Activation::kNone;
+};
+
+// `batch` products of row-major [rows, depth] and [depth, columns] matrices,
+// summed in float32. All operands and the result have one type.
+struct Product {
+  DataType dtype = DT_FLOAT;
+  bool tf32 = false;
+  int64_t rows = 1;
+  int64_t columns = 1;
+  int64_t depth = 1;
+  bool transpose_a = false;
+  bool transpose_b = false;
+  int64_t batch = 1;
+  int64_t a_stride = 0;  // In elements, from one product to the next.
+  int64_t b_stride = 0;
+  Epilogue epilogue;
+};
+
+// Likewise a convolution. Extents are listed as [N, C, H, W], and the data has
+// its channels last.
+struct Convolution {
+  DataType dtype = DT_FLOAT;
+  bool tf32 = false;
+  std::array<int64_t, 4> input;
+  std::array<int64_t, 4> filter;
+  std::array<int64_t, 4> output;
+  std::array<int64_t, 2> strides;
+  std::array<int64_t, 2> dilations;
+  std::array<int64_t, 2> pads_before;
+  std::array<int64_t, 2> pads_after;
+  Epilogue epilogue;
+};
+
+// One of those two with its algorithm chosen. Its stream outlives it.
+class LibraryCall {
+ public:
+  // Null for what the epilogue lacks.
+  struct Addresses {
+    uint8_t* a;
+    uint8_t* b;
+    uint8_t* bias;
+    uint8_t* residual;
+    uint8_t* result;
+    uint8_t* workspace;
+  };
+
+  virtual ~LibraryCall() = default;
+  virtual int64_t workspace_bytes() const = 0;
+  virtual absl::Status Run(const Addresses& addresses) = 0;
+};
+
+// Queues work in order, for one thread at a time.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  // Further work goes to the cudaStream_t `stream`, or to this object's own if
+  // that is null. It follows all the work up to the last Mark().
+  virtual absl::Status SwitchTo(void* stream) = 0;
+  virtual absl::Status Mark() = 0;
+  // Waits for all that is queued.
+  virtual absl::Status Synchronize() = 0;
+
+  // Each side is device or pinned memory.
+  virtual absl::Status Copy(uint8_t* to, const uint8_t* from,
+                            int64_t bytes) = 0;
+  // `arguments` are the bytes of the kernel's one parameter.
+  virtual absl::Status Launch(const Function& function, int64_t blocks,
+                              int threads,
+                              std::span<const int64_t> arguments) = 0;
+
+  // Asks the library's heuristics, and runs nothing. Gives Unimplemented if
+  // they offer no algorithm.
+  virtual absl::StatusOr<std::unique_ptr<LibraryCall>> Prepare(
+      const Product& product) = 0;
+  virtual absl::StatusOr<std::unique_ptr<LibraryCall>> Prepare(
+      const Convolution& convolution) = 0;
+
+  // Makes a CUDA graph of what `work` queues, instead of running it.
+  virtual absl::StatusOr<Recording> Record(
+      const std::function<absl::Status()>& work) = 0;
+  virtual absl::Status Replay(const Recording& recording) = 0;
+};
+
+// One device. Many threads may call it at once. Lack of memory is
+// ResourceExhausted, and harms nothing.
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+
+  // `bytes` is positive. Freeing waits for the work that is queued.
+  virtual absl::StatusOr<Memory> Allocate(int64_t bytes) = 0;
+  // Host memory that kernels and copies can reach at the same address.
+  virtual absl::StatusOr<Memory> AllocatePinned(int64_t bytes) = 0;
+  // From any host memory. It is complete on return.
+  virtual absl::Status Upload(uint8_t* to, const uint8_t* from,
+                              int64_t bytes) = 0;
+
+  // Names all that the result of Compile() depends on besides the source.
+  virtual std::string compiler() const = 0;
+  virtual absl::StatusOr<std::string> Compile(const std::string& source) = 0;
+  virtual absl::StatusOr<Function> Load(const std::string& binary,
+                                        const std::string& kernel) = 0;
+
+  virtual absl::StatusOr<std::unique_ptr<Stream>> CreateStream() = 0;
+};
+
+// What libgearshift_cuda.so exports, under the name kModuleSymbol. It belongs
+// to one version of Gearshift.
+struct Module {
+  const char* version;
+  // "CUDA 13.0, cuDNN 9.19". It starts no driver.
+  std::string (*describe)();
+  absl::StatusOr<std::shared_ptr<Runtime>> (*open)(int device);
+  // To a cubin for an architecture such as 80. It needs no driver.
+  absl::StatusOr<std::string> (*compile)(const std::string& source,
+                                         int architecture);
+};
+inline constexpr char kModuleSymbol[] = "kGearshiftCudaModule";
+
+}  // namespace ge::cuda
+
+#endif  // GEARSHIFT_ENGINE_CUDA_RUNTIME_H_

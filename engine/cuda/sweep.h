@@ -1,0 +1,43 @@
+#ifndef GEARSHIFT_ENGINE_CUDA_SWEEP_H_
+#define GEARSHIFT_ENGINE_CUDA_SWEEP_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/cuda/kernel_writer.h"
+#include "ir/ops/reductions.h"
+
+namespace ge::cuda {
+
+// An array as a sweep walks it, in elements.
+struct Access {
+  Array array;
+  Extents strides;  // For each axis of the sweep.
+  int64_t offset = 0;
+};
+// As if broadcast to `rank` axes.
+Access Broadcast(const Array& array, size_t rank);
+
+// One pass over a space of `dims`. At each position `code` reads the inputs as
+// x0, x1, ... and defines the outputs y0, y1, ...
+struct Sweep {
+  Extents dims;
+  std::vector<Access> inputs;
+  std::vector<Access> outputs;
+  std::string code;
+  // With it, the one output combines the values along the reduction's axes, and
+  // is written in row-major order.
+  std::optional<ir::Reduction> reduction;
+};
+
+// Drops the axes of extent 1, and joins neighbours that every walk crosses at
+// one pace. At least one axis is left.
+void MergeAxes(Extents& dims, std::span<Extents* const> walks);
+
+void WriteSweep(Sweep sweep, Step& step);
+
+}  // namespace ge::cuda
+
+#endif  // GEARSHIFT_ENGINE_CUDA_SWEEP_H_

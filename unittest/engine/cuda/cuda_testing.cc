@@ -1,0 +1,68 @@
+#include "unittest/engine/cuda/cuda_testing.h"
+
+#include "engine/cuda/executor.h"
+#include "engine/placement/placement.h"
+#include "unittest/status_matchers.h"
+
+namespace ge::cuda {
+namespace {
+
+using Libraries = Emulator::Libraries;
+
+std::shared_ptr<Emulator> last_emulator;
+
+void Register(const std::string& name, Libraries libraries) {
+  const auto open = [libraries](const engine::ExecutorOptions& options)
+      -> absl::StatusOr<std::shared_ptr<engine::Executor>> {
+    GE_ASSIGN_OR_RETURN(Settings settings, SettingsFor(options.precision));
+    if (libraries == Libraries::kRefuseAll) settings.wide_index_from = 0;
+    last_emulator = std::make_shared<Emulator>();
+    last_emulator->libraries = libraries;
+    return MakeExecutor(last_emulator, options.index, settings, "");
+  };
+  EXPECT_OK(engine::RegisterExecutor(name, open));
+}
+
+}  // namespace
+
+engine::CompileOptions OptionsFor(const std::string& device,
+                                  const std::string& precision) {
+  [[maybe_unused]] static const bool kRegistered = [] {
+    Register("emulator", Libraries::kTakeAll);
+    Register("emulator-bare", Libraries::kRefuseEpilogues);
+    Register("emulator-generated", Libraries::kRefuseAll);
+    return true;
+  }();
+  return {.device = device,
+          .precision = precision,
+          .threads = 1,
+          .pins = {{.op = "*", .device = device}},
+          .fall_back = false};
+}
+
+Emulator& LastEmulator() { return *last_emulator; }
+
+void RehearseRun(const ir::Graph& graph, const engine::CompileOptions& options,
+                 const ir::Data& inputs) {
+  Rehearse([&] {
+    const auto model = engine::Model::Compile(graph, options);
+    if (model.ok()) engine::Session(*model).Run(inputs).IgnoreError();
+  });
+}
+
+std::vector<std::string> WorkOnCpu(const engine::Model& model) {
+  std::vector<std::string> reasons;
+  for (const engine::Decision& decision : model.placement().decisions()) {
+    if (decision.device == "cpu" &&
+        decision.reason.find("shape") == std::string::npos) {
+      reasons.push_back(StrCat(decision.op, ": ", decision.reason));
+    }
+  }
+  return reasons;
+}
+
+absl::Status TryOpening(const std::string& device) {
+  return device == "cuda" ? OpenExecutor({}).status() : absl::OkStatus();
+}
+
+}  // namespace ge::cuda

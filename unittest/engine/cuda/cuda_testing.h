@@ -1,0 +1,41 @@
+#ifndef GEARSHIFT_UNITTEST_ENGINE_CUDA_CUDA_TESTING_H_
+#define GEARSHIFT_UNITTEST_ENGINE_CUDA_CUDA_TESTING_H_
+
+#include <memory>
+#include <string>
+
+#include "engine/session.h"
+#include "unittest/engine/cuda/emulator.h"
+
+namespace ge::cuda {
+
+// Options that put all that it supports on `device`, which may be one of:
+//   emulator            libraries take all
+//   emulator-bare       libraries take no epilogue
+//   emulator-generated  libraries take nothing, and indices have 64 bits
+engine::CompileOptions OptionsFor(const std::string& device,
+                                  const std::string& precision = "fp32");
+
+// The one that was opened last.
+Emulator& LastEmulator();
+
+// Loads the kernels that a run needs, as Rehearse() does. Failures are left for
+// the real run to report.
+void RehearseRun(const ir::Graph& graph, const engine::CompileOptions& options,
+                 const ir::Data& inputs);
+// The same for every case of kernels_test.cc, once.
+void RehearseCases();
+
+// The reasons why nodes of the model's source compute on the CPU.
+std::vector<std::string> WorkOnCpu(const engine::Model& model);
+
+// Skips the test if `device` is absent.
+#define GE_REQUIRE_DEVICE(device)                                 \
+  if (const absl::Status opened = ::ge::cuda::TryOpening(device); \
+      !opened.ok())                                               \
+  GTEST_SKIP() << opened.message()
+absl::Status TryOpening(const std::string& device);
+
+}  // namespace ge::cuda
+
+#endif  // GEARSHIFT_UNITTEST_ENGINE_CUDA_CUDA_TESTING_H_

@@ -1,0 +1,212 @@
+// Every kernel against the reference, emulated and on a GPU if there is one.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "formats/compare.h"
+#include "ir/evaluate.h"
+#include "ir/text.h"
+#include "unittest/engine/conformance/suite.h"
+#include "unittest/engine/cuda/cuda_testing.h"
+#include "unittest/engine/random_graph.h"
+#include "unittest/status_matchers.h"
+
+namespace ge::engine {
+namespace {
+
+using cuda::OptionsFor;
+using Cases = std::vector<ConformanceCase>;
+
+Cases Named(std::string_view name, std::initializer_list<const char*> texts) {
+  Cases cases;
+  for (const char* text : texts) {
+    cases.push_back({StrCat(name, "_", cases.size()), "", text});
+  }
+  return cases;
+}
+
+// What the shared cases are too small to reach: tiles, vectors and blocks.
+const Cases& SweepCases() {
+  static const Cases kCases = Named(
+      "Sweep",
+      {"x: f32[2,37,3,45]; y = Transpose(x, perm=[0,3,2,1])",
+       // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): long texts wrap.
+       "x: i64[3,40,33]; z: i64[33,40]; t = Transpose(x, perm=[0,2,1]); "
+       "y = Sub(t, z)",
+       "x: f16[6,16]; b: f16[16]; s = Add(x, b); y = Mul(s, s); z = Exp(s); "
+       "return y, z",
+       "x: f32[5,24]; s = Slice(x, [2], [18], axes=[1]); y = Neg(s)",
+       "x: f32[5,16]; y = Slice(x, [-1], [-99], [-2], axes=[1])",
+       "a: f32[3,4]; b: f32[3,1]; c: f32[3,0]; y = Concat(a, b, c, a, axis=1)",
+       "x: f32[9,1300]; e = Exp(x); y = ReduceMean(e, axes=[1])",
+       "x: f32[2,600,20]; y = ReduceMax(x, axes=[1])",
+       "x: f32[3,11,5,70]; y = ReduceSum(x, axes=[1,3], keep_dims=true)",
+       "x: f32[9001]; y = ReduceMean(x, axes=[0])",
+       "x: i8[40,50]; y = ReduceMean(x, axes=[0])",
+       "x: f32[4,0]; y = ReduceMin(x, axes=[1])",
+       "x: f32[5,2052]; g: f32[2052]; y = LayerNorm(x, g, g)",
+       "x: bf16[5,4,16]; y = RmsNorm(x, axis=1)",
+       "x: f32[3,301]; y = Softmax(x, log=true)",
+       "x: f32[3,7,5]; y = Softmax(x, axis=1)",
+       "x: f32[9]; m = Mul(x, f32[] {1e10}); a = Cast(m, to=i32); "
+       "b = Cast(m, to=u8); return a, b",
+       "i: i32[2,5]; y = Gather(f32[3,8] {...}, i)",
+       "x: f32[2,3,4]; y = Pad(x, [0,-1,9,1,4,-1], mode=reflect)",
+       "q: f32[n,2,5,130]; y = Attention(q, q, q, scale=0.1)"});
+  return kCases;
+}
+
+// These have float32 products, whose precision and library can vary.
+const Cases& LayerCases() {
+  static const Cases kCases = Named(
+      "Layer",
+      {"x: f32[n,5,24]; r: f32[n,5,40]; p = MatMul(x, f32[24,40] {...}); "
+       "b = Add(p, f32[40] {...}); s = Add(b, r); y = Relu(s)",
+       "x: f32[19,8]; p = MatMul(x, f32[7,8] {...}, transpose_b=true); "
+       "b = Add(p, f32[7] {...}); y = Gelu(b, approximate=true)",
+       "x: f32[4,8]; p = MatMul(x, f32[8,16] {...}); y = Gelu(p); "
+       "z = MatMul(y, f32[16,2] {...}); return y, z",
+       "a: f32[3,9,5]; b: f32[3,9,6]; y = MatMul(a, b, transpose_a=true)",
+       "a: f32[5,9]; b: f32[3,9,6]; y = MatMul(a, b)",
+       "a: f32[2,1,5,9]; b: f32[3,9,6]; y = MatMul(a, b)",
+       "a: f32[2,5,9]; b: f32[9]; p = MatMul(a, b); y = Add(p, f32[5] {...})",
+       "x: f32[n,8,9,7]; c = Conv(x, f32[8,8,3,3] {...}, f32[8] {...}, "
+       "pads=[1,1,1,1]); s = Add(c, x); r = Relu(s); "
+       "y = MaxPool(r, size=[3,3], strides=[2,2], pads=[1,1,1,1])",
+       "x: f32[1,6,8,8]; c = Conv(x, f32[4,3,3,2] {...}, groups=2, "
+       "strides=[2,3], dilations=[1,2], padding=same_upper); y = Silu(c)",
+       "x: f32[2,16,6,5]; c = Conv(x, f32[16,1,3,3] {...}, f32[16] {...}, "
+       "groups=16, pads=[1,1,1,1]); h = Clip(c, min=0, max=6); "
+       "m = ReduceMean(h, axes=[2,3], keep_dims=true); "
+       "g = Conv(m, f32[16,16,1,1] {...}); s = Sigmoid(g); y = Mul(h, s)",
+       "x: f32[1,2,4,5,3]; c = Conv(x, f32[3,2,2,2,2] {...}); "
+       "y = AveragePool(c, size=[2,3,2], pads=[1,1,0,0,1,1], strides=[2,2,2], "
+       "ceil_mode=true, count_padding=true)",
+       "x: f32[1,4,5,5]; a = Conv(x, f32[6,4,1,1] {...}); "
+       "l, r = Split(a, axis=1, parts=2); j = Concat(r, x, l, axis=1); "
+       "y = ReduceMax(j, axes=[2,3])",
+       "q: f32[2,70,128]; k: f32[2,67,64]; v: f32[2,67,40]; m: f32[2,1,1,67]; "
+       "y = Attention(q, k, v, m, heads=2, scale=0.3)",
+       "q: f32[1,2,5,7]; k: f32[1,2,9,7]; v: f32[1,2,9,3]; "
+       "y = Attention(q, k, v)",
+       "q: f32[1,1,33,128]; y = Attention(q, q, q, scale=0.05)",
+       "q: f32[1,1,2,8]; y = Attention(q, q, q, "
+       "f32[2,2] {-inf,-inf,-inf,0}, nan_guard=true)",
+       "q: f32[1,1,2,8]; y = Attention(q, q, q, f32[2,2] "
+       "{-inf,-inf,0,-3e38})"});
+  return kCases;
+}
+
+void Prepare(CompileOptions& /*options*/) { cuda::RehearseCases(); }
+
+// Nothing may fall back to the CPU.
+ExecutorUnderTest Whole(const char* device, const char* precision = "fp32",
+                        double tolerance = 1e-5) {
+  const bool real = std::string_view(device) == "cuda";
+  return {.device = device,
+          .precision = precision,
+          .tolerance = tolerance,
+          .may_be_absent = real,
+          .takes = {"*"},
+          .prepare = real ? nullptr : Prepare};
+}
+
+std::vector<ExecutorUnderTest> LayerExecutors() {
+  return {Whole("emulator"),
+          Whole("emulator-bare"),
+          Whole("emulator-generated"),
+          Whole("emulator", "fp16", 4e-3),
+          Whole("emulator-generated", "fp16", 4e-3),
+          Whole("emulator", "bf16", 3e-2),
+          Whole("cuda"),
+          Whole("cuda", "tf32", 4e-3),
+          Whole("cuda", "fp16", 4e-3),
+          Whole("cuda", "bf16", 3e-2)};
+}
+
+// Some results are 16-bit floats, which may be one step off.
+std::vector<ExecutorUnderTest> SweepExecutors() {
+  return {Whole("emulator"), Whole("emulator-generated"),
+          Whole("cuda", "fp32", 1e-4)};
+}
+
+std::string NameWithExecutor(
+    const testing::TestParamInfo<ConformanceTest::ParamType>& info) {
+  const auto& [executor, test] = info.param;
+  std::string name =
+      StrCat(executor.device, "_", executor.precision, "_", test.name);
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+class RandomGraphOnCudaTest : public testing::TestWithParam<std::string> {};
+
+TEST_P(RandomGraphOnCudaTest, AgreesWithTheReference) {
+  GE_REQUIRE_DEVICE(GetParam());
+  const char* given = std::getenv("GEARSHIFT_RANDOM_GRAPHS");
+  const uint64_t count = given ? std::strtoull(given, nullptr, 10) : 40;
+  const CompileOptions options = OptionsFor(GetParam());
+  for (uint64_t seed = 0; seed < count && GetParam() != "cuda"; ++seed) {
+    const ir::Graph graph = RandomGraph(seed);
+    for (const ir::SymbolValues& sizes : RandomGraphSizes()) {
+      cuda::RehearseRun(graph, options, RandomInputs(graph, sizes));
+    }
+  }
+  for (uint64_t seed = 0; seed < count; ++seed) {
+    const ir::Graph graph = RandomGraph(seed);
+    SCOPED_TRACE(
+        StrCat("seed ", seed, "\n",
+               PrintText(graph, {.types = true, .elide_weights = true})));
+    ASSERT_OK_AND_ASSIGN(const auto model, Model::Compile(graph, options));
+    Session session(model);
+    for (const size_t size : {0, 1, 0}) {
+      const ir::Data inputs = RandomInputs(graph, RandomGraphSizes()[size]);
+      ASSERT_OK_AND_ASSIGN(const ir::Data outputs, session.Run(inputs));
+      EXPECT_THAT(outputs, IsCloseTo(*EvaluateGraph(graph, inputs), 2e-4));
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, RandomGraphOnCudaTest,
+                         testing::Values("emulator", "cuda"),
+                         [](const auto& test) { return test.param; });
+
+}  // namespace
+
+GE_CONFORMANCE_SUITE(Emulator,
+                     {.device = "emulator",
+                      .takes = {"Add", "Attention", "AveragePool", "Cast",
+                                "Concat", "Conv", "Gather", "GatherElements",
+                                "GatherND", "LayerNorm", "MatMul", "MaxPool",
+                                "Pad", "ReduceSum", "Resize", "Softmax",
+                                "Split", "Transpose", "Where"},
+                      .prepare = Prepare});
+INSTANTIATE_TEST_SUITE_P(Sweeps, ConformanceTest,
+                         testing::Combine(testing::ValuesIn(SweepExecutors()),
+                                          testing::ValuesIn(SweepCases())),
+                         NameWithExecutor);
+INSTANTIATE_TEST_SUITE_P(Layers, ConformanceTest,
+                         testing::Combine(testing::ValuesIn(LayerExecutors()),
+                                          testing::ValuesIn(LayerCases())),
+                         NameWithExecutor);
+
+}  // namespace ge::engine
+
+void ge::cuda::RehearseCases() {
+  static bool done = false;
+  if (std::exchange(done, true)) return;
+  const auto rehearse = [](const auto& executors, const auto& cases) {
+    for (const engine::ExecutorUnderTest& executor : executors) {
+      if (executor.may_be_absent) continue;
+      for (const engine::ConformanceCase& test : cases) {
+        const ir::Graph graph = test.MakeGraph();
+        RehearseRun(graph, OptionsFor(executor.device, executor.precision),
+                    engine::ConformanceCase::MakeInputs(graph));
+      }
+    }
+  };
+  rehearse(std::array{engine::Whole("emulator")}, engine::ConformanceCases());
+  rehearse(engine::SweepExecutors(), engine::SweepCases());
+  rehearse(engine::LayerExecutors(), engine::LayerCases());
+}
