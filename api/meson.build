@@ -40,6 +40,7 @@ cli_sources = files(
   'cli/bench.cc',
   'cli/command.cc',
   'cli/commands.cc',
+  'cli/compile.cc',
   'cli/convert.cc',
   'cli/draw.cc',
   'cli/explain.cc',

@@ -13,6 +13,7 @@
 namespace ge::engine {
 
 class KernelRegistry;
+class WeightCache;
 
 // Puts nodes on a device whatever they cost there. It has a `node` or an `op`.
 struct Pin {
@@ -57,6 +58,8 @@ struct CompileOptions {
   // As in ir::PipelineOptions. It sees the bodies of If and Loop too.
   std::function<absl::Status(std::string_view pass, const ir::Graph&)>
       after_pass;
+  // Sees the packed weights once all kernels have been made.
+  std::function<void(const WeightCache&)> after_packing;
 };
 
 }  // namespace ge::engine

@@ -2,6 +2,7 @@ sources += files(
   'buffer_assignment.cc',
   'cost.cc',
   'executor_registry.cc',
+  'compiled_file.cc',
   'input_checker.cc',
   'kernel.cc',
   'kernel_registry.cc',
@@ -29,6 +30,16 @@ sources += files(
   'stage.cc',
   'weight_cache.cc',
   'workspace.cc',
+)
+sources += vcs_tag(
+  input: 'source_digest.cc.in',
+  output: 'source_digest.cc',
+  command: [
+    'sh',
+    '-c',
+    'cd "$0" && find base engine formats graph ir -name "*.cc" -o -name "*.h" | LC_ALL=C sort | xargs cat | sha256sum | cut -c1-16',
+    meson.project_source_root(),
+  ],
 )
 subdir('cpu')
 subdir('cuda')

@@ -76,6 +76,7 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
                            .precision = precision};
   GE_ASSIGN_OR_RETURN(model->program_, Program::Compile(graph, options, context,
                                                         *model->placement_));
+  if (options.after_packing) options.after_packing(context.weights);
   return model;
 }
 

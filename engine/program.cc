@@ -8,9 +8,11 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "engine/compiled_file.h"
 #include "engine/pipeline.h"
 #include "engine/placement/device_ops.h"
 #include "engine/placement/device_state.h"
+#include "engine/placement/placement.h"
 #include "ir/evaluate.h"
 #include "ir/ops/control_flow.h"
 #include "ir/ops/registry.h"
@@ -50,9 +52,9 @@ void ForgetPackedWeight(Graph& graph, Node& node) {
 }
 
 // Reports a missing or damaged weight while compiling, not in some later run.
-absl::Status CheckWeights(const Node& node) {
+absl::Status CheckWeights(const Node& node, const WeightCache& weights) {
   for (const Value* operand : node.operands()) {
-    if (operand != nullptr && operand->constant()) {
+    if (operand && operand->constant() && !weights.HasPacked(*operand)) {
       GE_RETURN_IF_ERROR(ReadWeight(*operand).status());
     }
   }
@@ -77,8 +79,15 @@ std::vector<bool> FindFreshOutputs(const Graph& graph) {
 absl::StatusOr<std::unique_ptr<const Program>> Program::Compile(
     const Graph& source, const CompileOptions& options, KernelContext& context,
     Placement& placement) {
-  Graph graph = source.Clone();
-  GE_RETURN_IF_ERROR(RunPipeline(graph, options, context, placement));
+  std::optional<Graph> stored;
+  if (!placement.uses_accelerators()) {
+    stored = UseStoredCompilation(source, options, context);
+  }
+  Graph graph = stored ? *std::move(stored) : source.Clone();
+  if (!stored) {
+    if (!options.keep_weights) context.weights.Reopen(graph);
+    GE_RETURN_IF_ERROR(RunPipeline(graph, options, context, placement));
+  }
   // Cloning again closes the gaps that the passes left in the ids.
   std::unique_ptr<Program> program(new Program(graph.Clone()));
   graph = {};
@@ -101,7 +110,7 @@ absl::Status Program::CreateKernels(const CompileOptions& options,
   }
   for (Node& node : graph_.nodes()) {
     nodes_[node.id()] = &node;
-    GE_RETURN_IF_ERROR(CheckWeights(node));
+    GE_RETURN_IF_ERROR(CheckWeights(node, context.weights));
     if (evaluated[node.id()] || IsDeviceStep(node)) continue;
     if (IsUnplannable(node)) {
       for (const ir::Attribute& attribute : node.op().attributes()) {

@@ -9,6 +9,7 @@ sources += files(
   'graph.cc',
   'host_tensor.cc',
   'shape.cc',
+  'stored_constant.cc',
   'tensor.cc',
   'value_type.cc',
 )

@@ -44,7 +44,7 @@ Value* Image(NodeContext& n, size_t index, Format format) {
 
 Ints GetList(NodeContext& n, std::string_view name, size_t size,
              int64_t fallback) {
-  const Ints values = n.GetInts(name);
+  Ints values = n.GetInts(name);
   if (values.size() == size) return values;
   if (!values.empty()) {
     n.Invalid("attribute ", Quoted(name), " must have ", size, " entries, got ",

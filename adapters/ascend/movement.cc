@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "adapters/ascend/operators.h"
+#include "adapters/shared_lowerings.h"
 #include "base/limits.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/reductions.h"
@@ -65,13 +66,10 @@ Value* Reshape(NodeContext& n) {
 
 Value* Flatten(NodeContext& n) {
   Value* x = n.input(0);
-  const int64_t rank = n.RankOf(x);
   int64_t axis = n.GetInt("axis", 1);
-  if (axis != rank) axis = n.ResolveAxis(axis, rank);
-  if (n.type() == "Flatten") {
-    return emit::Reshape(n, x,
-                         {emit::Count(n, x, 0, axis), emit::Count(n, x, axis)});
-  }
+  if (n.type() == "Flatten") return FoldToMatrix(n, x, axis);
+  const int64_t rank = n.RankOf(x);
+  axis = n.ResolveAxis(axis, rank);
   const int64_t end = n.ResolveAxis(n.GetInt("end_axis", -1), rank) + 1;
   if (end <= axis) return n.Invalid("end_axis comes before axis");
   return emit::Reshape(
@@ -298,25 +296,15 @@ Value* Pad(NodeContext& n) {
       {n.input(0), pads, fill ? emit::Reshape(n, fill, {}) : nullptr});
 }
 
-// Each axis gets one before it, along which it is repeated.
+// The shorter of the shape and the multiples gets ones before it.
 Value* Tile(NodeContext& n) {
+  Value* x = n.input(0);
   Value* multiples = VectorOperand(n, 1, "multiples");
   const int64_t count = LengthOf(n, multiples);
-  Value* x = n.input(0);
-  x = emit::Unsqueeze(
-      n, x, emit::AxisRange(0, std::max<int64_t>(count - n.RankOf(x), 0)));
-  const int64_t skipped = n.RankOf(x) - count;
-  emit::Axes added;
-  emit::IntList repeats;
-  emit::IntList shape = {emit::Extents(n, x, 0, skipped)};
-  for (int64_t i = 0; i < count; ++i) {
-    const emit::Term multiple = EntryOf(n, multiples, i);
-    added.push_back(skipped + 2 * i);
-    repeats.insert(repeats.end(), {multiple, 1});
-    shape.emplace_back(emit::Mul(n, emit::Extent(n, x, skipped + i), multiple));
-  }
-  return emit::Reshape(
-      n, emit::Expand(n, emit::Unsqueeze(n, x, added), repeats), shape);
+  const int64_t rank = std::max(count, n.RankOf(x));
+  x = emit::Unsqueeze(n, x, emit::AxisRange(0, rank - n.RankOf(x)));
+  return TileOf(n, x, emit::Ints(n, {n.Ints(Ints(rank - count, 1)), multiples}),
+                rank);
 }
 
 Value* BroadcastTo(NodeContext& n) {

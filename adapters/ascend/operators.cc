@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 
+#include "adapters/shared_lowerings.h"
 #include "adapters/subgraph.h"
 #include "formats/layout.h"
 #include "graph/format_names.h"
@@ -48,13 +49,11 @@ Value* HardSigmoid(NodeContext& n) {
       {n.input(0)});
 }
 
-Value* Gated(NodeContext& n, double scale) {
-  Value* x = n.input(0);
-  if (scale == 1) return n.Emit(ir::Silu{}, {x});
-  return emit::Mul(n, x, n.Emit(ir::Sigmoid{}, {emit::Mul(n, x, scale)}));
+Value* Swish(NodeContext& n) {
+  return SwishOf(n, n.input(0), n.GetFloat("scale", 1));
 }
-Value* Swish(NodeContext& n) { return Gated(n, n.GetFloat("scale", 1)); }
-Value* FastGelu(NodeContext& n) { return Gated(n, 1.702); }
+
+Value* FastGelu(NodeContext& n) { return SwishOf(n, n.input(0), 1.702); }
 
 Value* Gelu(NodeContext& n) {
   return n.Emit(ir::Gelu{n.GetChoice("approximate", {"none", "tanh"}) == 1},

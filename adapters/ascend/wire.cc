@@ -9,6 +9,7 @@
 #include "base/limits.h"
 #include "formats/layout.h"
 #include "graph/format_names.h"
+#include "graph/stored_constant.h"
 #include "ir/evaluate.h"
 #include "ir/verifier.h"
 
@@ -293,8 +294,8 @@ absl::StatusOr<ir::ConstantPtr> TakeConstant(
       return data.ok() ? Decode(type, *data, is_earliest) : data.status();
     };
   }
-  return std::make_shared<const ir::Constant>(
-      GeTensorDesc(GeShape(*dims), FORMAT_ND, type.dtype), std::move(loader));
+  return ir::OpenConstant(GeTensorDesc(GeShape(*dims), FORMAT_ND, type.dtype),
+                          std::move(loader));
 }
 
 absl::StatusOr<WiredGraph> Wire(const wire::GraphDef& graph) {

@@ -10,6 +10,7 @@
 #include "adapters/paddle/importer.h"
 #include "adapters/tensor/external_files.h"
 #include "adapters/tensor/tensor_bytes.h"
+#include "graph/stored_constant.h"
 #include "proto/gearshift_paddle.pb.h"
 
 namespace ge::paddle {
@@ -47,7 +48,7 @@ class Records {
     GE_ASSIGN_OR_RETURN(const FileBytes data, Take(size));
     GeTensorDesc desc(GeShape(dims), FORMAT_ND, dtype);
     desc.SetName(name);
-    return std::make_shared<const ir::Constant>(
+    return ir::OpenConstant(
         std::move(desc), [dtype, dims, data]() -> absl::StatusOr<Buffer> {
           GE_ASSIGN_OR_RETURN(const GeTensor tensor,
                               TensorFromBytes(dtype, dims, data));

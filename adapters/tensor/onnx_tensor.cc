@@ -16,6 +16,7 @@
 #include "formats/cast.h"
 #include "graph/data_type.h"
 #include "graph/host_tensor.h"
+#include "graph/stored_constant.h"
 #include "proto/gearshift_onnx.pb.h"
 
 namespace ge {
@@ -235,7 +236,7 @@ absl::StatusOr<ir::ConstantPtr> OnnxTensorReader::Defer(
   if (std::ssize(data.bytes) != header.raw_size) return load().status();
   GeTensorDesc desc(GeShape(header.dims), FORMAT_ND, header.type);
   desc.SetName(proto.name());
-  return std::make_shared<const ir::Constant>(std::move(desc), load);
+  return ir::OpenConstant(std::move(desc), load);
 }
 
 absl::StatusOr<FileBytes> OnnxTensorReader::Locate(

@@ -54,13 +54,16 @@ absl::StatusOr<GeTensor> TensorFromBytes(DataType type,
   GE_RETURN_IF_ERROR(CheckSize(type, dims, size, data.bytes));
   const bool aligned =
       reinterpret_cast<uintptr_t>(data.bytes.data()) % ElementSize(type) == 0;
-  std::shared_ptr<const void> owner = data.file ? data.file : data.memory;
-  if (owner && aligned && size > 0 && type != DT_BOOL) {
+  if ((data.file || data.memory) && aligned && size > 0 && type != DT_BOOL) {
     auto* start =
         reinterpret_cast<uint8_t*>(const_cast<char*>(data.bytes.data()));
+    // Other tensors may keep the file mapped once this one is gone.
+    const auto release = [data](uint8_t*) {
+      if (data.file) data.file->Evict(data.bytes);
+    };
     return GeTensor::FromBuffer(
         GeTensorDesc(GeShape(std::move(dims)), FORMAT_ND, type),
-        Buffer::Share(start, size, std::move(owner)));
+        Buffer::Adopt(start, size, release));
   }
   GE_ASSIGN_OR_RETURN(GeTensor tensor, AllocateTensor(type, std::move(dims)));
   char* target = MutableElementsOf<char>(tensor).data();

@@ -100,6 +100,16 @@ void WriteOutputs(const ge::NamedTensors& results,
 
 }  // namespace
 
+GsStatus* GsGraphSaveCompiled(const GsGraph* graph,
+                              const GsCompileOptions* options,
+                              const char* path) {
+  return Call([&] {
+    GS_REQUIRE(graph, path);
+    GE_ASSIGN_OR_RETURN(const ge::CompileOptions read, ReadOptions(options));
+    return FromPublic(graph->graph.SaveCompiled(path, read));
+  });
+}
+
 GsStatus* GsGraphCompile(const GsGraph* graph, const GsCompileOptions* options,
                          GsModel** model) {
   return Create(model, [&]() -> absl::StatusOr<GsModel> {

@@ -10,6 +10,7 @@ namespace ge::cli {
 // Each is defined in the file named after it.
 std::unique_ptr<Command> MakeInfoCommand();
 std::unique_ptr<Command> MakeConvertCommand();
+std::unique_ptr<Command> MakeCompileCommand();
 std::unique_ptr<Command> MakeRunCommand();
 std::unique_ptr<Command> MakeBenchCommand();
 std::unique_ptr<Command> MakeOptCommand();
@@ -31,6 +32,8 @@ std::vector<CommandEntry> AllCommands() {
       MakeInfoCommand());
   add("convert", "Save a model as .ge or .getxt, or its weights",
       MakeConvertCommand());
+  add("compile", "Save a model with its packed weights, to start fast",
+      MakeCompileCommand());
   add("run", "Run a model on tensor files", MakeRunCommand());
   add("bench", "Time a model", MakeBenchCommand());
   add("opt", "Print a model's IR after passes", MakeOptCommand());

@@ -14,6 +14,7 @@
 #include "api/core/graphs.h"
 #include "base/checked_math.h"
 #include "graph/format_names.h"
+#include "ir/ge_file/compilation.h"
 #include "ir/unsupported.h"
 
 namespace ge::cli {
@@ -34,6 +35,7 @@ struct Summary {
   int64_t weights_without_data = 0;
   int64_t weight_bytes = 0;
   std::vector<ir::Gap> gaps;
+  std::optional<std::string> compiled_for;
 };
 
 void CountOps(const ir::Graph& graph, std::map<std::string, int64_t>& counts) {
@@ -46,7 +48,8 @@ void CountOps(const ir::Graph& graph, std::map<std::string, int64_t>& counts) {
 }
 
 Summary Summarize(const ir::Graph& graph) {
-  Summary summary = {.gaps = ir::FindGaps(graph)};
+  Summary summary = {.gaps = ir::FindGaps(graph),
+                     .compiled_for = ir::StoredTarget(graph)};
   for (const ir::Input& input : graph.inputs()) {
     summary.inputs.push_back(
         {input.value->name, input.value->type, input.default_value != nullptr});
@@ -101,6 +104,9 @@ std::string ToText(const Summary& summary) {
   if (summary.weights_without_data > 0) {
     text += StrCat(", ", summary.weights_without_data, " without data");
   }
+  if (summary.compiled_for) {
+    text += StrCat("\nCompiled for: ", Printable(*summary.compiled_for));
+  }
   text += summary.gaps.empty() ? "\n" : "\nUnsupported:\n";
   for (const ir::Gap& gap : summary.gaps) {
     text += StrCat("  ", Printable(ToString(gap)), "\n");
@@ -138,6 +144,7 @@ Json ToJson(const Summary& summary) {
                        {"weights", summary.weights},
                        {"weights_without_data", summary.weights_without_data},
                        {"weight_bytes", summary.weight_bytes},
+                       {"compiled_for", summary.compiled_for.value_or("")},
                        {"unsupported", Json::Array(gaps)}});
 }
 

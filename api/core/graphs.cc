@@ -11,6 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "adapters/tensor/tensor_file.h"
+#include "engine/compiled_file.h"
 #include "ir/evaluate.h"
 #include "ir/ge_file.h"
 #include "ir/passes/pass.h"
@@ -150,6 +151,14 @@ absl::StatusOr<std::shared_ptr<const engine::Model>> Compile(
   if (fetch.empty()) return engine::Model::Compile(graph, options);
   GE_ASSIGN_OR_RETURN(const ir::Graph extended, WithFetched(graph, fetch));
   return engine::Model::Compile(extended, options);
+}
+
+absl::Status SaveCompiled(const ir::Graph& graph,
+                          const engine::CompileOptions& options,
+                          std::span<const std::string> fetch,
+                          const std::string& path) {
+  GE_ASSIGN_OR_RETURN(const ir::Graph extended, WithFetched(graph, fetch));
+  return engine::SaveCompiled(extended, options, path);
 }
 
 absl::Status CheckThreads(int64_t threads) {

@@ -32,6 +32,12 @@ absl::StatusOr<std::shared_ptr<const engine::Model>> Compile(
     const ir::Graph& graph, const engine::CompileOptions& options,
     std::span<const std::string> fetch = {});
 
+// Writes a compiled file: see engine/compiled_file.h.
+absl::Status SaveCompiled(const ir::Graph& graph,
+                          const engine::CompileOptions& options,
+                          std::span<const std::string> fetch,
+                          const std::string& path);
+
 // Refuses a count that is negative or beyond any machine.
 absl::Status CheckThreads(int64_t threads);
 

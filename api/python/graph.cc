@@ -36,6 +36,18 @@ void Save(const GraphHandle& self, const nb::bytes& path) {
   Unwrap(WithoutGil([&] { return api::Save(*self.graph, name); }));
 }
 
+void SaveCompiled(const GraphHandle& self, const nb::bytes& path,
+                  nb::handle precision, bool winograd,
+                  nb::handle disabled_passes) {
+  const std::string name = ReadPath(path);
+  const engine::CompileOptions options = {
+      .precision = ReadString(precision),
+      .disabled_passes = ReadStrings(disabled_passes),
+      .winograd = winograd};
+  Unwrap(WithoutGil(
+      [&] { return api::SaveCompiled(*self.graph, options, {}, name); }));
+}
+
 GraphHandle Optimize(const GraphHandle& self, nb::handle passes) {
   const std::vector<std::string> names = ReadStrings(passes);
   return MakeHandle(
@@ -61,6 +73,7 @@ void DefineGraph(nb::module_& module) {
       .def("unsupported", Describe<api::DescribeUnsupported>)
       .def("text", Text)
       .def("save", Save)
+      .def("save_compiled", SaveCompiled)
       .def("optimize", Optimize);
   module.def("load_file", LoadFile);
   module.def("load_bytes", LoadBytes);

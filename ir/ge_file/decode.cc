@@ -8,6 +8,7 @@
 
 #include "base/limits.h"
 #include "base/memory.h"
+#include "graph/stored_constant.h"
 #include "ir/ge_file/model_message.h"
 #include "ir/ops/registry.h"
 #include "ir/restore.h"
@@ -103,14 +104,29 @@ Constant::Loader MapOnFirstUse(std::shared_ptr<const MappedFile> file,
 
 class Decoder {
  public:
-  Decoder(std::string_view data, std::shared_ptr<const MappedFile> file)
-      : data_(data), file_(std::move(file)) {}
+  // The weights will lead back to `compiled`, which may be null.
+  Decoder(std::string_view data, std::shared_ptr<const MappedFile> file,
+          std::shared_ptr<const CompiledFile> compiled = nullptr)
+      : data_(data), file_(std::move(file)), compiled_(std::move(compiled)) {}
+
+  absl::StatusOr<Compilation> DecodeCompilation(const wire::Model& model) {
+    GE_RETURN_IF_ERROR(AddWeights(model));
+    const wire::Compilation& in = model.compilation();
+    Compilation out = {.target = in.target()};
+    GE_ASSIGN_OR_RETURN(out.graph, Decode(in.model()));
+    for (const wire::Compilation::Packed& packed : in.packed()) {
+      PackedWeight& added = out.packed.emplace_back();
+      added.form = packed.form();
+      GE_ASSIGN_OR_RETURN(added.weight,
+                          At(weights_, packed.weight(), "weight"));
+      GE_ASSIGN_OR_RETURN(added.packed,
+                          At(weights_, packed.packed(), "weight"));
+    }
+    return out;
+  }
 
   absl::StatusOr<Graph> Decode(const wire::Model& model) {
-    for (const wire::Weight& weight : model.weights()) {
-      GE_RETURN_IF_ERROR(
-          WithContext(AddWeight(weight), StrCat("weight ", weights_.size())));
-    }
+    GE_RETURN_IF_ERROR(AddWeights(model));
     for (const wire::Graph& graph : model.graphs()) {
       GE_RETURN_IF_ERROR(AddGraph(graph));
     }
@@ -124,6 +140,14 @@ class Decoder {
     int nesting = 0;  // Levels of subgraphs in it.
   };
 
+  absl::Status AddWeights(const wire::Model& model) {
+    for (const wire::Weight& weight : model.weights()) {
+      GE_RETURN_IF_ERROR(
+          WithContext(AddWeight(weight), StrCat("weight ", weights_.size())));
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status AddWeight(const wire::Weight& in) {
     GeTensorDesc desc = DecodeDesc(in.desc());
     GE_RETURN_IF_ERROR(VerifyType(FromDesc(desc)));
@@ -133,8 +157,10 @@ class Decoder {
                           Locate(desc, in.data()));
       loader = MapOnFirstUse(file_, bytes, in.data().checksum());
     }
-    auto weight =
-        std::make_shared<const Constant>(std::move(desc), std::move(loader));
+    ConstantPtr weight =
+        OpenConstant(std::move(desc),
+                     std::make_shared<const ConstantSource>(ConstantSource{
+                         std::move(loader), compiled_, std::ssize(weights_)}));
     if (in.has_data() && in.data().length() <= kMaxEagerBytes) {
       GE_RETURN_IF_ERROR(weight->tensor().status());
     }
@@ -270,11 +296,27 @@ class Decoder {
   std::string_view data_;
   uint64_t data_used_ = 0;
   std::shared_ptr<const MappedFile> file_;
+  std::shared_ptr<const CompiledFile> compiled_;
   std::vector<ConstantPtr> weights_;
   std::vector<Decoded> graphs_;
   Decoded current_;
   Values values_;  // Of `current_`, by number.
 };
+
+absl::Status Parse(std::string_view message, wire::Model& model) {
+  if (message.size() <= INT_MAX &&
+      model.ParseFromArray(message.data(), static_cast<int>(message.size()))) {
+    return absl::OkStatus();
+  }
+  return DataLoss("the graph in the .ge file is not a Model message");
+}
+
+std::shared_ptr<const CompiledFile> CompiledFileOf(const Graph& graph) {
+  const Values constants = graph.constants();
+  if (constants.empty()) return nullptr;
+  const ConstantSourcePtr source = SourceOf(constants[0]->constant());
+  return source ? source->compiled_file : nullptr;
+}
 
 }  // namespace
 
@@ -282,11 +324,32 @@ absl::StatusOr<Graph> DecodeModel(std::string_view message,
                                   std::string_view data,
                                   std::shared_ptr<const MappedFile> file) {
   wire::Model model;
-  if (message.size() > INT_MAX ||
-      !model.ParseFromArray(message.data(), static_cast<int>(message.size()))) {
-    return DataLoss("the graph in the .ge file is not a Model message");
-  }
-  return Decoder(data, std::move(file)).Decode(model);
+  GE_RETURN_IF_ERROR(Parse(message, model));
+  if (!model.has_compilation()) return Decoder(data, file).Decode(model);
+  const auto compiled = std::make_shared<CompiledFile>(
+      CompiledFile{file, message, data, model.compilation().target()});
+  GE_ASSIGN_OR_RETURN(Graph graph, Decoder(data, file, compiled).Decode(model));
+  compiled->fingerprint = Fingerprint(graph);
+  return graph;
+}
+
+std::optional<std::string> StoredTarget(const Graph& graph) {
+  const auto compiled = CompiledFileOf(graph);
+  if (!compiled || compiled->fingerprint != Fingerprint(graph))
+    return std::nullopt;
+  return compiled->target;
+}
+
+absl::StatusOr<Compilation> LoadCompilation(const Graph& graph) {
+  const auto compiled = CompiledFileOf(graph);
+  if (!compiled) return NotFound("the graph is not from a compiled file");
+  wire::Model model;
+  GE_RETURN_IF_ERROR(Parse(compiled->message, model));
+  GE_ASSIGN_OR_RETURN(
+      Compilation compilation,
+      Decoder(compiled->data, compiled->file).DecodeCompilation(model));
+  GE_RETURN_IF_ERROR(Verify(compilation.graph));
+  return compilation;
 }
 
 }  // namespace ge::ir

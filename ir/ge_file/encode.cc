@@ -1,4 +1,5 @@
 #include <climits>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -7,7 +8,9 @@
 
 #include "base/checked_math.h"
 #include "base/memory.h"
+#include "graph/stored_constant.h"
 #include "ir/ge_file/model_message.h"
+#include "ir/ops/structural.h"
 #include "ir/restore.h"
 #include "proto/gearshift_ir.pb.h"
 
@@ -47,8 +50,17 @@ void EncodeDesc(const GeTensorDesc& desc, wire::Descriptor& out) {
 
 class Encoder {
  public:
-  absl::StatusOr<EncodedModel> Encode(const Graph& graph) && {
+  uint64_t Fingerprint(const Graph& graph) && {
+    reads_data_ = false;
     AddGraph(graph);
+    return Checksum(model_.SerializeAsString());
+  }
+
+  absl::StatusOr<EncodedModel> Encode(const Graph& graph,
+                                      const Compilation* compilation) && {
+    if (compilation != nullptr) AddSmallWeights(graph);
+    AddGraph(graph);
+    if (compilation != nullptr) AddCompilation(*compilation);
     GE_RETURN_IF_ERROR(status_);
     if (model_.ByteSizeLong() > INT_MAX) {
       return ResourceExhausted(
@@ -80,6 +92,38 @@ class Encoder {
     int64_t count_ = 0;
   };
 
+  // Keeps them together, away from the large ones that a run does not read.
+  void AddSmallWeights(const Graph& graph) {
+    constexpr int64_t kMaxElements = 1 << 13;
+    for (const Value* value : graph.constants()) {
+      if (value->type.ElementCount().value() <= kMaxElements) {
+        AddWeight(value->constant(), value->name);
+      }
+    }
+    for (const Node& node : graph.nodes()) {
+      if (const auto* fused = node.As<Fused>()) AddSmallWeights(*fused->body);
+    }
+  }
+
+  void AddCompilation(const Compilation& compilation) {
+    wire::Compilation& out = *model_.mutable_compilation();
+    out.set_target(compilation.target);
+    current_ = out.mutable_model();
+    AddSmallWeights(compilation.graph);
+    AddGraph(compilation.graph);
+    std::map<std::pair<int64_t, std::string_view>, ConstantPtr> in_order;
+    for (const auto& [weight, form, packed] : compilation.packed) {
+      const auto found = weights_.find(weight.get());
+      if (found != weights_.end()) in_order[{found->second, form}] = packed;
+    }
+    for (const auto& [key, packed] : in_order) {
+      wire::Compilation::Packed& added = *out.add_packed();
+      added.set_weight(key.first);
+      added.set_form(std::string(key.second));
+      added.set_packed(AddWeight(packed, key.second));
+    }
+  }
+
   // These two give the index of what they added.
   int64_t AddGraph(const Graph& graph) {
     wire::Graph out;
@@ -88,12 +132,12 @@ class Encoder {
     for (const auto& [value, fallback] : graph.inputs()) {
       wire::Input& input = *out.add_inputs();
       numbering.Define(*value, *input.mutable_value());
-      if (fallback) input.set_default_weight(AddWeight(*fallback, value->name));
+      if (fallback) input.set_default_weight(AddWeight(fallback, value->name));
     }
     for (const Value* value : graph.constants()) {
       wire::Constant& constant = *out.add_constants();
       numbering.Define(*value, *constant.mutable_value());
-      constant.set_weight(AddWeight(*value->constant(), value->name));
+      constant.set_weight(AddWeight(value->constant(), value->name));
     }
     for (const Node& node : graph.nodes()) {
       EncodeNode(node, numbering, *out.add_nodes());
@@ -103,23 +147,32 @@ class Encoder {
       output.set_name(name);
       output.set_value(numbering.Of(value));
     }
-    *model_.add_graphs() = std::move(out);
-    return model_.graphs_size() - 1;
+    *current_->add_graphs() = std::move(out);
+    return current_->graphs_size() - 1;
   }
 
-  int64_t AddWeight(const Constant& constant, std::string_view name) {
+  int64_t AddWeight(const ConstantPtr& constant, std::string_view name) {
     const auto [entry, is_new] =
-        weights_.try_emplace(&constant, model_.weights_size());
+        weights_.try_emplace(constant.get(), std::ssize(weights_));
     if (!is_new) return entry->second;
-    wire::Weight& weight = *model_.add_weights();
-    EncodeDesc(constant.desc(), *weight.mutable_desc());
-    if (!constant.has_data()) return entry->second;
-    if (const auto& tensor = constant.tensor(); tensor.ok()) {
+    wire::Weight& weight = *current_->add_weights();
+    EncodeDesc(constant->desc(), *weight.mutable_desc());
+    if (!constant->has_data()) return entry->second;
+    if (!reads_data_) {
+      Identify(constant, *weight.mutable_data());
+    } else if (const auto& tensor = constant->tensor(); tensor.ok()) {
       PlaceData(tensor->GetData(), *weight.mutable_data());
     } else {
       status_.Update(WithContext(tensor.status(), "weight " + Quoted(name)));
     }
     return entry->second;
+  }
+
+  static void Identify(const ConstantPtr& constant, wire::Weight::Data& out) {
+    const ConstantSourcePtr source = SourceOf(constant);
+    if (!source) return;
+    out.set_offset(source->number);
+    out.set_checksum(reinterpret_cast<uintptr_t>(source->compiled_file.get()));
   }
 
   void PlaceData(const Buffer& data, wire::Weight::Data& out) {
@@ -176,6 +229,8 @@ class Encoder {
   }
 
   wire::Model model_;
+  wire::Model* current_ = &model_;  // Or that of its compilation.
+  bool reads_data_ = true;
   EncodedModel encoded_;
   std::unordered_map<const Constant*, int64_t> weights_;
   absl::Status status_;
@@ -183,8 +238,13 @@ class Encoder {
 
 }  // namespace
 
-absl::StatusOr<EncodedModel> EncodeModel(const Graph& graph) {
-  return Encoder().Encode(graph);
+absl::StatusOr<EncodedModel> EncodeModel(const Graph& graph,
+                                         const Compilation* compilation) {
+  return Encoder().Encode(graph, compilation);
+}
+
+uint64_t Fingerprint(const Graph& graph) {
+  return Encoder().Fingerprint(graph);
 }
 
 }  // namespace ge::ir

@@ -17,6 +17,10 @@
 #include "ir/restore.h"
 #include "ir/verifier.h"
 
+// The same hash on the widest vectors, which only some builds of xxHash have.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" [[gnu::weak]] XXH64_hash_t XXH3_64bits_dispatch(const void*, size_t);
+
 namespace ge::ir {
 namespace {
 
@@ -117,10 +121,27 @@ class FieldReader {
   size_t position_ = kMagicField.size();
 };
 
+absl::Status Save(const Graph& graph, const Compilation* compilation,
+                  const std::string& path) {
+  GE_RETURN_IF_ERROR(Verify(graph));
+  GE_ASSIGN_OR_RETURN(const EncodedModel model,
+                      EncodeModel(graph, compilation));
+  GE_ASSIGN_OR_RETURN(OutputFile file, OutputFile::Create(path));
+  GE_RETURN_IF_ERROR(file.Write(FileStart(model)));
+  const int64_t data_start = file.size();
+  for (const auto& [offset, bytes] : model.pieces) {
+    const std::string gap(data_start + offset - file.size(), '\0');
+    GE_RETURN_IF_ERROR(file.Write(gap));
+    GE_RETURN_IF_ERROR(file.Write(bytes));
+  }
+  return file.Commit();
+}
+
 }  // namespace
 
 uint64_t Checksum(std::string_view bytes) {
-  return XXH3_64bits(bytes.data(), bytes.size());
+  const auto hash = XXH3_64bits_dispatch ? XXH3_64bits_dispatch : XXH3_64bits;
+  return hash(bytes.data(), bytes.size());
 }
 
 bool LooksLikeGeFile(std::string_view bytes) {
@@ -156,17 +177,13 @@ absl::StatusOr<Graph> LoadGeFile(std::shared_ptr<const MappedFile> file) {
 }
 
 absl::Status SaveGeFile(const Graph& graph, const std::string& path) {
-  GE_RETURN_IF_ERROR(Verify(graph));
-  GE_ASSIGN_OR_RETURN(const EncodedModel model, EncodeModel(graph));
-  GE_ASSIGN_OR_RETURN(OutputFile file, OutputFile::Create(path));
-  GE_RETURN_IF_ERROR(file.Write(FileStart(model)));
-  const int64_t data_start = file.size();
-  for (const auto& [offset, bytes] : model.pieces) {
-    const std::string gap(data_start + offset - file.size(), '\0');
-    GE_RETURN_IF_ERROR(file.Write(gap));
-    GE_RETURN_IF_ERROR(file.Write(bytes));
-  }
-  return file.Commit();
+  return Save(graph, nullptr, path);
+}
+
+absl::Status SaveGeFile(const Graph& graph, const Compilation& compilation,
+                        const std::string& path) {
+  GE_RETURN_IF_ERROR(Verify(compilation.graph));
+  return Save(graph, &compilation, path);
 }
 
 }  // namespace ge::ir

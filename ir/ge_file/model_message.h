@@ -10,6 +10,7 @@
 #include "base/mapped_file.h"
 #include "base/status.h"
 #include "graph/graph.h"
+#include "ir/ge_file/compilation.h"
 
 // Between a graph and the Model message of proto/gearshift_ir.proto.
 namespace ge::ir {
@@ -26,8 +27,22 @@ struct EncodedModel {
   int64_t data_size = 0;
 };
 
-// For a graph that has passed Verify().
-absl::StatusOr<EncodedModel> EncodeModel(const Graph& graph);
+// A loaded file that holds a compilation. The sources of its weights own this.
+struct CompiledFile {
+  std::shared_ptr<const MappedFile> file;
+  std::string_view message;
+  std::string_view data;
+  std::string target;
+  uint64_t fingerprint = 0;  // Of its graph, as loaded.
+};
+
+// For graphs that have passed Verify(). `compilation` may be null.
+absl::StatusOr<EncodedModel> EncodeModel(const Graph& graph,
+                                         const Compilation* compilation);
+
+// Changes with any edit to a graph whose weights all come from a CompiledFile.
+// Reads no weight, and means nothing to another process.
+uint64_t Fingerprint(const Graph& graph);
 
 // `data` lies in `file`. The graph is not yet verified.
 absl::StatusOr<Graph> DecodeModel(std::string_view message,

@@ -61,8 +61,7 @@ std::optional<Layer> AsBareLayer(const Value* value, Rewriter& rewriter) {
   const ValueType& weight = node->operand(1)->type;
   const int64_t count = weight.ElementCount().value();
   if (!value->sole_consumer() || !value->type.shape || weight.storage ||
-      weight.dtype != DT_FLOAT || count <= 0 ||
-      !rewriter.Read(node->operand(1))) {
+      weight.dtype != DT_FLOAT || count <= 0 || !node->operand(1)->constant()) {
     return std::nullopt;
   }
   if (const MatMul* product = node->As<MatMul>()) {
@@ -155,6 +154,7 @@ void FoldScale(Node& root, Rewriter& rewriter) {
     for (float& factor : factors) factor = 1 / factor;
   }
   const Value* old = layer.node->operand(1);
+  if (rewriter.Read(old) == nullptr) return;
   const GeTensor& weight = *rewriter.Read(old);
   const std::span<const float> values = ElementsOf<float>(weight);
   if (!old->sole_consumer() && std::ssize(values) > kMaxSharedElements) return;

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "unittest/temporary_folder.h"
+
 namespace {
 
 using ::testing::ElementsAre;
@@ -117,6 +119,18 @@ TEST_F(CApiTest, FetchesInnerValuesByName) {
   EXPECT_FAILS(Fetch(nullptr), "2 outputs, got room for 1");
   EXPECT_DONE(Fetch("a"));
   EXPECT_THAT(ValuesOf(y), ElementsAre(-1, 2));
+}
+
+TEST_F(CApiTest, RunsACompiledFile) {
+  const ge::TemporaryFolder folder;
+  const std::string path = folder / "compiled";
+  EXPECT_FAILS(GsGraphSaveCompiled(graph, nullptr, nullptr), "path");
+  EXPECT_DONE(GsGraphSaveCompiled(graph, nullptr, path.c_str()));
+  EXPECT_DONE(GsGraphLoad(path.c_str(), graph.Reset()));
+  EXPECT_DONE(GsGraphCompile(graph, nullptr, model.Reset()));
+  EXPECT_DONE(GsSessionCreate(model, session.Reset()));
+  EXPECT_DONE(Fetch(nullptr));
+  EXPECT_THAT(ValuesOf(y), ElementsAre(0, 2));
 }
 
 TEST_F(CApiTest, AStatusHasAbseilsCode) {

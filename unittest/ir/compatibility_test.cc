@@ -40,7 +40,7 @@ TEST_P(FormatVersion1Test, GivesTheAnswersThatNumPyGave) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Files, FormatVersion1Test,
-                         testing::Values("ge", "getxt"));
+                         testing::Values("ge", "getxt", "compiled"));
 
 }  // namespace
 }  // namespace ge::ir

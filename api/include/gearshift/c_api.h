@@ -333,6 +333,13 @@ GS_API GsStatus* GsGraphCompile(const GsGraph* graph,
                                 GsModel** model);
 GS_API void GsModelDestroy(GsModel* model);
 
+// Saves the graph together with what compiling it for this processor gives.
+// Compiling that file with the same options then only maps it. With others, or
+// elsewhere, it is compiled afresh. A failure leaves whatever was at `path`.
+GS_API GsStatus* GsGraphSaveCompiled(const GsGraph* graph,
+                                     const GsCompileOptions* options,
+                                     const char* path);
+
 // The outputs are the graph's, then those fetched. The model owns `signature`
 // and all that it points to.
 GS_API GsStatus* GsModelGetSignature(const GsModel* model,

@@ -204,6 +204,11 @@ class GE_EXPORT Graph {
   // By the extension: the graph as .ge or .getxt, or its weights as .npz or
   // .safetensors. A failure leaves whatever was at `path`.
   Status Save(const std::string& path) const;
+  // Saves the graph together with what compiling it for this processor gives.
+  // Compiling that file with the same options then only maps it. With others,
+  // or elsewhere, it is compiled afresh.
+  Status SaveCompiled(const std::string& path,
+                      const CompileOptions& options = {}) const;
 
   // The graph after these passes, in this order. "default" stands for all that
   // compiling runs whatever the device.

@@ -61,6 +61,23 @@ class Graph:
         """Writes .ge or .getxt, or the weights as .npz or .safetensors."""
         self._handle.save(os.fsencode(path))
 
+    def save_compiled(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        precision: str = "fp32",
+        winograd: bool = True,
+        disabled_passes: Iterable[str] = (),
+    ) -> None:
+        """Writes the graph and what compiling it for this processor gives.
+
+        `load(path).compile()` with the same options then only maps the file.
+        With others, or elsewhere, it compiles afresh.
+        """
+        self._handle.save_compiled(
+            os.fsencode(path), precision, bool(winograd), disabled_passes
+        )
+
     def optimize(self, passes: Iterable[str] = ("default",)) -> "Graph":
         """The graph after these passes, in this order.
 

@@ -1,0 +1,100 @@
+#include "engine/compiled_file.h"
+
+#include <cstdlib>
+#include <utility>
+
+#include "base/logging.h"
+#include "engine/kernel_registry.h"
+#include "engine/model.h"
+#include "ir/ge_file/compilation.h"
+
+namespace ge::engine {
+
+// Defined in source_digest.cc.in.
+const char* SourceDigest();
+
+namespace {
+
+// Those that kernels use and that the instruction set does not tell.
+std::string ProcessorFeatures() {
+  std::string features;
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512bf16")) features += "+bf16";
+  if (__builtin_cpu_supports("avx512vnni")) features += "+vnni";
+  if (__builtin_cpu_supports("avxvnni")) features += "+avxvnni";
+#endif
+  return features;
+}
+
+// The caller's code or pins take part, so no target can name the result.
+bool IsCustom(const CompileOptions& options) {
+  return !options.extra_passes.empty() || options.kernels != nullptr ||
+         options.keep_unfused || !options.pins.empty();
+}
+
+}  // namespace
+
+std::string TargetOf(const CompileOptions& options) {
+  std::string target =
+      StrCat(options.isa, ProcessorFeatures(), ", ", options.precision);
+  if (!options.winograd) target += ", without Winograd";
+  for (const std::string& pass : options.disabled_passes) {
+    target += ", without " + pass;
+  }
+  const char* disabled = std::getenv("GEARSHIFT_DISABLE_PASSES");
+  if (disabled != nullptr && *disabled != '\0') {
+    target += StrCat(", without ", disabled);
+  }
+  return StrCat(target, ", Gearshift " GEARSHIFT_VERSION " (", SourceDigest(),
+                ")");
+}
+
+absl::Status SaveCompiled(const ir::Graph& graph, CompileOptions options,
+                          const std::string& path) {
+  if (options.device == "auto") options.device = "cpu";
+  if (options.device != "cpu" || IsCustom(options)) {
+    return InvalidArgument(
+        "a compiled file holds the work of the built-in CPU executor alone, "
+        "got "
+        "device ",
+        Quoted(options.device),
+        IsCustom(options) ? " with pins or extensions" : "",
+        "; any device can load such a file");
+  }
+  ir::Compilation compilation = {.target = TargetOf(options)};
+  options.keep_weights = true;
+  options.after_packing = [&](const WeightCache& weights) {
+    compilation.packed = weights.List();
+  };
+  GE_ASSIGN_OR_RETURN(const auto model, Model::Compile(graph, options));
+  compilation.graph = model->graph().Clone();
+  return ir::SaveGeFile(graph, compilation, path);
+}
+
+std::optional<ir::Graph> UseStoredCompilation(const ir::Graph& source,
+                                              const CompileOptions& options,
+                                              KernelContext& context) {
+  if (IsCustom(options) || options.after_pass || options.after_packing)
+    return std::nullopt;
+  const std::optional<std::string> target = StoredTarget(source);
+  if (!target) return std::nullopt;
+  absl::StatusOr<ir::Compilation> stored =
+      *target == TargetOf(options)
+          ? LoadCompilation(source)
+          : Unimplemented("the file is for ", *target, ", not for ",
+                          TargetOf(options));
+  if (!stored.ok()) {
+    Log(LogLevel::kWarning,
+        StrCat("compiling afresh: ", stored.status().message()));
+    return std::nullopt;
+  }
+  // Checksums take most of the time. Kernels report one that does not match.
+  context.pool.For(std::ssize(stored->packed), [&](int64_t i, int /*worker*/) {
+    stored->packed[i].packed->tensor().IgnoreError();
+  });
+  for (const ir::PackedWeight& packed : stored->packed)
+    context.weights.Add(packed);
+  return std::move(stored->graph);
+}
+
+}  // namespace ge::engine
