@@ -45,7 +45,7 @@ absl::StatusOr<GeTensor> SumColumns(const GeTensor& given, bool columns_last,
       sums[column] += *weight++ - zeros[column];
     }
   }
-  return MakeTensor({std::ssize(sums)}, sums);
+  return MakeTensor<int32_t>({std::ssize(sums)}, {sums.begin(), sums.end()});
 }
 
 }  // namespace

@@ -87,6 +87,17 @@ def test_bfloat16_weights_are_stored_too(folder):
     np.testing.assert_array_equal(answer(data, precision="bf16"), expected)
 
 
+def test_integer_weights_are_stored_too():
+    x = np.arange(64, dtype=np.uint8).reshape(2, 32)
+    w = (DENSE * 20).astype(np.int8)
+    save_onnx("q.onnx", [("y", "MatMulInteger", ["x", "w"])], x.shape, w=w)
+    model = onnx.load("q.onnx")
+    model.graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.UINT8
+    gearshift.load(model.SerializeToString()).save_compiled("q.bin")
+    y = gearshift.load("q.bin").compile().run({"x": x})["y"]
+    np.testing.assert_array_equal(y, x.astype(np.int32) @ w)
+
+
 def test_another_instruction_set_compiles_afresh(cli):
     portable = {**os.environ, "GEARSHIFT_MAX_ISA": "portable"}
     cli("compile", "m.bin", "-o", "portable.bin", env=portable)
