@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <optional>
+#include <type_traits>
 #include <utility>
+#include <variant>
 
 #include "base/limits.h"
 #include "ir/emit.h"
+#include "ir/ops/custom.h"
 #include "ir/ops/structural.h"
 
 namespace ge {
@@ -38,6 +41,27 @@ ForeignNode WithDeclaredRanks(ForeignNode node, ir::Graph& graph) {
     x = ir::emit::Reshape(b, x, {shape});
   }
   return node;
+}
+
+// An operator that the host program has registered as an op keeps its inputs
+// and attributes. One that an op cannot hold is left unread, and so refused.
+ir::Values LowerCustom(const ForeignNode& node, NodeContext& n) {
+  ir::Attributes attributes;
+  for (const auto& attribute : node.attributes) {
+    const auto keep = [&]<typename T>(const T& value) {
+      if constexpr (std::is_constructible_v<ir::AttributeValue, T>) {
+        attributes.push_back({attribute.first, value});
+        n.Ignore(attribute.first);
+      }
+    };
+    std::visit(keep, attribute.second);
+  }
+  ir::Values operands;
+  for (size_t i = 0; i < n.input_count(); ++i) {
+    operands.push_back(n.optional_input(i));
+  }
+  const absl::StatusOr<ir::OpPtr> op = ir::MakeCustomOp(node.type, attributes);
+  return op.ok() ? n.EmitAll(*op, operands) : ir::Values{n.Fail(op.status())};
 }
 
 // Drops the builder's own mention of the node.
@@ -77,14 +101,20 @@ absl::StatusOr<ir::Values> Bridge::Lower(const ForeignNode& node,
     return AddOpaqueNode(node, reason, graph);
   };
   const auto found = functions_.find(node.type);
-  if (found == functions_.end()) return give_up("unknown operator");
+  const bool known = found != functions_.end();
+  if (!known && !ir::IsCustomOp(node.type)) return give_up("unknown operator");
   if (const auto obstacle = Obstacle(node.inputs)) return give_up(*obstacle);
 
   const size_t node_count = graph.nodes().size();
   const size_t first_id = graph.id_limit();
   NodeContext context(graph, node);
-  const auto [one, many] = found->second;
-  ir::Values results = one ? ir::Values{one(context)} : many(context);
+  ir::Values results;
+  if (known) {
+    const auto [one, many] = found->second;
+    results = one ? ir::Values{one(context)} : many(context);
+  } else {
+    results = LowerCustom(node, context);
+  }
   context.Finish(results);
   if (context.ok()) {
     results.resize(node.outputs.size());

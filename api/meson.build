@@ -24,6 +24,9 @@ library_sources = files(
   'c/model.cc',
   'c/tensor.cc',
   'cpp/builder.cc',
+  'cpp/extension/executors.cc',
+  'cpp/extension/kernels.cc',
+  'cpp/extension/views.cc',
   'cpp/graph.cc',
   'cpp/library.cc',
   'cpp/model.cc',
@@ -31,6 +34,7 @@ library_sources = files(
 )
 install_headers(
   'include/gearshift/c_api.h',
+  'include/gearshift/extension.h',
   'include/gearshift/gearshift.h',
   'include/gearshift/status.h',
   subdir: 'gearshift',

@@ -65,17 +65,17 @@ double CountFlops(const Node& node, const Operands& in, const Types& results) {
   return std::max(elements, in.has(0) ? AsCount(in[0].ElementCount()) : 0);
 }
 
-ir::Dim BytesOf(const ValueType& type) {
-  if (!type.is_tensor()) return {};
-  return ElementSize(type.dtype) *
-         (type.storage ? Product(type.storage->shape) : type.ElementCount());
-}
-
 std::optional<int64_t> IfKnown(const ir::Dim& bytes) {
   return bytes.is_constant() ? std::optional(bytes.value()) : std::nullopt;
 }
 
 }  // namespace
+
+ir::Dim BytesOf(const ValueType& type) {
+  if (!type.is_tensor()) return {};
+  return ElementSize(type.dtype) *
+         (type.storage ? Product(type.storage->shape) : type.ElementCount());
+}
 
 std::vector<const ValueType*> AddressesOf(const Types& types) {
   std::vector<const ValueType*> addresses;

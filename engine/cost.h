@@ -23,6 +23,9 @@ struct StepCost {
 StepCost CostOf(const ir::Node& node, const ir::Operands& operands,
                 const ir::Types& results);
 
+// As the value is stored.
+ir::Dim BytesOf(const ir::ValueType& type);
+
 // For ir::Operands to view.
 std::vector<const ir::ValueType*> AddressesOf(const ir::Types& types);
 

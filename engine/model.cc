@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/logging.h"
 #include "engine/cpu/simd/gemm.h"
 #include "engine/placement/device_ops.h"
 #include "engine/placement/placement.h"
@@ -77,6 +78,7 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
   GE_ASSIGN_OR_RETURN(model->program_, Program::Compile(graph, options, context,
                                                         *model->placement_));
   if (options.after_packing) options.after_packing(context.weights);
+  for (const std::string& note : model->notes()) Log(LogLevel::kWarning, note);
   return model;
 }
 

@@ -49,13 +49,16 @@ absl::StatusOr<Binder> Create(const ir::Node& node,
 
 }  // namespace
 
+KernelDefinition ReferenceKernel(std::string_view op) {
+  return {.key = {.op = std::string(op),
+                  .layout = FORMAT_ALL,
+                  .alias = std::string(KernelRegistry::kReferenceAlias)},
+          .create = Create};
+}
+
 void AddReferenceKernels(KernelRegistry& registry) {
   for (const ir::OpDefinition& op : ir::BuiltinOps()) {
-    registry.Add(
-        {.key = {.op = std::string(op.traits->name),
-                 .layout = FORMAT_ALL,
-                 .alias = std::string(KernelRegistry::kReferenceAlias)},
-         .create = Create});
+    registry.Add(ReferenceKernel(op.traits->name));
   }
 }
 

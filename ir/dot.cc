@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_split.h"
 #include "graph/format_names.h"
 #include "ir/ops/structural.h"
 #include "ir/text/attributes.h"
@@ -266,7 +267,11 @@ class DotWriter {
     const auto* opaque = node.As<Opaque>();
     Label label;
     label.Title(opaque != nullptr ? opaque->type : node.op().name());
-    label.Line(node.name).Line(NoteOf(node), kNoteColor);
+    label.Line(node.name);
+    const std::string note = NoteOf(node);
+    for (const absl::string_view line : absl::StrSplit(note, '\n')) {
+      label.Line(std::string(line), kNoteColor);
+    }
     const Attributes attributes = node.op().attributes();
     if (opaque != nullptr) {
       label.Line("not supported").Line(opaque->reason);

@@ -8,7 +8,7 @@
 
 namespace ge::ir {
 
-// One more line to show for a node, such as its kernel and device; may be
+// More lines to show for a node, such as its kernel and device; may be
 // empty. It is not asked about the nodes inside a Fused one.
 using NodeNote = std::function<std::string(const Node&)>;
 

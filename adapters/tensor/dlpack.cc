@@ -147,6 +147,9 @@ absl::StatusOr<Managed*> Export(const GeTensor& tensor) {
     return InvalidArgument(type, " ", FormatList(DimsOf(tensor)), " needs ",
                            size, " bytes, got ", tensor.GetData().size());
   }
+  if (tensor.GetData().GetDevice().kind > Device::kCuda) {
+    return Unimplemented("DLPack has no name for this tensor's device");
+  }
   // Holds the buffer rather than the tensor, whose data may be replaced.
   struct Holder {
     Buffer data;

@@ -26,12 +26,8 @@ absl::StatusOr<const GsValueInfo* const*> InfoStore::AddValues(
   for (const ValueInfo& value : values) {
     auto* desc = Keep<GsTensorDesc>(GS_TENSOR_DESC_INIT);
     GE_RETURN_IF_ERROR(WriteDesc(value.desc, desc));
-    std::vector<const char*> names;
-    for (const std::string& name : value.dim_names) {
-      names.push_back(KeepText(name));
-    }
     list.push_back(Keep(
-        GsValueInfo{KeepText(value.name), desc, Keep(std::move(names))->data(),
+        GsValueInfo{KeepText(value.name), desc, KeepTexts(value.dim_names),
                     value.is_sequence, value.is_optional, value.has_default}));
   }
   return Keep(std::move(list))->data();
@@ -69,6 +65,24 @@ absl::StatusOr<const GsGraphInfo*> InfoStore::Add(const Graph& graph) {
   info.unsupported_count = gaps.size();
   info.unsupported = Keep(std::move(gaps))->data();
   return Keep(info);
+}
+
+const char* const* InfoStore::KeepTexts(const std::vector<std::string>& texts) {
+  std::vector<const char*> kept;
+  for (const std::string& text : texts) kept.push_back(KeepText(text));
+  return Keep(std::move(kept))->data();
+}
+
+const GsPlacement* InfoStore::AddPlacement(const Model& model) {
+  std::vector<const GsNodePlacement*> nodes;
+  for (const NodePlacement& node : model.placement()) {
+    nodes.push_back(Keep(GsNodePlacement{
+        KeepText(node.node), KeepText(node.op), KeepText(node.device),
+        KeepText(node.reason), node.sources.size(), KeepTexts(node.sources)}));
+  }
+  return Keep(GsPlacement{model.placement().size(),
+                          Keep(std::move(nodes))->data(), model.notes().size(),
+                          KeepTexts(model.notes())});
 }
 
 }  // namespace ge::api

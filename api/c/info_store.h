@@ -17,11 +17,13 @@ class InfoStore {
   absl::StatusOr<const GsSignature*> Add(const std::vector<ValueInfo>& inputs,
                                          const std::vector<ValueInfo>& outputs);
   absl::StatusOr<const GsGraphInfo*> Add(const Graph& graph);
+  const GsPlacement* AddPlacement(const Model& model);
 
  private:
   template <typename T>
   T* Keep(T object);
   const char* KeepText(const std::string& text);
+  const char* const* KeepTexts(const std::vector<std::string>& texts);
   absl::StatusOr<const GsValueInfo* const*> AddValues(
       const std::vector<ValueInfo>& values);
 

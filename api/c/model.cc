@@ -19,6 +19,7 @@ struct GsModel {
   ge::Model model;
   ge::api::InfoStore store;
   const GsSignature* signature = nullptr;
+  const GsPlacement* placement = nullptr;
 };
 
 struct GsSession {
@@ -49,6 +50,13 @@ absl::StatusOr<ge::CompileOptions> ReadOptions(const GsCompileOptions* given) {
                                 fields.disabled_pass_count));
   GE_ASSIGN_OR_RETURN(options.fetch,
                       ToStrings("fetch", fields.fetch, fields.fetch_count));
+  GE_ASSIGN_OR_RETURN(const auto pins,
+                      ToSpan("pins", fields.pins, fields.pin_count));
+  for (const GsPin& pin : pins) {
+    GS_REQUIRE(pin.device);
+    options.pins.push_back(
+        {pin.node ? pin.node : "", pin.op ? pin.op : "", pin.device});
+  }
   return options;
 }
 
@@ -120,6 +128,7 @@ GsStatus* GsGraphCompile(const GsGraph* graph, const GsCompileOptions* options,
     GsModel made = {compiled};
     GE_ASSIGN_OR_RETURN(made.signature,
                         made.store.Add(compiled.inputs(), compiled.outputs()));
+    made.placement = made.store.AddPlacement(compiled);
     return made;
   });
 }
@@ -142,6 +151,17 @@ GsStatus* GsModelGetRank(const GsModel* model, int32_t* rank, int32_t* ranks) {
     GS_REQUIRE(model, rank, ranks);
     *rank = model->model.rank();
     *ranks = model->model.ranks();
+    return absl::OkStatus();
+  });
+}
+
+GsStatus* GsModelGetPlacement(const GsModel* model,
+                              const GsPlacement** placement) {
+  return Call([&] {
+    GS_REQUIRE(placement);
+    *placement = nullptr;
+    GS_REQUIRE(model);
+    *placement = model->placement;
     return absl::OkStatus();
   });
 }

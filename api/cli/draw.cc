@@ -29,6 +29,20 @@ absl::StatusOr<std::string> PictureFormat(const std::string& path) {
              Quoted(path)));
 }
 
+// The device and the kernel, then the reason, or what a copy moves.
+std::string Annotate(const engine::Model& model, const ir::Node& node) {
+  const engine::StepInfo step = engine::DescribeStep(model, node);
+  if (step.is_copy) {
+    const ir::Dim bytes = engine::BytesOf(node.result()->type);
+    if (bytes.is_unknown()) return step.device;
+    return StrCat(
+        step.device, ": ",
+        bytes.is_constant() ? FormatBytes(bytes.value()) : StrCat(bytes, " B"));
+  }
+  return StrCat(step.device, ": ", step.kernel, step.reason.empty() ? "" : "\n",
+                step.reason);
+}
+
 class DrawCommand : public Command {
  public:
   void Declare(Options& options) override {
@@ -54,13 +68,13 @@ class DrawCommand : public Command {
 
  private:
   absl::StatusOr<std::string> Draw() const {
-    GE_ASSIGN_OR_RETURN(const auto options, compile_.ToOptions());
+    GE_ASSIGN_OR_RETURN(auto options, compile_.ToOptions());
+    options.plan_only = true;
     GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
     if (!compiled_) return ir::ToDot(graph);
     GE_ASSIGN_OR_RETURN(const auto model, api::Compile(graph, options));
     return ir::ToDot(model->graph(), [&](const ir::Node& node) {
-      const engine::StepInfo step = engine::DescribeStep(*model, node);
-      return StrCat(step.device, ": ", step.kernel);
+      return Annotate(*model, node);
     });
   }
 

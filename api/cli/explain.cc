@@ -37,6 +37,27 @@ absl::StatusOr<std::optional<Memory>> PlanMemory(
   return Memory{*arena, peak_live};
 }
 
+// What crosses the bus in one run, outside the bodies of If and Loop.
+struct Traffic {
+  int64_t partitions = 0;
+  int64_t copies = 0;
+  std::optional<int64_t> bytes = 0;  // Nothing if it depends on the data.
+};
+
+Traffic SumTraffic(const std::vector<engine::ExplainedStep>& steps) {
+  Traffic traffic;
+  for (const engine::ExplainedStep& step : steps) {
+    if (step.partition) traffic.partitions = *step.partition + 1;
+    if (!step.info.is_copy) continue;
+    ++traffic.copies;
+    const std::optional<int64_t>& bytes = step.cost.written_bytes;
+    traffic.bytes = traffic.bytes && bytes
+                        ? std::optional(*traffic.bytes + *bytes)
+                        : std::nullopt;
+  }
+  return traffic;
+}
+
 class ExplainCommand : public Command {
  public:
   void Declare(Options& options) override {
@@ -47,7 +68,8 @@ class ExplainCommand : public Command {
   }
 
   absl::Status Run() override {
-    GE_ASSIGN_OR_RETURN(const auto options, compile_.ToOptions());
+    GE_ASSIGN_OR_RETURN(auto options, compile_.ToOptions());
+    options.plan_only = true;
     GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
     GE_ASSIGN_OR_RETURN(const auto model, api::Compile(graph, options));
     GE_ASSIGN_OR_RETURN(const ir::Data inputs, inputs_.ReadOrGenerate(graph));
@@ -61,17 +83,31 @@ class ExplainCommand : public Command {
     GE_ASSIGN_OR_RETURN(const std::optional<Memory> memory,
                         PlanMemory(model, types));
     GE_ASSIGN_OR_RETURN(const auto steps, engine::ExplainSteps(*model, types));
+    const Traffic traffic = SumTraffic(steps);
     if (json_) {
       PrintJson(Json::Object(
           {{"steps", StepsToJson(steps)},
            {"arena_bytes", memory ? Json(memory->arena) : Json()},
-           {"peak_live_bytes", memory ? Json(memory->peak_live) : Json()}}));
-    } else {
-      Print(StrCat(StepsToText(steps), "Nodes: ", graph.nodes().size(),
-                   ", steps: ", steps.size(), ", arena: ",
-                   memory ? FormatBytes(memory->arena) : "depends on the data",
-                   "\n"));
+           {"peak_live_bytes", memory ? Json(memory->peak_live) : Json()},
+           {"partitions", traffic.partitions},
+           {"copies", traffic.copies},
+           {"copied_bytes", traffic.bytes ? Json(*traffic.bytes) : Json()},
+           {"notes", Json::Array(model->notes())}}));
+      return absl::OkStatus();
     }
+    Print(StrCat(StepsToText(steps), "Nodes: ", graph.nodes().size(),
+                 ", steps: ", steps.size()));
+    const auto bytes = [](std::optional<int64_t> count) {
+      return count ? FormatBytes(*count) : "depends on the data";
+    };
+    Print(traffic.partitions == 0
+              ? StrCat(
+                    ", arena: ",
+                    bytes(memory ? std::optional(memory->arena) : std::nullopt),
+                    "\n")
+              : StrCat(", partitions: ", traffic.partitions,
+                       ", copies: ", traffic.copies,
+                       ", copied in a run: ", bytes(traffic.bytes), "\n"));
     return absl::OkStatus();
   }
 

@@ -70,6 +70,18 @@ absl::StatusOr<api::InputShapes> ParseShapes(
   return shapes;
 }
 
+// A node's name may hold '=', and a device's cannot.
+absl::StatusOr<Assignment> ParsePin(std::string_view flag,
+                                    std::string_view what,
+                                    const std::string& text) {
+  const size_t cut = text.rfind('=');
+  if (cut == std::string::npos || cut == 0 || cut + 1 == text.size()) {
+    return UsageError(
+        StrCat(flag, " ", Quoted(text), ": expected ", what, "=DEVICE"));
+  }
+  return Assignment{text.substr(0, cut), text.substr(cut + 1)};
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<int64_t>> ParseShape(std::string_view text) {
@@ -97,7 +109,13 @@ absl::StatusOr<ir::Policy> ParseParallel(std::string_view text) {
 void CompileFlags::Declare(Options& options) {
   options.insert(
       options.end(),
-      {{"--device", &options_.device, "NAME", "Where to run (default: cpu)"},
+      {{"--device", &options_.device, "NAME",
+        "cpu, cuda, cuda:N, or auto for a GPU if one is at hand (default: "
+        "cpu)"},
+       {"--pin", &node_pins_, "NODE=DEVICE",
+        "Run that node there; repeat it for each"},
+       {"--pin-op", &op_pins_, "OP=DEVICE",
+        "Run all nodes of that op, or of *, there if it can"},
        {"--threads", &threads_, "N", "Threads (default: one for each core)"},
        {"--precision", &options_.precision, "NAME",
         "Arithmetic for float32 values (default: fp32)"},
@@ -117,6 +135,14 @@ absl::StatusOr<engine::CompileOptions> CompileFlags::ToOptions() const {
   engine::CompileOptions options = options_;
   options.threads = static_cast<int>(threads_);
   options.winograd = !no_winograd_;
+  for (const std::string& text : node_pins_) {
+    GE_ASSIGN_OR_RETURN(const Assignment pin, ParsePin("--pin", "NODE", text));
+    options.pins.push_back({.node = pin.name, .device = pin.value});
+  }
+  for (const std::string& text : op_pins_) {
+    GE_ASSIGN_OR_RETURN(const Assignment pin, ParsePin("--pin-op", "OP", text));
+    options.pins.push_back({.op = pin.name, .device = pin.value});
+  }
   return options;
 }
 

@@ -23,7 +23,8 @@ absl::StatusOr<std::vector<int64_t>> ParseShape(std::string_view text);
 // The value of --parallel. Anything but "data" or "model" is a usage error.
 absl::StatusOr<ir::Policy> ParseParallel(std::string_view text);
 
-// --device, --threads, --precision, --disable-passes and --no-winograd.
+// --device, --pin, --pin-op, --threads, --precision, --disable-passes and
+// --no-winograd.
 class CompileFlags {
  public:
   void Declare(Options& options);
@@ -31,6 +32,8 @@ class CompileFlags {
 
  private:
   engine::CompileOptions options_;
+  std::vector<std::string> node_pins_;
+  std::vector<std::string> op_pins_;
   int64_t threads_ = 0;
   bool no_winograd_ = false;
 };

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "api/cli/output.h"
@@ -62,13 +63,15 @@ Json StepToJson(const StepInfo& info, const ir::Types& results,
     types.push_back(Json::Object(
         {{"dtype", ToString(type.dtype)}, {"shape", ShapeToJson(type)}}));
   }
-  Json::Members members = {{"ops", info.ops},
-                           {"sources", Json::Array(info.sources)},
-                           {"device", info.device},
-                           {"kernel", info.kernel},
-                           {"reference", info.on_reference},
-                           {"layout", ToString(info.layout)},
-                           {"results", Json::Array(types)}};
+  Json::Members members = {
+      {"ops", info.ops},
+      {"sources", Json::Array(info.sources)},
+      {"device", info.device},
+      {"reason", info.reason.empty() ? Json() : Json(info.reason)},
+      {"kernel", info.kernel},
+      {"reference", info.on_reference},
+      {"layout", ToString(info.layout)},
+      {"results", Json::Array(types)}};
   members.insert(members.end(), more.begin(), more.end());
   return Json::Object(members);
 }
@@ -101,16 +104,27 @@ std::vector<Profile::Step> SumByKernel(const Profile& profile) {
 }  // namespace
 
 std::string StepsToText(const std::vector<ExplainedStep>& steps) {
-  Table table("rlllllrrl");
-  table.AddRow({"#", "ops", "device", "kernel", "layout", "result", "reads",
-                "writes", "source nodes"});
+  // Only a model with an accelerator has reasons.
+  const bool placed = std::ranges::any_of(steps, [](const ExplainedStep& step) {
+    return !step.info.reason.empty();
+  });
+  Table table("rlllllrrll");
+  const auto add_row = [&](std::vector<std::string> cells,
+                           const std::string& reason) {
+    if (placed) cells.insert(cells.end() - 1, reason);
+    table.AddRow(std::move(cells));
+  };
+  add_row({"#", "ops", "device", "kernel", "layout", "result", "reads",
+           "writes", "source nodes"},
+          "reason");
   for (size_t i = 0; i < steps.size(); ++i) {
     const auto& [info, results, cost, partition] = steps[i];
-    table.AddRow(
+    add_row(
         {StrCat(i), OpsCell(info), info.device, KernelCell(info),
          ToString(info.layout), TypesCell(results), BytesCell(cost.read_bytes),
          BytesCell(cost.written_bytes),
-         info.sources.empty() ? "-" : StrJoin(info.sources, ", ", Printable)});
+         info.sources.empty() ? "-" : StrJoin(info.sources, ", ", Printable)},
+        info.reason);
   }
   return table.Render() + Footnote(steps);
 }
@@ -122,7 +136,10 @@ Json StepsToJson(const std::vector<ExplainedStep>& steps) {
         StepToJson(info, results,
                    {{"read_bytes", BytesToJson(cost.read_bytes)},
                     {"written_bytes", BytesToJson(cost.written_bytes)},
-                    {"flops", cost.flops}}));
+                    {"flops", cost.flops},
+                    {"copied_bytes",
+                     info.is_copy ? BytesToJson(cost.written_bytes) : Json(0)},
+                    {"partition", partition ? Json(*partition) : Json()}}));
   }
   return Json::Array(items);
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "api/core/graphs.h"
+#include "engine/placement/placement.h"
 #include "ir/unsupported.h"
 
 namespace ge::api {
@@ -65,6 +66,15 @@ std::vector<UnsupportedOp> DescribeUnsupported(const ir::Graph& graph) {
     ops.push_back({gap.type, gap.reason, gap.count});
   }
   return ops;
+}
+
+std::vector<NodePlacement> DescribePlacement(const engine::Model& model) {
+  std::vector<NodePlacement> nodes;
+  for (const engine::Decision& decision : model.placement().decisions()) {
+    nodes.push_back({decision.node, decision.op, decision.device,
+                     decision.reason, decision.sources});
+  }
+  return nodes;
 }
 
 }  // namespace ge::api

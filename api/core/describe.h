@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "engine/model.h"
 #include "gearshift/gearshift.h"
 #include "graph/graph.h"
 
@@ -13,6 +14,7 @@ std::vector<ValueInfo> DescribeInputs(const ir::Graph& graph);
 std::vector<ValueInfo> DescribeOutputs(const ir::Graph& graph);
 std::vector<NodeInfo> DescribeNodes(const ir::Graph& graph);
 std::vector<UnsupportedOp> DescribeUnsupported(const ir::Graph& graph);
+std::vector<NodePlacement> DescribePlacement(const engine::Model& model);
 
 }  // namespace ge::api
 

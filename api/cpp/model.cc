@@ -12,6 +12,7 @@
 #include "api/core/graphs.h"
 #include "api/core/inputs.h"
 #include "api/cpp/border.h"
+#include "api/cpp/extension/kernels.h"
 #include "engine/session.h"
 #include "gearshift/gearshift.h"
 
@@ -45,6 +46,7 @@ struct Model::Impl {
   api::Compiled compiled;
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> outputs;
+  std::vector<NodePlacement> placement;
 };
 
 struct Session::Impl : engine::Session {
@@ -56,17 +58,22 @@ struct Session::Impl : engine::Session {
 
 Result<Model> Graph::Compile(const CompileOptions& options) const {
   return AtBorder([&]() -> absl::StatusOr<Model> {
-    GE_ASSIGN_OR_RETURN(
-        const auto model,
-        api::Compiled::Create(*impl_->graph,
-                              {.device = options.device,
-                               .precision = options.precision,
-                               .threads = options.threads,
-                               .disabled_passes = options.disabled_passes,
-                               .winograd = options.winograd},
-                              options.fetch, options.parallel));
+    engine::CompileOptions settings = {
+        .device = options.device,
+        .precision = options.precision,
+        .threads = options.threads,
+        .disabled_passes = options.disabled_passes,
+        .winograd = options.winograd};
+    for (const Pin& pin : options.pins) {
+      settings.pins.push_back({pin.node, pin.op, pin.device});
+    }
+    const auto kernels = ext::UseRegisteredKernels(settings);
+    GE_ASSIGN_OR_RETURN(const auto model,
+                        api::Compiled::Create(*impl_->graph, settings,
+                                              options.fetch, options.parallel));
     return Model(std::make_shared<const Model::Impl>(
-        Model::Impl{model, inputs(), api::DescribeOutputs(model.graph())}));
+        Model::Impl{model, inputs(), api::DescribeOutputs(model.graph()),
+                    api::DescribePlacement(*model.model())}));
   });
 }
 
@@ -79,6 +86,14 @@ int Model::rank() const {
 }
 int Model::ranks() const {
   return static_cast<int>(impl_->compiled.rank().count);
+}
+
+const std::vector<NodePlacement>& Model::placement() const {
+  return impl_->placement;
+}
+
+const std::vector<std::string>& Model::notes() const {
+  return impl_->compiled.model()->notes();
 }
 
 Result<Session> Model::CreateSession() const {

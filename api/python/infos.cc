@@ -67,4 +67,21 @@ nb::list ToPython(const std::vector<UnsupportedOp>& ops) {
   return list;
 }
 
+nb::list ToPython(const std::vector<NodePlacement>& nodes) {
+  const nb::object make = InfoClass("NodePlacement");
+  nb::list list;
+  for (const NodePlacement& node : nodes) {
+    list.append(make(ToPython(node.node), ToPython(node.op),
+                     ToPython(node.device), ToPython(node.reason),
+                     ToPython(node.sources)));
+  }
+  return list;
+}
+
+nb::list ToPython(const std::vector<std::string>& texts) {
+  nb::list list;
+  for (const std::string& text : texts) list.append(ToPython(text));
+  return list;
+}
+
 }  // namespace ge::python

@@ -1,6 +1,7 @@
 #ifndef GEARSHIFT_API_PYTHON_INFOS_H_
 #define GEARSHIFT_API_PYTHON_INFOS_H_
 
+#include <string>
 #include <vector>
 
 #include "api/python/border.h"
@@ -12,6 +13,8 @@ namespace ge::python {
 nb::list ToPython(const std::vector<ValueInfo>& values);
 nb::list ToPython(const std::vector<NodeInfo>& nodes);
 nb::list ToPython(const std::vector<UnsupportedOp>& ops);
+nb::list ToPython(const std::vector<NodePlacement>& nodes);
+nb::list ToPython(const std::vector<std::string>& texts);
 
 }  // namespace ge::python
 

@@ -32,6 +32,7 @@ class ModelRunner {
   ModelRunner(const ModelRunner&) = delete;
   ModelRunner& operator=(const ModelRunner&) = delete;
 
+  const engine::Model& model() const { return *model_.model(); }
   const ir::Graph& graph() const { return model_.graph(); }
   ir::Rank rank() const { return model_.rank(); }
 
@@ -122,16 +123,24 @@ class ModelRunner {
 
 void Compile(ModelRunner* self, const GraphHandle& source, nb::handle device,
              nb::handle threads, nb::handle precision, bool winograd,
-             nb::handle disabled_passes, nb::handle fetch,
-             nb::handle parallel) {
+             nb::handle disabled_passes, nb::handle fetch, nb::handle parallel,
+             const nb::dict& pin_nodes, const nb::dict& pin_ops) {
   const int64_t thread_count = ReadInteger(threads);
   Unwrap(api::CheckThreads(thread_count));
-  const engine::CompileOptions options = {
+  engine::CompileOptions options = {
       .device = ReadString(device),
       .precision = ReadString(precision),
       .threads = static_cast<int>(thread_count),
       .disabled_passes = ReadStrings(disabled_passes),
       .winograd = winograd};
+  for (const auto [node, target] : pin_nodes) {
+    options.pins.push_back(
+        {.node = ReadString(node), .device = ReadString(target)});
+  }
+  for (const auto [op, target] : pin_ops) {
+    options.pins.push_back(
+        {.op = ReadString(op), .device = ReadString(target)});
+  }
   const std::vector<std::string> names = ReadStrings(fetch);
   const std::string policy = ReadString(parallel);
   new (self) ModelRunner(Unwrap(WithoutGil([&] {
@@ -156,6 +165,14 @@ void DefineModel(nb::module_& module) {
           "ranks", [](const ModelRunner& self) { return self.rank().count; },
           "How many share a parallel model; otherwise 1.")
       .def("_arena_bytes", &ModelRunner::ArenaBytes)
+      .def("_placement",
+           [](const ModelRunner& self) {
+             return ToPython(api::DescribePlacement(self.model()));
+           })
+      .def("_notes",
+           [](const ModelRunner& self) {
+             return ToPython(self.model().notes());
+           })
       .def("_inputs",
            [](const ModelRunner& self) {
              return ToPython(api::DescribeInputs(self.graph()));

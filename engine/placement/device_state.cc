@@ -135,9 +135,16 @@ absl::StatusOr<ir::Data> DeviceState::RunModel(
     }
     return outputs;
   };
+  const bool had_bindings = !bindings_.empty();
   absl::StatusOr<ir::Data> outputs = queue_all();
+  // What was kept for other shapes may be all that is in the way.
+  if (absl::IsResourceExhausted(outputs.status()) && Synchronize().ok()) {
+    bindings_.clear();
+    for (Line& line : lines_) std::erase_if(line.blocks, IsFree);
+    if (had_bindings) outputs = queue_all();
+  }
   if (outputs.ok() && options.stream != nullptr) return outputs;
-  const absl::Status finished = Synchronize();
+  absl::Status finished = Synchronize();
   if (outputs.ok() && !finished.ok()) return finished;
   return outputs;
 }

@@ -232,7 +232,7 @@ class Placer {
   }
 
   absl::Status FallBack(const Group& group, const absl::Status& failure) {
-    const absl::Status located = WithContext(
+    absl::Status located = WithContext(
         failure, StrCat(group.accelerator->name,
                         " failed to compile the partition that starts at ",
                         Quoted(group.nodes.front()->name)));

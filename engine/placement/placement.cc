@@ -5,9 +5,9 @@
 #include <utility>
 #include <variant>
 
-#include "base/logging.h"
 #include "engine/executor_registry.h"
 #include "engine/placement/device_ops.h"
+#include "ir/ops/custom.h"
 #include "ir/ops/registry.h"
 
 namespace ge::engine {
@@ -42,7 +42,7 @@ absl::Status CheckPins(const ir::Graph& graph, const std::vector<Pin>& pins) {
                       ": the model has no node of that name");
     }
     if (!pin.op.empty() && pin.op != "*" && !ops.contains(pin.op) &&
-        ir::FindOp(pin.op) == nullptr) {
+        ir::FindOp(pin.op) == nullptr && !ir::IsCustomOp(pin.op)) {
       return NotFound("cannot pin the unknown op ", Quoted(pin.op),
                       "; this model's ops are ", StrJoin(ops, ", "));
     }
@@ -92,7 +92,7 @@ absl::StatusOr<const Accelerator*> Placement::OpenDevice(
       std::ranges::find(accelerators_, ToString(name), &Accelerator::name);
   if (open != accelerators_.end()) return &*open;
 
-  const absl::StatusOr<const Accelerator*> real =
+  absl::StatusOr<const Accelerator*> real =
       OpenAccelerator(name, {.precision = options.precision});
   if (real.ok() || !options.plan_only) return real;
   GE_RETURN_IF_ERROR(
@@ -144,10 +144,7 @@ const Placement::ResolvedPin* Placement::PinOf(const ir::Node& node) const {
   return strongest;
 }
 
-void Placement::AddNote(std::string note) {
-  Log(LogLevel::kWarning, note);
-  notes_.push_back(std::move(note));
-}
+void Placement::AddNote(std::string note) { notes_.push_back(std::move(note)); }
 
 void Placement::AddDecision(Decision decision) {
   decisions_by_node_.emplace(decision.node, decisions_.size());

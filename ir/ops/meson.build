@@ -6,6 +6,7 @@ sources += files(
   'contractions.cc',
   'control_flow.cc',
   'conv_transpose.cc',
+  'custom.cc',
   'detection.cc',
   'elementwise.cc',
   'elementwise_rules.cc',

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "ir/ops/attribute_visitor.h"
+#include "ir/ops/custom.h"
 
 namespace ge::ir {
 
@@ -77,6 +78,7 @@ absl::StatusOr<OpPtr> MakeOp(std::string_view name,
                              const Attributes& attributes) {
   const OpDefinition* definition = FindOp(name);
   if (definition == nullptr) {
+    if (IsCustomOp(name)) return MakeCustomOp(name, attributes);
     return NotFound("unknown op ", Quoted(name), "; the ops are ",
                     StrJoin(BuiltinOps(), ", ", NameOf));
   }

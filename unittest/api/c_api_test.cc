@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "examples/npu_simulator/simulator.h"
 #include "unittest/temporary_folder.h"
 
 namespace {
@@ -131,6 +132,34 @@ TEST_F(CApiTest, RunsACompiledFile) {
   EXPECT_DONE(GsSessionCreate(model, session.Reset()));
   EXPECT_DONE(Fetch(nullptr));
   EXPECT_THAT(ValuesOf(y), ElementsAre(0, 2));
+}
+
+TEST_F(CApiTest, PinsNodesAndShowsTheirPlacement) {
+  npu::SimulatorOptions simulator;
+  simulator.name = "c-npu";
+  ASSERT_TRUE(npu::RegisterSimulator(simulator).ok());
+  const std::string text =
+      "x: f32[1,2,1,1]; a = Relu(x) @first; y = Add(a, x) @second";
+  EXPECT_DONE(GsGraphLoadFromMemory(text.data(), text.size(), graph.Reset()));
+  GsPin pins[] = {{nullptr, "*", "c-npu"}, {"second", nullptr, "cpu"}};
+  GsCompileOptions options = GS_COMPILE_OPTIONS_INIT;
+  options.pins = pins;
+  options.pin_count = 2;
+  ASSERT_EQ(Message(GsGraphCompile(graph, &options, model.Reset())), "");
+  const GsPlacement* placement = nullptr;
+  ASSERT_EQ(Message(GsModelGetPlacement(model, &placement)), "");
+  ASSERT_EQ(placement->node_count, 2);
+  EXPECT_STREQ(placement->nodes[0]->node, "first");
+  EXPECT_STREQ(placement->nodes[0]->device, "c-npu");
+  EXPECT_STREQ(placement->nodes[1]->device, "cpu");
+  EXPECT_STREQ(placement->nodes[1]->reason, "pinned");
+  EXPECT_EQ(placement->note_count, 0);
+
+  pins[0].device = nullptr;
+  EXPECT_FAILS(GsGraphCompile(graph, &options, model.Reset()), "pin.device");
+  // A program that was built before there were pins has none.
+  options.struct_size = GS_STRUCT_SIZE(GsCompileOptions, fetch_count);
+  EXPECT_DONE(GsGraphCompile(graph, &options, model.Reset()));
 }
 
 TEST_F(CApiTest, AStatusHasAbseilsCode) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "gearshift/gearshift.h"
+#include "unittest/api/api_testing.h"
 #include "unittest/temporary_folder.h"
 
 namespace ge {
@@ -24,32 +25,6 @@ constexpr std::string_view kModel = R"(
   scaled = Mul(x, k) @scale
   y = Relu(scaled)
   return y)";
-
-template <typename T>
-T Get(Result<T> result) {
-  EXPECT_EQ(result.status().message(), "");
-  return *std::move(result);
-}
-
-Graph Parse(std::string_view text) {
-  return Get(Graph::LoadFromMemory(text.data(), text.size()));
-}
-
-Tensor Floats(const Shape& shape, const std::vector<float>& values,
-              Format format = FORMAT_ND) {
-  return {TensorDesc(shape, format),
-          reinterpret_cast<const uint8_t*>(values.data()),
-          values.size() * sizeof(float)};
-}
-
-std::vector<float> ValuesOf(const Tensor& tensor) {
-  const auto* data = reinterpret_cast<const float*>(tensor.GetData());
-  return {data, data + tensor.GetSize() / sizeof(float)};
-}
-
-Session Start(const Graph& graph, const CompileOptions& options = {}) {
-  return Get(Get(graph.Compile(options)).CreateSession());
-}
 
 TEST(GraphTest, DescribesItsValuesAndNodes) {
   const Graph graph = Parse(kModel);

@@ -1,6 +1,11 @@
 # These link the shared library alone, as users do.
 foreach name, api_sources : {
-  'api': files('c_api_test.cc', 'cpp_api_test.cc'),
+  'api': files(
+    'c_api_test.cc',
+    'cpp_api_test.cc',
+    'extension_test.cc',
+    'npu_simulator_test.cc',
+  ),
   # It replaces operator new, so it is a program of its own.
   'out_of_memory': files('out_of_memory_test.cc'),
 }
@@ -10,6 +15,7 @@ foreach name, api_sources : {
       name + '_test',
       api_sources,
       dependencies: [gearshift_dep, gtest_dep, gmock_dep, dependency('threads')],
+      link_with: npu_simulator,
       override_options: ['optimization=0'],
       build_by_default: false,
     ),

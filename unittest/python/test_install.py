@@ -5,6 +5,8 @@ import shlex
 import shutil
 import subprocess
 
+import gearshift
+import numpy as np
 import pytest
 
 CPP_PROGRAM = r"""
@@ -33,6 +35,35 @@ int main() {
   std::printf("%g %g", y[0], y[1]);
 }
 """
+
+
+def seeded_resnet():
+    """ResNet-18 for images of 128 by 128, with its batch norms folded."""
+    random = np.random.default_rng(0)
+    b = gearshift.Builder()
+
+    def weight(*shape):
+        scale = np.prod(shape[1:]) ** -0.5
+        return b.constant(random.normal(0, scale, shape).astype(np.float32))
+
+    def conv(x, inputs, outputs, size, stride=1):
+        operands = (x, weight(outputs, inputs, size, size), weight(outputs))
+        pads = [size // 2] * 4
+        return b.op("Conv", *operands, strides=[stride] * 2, pads=pads)
+
+    x = b.input("image", "float32", ["batch", 3, 128, 128])
+    x = b.op("Relu", conv(x, 3, 64, 7, 2))
+    x = b.op("MaxPool", x, size=[3, 3], strides=[2, 2], pads=[1] * 4)
+    inputs = 64
+    for width in (64, 64, 128, 128, 256, 256, 512, 512):
+        stride = width // inputs
+        y = b.op("Relu", conv(x, inputs, width, 3, stride))
+        skip = x if stride == 1 else conv(x, inputs, width, 1, stride)
+        x = b.op("Relu", b.op("Add", conv(y, width, width, 3), skip))
+        inputs = width
+    pooled = b.op("ReduceMean", x, axes=[2, 3])
+    b.output("logits", b.op("MatMul", pooled, weight(512, 1000)))
+    return b.build()
 
 
 def output_of(*command, **options):
@@ -93,6 +124,29 @@ def test_a_cpp_program_builds_and_runs_a_graph(installed, tmp_path):
     source = tmp_path / "relu.cc"
     source.write_text(CPP_PROGRAM)
     assert output_of(installed.compile("c++", source, "-std=c++17")) == "0 2"
+
+
+@pytest.fixture(scope="module")
+def npu_simulator(installed, source_dir, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("simulator") / "sources"
+    shutil.copytree(source_dir / "examples/npu_simulator", folder)
+    others = ("bridges.cc", "machine.cc", "simulator.cc")
+    flags = ("-std=c++17", "-O1", *others)
+    return installed.compile("c++", folder / "main.cc", *flags)
+
+
+def test_a_resnet_runs_split_between_the_simulator_and_the_cpu(
+    npu_simulator, tmp_path
+):
+    model = tmp_path / "resnet.ge"
+    seeded_resnet().save(model)
+    *nodes, verdict = output_of(npu_simulator, model).splitlines()
+    placed = {tuple(line.split()[:2]) for line in nodes}
+    assert placed == {
+        *(("npu-simulator", op) for op in ("Conv", "Relu", "MaxPool", "Add")),
+        *(("cpu", op) for op in ("ReduceMean", "MatMul")),
+    }
+    assert 0 < float(verdict.split()[-1]) < 5e-3
 
 
 def test_installed_headers_need_only_each_other(installed, tmp_path):

@@ -293,9 +293,20 @@ GS_API GsStatus* GsGraphGetInfo(const GsGraph* graph, const GsGraphInfo** info);
 // may share it, each with a session of its own.
 typedef struct GsModel GsModel;
 
+// Puts nodes on a device whatever they cost there. One of `node` and `op` is
+// NULL. A name outranks an op, an op outranks "*", and otherwise the last wins.
+typedef struct GsPin {
+  // A node's name. Compiling fails if the device cannot run that node.
+  const char* node;
+  // An op, or "*" for every one. What the device cannot run stays on the CPU.
+  const char* op;
+  const char* device;
+} GsPin;
+
 typedef struct GsCompileOptions {
   size_t struct_size;
-  // "cpu" (also for NULL), or "auto" for the best device at hand.
+  // "cpu" (also for NULL), "cuda", "cuda:N", a registered executor, or "auto"
+  // for a GPU if one is at hand.
   const char* device;
   // The arithmetic used for float32 values. NULL means "fp32".
   const char* precision;
@@ -313,19 +324,23 @@ typedef struct GsCompileOptions {
   // "data" or "model" divides the batch, or the weights, among the ranks of an
   // MPI job. Every rank then compiles and runs, in the same order.
   const char* parallel;
+  const GsPin* pins;
+  size_t pin_count;
 } GsCompileOptions;
 
-#define GS_COMPILE_OPTIONS_INIT                \
-  {GS_STRUCT_SIZE(GsCompileOptions, parallel), \
-   NULL,                                       \
-   NULL,                                       \
-   0,                                          \
-   1,                                          \
-   NULL,                                       \
-   0,                                          \
-   NULL,                                       \
-   0,                                          \
-   NULL}
+#define GS_COMPILE_OPTIONS_INIT                 \
+  {GS_STRUCT_SIZE(GsCompileOptions, pin_count), \
+   NULL,                                        \
+   NULL,                                        \
+   0,                                           \
+   1,                                           \
+   NULL,                                        \
+   0,                                           \
+   NULL,                                        \
+   0,                                           \
+   NULL,                                        \
+   NULL,                                        \
+   0}
 
 // NULL `options` are the defaults. The caller destroys the model.
 GS_API GsStatus* GsGraphCompile(const GsGraph* graph,
@@ -349,6 +364,31 @@ GS_API GsStatus* GsModelGetSignature(const GsModel* model,
 // rank gets the outputs.
 GS_API GsStatus* GsModelGetRank(const GsModel* model, int32_t* rank,
                                 int32_t* ranks);
+
+// Where one node runs, after the graph was simplified, and why.
+typedef struct GsNodePlacement {
+  const char* node;
+  const char* op;
+  const char* device;
+  const char* reason;
+  // The names of the nodes that were folded into it.
+  size_t source_count;
+  const char* const* sources;
+} GsNodePlacement;
+
+typedef struct GsPlacement {
+  // None for a model that uses no device but the CPU.
+  size_t node_count;
+  const GsNodePlacement* const* nodes;
+  // What the user should be told: that "auto" found no GPU, or that a device
+  // failed to compile nodes, which run on the CPU instead.
+  size_t note_count;
+  const char* const* notes;
+} GsPlacement;
+
+// The model owns `placement` and all that it points to.
+GS_API GsStatus* GsModelGetPlacement(const GsModel* model,
+                                     const GsPlacement** placement);
 
 // Runs a model, for one thread at a time.
 typedef struct GsSession GsSession;

@@ -93,8 +93,29 @@ struct UnsupportedOp {
   int64_t count = 0;
 };
 
+// Puts nodes on a device whatever they cost there. It has a `node` or an `op`.
+// A name outranks an op, an op outranks "*", and otherwise the last pin wins.
+struct Pin {
+  // A node's name. Compiling fails if the device cannot run that node.
+  std::string node;
+  // An op, or "*" for every one. What the device cannot run stays on the CPU.
+  std::string op;
+  std::string device;
+};
+
+// Where one node runs, after the graph was simplified, and why.
+struct NodePlacement {
+  std::string node;
+  std::string op;
+  std::string device;
+  std::string reason;
+  // The names of the nodes that were folded into it.
+  std::vector<std::string> sources;
+};
+
 struct CompileOptions {
-  // "cpu", or "auto" for the best device at hand.
+  // "cpu", "cuda", "cuda:N", a registered executor, or "auto" for a GPU if one
+  // is at hand.
   std::string device = "cpu";
   // The arithmetic used for float32 values.
   std::string precision = "fp32";
@@ -110,6 +131,7 @@ struct CompileOptions {
   // "data" or "model" divides the batch, or the weights, among the ranks of an
   // MPI job. Every rank then compiles and runs, in the same order.
   std::string parallel;
+  std::vector<Pin> pins;
 };
 
 struct RunOptions {
@@ -169,6 +191,12 @@ class GE_EXPORT Model {
   // rank gets the outputs.
   int rank() const;
   int ranks() const;
+
+  // Empty for a model that uses no device but the CPU.
+  const std::vector<NodePlacement>& placement() const;
+  // What its user should be told: that "auto" found no GPU, or that a device
+  // failed to compile nodes, which run on the CPU instead.
+  const std::vector<std::string>& notes() const;
 
   Result<Session> CreateSession() const;
 

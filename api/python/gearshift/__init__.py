@@ -9,7 +9,7 @@ from typing import Literal
 from gearshift import _native
 from gearshift._builder import Builder, Value
 from gearshift._graph import Graph, Model, load
-from gearshift._info import NodeInfo, UnsupportedOp, ValueInfo
+from gearshift._info import NodeInfo, NodePlacement, UnsupportedOp, ValueInfo
 from gearshift._layouts import convert_layout, storage_shape
 from gearshift._native import DeviceTensor, Error
 
@@ -20,6 +20,7 @@ __all__ = [
     "Graph",
     "Model",
     "NodeInfo",
+    "NodePlacement",
     "UnsupportedOp",
     "Value",
     "ValueInfo",

@@ -1,10 +1,11 @@
 """Loading, inspecting, saving and compiling graphs."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 
 from gearshift import _native
-from gearshift._info import NodeInfo, UnsupportedOp, ValueInfo
+from gearshift._info import NodeInfo, NodePlacement, UnsupportedOp, ValueInfo
 
 
 class Model(_native.Model):
@@ -18,6 +19,16 @@ class Model(_native.Model):
     def outputs(self) -> list[ValueInfo]:
         """The graph's, then those fetched."""
         return self._outputs()
+
+    @property
+    def placement(self) -> list[NodePlacement]:
+        """Empty for a model that uses no device but the CPU."""
+        return self._placement()
+
+    @property
+    def notes(self) -> list[str]:
+        """That "auto" found no GPU, or that nodes fell back to the CPU."""
+        return self._notes()
 
     def arena_bytes(
         self, shapes: Mapping[str, Sequence[int]] | None = None
@@ -95,11 +106,14 @@ class Graph:
         disabled_passes: Iterable[str] = (),
         fetch: Iterable[str] = (),
         parallel: str | None = None,
+        pin_nodes: Mapping[str, str] | None = None,
+        pin_ops: Mapping[str, str] | None = None,
     ) -> Model:
         """Prepares the graph to run.
 
         Args:
-            device: "cpu", or "auto" for the best one at hand.
+            device: "cpu", "cuda", "cuda:N", or "auto" for a GPU if one is
+                at hand.
             threads: 0 means one for each core that the process may use.
             precision: the arithmetic used for float32 values.
             winograd: whether convolutions may use Winograd's algorithm,
@@ -110,8 +124,12 @@ class Graph:
                 among the ranks of an MPI job. Every rank then compiles and
                 runs, in the same order. Only the inputs of rank 0 count;
                 every rank gets the outputs.
+            pin_nodes: the device of each of these nodes, which must be able
+                to run it.
+            pin_ops: the device of all nodes of these ops that it can run;
+                "*" is every op.
         """
-        return Model(
+        model = Model(
             self._handle,
             device,
             threads,
@@ -120,7 +138,12 @@ class Graph:
             disabled_passes,
             fetch,
             "" if parallel is None else parallel,
+            dict(pin_nodes or {}),
+            dict(pin_ops or {}),
         )
+        for note in model.notes:
+            warnings.warn(note, RuntimeWarning, stacklevel=2)
+        return model
 
 
 def load(

@@ -38,3 +38,15 @@ class UnsupportedOp:
     op: str
     reason: str
     count: int
+
+
+@dataclass(frozen=True)
+class NodePlacement:
+    """Where one node runs, after the graph was simplified, and why."""
+
+    node: str
+    op: str
+    device: str
+    reason: str
+    # The names of the nodes that were folded into it.
+    sources: list[str]

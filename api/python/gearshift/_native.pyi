@@ -3,7 +3,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from gearshift._info import NodeInfo, UnsupportedOp, ValueInfo
+from gearshift._info import NodeInfo, NodePlacement, UnsupportedOp, ValueInfo
 
 VERSION: str
 
@@ -57,6 +57,8 @@ class Model:
         disabled_passes: Iterable[str],
         fetch: Iterable[str],
         parallel: str,
+        pin_nodes: dict[str, str],
+        pin_ops: dict[str, str],
         /,
     ) -> None: ...
     def run(
@@ -89,6 +91,8 @@ class Model:
         """Gives back the working memory of the runs that have ended."""
 
     def _arena_bytes(self, shapes: dict[str, Sequence[int]], /) -> int: ...
+    def _placement(self) -> list[NodePlacement]: ...
+    def _notes(self) -> list[str]: ...
     def _inputs(self) -> list[ValueInfo]: ...
     def _outputs(self) -> list[ValueInfo]: ...
 

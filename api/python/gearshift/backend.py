@@ -23,7 +23,14 @@ __all__ = [
 ]
 
 # Callers pass on keywords of their own too, such as the test runner's rtol.
-_COMPILE_OPTIONS = ("threads", "precision", "winograd", "disabled_passes")
+_COMPILE_OPTIONS = (
+    "threads",
+    "precision",
+    "winograd",
+    "disabled_passes",
+    "pin_nodes",
+    "pin_ops",
+)
 
 
 class PreparedModel(BackendRep):

@@ -2,6 +2,7 @@
 #include <set>
 #include <string>
 
+#include "examples/npu_simulator/simulator.h"
 #include "ir/ops/registry.h"
 #include "ir/ops/structural.h"
 #include "unittest/engine/conformance/suite.h"
@@ -35,6 +36,11 @@ void UseTestExecutor(CompileOptions& options) {
   options.device = options.pins[0].device = TestExecutor::Install({})->name;
 }
 
+void UseSimulator(CompileOptions& /*options*/) {
+  static const Status kRegistered = npu::RegisterSimulator();
+  ASSERT_TRUE(kRegistered.ok()) << kRegistered.message();
+}
+
 }  // namespace
 
 GE_CONFORMANCE_SUITE(Cpu, {.device = "cpu"});
@@ -44,6 +50,12 @@ GE_CONFORMANCE_SUITE(CpuWithoutPasses,
 GE_CONFORMANCE_SUITE(TestExecutor, {.device = "test",
                                     .takes = {"*", "Conv", "Split", "TopK"},
                                     .prepare = UseTestExecutor});
+GE_CONFORMANCE_SUITE(NpuSimulator,
+                     {.device = "npu-simulator",
+                      .tolerance = 2e-3,  // It computes in float16.
+                      .takes = {"Add", "AveragePool", "Concat", "Conv",
+                                "MaxPool", "Relu", "Split"},
+                      .prepare = UseSimulator});
 GE_CONFORMANCE_SUITE(Cuda, {.device = "cuda",
                             .tolerance = 1e-4,
                             .may_be_absent = true,

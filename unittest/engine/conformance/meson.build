@@ -17,7 +17,10 @@ test(
     'conformance_test',
     'conformance_test.cc',
     '../placement/test_executor.cc',
-    dependencies: [conformance_dep, test_deps],
+    dependencies: [conformance_dep, test_deps, api_dep],
+    # The simulator calls the public API, which must share this program's core.
+    objects: gearshift_library.extract_objects(library_sources),
+    link_with: npu_simulator,
     override_options: ['optimization=0'],
     build_by_default: false,
   ),

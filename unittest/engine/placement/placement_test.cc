@@ -441,6 +441,15 @@ TEST(PlacementTest, RandomGraphsSurviveAnySplit) {
   EXPECT_GT(partitions, 60);
 }
 
+TEST(PlacementTest, PlacesAVeryDeepGraph) {
+  std::string text = "v0: f32[64,1024]";
+  for (int i = 0; i < 4000; ++i) {
+    text += StrCat("; v", i + 1, i % 2 == 0 ? " = Sin(v" : " = Cos(v", i, ")");
+  }
+  const auto model = CompileText(text, ByCost(TestExecutor::Install({})));
+  EXPECT_EQ(model->graph().nodes().size(), 3);
+}
+
 TEST(MinCutTest, IsAsCheapAsTheBestOfAllCuts) {
   constexpr size_t kVertices = 9;
   std::mt19937 random(1);

@@ -1,0 +1,17 @@
+#ifndef GEARSHIFT_API_CPP_EXTENSION_KERNELS_H_
+#define GEARSHIFT_API_CPP_EXTENSION_KERNELS_H_
+
+#include <memory>
+
+#include "engine/compile_options.h"
+
+namespace ge::inline v1::ext {
+
+// Makes `options` use the ops and kernels that are registered, if there are
+// any. They refer to the result, which must outlive the compilation.
+[[nodiscard]] std::shared_ptr<const void> UseRegisteredKernels(
+    engine::CompileOptions& options);
+
+}  // namespace ge::inline v1::ext
+
+#endif  // GEARSHIFT_API_CPP_EXTENSION_KERNELS_H_
