@@ -62,7 +62,10 @@ class Epilogue::Chain {
   const Node& step() const { return step_; }
   const Node& anchor() const { return AnchorOf(step_); }
   const Value& current() const { return *current_; }
-  const Node* next() const { return current_->sole_consumer(); }
+  // What reads an anchor that is a step by itself is another step's work.
+  const Node* next() const {
+    return &anchor() == &step_ ? nullptr : current_->sole_consumer();
+  }
   const std::vector<const Node*>& rest() const { return rest_; }
 
   // What next() combines with the current value, if it is an Op.
