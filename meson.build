@@ -68,6 +68,7 @@ core_library = static_library(
   'gearshift_core',
   sources,
   generated_headers,
+  cpp_pch: 'base/pch/common.h',
   include_directories: root_include,
   dependencies: deps,
   pic: true,
@@ -121,6 +122,7 @@ exports = meson.current_source_dir() / 'api/exports.map'
 gearshift_library = shared_library(
   'gearshift',
   library_sources,
+  cpp_pch: 'base/pch/common.h',
   dependencies: api_dep,
   # Programs call the tensor classes, whether or not the library does.
   link_whole: core_library,
@@ -156,6 +158,7 @@ configure_file(
 executable(
   'gearshift',
   cli_sources,
+  cpp_pch: 'base/pch/common.h',
   dependencies: [api_dep, cli_deps],
   link_args: lean_link_args,
   link_depends: modules,

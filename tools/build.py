@@ -8,7 +8,12 @@ from tools.process import core_count, run
 from tools.python_envs import VENV, venv_python
 
 # With these, every checkout finds the objects that another has compiled.
-_SHARED_CCACHE = {"CCACHE_BASEDIR": str(ROOT), "CCACHE_NOHASHDIR": "1"}
+_SHARED_CCACHE = {
+    "CCACHE_BASEDIR": str(ROOT),
+    "CCACHE_NOHASHDIR": "1",
+    # Or it would pass over whatever uses a precompiled header.
+    "CCACHE_SLOPPINESS": "pch_defines,time_macros",
+}
 _EVERYTHING = {"tests": "enabled", "python": "enabled"}
 
 

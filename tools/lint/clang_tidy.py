@@ -34,13 +34,13 @@ class _Unit:
 
 
 def _analysis_flags(command: str) -> tuple[str, ...]:
-    """The flags of a compile command, less the compiler, input and outputs."""
+    """The flags of a compile command, less the compiler and its files."""
     flags = []
     words = iter(shlex.split(command))
     for word in words:
-        if word in ("-o", "-c", "-MQ", "-MF"):
+        if word in ("-o", "-c", "-MQ", "-MF", "-include"):
             next(words)
-        elif word != "-MD" and not word.startswith("-fdiagnostics-color"):
+        elif not word.startswith(("-MD", "-fdiagnostics-color", "-fpch")):
             flags.append(word)
     first_flag = next(i for i, flag in enumerate(flags) if flag[0] == "-")
     return (*flags[first_flag:], *_EXTRA_FLAGS)
