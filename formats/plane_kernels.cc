@@ -140,7 +140,8 @@ void Broadcast(const Plane plane, const uint8_t* source, uint8_t* target) {
 // transposes each square of blocks. Columns from `valid` on are zeros.
 template <typename T, int64_t kRead>
 HWY_INLINE void TransposeSquares(const uint8_t* source, int64_t stride,
-                                 int64_t valid, uint8_t* squares) {
+                                 int64_t valid, int64_t lookahead,
+                                 uint8_t* squares) {
   constexpr int kCells = kBlock / sizeof(T);
   const Bytes<kRead> bytes;
   const hn::Repartition<T, Bytes<kRead>> d;
@@ -149,6 +150,12 @@ HWY_INLINE void TransposeSquares(const uint8_t* source, int64_t stride,
   for (int i = 0; i < kCells; ++i) {
     v[i] = i < valid ? hn::BitCast(d, hn::LoadU(bytes, source + (i * stride)))
                      : hn::Zero(d);
+  }
+  if (lookahead != 0) {
+#pragma GCC unroll 16
+    for (int i = 0; i < kCells; ++i) {
+      __builtin_prefetch(source + (i * stride) + lookahead, 0, 2);
+    }
   }
   // log2(n) perfect shuffles transpose an n by n matrix.
   constexpr int kRounds = std::countr_zero(unsigned{kCells});
@@ -180,6 +187,32 @@ HWY_INLINE auto JoinBlocks(const uint8_t* first, int64_t stride) {
   }
 }
 
+#if HWY_TARGET == HWY_AVX3
+// With four blocks each way, shuffles are cheaper than JoinBlocks().
+template <int64_t kCells>
+HWY_INLINE void WriteWholePatch(const uint8_t* patch, uint8_t* target,
+                                int64_t stride) {
+  const int64_t block_stride = kCells * stride;
+#pragma GCC unroll 2
+  for (int64_t i = 0; i < kCells; ++i, patch += kVector, target += stride) {
+    const auto square = [&](int64_t j) HWY_ATTR {
+      return _mm512_load_si512(patch + (j * kCells * kVector));
+    };
+    const __m512i low01 = _mm512_shuffle_i64x2(square(0), square(1), 0x44);
+    const __m512i low23 = _mm512_shuffle_i64x2(square(2), square(3), 0x44);
+    const __m512i high01 = _mm512_shuffle_i64x2(square(0), square(1), 0xEE);
+    const __m512i high23 = _mm512_shuffle_i64x2(square(2), square(3), 0xEE);
+    const auto write = [&](int64_t block, __m512i row) HWY_ATTR {
+      _mm512_storeu_si512(target + (block * block_stride), row);
+    };
+    write(0, _mm512_shuffle_i64x2(low01, low23, 0x88));
+    write(1, _mm512_shuffle_i64x2(low01, low23, 0xDD));
+    write(2, _mm512_shuffle_i64x2(high01, high23, 0x88));
+    write(3, _mm512_shuffle_i64x2(high01, high23, 0xDD));
+  }
+}
+#endif
+
 // Reads kRead bytes of a column, and writes kWrite bytes of a row, at a time.
 // In between, blocks change places through a buffer, since loads are cheaper
 // than shuffles across blocks. The last patch each way overlaps the one before.
@@ -204,9 +237,15 @@ void TransposePatches(const Plane plane, const uint8_t* source,
       for (int64_t i = 0; i < valid; i += kCells) {
         TransposeSquares<T, kRead>(
             source + ((left + i) * stride) + (top * kSize), stride, valid - i,
-            &patch[i * kRead]);
+            plane.lookahead, &patch[i * kRead]);
       }
       uint8_t* to = target + (top * plane.target_row_stride) + (left * kSize);
+#if HWY_TARGET == HWY_AVX3
+      if constexpr (kRead == kVector && kWrite == kVector) {
+        WriteWholePatch<kCells>(patch.data(), to, plane.target_row_stride);
+        continue;
+      }
+#endif
       for (int64_t block = 0; block < kRead; block += kBlock) {
 #pragma GCC unroll 16
         for (int64_t i = 0; i < kCells; ++i) {

@@ -22,6 +22,8 @@ struct Plane {
   int64_t source_row_stride = 0;
   int64_t source_column_stride = 0;
   int64_t target_row_stride = 0;
+  // Transpositions prefetch what lies this far after each read, unless it is 0.
+  int64_t lookahead = 0;
 
   int64_t width() const { return columns + zero_columns; }
 };

@@ -13,7 +13,7 @@ namespace ge {
 namespace {
 
 // The bytes that each of the three activities handles in its turn.
-constexpr int64_t kSliceBytes = 2048;
+constexpr int64_t kSliceBytes = 1024;
 // A tile's first slice needs a little of all its source, so all of that must
 // have been asked for a while before.
 constexpr int64_t kTilesAhead = 2;
@@ -80,6 +80,15 @@ class Prefetcher {
   int64_t done_ = 0;
 };
 
+// The order of addresses gains such a tile little, so its kernel prefetches a
+// line for each that it reads, which overlaps better with the shuffles.
+bool TransposesFarColumns(const Plane& plane) {
+  const int64_t height = plane.rows * plane.cell_size;
+  return plane.source_row_stride == plane.cell_size &&
+         8 % plane.cell_size == 0 && height >= kCacheLine &&
+         plane.columns >= 16 && plane.source_column_stride > 4 * height;
+}
+
 // Takes rearranged tiles from the cache to the target.
 class Drain {
  public:
@@ -109,7 +118,7 @@ class Drain {
   int64_t size() const { return runs_ * run_length_; }
 
   void Advance(int64_t elements) {
-    const int64_t longest = 2 * kSliceBytes / target_size_;
+    const int64_t longest = 4 * kSliceBytes / target_size_;
     while (elements > 0 && run_ < runs_) {
       int64_t count = std::min(run_length_ - done_, longest);
       if (count > 2 * elements) count = std::min(count, RoundUp(elements, 64));
@@ -159,7 +168,7 @@ class Drain {
 
   int64_t line_count_ = 0;
   std::array<PartialLine, kMaxStreamedRows> lines_;
-  Scratch<2 * kSliceBytes> cast_;
+  Scratch<4 * kSliceBytes> cast_;
 };
 
 // The lines where rows begin and end are written through the cache, and a store
@@ -245,11 +254,15 @@ void RunTilePipeline(const TilePipeline& pipeline, int64_t count,
   }
   for (int64_t i = 0; i < count; ++i) {
     Tile& next = coming[i % kTilesAhead];
-    const Tile tile = next;
+    Tile tile = next;
     Prefetcher prefetcher;
     if (i + kTilesAhead < count) {
       next = next_tile();
-      if (pipeline.prefetches) prefetcher = Prefetcher(next);
+      if (pipeline.prefetches && TransposesFarColumns(tile.plane)) {
+        tile.plane.lookahead = next.source - tile.source;
+      } else if (pipeline.prefetches) {
+        prefetcher = Prefetcher(next);
+      }
     }
     if (!stages) {
       Rearrange(pipeline, tile, prefetcher, drain);
