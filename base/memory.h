@@ -15,6 +15,8 @@ inline constexpr size_t kAlignment = 64;
 // Uninitialised memory aligned to kAlignment; never null, even for no bytes.
 // Large blocks ask for huge pages, which saves most page faults and TLB misses.
 absl::StatusOr<std::shared_ptr<uint8_t>> AllocateAligned(size_t bytes);
+// The same for memory that many runs use, where huge pages pay sooner.
+absl::StatusOr<std::shared_ptr<uint8_t>> AllocateLasting(size_t bytes);
 
 }  // namespace ge
 

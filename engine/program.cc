@@ -100,6 +100,7 @@ absl::StatusOr<std::unique_ptr<const Program>> Program::Compile(
 absl::Status Program::CreateKernels(const CompileOptions& options,
                                     KernelContext& context,
                                     Placement& placement) {
+  if (!options.keep_weights) LeaveTablesInFiles(graph_);
   kernels_.resize(graph_.id_limit());
   nodes_.resize(graph_.id_limit());
   std::vector<bool> evaluated(graph_.id_limit());

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "graph/host_tensor.h"
 #include "graph/stored_constant.h"
+#include "ir/ops/movement.h"
 
 namespace ge::engine {
 namespace {
@@ -17,7 +18,7 @@ constexpr int64_t kMinReopenedElements = 1 << 12;
 constexpr int64_t kBlockBytes = 64 << 20;
 constexpr int64_t kBytesBeforeBlocks = 2 << 20;
 // A larger weight fills huge pages by itself.
-constexpr int64_t kMaxGatheredBytes = 8 << 20;
+constexpr int64_t kMaxGatheredBytes = 32 << 20;
 
 std::weak_ptr<const void> KeyOf(const ir::ConstantPtr& constant) {
   if (const auto source = SourceOf(constant)) return source;
@@ -56,7 +57,7 @@ absl::StatusOr<GeTensor> WeightCache::Gather(const GeTensor& packed) {
     return packed;
   }
   if (!block_ || block_used_ + size > kBlockBytes) {
-    GE_ASSIGN_OR_RETURN(block_, AllocateAligned(kBlockBytes));
+    GE_ASSIGN_OR_RETURN(block_, AllocateLasting(kBlockBytes));
     block_used_ = 0;
   }
   uint8_t* const place = block_.get() + block_used_;
@@ -102,6 +103,24 @@ std::vector<ir::PackedWeight> WeightCache::List() const {
     }
   }
   return list;
+}
+
+void LeaveTablesInFiles(ir::Graph& graph) {
+  const auto looks_up = [](const ir::Use& use) {
+    return use.index == 0 && use.node->Is<ir::Gather>();
+  };
+  for (ir::Value* table : graph.constants()) {
+    const ir::ConstantSourcePtr source = SourceOf(table->constant());
+    if (!source || !source->view || table->is_output() ||
+        table->type.ElementCount().value() < kMinReopenedElements ||
+        !std::ranges::all_of(table->uses(), looks_up)) {
+      continue;
+    }
+    ir::Value* in_file = graph.AddConstant(
+        ir::OpenConstant(table->constant()->desc(), source->view), table->name);
+    graph.ReplaceUses(*table, *in_file);
+    graph.RemoveConstant(*table);
+  }
 }
 
 absl::StatusOr<GeTensor> ReadWeight(const ir::Value& weight) {

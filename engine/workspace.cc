@@ -19,7 +19,7 @@ constexpr size_t kMaxKeptOutputs = 64;
 absl::StatusOr<uint8_t*> Workspace::Arena(int64_t bytes) {
   if (!arena_.memory || arena_.bytes < bytes) {
     arena_ = {};
-    GE_ASSIGN_OR_RETURN(arena_.memory, AllocateAligned(bytes));
+    GE_ASSIGN_OR_RETURN(arena_.memory, AllocateLasting(bytes));
     arena_.bytes = bytes;
   }
   return arena_.memory.get();
@@ -38,7 +38,7 @@ absl::StatusOr<Buffer> Workspace::Output(int64_t bytes) {
     // Sizes have changed, so what is idle would probably stay so.
     std::erase_if(outputs_, is_free);
   }
-  GE_ASSIGN_OR_RETURN(std::shared_ptr<uint8_t> memory, AllocateAligned(bytes));
+  GE_ASSIGN_OR_RETURN(std::shared_ptr<uint8_t> memory, AllocateLasting(bytes));
   if (bytes >= kSmallOutput) {
     if (outputs_.size() == kMaxKeptOutputs) outputs_.erase(outputs_.begin());
     outputs_.push_back({memory, bytes});

@@ -18,6 +18,8 @@ struct ConstantSource {
   // Set for weight `number` of a .ge file that holds a compilation.
   std::shared_ptr<const CompiledFile> compiled_file;
   int64_t number = 0;
+  // If set, gives the bytes without a copy, at any alignment.
+  Constant::Loader view;
 };
 using ConstantSourcePtr = std::shared_ptr<const ConstantSource>;
 

@@ -236,7 +236,16 @@ absl::StatusOr<ir::ConstantPtr> OnnxTensorReader::Defer(
   if (std::ssize(data.bytes) != header.raw_size) return load().status();
   GeTensorDesc desc(GeShape(header.dims), FORMAT_ND, header.type);
   desc.SetName(proto.name());
-  return ir::OpenConstant(std::move(desc), load);
+  auto source = std::make_shared<ir::ConstantSource>(ir::ConstantSource{load});
+  if (ElementSize(header.type) > 1) {
+    source->view = [data]() -> absl::StatusOr<Buffer> {
+      GE_ASSIGN_OR_RETURN(
+          const GeTensor bytes,
+          TensorFromBytes(DT_UINT8, {std::ssize(data.bytes)}, data));
+      return bytes.GetData();
+    };
+  }
+  return ir::OpenConstant(std::move(desc), std::move(source));
 }
 
 absl::StatusOr<FileBytes> OnnxTensorReader::Locate(
