@@ -57,19 +57,6 @@ Status Graph::Save(const std::string& path) const {
   return AtBorder([&] { return api::Save(*impl_->graph, path); });
 }
 
-Status Graph::SaveCompiled(const std::string& path,
-                           const CompileOptions& options) const {
-  return AtBorder([&] {
-    return api::SaveCompiled(*impl_->graph,
-                             {.device = options.device,
-                              .precision = options.precision,
-                              .threads = options.threads,
-                              .disabled_passes = options.disabled_passes,
-                              .winograd = options.winograd},
-                             options.fetch, path);
-  });
-}
-
 Result<Graph> Graph::Optimize(const std::vector<std::string>& passes) const {
   return AtBorder([&]() -> absl::StatusOr<Graph> {
     GE_ASSIGN_OR_RETURN(ir::Graph graph,

@@ -23,6 +23,18 @@ absl::Status MovedFrom() {
   return absl::FailedPreconditionError("the session was moved from");
 }
 
+engine::CompileOptions ToSettings(const CompileOptions& options) {
+  engine::CompileOptions settings = {.device = options.device,
+                                     .precision = options.precision,
+                                     .threads = options.threads,
+                                     .disabled_passes = options.disabled_passes,
+                                     .winograd = options.winograd};
+  for (const Pin& pin : options.pins) {
+    settings.pins.push_back({pin.node, pin.op, pin.device});
+  }
+  return settings;
+}
+
 absl::StatusOr<NamedTensors> NameOutputs(const ir::Graph& graph,
                                          ir::Data outputs) {
   NamedTensors named;
@@ -58,15 +70,7 @@ struct Session::Impl : engine::Session {
 
 Result<Model> Graph::Compile(const CompileOptions& options) const {
   return AtBorder([&]() -> absl::StatusOr<Model> {
-    engine::CompileOptions settings = {
-        .device = options.device,
-        .precision = options.precision,
-        .threads = options.threads,
-        .disabled_passes = options.disabled_passes,
-        .winograd = options.winograd};
-    for (const Pin& pin : options.pins) {
-      settings.pins.push_back({pin.node, pin.op, pin.device});
-    }
+    engine::CompileOptions settings = ToSettings(options);
     const auto kernels = ext::UseRegisteredKernels(settings);
     GE_ASSIGN_OR_RETURN(const auto model,
                         api::Compiled::Create(*impl_->graph, settings,
@@ -74,6 +78,15 @@ Result<Model> Graph::Compile(const CompileOptions& options) const {
     return Model(std::make_shared<const Model::Impl>(
         Model::Impl{model, inputs(), api::DescribeOutputs(model.graph()),
                     api::DescribePlacement(*model.model())}));
+  });
+}
+
+Status Graph::SaveCompiled(const std::string& path,
+                           const CompileOptions& options) const {
+  return AtBorder([&] {
+    engine::CompileOptions settings = ToSettings(options);
+    const auto kernels = ext::UseRegisteredKernels(settings);
+    return api::SaveCompiled(*impl_->graph, settings, options.fetch, path);
   });
 }
 
