@@ -46,10 +46,10 @@ double LargestMagnitude(const GeTensor& tensor) {
   return std::max(-range.min, range.max);
 }
 
-Datum WithNoise(const Datum& datum, std::mt19937& random) {
+Datum WithNoise(const Datum& datum, std::mt19937& random, double least = 0) {
   if (!datum.is_tensor() || datum.dtype() != DT_FLOAT) return datum;
   GeTensor noisy = datum.tensor().Clone();
-  const double amplitude = kNoise * LargestMagnitude(noisy);
+  const double amplitude = std::max(kNoise * LargestMagnitude(noisy), least);
   for (float& element : MutableElementsOf<float>(noisy)) {
     element += static_cast<float>(amplitude * (random() * 0x1p-31 - 1));
   }
@@ -73,8 +73,11 @@ Data EvaluateWithNoise(const Graph& graph, const Data& inputs,
       operands.push_back(exponent ? exact : WithNoise(exact, random));
     }
     const Data results = EvaluateOp(node.op(), operands).value();
+    // Far below 0, the bound on Gelu's error is absolute: see docs/cpu.md.
+    const double least = node.Is<ir::Gelu>() ? 3e-7 / kMargin : 0;
     for (const Value* result : node.results()) {
-      values[result->id()] = WithNoise(results[result->result_index()], random);
+      values[result->id()] =
+          WithNoise(results[result->result_index()], random, least);
     }
   }
   Data outputs;
