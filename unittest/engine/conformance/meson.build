@@ -21,6 +21,8 @@ test(
     # The simulator calls the public API, which must share this program's core.
     objects: gearshift_library.extract_objects(library_sources),
     link_with: npu_simulator,
+    # Where the CUDA module is.
+    build_rpath: '$ORIGIN/../../..',
     override_options: ['optimization=0'],
     build_by_default: false,
   ),
