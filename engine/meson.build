@@ -12,6 +12,7 @@ sources += files(
   'passes/decompose.cc',
   'passes/forget_choices.cc',
   'passes/images.cc',
+  'passes/join_separable.cc',
   'passes/lower_conv_transpose.cc',
   'passes/quantized.cc',
   'passes/widen.cc',

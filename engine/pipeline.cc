@@ -42,11 +42,14 @@ absl::Status RunPipeline(ir::Graph& graph, const CompileOptions& options,
            with_accelerators(PlacePass(placement, options, context)),
            ir::Passes{PrepareIntegerProductsPass(context), WidenPass(),
                       *ir::FindPass("ConstantFolding"),
-                      LowerConvTransposePass(&context), KeepImagesPass(),
-                      DecomposePass(context), *ir::FindPass("ConstantFolding"),
+                      LowerConvTransposePass(&context),
+                      KeepImagesPass(context.isa), DecomposePass(context),
+                      *ir::FindPass("ConstantFolding"),
                       *ir::FindPass("ShapeArithmetic"),
                       *ir::FindPass("DeadCode"), AssignLayoutsPass(context)},
            ir::FusionPasses(FusionRulesFor(options, context)),
+           ir::Passes{
+               JoinSeparablePass(FusionRulesFor(options, context), context)},
            with_accelerators(InsertTransfersPass()),
        }) {
     std::ranges::copy(group, std::back_inserter(passes));

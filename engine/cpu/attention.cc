@@ -18,6 +18,7 @@ namespace ge::cpu {
 namespace {
 
 constexpr int64_t kQueryRows = 4 * kTileRows;
+constexpr int64_t kValueRows = 128;
 
 // One of q, k, v and the result, as [batch, heads, rows, width].
 struct Heads {
@@ -61,9 +62,16 @@ class BoundAttention {
         key_stride_(RoundUp(k_.rows, kMaxLanes) | kMaxLanes),
         value_stride_(RoundUp(v_.width, kMaxLanes)) {
     const CopyOptions options = {.isa = isa, .stores = Stores::kCached};
-    transpose_keys_ =
-        StridedCopy(CopyAxes{{k_.rows, narrows() ? words_ : k_.row_stride, 1},
-                             {words_, 1, key_stride_}},
+    const int64_t row = narrows() ? words_ : k_.row_stride;
+    const int64_t panels = k_.rows / panel_width_;
+    const CopyAxis along = {words_, 1, panel_width_};
+    pack_keys_ = StridedCopy(
+        CopyAxes{{panels, panel_width_ * row, panel_width_ * words_},
+                 {panel_width_, row, 1},
+                 along},
+        kFloatBytes, options);
+    pack_last_keys_ =
+        StridedCopy(CopyAxes{{k_.rows % panel_width_, row, 1}, along},
                     kFloatBytes, options);
     copy_values_ = StridedCopy(
         CopyAxes{{v_.rows, v_.row_stride, value_stride_}, {v_.width, 1, 1}},
@@ -77,7 +85,8 @@ class BoundAttention {
 
   // Keys, values, scores, one row of the mask, and narrowed queries or keys.
   int64_t scratch_floats() const {
-    return (k_.width + kQueryRows + 1) * key_stride_ + v_.rows * value_stride_ +
+    return key_floats() + (kQueryRows + 1) * key_stride_ +
+           v_.rows * value_stride_ +
            RoundUp(narrows() ? std::max(k_.rows, kQueryRows) * words_ : 0,
                    kMaxLanes);
   }
@@ -96,23 +105,29 @@ class BoundAttention {
  private:
   bool narrows() const { return dot_ == Dot::kBfloat16; }
 
+  int64_t key_floats() const { return RoundUp(k_.rows, panel_width_) * words_; }
+
   void PackHead(const float* k, const float* v, float* keys, float* values,
                 float* spare) const {
-    if (!narrows()) {
-      transpose_keys_.Run(k, keys);
-      return copy_values_.Run(v, values);
+    if (narrows()) {
+      Narrow({k, k_.row_stride, k_.rows, k_.width, spare, words_});
+      k = spare;
+      NarrowRowPairs(
+          {v, v_.row_stride, v_.rows, v_.width, values, value_stride_});
+    } else {
+      copy_values_.Run(v, values);
     }
-    Narrow({k, k_.row_stride, k_.rows, k_.width, spare, words_});
-    transpose_keys_.Run(spare, keys);
-    NarrowRowPairs(
-        {v, v_.row_stride, v_.rows, v_.width, values, value_stride_});
+    const int64_t whole = k_.rows / panel_width_ * panel_width_;
+    pack_keys_.Run(k, keys);
+    pack_last_keys_.Run(k + whole * (narrows() ? words_ : k_.row_stride),
+                        keys + whole * words_);
   }
 
   void RunTask(int64_t task, const Frame& frame, float* keys) const {
     const int64_t image = task / row_blocks_ / q_.heads;
     const int64_t head = task / row_blocks_ % q_.heads;
     const int64_t shared_head = head / (q_.heads / k_.heads);
-    float* values = keys + k_.width * key_stride_;
+    float* values = keys + key_floats();
     float* scores = values + v_.rows * value_stride_;
     float* mask_row = scores + kQueryRows * key_stride_;
     float* spare = mask_row + key_stride_;
@@ -125,15 +140,7 @@ class BoundAttention {
       const int64_t rows = std::min(kQueryRows, share.end - row);
       const float* q = frame.operand<float>(0) + q_.Offset(image, head, row);
       if (narrows()) Narrow({q, q_.row_stride, rows, q_.width, spare, words_});
-      // Whole vectors of scores are computed; those past the keys are not read.
-      Multiply({.rows = rows,
-                .a = narrows() ? spare : q,
-                .a_stride = narrows() ? words_ : q_.row_stride,
-                .b = keys,
-                .b_stride = key_stride_,
-                .c = scores,
-                .c_row_stride = key_stride_},
-               words_, RoundUp(k_.rows, LanesOf(isa_)));
+      Score(narrows() ? spare : q, rows, keys, scores);
       std::array<float, kQueryRows> factors;
       for (int64_t r = 0; r < rows; ++r) {
         factors[r] =
@@ -144,29 +151,59 @@ class BoundAttention {
         Narrow({scores, key_stride_, rows, k_.rows, scores, key_stride_});
       }
       float* out = frame.result<float>() + out_.Offset(image, head, row);
-      Multiply({.rows = rows,
-                .a = scores,
-                .a_stride = key_stride_,
-                .b = values,
-                .b_stride = value_stride_,
-                .c = out,
-                .c_row_stride = out_.row_stride},
-               CeilDiv(k_.rows, ElementsPerWord(dot_)), v_.width);
+      Weigh(scores, rows, values, out);
       for (int64_t r = 0; r < rows; ++r) {
         rows_.scale(factors[r], v_.width, out + r * out_.row_stride);
       }
     }
   }
 
-  // All the panels of a product whose B is a plain matrix.
-  void Multiply(GemmPanel panel, int64_t depth, int64_t columns) const {
-    const std::array<GemmSegment, 1> segments = {{{.length = depth}}};
-    const int64_t width = PanelWidthOf(isa_);
-    panel.segments = segments;
-    panel.c_vector_stride = LanesOf(isa_);
-    for (; columns > 0; columns -= width, panel.b += width, panel.c += width) {
-      panel.columns = std::min(columns, width);
-      multiply_(panel);
+  // Whole vectors of scores are computed; those past the keys are not read.
+  void Score(const float* q, int64_t rows, const float* keys,
+             float* scores) const {
+    const std::array<GemmSegment, 1> depth = {{{.length = words_}}};
+    const int64_t columns = RoundUp(k_.rows, LanesOf(isa_));
+    const size_t size = words_ * panel_width_;
+    for (int64_t at = 0; at < columns; at += panel_width_, keys += size) {
+      multiply_({.rows = rows,
+                 .columns = std::min(columns - at, panel_width_),
+                 .segments = depth,
+                 .a = q,
+                 .a_stride = narrows() ? words_ : q_.row_stride,
+                 .b = keys,
+                 .b_stride = panel_width_,
+                 .c = scores + at,
+                 .c_row_stride = key_stride_,
+                 .c_vector_stride = LanesOf(isa_),
+                 .upcoming = {keys + size, size}});
+    }
+  }
+
+  // In parts whose values stay in the L1 cache while all the rows pass.
+  void Weigh(const float* scores, int64_t rows, const float* values,
+             float* out) const {
+    const int64_t words = CeilDiv(k_.rows, ElementsPerWord(dot_));
+    const int64_t parts = std::max<int64_t>(CeilDiv(words, kValueRows), 1);
+    for (int64_t at = 0; at < v_.width; at += panel_width_) {
+      for (int64_t i = 0; i < parts; ++i) {
+        const Range part = PartOf(words, parts, i);
+        const std::array<GemmSegment, 1> depth = {
+            {{part.begin, part.begin, part.size()}}};
+        multiply_(
+            {.rows = rows,
+             .columns = std::min(v_.width - at, panel_width_),
+             .segments = depth,
+             .a = scores,
+             .a_stride = key_stride_,
+             .b = values + at,
+             .b_stride = value_stride_,
+             .c = out + at,
+             .c_row_stride = out_.row_stride,
+             .c_vector_stride = LanesOf(isa_),
+             .finish = {.addend = i > 0 ? out + at : nullptr},
+             .upcoming = {values + part.end * value_stride_,
+                          static_cast<size_t>(part.size() * value_stride_)}});
+      }
     }
   }
 
@@ -194,6 +231,7 @@ class BoundAttention {
   ir::Attention op_;
   Isa isa_;
   Dot dot_;
+  int64_t panel_width_ = PanelWidthOf(isa_);
   GemmFunction multiply_ = GemmFunctionFor(isa_, dot_);
   const RowRoutines& rows_ = RowRoutinesFor(isa_);
   Heads q_;
@@ -203,7 +241,8 @@ class BoundAttention {
   int64_t words_ = CeilDiv(q_.width, ElementsPerWord(dot_));  // In a query.
   int64_t key_stride_;
   int64_t value_stride_;
-  StridedCopy transpose_keys_;
+  StridedCopy pack_keys_;  // Those of whole panels.
+  StridedCopy pack_last_keys_;
   StridedCopy copy_values_;
   Extents mask_strides_;  // Empty without a mask.
   int64_t row_blocks_ = 1;

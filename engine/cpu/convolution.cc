@@ -4,28 +4,40 @@
 #include <bit>
 #include <vector>
 
-#include "engine/cpu/panels.h"
 #include "ir/ops/quantization.h"
 
 namespace ge::cpu {
 namespace {
 
-// PaddedCopy from a plane of floats to one of bfloat16. It starts no later than
-// the plane.
+// PaddedCopy from a plane of floats to one of bfloat16. `left` is 0 or less.
 void CopyNarrowed(const PaddedCopy& copy) {
   const int64_t pixel = copy.pixel_size;
-  if (copy.top == 0 && copy.left == 0 && copy.rows == copy.plane_height &&
-      copy.width == copy.plane_width) {
-    return Narrow(
-        {copy.plane, 0, 1, 2 * pixel * copy.rows * copy.width, copy.out, 0});
+  const int64_t top = std::max<int64_t>(copy.top, 0);
+  const int64_t rows = std::min(copy.plane_height, copy.top + copy.rows) - top;
+  const int64_t width = std::min(copy.plane_width, copy.left + copy.width);
+  const float* in = copy.plane + 2 * pixel * top * copy.plane_width;
+  if (rows == copy.rows && copy.left == 0 && copy.width == copy.plane_width) {
+    return Narrow({in, 0, 1, 2 * pixel * rows * width, copy.out, 0});
   }
   std::fill_n(copy.out, copy.rows * copy.width * pixel, 0.0F);
-  const int64_t rows = std::min(copy.plane_height, copy.rows + copy.top);
-  const int64_t width = std::min(copy.plane_width, copy.width + copy.left);
   if (rows <= 0 || width <= 0) return;
-  Narrow({copy.plane, 2 * pixel * copy.plane_width, rows, 2 * pixel * width,
-          copy.out - (copy.top * copy.width + copy.left) * pixel,
+  Narrow({in, 2 * pixel * copy.plane_width, rows, 2 * pixel * width,
+          copy.out + ((top - copy.top) * copy.width - copy.left) * pixel,
           copy.width * pixel});
+}
+
+// How many groups to treat as one, with a block-diagonal filter, so that each
+// such group starts at a channel block.
+int64_t GroupsToMerge(const ir::Node& anchor, int64_t lanes) {
+  const int64_t groups = ConvOf(anchor).groups;
+  const ir::ValueType& filter = anchor.operand(1)->type;
+  for (int64_t merged = 1; merged < groups; ++merged) {
+    if (groups % merged == 0 && merged * filter.dim(1).value() % lanes == 0 &&
+        merged * filter.dim(0).value() / groups % lanes == 0) {
+      return merged;
+    }
+  }
+  return groups;
 }
 
 }  // namespace
@@ -41,9 +53,13 @@ WindowGeometry::WindowGeometry(const ir::Window& window,
   x = axes[1];
 }
 
-PaddedInput::PaddedInput(const PaddedCopy& region, int64_t planes, Dot dot,
-                         Isa isa)
-    : region_(region), planes_(planes), dot_(dot), isa_(isa) {
+PaddedInput::PaddedInput(const PaddedCopy& region, int64_t images,
+                         int64_t blocks, Dot dot, Isa isa)
+    : region_(region),
+      images_(images),
+      planes_(images * blocks),
+      dot_(dot),
+      isa_(isa) {
   const bool pads = region.top != 0 || region.rows > region.plane_height ||
                     region.left != 0 || region.width > region.plane_width;
   copies_ = pads || dot == Dot::kBfloat16;
@@ -92,15 +108,26 @@ const float* PaddedInput::Prepare(const Frame& frame, const float* input,
   const auto copy = narrows ? CopyNarrowed : WindowRoutinesFor(isa_).copy;
   const int64_t input_size = region_.plane_height * region_.plane_width *
                              region_.pixel_size * (narrows ? 2 : 1);
-  const int64_t tasks = std::min<int64_t>(planes_, 4 * frame.pool.threads());
+  const int threads = frame.pool.threads();
+  const bool in_slabs =
+      images_ == 1 && region_.rows >= threads &&
+      SplitsIntoSlabs(region_.plane_height * region_.plane_width, threads);
+  const int64_t tasks =
+      in_slabs ? threads : std::min<int64_t>(planes_, 4 * threads);
   ForTasks(frame.pool, tasks, planes_ * plane_size(), [&](int64_t task, int) {
-    PaddedCopy one = region_;
-    one.fill = std::bit_cast<float>(zero * 0x01010101U);
-    const Range share = PartOf(planes_, tasks, task);
-    for (int64_t plane = share.begin; plane < share.end; ++plane) {
-      one.plane = input + plane * input_size;
-      one.out = padded + plane * plane_size();
-      copy(one);
+    const Range planes =
+        in_slabs ? Range{0, planes_} : PartOf(planes_, tasks, task);
+    const Range rows =
+        in_slabs ? PartOf(region_.rows, tasks, task) : Range{0, region_.rows};
+    PaddedCopy part = region_;
+    part.fill = std::bit_cast<float>(zero * 0x01010101U);
+    part.top += rows.begin;
+    part.rows = rows.size();
+    for (int64_t plane = planes.begin; plane < planes.end; ++plane) {
+      part.plane = input + plane * input_size;
+      part.out = padded + plane * plane_size() +
+                 rows.begin * part.width * part.pixel_size;
+      copy(part);
     }
   });
   return padded;
@@ -109,6 +136,60 @@ const float* PaddedInput::Prepare(const Frame& frame, const float* input,
 const ir::Conv& ConvOf(const ir::Node& anchor) {
   const auto* integer = anchor.As<ir::IntegerConv>();
   return integer ? integer->conv : *anchor.As<ir::Conv>();
+}
+
+FilterShape MergedShape(const ir::Node& anchor, int64_t lanes) {
+  const Extents filter = StoredDims(anchor.operand(1)->type);
+  const int64_t merged = GroupsToMerge(anchor, lanes);
+  const int64_t groups = ConvOf(anchor).groups / merged;
+  return {.groups = groups,
+          .outputs = filter[0] / groups,
+          .inputs = filter[1] * merged,
+          .taps = filter[2] * filter[3],
+          .block = lanes};
+}
+
+absl::StatusOr<GeTensor> MergeGroups(const GeTensor& filter, int64_t groups,
+                                     const FilterShape& shape) {
+  const int64_t merged = groups / shape.groups;
+  if (merged == 1) return filter;
+  Extents dims = DimsOf(filter);
+  const int64_t row =
+      Product(std::span(dims).subspan(1)) * ElementSize(TypeOf(filter));
+  dims[1] *= merged;
+  GE_ASSIGN_OR_RETURN(GeTensor wide, AllocateTensor(TypeOf(filter), dims));
+  const std::span out = MutableElementsOf<uint8_t>(wide);
+  std::ranges::fill(out, 0);
+  for (int64_t o = 0; o < dims[0]; ++o) {
+    const int64_t place = o / (dims[0] / groups) % merged;
+    std::copy_n(filter.GetData().data() + o * row, row,
+                &out[(o * merged + place) * row]);
+  }
+  return wide;
+}
+
+absl::StatusOr<GeTensor> PackDirect(const ir::Node& anchor,
+                                    const FilterShape& shape, Dot dot,
+                                    KernelContext& context) {
+  const int64_t groups = ConvOf(anchor).groups;
+  const auto pack = [&](const GeTensor& given) -> absl::StatusOr<GeTensor> {
+    GE_ASSIGN_OR_RETURN(GeTensor filter, SignedIfBytes(given));
+    GE_ASSIGN_OR_RETURN(filter, MergeGroups(filter, groups, shape));
+    return PackFilter(filter, shape, PanelWidthOf(context.isa), dot, context);
+  };
+  return context.weights.Get(
+      *anchor.operand(1),
+      StrCat("direct ", groups, " ", shape.block, " ", ElementsPerWord(dot)),
+      pack);
+}
+
+absl::StatusOr<GeTensor> PackDepthwise(const ir::Value& filter,
+                                       KernelContext& context) {
+  return context.weights.Get(filter, "depthwise", [&](const GeTensor& plain) {
+    const Extents& dims = DimsOf(plain);
+    return PackFilter(plain, {1, dims[0], 1, dims[2] * dims[3], 1},
+                      LanesOf(context.isa), Dot::kFloat, context);
+  });
 }
 
 absl::Status Convolution::Check(const ir::Node& step) {
@@ -124,15 +205,15 @@ absl::Status Convolution::Check(const ir::Node& step) {
 }
 
 absl::StatusOr<Convolution> Convolution::Create(const ir::Node& step,
+                                                const ir::Node& anchor,
                                                 const KernelContext& context) {
-  const ir::Node& anchor = AnchorOf(step);
   Convolution conv = {.op = ConvOf(anchor),
                       .filter_dims = StoredDims(anchor.operand(1)->type),
                       .isa = context.isa,
                       .lanes = LanesOf(context.isa),
                       .threads = context.pool.threads()};
   GE_ASSIGN_OR_RETURN(conv.input, Source::Of(*anchor.operand(0), step));
-  GE_ASSIGN_OR_RETURN(conv.epilogue, Epilogue::Create(step, context));
+  GE_ASSIGN_OR_RETURN(conv.epilogue, Epilogue::Create(step, anchor, context));
   return conv;
 }
 

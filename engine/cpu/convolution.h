@@ -7,6 +7,7 @@
 
 #include "engine/cpu/epilogue.h"
 #include "engine/cpu/kernel_support.h"
+#include "engine/cpu/panels.h"
 #include "engine/cpu/simd/gemm.h"
 #include "engine/cpu/simd/window.h"
 #include "ir/ops/contractions.h"
@@ -39,7 +40,8 @@ inline int64_t Span(const ir::WindowAxis& axis, int64_t outputs) {
 class PaddedInput {
  public:
   // The region's pixel size counts the words that the product reads.
-  PaddedInput(const PaddedCopy& region, int64_t planes, Dot dot, Isa isa);
+  PaddedInput(const PaddedCopy& region, int64_t images, int64_t blocks, Dot dot,
+              Isa isa);
 
   int64_t width() const { return region_.width; }
   int64_t plane_size() const {
@@ -60,6 +62,7 @@ class PaddedInput {
 
  private:
   PaddedCopy region_;
+  int64_t images_;
   int64_t planes_;
   Dot dot_;
   Isa isa_;
@@ -69,10 +72,25 @@ class PaddedInput {
 // The attributes of a Conv or IntegerConv.
 const ir::Conv& ConvOf(const ir::Node& anchor);
 
+// Its filter once groups that do not fill channel blocks are merged.
+FilterShape MergedShape(const ir::Node& anchor, int64_t lanes);
+// A filter of `groups` as a block-diagonal one of that shape.
+absl::StatusOr<GeTensor> MergeGroups(const GeTensor& filter, int64_t groups,
+                                     const FilterShape& shape);
+
+// The filter of `anchor` as the products of a direct convolution read it.
+absl::StatusOr<GeTensor> PackDirect(const ir::Node& anchor,
+                                    const FilterShape& shape, Dot dot,
+                                    KernelContext& context);
+// A vector for each channel block and tap.
+absl::StatusOr<GeTensor> PackDepthwise(const ir::Value& filter,
+                                       KernelContext& context);
+
 // The step of such a node, apart from how its filter is packed.
 struct Convolution {
   static absl::Status Check(const ir::Node& step);
   static absl::StatusOr<Convolution> Create(const ir::Node& step,
+                                            const ir::Node& anchor,
                                             const KernelContext& context);
 
   WindowGeometry Geometry(const ir::Operands& operands,

@@ -18,38 +18,6 @@ using ir::Node;
 // padding.
 constexpr int64_t kMaxPlainChannels = 4;
 
-// How many groups to treat as one, with a block-diagonal filter, so that each
-// such group starts at a channel block.
-int64_t GroupsToMerge(const Node& anchor, int64_t lanes) {
-  const int64_t groups = ConvOf(anchor).groups;
-  const ir::ValueType& filter = anchor.operand(1)->type;
-  for (int64_t merged = 1; merged < groups; ++merged) {
-    if (groups % merged == 0 && merged * filter.dim(1).value() % lanes == 0 &&
-        merged * filter.dim(0).value() / groups % lanes == 0) {
-      return merged;
-    }
-  }
-  return groups;
-}
-
-absl::StatusOr<GeTensor> MergeGroups(const GeTensor& filter, int64_t groups,
-                                     int64_t merged) {
-  if (merged == 1) return filter;
-  Extents dims = DimsOf(filter);
-  const int64_t row =
-      Product(std::span(dims).subspan(1)) * ElementSize(TypeOf(filter));
-  dims[1] *= merged;
-  GE_ASSIGN_OR_RETURN(GeTensor wide, AllocateTensor(TypeOf(filter), dims));
-  const std::span out = MutableElementsOf<uint8_t>(wide);
-  std::ranges::fill(out, 0);
-  for (int64_t o = 0; o < dims[0]; ++o) {
-    const int64_t place = o / (dims[0] / groups) % merged;
-    std::copy_n(filter.GetData().data() + o * row, row,
-                &out[(o * merged + place) * row]);
-  }
-  return wide;
-}
-
 struct DirectConv {
   Convolution conv;
   Dot dot;
@@ -101,8 +69,7 @@ absl::StatusOr<Launch> DirectConv::Bind(const ir::Operands& operands,
        .rows = Span(y, y.output),
        .width = Span(x, x.output),
        .pixel_size = pixel},
-      window.batch * CeilDiv(conv.input_channels(), shape.block), dot,
-      conv.isa);
+      window.batch, CeilDiv(conv.input_channels(), shape.block), dot, conv.isa);
   GE_ASSIGN_OR_RETURN(const int64_t scratch, padded.ScratchBytes());
 
   ProductShape product = {
@@ -156,7 +123,8 @@ absl::Status CheckBfloat16(const Node& node, const KernelContext& context) {
 absl::Status CheckBytes(const Node& node, const KernelContext& context) {
   GE_RETURN_IF_ERROR(Convolution::Check(node));
   const Node& anchor = AnchorOf(node);
-  return Needs(GroupsToMerge(anchor, LanesOf(context.isa)) == 1 ||
+  return Needs(MergedShape(anchor, LanesOf(context.isa)).groups ==
+                       ConvOf(anchor).groups ||
                    (anchor.operand(1)->type.dim(1) != 1 &&
                     ZeroPoints::IsSymmetric(anchor)),
                "groups of whole blocks, or several symmetric channels in each");
@@ -166,30 +134,15 @@ absl::StatusOr<Binder> Create(Dot dot, const Node& node,
                               KernelContext& context) {
   const Node& anchor = AnchorOf(node);
   auto kernel = std::make_shared<DirectConv>();
-  GE_ASSIGN_OR_RETURN(kernel->conv, Convolution::Create(node, context));
+  GE_ASSIGN_OR_RETURN(kernel->conv, Convolution::Create(node, anchor, context));
   const Convolution& conv = kernel->conv;
-  const int64_t merged = GroupsToMerge(anchor, conv.lanes);
-  const int64_t groups = conv.op.groups / merged;
   kernel->dot = IsOfBytes(dot) ? ByteDotFor(conv.isa) : dot;
-  const FilterShape& shape = kernel->shape = {
-      .groups = groups,
-      .outputs = conv.output_channels() / groups,
-      .inputs = conv.input_channels() / groups,
-      .taps = conv.filter_dims[2] * conv.filter_dims[3],
-      .block = anchor.operand(0)->type.storage ? conv.lanes : 1};
+  FilterShape& shape = kernel->shape = MergedShape(anchor, conv.lanes);
+  if (!anchor.operand(0)->type.storage) shape.block = 1;
   GE_RETURN_IF_ERROR(Needs(shape.block >= ElementsPerWord(dot), "blocks"));
 
-  const auto pack = [&](const GeTensor& given) -> absl::StatusOr<GeTensor> {
-    GE_ASSIGN_OR_RETURN(GeTensor filter, SignedIfBytes(given));
-    GE_ASSIGN_OR_RETURN(filter, MergeGroups(filter, conv.op.groups, merged));
-    return PackFilter(filter, shape, PanelWidthOf(conv.isa), dot, context);
-  };
-  GE_ASSIGN_OR_RETURN(
-      kernel->conv.filter,
-      context.weights.Get(*anchor.operand(1),
-                          StrCat("direct ", conv.op.groups, " ", shape.block,
-                                 " ", ElementsPerWord(dot)),
-                          pack));
+  GE_ASSIGN_OR_RETURN(kernel->conv.filter,
+                      PackDirect(anchor, shape, dot, context));
   if (IsOfBytes(dot)) {
     GE_ASSIGN_OR_RETURN(kernel->zero_points,
                         ZeroPoints::Create(node, shape, context));

@@ -55,16 +55,22 @@ std::optional<ByteGrid> GridOf(const Node* node) {
 // one before.
 class Epilogue::Chain {
  public:
-  explicit Chain(const Node& step) : step_(step), rest_(MembersOf(step)) {
-    Take(rest_.front());
+  Chain(const Node& step, const Node& anchor)
+      : step_(step), anchor_(anchor), current_(anchor.result()) {
+    const std::vector<const Node*> members = MembersOf(step);
+    const auto first = std::ranges::find(members, &anchor) + 1;
+    rest_.assign(first,
+                 std::find_if(first, members.end(), [](const Node* node) {
+                   return node->Is<ir::Conv>();
+                 }));
   }
 
   const Node& step() const { return step_; }
-  const Node& anchor() const { return AnchorOf(step_); }
+  const Node& anchor() const { return anchor_; }
   const Value& current() const { return *current_; }
-  // What reads an anchor that is a step by itself is another step's work.
   const Node* next() const {
-    return &anchor() == &step_ ? nullptr : current_->sole_consumer();
+    const Node* reader = current_->sole_consumer();
+    return std::ranges::count(rest_, reader) > 0 ? reader : nullptr;
   }
   const std::vector<const Node*>& rest() const { return rest_; }
 
@@ -89,15 +95,16 @@ class Epilogue::Chain {
 
  private:
   const Node& step_;
+  const Node& anchor_;
+  const Value* current_;
   std::vector<const Node*> rest_;
-  const Value* current_ = nullptr;
 };
 
-absl::StatusOr<Epilogue> Epilogue::Create(const Node& step,
+absl::StatusOr<Epilogue> Epilogue::Create(const Node& step, const Node& anchor,
                                           const KernelContext& context) {
   Epilogue epilogue;
   epilogue.threads_ = context.pool.threads();
-  Chain chain(step);
+  Chain chain(step, anchor);
   epilogue.of_bytes_ = chain.current().type.dtype == DT_INT32;
   if (epilogue.of_bytes_) GE_RETURN_IF_ERROR(epilogue.TakeScales(chain));
   if (epilogue.sums_are_floats_) {

@@ -17,9 +17,14 @@ namespace ge::cpu {
 //   3. whatever is left as a sweep over the result, in place.
 class Epilogue {
  public:
-  // Includes the bias of a Conv, which must be constant.
+  // Of `anchor`, a member of `step`, up to the next convolution. It includes
+  // the bias of a Conv, which must be constant.
   static absl::StatusOr<Epilogue> Create(const ir::Node& step,
+                                         const ir::Node& anchor,
                                          const KernelContext& context);
+
+  // Whether parts 1 and 2 are all, and need nothing but the sums.
+  bool is_local() const { return !residual_ && !rest_; }
 
   // Part 1 for the columns from `column` on, whose results start at `offset`.
   Finish FinishAt(const Frame& frame, int64_t column, int64_t offset) const;

@@ -67,6 +67,12 @@ void ForTasks(ThreadPool& pool, int64_t count, int64_t work,
   for (int64_t index = 0; index < count; ++index) task(index, 0);
 }
 
+bool SplitsIntoSlabs(int64_t rows, int threads) {
+  // With fewer, a product would wait for its weights.
+  constexpr int64_t kMinSlabRows = 48;
+  return threads > 1 && rows >= kMinSlabRows * threads;
+}
+
 absl::StatusOr<GeTensor> Pack(const GeTensor& tensor, const Extents& dims,
                               std::initializer_list<StorageAxis> axes,
                               const KernelContext& context) {

@@ -39,6 +39,7 @@ void AddMovementKernels(KernelRegistry& registry);
 void AddNormalizationKernels(KernelRegistry& registry);
 void AddRecurrentKernels(KernelRegistry& registry);
 void AddResizeKernels(KernelRegistry& registry);
+void AddSeparableKernels(KernelRegistry& registry);
 void AddSweepKernels(KernelRegistry& registry);
 void AddTransposedConvKernels(KernelRegistry& registry);
 void AddWindowKernels(KernelRegistry& registry);
@@ -77,6 +78,11 @@ struct Range {
 inline Range PartOf(int64_t count, int64_t parts, int64_t index) {
   return {count * index / parts, count * (index + 1) / parts};
 }
+
+// Whether each thread should take a slab of the rows, or pixels, of a step.
+// When all steps agree on that, values stay in the cache of the core that made
+// them, and only weights are read twice.
+bool SplitsIntoSlabs(int64_t rows, int threads);
 
 // A copy of `tensor`, viewed as `dims`, in the layout that `axes` describe.
 absl::StatusOr<GeTensor> Pack(const GeTensor& tensor, const Extents& dims,

@@ -21,6 +21,7 @@ void AddKernels(KernelRegistry& registry) {
   AddConvKernels(registry);
   AddWindowKernels(registry);
   AddWinogradKernels(registry);
+  AddSeparableKernels(registry);
 }
 
 Format BlockedFormat(Isa isa) {

@@ -242,7 +242,8 @@ absl::StatusOr<Binder> Create(Dot dot, const Node& node,
       MatMulKernel{IsOfBytes(dot) ? ir::MatMul() : *anchor.As<ir::MatMul>(),
                    IsOfBytes(dot) ? ByteDotFor(context.isa) : dot, context.isa,
                    context.pool.threads()});
-  GE_ASSIGN_OR_RETURN(kernel->epilogue, Epilogue::Create(node, context));
+  GE_ASSIGN_OR_RETURN(kernel->epilogue,
+                      Epilogue::Create(node, anchor, context));
   GE_ASSIGN_OR_RETURN(kernel->a, Source::Of(*anchor.operand(0), node));
 
   const ir::Value& b = *anchor.operand(1);

@@ -19,6 +19,7 @@ sources += files(
   'simd/winograd.cc',
   'recurrent.cc',
   'resize.cc',
+  'separable.cc',
   'strided_view.cc',
   'sweep.cc',
   'sweep_kernels.cc',

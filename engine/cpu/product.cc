@@ -1,6 +1,7 @@
 #include "engine/cpu/product.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -13,6 +14,9 @@ constexpr int64_t kMaxPassWeights = 48 << 10;
 constexpr int64_t kMaxBlockOfA = 64 << 10;
 constexpr int64_t kMinBlockRows = 8 * kTileRows;
 constexpr int64_t kMaxBlockRows = 42 * kTileRows;
+// Larger activations probably come from memory, in more streams than the
+// processor follows.
+constexpr int64_t kMaxCachedActivations = 3 << 19;
 // With this many tasks a thread, an uneven share costs little.
 constexpr int64_t kAmpleTasks = 8;
 
@@ -26,6 +30,10 @@ ProductSchedule::ProductSchedule(ProductShape shape, Isa isa, int threads)
       panels_(CeilDiv(shape_.columns, panel_width_)),
       // The larger operand is the one to read only once.
       panels_outermost_(shape_.columns > shape_.rows) {
+  prefetches_a_ =
+      shape_.segments.size() > 1 &&
+      shape_.batches * shape_.rows * (shape_.panel_rows + shape_.columns) >
+          kMaxCachedActivations;
   SplitDepth();
   SplitRows(threads);
 }
@@ -57,6 +65,13 @@ void ProductSchedule::SplitRows(int threads) {
       panels_outermost_ ? kMaxBlockRows
                         : std::clamp(fitting, kMinBlockRows, kMaxBlockRows);
   row_blocks_ = CeilDiv(shape_.rows, block_rows);
+  if (SplitsIntoSlabs(shape_.batches * shape_.rows, threads)) {
+    const int64_t step = threads / std::gcd<int64_t>(threads, shape_.batches);
+    if (RoundUp(row_blocks_, step) * kTileRows <= shape_.rows) {
+      row_blocks_ = RoundUp(row_blocks_, step);
+      slabs_ = step;
+    }
+  }
   while (task_count() % threads != 0 && task_count() < kAmpleTasks * threads &&
          shape_.rows >= (row_blocks_ + 1) * 2 * kTileRows) {
     ++row_blocks_;
@@ -64,15 +79,31 @@ void ProductSchedule::SplitRows(int threads) {
 }
 
 ProductSchedule::Task ProductSchedule::TaskAt(int64_t index) const {
-  const int64_t blocks = shape_.batches * row_blocks_;
-  const int64_t block = panels_outermost_ ? index % blocks : index / panels_;
-  // Blocks are cut between whole tiles.
+  // Slabs are equal, and within one the cuts fall between whole tiles.
+  const int64_t blocks = row_blocks_ / slabs_;
+  const int64_t slab = index / (blocks * panels_);
+  index -= slab * blocks * panels_;
+  const Range rows = PartOf(shape_.rows, slabs_, slab % slabs_);
   const Range tiles =
-      PartOf(CeilDiv(shape_.rows, kTileRows), row_blocks_, block % row_blocks_);
-  return {.batch = block / row_blocks_,
-          .rows = {tiles.begin * kTileRows,
-                   std::min(tiles.end * kTileRows, shape_.rows)},
+      PartOf(CeilDiv(rows.size(), kTileRows), blocks,
+             panels_outermost_ ? index % blocks : index / panels_);
+  return {.batch = slab / slabs_,
+          .rows = {rows.begin + tiles.begin * kTileRows,
+                   std::min(rows.begin + tiles.end * kTileRows, rows.end)},
           .panel = panels_outermost_ ? index / blocks : index % panels_};
+}
+
+int64_t ProductSchedule::DistanceToNextRows(const Task& task, int64_t index,
+                                            Locator locate) const {
+  const int64_t next_index =
+      index + (panels_outermost_ ? row_blocks_ / slabs_ : 1) * panels_;
+  if (!prefetches_a_ || task.panel != 0 || next_index >= task_count()) return 0;
+  const auto start = [&](const Task& of) {
+    return locate(of.batch).a + (shape_.a_offsets.empty()
+                                     ? of.rows.begin * shape_.a_stride
+                                     : shape_.a_offsets[of.rows.begin]);
+  };
+  return start(TaskAt(next_index)) - start(task);
 }
 
 std::span<const float> ProductSchedule::WeightsOf(const float* panel,
@@ -102,6 +133,7 @@ void ProductSchedule::RunTask(int64_t index, const Frame& frame,
       .a = where.a + (indirect ? 0 : task.rows.begin * shape_.a_stride),
       .a_offsets = indirect ? &shape_.a_offsets[task.rows.begin] : nullptr,
       .a_stride = shape_.a_stride,
+      .a_ahead = DistanceToNextRows(task, index, locate),
       .b = where.b + task.panel * panel_size,
       .b_stride = panel_width_,
       .c = frame.result<float>() + c_offset,
@@ -110,6 +142,10 @@ void ProductSchedule::RunTask(int64_t index, const Frame& frame,
 
   const Task next = TaskAt(std::min(index + 1, task_count() - 1));
   const float* next_panel = locate(next.batch).b + next.panel * panel_size;
+  // The weights of the next step usually follow those of this one in memory.
+  if (shape_.batches == 1 && (index + 1) % (task_count() / slabs_) == 0) {
+    next_panel = panel.b + panel_size;
+  }
   const Finish finish =
       epilogue.FinishAt(frame, where.first_column + column, c_offset);
   Requantization requantization;

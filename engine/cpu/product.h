@@ -60,6 +60,8 @@ class ProductSchedule {
   void SplitRows(int threads);
   int64_t task_count() const { return shape_.batches * row_blocks_ * panels_; }
   Task TaskAt(int64_t index) const;
+  int64_t DistanceToNextRows(const Task& task, int64_t index,
+                             Locator locate) const;
   std::span<const float> WeightsOf(const float* panel, size_t pass) const;
   void RunTask(int64_t index, const Frame& frame, const Epilogue& epilogue,
                const std::optional<ZeroPoints>& zero_points,
@@ -73,8 +75,10 @@ class ProductSchedule {
   // A deep panel is summed in several passes, each over part of the segments.
   std::vector<std::vector<GemmSegment>> passes_;
   int64_t row_blocks_ = 1;
-  // Whether a panel meets all rows before the next one starts.
+  int64_t slabs_ = 1;  // Of one product. Each has as many blocks.
+  // Whether a panel meets all rows of a slab before the next one starts.
   bool panels_outermost_ = false;
+  bool prefetches_a_ = false;
 };
 
 }  // namespace ge::cpu

@@ -55,6 +55,8 @@ struct BoundSweep {
   Accumulator accumulator;
   // Arrays too large for the cache are prefetched, and written past it.
   bool streams;
+  // Of a blocked image that threads share in slabs; otherwise 0.
+  int64_t planes;
 };
 
 // One thread's registers, and what they hold.
@@ -69,7 +71,8 @@ class Machine {
     std::fill_n(held_.begin(), program_.loads.size(), Held());
   }
 
-  void Run(int64_t first_tile, int64_t count) {
+  // A reduction goes into `totals`.
+  void Run(int64_t first_tile, int64_t count, float* totals) {
     TileGrid::Cursor tile(sweep_.grid, first_tile);
     for (int64_t i = 0; i < count; ++i, tile.Advance()) {
       rows_ = tile.rows();
@@ -79,10 +82,10 @@ class Machine {
       }
       const int64_t at = tile.offset(program_.loads.size());
       for (size_t n = 0; n < program_.instructions.size(); ++n) {
-        if (sweep_.streams) PrefetchShare(n);
+        if (sweep_.streams && !is_one_chain_) PrefetchShare(n);
         Execute(program_.instructions[n], at);
       }
-      if (program_.reduction) Accumulate(frame_.result<float>() + at);
+      if (program_.reduction) Accumulate(totals + at);
     }
     if (sweep_.streams) sweep_.rows.fence();
   }
@@ -150,20 +153,26 @@ class Machine {
     float* target = result && type == DT_FLOAT
                         ? frame_.result<float>(*result) + at
                         : nullptr;
-    float* out = target && !sweep_.streams ? target : buffer(instruction.out);
+    const bool streams_itself =
+        sweep_.streams && is_one_chain_ && target != nullptr &&
+        reinterpret_cast<uintptr_t>(target) % (kMaxLanes * kFloatBytes) == 0;
+    float* out = target && (!sweep_.streams || streams_itself)
+                     ? target
+                     : buffer(instruction.out);
     const auto [x, y, z] = instruction.in;
     if (instruction.links.empty()) {
       instruction.op.function({registers_[x], registers_[y], registers_[z]},
                               instruction.op.parameters, count, out);
     } else {
-      chain_(instruction.links, registers_.data(), registers_[x], count, out);
+      chain_(instruction.links, registers_.data(), registers_[x], count, out,
+             streams_itself);
     }
     registers_[instruction.out] = out;
     if (type != DT_FLOAT) {
       CastElements(DT_FLOAT, out, type,
                    frame_.results[*result] + at * ElementSize(type), count,
                    program_.isa);
-    } else if (target && sweep_.streams) {
+    } else if (target != nullptr && out != target) {
       sweep_.rows.stream(out, count, target);
     }
   }
@@ -189,6 +198,8 @@ class Machine {
   const SweepProgram& program_;
   const Frame& frame_;
   const ChainFunction chain_ = ChainFunctionFor(program_.isa);
+  const bool is_one_chain_ = program_.instructions.size() == 1 &&
+                             !program_.instructions[0].links.empty();
   float* buffers_;
   int64_t rows_ = 0;
   int64_t width_ = 0;
@@ -196,10 +207,29 @@ class Machine {
   std::array<Held, SweepProgram::kMaxRegisters> held_;
 };
 
-void RunSweep(const BoundSweep& sweep, const Frame& frame) {
-  const std::span totals(frame.result<float>(),
-                         sweep.program.reduction ? sweep.result_count : 0);
-  std::ranges::fill(totals, sweep.accumulator.start);
+// Each thread takes its part of every plane. Those of a reduction first go into
+// totals of the slab's own, which follow the registers in scratch memory.
+void RunInSlabs(const BoundSweep& sweep, const Frame& frame) {
+  const int threads = frame.pool.threads();
+  const int64_t tiles = sweep.grid.groups() * sweep.grid.group_size();
+  const int64_t count = sweep.program.reduction ? sweep.result_count : 0;
+  float* const partial = reinterpret_cast<float*>(frame.scratch) +
+                         threads * sweep.program.registers * kTileSize;
+  ForTasks(frame.pool, threads, sweep.work, [&](int64_t slab, int worker) {
+    float* const totals = partial + slab * count;
+    std::fill_n(totals, count, sweep.accumulator.start);
+    Machine machine(sweep, frame, worker);
+    for (int64_t plane = 0; plane < sweep.planes; ++plane) {
+      const Range part =
+          PartOf(tiles, sweep.planes * threads, plane * threads + slab);
+      machine.Run(part.begin, part.size(), totals);
+    }
+  });
+  sweep.rows.reduce_across(sweep.accumulator.how, partial, threads, count,
+                           frame.result<float>());
+}
+
+void RunInGroups(const BoundSweep& sweep, const Frame& frame) {
   const int64_t group_size = sweep.grid.group_size();
   const int64_t tasks = group_size == 0
                             ? 0
@@ -208,8 +238,16 @@ void RunSweep(const BoundSweep& sweep, const Frame& frame) {
   ForTasks(frame.pool, tasks, sweep.work, [&](int64_t task, int worker) {
     const Range groups = PartOf(sweep.grid.groups(), tasks, task);
     Machine(sweep, frame, worker)
-        .Run(groups.begin * group_size, groups.size() * group_size);
+        .Run(groups.begin * group_size, groups.size() * group_size,
+             frame.result<float>());
   });
+}
+
+void RunSweep(const BoundSweep& sweep, const Frame& frame) {
+  const std::span totals(frame.result<float>(),
+                         sweep.program.reduction ? sweep.result_count : 0);
+  std::ranges::fill(totals, sweep.accumulator.start);
+  sweep.planes > 0 ? RunInSlabs(sweep, frame) : RunInGroups(sweep, frame);
   if (sweep.accumulator.divisor == 1) return;
   for (float& total : totals) total /= sweep.accumulator.divisor;
 }
@@ -313,6 +351,12 @@ absl::StatusOr<Launch> BindSweep(const SweepProgram& program, int threads,
   for (const ir::ValueType& result : results) {
     result_types.push_back(result.dtype);
   }
+  const bool in_slabs = results[0].storage && space[0] == 1 &&
+                        (!program.reduction || kept[2] * kept[3] == 1) &&
+                        SplitsIntoSlabs(space[2] * space[3], threads);
+  const int64_t scratch_floats =
+      program.registers * kTileSize +
+      (in_slabs && program.reduction ? Product(result_dims) : 0);
   BoundSweep sweep = {.program = program,
                       .rows = RowRoutinesFor(program.isa),
                       .grid = TileGrid(space, strides),
@@ -322,15 +366,15 @@ absl::StatusOr<Launch> BindSweep(const SweepProgram& program, int threads,
                       .work = Product(space),
                       .accumulator = accumulator,
                       .streams = StoresForSize(2 * StoredBytes(results[0])) ==
-                                 Stores::kStreamed};
-  return Launch{
-      .run =
-          [sweep = std::move(sweep)](const Frame& frame) {
-            RunSweep(sweep, frame);
-            return absl::OkStatus();
-          },
-      .scratch_bytes = threads * program.registers * kTileSize * kFloatBytes,
-      .aliases = Overwrites(program, operands, results)};
+                                 Stores::kStreamed,
+                      .planes = in_slabs ? space[1] : 0};
+  return Launch{.run =
+                    [sweep = std::move(sweep)](const Frame& frame) {
+                      RunSweep(sweep, frame);
+                      return absl::OkStatus();
+                    },
+                .scratch_bytes = threads * scratch_floats * kFloatBytes,
+                .aliases = Overwrites(program, operands, results)};
 }
 
 }  // namespace ge::cpu

@@ -1,6 +1,7 @@
 #include "engine/cpu/sweep_program.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 #include <vector>
@@ -70,7 +71,12 @@ bool IsCheapView(const Node& node) {
 // The link that applies `node` to its operand `carried`, but for a register.
 std::optional<Link> ToLink(const Node& node, size_t carried) {
   if (node.result()->type.dtype != DT_FLOAT) return std::nullopt;
-  if (node.Is<ir::Relu>()) return Link{Link::Op::kMax};
+  if (node.Is<ir::Relu>()) return Link{Link::Op::kAtLeast};
+  if (const auto* clip = node.As<ir::Clip>()) {
+    if (std::isunordered(clip->min, clip->max)) return std::nullopt;
+    return Link{.op = Link::Op::kAtLeast,
+                .constant = static_cast<float>(clip->min)};
+  }
   if (node.Is<ir::Add>()) return Link{Link::Op::kAdd};
   if (node.Is<ir::Mul>()) return Link{Link::Op::kMultiply};
   if (node.Is<ir::Sub>()) {
@@ -211,6 +217,11 @@ class Compiler {
       link.constant = static_cast<float>(*constant);
     } else if (const Value* other = node.operand(1 - carried)) {
       link.operand = Read(other);
+    }
+    if (const auto* clip = node.As<ir::Clip>(); clip && clip->max != INFINITY) {
+      if (clip->min == -INFINITY) instruction.links.pop_back();
+      instruction.links.push_back(
+          {.op = Link::Op::kAtMost, .constant = static_cast<float>(clip->max)});
     }
     return instruction;
   }

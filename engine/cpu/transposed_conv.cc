@@ -137,7 +137,8 @@ absl::StatusOr<Launch> Bind(const std::shared_ptr<TransposedConv>& kernel,
                                            .rows = y.Span(out[2]),
                                            .width = x.Span(out[3]),
                                            .pixel_size = lanes},
-                                          in[0] * blocks,
+                                          in[0],
+                                          blocks,
                                           Dot::kFloat,
                                           isa},
                                .height = out[2],
@@ -195,7 +196,8 @@ absl::StatusOr<Binder> Create(const Node& node, KernelContext& context) {
                      context.isa,
                      context.pool.threads()});
   GE_ASSIGN_OR_RETURN(kernel->input, Source::Of(*anchor.operand(0), node));
-  GE_ASSIGN_OR_RETURN(kernel->epilogue, Epilogue::Create(node, context));
+  GE_ASSIGN_OR_RETURN(kernel->epilogue,
+                      Epilogue::Create(node, anchor, context));
   const auto pack = [&](const GeTensor& plain) -> absl::StatusOr<GeTensor> {
     GE_ASSIGN_OR_RETURN(const GeTensor phases, kernel->SplitIntoPhases(plain));
     return PackFilter(phases, kernel->shape, PanelWidthOf(context.isa),

@@ -29,7 +29,7 @@ class BandSchedule {
                                         int64_t pixel, int64_t offset)>;
 
   BandSchedule(const WindowGeometry& window, int64_t channels, Isa isa,
-               WindowMode mode)
+               int threads, WindowMode mode)
       : window_(window),
         copy_(WindowRoutinesFor(isa).copy),
         slide_(WindowRoutinesFor(isa).slide[static_cast<size_t>(mode)]),
@@ -47,6 +47,11 @@ class BandSchedule {
     const int64_t least = CeilDiv(Span(window.y, 1), window.y.stride);
     bands_ = CeilDiv(window.y.output,
                      std::max(fitting / window.y.stride + 1, least));
+    if (window.batch == 1 && window.y.output >= bands_ + threads &&
+        SplitsIntoSlabs(window.output_pixels(), threads)) {
+      slabs_ = threads;
+      bands_ = RoundUp(bands_, slabs_);
+    }
     for (int64_t y = 0; y < window.y.size; ++y) {
       for (int64_t x = 0; x < window.x.size; ++x) {
         taps_.push_back(
@@ -72,8 +77,7 @@ class BandSchedule {
                       worker * band_rows() * width_ * lanes_;
       const Range bands = PartOf(planes * bands_, tasks, task);
       for (int64_t band = bands.begin; band < bands.end; ++band) {
-        const int64_t plane = band / bands_;
-        const Range rows = PartOf(window_.y.output, bands_, band % bands_);
+        const auto [plane, rows] = BandAt(band);
         const PaddedCopy region = RegionOf(
             input + plane * window_.input_pixels() * lanes_, rows, padded);
         const int64_t pixel = rows.begin * window_.x.output;
@@ -101,6 +105,15 @@ class BandSchedule {
   }
 
  private:
+  // Bands go by image, slab of rows, channel block, and place in the slab.
+  std::pair<int64_t, Range> BandAt(int64_t index) const {
+    const int64_t in_slab = bands_ / slabs_;
+    const int64_t slab = index / in_slab / blocks_;
+    return {slab / slabs_ * blocks_ + index / in_slab % blocks_,
+            PartOf(window_.y.output, bands_,
+                   slab % slabs_ * in_slab + index % in_slab)};
+  }
+
   int64_t band_rows() const {
     return Span(window_.y, CeilDiv(window_.y.output, bands_));
   }
@@ -127,6 +140,7 @@ class BandSchedule {
   int64_t width_;  // Of a padded row, in pixels.
   float fill_;
   int64_t bands_ = 1;
+  int64_t slabs_ = 1;
   Extents taps_;
 };
 
@@ -135,7 +149,7 @@ absl::StatusOr<Launch> BindDepthwise(const std::shared_ptr<Convolution>& kernel,
                                      const ir::Types& results) {
   const Convolution& conv = *kernel;
   BandSchedule bands(conv.Geometry(operands, results), conv.output_channels(),
-                     conv.isa, WindowMode::kDepthwise);
+                     conv.isa, conv.threads, WindowMode::kDepthwise);
   GE_ASSIGN_OR_RETURN(const int64_t scratch, bands.ScratchBytes(conv.threads));
   auto run = [&conv, bands = std::move(bands)](const Frame& frame) {
     const int64_t taps = conv.filter_dims[2] * conv.filter_dims[3];
@@ -166,17 +180,10 @@ absl::Status CheckDepthwise(const Node& node,
 
 absl::StatusOr<Binder> CreateDepthwise(const Node& node,
                                        KernelContext& context) {
-  GE_ASSIGN_OR_RETURN(Convolution conv, Convolution::Create(node, context));
-  const auto pack = [&](const GeTensor& plain) {
-    return Pack(
-        plain,
-        {conv.output_channels(), conv.filter_dims[2] * conv.filter_dims[3]},
-        {BlocksOf(0, conv.lanes), WholeAxis(1), WithinBlock(0, conv.lanes)},
-        context);
-  };
-  GE_ASSIGN_OR_RETURN(
-      conv.filter,
-      context.weights.Get(*AnchorOf(node).operand(1), "depthwise", pack));
+  const Node& anchor = AnchorOf(node);
+  GE_ASSIGN_OR_RETURN(Convolution conv,
+                      Convolution::Create(node, anchor, context));
+  GE_ASSIGN_OR_RETURN(conv.filter, PackDepthwise(*anchor.operand(1), context));
   return std::bind_front(BindDepthwise,
                          std::make_shared<Convolution>(std::move(conv)));
 }
@@ -217,7 +224,7 @@ struct PoolKernel {
   absl::StatusOr<Launch> operator()(const ir::Operands& operands,
                                     const ir::Types& /*results*/) const {
     const WindowGeometry window(op.window, operands[0], op.size);
-    BandSchedule bands(window, operands[0].dim(1).value(), isa,
+    BandSchedule bands(window, operands[0].dim(1).value(), isa, threads,
                        is_max ? WindowMode::kMax : WindowMode::kAverage);
     GE_ASSIGN_OR_RETURN(const int64_t scratch, bands.ScratchBytes(threads));
     auto run = [bands = std::move(bands),

@@ -48,12 +48,12 @@ double Cost(Method method, const Node& conv, int64_t lanes) {
   const auto word = static_cast<double>(ElementsPerWord(method.dot));
   const double arithmetic = vectors / 2 / word;
   const double traffic = weights * kCyclesPerWeight / word;
-  const double transforms =
-      m == 1
-          ? 0
-          : vectors * kCyclesPerPoint *
-                (1 / static_cast<double>(result.dim(1).value()) +
-                 1 / static_cast<double>(conv.operand(0)->type.dim(1).value()));
+  const FilterShape shape = MergedShape(conv, lanes);
+  const double transforms = m == 1
+                                ? 0
+                                : vectors * kCyclesPerPoint *
+                                      (1 / static_cast<double>(shape.outputs) +
+                                       1 / static_cast<double>(shape.inputs));
   return std::max(arithmetic, traffic) +
          kNotOverlapped * std::min(arithmetic, traffic) + transforms;
 }
@@ -67,7 +67,9 @@ Method CheapestMethod(const Node& conv, const KernelContext& context) {
 }
 
 struct WinogradConv {
-  Convolution conv;  // The filter is [panel][point][word of inputs][column].
+  // The filter is [group][panel][point][word of inputs][column].
+  Convolution conv;
+  FilterShape shape;
   int64_t m;
   Dot dot;
 
@@ -80,12 +82,14 @@ struct WinogradConv {
 absl::StatusOr<GeTensor> WinogradConv::TransformFilter(
     const GeTensor& plain, const KernelContext& context) const {
   const int64_t width = PanelWidthOf(conv.isa);
-  const int64_t inputs = conv.input_channels();
-  const int64_t panels = CeilDiv(conv.output_channels(), width);
+  const int64_t inputs = shape.inputs;
+  const int64_t panels = shape.groups * CeilDiv(shape.outputs, width);
+  GE_ASSIGN_OR_RETURN(const GeTensor merged,
+                      MergeGroups(plain, conv.op.groups, shape));
   GE_ASSIGN_OR_RETURN(
       const GeTensor taps,
-      Pack(plain, {conv.output_channels(), inputs * 9},
-           {BlocksOf(0, width), WholeAxis(1), WithinBlock(0, width)}, context));
+      Pack(merged, {shape.groups, shape.outputs, inputs * 9},
+           {BlocksOf(1, width), WholeAxis(2), WithinBlock(1, width)}, context));
   GE_ASSIGN_OR_RETURN(
       GeTensor points,
       AllocateTensor(DT_FLOAT, {panels, PointsOf(m), inputs, width}));
@@ -104,11 +108,14 @@ absl::StatusOr<GeTensor> WinogradConv::TransformFilter(
   return dot == Dot::kFloat ? points : NarrowPanels(points, inputs, context);
 }
 
-// A task takes one block of tiles through some of the panels.
+// A task takes one block of tiles through some of the panels. Each group of an
+// image counts as an image.
 class BoundWinograd {
  public:
   BoundWinograd(const WinogradConv& kernel, const WindowGeometry& window)
       : conv_(kernel.conv),
+        shape_(kernel.shape),
+        images_(window.batch * shape_.groups),
         routines_(WinogradRoutinesFor(conv_.isa, kernel.m)),
         multiply_(GemmFunctionFor(conv_.isa, kernel.dot)),
         word_(ElementsPerWord(kernel.dot)),
@@ -116,14 +123,14 @@ class BoundWinograd {
         m_(kernel.m),
         points_(PointsOf(kernel.m)),
         panel_width_(PanelWidthOf(conv_.isa)),
-        inputs_(RoundUp(conv_.input_channels(), conv_.lanes)),
-        outputs_(RoundUp(conv_.output_channels(), conv_.lanes)),
+        inputs_(RoundUp(shape_.inputs, conv_.lanes)),
+        outputs_(RoundUp(shape_.outputs, conv_.lanes)),
         panels_(CeilDiv(outputs_, panel_width_)),
         tiles_per_row_(CeilDiv(window.x.output, kernel.m)),
         tiles_(tiles_per_row_ * CeilDiv(window.y.output, kernel.m)),
         blocks_(CeilDiv(tiles_, kMaxBlockTiles)) {
     // Threads share few tiles by panels, so that each reads its own weights.
-    if (window.batch * blocks_ < conv_.threads) {
+    if (images_ * blocks_ < conv_.threads) {
       panel_groups_ = std::min<int64_t>(panels_, conv_.threads);
     }
     while (task_count() % conv_.threads != 0 &&
@@ -151,12 +158,13 @@ class BoundWinograd {
   }
 
  private:
-  int64_t task_count() const { return window_.batch * blocks_ * panel_groups_; }
+  int64_t task_count() const { return images_ * blocks_ * panel_groups_; }
 
   void RunTask(int64_t task, const Frame& frame, float* scratch) const {
     const int64_t image = task / panel_groups_ / blocks_;
     const Range tiles = PartOf(tiles_, blocks_, task / panel_groups_ % blocks_);
     const Range panels = PartOf(panels_, panel_groups_, task % panel_groups_);
+    const int64_t group = image % shape_.groups;
     float* sums = scratch + points_ * input_stride_;
 
     for (int64_t channel = 0; channel < inputs_; channel += conv_.lanes) {
@@ -169,20 +177,21 @@ class BoundWinograd {
     }
     for (int64_t point = 0; word_ > 1 && point < points_; ++point) {
       float* rows = scratch + point * input_stride_;
-      Narrow({rows, inputs_, tiles.size(), conv_.input_channels(), rows,
-              inputs_ / word_});
+      Narrow(
+          {rows, inputs_, tiles.size(), shape_.inputs, rows, inputs_ / word_});
     }
     for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
       const int64_t first = panel * panel_width_;
       const int64_t columns = std::min(panel_width_, outputs_ - first);
-      Multiply(scratch, tiles.size(), panel, columns, sums);
+      Multiply(scratch, tiles.size(), group * panels_ + panel, columns, sums);
       for (int64_t column = 0; column < columns; column += conv_.lanes) {
         const int64_t at =
             (image * outputs_ + first + column) * window_.output_pixels();
         routines_.output(
             {window_.y.output, window_.x.output, tiles_per_row_, tiles.begin,
              tiles.size(), sums + column, output_stride_, panel_width_},
-            conv_.epilogue.FinishAt(frame, first + column, at),
+            conv_.epilogue.FinishAt(frame, group * outputs_ + first + column,
+                                    at),
             frame.result<float>() + at);
         Activate(tiles, frame.result<float>() + at);
       }
@@ -193,7 +202,7 @@ class BoundWinograd {
                 int64_t columns, float* sums) const {
     const std::span weights = ElementsOf<float>(conv_.filter);
     const std::array<GemmSegment, 1> depth = {
-        {{.length = CeilDiv(conv_.input_channels(), word_)}}};
+        {{.length = CeilDiv(shape_.inputs, word_)}}};
     const size_t size = depth[0].length * panel_width_;
     for (int64_t point = 0; point < points_; ++point) {
       const size_t at = (panel * points_ + point) * size;
@@ -229,6 +238,8 @@ class BoundWinograd {
   }
 
   const Convolution& conv_;
+  const FilterShape& shape_;
+  int64_t images_;
   const WinogradRoutines& routines_;
   GemmFunction multiply_;
   int64_t word_;  // In elements.
@@ -263,32 +274,34 @@ absl::Status Check(Dot dot, const Node& node, const KernelContext& context) {
   const ir::Conv& op = *anchor.As<ir::Conv>();
   const ir::ValueType& filter = anchor.operand(1)->type;
   const auto is_one = [](int64_t n) { return n == 1; };
-  GE_RETURN_IF_ERROR(Needs(op.groups == 1 && filter.dim(2) == 3 &&
-                               filter.dim(3) == 3 &&
-                               std::ranges::all_of(op.window.strides, is_one) &&
-                               std::ranges::all_of(op.window.dilations, is_one),
-                           "a dense 3x3 filter with stride 1"));
+  GE_RETURN_IF_ERROR(
+      Needs(filter.dim(1) != 1 && filter.dim(2) == 3 && filter.dim(3) == 3 &&
+                std::ranges::all_of(op.window.strides, is_one) &&
+                std::ranges::all_of(op.window.dilations, is_one),
+            "a 3x3 filter over several channels, with stride 1"));
+  GE_RETURN_IF_ERROR(
+      Needs(MergedShape(anchor, LanesOf(context.isa)).inputs >= kMaxLanes,
+            "enough channels to pay"));
   const Method method = CheapestMethod(anchor, context);
-  return Needs(
-      filter.dim(1).value() >= kMaxLanes && method.m > 1 && method.dot == dot,
-      "enough channels and pixels to pay");
+  return Needs(method.m > 1 && method.dot == dot, "enough pixels to pay");
 }
 
 absl::StatusOr<Binder> Create(const Node& node, KernelContext& context) {
   const Node& anchor = AnchorOf(node);
   auto kernel = std::make_shared<WinogradConv>();
-  GE_ASSIGN_OR_RETURN(kernel->conv, Convolution::Create(node, context));
+  GE_ASSIGN_OR_RETURN(kernel->conv, Convolution::Create(node, anchor, context));
   const Method method = CheapestMethod(anchor, context);
+  kernel->shape = MergedShape(anchor, kernel->conv.lanes);
   kernel->m = method.m;
   kernel->dot = method.dot;
   GE_ASSIGN_OR_RETURN(
       kernel->conv.filter,
-      context.weights.Get(
-          *anchor.operand(1),
-          StrCat("winograd ", method.m, " ", ElementsPerWord(method.dot)),
-          [&](const GeTensor& plain) {
-            return kernel->TransformFilter(plain, context);
-          }));
+      context.weights.Get(*anchor.operand(1),
+                          StrCat("winograd ", kernel->conv.op.groups, " ",
+                                 method.m, " ", ElementsPerWord(method.dot)),
+                          [&](const GeTensor& plain) {
+                            return kernel->TransformFilter(plain, context);
+                          }));
   return std::bind_front(&WinogradConv::Bind, std::move(kernel));
 }
 

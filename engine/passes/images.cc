@@ -1,8 +1,11 @@
 // Rewrites that let a network's values stay images, [N, C, H, W], which can be
 // stored in channel blocks.
 #include <algorithm>
+#include <functional>
+#include <numeric>
 #include <vector>
 
+#include "engine/cpu/simd/geometry.h"
 #include "engine/passes/passes.h"
 #include "ir/emit.h"
 #include "ir/ops/contractions.h"
@@ -146,6 +149,39 @@ void FlattenVolumes(Node& root, Rewriter& rewriter) {
   rewriter.Replace(emit::Transpose(b, y, {0, 2, 1, 3, 4}));
 }
 
+// Kernels merge groups until they fill channel blocks. Where some would be left
+// over, those become a convolution of their own.
+void SplitOffOddGroups(int64_t lanes, Node& root, Rewriter& rewriter) {
+  const auto* conv = root.As<ir::Conv>();
+  if (conv == nullptr || root.operand(0)->type.rank() != 4) return;
+  const auto filter = root.operand(1)->type.StaticShape();
+  if (!filter || (*filter)[1] < 2 || (*filter)[0] == 0) return;
+  const int64_t inputs = (*filter)[1];
+  const int64_t outputs = (*filter)[0] / conv->groups;
+  const int64_t merged = lanes / std::gcd(lanes, std::gcd(inputs, outputs));
+  const int64_t odd = conv->groups % merged;
+  if (odd == 0 || odd == conv->groups) return;
+
+  Builder& b = rewriter.builder();
+  const int64_t even = conv->groups - odd;
+  const auto split = [&](Value* value, int64_t axis, int64_t group_size) {
+    ir::Values halves(2);
+    if (value == nullptr) return halves;
+    halves = b.EmitAll(MakeOp(ir::Split{.axis = axis, .parts = 2}),
+                       {value, b.Ints({even * group_size, odd * group_size})});
+    halves.resize(2, halves[0]);  // A failure gives only one.
+    return halves;
+  };
+  const ir::Values x = split(root.operand(0), 1, inputs);
+  const ir::Values weights = split(root.operand(1), 0, outputs);
+  const ir::Values bias = split(root.operand(2), 0, outputs);
+  rewriter.Replace(emit::Concat(
+      b,
+      {b.Emit(ir::Conv{conv->window, even}, {x[0], weights[0], bias[0]}),
+       b.Emit(ir::Conv{conv->window, odd}, {x[1], weights[1], bias[1]})},
+      1));
+}
+
 // View(Transpose(View(image))) that only deals out the channels => Gather
 void RecognizeShuffle(Node& root, Rewriter& rewriter) {
   if (!IsKind(&root, ir::OpKind::kView)) return;
@@ -188,10 +224,11 @@ ir::Pass LiftWindowsPass() {
           }};
 }
 
-ir::Pass KeepImagesPass() {
-  return {"KeepImages", [](Rewriter& rewriter) {
-            return rewriter.Apply(
-                {CancelLift, SpreadLift, FlattenVolumes, RecognizeShuffle});
+ir::Pass KeepImagesPass(Isa isa) {
+  const auto split = std::bind_front(SplitOffOddGroups, cpu::LanesOf(isa));
+  return {"KeepImages", [split](Rewriter& rewriter) {
+            return rewriter.Apply({CancelLift, SpreadLift, FlattenVolumes,
+                                   split, RecognizeShuffle});
           }};
 }
 

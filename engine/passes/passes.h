@@ -30,8 +30,9 @@ ir::Pass PrepareIntegerProductsPass(const KernelContext& context);
 ir::Pass WidenPass();
 
 // Keeps lifted sequences as images between their convolutions, and turns
-// convolutions of volumes and shuffles of channels into ops on images.
-ir::Pass KeepImagesPass();
+// convolutions of volumes and shuffles of channels into ops on images. Splits
+// off groups that do not fill channel blocks.
+ir::Pass KeepImagesPass(Isa isa);
 
 // Replaces a float32 composite op that no tuned kernel takes by its parts.
 ir::Pass DecomposePass(const KernelContext& context);
@@ -39,6 +40,10 @@ ir::Pass DecomposePass(const KernelContext& context);
 // Stores images in channel blocks from the first kernel that needs them for as
 // long as the next can keep them so, with TransData where neighbours disagree.
 ir::Pass AssignLayoutsPass(const KernelContext& context);
+
+// Joins the steps of a depthwise convolution and of the 1x1 ones around it.
+ir::Pass JoinSeparablePass(const ir::FusionRules& rules,
+                           const KernelContext& context);
 
 }  // namespace ge::engine
 

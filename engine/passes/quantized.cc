@@ -213,9 +213,9 @@ void UseFloats(const KernelContext& context, Node& root, Rewriter& rewriter) {
   const ir::Dim depth = conv
                             ? DivideDown(weights.ElementCount(), weights.dim(0))
                             : root.operand(0)->type.dim(-1);
-  // Winograd's algorithm, which is not exact, takes only a dense filter.
+  // Winograd's algorithm, which is not exact, takes the other filters.
   if (!depth.is_constant() || depth.value() > kMaxExactDepth ||
-      (conv && conv->conv.groups == 1) ||
+      (conv && weights.dim(1) != 1) ||
       SelectTunedKernel(root, conv ? FORMAT_NC1HWC0 : FORMAT_ND, context)) {
     return;
   }

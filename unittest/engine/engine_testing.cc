@@ -69,7 +69,10 @@ void ExpectMatchesReference(std::string_view text, std::string_view kernel,
       ASSERT_OK_AND_ASSIGN(
           const auto model,
           Model::Compile(graph, {.threads = threads, .isa = isa}));
-      ASSERT_THAT(KernelsOf(*model), testing::Contains(kernel));
+      // The portable target has no such kernel.
+      if (kernel != "Conv/separable" || isa != Isa::kPortable) {
+        ASSERT_THAT(KernelsOf(*model), testing::Contains(kernel));
+      }
       ASSERT_OK_AND_ASSIGN(const ir::Data outputs, Session(model).Run(inputs));
       ASSERT_THAT(outputs, IsCloseTo(expected, tolerance));
     }

@@ -24,7 +24,7 @@ std::vector<std::string> Aliases(const KernelQuery& query) {
 
 TEST(KernelRegistryTest, ALookUpGivesEveryCandidateThePreferredFirst) {
   EXPECT_THAT(Aliases({"Conv"}),
-              ElementsAre("winograd_bf16", "winograd", "depthwise",
+              ElementsAre("separable", "winograd_bf16", "winograd", "depthwise",
                           "direct_bf16", "direct", "reference"));
   EXPECT_THAT(Aliases({.op = "Conv", .precision = DT_DOUBLE}),
               ElementsAre("reference"));
@@ -52,8 +52,8 @@ TEST(KernelRegistryTest, AKernelIsCreatedAndRunAlone) {
   ASSERT_OK_AND_ASSIGN(
       result, StoredAs(result, FORMAT_NCHW, cpu::BlockedFormat(context.isa)));
 
-  const auto candidates =
-      context.registry.Find({"Conv", Target::kCpu, DT_FLOAT, FORMAT_NC1HWC0});
+  const auto candidates = context.registry.Find(
+      {"Conv", Target::kCpu, DT_FLOAT, FORMAT_NC1HWC0, "winograd"});
   EXPECT_THAT(candidates[0]->check(conv, context),
               FailsWith("enough channels"));
   ASSERT_OK_AND_ASSIGN(

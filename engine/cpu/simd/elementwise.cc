@@ -128,12 +128,12 @@ HWY_INLINE void RunLinks(std::span<const Link> links,
   GE_UNROLL for (int v = 0; v < kVectors; ++v) x[v] =
       load(in + at + v * kLanes);
   for (const Link& link : links) {
+    const auto apply_constant = [&](auto op) HWY_ATTR {
+      const Vector y = Splat(link.constant);
+      GE_UNROLL for (Vector& each : x) each = op(each, y);
+    };
     const auto apply = [&](auto op) HWY_ATTR {
-      if (link.operand < 0) {
-        const Vector y = Splat(link.constant);
-        GE_UNROLL for (Vector& each : x) each = op(each, y);
-        return;
-      }
+      if (link.operand < 0) return apply_constant(op);
       const float* y = arrays[link.operand] + at;
       GE_UNROLL for (int v = 0; v < kVectors; ++v) {
         x[v] = op(x[v], load(y + v * kLanes));
@@ -147,6 +147,8 @@ HWY_INLINE void RunLinks(std::span<const Link> links,
       case Link::Op::kMultiply: apply([](Vector a, Vector b) HWY_ATTR { return a * b; }); break;
       case Link::Op::kMin: apply([](Vector a, Vector b) HWY_ATTR { return Smaller(a, b); }); break;
       case Link::Op::kMax: apply([](Vector a, Vector b) HWY_ATTR { return Larger(a, b); }); break;
+      case Link::Op::kAtMost: apply_constant([](Vector a, Vector b) HWY_ATTR { return AtMost(a, b); }); break;
+      case Link::Op::kAtLeast: apply_constant([](Vector a, Vector b) HWY_ATTR { return AtLeast(a, b); }); break;
     }
     // clang-format on
   }
@@ -155,12 +157,23 @@ HWY_INLINE void RunLinks(std::span<const Link> links,
 
 HWY_FLATTEN void RunChain(std::span<const Link> links,
                           const float* const* arrays, const float* in,
-                          int64_t count, float* out) {
+                          int64_t count, float* out, bool streams) {
+  constexpr int64_t kPrefetchDistance = 2048;
   constexpr int kVectors =
       kIsa == Isa::kPortable ? 2 : 4 * PanelVectorsOf(kIsa);
   const auto load = [](const float* from) HWY_ATTR { return Load(from); };
   const auto store = [&](Vector x, int64_t at) HWY_ATTR { Store(x, out + at); };
   int64_t i = 0;
+  for (; streams && i + kVectors / 2 * kLanes <= count;
+       i += kVectors / 2 * kLanes) {
+    RunLinks<kVectors / 2>(
+        links, arrays, in, i,
+        [&](const float* from) HWY_ATTR {
+          __builtin_prefetch(from + kPrefetchDistance);
+          return Load(from);
+        },
+        [&](Vector x, int64_t at) HWY_ATTR { hn::Stream(x, Tag(), out + at); });
+  }
   for (; i + kVectors * kLanes <= count; i += kVectors * kLanes) {
     RunLinks<kVectors>(links, arrays, in, i, load, store);
   }

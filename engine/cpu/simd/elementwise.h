@@ -28,16 +28,28 @@ VectorFunction FindVectorFunction(Isa isa, std::string_view name);
 // One of several cheap ops, each of which takes the result of the one before as
 // x. That never leaves the registers.
 struct Link {
-  enum class Op { kAdd, kSubtract, kSubtractFrom, kMultiply, kMin, kMax };
+  enum class Op {
+    kAdd,
+    kSubtract,
+    kSubtractFrom,
+    kMultiply,
+    kMin,
+    kMax,
+    // The same two for the bounds of Relu and Clip, which are numbers.
+    kAtMost,
+    kAtLeast
+  };
   Op op;
   int operand = -1;  // The index of y among the arrays, or -1 for `constant`.
   float constant = 0;
 };
 
-// `out` may be `in` or one of the arrays.
+// `out` may be `in` or one of the arrays. With `streams`, they are taken to go
+// on in memory and are prefetched, and `out`, which must be aligned to a
+// vector, bypasses the caches.
 using ChainFunction = void (*)(std::span<const Link> links,
                                const float* const* arrays, const float* in,
-                               int64_t count, float* out);
+                               int64_t count, float* out, bool streams);
 ChainFunction ChainFunctionFor(Isa isa);
 
 }  // namespace ge::cpu

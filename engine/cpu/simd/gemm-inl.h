@@ -27,6 +27,7 @@ inline constexpr int64_t kLinesPerRow =
 // Where one tile of a panel is, and what becomes of its sums.
 struct Tile {
   std::array<const float*, kTileRows> a;
+  int64_t a_ahead;
   const float* b;
   int64_t b_stride;
   std::span<const GemmSegment> segments;
@@ -79,6 +80,11 @@ HWY_FLATTEN void MultiplyTile(const Tile& tile) {
 
   for (const GemmSegment& segment : tile.segments) {
     const float* b = tile.b + segment.b_row * b_stride;
+    if (tile.a_ahead != 0) {
+      GE_UNROLL for (int r = 0; r < kRows; ++r) {
+        __builtin_prefetch(a[r] + segment.a_offset + tile.a_ahead, 0, 2);
+      }
+    }
     const int64_t end = segment.a_offset + segment.length;
     for (int64_t k = segment.a_offset; k < end; ++k, b += b_stride) {
       __builtin_prefetch(prefetch, /*rw=*/0, /*locality=*/2);
@@ -124,7 +130,8 @@ HWY_INLINE void ForEachTile(const GemmPanel& panel, auto visit) {
   const int64_t tiles = CeilDiv(panel.rows, kTileRows);
   int64_t depth = 0;
   for (const GemmSegment& segment : panel.segments) depth += segment.length;
-  Tile tile = {.b = panel.b,
+  Tile tile = {.a_ahead = panel.a_ahead,
+               .b = panel.b,
                .b_stride = panel.b_stride,
                .segments = panel.segments,
                .row_stride = panel.c_row_stride,

@@ -43,6 +43,8 @@ struct GemmPanel {
   const float* a = nullptr;
   const int64_t* a_offsets = nullptr;
   int64_t a_stride = 0;
+  // Unless it is 0, what lies this far after each segment is prefetched.
+  int64_t a_ahead = 0;
   // Each row is readable in whole vectors.
   const float* b = nullptr;
   int64_t b_stride = 0;

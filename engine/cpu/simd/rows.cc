@@ -132,11 +132,13 @@ void Normalize(const float* in, const float* scale, const float* bias,
 
 template <typename Combine>
 void Along(const float* in, int64_t count, float* total) {
-  std::array<float, kLanes> lanes;
   Vector folded = FoldWith<Combine>(in, count);
-  for (int64_t half = kLanes / 2; half > 0; half /= 2) {
-    Store(folded, lanes.data());
-    folded = Combine()(folded, LoadFirst(lanes.data() + half, half));
+  const auto lanes = hn::Iota(hn::RebindToSigned<Tag>(), 0);
+  GE_UNROLL for (int32_t half = kLanes / 2; half > 0; half /= 2) {
+    const auto partners = lanes ^ hn::Set(hn::RebindToSigned<Tag>(), half);
+    folded = Combine()(
+        folded,
+        hn::TableLookupLanes(folded, hn::IndicesFromVec(Tag(), partners)));
   }
   *total = hn::GetLane(Combine()(Splat(*total), folded));
 }

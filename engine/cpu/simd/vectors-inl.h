@@ -113,13 +113,17 @@ HWY_INLINE Vector Smaller(Vector a, Vector b) {
 #endif
 }
 
-// Keeps a NaN in `x`. The bounds are numbers.
+// These keep a NaN in `x`. The bounds are numbers. On NaN, x86 gives the second
+// operand.
+inline constexpr bool kIsX86 = kIsa == Isa::kAvx512 || kIsa == Isa::kAvx2;
+HWY_INLINE Vector AtLeast(Vector x, Vector min) {
+  return kIsX86 ? hn::Max(min, x) : Larger(x, min);
+}
+HWY_INLINE Vector AtMost(Vector x, Vector max) {
+  return kIsX86 ? hn::Min(max, x) : Smaller(x, max);
+}
 HWY_INLINE Vector Clamp(Vector x, Vector min, Vector max) {
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-  return hn::Min(max, hn::Max(min, x));  // On NaN, these give the second.
-#else
-  return Smaller(Larger(x, min), max);
-#endif
+  return AtMost(AtLeast(x, min), max);
 }
 
 }  // namespace ge::cpu::HWY_NAMESPACE

@@ -34,12 +34,22 @@ TEST(DirectConvTest, SumsADeepFilterInSeveralPasses) {
 
 TEST(DirectConvTest, TakesGroupsOfAnySize) {
   for (const char* filter :
-       {"[64,16,3,3] {...}, groups=2", "[32,4,3,3] {...}, groups=8",
+       {"[64,16,3,2] {...}, groups=2", "[32,4,2,3] {...}, groups=8",
         "[12,8,1,1] {...}, groups=4", "[64,1,3,3] {...}, groups=32"}) {
     ExpectMatchesReference(
         StrCat("x: f32[2,32,6,5]; y = Conv(x, f32", filter, ")"),
         "Conv/direct");
   }
+}
+
+TEST(DirectConvTest, SplitsOffGroupsThatFillNoBlock) {
+  ExpectMatchesReference(
+      "x: f32[2,30,4,5]; y = Conv(x, f32[10,6,2,2] {...}, f32[10] {...}, "
+      "groups=5)",
+      "Conv/direct");
+  ExpectMatchesReference(
+      "x: f32[2,54,4,5]; y = Conv(x, f32[18,6,2,2] {...}, groups=9)",
+      "Concat/parts");
 }
 
 TEST(DirectConvTest, IgnoresWhatThePaddingLanesHold) {
@@ -65,6 +75,15 @@ TEST(WinogradTest, TakesWholeAndPartialTiles) {
                                     pads, ")"),
                              "Conv/winograd", {}, 2e-5);
     }
+  }
+}
+
+TEST(WinogradTest, TakesGroups) {
+  for (const char* filter : {"[96,24,3,3] {...}, f32[96] {...}, groups=4",
+                             "[160,48,3,3] {...}, f32[160] {...}, groups=2"}) {
+    ExpectMatchesReference(
+        StrCat("x: f32[2,96,14,13]; y = Conv(x, f32", filter, ")"),
+        "Conv/winograd", {}, 2e-5);
   }
 }
 
@@ -176,6 +195,52 @@ TEST(ConvTransposeTest, WritesEachPhaseInItsPlace) {
       "x: f32[1,6,n]; y = ConvTranspose(x, f32[6,9,16] {...}, strides=[8], "
       "pads=[4,4])",
       "ConvTranspose/phases");
+}
+
+TEST(SeparableTest, TakesBandsThroughAllTheLayers) {
+  const std::string expand =
+      "e = Conv(x, f32[150,6,1,1] {...}, f32[150] {...}); "
+      "a = Clip(e, min=0, max=1); ";
+  const std::string project =
+      "; r = Silu(d); y = Conv(r, f32[70,150,1,1] {...})";
+  for (const char* window : {"3,3] {...}, pads=[1,1,1,1]",
+                             "5,5] {...}, strides=[2,2], pads=[7,0,9,3]",
+                             "1,3] {...}, strides=[3,1]"}) {
+    const std::string filter =
+        StrCat("d = Conv(a, f32[150,1,", window, ", groups=150)");
+    for (const std::string& layers :
+         {"x: f32[n,6,h,70]; " + expand + filter + project,
+          "x: f32[n,6,h,70]; " + expand + filter,
+          "a: f32[n,150,h,70]; " + filter + project}) {
+      ExpectMatchesReference(layers, "Conv/separable", {{"n", 1}, {"h", 23}});
+    }
+  }
+}
+
+TEST(SeparableTest, AddsAResidualLast) {
+  ExpectMatchesReference(R"(
+      x: f32[2,6,h,5]; e = Conv(x, f32[20,6,1,1] {...})
+      d = Conv(e, f32[20,1,3,3] {...}, groups=20, pads=[1,1,1,1])
+      p = Conv(d, f32[6,20,1,1] {...}); s = Add(p, x); y = Mul(s, s))",
+                         "Conv/separable", {{"h", 2}});
+}
+
+TEST(SeparableTest, LeavesValuesThatOthersRead) {
+  const auto model = CompileText(R"(
+      x: f32[1,6,h,5]; e = Conv(x, f32[20,6,1,1] {...})
+      d = Conv(e, f32[20,1,3,3] {...}, groups=20, pads=[1,1,1,1])
+      s = Add(d, e); y = Conv(s, f32[6,20,1,1] {...}))");
+  EXPECT_THAT(KernelsOf(*model), testing::Contains("Conv/depthwise"));
+}
+
+TEST(SlabTest, ThreadsShareOneImageByRows) {
+  ExpectMatchesReference(R"(
+      x: f32[1,5,19,23]; a = Conv(x, f32[70,5,2,3] {...}, pads=[2,1,3,1])
+      d = Conv(a, f32[70,1,3,3] {...}, groups=70, pads=[1,1,1,1])
+      mean = ReduceMean(d, axes=[2,3], keep_dims=1)
+      peak = ReduceMax(d, axes=[2,3], keep_dims=1)
+      m = Mul(d, mean); y = Sub(m, peak))",
+                         "ReduceMean/sweep");
 }
 
 TEST(VolumeTest, RunsAsImages) {

@@ -217,13 +217,22 @@ TEST_F(Bfloat16Test, MultipliesMatrices) {
 
 TEST_F(Bfloat16Test, Convolves) {
   for (const char* filter :
-       {"[21,38,1,1] {...}", "[21,38,1,1] {...}, strides=[2,2]",
-        "[8,19,2,3] {...}, groups=2, pads=[1,2,0,1], strides=[2,3]"}) {
-    ExpectRounded(StrCat("x: f32[2,38,8,9]; y = Conv(x, f32", filter, ")"),
-                  "Conv/direct_bf16");
+       {"[41,38,1,1] {...}", "[41,38,1,1] {...}, strides=[2,2]",
+        "[18,19,2,3] {...}, groups=2, pads=[1,2,0,1], strides=[2,3]"}) {
+    for (const char* image : {"2,38,8,9", "1,38,15,12"}) {
+      ExpectRounded(StrCat("x: f32[", image, "]; y = Conv(x, f32", filter, ")"),
+                    "Conv/direct_bf16");
+    }
   }
   ExpectRounded("x: f32[1,131,14,13]; y = Conv(x, f32[200,131,3,3] {...})",
                 "Conv/winograd_bf16");
+}
+
+TEST_F(Bfloat16Test, JoinsSeparableLayers) {
+  ExpectRounded(R"(
+      x: f32[1,6,30,9]; e = Conv(x, f32[38,6,1,1] {...})
+      d = Conv(e, f32[38,1,3,3] {...}, groups=38); y = Conv(d, f32[5,38,1,1] {...}))",
+                "Conv/separable");
 }
 
 TEST_F(Bfloat16Test, Attends) {
