@@ -13,6 +13,8 @@ namespace ge::engine {
 namespace {
 
 constexpr int64_t kMinReopenedElements = 1 << 12;
+// A smaller table is copied, which frees the model from its file.
+constexpr int64_t kMinTableElements = 1 << 22;
 // A block has huge pages, of which only those in use take memory. A model that
 // would not fill one such page gets no block.
 constexpr int64_t kBlockBytes = 64 << 20;
@@ -112,7 +114,7 @@ void LeaveTablesInFiles(ir::Graph& graph) {
   for (ir::Value* table : graph.constants()) {
     const ir::ConstantSourcePtr source = SourceOf(table->constant());
     if (!source || !source->view || table->is_output() ||
-        table->type.ElementCount().value() < kMinReopenedElements ||
+        table->type.ElementCount().value() < kMinTableElements ||
         !std::ranges::all_of(table->uses(), looks_up)) {
       continue;
     }

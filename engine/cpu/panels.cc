@@ -71,7 +71,7 @@ absl::StatusOr<GeTensor> PackFilter(const GeTensor& filter,
                 context);
   }
   GE_ASSIGN_OR_RETURN(
-      const GeTensor panels,
+      GeTensor panels,
       Pack(filter, dims,
            {BlocksOf(1, width), BlocksOf(2, block), WholeAxis(3),
             WithinBlock(2, block), WithinBlock(1, width)},

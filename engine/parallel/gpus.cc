@@ -85,7 +85,10 @@ absl::StatusOr<std::string> ChooseDevice(const std::string& device,
   absl::Status linked = group.Meet(Group::Step::kCompile, 0, gpu.status());
   if (linked.ok() && !LinkedGpu()) linked = Connect(*gpu, group);
   if (linked.ok()) return StrCat(kNcclExecutor, ":", gpu->index);
-  if (automatic) return "cpu";
+  if (automatic) {
+    Log(LogLevel::kWarning, StrCat("running on the CPU: ", linked.message()));
+    return "cpu";
+  }
   Log(LogLevel::kWarning,
       StrCat("collectives will pass through the host: ", linked.message()));
   return StrCat("cuda:",

@@ -191,6 +191,7 @@ void RecognizeShuffle(Node& root, Rewriter& rewriter) {
     return;
   }
   const ir::ValueType& grouped = transpose->operand(0)->type;
+  if (!grouped.shape) return;
   Value* image = transpose->operand(0)->producer()->operand(0);
   Ints swapped = emit::AxisRange(0, std::ssize(*perm));
   const int64_t axis =

@@ -16,7 +16,9 @@ bool Feeds(const Node* step, const Node* next, const KernelContext& context) {
       !cpu::HasLocalEpilogue(*step, context)) {
     return false;
   }
-  return AnchorOf(*next).operand(0)->sole_consumer() == &AnchorOf(*next);
+  // A constant is no operand of a group, whose first would then be another.
+  const ir::Value& input = *AnchorOf(*next).operand(0);
+  return !input.constant() && input.sole_consumer() == &AnchorOf(*next);
 }
 
 absl::Status Join(ir::Rewriter& rewriter, const ir::FusionRules& rules,

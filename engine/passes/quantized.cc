@@ -2,6 +2,7 @@
 // inputs, and after the sums a cast, a scale and a bias.
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -24,6 +25,8 @@ using ir::Value;
 
 // So many products of two bytes add up exactly in float32.
 constexpr int64_t kMaxExactDepth = (1 << 24) / (255 * 255);
+// And so many in int32.
+constexpr int64_t kMaxIntegerDepth = INT32_MAX / (255 * 255);
 
 bool IsByte(const Value* value) {
   return value->type.dtype == DT_INT8 || value->type.dtype == DT_UINT8;
@@ -110,6 +113,11 @@ std::optional<Factors> FactorsOf(const Node& product, int64_t column_axis) {
   const int64_t axis = ir::FromStart(weights->As<ir::Dequantize>()->axis,
                                      weights->result()->type.rank());
   if (!IsPerTensorQuantization(*weights) && axis != column_axis) {
+    return std::nullopt;
+  }
+  const ir::ValueType& type = weights->result()->type;
+  const ir::Dim depth = DivideDown(type.ElementCount(), type.dim(column_axis));
+  if (!depth.is_constant() || depth.value() > kMaxIntegerDepth) {
     return std::nullopt;
   }
   return Factors{input, weights};

@@ -249,6 +249,10 @@ void Rewriter::ReplaceUses(Value& from, Value& to) {
 std::vector<std::string> Rewriter::RemoveIfUnused(Node& start) {
   std::vector<std::string> names;
   if (IsUsed(start)) return names;
+  const auto is_shape_arithmetic = [](const Node& node) {
+    return !node.results().empty() && node.result()->type.elements.has_value();
+  };
+  const bool keeps_all = is_shape_arithmetic(start);
   for (std::vector<Node*> unused = {&start}; !unused.empty();) {
     Node& node = *unused.back();
     unused.pop_back();
@@ -262,8 +266,11 @@ std::vector<std::string> Rewriter::RemoveIfUnused(Node& start) {
         unused.push_back(operand->producer());
       }
     }
-    MergeNames(names, std::move(node.sources));
-    if (!node.name.empty()) names.push_back(std::move(node.name));
+    // Shape arithmetic that dies with a node is no part of what it computed.
+    if (keeps_all || !is_shape_arithmetic(node)) {
+      MergeNames(names, std::move(node.sources));
+      if (!node.name.empty()) names.push_back(std::move(node.name));
+    }
     removed_.Insert(node.id());
     graph_.RemoveNode(node);
   }

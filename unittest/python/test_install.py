@@ -142,7 +142,8 @@ def test_a_resnet_runs_split_between_the_simulator_and_the_cpu(
     seeded_resnet().save(model)
     *nodes, verdict = output_of(npu_simulator, model).splitlines()
     placed = {tuple(line.split()[:2]) for line in nodes}
-    assert placed == {
+    # The last ReLU lies at the border, where either side will do.
+    assert placed - {("cpu", "Relu")} == {
         *(("npu-simulator", op) for op in ("Conv", "Relu", "MaxPool", "Add")),
         *(("cpu", op) for op in ("ReduceMean", "MatMul")),
     }

@@ -233,6 +233,22 @@ TEST(SeparableTest, LeavesValuesThatOthersRead) {
   EXPECT_THAT(KernelsOf(*model), testing::Contains("Conv/depthwise"));
 }
 
+TEST(SeparableTest, DoesNotTakeAResidualForTheInput) {
+  const auto model =
+      CompileText(R"(
+      z: f32[1,16,20,4]; r = Conv(z, f32[16,1,3,3] {1}, groups=16, pads=[1,1,1,1])
+      d = Conv(f32[1,6,20,4] {1}, f32[16,6,1,1] {1}); y = Add(d, r))",
+                  {.threads = 1, .disabled_passes = {"ConstantFolding"}});
+  EXPECT_THAT(KernelsOf(*model), testing::Contains("Conv/depthwise"));
+}
+
+TEST(ChannelsTest, LeavesATransposeOfUnknownRank) {
+  const auto model = CompileText(R"(
+      x: f32[*]; a = Unsqueeze(x, axes=[0])
+      t = Transpose(a, perm=[0,2,1,3,4]); y = Reshape(t, [1,4,4,4]))");
+  EXPECT_THAT(KernelsOf(*model), testing::Contains("Transpose/strided"));
+}
+
 TEST(SlabTest, ThreadsShareOneImageByRows) {
   ExpectMatchesReference(R"(
       x: f32[1,5,19,23]; a = Conv(x, f32[70,5,2,3] {...}, pads=[2,1,3,1])

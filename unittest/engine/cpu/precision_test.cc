@@ -153,6 +153,13 @@ TEST(QuantizedTest, LeavesScalesAlongTheSumInFloats) {
                          "MatMul/gemm");
 }
 
+TEST(QuantizedTest, LeavesSumsThatCouldWrapInFloats) {
+  ExpectMatchesReference(R"(
+      x: u8[1,40000]; a = Dequantize(x, f32[] {1})
+      w = Dequantize(u8[40000,2] {255}, f32[] {1}); y = MatMul(a, w))",
+                         "MatMul/gemm", {}, 1e-4);
+}
+
 TEST(QuantizedTest, SweepsSaturateAndTakeNaN) {
   for (const char* rest : {"u8[] {7}", "i8[] {-3}, to=i8", "to=i8"}) {
     ExpectMatchesReference(

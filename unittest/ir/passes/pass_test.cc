@@ -128,6 +128,12 @@ TEST(RewriterTest, KeepsTheNamesOfValuesAndOfSwallowedNodes) {
   EXPECT_THAT(silu.sources, UnorderedElementsAre("gate", "older"));
 }
 
+TEST(RewriterTest, ForgetsTheNamesOfShapeArithmeticThatDiesToo) {
+  const Graph graph = Rewritten("SimplifyMovement", R"(x: f32[n,4]
+      a = Neg(x) @negate; s = Shape(x) @extents; y = Reshape(a, s) @view)");
+  EXPECT_THAT(graph.nodes().front().sources, UnorderedElementsAre("view"));
+}
+
 TEST(RewriterTest, FreesADeadConstantAtOnce) {
   Graph graph = ParseOrDie("x: f32[4]; a = Mul(x, f32[] {1}); y = Neg(a)");
   const std::weak_ptr<const Constant> one = graph.constants()[0]->constant();
