@@ -83,8 +83,11 @@ absl::StatusOr<std::unique_ptr<const Program>> Program::Compile(
   if (!placement.uses_accelerators()) {
     stored = UseStoredCompilation(source, options, context);
   }
-  Graph graph = stored ? *std::move(stored) : source.Clone();
-  if (!stored) {
+  Graph graph;
+  if (stored) {
+    graph = *std::move(stored);
+  } else {
+    graph = source.Clone();
     if (!options.keep_weights) context.weights.Reopen(graph);
     GE_RETURN_IF_ERROR(RunPipeline(graph, options, context, placement));
   }

@@ -131,3 +131,15 @@ def test_a_malformed_model_is_an_error_that_says_where(nodes, message):
     with pytest.raises(gearshift.Error) as caught:
         load(f"g (float[2,3] x) => (y) {{ {nodes} }}")
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize("shift", range(4))
+def test_a_large_table_is_read_at_any_alignment(shift, tmp_path):
+    table = np.arange(1 << 22, dtype=np.float32).reshape(-1, 4)
+    model = parse("g (int64[2] i) => (y) { y = Gather(table, i) }")
+    model.producer_name = "p" * (1 + shift)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(table, "table"))
+    onnx.save(model, tmp_path / "table.onnx")
+    compiled = gearshift.load(tmp_path / "table.onnx").compile(threads=1)
+    rows = compiled.run({"i": np.array([3, -1])})["y"]
+    np.testing.assert_array_equal(rows, table[[3, -1]])
