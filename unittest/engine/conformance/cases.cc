@@ -128,22 +128,23 @@ void AddShapesAndMovement(CaseList& list) {
   list.Add({"TransData"}, {"x: f32[n,5,2,3]; p = $(x, to=NC1HWC0); $(p)"});
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long cases take two lines.
 void AddLayers(CaseList& list) {
   list.Add({"MatMul"}, {"x: f32[n,7,40]; $(x, f32[40,33] {...})",
                         "a: f32[2,1,5,8]; b: f32[3,8,6]; $(a, b)",
-                        ("a: f32[8,5]; b: f32[6,8]; $(a, b, transpose_a=true, "
-                         "transpose_b=true)"),
+                        "a: f32[8,5]; b: f32[6,8]; $(a, b, transpose_a=true, "
+                        "transpose_b=true)",
                         "a: f32[9]; b: f32[n,9,4]; $(a, b)",
-                        ("x: f32[n,16]; p = $(x, f32[16,24] {...}); "
-                         "s = Add(p, f32[24] {...}); Gelu(s)"),
+                        "x: f32[n,16]; p = $(x, f32[16,24] {...}); "
+                        "s = Add(p, f32[24] {...}); Gelu(s)",
                         "a: i32[n,4]; b: i32[4,5]; $(a, b)"});
   list.Add(
       {"Conv"},
-      {("x: f32[n,5,9,8]; $(x, f32[18,5,3,3] {...}, f32[18] {...}, "
-        "pads=[1,1,1,1])"),
+      {"x: f32[n,5,9,8]; $(x, f32[18,5,3,3] {...}, f32[18] {...}, "
+       "pads=[1,1,1,1])",
        "x: f32[1,20,5,5]; $(x, f32[8,20,1,1] {...})",
-       ("x: f32[2,3,11,9]; $(x, f32[4,3,3,2] {...}, strides=[2,1], "
-        "dilations=[1,2], pads=[2,0,1,1])"),
+       "x: f32[2,3,11,9]; $(x, f32[4,3,3,2] {...}, strides=[2,1], "
+       "dilations=[1,2], pads=[2,0,1,1])",
        "x: f32[1,4,8,7]; $(x, f32[4,4,2,2] {...}, strides=[2,2], "
        "padding=same_upper)",
        "x: f32[n,8,6,6]; $(x, f32[8,1,3,3] {...}, groups=8, pads=[1,1,1,1])",
@@ -194,6 +195,7 @@ void AddLayers(CaseList& list) {
            {"q: f32[2,3,2,4]; k: f32[2,3,2,4]; v: f32[2,3,2,5]; "
             "s: f32[2,2,4,5]; y, last = $(q, k, v, s); return y, last"});
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 void AddNumerics(CaseList& list) {
   list.Add({"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd"},
