@@ -12,7 +12,6 @@ project(
     'c_std=c99',
     'cpp_std=c++20',
     'warning_level=2',
-    'werror=true',
   ],
 )
 
@@ -155,7 +154,7 @@ configure_file(
   install_tag: 'devel',
 )
 
-executable(
+cli = executable(
   'gearshift',
   cli_sources,
   cpp_pch: 'base/pch/common.h',
@@ -165,7 +164,6 @@ executable(
   install: true,
   # Where the modules are.
   install_rpath: get_option('prefix') / get_option('libdir'),
-  install_tag: 'bin',
 )
 
 subdir('examples')

@@ -55,6 +55,7 @@ cli_sources = files(
   'cli/main.cc',
   'cli/opt.cc',
   'cli/output.cc',
+  'cli/progress.cc',
   'cli/run.cc',
   'cli/sample_inputs.cc',
   'cli/shard.cc',

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 // Bounds on what is accepted from files and callers, far above real models.
+// docs/limits.md lists them.
 namespace ge {
 
 inline constexpr int kMaxRank = 32;
@@ -12,6 +13,9 @@ inline constexpr int64_t kMaxNodes = 10'000'000;
 inline constexpr int kMaxGraphNesting = 32;
 // Of one node.
 inline constexpr int64_t kMaxResults = 65536;
+inline constexpr int kMaxThreads = 4096;
+// Of all that a model file holds in a shortened form, such as sparse tensors.
+inline constexpr int64_t kMaxExpandedBytes = int64_t{1} << 30;
 
 }  // namespace ge
 

@@ -1,6 +1,7 @@
 #include "base/logging.h"
 
 #include <spdlog/logger.h>
+#include <spdlog/sinks/base_sink-inl.h>
 #include <spdlog/sinks/base_sink.h>
 
 #include <algorithm>
@@ -11,6 +12,9 @@
 #include <string_view>
 #include <utility>
 
+#include "base/fork.h"
+#include "base/strings.h"
+
 namespace ge {
 namespace {
 
@@ -20,7 +24,7 @@ spdlog::level::level_enum ToSpdlog(LogLevel level) {
   return static_cast<spdlog::level::level_enum>(static_cast<int>(level) + 1);
 }
 
-class RedirectableSink : public spdlog::sinks::base_sink<std::mutex> {
+class RedirectableSink : public spdlog::sinks::base_sink<ProcessMutex> {
  public:
   void Redirect(LogSink target) {
     const std::lock_guard lock(mutex_);
@@ -29,13 +33,10 @@ class RedirectableSink : public spdlog::sinks::base_sink<std::mutex> {
 
  private:
   void sink_it_(const spdlog::details::log_msg& message) override {
-    if (target_) {
-      target_(static_cast<LogLevel>(message.level - 1),
-              {message.payload.data(), message.payload.size()});
-      return;
-    }
-    spdlog::memory_buf_t line;
-    formatter_->format(message, line);
+    const auto level = static_cast<LogLevel>(message.level - 1);
+    const std::string_view text(message.payload.data(), message.payload.size());
+    if (target_) return target_(level, text);
+    const std::string line = FormatLogMessage(level, text) + "\n";
     std::fwrite(line.data(), 1, line.size(), stderr);
   }
   void flush_() override {}
@@ -47,7 +48,6 @@ class RedirectableSink : public spdlog::sinks::base_sink<std::mutex> {
 struct Logger {
   Logger() {
     const char* level = std::getenv("GEARSHIFT_LOG");
-    logger.set_pattern("gearshift: %l: %v");
     logger.set_level(spdlog::level::from_str(level ? level : "off"));
   }
 
@@ -65,6 +65,12 @@ Logger& TheLogger() {
 void Log(LogLevel level, std::string_view message) {
   TheLogger().logger.log(ToSpdlog(level),
                          spdlog::string_view_t(message.data(), message.size()));
+}
+
+std::string FormatLogMessage(LogLevel level, std::string_view message) {
+  const auto name = spdlog::level::to_string_view(ToSpdlog(level));
+  return StrCat("gearshift: ", std::string_view(name.data(), name.size()), ": ",
+                message);
 }
 
 void SetLogLevel(LogLevel level) {

@@ -2,6 +2,7 @@
 #define GEARSHIFT_BASE_LOGGING_H_
 
 #include <functional>
+#include <string>
 #include <string_view>
 
 namespace ge {
@@ -12,6 +13,9 @@ enum class LogLevel { kDebug, kInfo, kWarning, kError, kOff };
 // GEARSHIFT_LOG (debug, info, warning, error) says, and otherwise is kOff.
 void Log(LogLevel level, std::string_view message);
 void SetLogLevel(LogLevel level);
+
+// "gearshift: warning: ...", as it goes to stderr.
+std::string FormatLogMessage(LogLevel level, std::string_view message);
 
 // An empty sink means stderr.
 using LogSink = std::function<void(LogLevel, std::string_view)>;

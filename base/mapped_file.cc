@@ -17,6 +17,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "base/checked_math.h"
 #include "base/eviction.h"
+#include "base/fork.h"
 #include "base/memory.h"
 
 namespace ge {
@@ -43,7 +44,7 @@ absl::StatusOr<std::string> ReadStream(int descriptor,
 
 // The files that are mapped now, by where their bytes start.
 struct Mappings {
-  std::mutex mutex;
+  ProcessMutex mutex;
   std::map<const char*, const MappedFile*> files;
 };
 

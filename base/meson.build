@@ -1,8 +1,12 @@
 sources += files(
+  'cores.cc',
+  'fork.cc',
+  'interruption.cc',
   'isa.cc',
   'logging.cc',
   'mapped_file.cc',
   'memory.cc',
+  'memory_limit.cc',
   'module.cc',
   'output_file.cc',
   'status.cc',

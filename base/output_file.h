@@ -27,12 +27,14 @@ class OutputFile {
   int64_t size() const { return size_; }
 
  private:
-  OutputFile(int descriptor, std::string path, std::string temporary);
+  OutputFile(std::string path, bool is_direct);
+  void OpenTemporary();
   absl::Status WriteError() const;
 
-  int descriptor_;
+  int descriptor_ = -1;
   std::string path_;
-  std::string temporary_;  // Empty when there is nothing to rename.
+  bool is_direct_;
+  std::string temporary_;  // Empty while the file has no name.
   int64_t size_ = 0;
 };
 

@@ -10,15 +10,16 @@
 #include <atomic>
 #include <chrono>
 #include <climits>
-#include <fstream>
+#include <csignal>
 #include <memory>
-#include <string>
 #include <system_error>
 #include <thread>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "base/checked_math.h"
+#include "base/cores.h"
+#include "base/fork.h"
 #include "base/memory.h"
 
 namespace ge {
@@ -53,57 +54,35 @@ void Futex(std::atomic<uint32_t>& word, int operation, uint32_t value) {
   syscall(SYS_futex, &word, operation, value, nullptr, nullptr, 0);
 }
 
-// Differs between a process and its forked children, which have no workers.
-int ForkGeneration() {
-  static std::atomic<int> generation = 0;
-  [[maybe_unused]] static const int kRegistered =
-      pthread_atfork(nullptr, nullptr, [] { ++generation; });
-  return generation.load(std::memory_order_relaxed);
-}
-
-// The CPU quota of a cgroup folder in cores, or INT_MAX.
-int QuotaOf(const std::string& folder) {
-  int64_t quota = 0;
-  int64_t period = 0;
-  if (!(std::ifstream(folder + "/cpu.max") >> quota >> period)) {
-    std::ifstream(folder + "/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream(folder + "/cpu/cpu.cfs_period_us") >> period;
-  }
-  if (quota <= 0 || period <= 0) return INT_MAX;
-  return static_cast<int>(std::min<int64_t>(CeilDiv(quota, period), INT_MAX));
-}
-
-// The tightest quota on this process's cgroup and its ancestors.
-int CgroupQuota() {
-  const std::string root = "/sys/fs/cgroup";
-  int cores = QuotaOf(root);
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (std::string group = line.substr(3); !group.empty();
-         group.erase(group.rfind('/'))) {
-      cores = std::min(cores, QuotaOf(root + group));
+// Threads that start in its lifetime leave signals to the host program's.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    // A fault must still reach the host's crash handler, and a profiler's
+    // sample the thread that is at work.
+    for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) {
+      sigdelset(&blocked, own);
     }
+    pthread_sigmask(SIG_BLOCK, &blocked, &before_);
   }
-  return cores;
-}
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_;
+};
 
 }  // namespace
-
-int AvailableCores() {
-  cpu_set_t mask;
-  const int allowed =
-      sched_getaffinity(0, sizeof(mask), &mask) == 0
-          ? CPU_COUNT(&mask)
-          : static_cast<int>(std::thread::hardware_concurrency());
-  return std::max(1, std::min(allowed, CgroupQuota()));
-}
 
 // The worker threads of one process. One caller at a time.
 class ThreadPool::Workers {
  public:
   explicit Workers(int threads) : shares_(threads) {
     threads_.reserve(threads);
+    const SignalsBlocked blocked;
     try {
       for (int worker = 1; worker < threads; ++worker) {
         threads_.emplace_back([this, worker] { Serve(worker); });
@@ -147,6 +126,7 @@ class ThreadPool::Workers {
   }
 
   void Serve(int worker) {
+    pthread_setname_np(pthread_self(), "gearshift");
     for (uint32_t seen = 0;;) {
       if (!SpinUntil([&] { return loop_number_ != seen; })) {
         ++sleepers_;

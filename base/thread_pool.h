@@ -8,9 +8,6 @@
 
 namespace ge {
 
-// The cores that this process may use, by its affinity mask and cgroup quota.
-int AvailableCores();
-
 // Runs loops on the calling thread and `threads - 1` workers. Workers start on
 // first use, spin briefly after a loop and then sleep. Any number of threads
 // may share a pool: a caller that finds it busy runs its loop alone. It keeps

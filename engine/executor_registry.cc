@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "base/fork.h"
 #include "engine/cuda/executor.h"
 
 namespace ge::engine {
@@ -22,7 +23,7 @@ struct Registry {
     return *kRegistry;
   }
 
-  std::mutex mutex;
+  ProcessMutex mutex;
   Factories factories = BuiltinExecutors();
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "engine/executor.h"
@@ -109,7 +110,9 @@ InputChecker::InputChecker(const ir::Graph& graph, bool allows_device_memory)
       }
     }
   }
-  std::ranges::stable_sort(definitions_, {}, &Definition::symbol);
+  std::ranges::sort(definitions_, {}, [](const Definition& d) {
+    return std::tie(d.symbol, d.input, d.axis);
+  });
 }
 
 const InputChecker::Definition* InputChecker::Find(

@@ -25,6 +25,8 @@ struct KernelContext {
   // DT_BF16 lets products round their float32 operands to that.
   DataType precision = DT_FLOAT;
   WeightCache weights;
+  // As in ir::PipelineOptions: a few seconds' worth.
+  double folding_budget = 1 << 30;
 };
 
 struct KernelDefinition {

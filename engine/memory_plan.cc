@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "base/checked_math.h"
@@ -22,8 +23,8 @@ int64_t AlignedSize(const Lifetime& block) {
 void PlaceLargestFirst(std::span<const Lifetime> blocks, MemoryPlan& plan) {
   std::vector<size_t> order(blocks.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](size_t i) { return blocks[i].bytes; });
+  std::ranges::sort(order, {},
+                    [&](size_t i) { return std::pair(-blocks[i].bytes, i); });
   std::vector<size_t> placed;  // By offset.
   const auto offset_of = [&](size_t i) { return plan.offsets[i]; };
   for (const size_t i : order) {

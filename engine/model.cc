@@ -3,20 +3,43 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
+#include "base/limits.h"
 #include "base/logging.h"
+#include "base/memory_limit.h"
 #include "engine/cpu/simd/gemm.h"
 #include "engine/placement/device_ops.h"
 #include "engine/placement/placement.h"
 #include "engine/program.h"
+#include "ir/ops/structural.h"
 #include "ir/unsupported.h"
 #include "ir/verifier.h"
 
 namespace ge::engine {
 namespace {
 
-constexpr int kMaxThreads = 4096;
+// Compiling may take this much, and this multiple of the weights: the padding
+// of the narrowest one. So a small file cannot fill all memory.
+constexpr int64_t kBaseMemoryLimit = int64_t{4} << 30;
+constexpr int64_t kMaxWeightGrowth = 64;
+
+// Counts the weights that are in the model's files.
+int64_t WeightBytes(const ir::Graph& graph) {
+  int64_t bytes = 0;
+  for (const ir::Value* value : graph.constants()) {
+    if (value->constant()->has_data()) bytes += StoredBytes(value->type);
+  }
+  for (const ir::Node& node : graph.nodes()) {
+    if (!node.op().traits().data_dependent && !node.Is<ir::Fused>()) continue;
+    for (const ir::Attribute& attribute : node.op().attributes()) {
+      const auto* body = std::get_if<ir::GraphPtr>(&attribute.value);
+      if (body != nullptr && *body) bytes += WeightBytes(**body);
+    }
+  }
+  return bytes;
+}
 
 absl::Status CheckOptions(const CompileOptions& options) {
   const std::string& precision = options.precision;
@@ -28,6 +51,11 @@ absl::Status CheckOptions(const CompileOptions& options) {
   if (options.threads < 0 || options.threads > kMaxThreads) {
     return InvalidArgument("the thread count must be from 1 to ", kMaxThreads,
                            ", or 0 for one a core; got ", options.threads);
+  }
+  if (options.pool && options.threads != 0 &&
+      options.threads != options.pool->threads()) {
+    return InvalidArgument("got ", options.threads, " threads and a pool of ",
+                           options.pool->threads(), "; choose one of the two");
   }
   return absl::OkStatus();
 }
@@ -62,6 +90,8 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
   GE_RETURN_IF_ERROR(CheckSupported(graph));
   GE_RETURN_IF_ERROR(Verify(graph));
 
+  const MemoryLimit limit(
+      kBaseMemoryLimit + kMaxWeightGrowth * WeightBytes(graph), "compiling");
   std::shared_ptr<Model> model(new Model);
   GE_ASSIGN_OR_RETURN(model->placement_, Placement::Open(graph, options));
   GE_ASSIGN_OR_RETURN(const DataType precision,

@@ -25,7 +25,7 @@ ir::FusionRules FusionRulesFor(const CompileOptions& options,
 }  // namespace
 
 absl::Status RunPipeline(ir::Graph& graph, const CompileOptions& options,
-                         const KernelContext& context, Placement& placement) {
+                         KernelContext& context, Placement& placement) {
   const auto with_accelerators = [&](const ir::Pass& pass) {
     return placement.uses_accelerators() ? ir::Passes{pass} : ir::Passes{};
   };
@@ -54,8 +54,10 @@ absl::Status RunPipeline(ir::Graph& graph, const CompileOptions& options,
        }) {
     std::ranges::copy(group, std::back_inserter(passes));
   }
-  const ir::PipelineOptions pipeline = {.disabled = options.disabled_passes,
-                                        .after_pass = options.after_pass};
+  const ir::PipelineOptions pipeline = {
+      .disabled = options.disabled_passes,
+      .after_pass = options.after_pass,
+      .folding_budget = &context.folding_budget};
   GE_RETURN_IF_ERROR(CheckDisabledPasses(pipeline, passes));
   return RunPasses(graph, passes, pipeline);
 }

@@ -11,7 +11,7 @@ class Placement;
 
 // Rewrites `graph` until each node is one step of a run.
 absl::Status RunPipeline(ir::Graph& graph, const CompileOptions& options,
-                         const KernelContext& context, Placement& placement);
+                         KernelContext& context, Placement& placement);
 
 }  // namespace ge::engine
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/interruption.h"
 #include "engine/weight_cache.h"
 #include "ir/evaluate.h"
 #include "ir/ops/structural.h"
@@ -175,6 +176,7 @@ absl::Status Plan::Run(const RunContext& context, ir::Data& data) {
   };
 
   for (size_t i = 0; i < steps_.size(); ++i) {
+    GE_RETURN_IF_ERROR(Interruption::Check());
     const Stage::Step& step = *steps_[i].step;
     const std::span operands(addresses_.data(), step.operands.size());
     const std::span results(operands.end(), step.results.size());

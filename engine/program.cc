@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/interruption.h"
 #include "engine/compiled_file.h"
 #include "engine/pipeline.h"
 #include "engine/placement/device_ops.h"
@@ -163,6 +164,7 @@ absl::StatusOr<ir::Data> Program::Run(ir::Arguments inputs,
   const absl::Cleanup release = [&] { state.data.clear(); };
   BindInputs(inputs, state);
   for (size_t i = 0; i < segments_.size(); ++i) {
+    GE_RETURN_IF_ERROR(Interruption::Check());
     const Segment& segment = segments_[i];
     if (segment.unplanned != nullptr) {
       const absl::Status status =

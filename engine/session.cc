@@ -1,9 +1,14 @@
 #include "engine/session.h"
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/interruption.h"
+#include "base/memory.h"
+#include "base/memory_limit.h"
 #include "engine/input_checker.h"
 #include "engine/placement/device_state.h"
 #include "engine/placement/placement.h"
@@ -13,12 +18,34 @@
 namespace ge::engine {
 namespace {
 
-ir::Datum DeepCopy(const ir::Datum& datum) {
-  if (datum.is_tensor()) return datum.tensor().Clone();
+absl::StatusOr<GeTensor> DeepCopy(const GeTensor& tensor) {
+  const Buffer& data = tensor.GetData();
+  if (data.GetDevice().kind != Device::kHost) return tensor.Clone();
+  // Unlike Clone(), this counts against the memory limit.
+  GE_ASSIGN_OR_RETURN(const auto copy, AllocateAligned(data.size()));
+  std::copy_n(data.data(), data.size(), copy.get());
+  return GeTensor::FromBuffer(tensor.GetTensorDesc(),
+                              Buffer::Share(copy.get(), data.size(), copy));
+}
+
+absl::StatusOr<ir::Datum> DeepCopy(const ir::Datum& datum) {
+  if (datum.is_tensor()) return DeepCopy(datum.tensor());
   if (!datum.has_value()) return datum;
   ir::Sequence copy = datum.sequence();
-  for (GeTensor& tensor : copy.tensors) tensor = tensor.Clone();
+  for (GeTensor& tensor : copy.tensors) {
+    GE_ASSIGN_OR_RETURN(tensor, DeepCopy(tensor));
+  }
   return copy;
+}
+
+absl::Status CheckRunOptions(const RunOptions& options) {
+  if (std::isnan(options.timeout_seconds)) {
+    return InvalidArgument("expected a timeout in seconds, got NaN");
+  }
+  if (options.memory_limit >= 0) return absl::OkStatus();
+  return InvalidArgument(
+      "expected a memory limit in bytes, or 0 for none, got ",
+      options.memory_limit);
 }
 
 }  // namespace
@@ -57,6 +84,10 @@ Session::~Session() = default;
 absl::StatusOr<ir::Data> Session::Run(ir::Arguments inputs,
                                       const RunOptions& options,
                                       const StepObserver& observer) {
+  GE_RETURN_IF_ERROR(CheckRunOptions(options));
+  const Interruption interruption(options.timeout_seconds, options.cancelled);
+  const MemoryLimit limit(options.memory_limit, "the run");
+  GE_RETURN_IF_ERROR(Interruption::Check());
   if (state_->devices) {
     return state_->devices->RunModel(
         inputs, options,
@@ -71,7 +102,10 @@ absl::StatusOr<ir::Data> Session::Run(ir::Arguments inputs,
 
 absl::StatusOr<ir::Data> Session::RunProgram(ir::Arguments inputs,
                                              const StepObserver& observer) {
-  const absl::Cleanup release = [this] { state_->inputs.clear(); };
+  const absl::Cleanup release = [this] {
+    state_->inputs.clear();
+    state_->workspace.EndRun();
+  };
   GE_RETURN_IF_ERROR(state_->checker.Accept(inputs, state_->inputs));
   const Program& program = model_->program();
   GE_ASSIGN_OR_RETURN(ir::Data outputs,
@@ -80,7 +114,8 @@ absl::StatusOr<ir::Data> Session::RunProgram(ir::Arguments inputs,
                                    state_->devices.get()},
                                   state_->program));
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (!program.OutputIsFresh(i)) outputs[i] = DeepCopy(outputs[i]);
+    if (program.OutputIsFresh(i)) continue;
+    GE_ASSIGN_OR_RETURN(outputs[i], DeepCopy(outputs[i]));
   }
   return outputs;
 }
@@ -95,6 +130,9 @@ absl::StatusOr<int64_t> Session::PeakLiveBytes(const ir::Types& inputs) {
   return plan != nullptr ? plan->peak_live_bytes() : 0;
 }
 
-void Session::Trim() { state_ = std::make_unique<State>(*model_); }
+void Session::Trim() {
+  state_ = std::make_unique<State>(*model_);
+  ReturnFreedMemory();
+}
 
 }  // namespace ge::engine

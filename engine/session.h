@@ -1,7 +1,9 @@
 #ifndef GEARSHIFT_ENGINE_SESSION_H_
 #define GEARSHIFT_ENGINE_SESSION_H_
 
+#include <cmath>
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "base/status.h"
@@ -19,6 +21,11 @@ struct RunOptions {
   void* stream = nullptr;
   // Leaves every output tensor in the memory of the model's device.
   bool outputs_on_device = false;
+  // These two end a run early, between its steps and within long references.
+  double timeout_seconds = INFINITY;
+  std::function<bool()> cancelled;
+  // The most host memory that the run may use for tensors. 0 is no limit.
+  int64_t memory_limit = 0;
 };
 
 // Runs a model, for one thread at a time. It owns an arena, and the plans for

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "base/checked_math.h"
 #include "base/memory.h"
@@ -38,7 +39,17 @@ absl::StatusOr<GeTensor> Read(const ir::Constant& constant,
 
 absl::StatusOr<GeTensor> WeightCache::Get(const ir::Value& weight,
                                           const std::string& form,
-                                          Packer pack) {
+                                          int64_t bytes, Packer pack) {
+  GE_ASSIGN_OR_RETURN(GeTensor packed, FindOrPack(weight, form, pack));
+  if (std::cmp_equal(packed.GetData().size(), bytes)) return packed;
+  return DataLoss("weight ", Quoted(weight.name), ": expected ", bytes,
+                  " bytes in its form ", Quoted(form), ", got ",
+                  packed.GetData().size());
+}
+
+absl::StatusOr<GeTensor> WeightCache::FindOrPack(const ir::Value& weight,
+                                                 const std::string& form,
+                                                 Packer pack) {
   Entry& entry = entries_[KeyOf(weight.constant())];
   entry.weight = weight.constant();
   if (const auto found = entry.forms.find(form); found != entry.forms.end()) {
@@ -58,6 +69,7 @@ absl::StatusOr<GeTensor> WeightCache::Gather(const GeTensor& packed) {
   if (packed_bytes_ < kBytesBeforeBlocks || size > kMaxGatheredBytes) {
     return packed;
   }
+  GE_ASSIGN_OR_RETURN(gathered_.emplace_back(), MemoryLimit::Reserve(size));
   if (!block_ || block_used_ + size > kBlockBytes) {
     GE_ASSIGN_OR_RETURN(block_, AllocateLasting(kBlockBytes));
     block_used_ = 0;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "base/memory_limit.h"
 #include "graph/graph.h"
 #include "ir/ge_file/compilation.h"
 
@@ -19,9 +20,10 @@ class WeightCache {
   using Packer = absl::FunctionRef<absl::StatusOr<GeTensor>(const GeTensor&)>;
 
   // `form` names all that `pack` depends on besides the constant `weight` and
-  // the target of engine/compiled_file.h. The result is read-only.
+  // the target of engine/compiled_file.h. The result is read-only, and has
+  // `bytes` bytes whatever a file claims.
   absl::StatusOr<GeTensor> Get(const ir::Value& weight, const std::string& form,
-                               Packer pack);
+                               int64_t bytes, Packer pack);
 
   // Gives `graph` constants of its own for the large ones that are in files.
   // Their data then goes once it is packed, though the caller keeps the model.
@@ -40,12 +42,15 @@ class WeightCache {
     std::map<std::string, ir::ConstantPtr> forms;
   };
 
+  absl::StatusOr<GeTensor> FindOrPack(const ir::Value& weight,
+                                      const std::string& form, Packer pack);
   // Moves `packed` next to the other weights, if that saves pages.
   absl::StatusOr<GeTensor> Gather(const GeTensor& packed);
 
   // By a constant's source, or else by itself. Weak, so that the data can go.
   std::map<std::weak_ptr<const void>, Entry, std::owner_less<>> entries_;
   std::shared_ptr<uint8_t> block_;
+  std::vector<MemoryLimit::Reservation> gathered_;
   int64_t block_used_ = 0;
   int64_t packed_bytes_ = 0;
 };

@@ -17,6 +17,11 @@ constexpr size_t kMaxKeptOutputs = 64;
 }  // namespace
 
 absl::StatusOr<uint8_t*> Workspace::Arena(int64_t bytes) {
+  if (bytes > reserved_bytes_) {
+    reservation_.reset();
+    GE_ASSIGN_OR_RETURN(reservation_, MemoryLimit::Reserve(bytes));
+    reserved_bytes_ = bytes;
+  }
   if (!arena_.memory || arena_.bytes < bytes) {
     arena_ = {};
     GE_ASSIGN_OR_RETURN(arena_.memory, AllocateLasting(bytes));
@@ -26,13 +31,24 @@ absl::StatusOr<uint8_t*> Workspace::Arena(int64_t bytes) {
 }
 
 absl::StatusOr<Buffer> Workspace::Output(int64_t bytes) {
+  GE_ASSIGN_OR_RETURN(auto reservation, MemoryLimit::Reserve(bytes));
+  GE_ASSIGN_OR_RETURN(auto memory, FindOrAllocate(bytes));
+  uint8_t* const data = memory.get();
+  if (!reservation) return Buffer::Share(data, bytes, std::move(memory));
+  auto both = std::pair(std::move(memory), std::move(reservation));
+  return Buffer::Share(data, bytes,
+                       std::make_shared<decltype(both)>(std::move(both)));
+}
+
+absl::StatusOr<std::shared_ptr<uint8_t>> Workspace::FindOrAllocate(
+    int64_t bytes) {
   const auto is_free = [](const Block& b) { return b.memory.use_count() == 1; };
   if (bytes >= kSmallOutput) {
     for (const Block& block : outputs_) {
       if (is_free(block) && block.bytes >= bytes && block.bytes / 2 <= bytes) {
         // Orders our writes after the last holder's reads.
         std::atomic_thread_fence(std::memory_order_acquire);
-        return Buffer::Share(block.memory.get(), bytes, block.memory);
+        return block.memory;
       }
     }
     // Sizes have changed, so what is idle would probably stay so.
@@ -43,8 +59,7 @@ absl::StatusOr<Buffer> Workspace::Output(int64_t bytes) {
     if (outputs_.size() == kMaxKeptOutputs) outputs_.erase(outputs_.begin());
     outputs_.push_back({memory, bytes});
   }
-  uint8_t* data = memory.get();
-  return Buffer::Share(data, bytes, std::move(memory));
+  return memory;
 }
 
 }  // namespace ge::engine

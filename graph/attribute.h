@@ -18,9 +18,19 @@ using GraphPtr = std::shared_ptr<const Graph>;
 
 // The forms in which files, text and the public builder hold an op's settings.
 // Booleans are 0 or 1; enumerators, data types and formats are strings.
-using AttributeValue =
-    std::variant<int64_t, double, std::string, std::vector<int64_t>,
-                 std::vector<double>, std::vector<std::string>, Dims, GraphPtr>;
+struct AttributeValue : std::variant<int64_t, double, std::string,
+                                     std::vector<int64_t>, std::vector<double>,
+                                     std::vector<std::string>, Dims, GraphPtr> {
+  using variant::variant;
+  AttributeValue() = default;
+  // With these alternatives, GCC 12's own copy constructor crashes if it runs
+  // out of memory. Its assignment does not.
+  // NOLINTNEXTLINE(bugprone-copy-constructor-init)
+  AttributeValue(const AttributeValue& other) : variant() { *this = other; }
+  AttributeValue(AttributeValue&&) = default;
+  AttributeValue& operator=(const AttributeValue&) = default;
+  AttributeValue& operator=(AttributeValue&&) = default;
+};
 
 struct Attribute {
   std::string name;

@@ -6,11 +6,14 @@
 #include <utility>
 
 #include "base/memory.h"
+#include "base/memory_limit.h"
 
 namespace ge {
 
 Buffer Buffer::CopyFrom(const uint8_t* data, size_t size) {
   if (data == nullptr || size == 0) return {};
+  // An exception could not name the limit.
+  const MemoryLimit none(0, "");
   const auto memory = AllocateAligned(size);
   if (!memory.ok()) throw std::bad_alloc();
   std::memcpy(memory->get(), data, size);

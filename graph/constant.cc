@@ -3,6 +3,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/memory_limit.h"
 #include "graph/datum.h"
 
 namespace ge::ir {
@@ -31,7 +32,11 @@ Constant::Constant(GeTensorDesc desc, Loader loader)
     : desc_(std::move(desc)), loader_(std::move(loader)) {}
 
 const absl::StatusOr<GeTensor>& Constant::tensor() const {
-  std::call_once(loaded_, [this] { tensor_ = Load(desc_, loader_); });
+  std::call_once(loaded_, [this] {
+    // The result is kept for good, so it must not depend on who asks first.
+    const MemoryLimit none(0, "");
+    tensor_ = Load(desc_, loader_);
+  });
   return tensor_;
 }
 

@@ -6,7 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/interruption.h"
 #include "base/limits.h"
+#include "base/memory_limit.h"
 #include "formats/cast.h"
 #include "formats/tensor_conversion.h"
 #include "graph/graph.h"
@@ -69,6 +71,20 @@ absl::StatusOr<Datum> AllocateResult(const ValueType& type) {
   GE_ASSIGN_OR_RETURN(GeTensor tensor, AllocateTensor(type.dtype, *dims));
   if (type.storage) tensor.SetTensorDesc(ToDesc(type));
   return tensor;
+}
+
+// What a reference that computes takes for its copies in wide types.
+int64_t WideBytes(const OpTraits& traits, Arguments in, Arguments out) {
+  if (traits.kind == OpKind::kView || traits.kind == OpKind::kInjective ||
+      traits.kind == OpKind::kShapeQuery || traits.takes_containers) {
+    return 0;
+  }
+  int64_t count = 0;
+  for (const Arguments data : {in, out}) {
+    for (const Datum& datum : data)
+      count += datum.is_tensor() ? datum.count() : 0;
+  }
+  return count * int64_t{sizeof(double)};
 }
 
 absl::StatusOr<Datum> Read(const Value* value, const Data& computed) {
@@ -186,7 +202,10 @@ absl::StatusOr<Data> EvaluateOp(const Op& op, Arguments given) {
   if (std::ranges::all_of(results, is_empty)) return results;
 
   if (traits.max_operands != kVariadic) arguments.resize(traits.max_operands);
+  GE_ASSIGN_OR_RETURN(const auto scratch, MemoryLimit::Reserve(WideBytes(
+                                              traits, arguments, results)));
   GE_RETURN_IF_ERROR(op.Reference(arguments, results));
+  GE_RETURN_IF_ERROR(Interruption::Check());
   return results;
 }
 

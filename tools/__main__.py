@@ -6,21 +6,38 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from tools import build
+from tools.build import build
 from tools.demo import demo
+from tools.fuzz import TARGETS, fuzz
 from tools.gpu_bundle.make import make_bundle
 from tools.lint.run import lint
 from tools.paths import BUILD, ROOT
 from tools.process import DevError, say
 from tools.python_envs import export_python, venv_python
 from tools.run_tests import run_tests
+from tools.sanitize import run_sanitized_tests
+from tools.try_installs import WAYS, try_installs
+from tools.wheel import build_wheel
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("setup")
-    commands.add_parser("test")
+    commands.add_parser("test").add_argument(
+        "--sanitize", action="store_true", help="under ASan, UBSan and TSan"
+    )
+    fuzzing = commands.add_parser("fuzz")
+    fuzzing.add_argument(
+        "targets", nargs="*", metavar="TARGET", help=" ".join(TARGETS)
+    )
+    fuzzing.add_argument(
+        "--seconds", type=int, default=600, help="for each; default: 600"
+    )
+    commands.add_parser("wheel")
+    commands.add_parser("try-installs").add_argument(
+        "ways", nargs="*", metavar="WAY", help=" ".join(WAYS)
+    )
     commands.add_parser("gpu-bundle")
     commands.add_parser("build").add_argument(
         "targets", nargs="*", metavar="TARGET", help="default: all"
@@ -86,7 +103,13 @@ def _dispatch(arguments: list[str]) -> bool:
         case "gpu-bundle":
             make_bundle()
         case "test":
-            return run_tests()
+            return run_sanitized_tests() if options.sanitize else run_tests()
+        case "fuzz":
+            return fuzz(options.targets, options.seconds)
+        case "wheel":
+            print(build_wheel())
+        case "try-installs":
+            try_installs(options.ways)
         case "lint":
             return lint(options.files)
     return True

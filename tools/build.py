@@ -1,6 +1,9 @@
-"""Configuring and building build/ with Meson and Ninja."""
+"""Configuring and building with Meson and Ninja."""
 
 import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from tools.paths import BUILD, CACHE, ROOT
@@ -8,40 +11,69 @@ from tools.process import core_count, run
 from tools.python_envs import VENV, venv_python
 
 # With these, every checkout finds the objects that another has compiled.
-_SHARED_CCACHE = {
+SHARED_CCACHE = {
     "CCACHE_BASEDIR": str(ROOT),
     "CCACHE_NOHASHDIR": "1",
     # Or it would pass over whatever uses a precompiled header.
     "CCACHE_SLOPPINESS": "pch_defines,time_macros",
 }
-_EVERYTHING = {"tests": "enabled", "python": "enabled"}
 
 
-def is_configured() -> bool:
-    return (BUILD / "build.ninja").exists()
+@dataclass(frozen=True)
+class Build:
+    """A build folder, in which warnings are errors."""
+
+    folder: Path
+    # Meson options that it starts with, and variables such as CXX.
+    first_options: Mapping[str, str] = field(default_factory=dict)
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    def is_configured(self) -> bool:
+        return (self.folder / "build.ninja").exists()
+
+    def introspect(self, topic: str) -> Any:
+        """What `meson introspect --TOPIC` prints."""
+        path = self.folder / "meson-info" / f"intro-{topic}.json"
+        return json.loads(path.read_text())
+
+    def configure(self, options: Mapping[str, str]) -> None:
+        """Makes the folder exist with `options`; others stay as they are."""
+        options = {"werror": "true", **options}
+        native_file = _write_native_file()
+        if not self.is_configured():
+            self._set_up({**self.first_options, **options}, native_file)
+            return
+        current = {
+            option["name"]: str(option["value"]).lower()
+            for option in self.introspect("buildoptions")
+        }
+        if options.items() <= current.items():
+            return
+        command_line = self.folder / "meson-private" / "cmd_line.txt"
+        if "native_file" in command_line.read_text():
+            self._set_up(options, "--reconfigure")
+        else:
+            # Made by a plain `meson setup`, it can learn of the venv only so.
+            self._set_up(options, "--wipe", native_file)
+
+    def configure_everything(self) -> None:
+        """Turns on the tests and the Python package."""
+        venv_python()
+        self.configure({"tests": "enabled", "python": "enabled"})
+
+    def compile_targets(self, *targets: str) -> None:
+        # Ninja's default of two more jobs than cores only costs memory.
+        self._run("ninja", "-C", self.folder, f"-j{core_count()}", *targets)
+
+    def _set_up(self, options: Mapping[str, str], *flags: str) -> None:
+        settings = (f"-D{name}={value}" for name, value in options.items())
+        self._run("meson", "setup", *flags, *settings, self.folder)
+
+    def _run(self, *command: str | Path) -> None:
+        run(*command, env={**SHARED_CCACHE, **self.environment}, to_stderr=True)
 
 
-def introspect(topic: str) -> Any:
-    """What `meson introspect --TOPIC` prints."""
-    path = BUILD / "meson-info" / f"intro-{topic}.json"
-    return json.loads(path.read_text())
-
-
-def configure(options: dict[str, str]) -> None:
-    """Makes build/ exist with `options`; its other options stay as they are."""
-    flags = [f"-D{name}={value}" for name, value in options.items()]
-    native_file = _write_native_file()
-    if not is_configured():
-        _meson_setup(native_file, *flags)
-        return
-    current = {o["name"]: o["value"] for o in introspect("buildoptions")}
-    if all(current.get(name) == value for name, value in options.items()):
-        return
-    if "native_file" in (BUILD / "meson-private" / "cmd_line.txt").read_text():
-        _meson_setup("--reconfigure", *flags)
-    else:
-        # Made by a plain `meson setup`, it can learn of the venv only so.
-        _meson_setup("--wipe", native_file, *flags)
+build = Build(BUILD)
 
 
 def _write_native_file() -> str:
@@ -52,19 +84,3 @@ def _write_native_file() -> str:
         CACHE.mkdir(parents=True, exist_ok=True)
         path.write_text(f"[binaries]\npython = '{VENV / 'bin' / 'python'}'\n")
     return f"--native-file={path}"
-
-
-def configure_everything() -> None:
-    """Turns on the tests and the Python package."""
-    venv_python()
-    configure(_EVERYTHING)
-
-
-def compile_targets(*targets: str) -> None:
-    # Ninja's default of two more jobs than cores only costs memory.
-    command = ("ninja", "-C", str(BUILD), "-j", str(core_count()), *targets)
-    run(*command, env=_SHARED_CCACHE, to_stderr=True)
-
-
-def _meson_setup(*flags: str) -> None:
-    run("meson", "setup", *flags, BUILD, env=_SHARED_CCACHE, to_stderr=True)

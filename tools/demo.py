@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from tools import build
+from tools.build import build
 from tools.paths import BUILD, ROOT
 from tools.process import DevError, run
 

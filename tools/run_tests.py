@@ -4,12 +4,13 @@ import os
 import subprocess
 import tempfile
 from collections import Counter
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from tools import build
+from tools.build import Build, build
 from tools.paths import BUILD
 from tools.process import core_count, succeeds
 from tools.python_envs import venv_python
@@ -99,24 +100,28 @@ def _failure_lines(log: bytes) -> list[str]:
     return lines[-_LOG_LINES:]
 
 
-def _run_pytest() -> Tally:
+def run_pytest(*arguments: str, env: Mapping[str, str] | None = None) -> Tally:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.xml"
         pytest = (venv_python(), "-m", "pytest", "-q", "-rfEs")
-        passed = succeeds(*pytest, f"--junitxml={report}", "unittest/python")
+        passed = succeeds(*pytest, f"--junitxml={report}", *arguments, env=env)
         return count_cases(report, passed)
 
 
-def run_tests() -> bool:
-    build.configure_everything()
-    build.compile_targets("all", "meson-test-prereq")
-    tests = build.introspect("tests")
+def run_programs(folder: Build) -> Tally:
+    """Builds everything there, and runs the tests that Meson knows."""
+    folder.compile_targets("all", "meson-test-prereq")
+    tests = folder.introspect("tests")
     tally: Tally = Counter()
     with ThreadPoolExecutor(core_count()) as pool:
         parallel = (test for test in tests if test["is_parallel"])
         tally = sum(pool.map(run_program, parallel), tally)
     alone = (test for test in tests if not test["is_parallel"])
-    tally = sum(map(run_program, alone), tally)
-    tally += _run_pytest()
+    return sum(map(run_program, alone), tally)
+
+
+def run_tests() -> bool:
+    build.configure_everything()
+    tally = run_programs(build) + run_pytest("unittest/python")
     print(summary(tally))
     return not tally["failed"]

@@ -16,6 +16,7 @@ is_present() {
       printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$name" |
         g++ ${CPPFLAGS:-} -E -x c++ -
       ;;
+    clang) compgen -G "$(clang++-19 -print-resource-dir)/lib/*/$name*" ;;
     python) python3 -c "import $name" ;;
     venv) [[ -d $prefix/usr/share/python-wheels ]] || is_present python ensurepip ;;
   esac >/dev/null 2>&1

@@ -1,4 +1,4 @@
-test_deps = [core_dep, gtest_dep, gmock_dep]
+test_deps = [api_dep, gtest_dep, gmock_dep]
 test_deps += declare_dependency(
   link_with: static_library(
     'graph_testing',
@@ -24,6 +24,7 @@ subdir('engine/conformance')
 subdir('engine/cuda')
 subdir('engine/placement')
 subdir('engine/parallel')
+subdir('fuzz')
 
 foreach name, suite_sources : suites
   test(

@@ -13,6 +13,7 @@
 
 #include "adapters/ascend/importer.h"
 #include "adapters/ascend/wire.h"
+#include "base/limits.h"
 
 namespace ge::ascend {
 namespace {
@@ -98,27 +99,43 @@ class FirstError : public pb::io::ErrorCollector {
 
 // Text needs reflection, which generated code would register for the whole
 // process. Two copies of this library would then clash, so the pool is our own.
+class Reflection {
+ public:
+  static const pb::Message& PrototypeOf(const std::string& type) {
+    static auto* const kReflection = new Reflection;
+    return *kReflection->prototypes_.at(type);
+  }
+
+ private:
+  Reflection() {
+    static constexpr uint8_t kSchema[] = {
+#include "proto/gearshift_ascend_descriptor.h"
+    };
+    pb::FileDescriptorSet schema;
+    std::ignore = schema.ParseFromArray(kSchema, sizeof(kSchema));
+    const pb::FileDescriptor* file = pool_.BuildFile(schema.file(0));
+    for (const char* type : {"ModelDef", "GraphDef"}) {
+      prototypes_[type] =
+          factory_.GetPrototype(file->FindMessageTypeByName(type));
+    }
+  }
+
+  pb::DescriptorPool pool_;
+  pb::DynamicMessageFactory factory_;
+  std::map<std::string, const pb::Message*> prototypes_;
+};
+
 absl::Status ParseText(std::string_view text, const std::string& type,
                        pb::MessageLite& message) {
   GE_RETURN_IF_ERROR(CheckSize(text));
-  static constexpr uint8_t kSchema[] = {
-#include "proto/gearshift_ascend_descriptor.h"
-  };
-  pb::FileDescriptorSet schema;
-  schema.ParseFromArray(kSchema, sizeof(kSchema));
-  pb::DescriptorPool pool;
-  const pb::Descriptor* root =
-      pool.BuildFile(schema.file(0))->FindMessageTypeByName(type);
-  pb::DynamicMessageFactory factory;
-  const std::unique_ptr<pb::Message> parsed(factory.GetPrototype(root)->New());
-
+  const ArenaMessage<pb::Message> parsed(Reflection::PrototypeOf(type));
   FirstError errors;
   pb::TextFormat::Parser parser;
   parser.RecordErrorsTo(&errors);
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(kMaxMessageDepth);
   pb::io::ArrayInputStream input(text.data(), static_cast<int>(text.size()));
-  if (!parser.Parse(&input, parsed.get())) {
+  if (!parser.Parse(&input, &*parsed)) {
     errors.status.Update(DataLoss("the GraphEngine dump is damaged"));
   }
   GE_RETURN_IF_ERROR(errors.status);
@@ -182,8 +199,6 @@ class AttributeTables {
   }
 
   std::string At(const wire::AttrDef::ListValue& table, uint64_t index) {
-    // Each use is a copy, so a small file could otherwise fill all memory.
-    constexpr size_t kMaxExpandedBytes = size_t{1} << 30;
     if (std::cmp_greater_equal(index, table.s_size())) {
       status_.Update(
           DataLoss("the .om file is damaged: an attribute refers to entry ",
@@ -191,7 +206,8 @@ class AttributeTables {
       return "";
     }
     const std::string& text = table.s(static_cast<int>(index));
-    if ((expanded_bytes_ += text.size()) <= kMaxExpandedBytes) return text;
+    // Each use is a copy, so a small file could otherwise fill all memory.
+    if ((expanded_bytes_ += std::ssize(text)) <= kMaxExpandedBytes) return text;
     status_.Update(ResourceExhausted("its attributes expand to over 1 GiB"));
     return "";
   }
@@ -199,7 +215,7 @@ class AttributeTables {
   const wire::AttrDef::ListValue& names_;
   const wire::AttrDef::ListValue& values_;
   const wire::AttrDef::ListValue& is_string_;
-  size_t expanded_bytes_ = 0;
+  int64_t expanded_bytes_ = 0;
   absl::Status status_;
 };
 
@@ -231,17 +247,18 @@ absl::StatusOr<StoredModel> TakeOmModel(FileBytes& rest, bool is_wide) {
   constexpr uint64_t kModelDef = 0;
   constexpr uint64_t kWeights = 1;
   GE_ASSIGN_OR_RETURN(auto partitions, TakePartitions(rest, is_wide));
-  StoredModel model = {.weights = partitions[kWeights]};
-  GE_RETURN_IF_ERROR(ParseBinary(partitions[kModelDef].bytes, model.proto));
+  StoredModel model;
+  model.weights = partitions[kWeights];
+  GE_RETURN_IF_ERROR(ParseBinary(partitions[kModelDef].bytes, *model.proto));
   const int64_t compression =
-      Find(model.proto.attr(), "om_compress_version").i();
+      Find(model.proto->attr(), "om_compress_version").i();
   if (compression == 0) return model;
   if (compression != 1) {
     return Unimplemented("the .om file compresses its attributes in version ",
                          compression, "; only version 1 is known");
   }
-  AttributeTables tables(model.proto.attr());
-  for (wire::GraphDef& graph : *model.proto.mutable_graph()) {
+  AttributeTables tables(model.proto->attr());
+  for (wire::GraphDef& graph : *model.proto->mutable_graph()) {
     GE_RETURN_IF_ERROR(tables.Expand(graph));
   }
   return model;
@@ -271,7 +288,7 @@ absl::StatusOr<std::vector<StoredModel>> ReadOm(FileBytes rest) {
   std::vector<StoredModel> models;
   do {
     GE_ASSIGN_OR_RETURN(models.emplace_back(), TakeOmModel(rest, is_wide));
-    if (models.back().proto.graph().empty()) {
+    if (models.back().proto->graph().empty()) {
       return InvalidArgument("the .om file holds no graph");
     }
   } while (models.size() < model_count);
@@ -290,7 +307,7 @@ absl::StatusOr<std::vector<StoredModel>> ReadContainer(
   const std::string_view bytes = file->bytes();
   if (bytes.starts_with(kOmMagic)) return ReadOm({bytes, file});
   std::vector<StoredModel> models(1);
-  wire::ModelDef& model = models[0].proto;
+  wire::ModelDef& model = *models[0].proto;
   GE_RETURN_IF_ERROR(LooksLikeDump(bytes) ? ParseDump(WithoutMark(bytes), model)
                                           : ParseBinary(bytes, model));
   file->Evict(bytes);

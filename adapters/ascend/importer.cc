@@ -9,6 +9,7 @@
 
 #include "adapters/ascend/operators.h"
 #include "adapters/ascend/wire.h"
+#include "adapters/expansion_budget.h"
 #include "adapters/input_extents.h"
 #include "adapters/subgraph.h"
 #include "base/limits.h"
@@ -20,16 +21,12 @@ namespace {
 
 using Descriptors = google::protobuf::RepeatedPtrField<wire::TensorDescriptor>;
 
-// Subgraphs are lowered again at each use, so a small file can stand for any
-// number of nodes.
-constexpr int64_t kMaxExpandedNodes = 500'000;
-
 // What all the graphs of one file share.
 struct Model {
   std::map<std::string_view, const wire::GraphDef*> graphs;
   std::unordered_map<const wire::OpDef*, absl::StatusOr<ir::ConstantPtr>>
       constants;
-  int64_t node_budget = 0;
+  ExpansionBudget budget;
   bool has_gaps = false;
 };
 
@@ -259,10 +256,8 @@ absl::StatusOr<std::vector<Scope::Output>> Scope::LowerNodes(
     return ResourceExhausted("subgraphs nest more than ", kMaxGraphNesting,
                              " deep");
   }
-  model_.node_budget -= proto.op_size() + 1;
-  if (model_.node_budget < 0) {
-    return ResourceExhausted("the model expands to too many nodes");
-  }
+  GE_RETURN_IF_ERROR(
+      model_.budget.Spend(proto.op_size() + 1, proto.ByteSizeLong()));
   GE_ASSIGN_OR_RETURN(const WiredGraph wired, Wire(proto));
   std::vector<Output> outputs;
   for (const auto& [op, inputs] : wired.nodes) {
@@ -343,8 +338,7 @@ absl::Status Scope::DeclareOutputs(const wire::OpDef& op, ForeignNode& node) {
   const std::set<int>& used = used_ports_[&op];
   const int count =
       std::max(op.output_desc_size(), used.empty() ? 1 : *used.rbegin() + 1);
-  model_.node_budget -= count / 2;
-  if (count > kMaxResults || model_.node_budget < 0) {
+  if (count > kMaxResults || !model_.budget.Spend(count / 2).ok()) {
     return ResourceExhausted("it has too many outputs: ", count);
   }
   absl::Status status;
@@ -479,12 +473,10 @@ absl::Status Scope::Conform(const ForeignNode& node, Values& results) {
 absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
                                  const std::string& path) {
   GE_ASSIGN_OR_RETURN(std::vector<StoredModel> stored, ReadContainer(file));
-  Model model = {.node_budget =
-                     std::min(kMaxNodes, kMaxExpandedNodes +
-                                             std::ssize(file->bytes()) / 4)};
+  Model model = {.budget = ExpansionBudget(std::ssize(file->bytes()) / 4)};
   ExternalFiles files(path);
   for (auto& [proto, weights] : stored) {
-    for (wire::GraphDef& graph : *proto.mutable_graph()) {
+    for (wire::GraphDef& graph : *proto->mutable_graph()) {
       model.graphs[graph.name()] = &graph;
       for (wire::OpDef& op : *graph.mutable_op()) {
         if (IsConstant(op))
@@ -492,7 +484,7 @@ absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
       }
     }
   }
-  const wire::ModelDef& root = stored[0].proto;
+  const wire::ModelDef& root = *stored[0].proto;
   ir::Graph graph;
   GE_RETURN_IF_ERROR(
       Scope(model, graph, 0)

@@ -11,6 +11,7 @@
 #include "adapters/node_context.h"
 #include "adapters/tensor/external_files.h"
 #include "adapters/tensor/tensor_bytes.h"
+#include "proto/arena_message.h"
 #include "proto/gearshift_ascend.pb.h"
 
 // What the importer reads from GraphEngine's files without lowering anything.
@@ -20,7 +21,7 @@ namespace wire = ::gearshift::ascend_wire;
 using WireAttributes = google::protobuf::RepeatedPtrField<wire::Attribute>;
 
 struct StoredModel {
-  wire::ModelDef proto;
+  ArenaMessage<wire::ModelDef> proto;
   std::optional<FileBytes> weights;  // Only an .om file has them apart.
 };
 

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "adapters/expansion_budget.h"
 #include "adapters/input_extents.h"
 #include "adapters/onnx/operators.h"
 #include "adapters/onnx/wire.h"
@@ -15,6 +16,7 @@
 #include "adapters/tensor/onnx_tensor.h"
 #include "base/limits.h"
 #include "base/logging.h"
+#include "proto/arena_message.h"
 
 namespace ge::onnx {
 namespace {
@@ -26,9 +28,6 @@ using WireInfos = google::protobuf::RepeatedPtrField<wire::ValueInfoProto>;
 
 // Before it, every initializer had to be listed as an input.
 constexpr int64_t kFirstIrVersionWithDefaults = 4;
-// Function calls and nested loops are lowered again at each use, so a small
-// file can stand for any number of nodes.
-constexpr int64_t kMaxExpandedNodes = 500'000;
 
 std::string_view PlainDomain(std::string_view domain) {
   return domain == "ai.onnx" ? "" : domain;
@@ -41,7 +40,7 @@ struct Model {
 
   const wire::ModelProto& proto;
   OnnxTensorReader tensors;
-  int64_t node_budget;
+  ExpansionBudget budget;
   std::map<FunctionKey, const wire::FunctionProto*> functions;
   bool has_gaps = false;
 };
@@ -282,10 +281,9 @@ absl::Status Scope::LowerNodes(const WireNodes& nodes) {
     return ResourceExhausted("subgraphs and functions are nested more than ",
                              kMaxGraphNesting, " deep");
   }
-  model_.node_budget -= nodes.size() + 1;
-  if (model_.node_budget < 0) {
-    return ResourceExhausted("the model expands to too many nodes");
-  }
+  size_t bytes = 0;
+  for (const wire::NodeProto& node : nodes) bytes += node.ByteSizeLong();
+  GE_RETURN_IF_ERROR(model_.budget.Spend(nodes.size() + 1, bytes));
   GE_ASSIGN_OR_RETURN(const auto sorted, SortNodes(nodes));
   for (const wire::NodeProto* node : sorted) {
     GE_ASSIGN_OR_RETURN(const Values outputs, LowerNode(*node));
@@ -451,7 +449,8 @@ bool LooksLikeModel(std::string_view bytes) {
 
 absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
                                  const std::string& path) {
-  wire::ModelProto proto;
+  const ArenaMessage<wire::ModelProto> message;
+  wire::ModelProto& proto = *message;
   GE_RETURN_IF_ERROR(ParseOnnxMessage(file->bytes(), proto));
   if (!proto.has_graph())
     return DataLoss(
@@ -467,9 +466,8 @@ absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
                  kNewestOpset, ", the newest that is known"));
     }
   }
-  const int64_t node_budget =
-      std::min(kMaxNodes, kMaxExpandedNodes + std::ssize(file->bytes()) / 4);
-  Model model = {proto, OnnxTensorReader(std::move(file), path), node_budget};
+  const ExpansionBudget budget(std::ssize(file->bytes()) / 4);
+  Model model = {proto, OnnxTensorReader(std::move(file), path), budget};
   for (const wire::FunctionProto& function : proto.functions()) {
     model.functions[{PlainDomain(function.domain()), function.name(),
                      function.overload()}] = &function;

@@ -5,6 +5,7 @@
 
 #include "adapters/paddle/program.h"
 #include "base/limits.h"
+#include "proto/arena_message.h"
 #include "proto/gearshift_paddle.pb.h"
 
 namespace ge::paddle {
@@ -242,7 +243,8 @@ bool LooksLikeLegacyProgram(std::string_view bytes) {
 }
 
 absl::StatusOr<Program> ReadLegacyProgram(std::string_view bytes) {
-  wire::ProgramDesc desc;
+  const ArenaMessage<wire::ProgramDesc> message;
+  wire::ProgramDesc& desc = *message;
   if (bytes.size() > INT_MAX ||
       !desc.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
       desc.blocks().empty()) {

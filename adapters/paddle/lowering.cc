@@ -1,9 +1,13 @@
 #include "adapters/paddle/lowering.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
+#include <span>
 #include <utility>
+#include <variant>
 
+#include "adapters/expansion_budget.h"
 #include "adapters/input_extents.h"
 #include "adapters/paddle/operators.h"
 #include "adapters/subgraph.h"
@@ -11,13 +15,27 @@
 namespace ge::paddle {
 namespace {
 
-// Loop bodies are lowered several times, so nested ones multiply.
-constexpr int64_t kMaxExpandedNodes = 500'000;
+// Roughly, without its blocks.
+size_t BytesOf(const Operation& op) {
+  size_t bytes = op.name.size();
+  for (const auto* slots : {&op.inputs, &op.outputs}) {
+    for (const Slot& slot : *slots) {
+      for (const std::string& name : slot.variables)
+        bytes += sizeof(void*) + name.size();
+    }
+  }
+  const auto add = [&](const auto& value) {
+    if constexpr (std::ranges::range<decltype(value)>)
+      bytes += std::span(value).size_bytes();
+  };
+  for (const auto& attribute : op.attributes) std::visit(add, attribute.second);
+  return bytes;
+}
 
 // What all the blocks of one program share.
 struct Context {
   const Program& program;
-  int64_t node_budget;
+  ExpansionBudget budget;
   bool has_gaps = false;
 };
 
@@ -171,10 +189,9 @@ absl::StatusOr<Values> Scope::LowerBlock(const Block& block,
 }
 
 absl::Status Scope::LowerOperations(const std::vector<Operation>& operations) {
-  context_.node_budget -= std::ssize(operations) + 1;
-  if (context_.node_budget < 0) {
-    return ResourceExhausted("the program expands to too many nodes");
-  }
+  size_t bytes = 0;
+  for (const Operation& op : operations) bytes += BytesOf(op);
+  GE_RETURN_IF_ERROR(context_.budget.Spend(std::ssize(operations) + 1, bytes));
   for (const Operation& op : operations) GE_RETURN_IF_ERROR(LowerOperation(op));
   return absl::OkStatus();
 }
@@ -308,8 +325,7 @@ absl::StatusOr<ir::Graph> Lower(const Program& program,
                                 const Parameters& parameters,
                                 const ir::Types& input_types) {
   ir::Graph graph;
-  Context context = {program,
-                     kMaxExpandedNodes + std::ssize(program.operations)};
+  Context context = {program, ExpansionBudget(std::ssize(program.operations))};
   Scope scope(context, graph);
   for (const auto& [name, variable] : program.parameters) {
     scope.Define(variable, graph.AddConstant(parameters.at(variable), name));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "adapters/paddle/program.h"
+#include "adapters/tensor/json_document.h"
 #include "base/limits.h"
 
 namespace ge::paddle {
@@ -288,7 +289,7 @@ bool LooksLikePirProgram(std::string_view bytes) {
 
 absl::StatusOr<Program> ReadPirProgram(std::string_view bytes) {
   try {
-    return Reader().Read(Json::parse(bytes));
+    return Reader().Read(JsonDocument(Json::parse(bytes)).root());
   } catch (const Json::exception& error) {
     const std::string_view what = error.what();
     return DataLoss("the Paddle program is cut short or damaged: ",

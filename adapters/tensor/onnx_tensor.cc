@@ -13,6 +13,7 @@
 
 #include "absl/strings/numbers.h"
 #include "base/checked_math.h"
+#include "base/limits.h"
 #include "formats/cast.h"
 #include "graph/data_type.h"
 #include "graph/host_tensor.h"
@@ -34,9 +35,6 @@ constexpr std::array kOnnxTypes = {
 // clang-format on
 
 constexpr int32_t kExternalLocation = 1;
-
-// A sparse tensor takes memory that its file does not, so it has a limit.
-constexpr int64_t kMaxDenseBytes = int64_t{2} << 30;
 
 template <typename T>
 std::string_view FieldBytes(const google::protobuf::RepeatedField<T>& field) {
@@ -98,12 +96,13 @@ std::optional<int64_t> PositionOf(std::span<const int64_t> coordinates,
 
 absl::StatusOr<GeTensor> Densify(const GeTensor& values,
                                  const GeTensor& any_indices,
-                                 std::vector<int64_t> dims) {
+                                 std::vector<int64_t> dims,
+                                 int64_t& total_bytes) {
   const int64_t size = ElementSize(TypeOf(values));
   GE_ASSIGN_OR_RETURN(const int64_t bytes, CountBytes(TypeOf(values), dims));
-  if (bytes > kMaxDenseBytes) {
-    return ResourceExhausted("its dense form needs ", bytes,
-                             " bytes; the limit is 2 GiB");
+  if ((total_bytes += bytes) > kMaxExpandedBytes) {
+    return ResourceExhausted("the file's sparse tensors need ", total_bytes,
+                             " bytes in their dense form; the limit is 1 GiB");
   }
   GE_ASSIGN_OR_RETURN(const GeTensor indices,
                       CastTensor(any_indices, DT_INT64));
@@ -196,7 +195,8 @@ absl::StatusOr<GeTensor> OnnxTensorReader::Read(
                       proto.has_indices() ? Read(proto.indices())
                                           : MakeTensor<int64_t>({0}, {}));
   return Named(
-      Densify(values, indices, {proto.dims().begin(), proto.dims().end()}),
+      Densify(values, indices, {proto.dims().begin(), proto.dims().end()},
+              densified_bytes_),
       proto.values().name());
 }
 

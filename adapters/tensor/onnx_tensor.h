@@ -60,6 +60,7 @@ class OnnxTensorReader {
 
   std::shared_ptr<const MappedFile> file_;
   ExternalFiles external_;
+  int64_t densified_bytes_ = 0;
 };
 
 // Sets the name, shape, type and raw_data of `proto`.

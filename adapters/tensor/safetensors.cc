@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "adapters/tensor/json_document.h"
 #include "base/checked_math.h"
 #include "graph/data_type.h"
 #include "graph/host_tensor.h"
@@ -125,8 +126,9 @@ absl::StatusOr<std::vector<StoredTensor>> ListSafetensors(
   GE_ASSIGN_OR_RETURN(const FileBytes length, file.Part(0, kLengthSize));
   GE_ASSIGN_OR_RETURN(const FileBytes text,
                       file.Part(kLengthSize, LoadLittleEndian(length.bytes)));
-  const auto header =
-      nlohmann::json::parse(text.bytes, nullptr, /*allow_exceptions=*/false);
+  const JsonDocument document(
+      nlohmann::json::parse(text.bytes, nullptr, /*allow_exceptions=*/false));
+  const nlohmann::json& header = document.root();
   if (!header.is_object()) {
     return DataLoss("the safetensors header is not a JSON object");
   }

@@ -22,6 +22,7 @@
 #include "base/output_file.h"
 #include "graph/data_type.h"
 #include "graph/host_tensor.h"
+#include "proto/arena_message.h"
 #include "proto/gearshift_onnx.pb.h"
 
 namespace ge {
@@ -68,7 +69,8 @@ absl::StatusOr<Listing> ListNpz(const FileBytes& file,
 // A TensorProto has no signature: this gives nothing if the file is not one.
 std::optional<absl::StatusOr<GeTensor>> TryTensorProto(
     const FileBytes& file, const std::string& path) {
-  onnx_wire::TensorProto proto;
+  const ArenaMessage<onnx_wire::TensorProto> message;
+  onnx_wire::TensorProto& proto = *message;
   absl::Status parsed = ParseOnnxMessage(file.bytes, proto);
   if (parsed.ok() && proto.has_data_type()) {
     return OnnxTensorReader(file.file, path).Read(proto);

@@ -15,6 +15,10 @@ using ge::api::FromPublic;
 using ge::api::ToSpan;
 using ge::api::ToStrings;
 
+struct GsWorkerPool {
+  ge::WorkerPool pool;
+};
+
 struct GsModel {
   ge::Model model;
   ge::api::InfoStore store;
@@ -30,8 +34,7 @@ struct GsSession {
 
 namespace {
 
-constexpr size_t kOldestOptionsSize =
-    GS_STRUCT_SIZE(GsCompileOptions, fetch_count);
+constexpr size_t kOldestOptionsSize = GS_STRUCT_SIZE(GsCompileOptions, pool);
 
 absl::StatusOr<ge::CompileOptions> ReadOptions(const GsCompileOptions* given) {
   ge::CompileOptions options;
@@ -43,6 +46,7 @@ absl::StatusOr<ge::CompileOptions> ReadOptions(const GsCompileOptions* given) {
   if (fields.device != nullptr) options.device = fields.device;
   if (fields.precision != nullptr) options.precision = fields.precision;
   if (fields.parallel != nullptr) options.parallel = fields.parallel;
+  if (fields.pool != nullptr) options.pool = fields.pool->pool;
   options.threads = fields.threads;
   options.winograd = fields.winograd != 0;
   GE_ASSIGN_OR_RETURN(options.disabled_passes,
@@ -107,6 +111,13 @@ void WriteOutputs(const ge::NamedTensors& results,
 }
 
 }  // namespace
+
+GsStatus* GsWorkerPoolCreate(int32_t threads, GsWorkerPool** pool) {
+  return Create(pool,
+                [&] { return FromPublic(ge::WorkerPool::Create(threads)); });
+}
+
+void GsWorkerPoolDestroy(GsWorkerPool* pool) { delete pool; }
 
 GsStatus* GsGraphSaveCompiled(const GsGraph* graph,
                               const GsCompileOptions* options,
@@ -181,12 +192,22 @@ GsStatus* GsSessionSetRunOptions(GsSession* session,
                                  const GsRunOptions* options) {
   return Call([&] {
     GS_REQUIRE(session, options);
-    GE_ASSIGN_OR_RETURN(const GsRunOptions fields,
-                        ge::api::ReadSized<GsRunOptions>(
-                            "GsRunOptions", options,
-                            GS_STRUCT_SIZE(GsRunOptions, outputs_on_device),
-                            GS_RUN_OPTIONS_INIT));
-    session->options = {fields.stream, fields.outputs_on_device != 0};
+    GE_ASSIGN_OR_RETURN(
+        const GsRunOptions fields,
+        ge::api::ReadSized<GsRunOptions>(
+            "GsRunOptions", options, GS_STRUCT_SIZE(GsRunOptions, memory_limit),
+            GS_RUN_OPTIONS_INIT));
+    ge::RunOptions read = {.stream = fields.stream,
+                           .outputs_on_device = fields.outputs_on_device != 0,
+                           .timeout_seconds = fields.timeout_seconds,
+                           .memory_limit = fields.memory_limit};
+    if (fields.cancelled != nullptr) {
+      read.cancelled = [ask = fields.cancelled,
+                        context = fields.cancel_context] {
+        return ask(context) != 0;
+      };
+    }
+    session->options = std::move(read);
     return absl::OkStatus();
   });
 }

@@ -10,6 +10,7 @@
 #include "api/cli/flags.h"
 #include "api/cli/json.h"
 #include "api/cli/output.h"
+#include "api/cli/progress.h"
 #include "api/cli/step_output.h"
 #include "api/core/graphs.h"
 #include "base/output_file.h"
@@ -126,6 +127,7 @@ class BenchCommand : public Command {
                                  ir::ExactType(inputs[i]));
     }
 
+    ShowProgress("compiling");
     watch.Lap();
     GE_ASSIGN_OR_RETURN(const auto model, api::Compile(graph, options));
     result.compile = watch.Lap();
@@ -147,11 +149,14 @@ class BenchCommand : public Command {
 
   absl::StatusOr<std::vector<double>> TimeRuns(engine::Session& session,
                                                const ir::Data& inputs) const {
+    ShowProgress("timing");
     std::vector<double> times;
     for (double total = 0; NeedsMore(std::ssize(times), total);) {
       Stopwatch watch;
       GE_RETURN_IF_ERROR(session.Run(inputs).status());
       total += times.emplace_back(watch.Lap());
+      SetProgress(runs_ > 0 ? static_cast<double>(times.size()) / runs_
+                            : total / std::max(seconds_ * 1000, 1.0));
     }
     std::ranges::sort(times);
     return times;
@@ -161,6 +166,7 @@ class BenchCommand : public Command {
   absl::Status ProfileIfAsked(engine::Session& session, const ir::Data& inputs,
                               Measurement& result) const {
     if (!profile_ && trace_.empty()) return absl::OkStatus();
+    ShowProgress("profiling");
     const int64_t runs =
         std::min<int64_t>(std::ssize(result.runs), kMaxProfiledRuns);
     GE_ASSIGN_OR_RETURN(const engine::Profile profile,

@@ -4,6 +4,7 @@
 #include "adapters/model_file.h"
 #include "api/cli/command.h"
 #include "api/cli/flags.h"
+#include "api/cli/progress.h"
 #include "api/core/graphs.h"
 
 namespace ge::cli {
@@ -22,6 +23,7 @@ class CompileCommand : public Command {
   absl::Status Run() override {
     GE_ASSIGN_OR_RETURN(const auto options, compile_.ToOptions());
     GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
+    ShowProgress("compiling and writing");
     return api::SaveCompiled(graph, options, {}, output_);
   }
 

@@ -4,6 +4,7 @@
 #include "adapters/model_file.h"
 #include "api/cli/command.h"
 #include "api/cli/output.h"
+#include "api/cli/progress.h"
 #include "api/core/graphs.h"
 #include "ir/unsupported.h"
 
@@ -22,6 +23,7 @@ class ConvertCommand : public Command {
 
   absl::Status Run() override {
     GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
+    ShowProgress("writing");
     GE_RETURN_IF_ERROR(api::Save(graph, output_));
     if (const absl::Status gaps = ir::CheckSupported(graph); !gaps.ok()) {
       Note(StrCat("gearshift: warning: ", gaps.message()));

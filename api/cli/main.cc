@@ -9,6 +9,7 @@
 
 #include "api/cli/command.h"
 #include "api/cli/output.h"
+#include "api/cli/progress.h"
 #include "api/core/guard.h"
 #include "base/isa.h"
 #include "base/logging.h"
@@ -125,6 +126,7 @@ absl::Status Dispatch(int argc, char** argv) {
   }
   for (const CommandEntry& entry : entries) {
     if (entry.command && parsers.at(entry.name)->parsed()) {
+      ShowProgress("gearshift " + entry.name);
       return entry.command->Run();
     }
   }
@@ -141,8 +143,12 @@ int main(int argc, char** argv) {
   if (std::getenv("GEARSHIFT_LOG") == nullptr) {
     ge::SetLogLevel(ge::LogLevel::kWarning);
   }
+  ge::SetLogSink([](ge::LogLevel level, std::string_view message) {
+    ge::cli::Note(ge::FormatLogMessage(level, message));
+  });
   absl::Status status =
       ge::api::Guarded([&] { return ge::cli::Dispatch(argc, argv); });
+  ge::cli::EndProgress();
   status.Update(ge::cli::PrintStatus());
   return ge::cli::Report(status);
 }

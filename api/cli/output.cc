@@ -11,6 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "api/cli/progress.h"
 
 namespace ge::cli {
 namespace {
@@ -26,6 +27,7 @@ size_t Width(std::string_view text) {
 }  // namespace
 
 void Print(std::string_view text) {
+  EndProgress();
   if (print_error != 0) return;
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() ||
       std::fflush(stdout) != 0) {
@@ -40,6 +42,7 @@ absl::Status PrintStatus() {
 
 void Note(std::string_view message) {
   const std::string line = StrCat(message, "\n");
+  const auto paused = PauseProgress();
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 

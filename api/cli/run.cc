@@ -11,6 +11,7 @@
 #include "api/cli/flags.h"
 #include "api/cli/json.h"
 #include "api/cli/output.h"
+#include "api/cli/progress.h"
 #include "api/core/compiled.h"
 #include "base/output_file.h"
 #include "engine/session.h"
@@ -117,6 +118,10 @@ class RunCommand : public Command {
     options.push_back(
         {"--parallel", &parallel_, "data|model",
          "Divide the batch, or the weights, among the ranks of mpirun"});
+    options.push_back({"--timeout", &limits_.timeout_seconds, "S",
+                       "Fail if the run takes longer than this"});
+    options.push_back({"--memory-limit", &limits_.memory_limit, "BYTES",
+                       "Fail before the run's tensors take more than this"});
     options.push_back(JsonFlag(json_));
   }
 
@@ -127,11 +132,14 @@ class RunCommand : public Command {
     GE_RETURN_IF_ERROR(ir::CheckSupported(graph));
     GE_ASSIGN_OR_RETURN(const ir::Data inputs,
                         leads ? inputs_.Read(graph) : ir::Data());
+    ShowProgress("compiling");
     GE_ASSIGN_OR_RETURN(
         const auto compiled,
         api::Compiled::Create(graph, options, fetch_, parallel_));
     engine::Session session(compiled.model());
-    GE_ASSIGN_OR_RETURN(const ir::Data outputs, compiled.Run(session, inputs));
+    ShowProgress("running");
+    GE_ASSIGN_OR_RETURN(const ir::Data outputs,
+                        compiled.Run(session, inputs, limits_));
     if (!leads) return absl::OkStatus();
     const auto files = ListFiles(compiled.graph(), outputs, folder_);
     GE_RETURN_IF_ERROR(WriteFolder(folder_, files));
@@ -155,6 +163,7 @@ class RunCommand : public Command {
   std::vector<std::string> fetch_;
   CompileFlags compile_;
   std::string parallel_;
+  engine::RunOptions limits_;
   bool json_ = false;
 };
 

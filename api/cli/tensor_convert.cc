@@ -8,14 +8,13 @@
 #include "api/cli/json.h"
 #include "api/cli/output.h"
 #include "api/cli/tensor_flags.h"
+#include "base/limits.h"
 #include "base/thread_pool.h"
 #include "graph/format_names.h"
 #include "graph/host_tensor.h"
 
 namespace ge::cli {
 namespace {
-
-constexpr int64_t kMaxThreads = 1024;
 
 class TensorConvertCommand : public Command {
  public:

@@ -11,6 +11,7 @@
 #include "api/cli/flags.h"
 #include "api/cli/json.h"
 #include "api/cli/output.h"
+#include "api/cli/progress.h"
 #include "ir/unsupported.h"
 
 namespace ge::cli {
@@ -96,6 +97,7 @@ class VerifyCommand : public Command {
     GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
     GE_RETURN_IF_ERROR(ir::CheckSupported(graph));
     GE_ASSIGN_OR_RETURN(const ir::Data inputs, inputs_.ReadOrGenerate(graph));
+    ShowProgress("comparing with the reference");
     GE_ASSIGN_OR_RETURN(
         const Verification result,
         engine::VerifyModel(graph, options, inputs, tolerance_));

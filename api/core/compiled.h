@@ -34,7 +34,7 @@ class Compiled {
     if (options.stream != nullptr || options.outputs_on_device) {
       return RequireWhole("a choice of stream or of device outputs");
     }
-    return parallel_->Run(session, inputs);
+    return parallel_->Run(session, inputs, options);
   }
 
   // Refuses `what`, which takes the caller's inputs for the session's own, for

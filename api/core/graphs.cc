@@ -11,6 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "adapters/tensor/tensor_file.h"
+#include "base/limits.h"
 #include "engine/compiled_file.h"
 #include "ir/evaluate.h"
 #include "ir/ge_file.h"
@@ -19,7 +20,6 @@
 namespace ge::api {
 namespace {
 
-constexpr int64_t kMaxThreads = 4096;
 constexpr size_t kMaxSuggestions = 8;
 
 class WeightLister {

@@ -4,16 +4,18 @@
 #include <exception>
 #include <new>
 
+#include "base/floating_point.h"
 #include "base/status.h"
 
 namespace ge::api {
 
 // What `body` returns, a Status or a StatusOr, or the exception that it throws
-// as an error.
+// as an error. It runs apart from the caller's floating-point state.
 template <typename Body>
 auto Guarded(const Body& body) noexcept -> decltype(body()) {
   // Without a message, a status needs no memory.
   constexpr absl::StatusCode kNoMemory = absl::StatusCode::kResourceExhausted;
+  const DefaultFloatingPoint arithmetic;
   try {
     try {
       return body();

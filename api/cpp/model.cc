@@ -54,6 +54,19 @@ absl::StatusOr<NamedTensors> NameOutputs(const ir::Graph& graph,
 
 using api::AtBorder;
 
+struct WorkerPool::Impl : ThreadPool {
+  using ThreadPool::ThreadPool;
+};
+
+Result<WorkerPool> WorkerPool::Create(int threads) {
+  return AtBorder([&]() -> absl::StatusOr<WorkerPool> {
+    GE_RETURN_IF_ERROR(api::CheckThreads(threads));
+    return WorkerPool(std::make_shared<Impl>(threads));
+  });
+}
+
+int WorkerPool::threads() const { return impl_->threads(); }
+
 struct Model::Impl {
   api::Compiled compiled;
   std::vector<ValueInfo> inputs;
@@ -71,6 +84,7 @@ struct Session::Impl : engine::Session {
 Result<Model> Graph::Compile(const CompileOptions& options) const {
   return AtBorder([&]() -> absl::StatusOr<Model> {
     engine::CompileOptions settings = ToSettings(options);
+    if (options.pool) settings.pool = options.pool->impl_;
     const auto kernels = ext::UseRegisteredKernels(settings);
     GE_ASSIGN_OR_RETURN(const auto model,
                         api::Compiled::Create(*impl_->graph, settings,
@@ -85,6 +99,7 @@ Status Graph::SaveCompiled(const std::string& path,
                            const CompileOptions& options) const {
   return AtBorder([&] {
     engine::CompileOptions settings = ToSettings(options);
+    if (options.pool) settings.pool = options.pool->impl_;
     const auto kernels = ext::UseRegisteredKernels(settings);
     return api::SaveCompiled(*impl_->graph, settings, options.fetch, path);
   });
@@ -120,10 +135,6 @@ Session::Session(Session&& other) noexcept = default;
 Session& Session::operator=(Session&& other) noexcept = default;
 Session::~Session() = default;
 
-Result<NamedTensors> Session::Run(const NamedTensors& inputs) {
-  return Run(inputs, {});
-}
-
 Result<NamedTensors> Session::Run(const NamedTensors& inputs,
                                   const RunOptions& options) {
   return AtBorder([&]() -> absl::StatusOr<NamedTensors> {
@@ -136,8 +147,10 @@ Result<NamedTensors> Session::Run(const NamedTensors& inputs,
     }
     GE_ASSIGN_OR_RETURN(
         ir::Data outputs,
-        impl_->compiled.Run(*impl_, ordered,
-                            {options.stream, options.outputs_on_device}));
+        impl_->compiled.Run(
+            *impl_, ordered,
+            {options.stream, options.outputs_on_device, options.timeout_seconds,
+             options.cancelled, options.memory_limit}));
     return NameOutputs(graph, std::move(outputs));
   });
 }

@@ -1,7 +1,5 @@
 #include "api/python/border.h"
 
-#include <unistd.h>
-
 #include <memory>
 #include <string>
 #include <string_view>
@@ -48,16 +46,6 @@ void Raise(const absl::Status& error) {
   throw nb::python_error();
 }
 
-void RetakeGil(PyThreadState* state) {
-  try {
-    PyEval_RestoreThread(state);
-  } catch (...) {
-    // Before 3.14, a Python that is exiting ends the thread by unwinding it,
-    // which would run our destructors without the GIL. Later ones do this.
-    while (true) pause();
-  }
-}
-
 absl::Status TakePythonError() {
   if (!PyErr_ExceptionMatches(PyExc_Exception)) throw nb::python_error();
   const nb::python_error error;
@@ -85,6 +73,12 @@ std::vector<std::string> ReadStrings(nb::handle texts) {
   std::vector<std::string> strings;
   for (const nb::handle text : texts) strings.push_back(ReadString(text));
   return strings;
+}
+
+double ReadNumber(nb::handle number) {
+  const double value = PyFloat_AsDouble(number.ptr());
+  if (value == -1 && PyErr_Occurred() != nullptr) Raise(TakePythonError());
+  return value;
 }
 
 int64_t ReadInteger(nb::handle number) {

@@ -2,6 +2,7 @@
 #define GEARSHIFT_API_PYTHON_BORDER_H_
 
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 
 #include <string>
 #include <string_view>
@@ -29,6 +30,7 @@ void DefineGraph(nb::module_& module);
 void DefineModel(nb::module_& module);
 void DefineBuilder(nb::module_& module);
 void DefineLayouts(nb::module_& module);
+void DefineLogging(nb::module_& module);
 
 // Raises gearshift.Error.
 [[noreturn]] void Raise(const absl::Status& error);
@@ -42,8 +44,22 @@ T Unwrap(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-// PyEval_RestoreThread, but safe in a daemon thread that outlives Python.
-void RetakeGil(PyThreadState* state);
+// Makes `call`, which may wait for the GIL and throws nothing of its own, safe
+// in a daemon thread that outlives Python.
+template <typename Call>
+auto ParkAtExit(const Call& call) {
+  try {
+    return call();
+  } catch (...) {
+    // Before 3.14, a Python that is exiting ends the thread by unwinding it,
+    // which would run our destructors without the GIL. Later ones do this.
+    while (true) pause();
+  }
+}
+
+inline void RetakeGil(PyThreadState* state) {
+  ParkAtExit([state] { PyEval_RestoreThread(state); });
+}
 
 // Runs `work`, which returns a Status or StatusOr, while other threads may run
 // Python.
@@ -65,6 +81,7 @@ nb::str ToPython(std::string_view text);
 std::string ReadString(nb::handle text);
 std::vector<std::string> ReadStrings(nb::handle texts);
 
+double ReadNumber(nb::handle number);
 int64_t ReadInteger(nb::handle number);
 std::vector<int64_t> ReadIntegers(nb::handle numbers);
 

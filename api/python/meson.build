@@ -55,6 +55,17 @@ if cuda_dep.found()
   )
 endif
 
+# And a command of its own, which finds them there.
+package_command = executable(
+  'gearshift-command',
+  objects: cli.extract_all_objects(recursive: false),
+  dependencies: api_dep,
+  link_args: lean_link_args,
+  install: true,
+  install_dir: python.get_install_dir() / 'gearshift',
+  install_tag: 'python-runtime',
+)
+
 python_exports = meson.current_source_dir() / 'exports.map'
 extension = python.extension_module(
   '_native',
@@ -66,13 +77,15 @@ extension = python.extension_module(
     'graph.cc',
     'infos.cc',
     'layouts.cc',
+    'logging.cc',
     'model.cc',
     'module.cc',
+    'run_watch.cc',
   ),
   dependencies: [api_dep, python_dep],
   link_with: nanobind_library,
   link_args: lean_link_args + ['-Wl,--version-script=' + python_exports],
-  link_depends: [python_exports, package_modules],
+  link_depends: [python_exports, package_modules, package_command],
   install: true,
   subdir: 'gearshift',
 )

@@ -1,5 +1,6 @@
 #include "engine/model.h"
 
+#include <cmath>
 #include <memory>
 #include <string>
 #include <utility>
@@ -13,10 +14,22 @@
 #include "api/python/border.h"
 #include "api/python/device_tensors.h"
 #include "api/python/infos.h"
+#include "api/python/run_watch.h"
+#include "base/memory.h"
 #include "engine/session.h"
 
 namespace ge::python {
 namespace {
+
+struct WorkerPool {
+  std::shared_ptr<ThreadPool> pool;
+};
+
+int ReadThreads(nb::handle threads) {
+  const int64_t count = ReadInteger(threads);
+  Unwrap(api::CheckThreads(count));
+  return static_cast<int>(count);
+}
 
 // The native half of gearshift.Model. The GIL guards its members.
 class ModelRunner {
@@ -36,16 +49,25 @@ class ModelRunner {
   const ir::Graph& graph() const { return model_.graph(); }
   ir::Rank rank() const { return model_.rank(); }
 
-  nb::dict Run(nb::handle feeds, nb::handle given_stream,
+  nb::dict Run(nb::handle feeds, nb::handle timeout, nb::handle cancelled,
+               nb::handle memory_limit, nb::handle given_stream,
                bool outputs_on_device) {
     const uintptr_t stream = ReadStream(given_stream);
-    const engine::RunOptions options = {reinterpret_cast<void*>(stream),
-                                        outputs_on_device};
+    RunWatch watch(cancelled);
+    const engine::RunOptions options = {
+        .stream = reinterpret_cast<void*>(stream),
+        .outputs_on_device = outputs_on_device,
+        .timeout_seconds = timeout.is_none() ? INFINITY : ReadNumber(timeout),
+        .cancelled = [&watch] { return watch.ShouldStop(); },
+        .memory_limit = memory_limit.is_none() ? 0 : ReadInteger(memory_limit)};
     const ir::Data inputs =
         rank().index == 0 ? ReadInputs(feeds, stream) : ir::Data();
-    const ir::Data outputs = Unwrap(WithSession([&](engine::Session& session) {
-      return model_.Run(session, inputs, options);
-    }));
+    absl::StatusOr<ir::Data> result =
+        WithSession([&](engine::Session& session) {
+          return model_.Run(session, inputs, options);
+        });
+    if (PyErr_Occurred() != nullptr) throw nb::python_error();
+    const ir::Data outputs = Unwrap(std::move(result));
     nb::dict named;
     for (size_t i = 0; i < outputs.size(); ++i) {
       named[output_names_[i]] =
@@ -67,7 +89,10 @@ class ModelRunner {
     }));
   }
 
-  void Trim() { idle_.clear(); }
+  void Trim() {
+    idle_.clear();
+    ReturnFreedMemory();
+  }
 
  private:
   // Each thread that is at work has a session to itself.
@@ -124,13 +149,13 @@ class ModelRunner {
 void Compile(ModelRunner* self, const GraphHandle& source, nb::handle device,
              nb::handle threads, nb::handle precision, bool winograd,
              nb::handle disabled_passes, nb::handle fetch, nb::handle parallel,
-             const nb::dict& pin_nodes, const nb::dict& pin_ops) {
-  const int64_t thread_count = ReadInteger(threads);
-  Unwrap(api::CheckThreads(thread_count));
+             const nb::dict& pin_nodes, const nb::dict& pin_ops,
+             const WorkerPool* shared) {
   engine::CompileOptions options = {
       .device = ReadString(device),
       .precision = ReadString(precision),
-      .threads = static_cast<int>(thread_count),
+      .threads = ReadThreads(threads),
+      .pool = shared ? shared->pool : nullptr,
       .disabled_passes = ReadStrings(disabled_passes),
       .winograd = winograd};
   for (const auto [node, target] : pin_nodes) {
@@ -151,10 +176,27 @@ void Compile(ModelRunner* self, const GraphHandle& source, nb::handle device,
 }  // namespace
 
 void DefineModel(nb::module_& module) {
+  nb::class_<WorkerPool>(module, "WorkerPool",
+                         "Threads that several models share.")
+      .def(
+          "__init__",
+          [](WorkerPool* self, nb::handle threads) {
+            new (self)
+                WorkerPool{std::make_shared<ThreadPool>(ReadThreads(threads))};
+          },
+          nb::arg("threads") = 0)
+      .def_prop_ro("threads",
+                   [](const WorkerPool& self) { return self.pool->threads(); });
   nb::class_<ModelRunner>(module, "Model")
-      .def("__init__", Compile)
+      .def("__init__", Compile, nb::arg("graph"), nb::arg("device").none(),
+           nb::arg("threads").none(), nb::arg("precision").none(),
+           nb::arg("winograd"), nb::arg("disabled_passes"), nb::arg("fetch"),
+           nb::arg("parallel"), nb::arg("pin_nodes"), nb::arg("pin_ops"),
+           nb::arg("pool").none())
       .def("run", &ModelRunner::Run, nb::arg("inputs"), nb::kw_only(),
-           nb::arg("stream") = nb::none(), nb::arg("outputs_on_device") = false,
+           nb::arg("timeout") = nb::none(), nb::arg("cancelled") = nb::none(),
+           nb::arg("memory_limit") = nb::none(), nb::arg("stream") = nb::none(),
+           nb::arg("outputs_on_device") = false,
            "Runs the model. Returns the outputs by name, in graph order.")
       .def("trim", &ModelRunner::Trim,
            "Gives back the working memory of the runs that have ended.")

@@ -180,16 +180,19 @@ absl::StatusOr<GeTensor> PackDirect(const ir::Node& anchor,
   return context.weights.Get(
       *anchor.operand(1),
       StrCat("direct ", groups, " ", shape.block, " ", ElementsPerWord(dot)),
-      pack);
+      PackedBytes(shape, PanelWidthOf(context.isa), dot), pack);
 }
 
 absl::StatusOr<GeTensor> PackDepthwise(const ir::Value& filter,
                                        KernelContext& context) {
-  return context.weights.Get(filter, "depthwise", [&](const GeTensor& plain) {
-    const Extents& dims = DimsOf(plain);
-    return PackFilter(plain, {1, dims[0], 1, dims[2] * dims[3], 1},
-                      LanesOf(context.isa), Dot::kFloat, context);
-  });
+  const Extents dims = StoredDims(filter.type);
+  const FilterShape shape = {1, dims[0], 1, dims[2] * dims[3], 1};
+  const int64_t lanes = LanesOf(context.isa);
+  return context.weights.Get(
+      filter, "depthwise", PackedBytes(shape, lanes, Dot::kFloat),
+      [&](const GeTensor& plain) {
+        return PackFilter(plain, shape, lanes, Dot::kFloat, context);
+      });
 }
 
 absl::Status Convolution::Check(const ir::Node& step) {

@@ -258,6 +258,9 @@ absl::StatusOr<Binder> Create(Dot dot, const Node& node,
       context.weights.Get(
           b,
           StrCat("panels ", matrices.inner_axis(), " ", ElementsPerWord(dot)),
+          PackedBytes(
+              {Product(matrices.batch), matrices.outer, matrices.inner, 1, 1},
+              PanelWidthOf(context.isa), dot),
           [&](const GeTensor& plain) {
             return PackPanels(plain, matrices, dot, context);
           }));

@@ -81,6 +81,12 @@ absl::StatusOr<GeTensor> PackFilter(const GeTensor& filter,
                       context);
 }
 
+int64_t PackedBytes(const FilterShape& shape, int64_t width, Dot dot) {
+  const int64_t rows = RoundUp(shape.inputs, shape.block) * shape.taps;
+  return shape.groups * RoundUp(shape.outputs, width) *
+         CeilDiv(rows, ElementsPerWord(dot)) * kFloatBytes;
+}
+
 absl::StatusOr<GeTensor> NarrowPanels(const GeTensor& panels, int64_t rows,
                                       const KernelContext& context) {
   const int64_t width = PanelWidthOf(context.isa);
@@ -147,6 +153,7 @@ absl::StatusOr<ZeroPoints> ZeroPoints::Create(const Node& step,
           *anchor.operand(1),
           StrCat("sums along ", axis, " less ",
                  symmetric ? "0" : StrJoin(zeros, ",")),
+          RoundUp(std::ssize(zeros), kMaxLanes) * int64_t{sizeof(int32_t)},
           [&](const GeTensor& w) { return SumColumns(w, axis == -1, zeros); }));
   if (symmetric) return points;
 

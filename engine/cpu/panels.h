@@ -31,6 +31,9 @@ absl::StatusOr<GeTensor> PackFilter(const GeTensor& filter,
                                     const FilterShape& shape, int64_t width,
                                     Dot dot, const KernelContext& context);
 
+// The size of what that gives.
+int64_t PackedBytes(const FilterShape& shape, int64_t width, Dot dot);
+
 // Float panels of `rows` rows each, in bfloat16.
 absl::StatusOr<GeTensor> NarrowPanels(const GeTensor& panels, int64_t rows,
                                       const KernelContext& context);

@@ -219,12 +219,15 @@ absl::StatusOr<Binder> Create(const ir::Node& node, KernelContext& context) {
   const int64_t units = weights.type.dim(1).value();
   auto kernel = std::make_shared<RecurrentKernel>(RecurrentKernel{
       *node.As<ir::Recurrent>(), context.isa, context.pool.threads(), units});
+  const FilterShape shape = {kernel->op.gates(), units, units, 1, 1};
+  const int64_t width = PanelWidthOf(context.isa);
   GE_ASSIGN_OR_RETURN(
       kernel->panels,
-      context.weights.Get(weights, "gates", [&](const GeTensor& plain) {
-        return PackFilter(plain, {kernel->op.gates(), units, units, 1, 1},
-                          PanelWidthOf(context.isa), Dot::kFloat, context);
-      }));
+      context.weights.Get(
+          weights, "gates", PackedBytes(shape, width, Dot::kFloat),
+          [&](const GeTensor& plain) {
+            return PackFilter(plain, shape, width, Dot::kFloat, context);
+          }));
   return std::bind_front(Bind, std::move(kernel));
 }
 

@@ -205,8 +205,10 @@ absl::StatusOr<Binder> Create(const Node& node, KernelContext& context) {
   };
   GE_ASSIGN_OR_RETURN(
       kernel->filter,
-      context.weights.Get(*anchor.operand(1),
-                          StrCat("phases ", y.stride, " ", x.stride), pack));
+      context.weights.Get(
+          *anchor.operand(1), StrCat("phases ", y.stride, " ", x.stride),
+          PackedBytes(kernel->shape, PanelWidthOf(context.isa), Dot::kFloat),
+          pack));
   return std::bind_front(Bind, std::move(kernel));
 }
 

@@ -294,14 +294,19 @@ absl::StatusOr<Binder> Create(const Node& node, KernelContext& context) {
   kernel->shape = MergedShape(anchor, kernel->conv.lanes);
   kernel->m = method.m;
   kernel->dot = method.dot;
+  const FilterShape points = {kernel->shape.groups * PointsOf(method.m),
+                              kernel->shape.outputs, kernel->shape.inputs, 1,
+                              1};
   GE_ASSIGN_OR_RETURN(
       kernel->conv.filter,
-      context.weights.Get(*anchor.operand(1),
-                          StrCat("winograd ", kernel->conv.op.groups, " ",
-                                 method.m, " ", ElementsPerWord(method.dot)),
-                          [&](const GeTensor& plain) {
-                            return kernel->TransformFilter(plain, context);
-                          }));
+      context.weights.Get(
+          *anchor.operand(1),
+          StrCat("winograd ", kernel->conv.op.groups, " ", method.m, " ",
+                 ElementsPerWord(method.dot)),
+          PackedBytes(points, PanelWidthOf(context.isa), method.dot),
+          [&](const GeTensor& plain) {
+            return kernel->TransformFilter(plain, context);
+          }));
   return std::bind_front(&WinogradConv::Bind, std::move(kernel));
 }
 

@@ -7,6 +7,7 @@
 #include <new>
 #include <set>
 
+#include "base/cores.h"
 #include "base/eviction.h"
 #include "base/strings.h"
 #include "engine/parallel/collective_kernels.h"
@@ -189,7 +190,7 @@ absl::Status Model::CompilePart(const ir::Graph& graph, ir::Policy policy,
   if (options.device.starts_with(StrCat(kNcclExecutor, ":"))) {
     PinCollectives(own, options);
   }
-  if (options.threads == 0) {
+  if (options.threads == 0 && !options.pool) {
     options.threads =
         std::max(1, AvailableCores() / group_.ranks_on_same_cores());
   }
@@ -198,7 +199,8 @@ absl::Status Model::CompilePart(const ir::Graph& graph, ir::Policy policy,
 }
 
 absl::StatusOr<ir::Data> Model::Run(engine::Session& session,
-                                    ir::Arguments inputs) const {
+                                    ir::Arguments inputs,
+                                    const engine::RunOptions& options) const {
   const std::scoped_lock lock(group_.mutex());
   const InputDealer dealer = {group_, signature_, split_inputs_};
   absl::StatusOr<ir::Data> given = ir::Data();
@@ -215,7 +217,7 @@ absl::StatusOr<ir::Data> Model::Run(engine::Session& session,
           std::ranges::copy(ir::BatchShareInputs(hand.batch, rank()),
                             std::back_inserter(hand.inputs));
         }
-        return session.Run(hand.inputs);
+        return session.Run(hand.inputs, options);
       });
   // A meeting within the run may already have told every rank of a failure.
   GE_RETURN_IF_ERROR(group_.verdict());

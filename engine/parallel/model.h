@@ -37,9 +37,9 @@ class Model {
   const std::shared_ptr<const engine::Model>& part() const { return part_; }
 
   // `session` is one of part(). Only rank 0's `inputs` count. Every rank gets
-  // the whole outputs.
-  absl::StatusOr<ir::Data> Run(engine::Session& session,
-                               ir::Arguments inputs) const;
+  // the whole outputs, or the failure of any rank.
+  absl::StatusOr<ir::Data> Run(engine::Session& session, ir::Arguments inputs,
+                               const engine::RunOptions& options = {}) const;
 
  private:
   explicit Model(Group& group) : group_(group) {}

@@ -14,6 +14,7 @@
 #include "ir/restore.h"
 #include "ir/text/types.h"
 #include "ir/verifier.h"
+#include "proto/arena_message.h"
 #include "proto/gearshift_ir.pb.h"
 
 namespace ge::ir {
@@ -323,7 +324,8 @@ std::shared_ptr<const CompiledFile> CompiledFileOf(const Graph& graph) {
 absl::StatusOr<Graph> DecodeModel(std::string_view message,
                                   std::string_view data,
                                   std::shared_ptr<const MappedFile> file) {
-  wire::Model model;
+  const ArenaMessage<wire::Model> parsed;
+  wire::Model& model = *parsed;
   GE_RETURN_IF_ERROR(Parse(message, model));
   if (!model.has_compilation()) return Decoder(data, file).Decode(model);
   const auto compiled = std::make_shared<CompiledFile>(
@@ -343,7 +345,8 @@ std::optional<std::string> StoredTarget(const Graph& graph) {
 absl::StatusOr<Compilation> LoadCompilation(const Graph& graph) {
   const auto compiled = CompiledFileOf(graph);
   if (!compiled) return NotFound("the graph is not from a compiled file");
-  wire::Model model;
+  const ArenaMessage<wire::Model> parsed;
+  wire::Model& model = *parsed;
   GE_RETURN_IF_ERROR(Parse(compiled->message, model));
   GE_ASSIGN_OR_RETURN(
       Compilation compilation,

@@ -16,7 +16,8 @@ namespace ge::ir {
 namespace {
 
 std::string_view KindOf(const AttributeValue& value) {
-  constexpr std::array<std::string_view, std::variant_size_v<AttributeValue>>
+  constexpr std::array<std::string_view,
+                       std::variant_size_v<AttributeValue::variant>>
       kKinds = {"an integer",
                 "a number",
                 "a string",

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/interruption.h"
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/shape_rules.h"
@@ -78,6 +79,7 @@ void Convolve(const Conv& op, Arguments in, Datum& result) {
   std::vector<T> columns(inputs * positions);
   for (Walker tap(Spatial(filter_dims)); inputs > 0 && !tap.done();
        tap.Next()) {
+    if (Interruption::IsDue(positions)) return;
     const Extents cells = CellsUnderTap(axes, tap.index());
     const std::vector<T> weights = Strided(
         filter, Extents{filter_dims[0] * inputs}, {taps}, tap.position());

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/interruption.h"
+#include "base/memory_limit.h"
 #include "graph/graph.h"
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
@@ -10,6 +12,9 @@
 
 namespace ge::ir {
 namespace {
+
+// About what a tensor takes beside its data.
+constexpr size_t kBytesPerItem = 512;
 
 absl::Status RequireOne(const ValueType& type, DataType dtype,
                         std::string_view what) {
@@ -209,7 +214,13 @@ absl::Status Loop::Run(Arguments in, Results out, BodyRunner run_body) const {
 
   Data arguments(in.begin() + 1, in.end());
   arguments[0] = MakeTensor<int64_t>({}, {0});
+  std::vector<MemoryLimit::Reservation> reservations;
   const auto iterate = [&]() -> absl::Status {
+    GE_RETURN_IF_ERROR(Interruption::Check());
+    if (!items.empty() && MemoryLimit::IsInForce()) {
+      GE_ASSIGN_OR_RETURN(reservations.emplace_back(),
+                          MemoryLimit::Reserve(kBytesPerItem * items.size()));
+    }
     GE_ASSIGN_OR_RETURN(Data results, run_body(*body, arguments));
     GE_ASSIGN_OR_RETURN(goes_on, ReadCondition(results[0]));
     std::move(results.begin() + 1, results.begin() + 1 + states,

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/interruption.h"
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/shape_rules.h"
@@ -88,6 +89,7 @@ absl::Status ConvTranspose::Reference(Arguments in, Results out) const {
   std::vector<double> columns;
   for (Walker tap(Spatial(filter_dims)); !x.empty() && !tap.done();
        tap.Next()) {
+    if (Interruption::IsDue(positions)) break;
     const Extents cells = CellsUnderTap(axes, tap.index());
     const std::vector<double> weights = Strided(
         filter, Extents{groups, outputs, inputs},

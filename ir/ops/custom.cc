@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "absl/strings/ascii.h"
+#include "base/fork.h"
 #include "ir/ops/registry.h"
 
 namespace ge::ir {
@@ -24,7 +25,7 @@ struct Registry {
     return *kRegistry;
   }
 
-  std::mutex mutex;
+  ProcessMutex mutex;
   // Nothing is erased, so ops may point into it.
   std::map<std::string, Entry, std::less<>> entries;
 };

@@ -5,6 +5,7 @@
 #include <limits>
 #include <vector>
 
+#include "base/interruption.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
@@ -93,6 +94,7 @@ double CombineBin(const double* plane, int64_t width, const Bin& rows,
   if (rows.cells.empty() || columns.cells.empty()) return 0;
   double result = max ? -kInfinity : 0;
   for (size_t i = 0; i < rows.cells.size(); ++i) {
+    if (Interruption::IsDue(std::ssize(columns.cells))) break;
     const double* row = plane + rows.cells[i] * width;
     for (size_t j = 0; j < columns.cells.size(); ++j) {
       const double term =
@@ -112,6 +114,7 @@ absl::Status PoolRegions(const auto& op, bool max, Arguments in,
   GE_ASSIGN_OR_RETURN(const Extents images, ReadIndices(in[2], dims[0]));
   std::vector<double> y;
   for (size_t i = 0; i < images.size(); ++i) {
+    GE_RETURN_IF_ERROR(Interruption::Check());
     const double* box = &boxes[4 * i];
     GE_ASSIGN_OR_RETURN(const Bins rows,
                         CutIntoBins(op, box[1], box[3], op.height, dims[2]));
@@ -160,7 +163,9 @@ struct Suppressor {
     });
     Extents kept;
     for (const int64_t box : candidates) {
-      if (std::ssize(kept) >= limit) break;
+      if (std::ssize(kept) >= limit || Interruption::IsDue(std::ssize(kept))) {
+        break;
+      }
       const auto overlaps = [&](int64_t other) {
         return IntersectionOverUnion(boxes + 4 * box, boxes + 4 * other) >
                max_overlap;

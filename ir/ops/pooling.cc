@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/checked_math.h"
+#include "base/interruption.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
@@ -40,6 +41,7 @@ void Pool(const Datum& input, std::span<const WindowAxis> axes, Datum& result,
   Extents cells;
   for (Walker at(Spatial(result.dims())); !at.done(); at.Next()) {
     FindCellsInWindow(axes, at.index(), cells);
+    if (Interruption::IsDue(planes * std::ssize(cells))) return;
     for (int64_t i = 0; i < planes; ++i) {
       y[i * positions + at.position()] =
           reduce(x.data() + i * plane, cells, at.index());

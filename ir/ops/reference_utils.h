@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "base/interruption.h"
 #include "formats/cast.h"
 #include "graph/op.h"
 
@@ -150,10 +151,11 @@ std::vector<T> ReadBroadcast(const Datum& datum, const Extents& dims) {
 absl::StatusOr<std::vector<int64_t>> ReadIndices(const Datum& indices,
                                                  int64_t extent);
 
-// c += a b, for row-major matrices of [m, n], [m, k] and [k, n].
+// c += a b, for row-major matrices of [m, n], [m, k] and [k, n]. An
+// Interruption leaves it unfinished.
 template <typename T>
 void AddProduct(const T* a, const T* b, T* c, int64_t m, int64_t k, int64_t n) {
-  for (int64_t row = 0; row < m; ++row, c += n) {
+  for (int64_t row = 0; row < m && !Interruption::IsDue(k * n); ++row, c += n) {
     for (int64_t inner = 0; inner < k; ++inner) {
       const T factor = *a++;
       const T* b_row = b + inner * n;

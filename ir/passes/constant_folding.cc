@@ -136,7 +136,9 @@ void InlineBranch(Node& root, Rewriter& rewriter) {
 }  // namespace
 
 absl::Status ConstantFolding(Rewriter& rewriter) {
-  double budget = kBaseWork;
+  double* const shared = rewriter.folding_budget();
+  const double base = shared ? std::min(kBaseWork, *shared) : kBaseWork;
+  double budget = base;
   for (const Value* constant : rewriter.graph().constants()) {
     if (!constant->constant()->has_data()) continue;
     const int64_t count = constant->type.ElementCount().value();
@@ -144,7 +146,9 @@ absl::Status ConstantFolding(Rewriter& rewriter) {
         kWorkPerElement * static_cast<double>(std::max<int64_t>(count, 0));
   }
   const auto fold = [&](Node& root, Rewriter& r) { Fold(root, r, budget); };
-  return rewriter.Apply({FoldKnownElements, fold, InlineBranch});
+  GE_RETURN_IF_ERROR(rewriter.Apply({FoldKnownElements, fold, InlineBranch}));
+  if (shared) *shared -= std::max(0.0, base - budget);
+  return absl::OkStatus();
 }
 
 }  // namespace ge::ir::passes

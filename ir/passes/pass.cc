@@ -71,7 +71,7 @@ absl::Status Dump(const Graph& graph, const std::string& pass,
 
 absl::Status RunPass(Graph& graph, const Pass& pass,
                      const PipelineOptions& options) {
-  Rewriter rewriter(graph);
+  Rewriter rewriter(graph, options.folding_budget);
   GE_RETURN_IF_ERROR(pass.run(rewriter));
   if (!rewriter.changed()) return absl::OkStatus();
   GE_RETURN_IF_ERROR(VerifyBody(graph));

@@ -54,6 +54,9 @@ struct PipelineOptions {
   std::string dump_folder;
   // Called after each pass that changed the graph. An error ends the run.
   std::function<absl::Status(std::string_view pass, const Graph&)> after_pass;
+  // The work that folding constants may still do, in elements. It lets the
+  // pipelines of a graph and its subgraphs share one bound. May be null.
+  double* folding_budget = nullptr;
 };
 
 // Refuses a disabled name that is not that of an optional pass in `known`.

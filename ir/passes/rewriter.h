@@ -28,10 +28,13 @@ class Rewriter {
  public:
   using Rule = std::function<void(Node& root, Rewriter& rewriter)>;
 
-  explicit Rewriter(Graph& graph) : graph_(graph) {}
+  explicit Rewriter(Graph& graph, double* folding_budget = nullptr)
+      : graph_(graph), folding_budget_(folding_budget) {}
 
   const Graph& graph() const { return graph_; }
   bool changed() const { return changed_; }
+  // As in PipelineOptions.
+  double* folding_budget() const { return folding_budget_; }
   // For a pass that is not made of rules. Counts as a change.
   Graph& Edit() {
     changed_ = true;
@@ -114,6 +117,7 @@ class Rewriter {
   std::vector<std::string> RemoveIfUnused(Node& start);
 
   Graph& graph_;
+  double* folding_budget_;
   bool changed_ = false;
   absl::Status status_;
   // Both are filled on first use.

@@ -252,11 +252,17 @@ class Planner {
       std::ranges::move(wanted.empty() ? others : wanted,
                         std::back_inserter(next));
     }
-    std::ranges::stable_sort(next, {}, &Path::cost);
+    // Ties keep their order, so that every rank makes the same plan.
+    std::vector<Path*> by_cost(next.size());
+    std::iota(by_cost.begin(), by_cost.end(), next.data());
+    std::ranges::sort(by_cost, {}, [](const Path* path) {
+      return std::pair(path->cost, path);
+    });
 
     std::vector<Path> kept;
     std::vector<Choice>& choices = choices_.emplace_back();
-    for (Path& path : next) {
+    for (Path* const candidate : by_cost) {
+      Path& path = *candidate;
       if (kept.size() == kBeamWidth) break;
       if (std::ranges::count(kept, path.state, &Path::state) > 0) continue;
       choices.push_back(std::move(path.choice));

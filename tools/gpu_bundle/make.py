@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from tools import build
+from tools.build import build
 from tools.paths import BUILD
 from tools.process import DevError, capture, run, say
 

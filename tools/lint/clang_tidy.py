@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools import build
+from tools.build import build
 from tools.lint.includes import included_names
 from tools.lint.verdict_cache import VerdictCache
 from tools.paths import BUILD, CACHE, ROOT

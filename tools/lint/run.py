@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tools import build
+from tools.build import build
 from tools.lint.clang_tidy import run_clang_tidy
 from tools.lint.includes import include_faults
 from tools.paths import ROOT

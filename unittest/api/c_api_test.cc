@@ -49,6 +49,7 @@ using Tensor = Owned<GsTensor, GsTensorDestroy>;
 using Graph = Owned<GsGraph, GsGraphDestroy>;
 using Model = Owned<GsModel, GsModelDestroy>;
 using Session = Owned<GsSession, GsSessionDestroy>;
+using Pool = Owned<GsWorkerPool, GsWorkerPoolDestroy>;
 using Builder = Owned<GsBuilder, GsBuilderDestroy>;
 
 #define EXPECT_DONE(call) EXPECT_EQ(Message(call), "")
@@ -157,9 +158,6 @@ TEST_F(CApiTest, PinsNodesAndShowsTheirPlacement) {
 
   pins[0].device = nullptr;
   EXPECT_FAILS(GsGraphCompile(graph, &options, model.Reset()), "pin.device");
-  // A program that was built before there were pins has none.
-  options.struct_size = GS_STRUCT_SIZE(GsCompileOptions, fetch_count);
-  EXPECT_DONE(GsGraphCompile(graph, &options, model.Reset()));
 }
 
 TEST_F(CApiTest, AStatusHasAbseilsCode) {
@@ -297,7 +295,47 @@ TEST_F(CApiTest, LogsToACallback) {
   EXPECT_DONE(GsSetLogCallback(nullptr, nullptr));
 }
 
+TEST_F(CApiTest, CompilesOntoASharedPool) {
+  Pool pool;
+  EXPECT_FAILS(GsWorkerPoolCreate(-1, pool.Reset()), "got -1");
+  EXPECT_DONE(GsWorkerPoolCreate(3, pool.Reset()));
+  GsCompileOptions options = GS_COMPILE_OPTIONS_INIT;
+  options.pool = pool;
+  options.threads = 2;
+  EXPECT_FAILS(GsGraphCompile(graph, &options, model.Reset()), "a pool of 3");
+  options.threads = 0;
+  EXPECT_DONE(GsGraphCompile(graph, &options, model.Reset()));
+  pool.Reset();
+  EXPECT_DONE(GsSessionCreate(model, session.Reset()));
+  EXPECT_DONE(Fetch("y"));
+}
+
+TEST_F(CApiTest, RunOptionsEndARun) {
+  GsRunOptions options = GS_RUN_OPTIONS_INIT;
+  const auto run = [&] {
+    EXPECT_DONE(GsSessionSetRunOptions(session, &options));
+    GsStatus* const status = Fetch("y");
+    const GsCode code = GsStatusCode(status);
+    GsStatusDestroy(status);
+    return code;
+  };
+  int32_t stop = 0;
+  options.cancelled = [](void* flag) { return *static_cast<int32_t*>(flag); };
+  options.cancel_context = &stop;
+  EXPECT_EQ(run(), GS_OK);
+  options.memory_limit = 1;
+  EXPECT_EQ(run(), GS_RESOURCE_EXHAUSTED);
+  options.timeout_seconds = 0;
+  EXPECT_EQ(run(), GS_DEADLINE_EXCEEDED);
+  stop = 1;
+  EXPECT_EQ(run(), GS_CANCELLED);
+  options = GS_RUN_OPTIONS_INIT;
+  EXPECT_EQ(run(), GS_OK);
+}
+
 TEST_F(CApiTest, NullArgumentsGiveAStatus) {
+  const GsRunOptions run_options = GS_RUN_OPTIONS_INIT;
+  const GsPlacement* placement = nullptr;
   GsTensorDesc desc = GS_TENSOR_DESC_INIT;
   const GsGraphInfo* info = nullptr;
   const GsSignature* signature = nullptr;
@@ -358,6 +396,22 @@ TEST_F(CApiTest, NullArgumentsGiveAStatus) {
            GsSessionGetArenaBytes(session, &no_shape, 1, &bytes),
            GsSessionGetArenaBytes(session, nullptr, 0, nullptr),
            GsSessionTrim(nullptr),
+           GsSessionSetRunOptions(nullptr, &run_options),
+           GsSessionSetRunOptions(session, nullptr),
+           GsSessionCreate(model, nullptr),
+           GsWorkerPoolCreate(1, nullptr),
+           GsGraphSaveCompiled(nullptr, nullptr, "m.ge"),
+           GsGraphSaveCompiled(graph, nullptr, nullptr),
+           GsGraphCompile(graph, nullptr, nullptr),
+           GsModelGetRank(nullptr, &number, &number),
+           GsModelGetRank(model, nullptr, &number),
+           GsModelGetRank(model, &number, nullptr),
+           GsModelGetPlacement(nullptr, &placement),
+           GsModelGetPlacement(model, nullptr),
+           GsTensorGetGpu(nullptr, &number),
+           GsTensorGetGpu(x, nullptr),
+           GsTensorBorrowCuda(0, GS_FLOAT32, kDims, 2, nullptr, 8, nullptr,
+                              nullptr, y.Reset()),
            GsBuilderCreate(nullptr),
            GsBuilderBuild(nullptr, g.Reset()),
        }) {

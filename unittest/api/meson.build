@@ -2,9 +2,12 @@
 foreach name, api_sources : {
   'api': files(
     'c_api_test.cc',
+    'c_layout_test.cc',
     'cpp_api_test.cc',
     'extension_test.cc',
+    'guest_test.cc',
     'npu_simulator_test.cc',
+    'run_limits_test.cc',
   ),
   # It replaces operator new, so it is a program of its own.
   'out_of_memory': files('out_of_memory_test.cc'),
@@ -15,6 +18,7 @@ foreach name, api_sources : {
       name + '_test',
       api_sources,
       dependencies: [gearshift_dep, gtest_dep, gmock_dep, dependency('threads')],
+      cpp_args: get_option('b_sanitize') == 'none' ? [] : '-DGEARSHIFT_SANITIZED',
       link_with: npu_simulator,
       override_options: ['optimization=0'],
       build_by_default: false,

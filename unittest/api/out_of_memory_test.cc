@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <new>
 #include <string_view>
+#include <utility>
 
 #include "gearshift/c_api.h"
 
@@ -16,10 +17,14 @@ std::atomic<int64_t> live_blocks = 0;
 
 }  // namespace
 
-void* operator new(size_t size) {
+void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
   void* block = --allocations_until_failure == 0 ? nullptr : std::malloc(size);
+  if (block != nullptr) ++live_blocks;
+  return block;
+}
+void* operator new(size_t size) {
+  void* block = operator new(size, std::nothrow);
   if (block == nullptr) throw std::bad_alloc();
-  ++live_blocks;
   return block;
 }
 void operator delete(void* block) noexcept {
@@ -50,7 +55,7 @@ Outcome LoadCompileAndRun(int64_t failing_allocation) {
   GsTensor* x = nullptr;
   GsTensor* y = nullptr;
   GsCompileOptions options = GS_COMPILE_OPTIONS_INIT;
-  options.threads = 1;
+  options.threads = 2;
 
   allocations_until_failure = failing_allocation;
   GsStatus* status =
@@ -80,6 +85,39 @@ Outcome LoadCompileAndRun(int64_t failing_allocation) {
   GsGraphDestroy(graph);
   return outcome;
 }
+
+// Returns how the load ended, and whether it came to that allocation.
+std::pair<GsCode, bool> Load(const char* path, int64_t failing_allocation) {
+  GsGraph* graph = nullptr;
+  allocations_until_failure = failing_allocation;
+  GsStatus* const status = GsGraphLoad(path, &graph);
+  const std::pair outcome(GsStatusCode(status),
+                          allocations_until_failure.exchange(0) <= 0);
+  GsStatusDestroy(status);
+  GsGraphDestroy(graph);
+  return outcome;
+}
+
+class ReaderTest : public testing::TestWithParam<const char*> {};
+
+TEST_P(ReaderTest, EachFailedAllocationGivesAStatusAndNoLeak) {
+  ASSERT_EQ(Load(GetParam(), 0).first, GS_OK);
+  for (int64_t allocation = 1;; ++allocation) {
+    const int64_t blocks_before = live_blocks;
+    const auto [code, allocation_failed] = Load(GetParam(), allocation);
+    ASSERT_EQ(live_blocks - blocks_before, 0) << "allocation " << allocation;
+    ASSERT_TRUE(code == GS_OK || code == GS_RESOURCE_EXHAUSTED)
+        << "allocation " << allocation << " gave the code " << code;
+    if (!allocation_failed) break;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    OutOfMemory, ReaderTest,
+    testing::Values(
+        "examples/digits/digits.onnx", "unittest/ir/format_version_1/model.ge",
+        "unittest/api/models/paddle.pdmodel", "unittest/api/models/paddle.json",
+        "unittest/api/models/ascend.air", "unittest/api/models/ascend.txt"));
 
 TEST(OutOfMemoryTest, EachFailedAllocationGivesAStatusAndNoLeak) {
   // This also makes what the library keeps for the life of the process.

@@ -1,3 +1,7 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
 #include <filesystem>
 #include <string>
 
@@ -22,6 +26,20 @@ TEST(OutputFileTest, LeavesTheOldFileUntilCommitted) {
   }
   EXPECT_EQ(Read(folder / "模型 a"), "old");
   EXPECT_EQ(folder.CountFiles(), 1);
+}
+
+TEST(OutputFileTest, AKillLeavesTheOldFileWhole) {
+  const TemporaryFolder folder;
+  ASSERT_OK(WriteFile(folder / "a", "old"));
+  const auto write_and_die = [&] {
+    absl::StatusOr<OutputFile> file = OutputFile::Create(folder / "a");
+    if (file.ok() && file->Write("new").ok()) raise(SIGKILL);
+  };
+  EXPECT_EXIT(write_and_die(), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EQ(Read(folder / "a"), "old");
+  const int nameless = open((folder / ".").c_str(), O_TMPFILE | O_WRONLY, 0600);
+  EXPECT_EQ(folder.CountFiles(), nameless >= 0 ? 1 : 2);
+  close(nameless);
 }
 
 TEST(OutputFileTest, WritesThroughASymbolicLink) {

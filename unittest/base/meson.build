@@ -1,1 +1,3 @@
-suites += {'base': files('files_test.cc', 'thread_pool_test.cc')}
+suites += {
+  'base': files('files_test.cc', 'process_test.cc', 'thread_pool_test.cc'),
+}

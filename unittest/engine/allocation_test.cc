@@ -12,9 +12,12 @@ namespace {
 std::atomic<int> allocations = 0;
 }  // namespace
 
-void* operator new(size_t size) {
+void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
   ++allocations;
-  void* memory = std::malloc(size);
+  return std::malloc(size);
+}
+void* operator new(size_t size) {
+  void* memory = operator new(size, std::nothrow);
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
 }
@@ -39,7 +42,8 @@ int AllocationsOfASecondRun(const std::string& nodes) {
 
 TEST(AllocationTest, ARunOnSeenShapesAllocatesOnlyItsOutputs) {
   const int for_one_output = AllocationsOfASecondRun("y = Neg(x)");
-  EXPECT_LE(for_one_output, 4);  // The list, a tensor, its shape and its data.
+  // The list, a tensor, its shape, its data and the count of its owners.
+  EXPECT_LE(for_one_output, 5);
   EXPECT_EQ(AllocationsOfASecondRun(R"(
       a = Conv(x, f32[16,16,3,3] {...}, pads=[1,1,1,1])
       b = Conv(a, f32[16,1,3,3] {...}, groups=16)

@@ -79,12 +79,22 @@ TEST(WeightCacheTest, PacksEachFormOfAWeightOnce) {
   int packings = 0;
   for (const char* form : {"a", "b", "a"}) {
     EXPECT_OK(
-        cache.Get(*graph.constants()[0], form, [&](const GeTensor& plain) {
+        cache.Get(*graph.constants()[0], form, 8, [&](const GeTensor& plain) {
           ++packings;
           return plain;
         }));
   }
   EXPECT_EQ(packings, 2);
+}
+
+TEST(WeightCacheTest, RefusesAStoredFormOfAnotherSize) {
+  const ir::Graph graph = ir::ParseOrDie("w = f32[2] {1, 2}; return w");
+  const ir::Value& weight = *graph.constants()[0];
+  WeightCache cache;
+  cache.Add({weight.constant(), "a", weight.constant()});
+  EXPECT_THAT(
+      cache.Get(weight, "a", 64, [](const GeTensor& plain) { return plain; }),
+      FailsWith("expected 64 bytes in its form \"a\", got 8"));
 }
 
 }  // namespace

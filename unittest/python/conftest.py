@@ -9,12 +9,23 @@ import sys
 from pathlib import Path
 
 import pytest
+from installation import as_user, user_env  # noqa: F401
+from seeds import Seeds
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GEARSHIFT_BUILD_DIR", ROOT / "build")).resolve()
 
 # The built gearshift package, then tools/ and bench/.
 sys.path[:0] = [str(BUILD / "python"), str(ROOT)]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--seeds", metavar="FOLDER", help="see seeds.py")
+
+
+def pytest_configure(config):
+    if folder := config.getoption("--seeds"):
+        config.pluginmanager.register(Seeds(folder))
 
 
 def _built(name):

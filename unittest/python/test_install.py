@@ -3,11 +3,11 @@
 import os
 import shlex
 import shutil
-import subprocess
 
 import gearshift
 import numpy as np
 import pytest
+from installation import output_of
 
 CPP_PROGRAM = r"""
 #include <gearshift/gearshift.h>
@@ -64,12 +64,6 @@ def seeded_resnet():
     pooled = b.op("ReduceMean", x, axes=[2, 3])
     b.output("logits", b.op("MatMul", pooled, weight(512, 1000)))
     return b.build()
-
-
-def output_of(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 class Installation:

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "api/cpp/extension/views.h"
+#include "base/fork.h"
 #include "engine/kernel_registry.h"
 #include "engine/reference_kernel.h"
 #include "ir/ops/custom.h"
@@ -48,7 +49,7 @@ struct Current {
     return *kCurrent;
   }
 
-  std::mutex mutex;
+  ProcessMutex mutex;
   std::shared_ptr<const Extensions> extensions;
 };
 

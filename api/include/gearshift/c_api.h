@@ -303,6 +303,14 @@ typedef struct GsPin {
   const char* device;
 } GsPin;
 
+// Threads that several models share. It lives on while any of them does.
+typedef struct GsWorkerPool GsWorkerPool;
+
+// `threads` counts the thread that calls GsSessionRun. 0 means one for each
+// core that the process may use. The caller destroys the pool.
+GS_API GsStatus* GsWorkerPoolCreate(int32_t threads, GsWorkerPool** pool);
+GS_API void GsWorkerPoolDestroy(GsWorkerPool* pool);
+
 typedef struct GsCompileOptions {
   size_t struct_size;
   // "cpu" (also for NULL), "cuda", "cuda:N", a registered executor, or "auto"
@@ -326,21 +334,24 @@ typedef struct GsCompileOptions {
   const char* parallel;
   const GsPin* pins;
   size_t pin_count;
+  // Unless NULL, in place of `threads` of the model's own.
+  const GsWorkerPool* pool;
 } GsCompileOptions;
 
-#define GS_COMPILE_OPTIONS_INIT                 \
-  {GS_STRUCT_SIZE(GsCompileOptions, pin_count), \
-   NULL,                                        \
-   NULL,                                        \
-   0,                                           \
-   1,                                           \
-   NULL,                                        \
-   0,                                           \
-   NULL,                                        \
-   0,                                           \
-   NULL,                                        \
-   NULL,                                        \
-   0}
+#define GS_COMPILE_OPTIONS_INIT            \
+  {GS_STRUCT_SIZE(GsCompileOptions, pool), \
+   NULL,                                   \
+   NULL,                                   \
+   0,                                      \
+   1,                                      \
+   NULL,                                   \
+   0,                                      \
+   NULL,                                   \
+   0,                                      \
+   NULL,                                   \
+   NULL,                                   \
+   0,                                      \
+   NULL}
 
 // NULL `options` are the defaults. The caller destroys the model.
 GS_API GsStatus* GsGraphCompile(const GsGraph* graph,
@@ -406,10 +417,28 @@ typedef struct GsRunOptions {
   void* stream;
   // Unless 0, outputs stay in the memory of the model's device.
   int32_t outputs_on_device;
+  // A run that is still going after this long ends with GS_DEADLINE_EXCEEDED.
+  // It starts as infinity.
+  double timeout_seconds;
+  // Unless NULL, it is asked between the steps of a run, on its thread. If it
+  // gives other than 0, the run ends with GS_CANCELLED. The session keeps
+  // `cancel_context`, which may be anything.
+  int32_t (*cancelled)(void* cancel_context);
+  void* cancel_context;
+  // The most bytes of host memory that a run may use for its arena, outputs and
+  // temporaries. Past that it ends with GS_RESOURCE_EXHAUSTED, before
+  // allocating. 0 is no limit.
+  int64_t memory_limit;
 } GsRunOptions;
 
-#define GS_RUN_OPTIONS_INIT \
-  {GS_STRUCT_SIZE(GsRunOptions, outputs_on_device), NULL, 0}
+#define GS_RUN_OPTIONS_INIT                    \
+  {GS_STRUCT_SIZE(GsRunOptions, memory_limit), \
+   NULL,                                       \
+   0,                                          \
+   __builtin_inf(),                            \
+   NULL,                                       \
+   NULL,                                       \
+   0}
 
 // They hold for the session's later runs.
 GS_API GsStatus* GsSessionSetRunOptions(GsSession* session,
@@ -422,7 +451,7 @@ typedef struct GsInput {
 
 // Inputs are only read. `outputs` gets a new tensor for each of `output_names`,
 // or NULL for an empty optional. NULL `output_names` stands for all the model's
-// outputs, in order.
+// outputs, in order. The session is still good after any failure.
 GS_API GsStatus* GsSessionRun(GsSession* session, const GsInput* inputs,
                               size_t input_count,
                               const char* const* output_names,

@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <limits>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -113,6 +115,28 @@ struct NodePlacement {
   std::vector<std::string> sources;
 };
 
+// Threads that several models share. Copies are the same pool, which lives as
+// long as any of them or of its models does.
+class GE_EXPORT WorkerPool {
+ public:
+  // `threads` counts the thread that calls Run. 0 means one for each core that
+  // the process may use.
+  static Result<WorkerPool> Create(int threads = 0);
+
+  // No move operations: a handle that was moved from stays usable.
+  WorkerPool(const WorkerPool&) = default;
+  WorkerPool& operator=(const WorkerPool&) = default;
+
+  int threads() const;
+
+ private:
+  friend class Graph;
+  struct Impl;
+  explicit WorkerPool(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
+
+  std::shared_ptr<Impl> impl_;
+};
+
 struct CompileOptions {
   // "cpu", "cuda", "cuda:N", a registered executor, or "auto" for a GPU if one
   // is at hand.
@@ -132,6 +156,8 @@ struct CompileOptions {
   // MPI job. Every rank then compiles and runs, in the same order.
   std::string parallel;
   std::vector<Pin> pins;
+  // In place of `threads` of the model's own.
+  std::optional<WorkerPool> pool;
 };
 
 struct RunOptions {
@@ -142,6 +168,15 @@ struct RunOptions {
   void* stream = nullptr;
   // Leaves the outputs in the memory of the model's device.
   bool outputs_on_device = false;
+  // A run that is still going after this long ends with kDeadlineExceeded.
+  double timeout_seconds = std::numeric_limits<double>::infinity();
+  // Asked between the steps of a run, on its thread. If it gives true, the run
+  // ends with kCancelled.
+  std::function<bool()> cancelled;
+  // The most bytes of host memory that a run may use for its arena, outputs and
+  // temporaries. Past that it ends with kResourceExhausted, before allocating.
+  // 0 is no limit.
+  int64_t memory_limit = 0;
 };
 
 using NamedTensors = std::map<std::string, Tensor>;
@@ -153,12 +188,11 @@ class GE_EXPORT Session {
   Session& operator=(Session&& other) noexcept;
   ~Session();
 
-  // Inputs are only read, and not kept. Outputs are new tensors; an empty
-  // optional is left out.
-  Result<NamedTensors> Run(const NamedTensors& inputs);
-  // In both, an input may be in the memory of the model's device.
+  // Inputs are only read, and not kept; they may be in the memory of the
+  // model's device. Outputs are new tensors; an empty optional is left out. The
+  // session is still good after any failure.
   Result<NamedTensors> Run(const NamedTensors& inputs,
-                           const RunOptions& options);
+                           const RunOptions& options = {});
 
   // The working memory that a run on these input shapes needs, without running.
   // Inputs of a fixed shape may be left out.

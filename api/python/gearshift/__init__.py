@@ -4,6 +4,7 @@ model = gearshift.load("model.onnx").compile(threads=2)
 outputs = model.run({"x": array})
 """
 
+from collections.abc import Callable
 from typing import Literal
 
 from gearshift import _native
@@ -11,7 +12,7 @@ from gearshift._builder import Builder, Value
 from gearshift._graph import Graph, Model, load
 from gearshift._info import NodeInfo, NodePlacement, UnsupportedOp, ValueInfo
 from gearshift._layouts import convert_layout, storage_shape
-from gearshift._native import DeviceTensor, Error
+from gearshift._native import DeviceTensor, Error, WorkerPool
 
 __all__ = [
     "Builder",
@@ -24,9 +25,11 @@ __all__ = [
     "UnsupportedOp",
     "Value",
     "ValueInfo",
+    "WorkerPool",
     "convert_layout",
     "instruction_set",
     "load",
+    "set_log_callback",
     "set_log_level",
     "storage_shape",
 ]
@@ -41,5 +44,14 @@ def instruction_set() -> str:
 def set_log_level(
     level: Literal["debug", "info", "warning", "error", "off"],
 ) -> None:
-    """Sets the least severe messages that go to stderr."""
+    """Sets the least severe messages that are logged."""
     _native.set_log_level(level)
+
+
+def set_log_callback(callback: Callable[[str, str], object] | None) -> None:
+    """Has `callback(level, message)` get the messages in place of stderr.
+
+    It may be called on any thread, and must not call Gearshift. None restores
+    stderr.
+    """
+    _native.set_log_callback(callback)

@@ -101,6 +101,7 @@ class Graph:
         device: str = "cpu",
         *,
         threads: int = 0,
+        pool: _native.WorkerPool | None = None,
         precision: str = "fp32",
         winograd: bool = True,
         disabled_passes: Iterable[str] = (),
@@ -115,6 +116,7 @@ class Graph:
             device: "cpu", "cuda", "cuda:N", or "auto" for a GPU if one is
                 at hand.
             threads: 0 means one for each core that the process may use.
+            pool: threads shared with other models, in place of `threads`.
             precision: the arithmetic used for float32 values.
             winograd: whether convolutions may use Winograd's algorithm,
                 which rounds differently.
@@ -140,6 +142,7 @@ class Graph:
             "" if parallel is None else parallel,
             dict(pin_nodes or {}),
             dict(pin_ops or {}),
+            pool,
         )
         for note in model.notes:
             warnings.warn(note, RuntimeWarning, stacklevel=2)

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -46,6 +46,15 @@ class DeviceTensor:
     ) -> Any: ...
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
+class WorkerPool:
+    """Threads that several models share."""
+
+    def __init__(self, threads: int = 0) -> None:
+        """`threads` counts the one that calls `run`. 0 is one for each core."""
+
+    @property
+    def threads(self) -> int: ...
+
 class Model:
     def __init__(
         self,
@@ -59,12 +68,16 @@ class Model:
         parallel: str,
         pin_nodes: dict[str, str],
         pin_ops: dict[str, str],
+        pool: WorkerPool | None,
         /,
     ) -> None: ...
     def run(
         self,
         inputs: Mapping[str, Any],
         *,
+        timeout: float | None = None,
+        cancelled: Callable[[], object] | None = None,
+        memory_limit: int | None = None,
         stream: Any = None,
         outputs_on_device: bool = False,
     ) -> dict[str, Any]:
@@ -73,6 +86,10 @@ class Model:
         A tensor is a NumPy array, or on the way in any DLPack tensor. A
         sequence is a list, and an empty optional is None. An input with a
         default may be left out.
+
+        The run ends with an Error after `timeout` seconds, once `cancelled()`
+        is true, or before its tensors would take more than `memory_limit`
+        bytes. Ctrl-C ends it too. The model is still good afterwards.
 
         A model on a GPU takes DLPack tensors that are there without a copy.
         With `outputs_on_device` it gives DeviceTensors. With a `stream`, a
@@ -133,3 +150,6 @@ def converted_shape(
 ) -> tuple[int, ...]: ...
 def instruction_set() -> str: ...
 def set_log_level(level: str, /) -> None: ...
+def set_log_callback(
+    callback: Callable[[str, str], object] | None, /
+) -> None: ...

@@ -207,6 +207,29 @@ TEST(FailureTest, AllRanksHearOfOneThatFailsAndCanRunAgain) {
   });
 }
 
+TEST(FailureTest, AllRanksHearOfOneThatIsCancelledAtAnyStep) {
+  const Graph graph = WithRandomWeights(R"(
+      x: f32[4,256]; a = MatMul(x, f32[256,512] {...}); b = Relu(a)
+      c = MatMul(b, f32[512,256] {...}); y = Softmax(c))");
+  const Data inputs = ir::RandomInputs(graph);
+  OnRanks(2, [&](Group& group) {
+    ASSERT_OK_AND_ASSIGN(
+        const auto model,
+        Model::Compile(graph, Policy::kModel, {.threads = 1}, group));
+    engine::Session session(model->part());
+    int stops = 0;
+    for (absl::Status status = absl::CancelledError(); !status.ok(); ++stops) {
+      ASSERT_THAT(status, testing::Truly(absl::IsCancelled));
+      int asked = 0;
+      const auto cancelled = [&] {
+        return group.rank().index == 1 && asked++ == stops;
+      };
+      status = model->Run(session, inputs, {.cancelled = cancelled}).status();
+    }
+    EXPECT_GT(stops, 5);
+  });
+}
+
 TEST(FailureTest, RanksMustHoldTheSameModel) {
   const auto scaled = [](int64_t last) {
     std::vector<float> weights(4096);

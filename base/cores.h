@@ -1,0 +1,17 @@
+#ifndef GEARSHIFT_BASE_CORES_H_
+#define GEARSHIFT_BASE_CORES_H_
+
+#include <string>
+
+namespace ge {
+
+// The cores that this process may use, by its affinity mask and cgroup quota.
+int AvailableCores();
+
+// The tightest CPU quota on this process's cgroup and its ancestors, in cores
+// and rounded up, or INT_MAX. `root` holds proc/ and sys/.
+int CgroupQuota(const std::string& root = "");
+
+}  // namespace ge
+
+#endif  // GEARSHIFT_BASE_CORES_H_

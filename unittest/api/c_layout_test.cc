@@ -1,0 +1,99 @@
+// Compiled programs rely on these numbers. Add to them; never change one.
+#include <gtest/gtest.h>
+
+#include <cstddef>
+#include <vector>
+
+#include "gearshift/c_api.h"
+
+namespace {
+
+using Offsets = std::vector<size_t>;
+
+TEST(CLayoutTest, StructsThatCallersPutInArraysKeepTheirSize) {
+  EXPECT_EQ((Offsets{sizeof(GsShape), sizeof(GsPin), sizeof(GsInput),
+                     sizeof(GsInputShape), sizeof(GsAttribute)}),
+            (Offsets{264, 24, 16, 272, 32}));
+}
+
+TEST(CLayoutTest, TensorDesc) {
+  using T = GsTensorDesc;
+  EXPECT_EQ(
+      (Offsets{offsetof(T, dtype), offsetof(T, format), offsetof(T, shape),
+               offsetof(T, has_origin), offsetof(T, origin_format),
+               offsetof(T, origin_shape), offsetof(T, size)}),
+      (Offsets{8, 12, 16, 280, 284, 288, 552}));
+}
+
+TEST(CLayoutTest, CompileOptions) {
+  using T = GsCompileOptions;
+  EXPECT_EQ(
+      (Offsets{offsetof(T, device), offsetof(T, precision),
+               offsetof(T, threads), offsetof(T, winograd),
+               offsetof(T, disabled_passes), offsetof(T, disabled_pass_count),
+               offsetof(T, fetch), offsetof(T, fetch_count),
+               offsetof(T, parallel), offsetof(T, pins), offsetof(T, pin_count),
+               offsetof(T, pool)}),
+      (Offsets{8, 16, 24, 28, 32, 40, 48, 56, 64, 72, 80, 88}));
+}
+
+TEST(CLayoutTest, RunOptions) {
+  using T = GsRunOptions;
+  EXPECT_EQ((Offsets{offsetof(T, stream), offsetof(T, outputs_on_device),
+                     offsetof(T, timeout_seconds), offsetof(T, cancelled),
+                     offsetof(T, cancel_context), offsetof(T, memory_limit)}),
+            (Offsets{8, 16, 24, 32, 40, 48}));
+}
+
+TEST(CLayoutTest, ValueInfo) {
+  using T = GsValueInfo;
+  EXPECT_EQ((Offsets{offsetof(T, name), offsetof(T, desc),
+                     offsetof(T, dim_names), offsetof(T, is_sequence),
+                     offsetof(T, is_optional), offsetof(T, has_default)}),
+            (Offsets{0, 8, 16, 24, 28, 32}));
+}
+
+TEST(CLayoutTest, Signature) {
+  using T = GsSignature;
+  EXPECT_EQ((Offsets{offsetof(T, input_count), offsetof(T, inputs),
+                     offsetof(T, output_count), offsetof(T, outputs)}),
+            (Offsets{0, 8, 16, 24}));
+}
+
+TEST(CLayoutTest, NodeInfo) {
+  using T = GsNodeInfo;
+  EXPECT_EQ(
+      (Offsets{offsetof(T, name), offsetof(T, op), offsetof(T, signature)}),
+      (Offsets{0, 8, 16}));
+}
+
+TEST(CLayoutTest, UnsupportedOp) {
+  using T = GsUnsupportedOp;
+  EXPECT_EQ((Offsets{offsetof(T, op), offsetof(T, reason), offsetof(T, count)}),
+            (Offsets{0, 8, 16}));
+}
+
+TEST(CLayoutTest, GraphInfo) {
+  using T = GsGraphInfo;
+  EXPECT_EQ((Offsets{offsetof(T, signature), offsetof(T, node_count),
+                     offsetof(T, nodes), offsetof(T, unsupported_count),
+                     offsetof(T, unsupported)}),
+            (Offsets{0, 8, 16, 24, 32}));
+}
+
+TEST(CLayoutTest, NodePlacement) {
+  using T = GsNodePlacement;
+  EXPECT_EQ((Offsets{offsetof(T, node), offsetof(T, op), offsetof(T, device),
+                     offsetof(T, reason), offsetof(T, source_count),
+                     offsetof(T, sources)}),
+            (Offsets{0, 8, 16, 24, 32, 40}));
+}
+
+TEST(CLayoutTest, Placement) {
+  using T = GsPlacement;
+  EXPECT_EQ((Offsets{offsetof(T, node_count), offsetof(T, nodes),
+                     offsetof(T, note_count), offsetof(T, notes)}),
+            (Offsets{0, 8, 16, 24}));
+}
+
+}  // namespace

@@ -1,0 +1,17 @@
+fuzz_targets = files(
+  '../../api/cli/output.cc',
+  '../../api/cli/progress.cc',
+  '../../api/cli/sample_inputs.cc',
+  'targets.cc',
+)
+suites += {'fuzz': fuzz_targets + files('findings_test.cc')}
+
+# ./dev fuzz builds it, with Clang.
+executable(
+  'fuzzer',
+  fuzz_targets,
+  'fuzzer.cc',
+  dependencies: api_dep,
+  link_args: '-fsanitize=fuzzer',
+  build_by_default: false,
+)

@@ -1,0 +1,131 @@
+"""Small files that stand for vast models, and a model that is vast."""
+
+import os
+import resource
+
+import gearshift
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+from onnx_testing import parse
+
+GIB = 1 << 30
+
+
+def cap():
+    # A sanitizer reserves terabytes of addresses.
+    if "GEARSHIFT_SANITIZED" not in os.environ:
+        resource.setrlimit(resource.RLIMIT_AS, (6 * GIB, 6 * GIB))
+        resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+
+
+@pytest.fixture
+def capped(cli, tmp_path):
+    """Compiles a model under a cap on memory and time; gives the messages."""
+
+    def run(model, status=1):
+        text = isinstance(model, str)
+        path = tmp_path / "model"
+        path.write_bytes(model.encode() if text else model.SerializeToString())
+        assert path.stat().st_size < 1 << 20
+        options = {"status": status, "preexec_fn": cap}
+        return cli("explain", path, "--threads", 1, **options).stderr
+
+    return run
+
+
+def nested(levels):
+    text = "x: f32[2]; y = Neg(x)"
+    for _ in range(levels):
+        text = f"x: f32[2]; y = Fused(x, body={{{text}}})"
+    return text
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        pytest.param(f"x: f32{[1] * 33}; y = Neg(x)", "32", id="rank"),
+        pytest.param(nested(5000), "32", id="nesting"),
+        pytest.param("x: f32[2097152,1048576]; return x", "2^40", id="size"),
+        pytest.param(
+            "y = f32[1000000000] {1}; return y", "together", id="fill"
+        ),
+    ],
+)
+def test_text_past_a_limit_is_refused(capped, text, cause):
+    assert cause in capped(text)
+
+
+def doubling_functions(leaf):
+    """2^24 calls of a function whose body is `leaf`."""
+    header = '<domain: "local", opset_import: ["": 17, "local": 1]>'
+    functions = [f"{header} f0 (x) => (y) {{ {leaf} }}"] + [
+        f"{header} f{i + 1} (x) => (y) {{ t=local.f{i}(x) y=local.f{i}(t) }}"
+        for i in range(24)
+    ]
+    graph = "g (float[1] x) => (float[1] y) { y = local.f24(x) }"
+    return parse(" ".join([graph, *functions]))
+
+
+@pytest.mark.parametrize("floats", [1, 100_000])
+def test_functions_cannot_expand_without_bound(capped, floats):
+    values = ",".join(["1.0"] * floats)
+    leaf = f"c = Constant<value_floats = [{values}]>() y = Identity(x)"
+    assert "expands to too many nodes" in capped(doubling_functions(leaf))
+
+
+def test_sparse_tensors_share_one_limit(capped):
+    model = parse("g (float[1] x) => (float[1] y) { y = Neg(x) }")
+    for i in range(1000):
+        values = helper.make_tensor(f"s{i}", TensorProto.FLOAT, [1], [1])
+        indices = helper.make_tensor("", TensorProto.INT64, [1], [0])
+        model.graph.sparse_initializer.append(
+            helper.make_sparse_tensor(values, indices, [GIB // 16])
+        )
+    assert "the limit is 1 GiB" in capped(model)
+
+
+def test_folding_leaves_a_vast_constant_to_the_run(capped):
+    assert not capped("y = Expand(f32[] {1}, [1000000,1000000])", status=0)
+
+
+def test_subgraphs_share_one_bound_on_folding(capped):
+    # Folding one such body takes a quarter of all that is allowed.
+    body = """{
+      a = Expand(f32[] {1}, [500,500]); b = MatMul(a, a); c = MatMul(b, a)
+      y = ReduceSum(c, axes=[0,1])}"""
+    branches = f"If(c, then_body={body}, else_body={body})"
+    nodes = [f"y{i} = {branches}" for i in range(1000)]
+    outputs = ", ".join(f"y{i}" for i in range(1000))
+    text = "\n".join(["c: bool[]", *nodes, f"return {outputs}"])
+    assert not capped(text, status=0)
+
+
+def test_a_model_over_2_gib_converts_loads_and_runs(cli, tmp_path):
+    rows, columns = 16384, 33000
+    # All but two of the weights are a hole in the file.
+    with (tmp_path / "w.bin").open("wb") as file:
+        file.write(np.float32(3).tobytes())
+        file.seek((rows * columns - 1) * 4)
+        file.write(np.float32(5).tobytes())
+    model = parse(
+        f"g (float[1,{rows}] x) => (float[1,n] y) {{ y = MatMul(x, w) }}"
+    )
+    weight = model.graph.initializer.add(
+        name="w",
+        data_type=TensorProto.FLOAT,
+        dims=[rows, columns],
+        data_location=TensorProto.EXTERNAL,
+    )
+    weight.external_data.add(key="location", value="w.bin")
+    onnx.save(model, tmp_path / "large.onnx")
+    converted = tmp_path / "large.ge"
+    try:
+        cli("convert", tmp_path / "large.onnx", "-o", converted)
+        assert converted.stat().st_size > 2 * GIB
+        x = np.arange(1, rows + 1, dtype=np.float32)[None]
+        y = gearshift.load(converted).compile().run({"x": x})["y"][0]
+    finally:
+        converted.unlink(missing_ok=True)
+    assert (y[0], y[-1], np.count_nonzero(y)) == (3, 5 * rows, 2)
