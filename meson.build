@@ -140,7 +140,8 @@ import('pkgconfig').generate(
   name: 'gearshift',
   description: 'An embeddable graph engine and IR toolkit',
   libraries: ['-L${libdir}', '-lgearshift'],
-  subdirs: ['.', 'gearshift'],
+  # The tensor classes are included by GraphEngine's paths: "graph/tensor.h".
+  subdirs: ['.', 'gearshift/compat'],
 )
 
 configure_file(

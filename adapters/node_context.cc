@@ -25,6 +25,14 @@ bool IsSmall(const ir::ValueType& type) {
   return type.is_tensor() && count >= 0 && count <= kMaxKnownElements;
 }
 
+// Whether attributes can make it slow, however small its tensors are.
+bool HasWindow(const ir::Op& op) {
+  static constexpr auto kOps = std::to_array<std::string_view>(
+      {"AveragePool", "Conv", "ConvTranspose", "IntegerConv", "MaxPool",
+       "MaxPoolIndices", "Resize", "RoiAlign", "RoiPool"});
+  return std::ranges::count(kOps, op.name()) > 0;
+}
+
 // `budget` is the number of nodes that may still be evaluated.
 std::optional<GeTensor> Fold(const ir::Value& value, int& budget) {
   if (!IsSmall(value.type)) return std::nullopt;
@@ -40,7 +48,8 @@ std::optional<GeTensor> Fold(const ir::Value& value, int& budget) {
   const ir::Node* node = value.producer();
   if (node == nullptr || --budget < 0) return std::nullopt;
   const ir::OpTraits& traits = node->op().traits();
-  if (traits.random || traits.data_dependent) return std::nullopt;
+  if (traits.random || traits.data_dependent || HasWindow(node->op()))
+    return std::nullopt;
   ir::Data arguments(node->operands().size());
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (node->operand(i) == nullptr) continue;

@@ -1,11 +1,12 @@
 #include "base/interruption.h"
 
-#include <cmath>
+#include <limits>
 #include <utility>
 
 namespace ge {
 namespace {
 
+constexpr double kNoTimeout = std::numeric_limits<double>::max();
 constexpr int64_t kWorkBetweenChecks = 1 << 20;
 
 thread_local Interruption* innermost = nullptr;
@@ -17,7 +18,7 @@ Interruption::Interruption(double timeout_seconds,
     : timeout_seconds_(timeout_seconds),
       cancelled_(cancelled),
       outer_(std::exchange(innermost, this)) {
-  if (timeout_seconds_ != INFINITY) start_ = Clock::now();
+  if (timeout_seconds_ < kNoTimeout) start_ = Clock::now();
 }
 
 Interruption::~Interruption() { innermost = outer_; }
@@ -42,7 +43,7 @@ absl::Status Interruption::Ask() const {
   if (cancelled_ && cancelled_()) {
     return absl::CancelledError("the run was cancelled");
   }
-  if (timeout_seconds_ == INFINITY) return absl::OkStatus();
+  if (timeout_seconds_ >= kNoTimeout) return absl::OkStatus();
   const std::chrono::duration<double> elapsed = Clock::now() - start_;
   if (elapsed.count() < timeout_seconds_) return absl::OkStatus();
   return absl::DeadlineExceededError(

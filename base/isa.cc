@@ -49,7 +49,7 @@ std::vector<Isa> SupportedIsas(std::string_view cap) {
     }
   }
   if (!cap.empty()) {
-    Log(LogLevel::kWarning,
+    Log(Severity::kWarning,
         StrCat("GEARSHIFT_MAX_ISA=", Quoted(cap),
                " is ignored; expected one of ", StrJoin(kAllIsas, ", ")));
   }

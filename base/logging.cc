@@ -19,8 +19,8 @@ namespace ge {
 namespace {
 
 // spdlog's levels are ours with trace in front and critical before off.
-spdlog::level::level_enum ToSpdlog(LogLevel level) {
-  if (level == LogLevel::kOff) return spdlog::level::off;
+spdlog::level::level_enum ToSpdlog(Severity level) {
+  if (level == Severity::kOff) return spdlog::level::off;
   return static_cast<spdlog::level::level_enum>(static_cast<int>(level) + 1);
 }
 
@@ -33,7 +33,7 @@ class RedirectableSink : public spdlog::sinks::base_sink<ProcessMutex> {
 
  private:
   void sink_it_(const spdlog::details::log_msg& message) override {
-    const auto level = static_cast<LogLevel>(message.level - 1);
+    const auto level = static_cast<Severity>(message.level - 1);
     const std::string_view text(message.payload.data(), message.payload.size());
     if (target_) return target_(level, text);
     const std::string line = FormatLogMessage(level, text) + "\n";
@@ -62,18 +62,18 @@ Logger& TheLogger() {
 
 }  // namespace
 
-void Log(LogLevel level, std::string_view message) {
+void Log(Severity level, std::string_view message) {
   TheLogger().logger.log(ToSpdlog(level),
                          spdlog::string_view_t(message.data(), message.size()));
 }
 
-std::string FormatLogMessage(LogLevel level, std::string_view message) {
+std::string FormatLogMessage(Severity level, std::string_view message) {
   const auto name = spdlog::level::to_string_view(ToSpdlog(level));
   return StrCat("gearshift: ", std::string_view(name.data(), name.size()), ": ",
                 message);
 }
 
-void SetLogLevel(LogLevel level) {
+void SetLogLevel(Severity level) {
   TheLogger().logger.set_level(ToSpdlog(level));
 }
 

@@ -7,18 +7,18 @@
 
 namespace ge {
 
-enum class LogLevel { kDebug, kInfo, kWarning, kError, kOff };
+enum class Severity { kDebug, kInfo, kWarning, kError, kOff };
 
 // Messages go to stderr or to the sink, from any thread. The level starts as
 // GEARSHIFT_LOG (debug, info, warning, error) says, and otherwise is kOff.
-void Log(LogLevel level, std::string_view message);
-void SetLogLevel(LogLevel level);
+void Log(Severity level, std::string_view message);
+void SetLogLevel(Severity level);
 
 // "gearshift: warning: ...", as it goes to stderr.
-std::string FormatLogMessage(LogLevel level, std::string_view message);
+std::string FormatLogMessage(Severity level, std::string_view message);
 
 // An empty sink means stderr.
-using LogSink = std::function<void(LogLevel, std::string_view)>;
+using LogSink = std::function<void(Severity, std::string_view)>;
 void SetLogSink(LogSink sink);
 
 }  // namespace ge

@@ -14,6 +14,7 @@
 #include <memory>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
@@ -54,6 +55,17 @@ void Futex(std::atomic<uint32_t>& word, int operation, uint32_t value) {
   syscall(SYS_futex, &word, operation, value, nullptr, nullptr, 0);
 }
 
+// A worker that a pinned thread has started would share that thread's core for
+// good, so it takes the cores of the process instead.
+void MakeRoomFor(size_t threads) {
+  cpu_set_t mask;
+  if (sched_getaffinity(0, sizeof(mask), &mask) == 0 &&
+      std::cmp_less(CPU_COUNT(&mask), threads) &&
+      sched_getaffinity(getpid(), sizeof(mask), &mask) == 0) {
+    sched_setaffinity(0, sizeof(mask), &mask);
+  }
+}
+
 // Threads that start in its lifetime leave signals to the host program's.
 class SignalsBlocked {
  public:
@@ -62,7 +74,8 @@ class SignalsBlocked {
     sigfillset(&blocked);
     // A fault must still reach the host's crash handler, and a profiler's
     // sample the thread that is at work.
-    for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) {
+    for (const int own :
+         {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGTRAP, SIGPROF}) {
       sigdelset(&blocked, own);
     }
     pthread_sigmask(SIG_BLOCK, &blocked, &before_);
@@ -126,6 +139,7 @@ class ThreadPool::Workers {
   }
 
   void Serve(int worker) {
+    MakeRoomFor(shares_.size());
     pthread_setname_np(pthread_self(), "gearshift");
     for (uint32_t seen = 0;;) {
       if (!SpinUntil([&] { return loop_number_ != seen; })) {

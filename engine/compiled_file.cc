@@ -1,6 +1,7 @@
 #include "engine/compiled_file.h"
 
 #include <cstdlib>
+#include <new>
 #include <utility>
 
 #include "base/logging.h"
@@ -84,13 +85,17 @@ std::optional<ir::Graph> UseStoredCompilation(const ir::Graph& source,
           : Unimplemented("the file is for ", *target, ", not for ",
                           TargetOf(options));
   if (!stored.ok()) {
-    Log(LogLevel::kWarning,
+    Log(Severity::kWarning,
         StrCat("compiling afresh: ", stored.status().message()));
     return std::nullopt;
   }
   // Checksums take most of the time. Kernels report one that does not match.
   context.pool.For(std::ssize(stored->packed), [&](int64_t i, int /*worker*/) {
-    stored->packed[i].packed->tensor().IgnoreError();
+    try {
+      stored->packed[i].packed->tensor().IgnoreError();
+    } catch (const std::bad_alloc&) {
+      return;  // A task must not throw. The kernel will ask again.
+    }
   });
   for (const ir::PackedWeight& packed : stored->packed)
     context.weights.Add(packed);

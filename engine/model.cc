@@ -3,7 +3,6 @@
 #include <memory>
 #include <string>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "base/limits.h"
@@ -13,33 +12,12 @@
 #include "engine/placement/device_ops.h"
 #include "engine/placement/placement.h"
 #include "engine/program.h"
-#include "ir/ops/structural.h"
+#include "ir/passes/bounds.h"
 #include "ir/unsupported.h"
 #include "ir/verifier.h"
 
 namespace ge::engine {
 namespace {
-
-// Compiling may take this much, and this multiple of the weights: the padding
-// of the narrowest one. So a small file cannot fill all memory.
-constexpr int64_t kBaseMemoryLimit = int64_t{4} << 30;
-constexpr int64_t kMaxWeightGrowth = 64;
-
-// Counts the weights that are in the model's files.
-int64_t WeightBytes(const ir::Graph& graph) {
-  int64_t bytes = 0;
-  for (const ir::Value* value : graph.constants()) {
-    if (value->constant()->has_data()) bytes += StoredBytes(value->type);
-  }
-  for (const ir::Node& node : graph.nodes()) {
-    if (!node.op().traits().data_dependent && !node.Is<ir::Fused>()) continue;
-    for (const ir::Attribute& attribute : node.op().attributes()) {
-      const auto* body = std::get_if<ir::GraphPtr>(&attribute.value);
-      if (body != nullptr && *body) bytes += WeightBytes(**body);
-    }
-  }
-  return bytes;
-}
 
 absl::Status CheckOptions(const CompileOptions& options) {
   const std::string& precision = options.precision;
@@ -90,8 +68,8 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
   GE_RETURN_IF_ERROR(CheckSupported(graph));
   GE_RETURN_IF_ERROR(Verify(graph));
 
-  const MemoryLimit limit(
-      kBaseMemoryLimit + kMaxWeightGrowth * WeightBytes(graph), "compiling");
+  const auto bounds = ir::CompileBounds::Of(graph);
+  const MemoryLimit limit(bounds.memory_bytes, "compiling");
   std::shared_ptr<Model> model(new Model);
   GE_ASSIGN_OR_RETURN(model->placement_, Placement::Open(graph, options));
   GE_ASSIGN_OR_RETURN(const DataType precision,
@@ -104,11 +82,12 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
                            .isa = options.isa,
                            .pool = *model->pool_,
                            .winograd = options.winograd,
-                           .precision = precision};
+                           .precision = precision,
+                           .folding_budget = bounds.folding_work};
   GE_ASSIGN_OR_RETURN(model->program_, Program::Compile(graph, options, context,
                                                         *model->placement_));
   if (options.after_packing) options.after_packing(context.weights);
-  for (const std::string& note : model->notes()) Log(LogLevel::kWarning, note);
+  for (const std::string& note : model->notes()) Log(Severity::kWarning, note);
   return model;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/interruption.h"
+#include "base/memory_limit.h"
 #include "engine/weight_cache.h"
 #include "ir/evaluate.h"
 #include "ir/ops/structural.h"
@@ -91,6 +92,11 @@ absl::Status Plan::BindStep(const Stage::Step& step, const Kernels& kernels) {
   if (!step.while_planning) {
     Launch launch = {.run = [](const Frame&) { return absl::OkStatus(); }};
     if (has_work) {
+      // Binding may make tables as long as a result that could never be made.
+      if (node.op().traits().kind != ir::OpKind::kView) {
+        GE_RETURN_IF_ERROR(located(
+            MemoryLimit::Reserve(StoredBytes(results->front())).status()));
+      }
       absl::StatusOr<Launch> bound =
           kernels[node.id()]->Bind(operands, *results);
       if (!bound.ok()) return located(bound.status());

@@ -1,6 +1,7 @@
 #include "graph/constant.h"
 
 #include <mutex>
+#include <new>
 #include <utility>
 
 #include "base/memory_limit.h"
@@ -33,9 +34,12 @@ Constant::Constant(GeTensorDesc desc, Loader loader)
 
 const absl::StatusOr<GeTensor>& Constant::tensor() const {
   std::call_once(loaded_, [this] {
-    // The result is kept for good, so it must not depend on who asks first.
+    // The result is kept for good, so it must not depend on who asks first,
+    // or on the memory of that moment. After a throw, the next call tries
+    // again.
     const MemoryLimit none(0, "");
     tensor_ = Load(desc_, loader_);
+    if (absl::IsResourceExhausted(tensor_.status())) throw std::bad_alloc();
   });
   return tensor_;
 }

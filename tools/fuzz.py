@@ -27,7 +27,7 @@ def _make_seeds() -> None:
     if done.exists():
         return
     build.configure_everything()
-    build.compile_targets("python-package", "gearshift")
+    build.compile_targets()
     chosen = f"({_SEED_TESTS}) and not samples and not backend and not damage"
     if run_pytest("unittest/python", "-k", chosen, f"--seeds={_FOLDER}")[
         "failed"

@@ -345,6 +345,7 @@ absl::StatusOr<Values> Scope::Call(const wire::FunctionProto& function,
                            " outputs, got ", node.inputs.size(), " and ",
                            node.outputs.size());
   }
+  GE_RETURN_IF_ERROR(model_.budget.Spend(0, function.ByteSizeLong()));
   Frame frame = {function.opset_import()};
   Scope scope(model_, frame, graph_, depth_ + 1);
   // The first of a name counts, so the defaults go last.
@@ -393,6 +394,7 @@ absl::Status Scope::ReadAttribute(const wire::AttributeProto& proto,
           "a function cannot use a graph that it was given "
           "inside another graph");
     }
+    GE_RETURN_IF_ERROR(model_.budget.Spend(0, BytesOf(value)));
     node.attributes.emplace_back(proto.name(), value);
     break;
   }
@@ -461,7 +463,7 @@ absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
   }
   for (const wire::OperatorSetIdProto& opset : proto.opset_import()) {
     if (PlainDomain(opset.domain()).empty() && opset.version() > kNewestOpset) {
-      Log(LogLevel::kWarning,
+      Log(Severity::kWarning,
           StrCat("the model's opset ", opset.version(), " is read as opset ",
                  kNewestOpset, ", the newest that is known"));
     }

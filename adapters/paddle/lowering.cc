@@ -1,9 +1,7 @@
 #include "adapters/paddle/lowering.h"
 
 #include <algorithm>
-#include <ranges>
 #include <set>
-#include <span>
 #include <utility>
 #include <variant>
 
@@ -24,11 +22,8 @@ size_t BytesOf(const Operation& op) {
         bytes += sizeof(void*) + name.size();
     }
   }
-  const auto add = [&](const auto& value) {
-    if constexpr (std::ranges::range<decltype(value)>)
-      bytes += std::span(value).size_bytes();
-  };
-  for (const auto& attribute : op.attributes) std::visit(add, attribute.second);
+  for (const auto& [name, value] : op.attributes)
+    bytes += name.size() + ge::BytesOf(value);
   return bytes;
 }
 

@@ -35,6 +35,7 @@ constexpr std::array kOnnxTypes = {
 // clang-format on
 
 constexpr int32_t kExternalLocation = 1;
+constexpr int64_t kMaxSharing = 4;
 
 template <typename T>
 std::string_view FieldBytes(const google::protobuf::RepeatedField<T>& field) {
@@ -274,7 +275,16 @@ absl::StatusOr<FileBytes> OnnxTensorReader::ExternalBytes(
   }
   GE_ASSIGN_OR_RETURN(const auto file, external_.Open(location));
   auto part = PartOf(file, offset, length != 0 ? length : needed);
-  if (part.ok()) return part;
+  if (part.ok()) {
+    // Tensors may share bytes, but each can need a copy of its own.
+    if (counted_.insert(file.get()).second)
+      spare_external_bytes_ += kMaxSharing * std::ssize(file->bytes());
+    if (counted_.insert(&proto).second)
+      spare_external_bytes_ -= std::ssize(part->bytes);
+    if (spare_external_bytes_ >= -kMaxExpandedBytes) return part;
+    return ResourceExhausted("too many tensors share the external data ",
+                             Quoted(location));
+  }
   return WithContext(part.status(), StrCat("external data ", Quoted(location)));
 }
 

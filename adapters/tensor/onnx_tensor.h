@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -61,6 +62,8 @@ class OnnxTensorReader {
   std::shared_ptr<const MappedFile> file_;
   ExternalFiles external_;
   int64_t densified_bytes_ = 0;
+  int64_t spare_external_bytes_ = 0;
+  std::set<const void*> counted_;  // The files and protos that are in that.
 };
 
 // Sets the name, shape, type and raw_data of `proto`.

@@ -13,11 +13,11 @@ const char* GsVersion() { return ge::Version(); }
 const char* GsInstructionSet() { return ge::InstructionSet(); }
 
 GsStatus* GsSetLogLevel(GsLogLevel level) {
-  return Call([&] { return FromPublic(ge::SetLogLevel(ge::Severity{level})); });
+  return Call([&] { return FromPublic(ge::SetLogLevel(ge::LogLevel{level})); });
 }
 
 GsStatus* GsSetLogCallback(GsLogCallback callback, void* context) {
-  const auto forward = [=](ge::Severity level, std::string_view message) {
+  const auto forward = [=](ge::LogLevel level, std::string_view message) {
     callback(context, static_cast<GsLogLevel>(level),
              std::string(message).c_str());
   };

@@ -141,9 +141,9 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   if (std::getenv("GEARSHIFT_LOG") == nullptr) {
-    ge::SetLogLevel(ge::LogLevel::kWarning);
+    ge::SetLogLevel(ge::Severity::kWarning);
   }
-  ge::SetLogSink([](ge::LogLevel level, std::string_view message) {
+  ge::SetLogSink([](ge::Severity level, std::string_view message) {
     ge::cli::Note(ge::FormatLogMessage(level, message));
   });
   absl::Status status =

@@ -8,20 +8,20 @@
 
 namespace ge::inline v1 {
 
-static_assert(static_cast<int>(Severity::kOff) ==
-              static_cast<int>(LogLevel::kOff));
+static_assert(static_cast<int>(LogLevel::kOff) ==
+              static_cast<int>(Severity::kOff));
 
 const char* Version() { return GEARSHIFT_VERSION; }
 
 // The names are literals, so they end in a null.
 const char* InstructionSet() { return ToString(DefaultIsa()).data(); }
 
-Status SetLogLevel(Severity level) {
+Status SetLogLevel(LogLevel level) {
   return api::AtBorder([&] {
-    if (level < Severity::kDebug || level > Severity::kOff) {
+    if (level < LogLevel::kDebug || level > LogLevel::kOff) {
       return InvalidArgument("unknown log level ", static_cast<int>(level));
     }
-    ge::SetLogLevel(static_cast<LogLevel>(level));
+    ge::SetLogLevel(static_cast<Severity>(level));
     return absl::OkStatus();
   });
 }
@@ -30,9 +30,9 @@ Status SetLogCallback(LogCallback callback) {
   return api::AtBorder([&] {
     LogSink sink;
     if (callback) {
-      sink = [callback = std::move(callback)](LogLevel level,
+      sink = [callback = std::move(callback)](Severity level,
                                               std::string_view message) {
-        callback(static_cast<Severity>(level), message);
+        callback(static_cast<LogLevel>(level), message);
       };
     }
     SetLogSink(std::move(sink));

@@ -98,6 +98,8 @@ Result<Model> Graph::Compile(const CompileOptions& options) const {
 Status Graph::SaveCompiled(const std::string& path,
                            const CompileOptions& options) const {
   return AtBorder([&] {
+    if (!options.parallel.empty())
+      return InvalidArgument("a parallel model cannot be saved compiled");
     engine::CompileOptions settings = ToSettings(options);
     if (options.pool) settings.pool = options.pool->impl_;
     const auto kernels = ext::UseRegisteredKernels(settings);

@@ -38,14 +38,15 @@ void Save(const GraphHandle& self, const nb::bytes& path) {
 
 void SaveCompiled(const GraphHandle& self, const nb::bytes& path,
                   nb::handle precision, bool winograd,
-                  nb::handle disabled_passes) {
+                  nb::handle disabled_passes, nb::handle fetch) {
   const std::string name = ReadPath(path);
   const engine::CompileOptions options = {
       .precision = ReadString(precision),
       .disabled_passes = ReadStrings(disabled_passes),
       .winograd = winograd};
+  const std::vector<std::string> fetched = ReadStrings(fetch);
   Unwrap(WithoutGil(
-      [&] { return api::SaveCompiled(*self.graph, options, {}, name); }));
+      [&] { return api::SaveCompiled(*self.graph, options, fetched, name); }));
 }
 
 GraphHandle Optimize(const GraphHandle& self, nb::handle passes) {

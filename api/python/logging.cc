@@ -23,11 +23,11 @@ void SetLevel(nb::handle level) {
     Raise(InvalidArgument("expected one of the log levels ",
                           StrJoin(kLevels, ", "), ", got ", Quoted(name)));
   }
-  SetLogLevel(static_cast<LogLevel>(found - kLevels.begin()));
+  SetLogLevel(static_cast<Severity>(found - kLevels.begin()));
 }
 
 // On any thread, with or without the GIL.
-void Forward(LogLevel level, std::string_view message) {
+void Forward(Severity level, std::string_view message) {
   ParkAtExit([&] {
     const PyGILState_STATE gil = PyGILState_Ensure();
     PyObject* const callback = Py_NewRef(log_callback);

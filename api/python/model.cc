@@ -31,6 +31,14 @@ int ReadThreads(nb::handle threads) {
   return static_cast<int>(count);
 }
 
+int64_t ReadMemoryLimit(nb::handle limit) {
+  if (limit.is_none()) return 0;
+  const int64_t bytes = ReadInteger(limit);
+  if (bytes > 0) return bytes;
+  Raise(InvalidArgument("expected a positive memory limit, or None, got ",
+                        bytes));
+}
+
 // The native half of gearshift.Model. The GIL guards its members.
 class ModelRunner {
  public:
@@ -59,7 +67,7 @@ class ModelRunner {
         .outputs_on_device = outputs_on_device,
         .timeout_seconds = timeout.is_none() ? INFINITY : ReadNumber(timeout),
         .cancelled = [&watch] { return watch.ShouldStop(); },
-        .memory_limit = memory_limit.is_none() ? 0 : ReadInteger(memory_limit)};
+        .memory_limit = ReadMemoryLimit(memory_limit)};
     const ir::Data inputs =
         rank().index == 0 ? ReadInputs(feeds, stream) : ir::Data();
     absl::StatusOr<ir::Data> result =

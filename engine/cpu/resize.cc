@@ -70,6 +70,10 @@ struct ResizeKernel {
     const Extents out = StoredDims(results[0]);
     if (Product(in) == 0)
       return InvalidArgument("cannot resize an empty tensor");
+    for (const int axis : {2, 3}) {
+      GE_RETURN_IF_ERROR(
+          op.CheckScale({in[axis], out[axis], scales[axis].value_or(0)}));
+    }
     const int64_t lanes = LanesOf(isa);
     return Launch{[y = AxisTaps(op, scales[2], in[2], out[2], in[3] * lanes),
                    x = AxisTaps(op, scales[3], in[3], out[3], lanes),

@@ -311,7 +311,7 @@ absl::Status Binding::EnqueueOrReplay() {
     const absl::StatusOr<Recording> recording =
         queue_.stream().Record([&] { return EnqueueAll(); });
     if (!recording.ok()) {
-      Log(LogLevel::kWarning, StrCat("running without a CUDA graph: ",
+      Log(Severity::kWarning, StrCat("running without a CUDA graph: ",
                                      recording.status().message()));
       can_record_ = false;
       return EnqueueAll();

@@ -73,7 +73,7 @@ absl::StatusOr<std::string> KernelCache::Binary(
   std::filesystem::create_directories(folder_, ignored);
   const absl::Status written = WriteFile(path, Digest(binary) + binary);
   if (!written.ok()) {
-    Log(LogLevel::kWarning,
+    Log(Severity::kWarning,
         StrCat("a CUDA kernel is not cached: ", written.message()));
   }
   return binary;

@@ -98,7 +98,7 @@ absl::StatusOr<bool> TryLibrary(Problem problem, Step& step) {
     problem.epilogue = fused ? *epilogue : Epilogue();
     auto call = step.stream.Prepare(problem);
     if (absl::IsUnimplemented(call.status())) {
-      Log(LogLevel::kInfo,
+      Log(Severity::kInfo,
           StrCat(Describe(step.node), ": ", call.status().message()));
       continue;
     }

@@ -235,6 +235,7 @@ absl::Status WriteResize(Step& step) {
     const double scale = scales ? (*scales)[j] : 0;
     if (x.dims[axis] == 0)
       return InvalidArgument("cannot resize an empty axis");
+    GE_RETURN_IF_ERROR(op.CheckScale({x.dims[axis], y.dims[axis], scale}));
     samples[axis] = op.Samples({x.dims[axis], y.dims[axis], scale});
   }
   Extents starts;

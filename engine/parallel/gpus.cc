@@ -86,10 +86,10 @@ absl::StatusOr<std::string> ChooseDevice(const std::string& device,
   if (linked.ok() && !LinkedGpu()) linked = Connect(*gpu, group);
   if (linked.ok()) return StrCat(kNcclExecutor, ":", gpu->index);
   if (automatic) {
-    Log(LogLevel::kWarning, StrCat("running on the CPU: ", linked.message()));
+    Log(Severity::kWarning, StrCat("running on the CPU: ", linked.message()));
     return "cpu";
   }
-  Log(LogLevel::kWarning,
+  Log(Severity::kWarning,
       StrCat("collectives will pass through the host: ", linked.message()));
   return StrCat("cuda:",
                 gpu.ok() ? gpu->index : named.value_or(group.local_index()));

@@ -9,6 +9,7 @@
 
 #include "base/cores.h"
 #include "base/eviction.h"
+#include "base/fork.h"
 #include "base/strings.h"
 #include "engine/parallel/collective_kernels.h"
 #include "engine/parallel/gpus.h"
@@ -124,6 +125,14 @@ ir::Graph SignatureOf(const ir::Graph& graph) {
   return signature;
 }
 
+// The ranks belong to the process that first compiled for them.
+absl::Status CheckNotForked() {
+  static const int kOwner = ForkGeneration();
+  if (ForkGeneration() == kOwner) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "a parallel model cannot be used in a forked child of its rank");
+}
+
 }  // namespace
 
 absl::StatusOr<ir::Graph> Simplified(const ir::Graph& graph, ir::Policy policy,
@@ -149,6 +158,7 @@ absl::StatusOr<ir::Graph> Simplified(const ir::Graph& graph, ir::Policy policy,
 absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
     const ir::Graph& graph, ir::Policy policy,
     const engine::CompileOptions& options, Group& group) {
+  GE_RETURN_IF_ERROR(CheckNotForked());
   std::shared_ptr<Model> model(new Model(group));
   engine::CompileOptions own = options;
   GE_ASSIGN_OR_RETURN(own.device, ChooseDevice(options.device, group));
@@ -201,6 +211,7 @@ absl::Status Model::CompilePart(const ir::Graph& graph, ir::Policy policy,
 absl::StatusOr<ir::Data> Model::Run(engine::Session& session,
                                     ir::Arguments inputs,
                                     const engine::RunOptions& options) const {
+  GE_RETURN_IF_ERROR(CheckNotForked());
   const std::scoped_lock lock(group_.mutex());
   const InputDealer dealer = {group_, signature_, split_inputs_};
   absl::StatusOr<ir::Data> given = ir::Data();

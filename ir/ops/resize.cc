@@ -180,6 +180,7 @@ absl::StatusOr<std::vector<AxisSamples>> SamplesOfAxes(const Resize& op,
       axis.region_start = region[i];
       axis.region_end = region[sizes.size() + i];
     }
+    GE_RETURN_IF_ERROR(op.CheckScale(axis));
     samples.push_back(op.Samples(axis));
   }
   return samples;
@@ -194,6 +195,16 @@ double InterpolationWeight(Interpolation mode, double cubic_coefficient,
   if (mode == Interpolation::kLinear) return std::max(1 - d, 0.0);
   if (d < 1) return ((a + 2) * d - (a + 3)) * d * d + 1;
   return d < 2 ? a * (d - 1) * (d - 2) * (d - 2) : 0;
+}
+
+absl::Status Resize::CheckScale(const Axis& axis) const {
+  constexpr double kMaxExcess = 64;
+  const auto scale = ScaleOf<double>(axis);
+  if (!antialias || axis.input == 0 ||
+      axis.output <= kMaxExcess * (1 + axis.input * scale))
+    return absl::OkStatus();
+  return InvalidArgument("with antialias, the scale ", scale, " cannot take ",
+                         axis.input, " cells to ", axis.output);
 }
 
 AxisSamples Resize::Samples(const Axis& axis) const {

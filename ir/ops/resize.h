@@ -87,6 +87,9 @@ struct Resize {
   };
   // The geometry, for the reference and for kernels.
   AxisSamples Samples(const Axis& axis) const;
+  // Refuses a scale so far below that of the extents that the samples would be
+  // out of all proportion to the tensors.
+  absl::Status CheckScale(const Axis& axis) const;
 };
 
 }  // namespace ge::ir

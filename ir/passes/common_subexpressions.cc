@@ -15,6 +15,10 @@ namespace {
 // Larger constants are not read just to compare them.
 constexpr int64_t kMaxComparedElements = 64;
 
+// Abseil's tables do not survive a failed allocation while they grow, so ours
+// start large enough.
+size_t RoomFor(size_t entries) { return 2 * entries + 1; }
+
 void AppendBytes(std::string& key, const auto& value) {
   key.append(reinterpret_cast<const char*>(&value), sizeof(value));
 }
@@ -38,7 +42,7 @@ std::string KeyOf(const Value& constant) {
 
 void MergeConstants(Rewriter& rewriter) {
   const Values constants = rewriter.graph().constants();
-  absl::flat_hash_map<std::string, Value*> seen(constants.size());
+  absl::flat_hash_map<std::string, Value*> seen(RoomFor(constants.size()));
   for (Value* constant : constants) {
     const auto [first, is_new] = seen.emplace(KeyOf(*constant), constant);
     if (!is_new) rewriter.ReplaceUses(*constant, *first->second);
@@ -73,7 +77,8 @@ absl::Status CommonSubexpressions(Rewriter& rewriter) {
   MergeConstants(rewriter);
   // A node in here is never removed: only later ones are, and their operands
   // stay in use by their twins.
-  absl::flat_hash_map<size_t, Node*> seen(rewriter.graph().nodes().size());
+  absl::flat_hash_map<size_t, Node*> seen(
+      RoomFor(rewriter.graph().nodes().size()));
   std::string key;
   const auto merge = [&](Node& root, Rewriter& r) {
     // The body of a Fused node may hold a random op.

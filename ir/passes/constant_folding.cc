@@ -57,8 +57,8 @@ bool IsWeight(const Value* value) {
 bool IsLinear(const Node& node) {
   static constexpr auto kOthers = std::to_array<std::string_view>(
       {"ArgMax", "BatchNorm", "BitCast", "Cumulative", "Dequantize", "Iota",
-       "LayerNorm", "Quantize", "Resize", "RmsNorm", "ScatterElements",
-       "ScatterND", "Softmax", "TopK"});
+       "LayerNorm", "Quantize", "RmsNorm", "ScatterElements", "ScatterND",
+       "Softmax", "TopK"});
   return std::ranges::count(kOthers, node.op().name()) > 0 ||
          !(IsKind(&node, OpKind::kOther) ||
            IsKind(&node, OpKind::kContraction));
@@ -74,6 +74,15 @@ double WorkOf(const Node& node, double in, double out) {
   if (IsKind(&node, OpKind::kView)) return 1;
   if (const auto* product = node.As<MatMul>()) {
     return out * extent(0, product->transpose_a ? -2 : -1);
+  }
+  if (node.op().name() == "Resize") {
+    // It goes axis by axis, through a tensor that may be larger than both ends.
+    double largest = 1;
+    for (int64_t axis = 0; axis < node.result()->type.rank(); ++axis) {
+      largest *= std::max<double>(extent(0, axis),
+                                  node.result()->type.dim(axis).value());
+    }
+    return in + largest;
   }
   if (node.Is<Conv>())
     return out * (1 + CountOf(node.operand(1)) / extent(1, 0));
@@ -136,18 +145,19 @@ void InlineBranch(Node& root, Rewriter& rewriter) {
 }  // namespace
 
 absl::Status ConstantFolding(Rewriter& rewriter) {
-  double* const shared = rewriter.folding_budget();
-  const double base = shared ? std::min(kBaseWork, *shared) : kBaseWork;
-  double budget = base;
+  double budget = kBaseWork;
   for (const Value* constant : rewriter.graph().constants()) {
     if (!constant->constant()->has_data()) continue;
     const int64_t count = constant->type.ElementCount().value();
     budget +=
         kWorkPerElement * static_cast<double>(std::max<int64_t>(count, 0));
   }
+  double* const shared = rewriter.folding_budget();
+  if (shared) budget = std::min(budget, *shared);
+  const double granted = budget;
   const auto fold = [&](Node& root, Rewriter& r) { Fold(root, r, budget); };
   GE_RETURN_IF_ERROR(rewriter.Apply({FoldKnownElements, fold, InlineBranch}));
-  if (shared) *shared -= std::max(0.0, base - budget);
+  if (shared) *shared -= granted - budget;
   return absl::OkStatus();
 }
 

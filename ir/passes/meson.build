@@ -1,5 +1,6 @@
 sources += files(
   'absorb_heads.cc',
+  'bounds.cc',
   'common_subexpressions.cc',
   'constant_folding.cc',
   'dead_code.cc',

@@ -6,11 +6,14 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "base/memory_limit.h"
 #include "base/output_file.h"
+#include "ir/passes/bounds.h"
 #include "ir/passes/rewriter.h"
 #include "ir/text.h"
 #include "ir/verifier.h"
@@ -110,6 +113,15 @@ absl::Status CheckDisabledPasses(const PipelineOptions& options,
 
 absl::Status RunPasses(Graph& graph, std::span<const Pass> passes,
                        const PipelineOptions& options) {
+  if (options.folding_budget == nullptr) {
+    CompileBounds bounds = CompileBounds::Of(graph);
+    std::optional<MemoryLimit> limit;
+    if (!MemoryLimit::IsInForce())
+      limit.emplace(bounds.memory_bytes, "optimising");
+    PipelineOptions bounded = options;
+    bounded.folding_budget = &bounds.folding_work;
+    return RunPasses(graph, passes, bounded);
+  }
   const std::vector<std::string> disabled = DisabledNames(options);
   for (const Pass& pass : passes) {
     const auto names_it = [&](const std::string& name) {

@@ -187,7 +187,7 @@ Builder& Rewriter::builder() {
 void Rewriter::Replace(const Values& results) {
   Node& root = *root_;
   if (builder_ && !builder_->status().ok()) {
-    Log(LogLevel::kDebug, StrCat(Describe(root), " is not rewritten: ",
+    Log(Severity::kDebug, StrCat(Describe(root), " is not rewritten: ",
                                  builder_->status().message()));
     return;
   }

@@ -1,5 +1,5 @@
 // How the library behaves in someone else's process.
-#include <unistd.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <array>
@@ -109,6 +109,19 @@ TEST(GuestTest, WorkersSleepAfterARunAndTakeNoSignals) {
   const uint64_t blocked =
       std::stoull(StatusField(workers[0], "SigBlk"), nullptr, 16);
   EXPECT_NE(blocked & (1U << (SIGTERM - 1)), 0);
+}
+
+TEST(GuestTest, WorkersDoNotInheritThePinOfTheirFirstCaller) {
+  Session session = Start(Parse(kProduct), {.threads = 2});
+  std::jthread([&] {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    ASSERT_EQ(sched_setaffinity(0, sizeof(one), &one), 0);
+    EXPECT_TRUE(session.Run(Rows(999, 1)).ok());
+  }).join();
+  EXPECT_EQ(StatusField(Workers(1).at(0), "Cpus_allowed"),
+            StatusField("/proc/self", "Cpus_allowed"));
 }
 
 TEST(GuestTest, PrintsNothingAndLeavesSignalsAlone) {

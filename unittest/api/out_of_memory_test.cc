@@ -119,6 +119,31 @@ INSTANTIATE_TEST_SUITE_P(
         "unittest/api/models/paddle.pdmodel", "unittest/api/models/paddle.json",
         "unittest/api/models/ascend.air", "unittest/api/models/ascend.txt"));
 
+TEST(OutOfMemoryTest, AGraphStillCompilesAfterAFailedAllocation) {
+  GsCompileOptions options = GS_COMPILE_OPTIONS_INIT;
+  options.threads = 2;
+  for (const char* path : {"examples/digits/digits.onnx",
+                           "unittest/ir/format_version_1/model.ge"}) {
+    // Weights are read on first use, so each trial needs a new graph.
+    for (int64_t allocation = 1, left = 0; left <= 0; allocation += 7) {
+      GsGraph* graph = nullptr;
+      GsModel* model = nullptr;
+      ASSERT_EQ(GsGraphLoad(path, &graph), nullptr);
+      allocations_until_failure = allocation;
+      GsStatus* const status = GsGraphCompile(graph, &options, &model);
+      left = allocations_until_failure.exchange(0);
+      GsStatusDestroy(status);
+      if (model == nullptr) {
+        ASSERT_STREQ(GsStatusMessage(GsGraphCompile(graph, &options, &model)),
+                     "")
+            << path << ", allocation " << allocation;
+      }
+      GsModelDestroy(model);
+      GsGraphDestroy(graph);
+    }
+  }
+}
+
 TEST(OutOfMemoryTest, EachFailedAllocationGivesAStatusAndNoLeak) {
   // This also makes what the library keeps for the life of the process.
   const Outcome good = LoadCompileAndRun(0);

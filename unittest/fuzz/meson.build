@@ -12,6 +12,6 @@ executable(
   fuzz_targets,
   'fuzzer.cc',
   dependencies: api_dep,
-  link_args: '-fsanitize=fuzzer',
+  link_args: ['-fsanitize=fuzzer', '-static-libsan'],
   build_by_default: false,
 )

@@ -18,7 +18,7 @@ class Seeds:
         import gearshift
 
         self.folder = Path(folder)
-        self.family = None
+        self.family = "text"  # Until a test begins.
         self.load, self.error = gearshift.load, gearshift.Error
         gearshift.load = self.load_and_keep
 

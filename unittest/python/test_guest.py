@@ -80,6 +80,7 @@ def test_a_memory_limit_refuses_a_run():
         {"timeout": "soon"},
         {"timeout": float("nan")},
         {"cancelled": threading.Event()},
+        {"memory_limit": 0},
         {"memory_limit": -1},
         {"memory_limit": "1 GB"},
     ],

@@ -75,6 +75,58 @@ def test_functions_cannot_expand_without_bound(capped, floats):
     assert "expands to too many nodes" in capped(doubling_functions(leaf))
 
 
+def test_an_attribute_cannot_be_handed_down_without_bound(capped):
+    model = doubling_functions(
+        "c = Constant<value_ints: ints = @a>() y = Neg(x)"
+    )
+    for function in model.functions:
+        function.attribute.append("a")
+    for function in model.functions[1:]:
+        for call in function.node:
+            call.attribute.append(
+                helper.make_attribute_ref("a", onnx.AttributeProto.INTS)
+            )
+    ones = helper.make_attribute("a", [1] * 100_000)
+    model.graph.node[0].attribute.append(ones)
+    assert "expands to too many nodes" in capped(model)
+
+
+def test_tensors_cannot_share_external_data_without_bound(capped, tmp_path):
+    (tmp_path / "w.bin").write_bytes(bytes(1 << 20))
+    model = parse("g (float[1] x) => (float[1] y) { y = Neg(x) }")
+    for i in range(5000):
+        weight = model.graph.initializer.add(
+            name=f"w{i}",
+            data_type=TensorProto.BOOL,
+            dims=[1 << 20],
+            data_location=TensorProto.EXTERNAL,
+        )
+        weight.external_data.add(key="location", value="w.bin")
+    assert "too many tensors share" in capped(model)
+
+
+def test_loading_evaluates_no_slow_op_on_small_constants(capped):
+    model = parse("""g (float[1] x) => (float[n] y)
+        <float[1,1,1,1] image = {1}, float[1,4] box = {0,0,1,1},
+         int64[1] i = {0}> {
+        r = RoiAlign<sampling_ratio = 65536>(image, box, i)
+        f = Flatten(r) s = Squeeze(f, i) axes = Cast<to = 7>(s)
+        y = ReduceSum(x, axes) }""")
+    assert not capped(model, status=0)
+
+
+def test_folding_passes_over_a_resize_through_a_vast_tensor(capped):
+    text = """y = Resize(f32[200000,1] {1}, [1,200000], axes=[0,1])"""
+    assert not capped(text, status=0)
+
+
+def test_antialias_refuses_a_scale_that_belies_the_sizes():
+    graph = gearshift.load(b"""y = Resize(f32[131072] {1}, [131072],
+        f32[1] {1e-9}, axes=[0], mode="linear", antialias=true)""")
+    with pytest.raises(gearshift.Error, match="cannot take 131072 cells"):
+        graph.compile().run({})
+
+
 def test_sparse_tensors_share_one_limit(capped):
     model = parse("g (float[1] x) => (float[1] y) { y = Neg(x) }")
     for i in range(1000):

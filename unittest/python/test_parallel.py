@@ -323,6 +323,21 @@ def test_a_rank_that_goes_ends_the_job(python_job, small, fate, message):
     assert message in done.stdout + done.stderr
 
 
+def test_a_forked_child_of_a_rank_gets_an_error(python_job, small):
+    program = """
+        import os
+        model = gearshift.load(sys.argv[1]).compile(parallel="data")
+        if os.fork() == 0:
+            try:
+                model.run({})
+            except gearshift.Error as error:
+                os._exit(int("forked child" not in str(error)))
+        assert os.wait()[1] == 0
+        print(len(model.run({"x": np.load(sys.argv[2])})), "outputs")
+    """
+    assert "outputs" in python_job(2, program, *small[:2]).stdout
+
+
 def test_a_run_crosses_tcp_between_two_networks(cli_path, small, tmp_path):
     isolate = ["unshare", "--net", "--uts"]
     if os.geteuid() != 0:

@@ -1,6 +1,7 @@
 #ifndef GEARSHIFT_API_INCLUDE_GEARSHIFT_C_API_H_
 #define GEARSHIFT_API_INCLUDE_GEARSHIFT_C_API_H_
 
+#include <float.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -417,8 +418,8 @@ typedef struct GsRunOptions {
   void* stream;
   // Unless 0, outputs stay in the memory of the model's device.
   int32_t outputs_on_device;
-  // A run that is still going after this long ends with GS_DEADLINE_EXCEEDED.
-  // It starts as infinity.
+  // After this long a run takes no further step, and ends with
+  // GS_DEADLINE_EXCEEDED. It starts as DBL_MAX, which is no timeout.
   double timeout_seconds;
   // Unless NULL, it is asked between the steps of a run, on its thread. If it
   // gives other than 0, the run ends with GS_CANCELLED. The session keeps
@@ -431,14 +432,8 @@ typedef struct GsRunOptions {
   int64_t memory_limit;
 } GsRunOptions;
 
-#define GS_RUN_OPTIONS_INIT                    \
-  {GS_STRUCT_SIZE(GsRunOptions, memory_limit), \
-   NULL,                                       \
-   0,                                          \
-   __builtin_inf(),                            \
-   NULL,                                       \
-   NULL,                                       \
-   0}
+#define GS_RUN_OPTIONS_INIT \
+  {GS_STRUCT_SIZE(GsRunOptions, memory_limit), NULL, 0, DBL_MAX, NULL, NULL, 0}
 
 // They hold for the session's later runs.
 GS_API GsStatus* GsSessionSetRunOptions(GsSession* session,

@@ -38,14 +38,14 @@ GE_EXPORT const char* Version();
 // What kernels use on this processor: "avx512", "avx2", "neon" or "portable".
 GE_EXPORT const char* InstructionSet();
 
-enum class Severity : int32_t { kDebug, kInfo, kWarning, kError, kOff };
+enum class LogLevel : int32_t { kDebug, kInfo, kWarning, kError, kOff };
 
 // The least severe messages that are logged, for the whole process. It starts
 // as GEARSHIFT_LOG says, and otherwise is kOff.
-GE_EXPORT Status SetLogLevel(Severity level);
+GE_EXPORT Status SetLogLevel(LogLevel level);
 // Receives the messages in place of stderr, one at a time, on any thread. It
 // must not call Gearshift. An empty one restores stderr.
-using LogCallback = std::function<void(Severity, std::string_view message)>;
+using LogCallback = std::function<void(LogLevel, std::string_view message)>;
 GE_EXPORT Status SetLogCallback(LogCallback callback);
 
 // `format` with a group count and a C0. For either, 0 means the usual one.
@@ -168,8 +168,9 @@ struct RunOptions {
   void* stream = nullptr;
   // Leaves the outputs in the memory of the model's device.
   bool outputs_on_device = false;
-  // A run that is still going after this long ends with kDeadlineExceeded.
-  double timeout_seconds = std::numeric_limits<double>::infinity();
+  // After this long a run takes no further step, and ends with
+  // kDeadlineExceeded.
+  double timeout_seconds = std::numeric_limits<double>::max();
   // Asked between the steps of a run, on its thread. If it gives true, the run
   // ends with kCancelled.
   std::function<bool()> cancelled;

@@ -79,6 +79,7 @@ class Graph:
         precision: str = "fp32",
         winograd: bool = True,
         disabled_passes: Iterable[str] = (),
+        fetch: Iterable[str] = (),
     ) -> None:
         """Writes the graph and what compiling it for this processor gives.
 
@@ -86,7 +87,7 @@ class Graph:
         With others, or elsewhere, it compiles afresh.
         """
         self._handle.save_compiled(
-            os.fsencode(path), precision, bool(winograd), disabled_passes
+            os.fsencode(path), precision, bool(winograd), disabled_passes, fetch
         )
 
     def optimize(self, passes: Iterable[str] = ("default",)) -> "Graph":

@@ -25,6 +25,7 @@ class Graph:
         precision: str,
         winograd: bool,
         disabled_passes: Iterable[str],
+        fetch: Iterable[str],
         /,
     ) -> None: ...
     def optimize(self, passes: Iterable[str], /) -> Graph: ...
