@@ -22,10 +22,10 @@ install_headers(
   'tensor.h',
   'tensor_desc.h',
   'types.h',
-  subdir: 'gearshift/graph',
+  subdir: 'gearshift/compat/graph',
 )
 install_headers(
   'utils/tensor_adapter.h',
   'utils/tensor_utils.h',
-  subdir: 'gearshift/graph/utils',
+  subdir: 'gearshift/compat/graph/utils',
 )

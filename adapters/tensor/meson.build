@@ -15,5 +15,5 @@ sources += files(
 install_headers(
   'tensor_adapter.h',
   'tensor_utils.h',
-  subdir: 'gearshift/adapters/tensor',
+  subdir: 'gearshift/compat/adapters/tensor',
 )

@@ -28,5 +28,13 @@ TEST(FuzzTargetsTest, TakeGoodFilesToTheEnd) {
   }
 }
 
+// Its kernel made a table of 2^31 rows before the run had looked at its limit.
+TEST(FindingsTest, AVastResizeIsRefusedBeforeItIsBound) {
+  EXPECT_THAT(Try("text", R"(
+      x: f32[1,16,2,2]; c = Conv(x, f32[16,16,1,1] {1})
+      y = Resize(c, [2147483647,2], axes=[2,3], mode="linear"))"),
+              FailsWith("memory limit"));
+}
+
 }  // namespace
 }  // namespace ge::fuzz

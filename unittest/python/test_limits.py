@@ -24,13 +24,13 @@ def cap():
 def capped(cli, tmp_path):
     """Compiles a model under a cap on memory and time; gives the messages."""
 
-    def run(model, status=1):
+    def run(model, status=1, command="explain"):
         text = isinstance(model, str)
         path = tmp_path / "model"
         path.write_bytes(model.encode() if text else model.SerializeToString())
         assert path.stat().st_size < 1 << 20
         options = {"status": status, "preexec_fn": cap}
-        return cli("explain", path, "--threads", 1, **options).stderr
+        return cli(command, path, **options).stderr
 
     return run
 
@@ -107,12 +107,12 @@ def test_tensors_cannot_share_external_data_without_bound(capped, tmp_path):
 
 def test_loading_evaluates_no_slow_op_on_small_constants(capped):
     model = parse("""g (float[1] x) => (float[n] y)
-        <float[1,1,1,1] image = {1}, float[1,4] box = {0,0,1,1},
-         int64[1] i = {0}> {
+        <float[1,16,1,1] image = {0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0},
+         float[1,4] box = {0,0,1,1}, int64[1] i = {0}> {
         r = RoiAlign<sampling_ratio = 65536>(image, box, i)
-        f = Flatten(r) s = Squeeze(f, i) axes = Cast<to = 7>(s)
+        m = ReduceMin<keepdims = 0, axes = [1,2,3]>(r) axes = Cast<to = 7>(m)
         y = ReduceSum(x, axes) }""")
-    assert not capped(model, status=0)
+    assert not capped(model, status=0, command="info")
 
 
 def test_folding_passes_over_a_resize_through_a_vast_tensor(capped):
