@@ -354,7 +354,10 @@ void CopyLanes(const Plane& plane, const uint8_t* source, uint8_t* target) {
   const int64_t width = plane.width() * kSize;
   const int64_t stride = plane.source_column_stride;
   const bool transposes = plane.source_row_stride == kSize && plane.rows > 1;
-  if (transposes && plane.width() > 1 && plane.width() <= 4 &&
+  // Without real vectors, Highway interleaves only lanes that are aligned.
+  const bool interleaves =
+      transposes && (HWY_TARGET != HWY_EMU128 || kSize == 1);
+  if (interleaves && plane.width() > 1 && plane.width() <= 4 &&
       plane.target_row_stride == width && height >= kVector) {
     return Interleave<T>(plane, source, target);
   }
@@ -367,7 +370,7 @@ void CopyLanes(const Plane& plane, const uint8_t* source, uint8_t* target) {
 
   if (plane.zero_columns > 0) ZeroPadding(plane, target);
   const bool long_rows = plane.columns * kSize >= kVector;
-  if (transposes && plane.rows <= 4 && stride == height && long_rows) {
+  if (interleaves && plane.rows <= 4 && stride == height && long_rows) {
     Deinterleave<T>(plane, source, target);
   } else if (transposes && height < kBlock && stride > 0) {
     TransposeShortColumns<T>(plane, source, target);

@@ -30,7 +30,10 @@ HWY_INLINE Vector ScaleByPowerOfTwo(Vector x, Vector n) {
   return Vector{_mm512_scalef_ps(x.raw, n.raw)};
 #else
   const hn::RebindToSigned<Tag> integers;
-  const auto half = hn::ShiftLeft<23>(hn::ConvertTo(integers, n + Splat(126)));
+  // Adding 2^23 leaves the integer in the low bits. Unlike a conversion, that
+  // is defined for NaN too.
+  const auto half =
+      hn::ShiftLeft<23>(hn::BitCast(integers, n + Splat(0x1p23F + 126)));
   return (x + x) * hn::BitCast(Tag(), half);
 #endif
 }
