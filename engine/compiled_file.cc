@@ -7,6 +7,7 @@
 #include "base/logging.h"
 #include "engine/kernel_registry.h"
 #include "engine/model.h"
+#include "engine/stored_layouts.h"
 #include "ir/ge_file/compilation.h"
 
 namespace ge::engine {
@@ -84,9 +85,10 @@ std::optional<ir::Graph> UseStoredCompilation(const ir::Graph& source,
           ? LoadCompilation(source)
           : Unimplemented("the file is for ", *target, ", not for ",
                           TargetOf(options));
-  if (!stored.ok()) {
-    Log(Severity::kWarning,
-        StrCat("compiling afresh: ", stored.status().message()));
+  absl::Status status = stored.status();
+  if (status.ok()) status = CheckStoredLayouts(stored->graph, context);
+  if (!status.ok()) {
+    Log(Severity::kWarning, StrCat("compiling afresh: ", status.message()));
     return std::nullopt;
   }
   // Checksums take most of the time. Kernels report one that does not match.

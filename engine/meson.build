@@ -29,6 +29,7 @@ sources += files(
   'reference_kernel.cc',
   'session.cc',
   'stage.cc',
+  'stored_layouts.cc',
   'weight_cache.cc',
   'workspace.cc',
 )

@@ -3,7 +3,10 @@
 #include <string>
 
 #include "base/mapped_file.h"
+#include "engine/model.h"
+#include "engine/stored_layouts.h"
 #include "unittest/fuzz/targets.h"
+#include "unittest/ir/graph_testing.h"
 #include "unittest/status_matchers.h"
 
 namespace ge::fuzz {
@@ -34,6 +37,25 @@ TEST(FindingsTest, AVastResizeIsRefusedBeforeItIsBound) {
       x: f32[1,16,2,2]; c = Conv(x, f32[16,16,1,1] {1})
       y = Resize(c, [2147483647,2], axes=[2,3], mode="linear"))"),
               FailsWith("memory limit"));
+}
+
+TEST(FindingsTest, ACompiledGraphMustHaveTheLayoutsOfItsKernels) {
+  const ir::Graph source =
+      ir::ParseOrDie("x: f32[2,4,7,6]; y = MaxPool(x, size=[2,2])");
+  ASSERT_OK_AND_ASSIGN(const auto model, engine::Model::Compile(source, {}));
+  const engine::KernelContext context = {engine::KernelRegistry::Builtin(),
+                                         DefaultIsa(), model->pool()};
+  EXPECT_OK(CheckStoredLayouts(model->graph(), context));
+  for (const bool plain : {false, true}) {
+    ir::Graph forged = model->graph().Clone();
+    std::optional<ir::Storage>& storage =
+        forged.nodes().front().result()->type.storage;
+    ASSERT_TRUE(storage);
+    storage->format = FORMAT_NC1HWC0_C04;
+    if (plain) storage.reset();
+    EXPECT_THAT(CheckStoredLayouts(forged, context),
+                FailsWith("wrong layouts"));
+  }
 }
 
 }  // namespace
