@@ -33,14 +33,15 @@ Constant::Constant(GeTensorDesc desc, Loader loader)
     : desc_(std::move(desc)), loader_(std::move(loader)) {}
 
 const absl::StatusOr<GeTensor>& Constant::tensor() const {
-  std::call_once(loaded_, [this] {
-    // The result is kept for good, so it must not depend on who asks first,
-    // or on the memory of that moment. After a throw, the next call tries
-    // again.
-    const MemoryLimit none(0, "");
-    tensor_ = Load(desc_, loader_);
-    if (absl::IsResourceExhausted(tensor_.status())) throw std::bad_alloc();
-  });
+  if (loaded_) return tensor_;
+  const std::scoped_lock lock(mutex_);
+  if (loaded_) return tensor_;
+  // The result is kept for good, so it must not depend on who asks first, or on
+  // the memory of that moment. After a throw, the next call tries again.
+  const MemoryLimit none(0, "");
+  tensor_ = Load(desc_, loader_);
+  if (absl::IsResourceExhausted(tensor_.status())) throw std::bad_alloc();
+  loaded_ = true;
   return tensor_;
 }
 

@@ -1,10 +1,11 @@
 #ifndef GEARSHIFT_GRAPH_CONSTANT_H_
 #define GEARSHIFT_GRAPH_CONSTANT_H_
 
+#include <atomic>
 #include <functional>
 #include <memory>
-#include <mutex>
 
+#include "base/fork.h"
 #include "base/status.h"
 #include "graph/ge_tensor.h"
 #include "graph/value_type.h"
@@ -15,7 +16,7 @@ namespace ge::ir {
 // may be fetched on first use, or be missing altogether.
 class Constant {
  public:
-  // Fetches, and checks, the bytes. Runs at most once.
+  // Fetches, and checks, the bytes. Runs at most once, unless memory runs out.
   using Loader = std::function<absl::StatusOr<Buffer>()>;
 
   // The bytes of `tensor` must not change afterwards.
@@ -35,7 +36,9 @@ class Constant {
  private:
   GeTensorDesc desc_;
   Loader loader_;
-  mutable std::once_flag loaded_;
+  // Not call_once, which on some systems hangs after an exception.
+  mutable ProcessMutex mutex_;
+  mutable std::atomic<bool> loaded_ = false;
   mutable absl::StatusOr<GeTensor> tensor_;
 };
 
