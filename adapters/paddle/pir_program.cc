@@ -24,6 +24,19 @@ const Json::array_t& ListOf(const Json& json) {
 
 const std::string& TagOf(const Json& json) { return TextOf(json.at("#")); }
 
+// get() alone would convert a float, however large.
+int64_t ToInt(const Json& number) {
+  if (number.is_boolean()) return int64_t{number.get<bool>()};
+  return number.is_number_unsigned() ? number.get<int64_t>()
+                                     : number.get_ref<const int64_t&>();
+}
+
+std::vector<int64_t> ToInts(const Json& list) {
+  std::vector<int64_t> numbers;
+  for (const Json& number : ListOf(list)) numbers.push_back(ToInt(number));
+  return numbers;
+}
+
 DataType ElementType(const Json& type) {
   constexpr std::pair<std::string_view, DataType> kTags[] = {
       {"0.t_f32", DT_FLOAT},  {"0.t_f16", DT_FLOAT16}, {"0.t_bf16", DT_BF16},
@@ -39,8 +52,7 @@ DataType ElementType(const Json& type) {
 absl::StatusOr<ir::ValueType> ReadType(const Json& type) {
   if (TagOf(type) != "0.t_dtensor") return ir::ValueType();
   const Json& parts = type.at("D");
-  return RecordedType(ElementType(parts.at(0)),
-                      parts.at(1).get<std::vector<int64_t>>());
+  return RecordedType(ElementType(parts.at(0)), ToInts(parts.at(1)));
 }
 
 bool IsFloatAttribute(const Json& attribute) {
@@ -50,11 +62,6 @@ bool IsFloatAttribute(const Json& attribute) {
 double ToDouble(const Json& number) {
   return number.is_boolean() ? (number.get<bool>() ? 1 : 0)
                              : number.get<double>();
-}
-
-int64_t ToInt(const Json& number) {
-  return number.is_boolean() ? int64_t{number.get<bool>()}
-                             : number.get<int64_t>();
 }
 
 double ReadFloat(const Json& attribute) {
@@ -97,7 +104,7 @@ std::optional<ForeignValue> ReadAttribute(const Json& attribute) {
   if (tag == "0.a_array") return ReadArray(ListOf(data));
   if (tag == "1.a_scalar") return ToDouble(data.at(1));
   if (tag == "1.a_intarray" && !data.empty()) {
-    return data.get<std::vector<int64_t>>();
+    return ToInts(data);
   }
   if (tag == "1.a_dtype" && !TextOf(data).starts_with("Undefined")) {
     return ir::ValueType{.dtype = DataTypeFromName(TextOf(data))};

@@ -18,6 +18,22 @@ using ir::Node;
 // A band of padded input should stay in the L1 cache, in floats.
 constexpr int64_t kBandSize = 5 << 10;
 
+// A band has its padding written out and a list of its taps. A window that no
+// image needs is left to kernels that do neither.
+absl::Status NeedsModestWindow(const ir::Window& window,
+                               const Extents& size = {}) {
+  constexpr int64_t kMaxExtent = 1 << 16;
+  constexpr int64_t kMaxTaps = 1 << 22;
+  bool modest = true;
+  for (const Extents* list :
+       {&size, &window.strides, &window.dilations, &window.pads}) {
+    modest &=
+        std::ranges::all_of(*list, [](int64_t n) { return n <= kMaxExtent; });
+  }
+  return Needs(modest && size.size() <= 2 && Product(size) <= kMaxTaps,
+               "a window of a modest size");
+}
+
 // Takes each channel block in bands of rows. Unless the window is a common one,
 // it copies a band with its padding, and slides over that with no test for
 // edges.
@@ -172,6 +188,7 @@ absl::Status CheckDepthwise(const Node& node,
                             const KernelContext& /*context*/) {
   GE_RETURN_IF_ERROR(Convolution::Check(node));
   const Node& anchor = AnchorOf(node);
+  GE_RETURN_IF_ERROR(NeedsModestWindow(anchor.As<ir::Conv>()->window));
   const ir::ValueType& filter = anchor.operand(1)->type;
   return Needs(
       filter.dim(1) == 1 && filter.dim(0) == anchor.As<ir::Conv>()->groups,
@@ -241,16 +258,22 @@ struct PoolKernel {
   }
 };
 
+ir::AveragePool PoolOf(const Node& node) {
+  const auto* max = node.As<ir::MaxPool>();
+  return max ? ir::AveragePool{max->size, max->window}
+             : *node.As<ir::AveragePool>();
+}
+
 absl::Status CheckPool(const Node& node, const KernelContext& /*context*/) {
+  const ir::AveragePool pool = PoolOf(node);
+  GE_RETURN_IF_ERROR(NeedsModestWindow(pool.window, pool.size));
   return Needs(IsAllFloat32(node) && IsImage(node.operand(0)->type),
                "a float32 image");
 }
 
 absl::StatusOr<Binder> CreatePool(const Node& node, KernelContext& context) {
-  const auto* max = node.As<ir::MaxPool>();
-  return PoolKernel{max ? ir::AveragePool{max->size, max->window}
-                        : *node.As<ir::AveragePool>(),
-                    max != nullptr, context.isa, context.pool.threads()};
+  return PoolKernel{PoolOf(node), node.Is<ir::MaxPool>(), context.isa,
+                    context.pool.threads()};
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "base/mapped_file.h"
 #include "engine/model.h"
+#include "engine/session.h"
 #include "engine/stored_layouts.h"
 #include "unittest/fuzz/targets.h"
 #include "unittest/ir/graph_testing.h"
@@ -37,6 +38,27 @@ TEST(FindingsTest, AVastResizeIsRefusedBeforeItIsBound) {
       x: f32[1,16,2,2]; c = Conv(x, f32[16,16,1,1] {1})
       y = Resize(c, [2147483647,2], axes=[2,3], mode="linear"))"),
               FailsWith("memory limit"));
+}
+
+// Its kernel listed every tap, though all but a few lie in the padding.
+TEST(FindingsTest, AVastWindowNeedsNoMemory) {
+  const ir::Graph graph = ir::ParseOrDie(R"(
+      x: f32[1,1,1,2]
+      y = AveragePool(x, size=[3,536870911], pads=[1,268435455,1,268435455]))");
+  ASSERT_OK_AND_ASSIGN(const auto model, engine::Model::Compile(graph, {}));
+  ASSERT_OK_AND_ASSIGN(
+      const ir::Data y,
+      engine::Session(model).Run(ir::Data{ir::TensorOf("f32[1,1,1,2] {1, 3}")},
+                                 {.memory_limit = 1 << 20}));
+  EXPECT_THAT(y, ir::IsCloseTo({ir::TensorOf("f32[1,1,1,2] {2, 2}")}));
+}
+
+TEST(FindingsTest, AFloatIsNoExtentInAPaddleProgram) {
+  ASSERT_OK_AND_ASSIGN(const auto file,
+                       MappedFile::Open("unittest/api/models/paddle.json"));
+  std::string program(file->bytes());
+  program.replace(program.find("[2]"), 3, "[-1e24]");
+  EXPECT_THAT(Try("paddle", program), FailsWith("damaged"));
 }
 
 TEST(FindingsTest, ACompiledGraphMustHaveTheLayoutsOfItsKernels) {
