@@ -87,6 +87,7 @@ extension = python.extension_module(
   link_args: lean_link_args + ['-Wl,--version-script=' + python_exports],
   link_depends: [python_exports, package_modules, package_command],
   install: true,
+  install_tag: 'python-runtime',
   subdir: 'gearshift',
 )
 install_subdir(

@@ -65,6 +65,13 @@ def test_the_library_exports_its_public_api_alone(library_path, source_dir):
     assert [n for n in names if "::" in n and not public.match(n)] == []
 
 
+def test_the_tag_that_wheels_take_has_the_whole_package(build_dir, tmp_path):
+    install = ("meson", "install", "--no-rebuild", "--tags=python-runtime")
+    output_of(*install, "-C", build_dir, "--destdir", tmp_path)
+    for name in ("__init__.py", "_native.*.so", "gearshift-command"):
+        assert list(tmp_path.rglob(f"gearshift/{name}")), name
+
+
 def test_the_library_is_small(library_path, tmp_path):
     output_of("strip", library_path, "-o", tmp_path / "stripped")
     assert (tmp_path / "stripped").stat().st_size < 10_000_000
