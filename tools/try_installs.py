@@ -1,7 +1,8 @@
 """./dev try-installs: the ways to install that each need a build of their own.
 
-Each works on a clone of the last commit, outside the checkout, and ends by
-running a model. The tests cover `meson install`, pkg-config and CMake.
+Each installs outside the checkout, and ends by running a model. All but the
+wheel take the last commit. The tests cover `meson install`, pkg-config and
+CMake.
 """
 
 import os
