@@ -8,10 +8,12 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <system_error>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -55,6 +57,12 @@ Mappings& AllMappings() {
 
 }  // namespace
 
+// A path and not a descriptor, since a model may have a file for each weight.
+struct MappedFile::Origin {
+  std::string path;
+  struct stat opened;
+};
+
 absl::StatusOr<std::shared_ptr<const MappedFile>> MappedFile::Open(
     const std::string& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -64,13 +72,16 @@ absl::StatusOr<std::shared_ptr<const MappedFile>> MappedFile::Open(
   struct stat info = {};
   if (fstat(descriptor, &info) == 0 && S_ISREG(info.st_mode) &&
       info.st_size > 0) {
+    std::error_code ignored;
+    auto origin = std::make_unique<const Origin>(
+        Origin{std::filesystem::absolute(path, ignored).string(), info});
     const auto size = static_cast<size_t>(info.st_size);
     void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (start == MAP_FAILED) {
       return ErrnoStatus(StrCat("cannot map ", Quoted(path)));
     }
-    return std::shared_ptr<const MappedFile>(
-        new MappedFile({static_cast<const char*>(start), size}, nullptr));
+    return std::shared_ptr<const MappedFile>(new MappedFile(
+        {static_cast<const char*>(start), size}, std::move(origin)));
   }
   GE_ASSIGN_OR_RETURN(const std::string contents, ReadStream(descriptor, path));
   return CopyOf(contents);
@@ -86,27 +97,48 @@ absl::StatusOr<std::shared_ptr<const MappedFile>> MappedFile::CopyOf(
 }
 
 MappedFile::MappedFile(std::string_view bytes, std::shared_ptr<void> copy)
-    : bytes_(bytes), copy_(std::move(copy)) {
-  if (copy_) return;
+    : bytes_(bytes), copy_(std::move(copy)) {}
+
+MappedFile::MappedFile(std::string_view bytes,
+                       std::unique_ptr<const Origin> origin)
+    : bytes_(bytes), origin_(std::move(origin)) {
   const std::scoped_lock lock(AllMappings().mutex);
   AllMappings().files[bytes_.data()] = this;
 }
 
 MappedFile::~MappedFile() {
-  if (copy_) return;
+  if (!is_mapping()) return;
   const std::scoped_lock lock(AllMappings().mutex);
   AllMappings().files.erase(bytes_.data());
   munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
 void MappedFile::Evict(std::string_view part) const {
-  if (copy_) return;
+  if (!is_mapping()) return;
   const int64_t page = sysconf(_SC_PAGESIZE);
   const int64_t offset = part.data() - bytes_.data();
   const int64_t begin = RoundUp(offset, page);
   const int64_t end = (offset + std::ssize(part)) / page * page;
   if (begin >= end) return;
   madvise(const_cast<char*>(bytes_.data()) + begin, end - begin, MADV_DONTNEED);
+}
+
+absl::Status MappedFile::CheckUnchanged() const {
+  if (!is_mapping()) return absl::OkStatus();
+  const auto& [path, opened] = *origin_;
+  struct stat now = {};
+  // A file that was removed or replaced lives on in the mapping.
+  if (stat(path.c_str(), &now) != 0 || now.st_dev != opened.st_dev ||
+      now.st_ino != opened.st_ino) {
+    return absl::OkStatus();
+  }
+  if (now.st_size == opened.st_size &&
+      now.st_mtim.tv_sec == opened.st_mtim.tv_sec &&
+      now.st_mtim.tv_nsec == opened.st_mtim.tv_nsec) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError(StrCat(
+      Quoted(path), " has been written to since it was loaded; load it again"));
 }
 
 void EvictIfMapped(const void* data, size_t size) {

@@ -33,11 +33,21 @@ class MappedFile {
   // readable, and come back from the file when touched.
   void Evict(std::string_view part) const;
 
+  bool is_mapping() const { return copy_ == nullptr; }
+  // Fails if the file has been written to since it was opened, as far as its
+  // size and time tell. bytes() may then be another's, or raise SIGBUS.
+  absl::Status CheckUnchanged() const;
+
  private:
+  struct Origin;
+
+  MappedFile(std::string_view bytes, std::unique_ptr<const Origin> origin);
   MappedFile(std::string_view bytes, std::shared_ptr<void> copy);
 
   std::string_view bytes_;
-  std::shared_ptr<void> copy_;  // Null when `bytes_` is a mapping.
+  // One of these is null.
+  std::unique_ptr<const Origin> origin_;
+  std::shared_ptr<void> copy_;
 };
 
 }  // namespace ge

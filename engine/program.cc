@@ -52,12 +52,32 @@ void ForgetPackedWeight(Graph& graph, Node& node) {
   graph.SetOp(node, ir::MakeOp(ir::Fused{.body = std::move(body)}));
 }
 
-// Reports a missing or damaged weight while compiling, not in some later run.
+// Reads the weights while compiling, so that no later run finds one missing or
+// damaged, or its file changed.
 absl::Status CheckWeights(const Node& node, const WeightCache& weights) {
   for (const Value* operand : node.operands()) {
     if (operand && operand->constant() && !weights.HasPacked(*operand)) {
       GE_RETURN_IF_ERROR(ReadWeight(*operand).status());
     }
+  }
+  if (const auto* fused = node.As<ir::Fused>()) {
+    for (const Node& part : fused->body->nodes()) {
+      GE_RETURN_IF_ERROR(CheckWeights(part, weights));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// The same for the defaults of inputs, and for outputs that are constant.
+absl::Status CheckBorderWeights(const Graph& graph) {
+  for (const auto& [input, fallback] : graph.inputs()) {
+    if (!fallback || !fallback->has_data()) continue;
+    GE_RETURN_IF_ERROR(WithContext(fallback->tensor().status(),
+                                   StrCat("weight ", Quoted(input->name))));
+  }
+  for (const ir::Output& output : graph.outputs()) {
+    if (!output.value->constant()) continue;
+    GE_RETURN_IF_ERROR(ReadWeight(*output.value).status());
   }
   return absl::OkStatus();
 }
@@ -104,7 +124,7 @@ absl::StatusOr<std::unique_ptr<const Program>> Program::Compile(
 absl::Status Program::CreateKernels(const CompileOptions& options,
                                     KernelContext& context,
                                     Placement& placement) {
-  if (!options.keep_weights) LeaveTablesInFiles(graph_);
+  GE_RETURN_IF_ERROR(CheckBorderWeights(graph_));
   kernels_.resize(graph_.id_limit());
   nodes_.resize(graph_.id_limit());
   std::vector<bool> evaluated(graph_.id_limit());

@@ -8,14 +8,11 @@
 #include "base/memory.h"
 #include "graph/host_tensor.h"
 #include "graph/stored_constant.h"
-#include "ir/ops/movement.h"
 
 namespace ge::engine {
 namespace {
 
 constexpr int64_t kMinReopenedElements = 1 << 12;
-// A smaller table is copied, which frees the model from its file.
-constexpr int64_t kMinTableElements = 1 << 22;
 // A block has huge pages, of which only those in use take memory. A model that
 // would not fill one such page gets no block.
 constexpr int64_t kBlockBytes = 64 << 20;
@@ -117,24 +114,6 @@ std::vector<ir::PackedWeight> WeightCache::List() const {
     }
   }
   return list;
-}
-
-void LeaveTablesInFiles(ir::Graph& graph) {
-  const auto looks_up = [](const ir::Use& use) {
-    return use.index == 0 && use.node->Is<ir::Gather>();
-  };
-  for (ir::Value* table : graph.constants()) {
-    const ir::ConstantSourcePtr source = SourceOf(table->constant());
-    if (!source || !source->view || table->is_output() ||
-        table->type.ElementCount().value() < kMinTableElements ||
-        !std::ranges::all_of(table->uses(), looks_up)) {
-      continue;
-    }
-    ir::Value* in_file = graph.AddConstant(
-        ir::OpenConstant(table->constant()->desc(), source->view), table->name);
-    graph.ReplaceUses(*table, *in_file);
-    graph.RemoveConstant(*table);
-  }
 }
 
 absl::StatusOr<GeTensor> ReadWeight(const ir::Value& weight) {

@@ -55,10 +55,6 @@ class WeightCache {
   int64_t packed_bytes_ = 0;
 };
 
-// A large table that only Gather reads need not be aligned, so it can stay in
-// its file, where only the rows in use take memory. No pass may follow.
-void LeaveTablesInFiles(ir::Graph& graph);
-
 // The data of a constant value; an error names it.
 absl::StatusOr<GeTensor> ReadWeight(const ir::Value& weight);
 

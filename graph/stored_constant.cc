@@ -28,4 +28,11 @@ ConstantSourcePtr SourceOf(const ConstantPtr& constant) {
   return closer != nullptr ? closer->source : nullptr;
 }
 
+absl::StatusOr<Buffer> PeekAt(const ConstantPtr& constant) {
+  const ConstantSourcePtr source = SourceOf(constant);
+  if (source && source->view) return source->view();
+  GE_ASSIGN_OR_RETURN(const GeTensor tensor, constant->tensor());
+  return tensor.GetData();
+}
+
 }  // namespace ge::ir

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "base/mapped_file.h"
 #include "graph/constant.h"
 
 // Constants whose bytes stay in a file. A Constant keeps its data once it has
@@ -18,8 +19,10 @@ struct ConstantSource {
   // Set for weight `number` of a .ge file that holds a compilation.
   std::shared_ptr<const CompiledFile> compiled_file;
   int64_t number = 0;
-  // If set, gives the bytes without a copy, at any alignment.
+  // If set, gives the bytes in their file, at any alignment.
   Constant::Loader view;
+  // Set if what `load` gives stays in this file.
+  std::shared_ptr<const MappedFile> mapped_in;
 };
 using ConstantSourcePtr = std::shared_ptr<const ConstantSource>;
 
@@ -29,6 +32,11 @@ ConstantPtr OpenConstant(GeTensorDesc desc, Constant::Loader load);
 
 // Null unless OpenConstant() made `constant`.
 ConstantSourcePtr SourceOf(const ConstantPtr& constant);
+
+// The data for a caller that passes over it once and keeps none of it. It may
+// lie at any alignment, and is not copied out of its file if that can be
+// helped.
+absl::StatusOr<Buffer> PeekAt(const ConstantPtr& constant);
 
 }  // namespace ge::ir
 

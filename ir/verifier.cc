@@ -11,6 +11,7 @@
 #include "base/limits.h"
 #include "formats/layout.h"
 #include "graph/format_names.h"
+#include "graph/stored_constant.h"
 #include "ir/evaluate.h"
 
 namespace ge::ir {
@@ -137,11 +138,21 @@ class GraphVerifier {
     size_t uses = 0;
   };
 
+  // A weight that has been read once is not checked again by its loader.
+  absl::Status VerifyFileOf(const ConstantPtr& constant) {
+    const ConstantSourcePtr source = SourceOf(constant);
+    const MappedFile* file = source ? source->mapped_in.get() : nullptr;
+    if (file == nullptr || file == verified_file_) return absl::OkStatus();
+    verified_file_ = file;
+    return file->CheckUnchanged();
+  }
+
   absl::Status VerifyInput(const Input& input) {
     values_[input.value->id()].value = input.value;
     GE_RETURN_IF_ERROR(VerifyType(input.value->type));
     GE_RETURN_IF_ERROR(VerifyPacking(input.value->type));
     if (!input.default_value) return absl::OkStatus();
+    GE_RETURN_IF_ERROR(VerifyFileOf(input.default_value));
     GE_RETURN_IF_ERROR(VerifyConstant(*input.default_value));
     const ValueType fallback = FromDesc(input.default_value->desc());
     if (!Contradict(input.value->type, fallback)) return absl::OkStatus();
@@ -156,6 +167,7 @@ class GraphVerifier {
       if (known == &value) return absl::OkStatus();
       if (known == nullptr && value.constant()) {
         known = &value;
+        GE_RETURN_IF_ERROR(VerifyFileOf(value.constant()));
         const absl::Status status = VerifyConstantValue(value);
         return status.ok()
                    ? status
@@ -214,6 +226,7 @@ class GraphVerifier {
   const Graph& graph_;
   int depth_;
   std::vector<Seen> values_;  // By id.
+  const MappedFile* verified_file_ = nullptr;
 };
 
 }  // namespace

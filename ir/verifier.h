@@ -7,8 +7,9 @@
 namespace ge::ir {
 
 // Checks the order of nodes, use lists, operands, types, the names of inputs
-// and outputs, subgraphs and limits, in linear time. A stored type may be more
-// or less precise than the inferred one, but must not contradict it.
+// and outputs, subgraphs, limits, and that mapped weights are as they were
+// loaded, in linear time. A stored type may be more or less precise than the
+// inferred one, but must not contradict it.
 absl::Status Verify(const Graph& graph);
 // The same for what may be a subgraph, whose inputs and outputs need no names.
 absl::Status VerifyBody(const Graph& graph);

@@ -19,6 +19,7 @@ _PYTHON_TESTS = (
     "guest",
     "limits",
     "onnx_*",
+    "overwritten_files",
     "package",
     "paddle_import",
     "tensor_cli",

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
+#include "adapters/tensor/file_weights.h"
 #include "base/limits.h"
 #include "formats/layout.h"
 #include "graph/format_names.h"
@@ -105,7 +106,7 @@ absl::StatusOr<Buffer> Decode(ir::ValueType type, FileBytes data,
   if (is_earliest) GE_RETURN_IF_ERROR(AdaptEarliest(type, data));
   const GeTensorDesc desc = ir::ToDesc(type);
   GE_ASSIGN_OR_RETURN(GeTensor stored,
-                      TensorFromPackedBytes(type.dtype, desc.dims(), data));
+                      CopyOutOfFile(type.dtype, desc.dims(), data));
   stored.SetTensorDesc(desc);
   GE_ASSIGN_OR_RETURN(const GeTensor plain, ir::Unpacked(stored));
   return plain.GetData();

@@ -9,8 +9,8 @@
 #include "adapters/foreign_files.h"
 #include "adapters/paddle/importer.h"
 #include "adapters/tensor/external_files.h"
+#include "adapters/tensor/file_weights.h"
 #include "adapters/tensor/tensor_bytes.h"
-#include "graph/stored_constant.h"
 #include "proto/gearshift_paddle.pb.h"
 
 namespace ge::paddle {
@@ -48,12 +48,7 @@ class Records {
     GE_ASSIGN_OR_RETURN(const FileBytes data, Take(size));
     GeTensorDesc desc(GeShape(dims), FORMAT_ND, dtype);
     desc.SetName(name);
-    return ir::OpenConstant(
-        std::move(desc), [dtype, dims, data]() -> absl::StatusOr<Buffer> {
-          GE_ASSIGN_OR_RETURN(const GeTensor tensor,
-                              TensorFromBytes(dtype, dims, data));
-          return tensor.GetData();
-        });
+    return OpenWeight(std::move(desc), data);
   }
 
  private:

@@ -1,6 +1,7 @@
 sources += files(
   'dlpack.cc',
   'external_files.cc',
+  'file_weights.cc',
   'npy.cc',
   'onnx_message.cc',
   'onnx_tensor.cc',

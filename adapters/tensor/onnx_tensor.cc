@@ -12,12 +12,12 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
+#include "adapters/tensor/file_weights.h"
 #include "base/checked_math.h"
 #include "base/limits.h"
 #include "formats/cast.h"
 #include "graph/data_type.h"
 #include "graph/host_tensor.h"
-#include "graph/stored_constant.h"
 #include "proto/gearshift_onnx.pb.h"
 
 namespace ge {
@@ -221,32 +221,20 @@ absl::StatusOr<GeTensor> OnnxTensorReader::ReadData(
     return ReadTypedField(proto, header.type, header.dims);
   }
   GE_ASSIGN_OR_RETURN(const FileBytes data, Locate(proto, header.raw_size));
-  return TensorFromPackedBytes(header.type, header.dims, data);
+  return CopyOutOfFile(header.type, header.dims, data);
 }
 
 absl::StatusOr<ir::ConstantPtr> OnnxTensorReader::Defer(
     const onnx_wire::TensorProto& proto) {
   GE_ASSIGN_OR_RETURN(const Header header, ReadHeader(proto));
   GE_ASSIGN_OR_RETURN(const FileBytes data, Locate(proto, header.raw_size));
-  const auto load = [header, data]() -> absl::StatusOr<Buffer> {
-    GE_ASSIGN_OR_RETURN(const GeTensor tensor,
-                        TensorFromPackedBytes(header.type, header.dims, data));
-    return tensor.GetData();
-  };
-  // With the wrong size, loading only explains that.
-  if (std::ssize(data.bytes) != header.raw_size) return load().status();
+  // With the wrong size, reading only explains that.
+  if (std::ssize(data.bytes) != header.raw_size) {
+    return CopyOutOfFile(header.type, header.dims, data).status();
+  }
   GeTensorDesc desc(GeShape(header.dims), FORMAT_ND, header.type);
   desc.SetName(proto.name());
-  auto source = std::make_shared<ir::ConstantSource>(ir::ConstantSource{load});
-  if (ElementSize(header.type) > 1) {
-    source->view = [data]() -> absl::StatusOr<Buffer> {
-      GE_ASSIGN_OR_RETURN(
-          const GeTensor bytes,
-          TensorFromBytes(DT_UINT8, {std::ssize(data.bytes)}, data));
-      return bytes.GetData();
-    };
-  }
-  return ir::OpenConstant(std::move(desc), std::move(source));
+  return OpenWeight(std::move(desc), data);
 }
 
 absl::StatusOr<FileBytes> OnnxTensorReader::Locate(

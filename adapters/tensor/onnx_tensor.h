@@ -30,7 +30,7 @@ absl::StatusOr<int32_t> DataTypeToOnnx(DataType type);
 //   GE_ASSIGN_OR_RETURN(GeTensor w, reader.Read(model.graph().initializer(0)));
 //
 // A result has the format ND and the proto's name. It outlives the proto and
-// the reader, and may be a read-only view of a file.
+// the reader, and is read-only.
 class OnnxTensorReader {
  public:
   // For protos that were built in memory.

@@ -16,6 +16,7 @@
 #include "ir/evaluate.h"
 #include "ir/ge_file.h"
 #include "ir/passes/pass.h"
+#include "ir/verifier.h"
 
 namespace ge::api {
 namespace {
@@ -56,6 +57,7 @@ class WeightLister {
 };
 
 absl::Status SaveWeights(const ir::Graph& graph, const std::string& path) {
+  GE_RETURN_IF_ERROR(ir::VerifyBody(graph));
   std::vector<GeTensor> tensors;
   for (const Weight& weight : ListWeights(graph)) {
     absl::StatusOr<GeTensor> data = weight.constant->tensor();

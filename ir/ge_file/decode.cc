@@ -22,7 +22,7 @@ namespace {
 
 namespace wire = gearshift::ir;
 
-// Shape rules read constants this small, so they are checked at once.
+// Shape rules read constants this small, so they are copied at once.
 constexpr uint64_t kMaxEagerBytes = kMaxTrackedElements * sizeof(int64_t);
 
 template <typename Repeated>
@@ -90,16 +90,19 @@ GeTensorDesc DecodeDesc(const wire::Descriptor& in) {
 Constant::Loader MapOnFirstUse(std::shared_ptr<const MappedFile> file,
                                std::string_view bytes, uint64_t checksum) {
   return [file = std::move(file), bytes, checksum]() -> absl::StatusOr<Buffer> {
+    GE_RETURN_IF_ERROR(file->CheckUnchanged());
     if (Checksum(bytes) != checksum) {
       return DataLoss("the .ge file is damaged: the ", bytes.size(),
                       " bytes of the weight at offset ",
                       bytes.data() - file->bytes().data(),
                       " do not match their checksum");
     }
+    auto* data = reinterpret_cast<uint8_t*>(const_cast<char*>(bytes.data()));
+    if (bytes.size() <= kMaxEagerBytes)
+      return Buffer::CopyFrom(data, bytes.size());
     // Other weights keep the file mapped once a kernel has packed this one.
-    return Buffer::Adopt(
-        reinterpret_cast<uint8_t*>(const_cast<char*>(bytes.data())),
-        bytes.size(), [file, bytes](uint8_t*) { file->Evict(bytes); });
+    return Buffer::Adopt(data, bytes.size(),
+                         [file, bytes](uint8_t*) { file->Evict(bytes); });
   };
 }
 
@@ -158,10 +161,12 @@ class Decoder {
                           Locate(desc, in.data()));
       loader = MapOnFirstUse(file_, bytes, in.data().checksum());
     }
-    ConstantPtr weight =
-        OpenConstant(std::move(desc),
-                     std::make_shared<const ConstantSource>(ConstantSource{
-                         std::move(loader), compiled_, std::ssize(weights_)}));
+    ConstantPtr weight = OpenConstant(
+        std::move(desc), std::make_shared<const ConstantSource>(
+                             ConstantSource{.load = std::move(loader),
+                                            .compiled_file = compiled_,
+                                            .number = std::ssize(weights_),
+                                            .mapped_in = file_}));
     if (in.has_data() && in.data().length() <= kMaxEagerBytes) {
       GE_RETURN_IF_ERROR(weight->tensor().status());
     }

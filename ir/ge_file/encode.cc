@@ -160,10 +160,10 @@ class Encoder {
     if (!constant->has_data()) return entry->second;
     if (!reads_data_) {
       Identify(constant, *weight.mutable_data());
-    } else if (const auto& tensor = constant->tensor(); tensor.ok()) {
-      PlaceData(tensor->GetData(), *weight.mutable_data());
+    } else if (const auto data = PeekAt(constant); data.ok()) {
+      PlaceData(*data, *weight.mutable_data());
     } else {
-      status_.Update(WithContext(tensor.status(), "weight " + Quoted(name)));
+      status_.Update(WithContext(data.status(), "weight " + Quoted(name)));
     }
     return entry->second;
   }
@@ -176,14 +176,13 @@ class Encoder {
   }
 
   void PlaceData(const Buffer& data, wire::Weight::Data& out) {
-    const EncodedModel::Piece piece = {
-        .offset = RoundUp(encoded_.data_size, kAlignment),
-        .bytes = {reinterpret_cast<const char*>(data.data()), data.size()}};
+    const EncodedModel::Piece piece = {RoundUp(encoded_.data_size, kAlignment),
+                                       data};
     out.set_offset(piece.offset);
-    out.set_length(piece.bytes.size());
-    out.set_checksum(Checksum(piece.bytes));
+    out.set_length(data.size());
+    out.set_checksum(Checksum(piece.bytes()));
     encoded_.pieces.push_back(piece);
-    encoded_.data_size = piece.offset + std::ssize(piece.bytes);
+    encoded_.data_size = piece.offset + std::ssize(data);
   }
 
   void EncodeNode(const Node& node, Numbering& numbering, wire::Node& out) {

@@ -129,10 +129,10 @@ absl::Status Save(const Graph& graph, const Compilation* compilation,
   GE_ASSIGN_OR_RETURN(OutputFile file, OutputFile::Create(path));
   GE_RETURN_IF_ERROR(file.Write(FileStart(model)));
   const int64_t data_start = file.size();
-  for (const auto& [offset, bytes] : model.pieces) {
-    const std::string gap(data_start + offset - file.size(), '\0');
+  for (const EncodedModel::Piece& piece : model.pieces) {
+    const std::string gap(data_start + piece.offset - file.size(), '\0');
     GE_RETURN_IF_ERROR(file.Write(gap));
-    GE_RETURN_IF_ERROR(file.Write(bytes));
+    GE_RETURN_IF_ERROR(file.Write(piece.bytes()));
   }
   return file.Commit();
 }

@@ -16,10 +16,14 @@
 namespace ge::ir {
 
 struct EncodedModel {
-  // Bytes at an offset in the file's data. The graph's constants own them.
+  // Bytes at an offset in the file's data.
   struct Piece {
+    std::string_view bytes() const {
+      return {reinterpret_cast<const char*>(data.data()), data.size()};
+    }
+
     int64_t offset;
-    std::string_view bytes;
+    Buffer data;
   };
 
   std::string message;

@@ -7,6 +7,7 @@
 #include "base/eviction.h"
 #include "base/strings.h"
 #include "graph/host_tensor.h"
+#include "graph/stored_constant.h"
 #include "ir/builder.h"
 #include "ir/emit.h"
 #include "ir/ops/movement.h"
@@ -25,20 +26,22 @@ struct Share {
 };
 
 // A copy of `range` of `axis`. The rest of a mapped weight leaves memory again.
-absl::StatusOr<GeTensor> CopyRange(const GeTensor& whole, int64_t axis,
+absl::StatusOr<GeTensor> CopyRange(const ConstantPtr& weight, int64_t axis,
                                    Range range) {
-  std::vector<int64_t> dims = DimsOf(whole);
+  GE_ASSIGN_OR_RETURN(const Buffer whole, PeekAt(weight));
+  const DataType dtype = weight->desc().GetDataType();
+  std::vector<int64_t> dims = weight->desc().dims();
   const int64_t extent = std::exchange(dims[axis], range.size);
-  GE_ASSIGN_OR_RETURN(GeTensor part, AllocateTensor(TypeOf(whole), dims));
-  int64_t step = ElementSize(TypeOf(whole));
+  GE_ASSIGN_OR_RETURN(GeTensor part, AllocateTensor(dtype, dims));
+  int64_t step = ElementSize(dtype);
   for (size_t i = axis + 1; i < dims.size(); ++i) step *= dims[i];
-  const uint8_t* from = whole.GetData().data() + range.first * step;
+  const uint8_t* from = whole.data() + range.first * step;
   Buffer& to = part.MutableData();
   for (size_t done = 0; done < to.size(); done += range.size * step) {
     std::memcpy(to.data() + done, from, range.size * step);
     from += extent * step;
   }
-  EvictIfMapped(whole.GetData().data(), whole.GetData().size());
+  EvictIfMapped(whole.data(), whole.size());
   return part;
 }
 
@@ -203,10 +206,8 @@ class Sharder {
     const Dim first = share.first * unit;
     const Dim size = share.size * unit;
     if (value.constant()) {
-      absl::StatusOr<GeTensor> part = value.constant()->tensor();
-      if (part.ok()) {
-        part = CopyRange(*part, split.axis, {first.value(), size.value()});
-      }
+      const absl::StatusOr<GeTensor> part = CopyRange(
+          value.constant(), split.axis, {first.value(), size.value()});
       const std::string where = StrCat("weight ", Quoted(value.name));
       slice = part.ok() ? b_.Constant(*part)
                         : b_.Fail(WithContext(part.status(), where));

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <filesystem>
 #include <string>
@@ -61,6 +62,27 @@ TEST(MappedFileTest, OpensAnEmptyFileAndRefusesAFolder) {
   ASSERT_OK(WriteFile(folder / "empty", ""));
   EXPECT_EQ(Read(folder / "empty"), "");
   EXPECT_THAT(MappedFile::Open(folder / "."), FailsWith("Is a directory"));
+}
+
+TEST(MappedFileTest, NoticesAWriteButNotAReplacement) {
+  const TemporaryFolder folder;
+  const std::string path = folder / "file";
+  ASSERT_OK(WriteFile(path, "first"));
+  ASSERT_OK_AND_ASSIGN(const auto replaced, MappedFile::Open(path));
+  ASSERT_OK(WriteFile(path, "second"));
+  EXPECT_OK(replaced->CheckUnchanged());
+  EXPECT_EQ(replaced->bytes(), "first");
+
+  ASSERT_OK_AND_ASSIGN(const auto file, MappedFile::Open(path));
+  const auto time = std::filesystem::last_write_time(path);
+  EXPECT_OK(file->CheckUnchanged());
+  std::filesystem::last_write_time(path, time + std::chrono::seconds(1));
+  EXPECT_THAT(file->CheckUnchanged(), FailsWith("has been written to"));
+  std::filesystem::resize_file(path, 0);
+  std::filesystem::last_write_time(path, time);
+  EXPECT_THAT(file->CheckUnchanged(), FailsWith("has been written to"));
+  std::filesystem::remove(path);
+  EXPECT_OK(file->CheckUnchanged());
 }
 
 TEST(MappedFileTest, EvictedBytesStayReadable) {

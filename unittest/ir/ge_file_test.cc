@@ -101,14 +101,14 @@ TEST(GeFileTest, KeepsEveryDescriptorField) {
 TEST(GeFileTest, MapsAlignedWeightsAndStoresSharedOnesOnce) {
   const auto odd = std::make_shared<Constant>(TensorOf("u8[999] {7}"));
   const auto empty = std::make_shared<Constant>(TensorOf("f32[0] {}"));
-  const auto last = std::make_shared<Constant>(TensorOf("f32[3] {1, 2, 3}"));
+  const auto last = std::make_shared<Constant>(TensorOf("f32[201] {1}"));
   const auto file =
       *MappedFile::CopyOf(Saved(Returning({odd, empty, odd, last})));
   ASSERT_OK_AND_ASSIGN(const Graph graph, LoadGeFile(file));
   EXPECT_EQ(&OutputConstant(graph, 0), &OutputConstant(graph, 2));
   const uint8_t* data = OutputConstant(graph, 3).tensor()->GetData().data();
   EXPECT_EQ(reinterpret_cast<uintptr_t>(data) % kAlignment, 0);
-  EXPECT_EQ(static_cast<const void*>(data + 12), file->bytes().end());
+  EXPECT_EQ(static_cast<const void*>(data + 804), file->bytes().end());
 }
 
 TEST(GeFileTest, ChecksALargeWeightOnFirstUse) {

@@ -223,8 +223,9 @@ GS_API GsStatus* GsTensorToDLPack(const GsTensor* tensor,
 // may share it. The caller destroys every graph that a function returns.
 typedef struct GsGraph GsGraph;
 
-// The content tells the format. The file is mapped, so it must not be
-// overwritten in place while the graph or a model made of it lives.
+// The content tells the format. Weights are read when the graph is compiled or
+// saved, which fails if the file has been written to since. A model of a .ge
+// file keeps it mapped: replace such a file by renaming, never in place.
 GS_API GsStatus* GsGraphLoad(const char* path, GsGraph** graph);
 // Copies the bytes.
 GS_API GsStatus* GsGraphLoadFromMemory(const void* data, size_t size,

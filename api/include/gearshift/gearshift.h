@@ -247,8 +247,9 @@ class GE_EXPORT Model {
 // number of threads may share one.
 class GE_EXPORT Graph {
  public:
-  // The content tells the format. The file is mapped, so it must not be
-  // overwritten in place while the graph or a model made of it lives.
+  // The content tells the format. Weights are read when the graph is compiled
+  // or saved, which fails if the file has been written to since. A model of a
+  // .ge file keeps it mapped: replace such a file by renaming, never in place.
   static Result<Graph> Load(const std::string& path);
   // Copies the bytes.
   static Result<Graph> LoadFromMemory(const void* data, size_t size);
