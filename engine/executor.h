@@ -103,6 +103,10 @@ class Executable {
   virtual const ir::Graph* steps() const { return nullptr; }
   // What runs a node of that graph: "cudnn".
   virtual std::string KernelName(const ir::Node& /*step*/) const { return ""; }
+  // The type in which a value of that graph is held.
+  virtual DataType StoredType(const ir::Value& value) const {
+    return value.type.dtype;
+  }
 };
 
 // One device, opened for one model, which keeps it alive for as long as its
@@ -142,6 +146,8 @@ inline bool IsOnDevice(const ir::Datum& datum) {
 struct ExecutorOptions {
   int index = 0;                   // The N of "cuda:N".
   std::string precision = "fp32";  // Or "tf32", "fp16" or "bf16".
+  // As in CompileOptions, for an executor that runs passes of its own.
+  std::vector<std::string> disabled_passes;
   // The model is only to be explained or drawn. The executor then opens and
   // compiles without its hardware, and no queue is created.
   bool plan_only = false;

@@ -95,6 +95,10 @@ struct Executable final : engine::Executable {
     return std::string(kernel.ok() ? kernel->name : "planner");
   }
 
+  DataType StoredType(const ir::Value& value) const override {
+    return program.stored_types[value.id()];
+  }
+
   Program program;
 };
 
@@ -106,7 +110,7 @@ class Executor final : public engine::Executor {
         kernels_(
             std::make_shared<KernelCache>(runtime_, std::move(cache_folder))),
         index_(index),
-        settings_(settings) {}
+        settings_(std::move(settings)) {}
 
   Device device() const override { return {Device::kCuda, index_}; }
 
@@ -168,26 +172,32 @@ absl::StatusOr<const Module*> LoadModule() {
   return module;
 }
 
-absl::StatusOr<Settings> SettingsFor(const std::string& precision) {
-  if (precision == "fp32") return Settings{};
-  if (precision == "tf32") return Settings{.tf32 = true};
-  if (precision == "fp16") return Settings{.product_type = DT_FLOAT16};
-  if (precision == "bf16") return Settings{.product_type = DT_BF16};
-  return InvalidArgument("unknown precision ", Quoted(precision),
-                         "; expected fp32, bf16, fp16 or tf32");
+absl::StatusOr<Settings> SettingsFor(const engine::ExecutorOptions& options) {
+  const std::string& precision = options.precision;
+  Settings settings = {.tf32 = precision == "tf32",
+                       .disabled_passes = options.disabled_passes};
+  if (precision == "fp16") {
+    settings.product_type = DT_FLOAT16;
+  } else if (precision == "bf16") {
+    settings.product_type = DT_BF16;
+  } else if (precision != "fp32" && precision != "tf32") {
+    return InvalidArgument("unknown precision ", Quoted(precision),
+                           "; expected fp32, bf16, fp16 or tf32");
+  }
+  return settings;
 }
 
 std::shared_ptr<engine::Executor> MakeExecutor(std::shared_ptr<Runtime> runtime,
                                                int index, Settings settings,
                                                std::string cache_folder) {
   if (runtime) ClaimProcess();
-  return std::make_shared<Executor>(std::move(runtime), index, settings,
-                                    std::move(cache_folder));
+  return std::make_shared<Executor>(
+      std::move(runtime), index, std::move(settings), std::move(cache_folder));
 }
 
 absl::StatusOr<std::shared_ptr<engine::Executor>> OpenExecutor(
     const engine::ExecutorOptions& options) {
-  GE_ASSIGN_OR_RETURN(const Settings settings, SettingsFor(options.precision));
+  GE_ASSIGN_OR_RETURN(const Settings settings, SettingsFor(options));
   std::shared_ptr<Runtime> runtime;
   if (!options.plan_only) {
     GE_ASSIGN_OR_RETURN(const Module* module, LoadModule());

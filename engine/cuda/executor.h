@@ -16,7 +16,7 @@ absl::StatusOr<const Module*> LoadModule();
 absl::StatusOr<std::shared_ptr<engine::Executor>> OpenExecutor(
     const engine::ExecutorOptions& options);
 
-absl::StatusOr<Settings> SettingsFor(const std::string& precision);
+absl::StatusOr<Settings> SettingsFor(const engine::ExecutorOptions& options);
 
 // The same on any runtime. Without one, it only plans.
 std::shared_ptr<engine::Executor> MakeExecutor(std::shared_ptr<Runtime> runtime,

@@ -281,7 +281,7 @@ absl::Status Lower(ir::Graph& graph, const Settings& settings) {
       {"CudaBorders",
        [&](Rewriter& r) { return CopyAtBorders(r.Edit(), settings); },
        /*optional=*/false});
-  return RunPasses(graph, passes);
+  return RunPasses(graph, passes, {.disabled = settings.disabled_passes});
 }
 
 std::vector<DataType> StoredTypes(const ir::Graph& graph,

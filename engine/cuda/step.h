@@ -22,6 +22,7 @@ struct Settings {
   // How products, convolutions and attention hold their float32 operands.
   DataType product_type = DT_FLOAT;
   bool tf32 = false;
+  std::vector<std::string> disabled_passes;
   // A kernel counts in 64 bits once one of its tensors or numbers reaches this.
   int64_t wide_index_from = int64_t{1} << 30;
 };

@@ -93,6 +93,26 @@ void DescribeDeviceStep(const CompiledPartition& partition, const Node& node,
                        alias.empty() ? info.device : alias);
 }
 
+// Gives `step` the types in which `executable` holds its values, and their
+// sizes.
+void ShowAsHeld(const Executable& executable, const Node& node,
+                const Operands& declared, ExplainedStep& step) {
+  Types operands(declared.size());
+  std::vector<const ir::ValueType*> present(declared.size());
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (!declared.has(i)) continue;
+    operands[i] = declared[i];
+    operands[i].dtype = executable.StoredType(*node.operand(i));
+    present[i] = &operands[i];
+  }
+  for (size_t i = 0; i < step.results.size(); ++i) {
+    step.results[i].dtype = executable.StoredType(*node.result(i));
+  }
+  const StepCost held = CostOf(node, Operands(present), step.results);
+  step.cost.read_bytes = held.read_bytes;
+  step.cost.written_bytes = held.written_bytes;
+}
+
 class Explainer {
  public:
   explicit Explainer(const Model& model) : model_(model) {}
@@ -127,8 +147,10 @@ class Explainer {
     if (node.Is<Copy>()) step.cost.flops = 0;
     if (within == nullptr) return;
     step.partition = partitions_;
+    if (within->executable->steps() != nullptr) {
+      return ShowAsHeld(*within->executable, node, operands, step);
+    }
     // An executor that shows no steps of its own holds values in their forms.
-    if (within->executable->steps() != nullptr) return;
     for (size_t i = 0; i < results.size(); ++i) {
       const Form form = within->forms[node.result(i)->id()];
       step.results[i] = InForm(results[i], form).value_or(results[i]);

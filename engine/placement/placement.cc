@@ -61,12 +61,18 @@ int Strength(const Pin& pin, const ir::Node& node) {
   return pin.op == node.op().name() ? 2 : 0;
 }
 
+ExecutorOptions ExecutorOptionsOf(const CompileOptions& options) {
+  return {.precision = options.precision,
+          .disabled_passes = options.disabled_passes};
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Placement>> Placement::Open(
     const ir::Graph& graph, const CompileOptions& options) {
   GE_RETURN_IF_ERROR(CheckPins(graph, options.pins));
   auto placement = std::make_unique<Placement>();
+  for (const std::string& note : options.notes) placement->AddNote(note);
   if (options.device == "auto") {
     placement->OpenAutomatically(options);
   } else {
@@ -92,12 +98,11 @@ absl::StatusOr<const Accelerator*> Placement::OpenDevice(
       std::ranges::find(accelerators_, ToString(name), &Accelerator::name);
   if (open != accelerators_.end()) return &*open;
 
-  absl::StatusOr<const Accelerator*> real =
-      OpenAccelerator(name, {.precision = options.precision});
+  ExecutorOptions asked = ExecutorOptionsOf(options);
+  absl::StatusOr<const Accelerator*> real = OpenAccelerator(name, asked);
   if (real.ok() || !options.plan_only) return real;
-  GE_RETURN_IF_ERROR(
-      OpenAccelerator(name, {.precision = options.precision, .plan_only = true})
-          .status());
+  asked.plan_only = true;
+  GE_RETURN_IF_ERROR(OpenAccelerator(name, asked).status());
   accelerators_.back().absence = StrCat(real.status().message());
   AddNote(StrCat("this is only a plan: ", real.status().message()));
   return &accelerators_.back();
@@ -122,7 +127,7 @@ void Placement::OpenAutomatically(const CompileOptions& options) {
   std::vector<std::string> failures;
   for (const std::string& executor : AutomaticExecutors()) {
     const absl::StatusOr<const Accelerator*> opened =
-        OpenAccelerator({executor}, {.precision = options.precision});
+        OpenAccelerator({executor}, ExecutorOptionsOf(options));
     if (opened.ok()) {
       preferred_ = *opened;
       return;

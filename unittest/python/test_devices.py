@@ -47,6 +47,17 @@ def test_explain_plans_for_cuda(plan):
     assert (report["copies"], report["copied_bytes"]) == (2, 2**20)
 
 
+def test_explain_shows_the_types_that_a_precision_gives(plan):
+    def first_product(precision):
+        steps = json.loads(plan("--json", "--precision", precision))["steps"]
+        return next(s for s in steps if s["kernel"].startswith("MatMul"))
+
+    wide, narrow = first_product("fp32"), first_product("fp16")
+    assert "float16" in str(narrow) and "float16" not in str(wide)
+    assert narrow["flops"] == wide["flops"]
+    assert 2 * narrow["read_bytes"] == wide["read_bytes"]
+
+
 def test_explain_shows_what_pins_do(plan):
     flags = ("--pin-op", "*=cuda", "--pin", "squash=cpu", "--pin", "a=1=cuda")
     text = plan(*flags)

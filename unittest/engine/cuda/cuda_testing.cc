@@ -14,7 +14,7 @@ std::shared_ptr<Emulator> last_emulator;
 void Register(const std::string& name, Libraries libraries) {
   const auto open = [libraries](const engine::ExecutorOptions& options)
       -> absl::StatusOr<std::shared_ptr<engine::Executor>> {
-    GE_ASSIGN_OR_RETURN(Settings settings, SettingsFor(options.precision));
+    GE_ASSIGN_OR_RETURN(Settings settings, SettingsFor(options));
     if (libraries == Libraries::kRefuseAll) settings.wide_index_from = 0;
     last_emulator = std::make_shared<Emulator>();
     last_emulator->libraries = libraries;

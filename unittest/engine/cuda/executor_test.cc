@@ -66,6 +66,13 @@ TEST(CudaLoweringTest, LongReductionHasTwoStages) {
               ElementsAre("ReduceSum f32", "ReduceSum f32"));
 }
 
+TEST(CudaLoweringTest, SkipsDisabledPasses) {
+  constexpr std::string_view kChain = "x: f32[n]; a = Neg(x); y = Exp(a)";
+  EXPECT_THAT(LoweredOps(kChain), ElementsAre("Fused f32"));
+  EXPECT_THAT(LoweredOps(kChain, {.disabled_passes = {"all"}}),
+              ElementsAre("Neg f32", "Exp f32"));
+}
+
 TEST(CudaLoweringTest, SaysWhyItRefuses) {
   const auto check = [](std::string_view text) {
     return CheckSupported(ir::ParseOrDie(text).nodes().back());

@@ -140,6 +140,23 @@ std::string NameWithExecutor(
   return name;
 }
 
+TEST(CudaWithoutPassesTest, LayersAgreeWithTheReference) {
+  CompileOptions options = OptionsFor("emulator");
+  options.disabled_passes = {"all"};
+  for (const ConformanceCase& test : LayerCases()) {
+    const ir::Graph graph = test.MakeGraph();
+    cuda::RehearseRun(graph, options, ConformanceCase::MakeInputs(graph));
+  }
+  for (const ConformanceCase& test : LayerCases()) {
+    SCOPED_TRACE(test.name);
+    const ir::Graph graph = test.MakeGraph();
+    const ir::Data inputs = ConformanceCase::MakeInputs(graph);
+    ASSERT_OK_AND_ASSIGN(const auto model, Model::Compile(graph, options));
+    ASSERT_OK_AND_ASSIGN(const ir::Data outputs, Session(model).Run(inputs));
+    EXPECT_THAT(outputs, IsCloseTo(*EvaluateGraph(graph, inputs), 1e-5));
+  }
+}
+
 class RandomGraphOnCudaTest : public testing::TestWithParam<std::string> {};
 
 TEST_P(RandomGraphOnCudaTest, AgreesWithTheReference) {
