@@ -48,6 +48,8 @@ struct CompileOptions {
   bool fall_back = true;
   // Lets a device be absent. The model can then be explained, but not run.
   bool plan_only = false;
+  // The first of Model::notes(): where these are not what the user asked for.
+  std::vector<std::string> notes;
 
   // Passes of the caller's, which run after the simplifications.
   ir::Passes extra_passes;

@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "base/logging.h"
 #include "base/module.h"
 #include "base/strings.h"
 #include "engine/executor_registry.h"
@@ -68,14 +67,24 @@ absl::Status Connect(const Gpu& gpu, Group& group) {
   return absl::OkStatus();
 }
 
+void UseTheCpu(const absl::Status& reason, engine::CompileOptions& options) {
+  options.device = "cpu";
+  options.notes.push_back(StrCat("running on the CPU: ", reason.message()));
+  if (options.precision != "fp16" && options.precision != "tf32") return;
+  options.notes.push_back(StrCat("precision ", Quoted(options.precision),
+                                 " is not available on the CPU; using fp32"));
+  options.precision = "fp32";
+}
+
 }  // namespace
 
-absl::StatusOr<std::string> ChooseDevice(const std::string& device,
-                                         Group& group) {
+absl::StatusOr<engine::CompileOptions> WithDeviceOfRank(
+    engine::CompileOptions options, Group& group) {
+  std::string& device = options.device;
   const bool automatic = device == "auto";
   const auto name = engine::ParseDeviceName(automatic ? "cuda" : device);
   // Compiling reports a wrong name.
-  if (!name.ok() || name->executor != "cuda") return device;
+  if (!name.ok() || name->executor != "cuda") return options;
   std::optional<int> named;
   if (device.find(':') != std::string::npos) named = name->index;
 
@@ -84,15 +93,17 @@ absl::StatusOr<std::string> ChooseDevice(const std::string& device,
   const absl::StatusOr<Gpu> gpu = FindGpu(named, group);
   absl::Status linked = group.Meet(Group::Step::kCompile, 0, gpu.status());
   if (linked.ok() && !LinkedGpu()) linked = Connect(*gpu, group);
-  if (linked.ok()) return StrCat(kNcclExecutor, ":", gpu->index);
-  if (automatic) {
-    Log(Severity::kWarning, StrCat("running on the CPU: ", linked.message()));
-    return "cpu";
+  if (linked.ok()) {
+    device = StrCat(kNcclExecutor, ":", gpu->index);
+  } else if (automatic) {
+    UseTheCpu(linked, options);
+  } else {
+    device = StrCat(
+        "cuda:", gpu.ok() ? gpu->index : named.value_or(group.local_index()));
+    options.notes.push_back(
+        StrCat("collectives will pass through the host: ", linked.message()));
   }
-  Log(Severity::kWarning,
-      StrCat("collectives will pass through the host: ", linked.message()));
-  return StrCat("cuda:",
-                gpu.ok() ? gpu->index : named.value_or(group.local_index()));
+  return options;
 }
 
 }  // namespace ge::parallel

@@ -1,8 +1,9 @@
 #ifndef GEARSHIFT_ENGINE_PARALLEL_GPUS_H_
 #define GEARSHIFT_ENGINE_PARALLEL_GPUS_H_
 
-#include <string>
+#include <string_view>
 
+#include "engine/compile_options.h"
 #include "engine/parallel/group.h"
 
 namespace ge::parallel {
@@ -10,13 +11,13 @@ namespace ge::parallel {
 // The executor that is CUDA's with NCCL's collectives.
 inline constexpr std::string_view kNcclExecutor = "nccl";
 
-// The device of this rank for a model that asks for `device`. For "cuda" and
-// "auto" the ranks of a machine take its GPUs in order, and for "cuda:N" that
-// one; the first such model connects them through NCCL. Where some rank lacks
-// NCCL, all use CUDA with collectives on the host, or for "auto" the CPU.
+// `options` with the device of this rank. For "cuda" and "auto" the ranks of a
+// machine take its GPUs in order, and for "cuda:N" that one; the first such
+// model connects them through NCCL. Where some rank lacks NCCL, all use CUDA
+// with collectives on the host, or for "auto" the CPU, and a note says so.
 // Called by every rank.
-absl::StatusOr<std::string> ChooseDevice(const std::string& device,
-                                         Group& group);
+absl::StatusOr<engine::CompileOptions> WithDeviceOfRank(
+    engine::CompileOptions options, Group& group);
 
 }  // namespace ge::parallel
 

@@ -1,6 +1,5 @@
 #include "engine/parallel/model.h"
 
-#include <malloc.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -10,11 +9,13 @@
 #include "base/cores.h"
 #include "base/eviction.h"
 #include "base/fork.h"
+#include "base/memory.h"
 #include "base/strings.h"
 #include "engine/parallel/collective_kernels.h"
 #include "engine/parallel/gpus.h"
 #include "engine/parallel/inputs.h"
 #include "engine/passes/passes.h"
+#include "graph/stored_constant.h"
 #include "ir/emit.h"
 #include "ir/ops/reductions.h"
 #include "ir/passes/rewriter.h"
@@ -64,14 +65,13 @@ absl::StatusOr<uint64_t> HashWeights(const ir::Graph& graph) {
   absl::Status status;
   const auto add = [&](const ir::ConstantPtr& weight, std::string_view name) {
     if (weight == nullptr || !weight->has_data()) return;
-    const absl::StatusOr<GeTensor>& tensor = weight->tensor();
-    if (!tensor.ok()) {
+    const absl::StatusOr<Buffer> data = PeekAt(weight);
+    if (!data.ok()) {
       return status.Update(
-          WithContext(tensor.status(), StrCat("weight ", Quoted(name))));
+          WithContext(data.status(), StrCat("weight ", Quoted(name))));
     }
-    const Buffer& data = tensor->GetData();
-    hash = XXH3_64bits_withSeed(data.data(), data.size(), hash);
-    EvictIfMapped(data.data(), data.size());
+    hash = XXH3_64bits_withSeed(data->data(), data->size(), hash);
+    EvictIfMapped(data->data(), data->size());
   };
   ForEachGraph(graph, [&](const ir::Graph& each) {
     for (const auto& [value, default_value] : each.inputs()) {
@@ -89,13 +89,10 @@ absl::StatusOr<uint64_t> HashWeights(const ir::Graph& graph) {
 // of the rank's shares. Whatever a run reads of a mapped file comes back.
 void ReleaseUnusedMemory(const ir::Graph& source) {
   for (const ir::Value* value : source.constants()) {
-    const absl::StatusOr<GeTensor>& tensor = value->constant()->tensor();
-    if (!tensor.ok()) continue;
-    EvictIfMapped(tensor->GetData().data(), tensor->GetData().size());
+    const absl::StatusOr<Buffer> data = PeekAt(value->constant());
+    if (data.ok()) EvictIfMapped(data->data(), data->size());
   }
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
+  ReturnFreedMemory();
 }
 
 // Ranks must agree on where each collective runs, whatever it costs each.
@@ -160,8 +157,8 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
     const engine::CompileOptions& options, Group& group) {
   GE_RETURN_IF_ERROR(CheckNotForked());
   std::shared_ptr<Model> model(new Model(group));
-  engine::CompileOptions own = options;
-  GE_ASSIGN_OR_RETURN(own.device, ChooseDevice(options.device, group));
+  GE_ASSIGN_OR_RETURN(const engine::CompileOptions own,
+                      WithDeviceOfRank(options, group));
   const absl::Status status =
       CatchingNoMemory([&] { return model->CompilePart(graph, policy, own); });
   const std::scoped_lock lock(group.mutex());

@@ -134,6 +134,19 @@ def shard(cli, model, policy, ranks, rank, *more):
     return cli("shard", model, *flags, *more).stdout
 
 
+def test_auto_tells_each_rank_that_it_runs_on_the_cpu(python_job, small):
+    if gearshift.backend.supports_device("CUDA"):
+        pytest.skip("there is a GPU")
+    program = """
+        model = gearshift.load(sys.argv[1]).compile(
+            "auto", precision="fp16", parallel="data"
+        )
+        assert "running on the CPU" in model.notes[0]
+        assert "using fp32" in model.notes[1]
+    """
+    assert python_job(2, program, small[0]).stderr.count("RuntimeWarning") == 4
+
+
 def test_shard_describes_a_convolution_without_its_weights(cli, tmp_path):
     model = tmp_path / "conv.getxt"
     model.write_text(CONVOLUTION)
