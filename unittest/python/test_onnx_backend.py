@@ -5,6 +5,8 @@ the message. The list may only shrink: a listed test that runs is a failure.
 """
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import gearshift
@@ -114,3 +116,19 @@ def test_a_node_takes_a_sequence_and_skips_absent_inputs():
 def test_only_devices_that_exist_are_supported():
     assert backend.supports_device("CPU")
     assert not backend.supports_device("ABACUS")
+
+
+def test_every_keyword_of_compile_is_passed_on():
+    pool = gearshift.WorkerPool(2)
+    with pytest.raises(gearshift.Error, match="a pool of 2"):
+        backend.prepare(SCALE, threads=1, pool=pool, rtol=0.1)
+
+
+def test_the_back_end_is_imported_on_first_use(build_dir):
+    script = """
+import sys, gearshift
+assert "onnx" not in sys.modules and not hasattr(gearshift, "frontend")
+assert gearshift.backend.supports_device("CPU")
+"""
+    folder = build_dir / "python"
+    subprocess.run([sys.executable, "-c", script], cwd=folder, check=True)

@@ -4,8 +4,9 @@ model = gearshift.load("model.onnx").compile(threads=2)
 outputs = model.run({"x": array})
 """
 
+import importlib
 from collections.abc import Callable
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from gearshift import _native
 from gearshift._builder import Builder, Value
@@ -55,3 +56,14 @@ def set_log_callback(callback: Callable[[str, str], object] | None) -> None:
     stderr.
     """
     _native.set_log_callback(callback)
+
+
+if TYPE_CHECKING:
+    from gearshift import backend as backend
+else:
+
+    def __getattr__(name: str) -> object:
+        # On first use, because it needs the onnx package.
+        if name == "backend":
+            return importlib.import_module("gearshift.backend")
+        raise AttributeError(f"module 'gearshift' has no attribute {name!r}")

@@ -14,6 +14,7 @@ def convert_layout(
     src: str,
     dst: str,
     shape: Sequence[int] | None = None,
+    *,
     groups: int = 1,
     c0: int | None = None,
     dtype: DTypeLike | None = None,
@@ -41,9 +42,10 @@ def storage_shape(
     shape: Sequence[int],
     src: str,
     dst: str,
-    dtype: DTypeLike = "float32",
+    *,
     groups: int = 1,
     c0: int | None = None,
+    dtype: DTypeLike = "float32",
 ) -> tuple[int, ...]:
     """The shape in `dst` of an array that has `shape` in the plain `src`."""
     name = dtype_name(dtype)

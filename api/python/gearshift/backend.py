@@ -5,6 +5,7 @@ outputs = gearshift.backend.prepare(onnx.load("model.onnx")).run([x])
 Sequences are lists of arrays, and an empty optional is None.
 """
 
+import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -23,14 +24,7 @@ __all__ = [
 ]
 
 # Callers pass on keywords of their own too, such as the test runner's rtol.
-_COMPILE_OPTIONS = (
-    "threads",
-    "precision",
-    "winograd",
-    "disabled_passes",
-    "pin_nodes",
-    "pin_ops",
-)
+_COMPILE_OPTIONS = inspect.getfullargspec(gearshift.Graph.compile).kwonlyargs
 
 
 class PreparedModel(BackendRep):
