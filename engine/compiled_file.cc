@@ -57,8 +57,7 @@ absl::Status SaveCompiled(const ir::Graph& graph, CompileOptions options,
   if (options.device != "cpu" || IsCustom(options)) {
     return InvalidArgument(
         "a compiled file holds the work of the built-in CPU executor alone, "
-        "got "
-        "device ",
+        "got device ",
         Quoted(options.device),
         IsCustom(options) ? " with pins or extensions" : "",
         "; any device can load such a file");

@@ -17,7 +17,7 @@ class CompileCommand : public Command {
                {"-o,--output", &output_, "FILE",
                 "The compiled file, which every command takes as a model",
                 /*required=*/true}};
-    compile_.Declare(options);
+    compile_.DeclareWithoutPins(options);
   }
 
   absl::Status Run() override {

@@ -107,15 +107,20 @@ absl::StatusOr<ir::Policy> ParseParallel(std::string_view text) {
 }
 
 void CompileFlags::Declare(Options& options) {
+  DeclareWithoutPins(options);
+  options.insert(options.end(),
+                 {{"--pin", &node_pins_, "NODE=DEVICE",
+                   "Run that node there; repeat it for each"},
+                  {"--pin-op", &op_pins_, "OP=DEVICE",
+                   "Run all nodes of that op, or of *, there if it can"}});
+}
+
+void CompileFlags::DeclareWithoutPins(Options& options) {
   options.insert(
       options.end(),
       {{"--device", &options_.device, "NAME",
         "cpu, cuda, cuda:N, or auto for a GPU if one is at hand (default: "
         "cpu)"},
-       {"--pin", &node_pins_, "NODE=DEVICE",
-        "Run that node there; repeat it for each"},
-       {"--pin-op", &op_pins_, "OP=DEVICE",
-        "Run all nodes of that op, or of *, there if it can"},
        {"--threads", &threads_, "N", "Threads (default: one for each core)"},
        {"--precision", &options_.precision, "NAME",
         "Arithmetic for float32 values (default: fp32)"},

@@ -28,6 +28,7 @@ absl::StatusOr<ir::Policy> ParseParallel(std::string_view text);
 class CompileFlags {
  public:
   void Declare(Options& options);
+  void DeclareWithoutPins(Options& options);
   absl::StatusOr<engine::CompileOptions> ToOptions() const;
 
  private:
