@@ -20,9 +20,6 @@ _EXTRA_FLAGS = (
     "-Wno-unknown-warning-option",  # The build may have given GCC's.
     "-H",  # Lists each header that is read.
 )
-# Clang blames std::stable_sort for what libstdc++ 12 uses inside it. The build
-# still rejects our own uses. A pass without this flag is a pass with it.
-_LENIENCE = "-Wno-deprecated-declarations"
 _HEADER_READ = re.compile(r"\.+ (.*)")
 _NOISE = re.compile(r"\d+ warnings? (and \d+ errors? )?generated\.")
 
@@ -102,7 +99,7 @@ class _Analyser:
         """The findings, or "" for a pass."""
         done = capture(
             *(_CLANG_TIDY, "--quiet", unit.source, "--"),
-            *(*unit.flags, self._toolchain, _LENIENCE),
+            *(*unit.flags, self._toolchain),
             cwd=BUILD,
         )
         files, messages = {unit.source}, [done.stdout]

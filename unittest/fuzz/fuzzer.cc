@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "unittest/fuzz/targets.h"
 
 // NOLINTBEGIN(readability-identifier-naming): libFuzzer chose these names.
@@ -17,6 +18,31 @@ namespace ge::fuzz {
 namespace {
 
 const Target* target = nullptr;
+
+// Small, or near a power of two.
+uint64_t NumberFrom(std::mt19937_64& random) {
+  if (random() % 3 != 0) return random() % 20 - 3;
+  const uint64_t near = (uint64_t{1} << random() % 64) - random() % 2;
+  return random() % 4 == 0 ? -near : near;
+}
+
+// Replaces a number of a text, so that the text stays well formed. Nothing if
+// it has none.
+std::optional<std::string> MutateNumber(std::string_view text, unsigned seed) {
+  constexpr std::string_view kDigits = "0123456789";
+  std::vector<size_t> starts;
+  for (size_t i = 1; i < text.size(); ++i) {
+    if (absl::ascii_isdigit(text[i]) && !absl::ascii_isalnum(text[i - 1])) {
+      starts.push_back(i);
+    }
+  }
+  if (starts.empty()) return std::nullopt;
+  std::mt19937_64 random(seed);
+  const size_t start = starts[random() % starts.size()];
+  return std::string(text).replace(
+      start, text.find_first_not_of(kDigits, start) - start,
+      std::to_string(static_cast<int64_t>(NumberFrom(random))));
+}
 
 // Mutates protobuf messages field by field, without a schema, so that lengths
 // stay right.
@@ -101,23 +127,16 @@ class WireMutator {
                                               weights.end())(random_);
   }
 
-  // Small, or near a power of two.
-  uint64_t Number() {
-    if (random_() % 3 != 0) return random_() % 20 - 3;
-    const uint64_t near = (uint64_t{1} << random_() % 64) - random_() % 2;
-    return random_() % 4 == 0 ? -near : near;
-  }
-
   void Change(Field& field) {
     std::string& content = field.content;
     if (field.tag % 8 == kVarint) {
-      content = Varint(Number());
+      content = Varint(NumberFrom(random_));
     } else if (auto inner =
                    field.tag % 8 == kBytes ? Mutate(content) : std::nullopt) {
       content = *std::move(inner);
     } else if (!content.empty() && content.size() % 8 == 0 &&
                random_() % 2 == 0) {
-      const uint64_t number = Number();
+      const uint64_t number = NumberFrom(random_);
       content.replace(random_() % content.size() / 8 * 8, 8,
                       reinterpret_cast<const char*>(&number), 8);
     } else {
@@ -163,6 +182,7 @@ extern "C" [[gnu::visibility("default")]] size_t LLVMFuzzerCustomMutator(
       bytes.substr(0, bytes.find(ge::fuzz::kParametersFollow));
   std::optional<std::string> mutant;
   if (seed % 4 != 0) mutant = ge::fuzz::WireMutator(seed).Mutate(message);
+  if (seed % 4 > 1 && !mutant) mutant = ge::fuzz::MutateNumber(message, seed);
   if (mutant) *mutant += bytes.substr(message.size());
   if (!mutant || mutant->size() > max_size)
     return LLVMFuzzerMutate(data, size, max_size);
