@@ -475,12 +475,17 @@ absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
   GE_ASSIGN_OR_RETURN(std::vector<StoredModel> stored, ReadContainer(file));
   Model model = {.budget = ExpansionBudget(std::ssize(file->bytes()) / 4)};
   ExternalFiles files(path);
+  SharingBudget sharing;
   for (auto& [proto, weights] : stored) {
     for (wire::GraphDef& graph : *proto->mutable_graph()) {
       model.graphs[graph.name()] = &graph;
       for (wire::OpDef& op : *graph.mutable_op()) {
-        if (IsConstant(op))
-          model.constants.emplace(&op, TakeConstant(op, weights, files));
+        if (!IsConstant(op)) continue;
+        auto constant = TakeConstant(op, weights, files, sharing);
+        if (absl::IsResourceExhausted(constant.status())) {
+          return WithContext(constant.status(), "node " + Quoted(op.name()));
+        }
+        model.constants.emplace(&op, std::move(constant));
       }
     }
   }

@@ -271,7 +271,7 @@ bool IsConstant(const wire::OpDef& op) {
 
 absl::StatusOr<ir::ConstantPtr> TakeConstant(
     wire::OpDef& op, const std::optional<FileBytes>& weights,
-    ExternalFiles& files) {
+    ExternalFiles& files, SharingBudget& sharing) {
   wire::TensorDef* tensor = nullptr;
   for (wire::Attribute& attribute : *op.mutable_attr()) {
     if (attribute.key() == "value" && attribute.value().has_t()) {
@@ -290,6 +290,7 @@ absl::StatusOr<ir::ConstantPtr> TakeConstant(
   auto data = size == 0 ? FileBytes() : TakeBytes(op, tensor, weights, files);
   ir::Constant::Loader loader;
   if (data) {
+    if (data->ok()) GE_RETURN_IF_ERROR(sharing.Charge(**data));
     loader = [type, data = *std::move(data),
               is_earliest = desc.lacks_origin && weights] {
       return data.ok() ? Decode(type, *data, is_earliest) : data.status();

@@ -10,6 +10,7 @@
 
 #include "adapters/node_context.h"
 #include "adapters/tensor/external_files.h"
+#include "adapters/tensor/sharing_budget.h"
 #include "adapters/tensor/tensor_bytes.h"
 #include "proto/arena_message.h"
 #include "proto/gearshift_ascend.pb.h"
@@ -53,7 +54,7 @@ bool IsConstant(const wire::OpDef& op);
 // lies elsewhere and cannot be had is an error only when it is asked for.
 absl::StatusOr<ir::ConstantPtr> TakeConstant(
     wire::OpDef& op, const std::optional<FileBytes>& weights,
-    ExternalFiles& files);
+    ExternalFiles& files, SharingBudget& sharing);
 
 // An entry of OpDef.input.
 struct Edge {

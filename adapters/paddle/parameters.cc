@@ -10,6 +10,7 @@
 #include "adapters/paddle/importer.h"
 #include "adapters/tensor/external_files.h"
 #include "adapters/tensor/file_weights.h"
+#include "adapters/tensor/sharing_budget.h"
 #include "adapters/tensor/tensor_bytes.h"
 #include "proto/gearshift_paddle.pb.h"
 
@@ -203,8 +204,10 @@ absl::StatusOr<Parameters> ReadParameters(const Program& program,
                     ", but found only ", Quoted(checkpoint.filename().string()),
                     ", ", kCheckpoint);
   }
+  SharingBudget sharing;
   for (const Port& port : ports) {
     GE_ASSIGN_OR_RETURN(const File file, folder.Open(port.name));
+    GE_RETURN_IF_ERROR(sharing.Charge({file->bytes(), file}));
     GE_RETURN_IF_ERROR(
         ReadFile(program, {&port, 1}, file, port.name, parameters));
   }

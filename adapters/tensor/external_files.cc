@@ -1,5 +1,7 @@
 #include "adapters/tensor/external_files.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <memory>
@@ -20,11 +22,18 @@ bool IsInside(const fs::path& path, const fs::path& folder) {
 
 absl::StatusOr<std::shared_ptr<const MappedFile>> ExternalFiles::Open(
     const std::string& location) {
-  std::shared_ptr<const MappedFile>& file = opened_[location];
-  if (!file) {
-    GE_ASSIGN_OR_RETURN(const std::string path, Resolve(location));
-    GE_ASSIGN_OR_RETURN(file, MappedFile::Open(path));
+  std::shared_ptr<const MappedFile>& file = by_location_[location];
+  if (file) return file;
+  GE_ASSIGN_OR_RETURN(const std::string path, Resolve(location));
+  struct stat info = {};
+  if (stat(path.c_str(), &info) != 0) {
+    return ErrnoStatus(StrCat("cannot open ", Quoted(path)));
   }
+  auto& known = by_device_and_inode_[{info.st_dev, info.st_ino}];
+  if (!known) {
+    GE_ASSIGN_OR_RETURN(known, MappedFile::Open(path));
+  }
+  file = known;
   return file;
 }
 

@@ -1,6 +1,7 @@
 #ifndef GEARSHIFT_ADAPTERS_TENSOR_EXTERNAL_FILES_H_
 #define GEARSHIFT_ADAPTERS_TENSOR_EXTERNAL_FILES_H_
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
@@ -21,7 +22,8 @@ class ExternalFiles {
   explicit ExternalFiles(std::string model_path)
       : model_path_(std::move(model_path)) {}
 
-  // `location` is relative to the model's folder. Each file is mapped once.
+  // `location` is relative to the model's folder. Each file is mapped once,
+  // under however many names.
   absl::StatusOr<std::shared_ptr<const MappedFile>> Open(
       const std::string& location);
 
@@ -29,7 +31,9 @@ class ExternalFiles {
   absl::StatusOr<std::string> Resolve(const std::string& location) const;
 
   std::string model_path_;
-  std::map<std::string, std::shared_ptr<const MappedFile>> opened_;
+  std::map<std::string, std::shared_ptr<const MappedFile>> by_location_;
+  std::map<std::pair<uint64_t, uint64_t>, std::shared_ptr<const MappedFile>>
+      by_device_and_inode_;
 };
 
 }  // namespace ge

@@ -6,6 +6,7 @@ sources += files(
   'onnx_message.cc',
   'onnx_tensor.cc',
   'safetensors.cc',
+  'sharing_budget.cc',
   'tensor_adapter.cc',
   'tensor_bytes.cc',
   'tensor_file.cc',

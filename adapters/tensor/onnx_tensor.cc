@@ -35,7 +35,6 @@ constexpr std::array kOnnxTypes = {
 // clang-format on
 
 constexpr int32_t kExternalLocation = 1;
-constexpr int64_t kMaxSharing = 4;
 
 template <typename T>
 std::string_view FieldBytes(const google::protobuf::RepeatedField<T>& field) {
@@ -221,6 +220,7 @@ absl::StatusOr<GeTensor> OnnxTensorReader::ReadData(
     return ReadTypedField(proto, header.type, header.dims);
   }
   GE_ASSIGN_OR_RETURN(const FileBytes data, Locate(proto, header.raw_size));
+  GE_RETURN_IF_ERROR(sharing_.Charge(data));
   return CopyOutOfFile(header.type, header.dims, data);
 }
 
@@ -232,9 +232,14 @@ absl::StatusOr<ir::ConstantPtr> OnnxTensorReader::Defer(
   if (std::ssize(data.bytes) != header.raw_size) {
     return CopyOutOfFile(header.type, header.dims, data).status();
   }
+  ir::ConstantPtr& constant =
+      deferred_[{data.bytes.data(), proto.name(), header.type, header.dims}];
+  if (constant) return constant;
+  GE_RETURN_IF_ERROR(sharing_.Charge(data));
   GeTensorDesc desc(GeShape(header.dims), FORMAT_ND, header.type);
   desc.SetName(proto.name());
-  return OpenWeight(std::move(desc), data);
+  constant = OpenWeight(std::move(desc), data);
+  return constant;
 }
 
 absl::StatusOr<FileBytes> OnnxTensorReader::Locate(
@@ -263,16 +268,7 @@ absl::StatusOr<FileBytes> OnnxTensorReader::ExternalBytes(
   }
   GE_ASSIGN_OR_RETURN(const auto file, external_.Open(location));
   auto part = PartOf(file, offset, length != 0 ? length : needed);
-  if (part.ok()) {
-    // Tensors may share bytes, but each can need a copy of its own.
-    if (counted_.insert(file.get()).second)
-      spare_external_bytes_ += kMaxSharing * std::ssize(file->bytes());
-    if (counted_.insert(&proto).second)
-      spare_external_bytes_ -= std::ssize(part->bytes);
-    if (spare_external_bytes_ >= -kMaxExpandedBytes) return part;
-    return ResourceExhausted("too many tensors share the external data ",
-                             Quoted(location));
-  }
+  if (part.ok()) return part;
   return WithContext(part.status(), StrCat("external data ", Quoted(location)));
 }
 

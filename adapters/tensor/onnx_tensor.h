@@ -2,13 +2,16 @@
 #define GEARSHIFT_ADAPTERS_TENSOR_ONNX_TENSOR_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
-#include <set>
 #include <string>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include "adapters/tensor/external_files.h"
 #include "adapters/tensor/onnx_message.h"  // IWYU pragma: export
+#include "adapters/tensor/sharing_budget.h"
 #include "adapters/tensor/tensor_bytes.h"
 #include "base/mapped_file.h"
 #include "base/status.h"
@@ -62,8 +65,11 @@ class OnnxTensorReader {
   std::shared_ptr<const MappedFile> file_;
   ExternalFiles external_;
   int64_t densified_bytes_ = 0;
-  int64_t spare_external_bytes_ = 0;
-  std::set<const void*> counted_;  // The files and protos that are in that.
+  SharingBudget sharing_;
+  // By place, name, type and shape. Each call of a function reads its tensors.
+  std::map<std::tuple<const char*, std::string, DataType, std::vector<int64_t>>,
+           ir::ConstantPtr>
+      deferred_;
 };
 
 // Sets the name, shape, type and raw_data of `proto`.

@@ -1,11 +1,14 @@
 """Small files that stand for vast models, and a model that is vast."""
 
+import itertools
 import os
 import resource
 
+import ascend_files
 import gearshift
 import numpy as np
 import onnx
+import paddle_files
 import pytest
 from onnx import TensorProto, helper
 from onnx_testing import parse
@@ -91,18 +94,87 @@ def test_an_attribute_cannot_be_handed_down_without_bound(capped):
     assert "expands to too many nodes" in capped(model)
 
 
-def test_tensors_cannot_share_external_data_without_bound(capped, tmp_path):
+def in_file(name, location):
+    """A tensor of 1 MiB."""
+    tensor = TensorProto(
+        name=name,
+        data_type=TensorProto.FLOAT,
+        dims=[1 << 18],
+        data_location=TensorProto.EXTERNAL,
+    )
+    tensor.external_data.add(key="location", value=location)
+    return tensor
+
+
+def aliases(path, how, count=2000):
+    """Names in its folder that all lead to `path`."""
+    if how == "spellings":
+        steps = itertools.product(("./", ".//"), repeat=11)
+        return ["".join(step) + path.name for step in steps][:count]
+    if how == "links":
+        for i in range(count):
+            os.link(path, path.with_name(f"link{i}"))
+        return [f"link{i}" for i in range(count)]
+    return [path.name] * count
+
+
+@pytest.mark.parametrize("how", ["one name", "spellings", "links"])
+def test_tensors_cannot_share_a_file_without_bound(capped, tmp_path, how):
     (tmp_path / "w.bin").write_bytes(bytes(1 << 20))
     model = parse("g (float[1] x) => (float[1] y) { y = Neg(x) }")
-    for i in range(5000):
-        weight = model.graph.initializer.add(
-            name=f"w{i}",
-            data_type=TensorProto.BOOL,
-            dims=[1 << 20],
-            data_location=TensorProto.EXTERNAL,
-        )
-        weight.external_data.add(key="location", value="w.bin")
+    for i, location in enumerate(aliases(tmp_path / "w.bin", how)):
+        model.graph.initializer.append(in_file(f"w{i}", location))
     assert "too many tensors share" in capped(model)
+
+
+def test_nor_can_paddle_parameters(tmp_path):
+    weight = np.zeros(1 << 18, np.float32)
+    (tmp_path / "w").write_bytes(paddle_files.record(weight))
+    program = paddle_files.Pir()
+    total = program.data("x", [1 << 18])
+    for name in aliases(tmp_path / "w", "spellings"):
+        total = program.op("1.add", total, program.parameter(name, weight))
+    program.fetch(total)
+    (tmp_path / "net.json").write_bytes(bytes(program))
+    with pytest.raises(gearshift.Error, match="too many tensors share"):
+        gearshift.load(tmp_path / "net.json")
+
+
+@pytest.mark.parametrize("inside", [False, True])
+def test_nor_can_ascend_constants(tmp_path, inside):
+    weight = bytes(1 << 20)
+    (tmp_path / "w").write_bytes(weight)
+    kind = ascend_files.desc([1 << 18], weight_size=len(weight))
+    place = {} if inside else {"location": "w"}
+    graph = ascend_files.Graph()
+    for _ in range(2000):
+        value = ascend_files.tensor(kind)
+        last = graph.op("Const", outs=[kind], value=value, **place)
+    graph.returns(last)
+    (tmp_path / "model").write_bytes(
+        ascend_files.om((ascend_files.model(graph), weight))
+        if inside
+        else ascend_files.air(graph)
+    )
+    with pytest.raises(gearshift.Error, match="too many tensors share"):
+        gearshift.load(tmp_path / "model")
+
+
+def test_the_calls_of_a_function_share_its_weight(tmp_path):
+    (tmp_path / "w.bin").write_bytes(np.ones(1 << 18, np.float32).tobytes())
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17, "local": 1]>
+        g (float[262144] x) => (float[262144] y)
+          { a = local.f(x) b = local.f(a) y = local.f(b) }
+        <domain: "local", opset_import: ["": 17]>
+        f (x) => (y) { w = Constant<value = float[1] {0}>() y = Add(x, w) }""")
+    model.functions[0].node[0].attribute[0].t.CopyFrom(in_file("w", "w.bin"))
+    (tmp_path / "model").write_bytes(model.SerializeToString())
+    graph = gearshift.load(tmp_path / "model")
+    graph.save(tmp_path / "saved.ge")
+    assert (tmp_path / "saved.ge").stat().st_size < 2 << 20
+    outputs = graph.compile().run({"x": np.zeros(1 << 18, np.float32)})
+    assert (outputs["y"] == 3).all()
 
 
 def test_loading_evaluates_no_slow_op_on_small_constants(capped):

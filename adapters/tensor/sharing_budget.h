@@ -1,0 +1,27 @@
+#ifndef GEARSHIFT_ADAPTERS_TENSOR_SHARING_BUDGET_H_
+#define GEARSHIFT_ADAPTERS_TENSOR_SHARING_BUDGET_H_
+
+#include <cstdint>
+#include <memory>
+#include <set>
+
+#include "adapters/tensor/tensor_bytes.h"
+#include "base/limits.h"
+
+namespace ge {
+
+// Tensors may share the bytes of a file, but each gets a copy of its own. This
+// keeps a small model from asking for copies without bound.
+class SharingBudget {
+ public:
+  // Fails once the tensors come to far more than the files that hold them.
+  absl::Status Charge(const FileBytes& tensor);
+
+ private:
+  std::set<std::shared_ptr<const MappedFile>> files_;
+  int64_t bytes_left_ = kMaxExpandedBytes;
+};
+
+}  // namespace ge
+
+#endif  // GEARSHIFT_ADAPTERS_TENSOR_SHARING_BUDGET_H_
