@@ -56,7 +56,7 @@ void ForgetPackedWeight(Graph& graph, Node& node) {
 // damaged, or its file changed.
 absl::Status CheckWeights(const Node& node, const WeightCache& weights) {
   for (const Value* operand : node.operands()) {
-    if (operand && operand->constant() && !weights.HasPacked(*operand)) {
+    if (operand && operand->constant() && !weights.HasStoredForm(*operand)) {
       GE_RETURN_IF_ERROR(ReadWeight(*operand).status());
     }
   }

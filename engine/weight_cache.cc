@@ -96,12 +96,14 @@ void WeightCache::Reopen(ir::Graph& graph) {
 }
 
 void WeightCache::Add(const ir::PackedWeight& stored) {
-  entries_[KeyOf(stored.weight)].forms[stored.form] = stored.packed;
+  Entry& entry = entries_[KeyOf(stored.weight)];
+  entry.forms[stored.form] = stored.packed;
+  entry.has_stored_form = true;
 }
 
-bool WeightCache::HasPacked(const ir::Value& weight) const {
+bool WeightCache::HasStoredForm(const ir::Value& weight) const {
   const auto found = entries_.find(KeyOf(weight.constant()));
-  return found != entries_.end() && !found->second.forms.empty();
+  return found != entries_.end() && found->second.has_stored_form;
 }
 
 std::vector<ir::PackedWeight> WeightCache::List() const {

@@ -31,7 +31,8 @@ class WeightCache {
 
   // Get() then gives this form without reading the weight.
   void Add(const ir::PackedWeight& stored);
-  bool HasPacked(const ir::Value& weight) const;
+  // Whether Add() has given a form of it.
+  bool HasStoredForm(const ir::Value& weight) const;
   // The forms of the constants that still exist.
   std::vector<ir::PackedWeight> List() const;
 
@@ -40,6 +41,7 @@ class WeightCache {
     std::weak_ptr<const ir::Constant> weight;
     std::weak_ptr<const ir::Constant> reopened;
     std::map<std::string, ir::ConstantPtr> forms;
+    bool has_stored_form = false;
   };
 
   absl::StatusOr<GeTensor> FindOrPack(const ir::Value& weight,

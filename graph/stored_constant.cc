@@ -35,4 +35,11 @@ absl::StatusOr<Buffer> PeekAt(const ConstantPtr& constant) {
   return tensor.GetData();
 }
 
+absl::Status ConfirmPeek(const ConstantPtr& constant) {
+  const ConstantSourcePtr source = SourceOf(constant);
+  if (source && source->view) return source->view().status();
+  if (source && source->mapped_in) return source->mapped_in->CheckUnchanged();
+  return absl::OkStatus();
+}
+
 }  // namespace ge::ir

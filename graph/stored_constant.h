@@ -37,6 +37,9 @@ ConstantSourcePtr SourceOf(const ConstantPtr& constant);
 // lie at any alignment, and is not copied out of its file if that can be
 // helped.
 absl::StatusOr<Buffer> PeekAt(const ConstantPtr& constant);
+// Fails if the file has been written to, so that what the caller has read
+// through PeekAt() may be a mixture.
+absl::Status ConfirmPeek(const ConstantPtr& constant);
 
 }  // namespace ge::ir
 

@@ -32,6 +32,7 @@ absl::StatusOr<GeTensor> CopyOutOfFile(DataType type, std::vector<int64_t> dims,
   absl::StatusOr<GeTensor> copy =
       TensorFromPackedBytes(type, std::move(dims), {.bytes = data.bytes});
   data.file->Evict(data.bytes);
+  GE_RETURN_IF_ERROR(CheckUnchanged(data));  // Or the copy may be a mixture.
   return copy;
 }
 

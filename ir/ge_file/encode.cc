@@ -161,7 +161,7 @@ class Encoder {
     if (!reads_data_) {
       Identify(constant, *weight.mutable_data());
     } else if (const auto data = PeekAt(constant); data.ok()) {
-      PlaceData(*data, *weight.mutable_data());
+      PlaceData(constant, *data, *weight.mutable_data());
     } else {
       status_.Update(WithContext(data.status(), "weight " + Quoted(name)));
     }
@@ -175,9 +175,10 @@ class Encoder {
     out.set_checksum(reinterpret_cast<uintptr_t>(source->compiled_file.get()));
   }
 
-  void PlaceData(const Buffer& data, wire::Weight::Data& out) {
+  void PlaceData(const ConstantPtr& weight, const Buffer& data,
+                 wire::Weight::Data& out) {
     const EncodedModel::Piece piece = {RoundUp(encoded_.data_size, kAlignment),
-                                       data};
+                                       weight, data};
     out.set_offset(piece.offset);
     out.set_length(data.size());
     out.set_checksum(Checksum(piece.bytes()));

@@ -13,6 +13,7 @@
 #include "base/checked_math.h"
 #include "base/memory.h"
 #include "base/output_file.h"
+#include "graph/stored_constant.h"
 #include "ir/ge_file/model_message.h"
 #include "ir/restore.h"
 #include "ir/verifier.h"
@@ -133,6 +134,7 @@ absl::Status Save(const Graph& graph, const Compilation* compilation,
     const std::string gap(data_start + piece.offset - file.size(), '\0');
     GE_RETURN_IF_ERROR(file.Write(gap));
     GE_RETURN_IF_ERROR(file.Write(piece.bytes()));
+    GE_RETURN_IF_ERROR(ConfirmPeek(piece.weight));
   }
   return file.Commit();
 }

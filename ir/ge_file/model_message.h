@@ -23,7 +23,8 @@ struct EncodedModel {
     }
 
     int64_t offset;
-    Buffer data;
+    ConstantPtr weight;
+    Buffer data;  // From PeekAt().
   };
 
   std::string message;

@@ -42,6 +42,7 @@ absl::StatusOr<GeTensor> CopyRange(const ConstantPtr& weight, int64_t axis,
     from += extent * step;
   }
   EvictIfMapped(whole.data(), whole.size());
+  GE_RETURN_IF_ERROR(ConfirmPeek(weight));
   return part;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/memory.h"
+#include "graph/stored_constant.h"
 #include "ir/ge_file/model_message.h"
 #include "ir/text.h"
 #include "proto/gearshift_ir.pb.h"
@@ -121,6 +122,21 @@ TEST(GeFileTest, ChecksALargeWeightOnFirstUse) {
   const TemporaryFolder folder;
   EXPECT_THAT(SaveGraph(graph, folder / "a.ge"), FailsWith("weight \"w\""));
   EXPECT_THAT(SaveGraph(graph, folder / "a.getxt"), FailsWith("weight \"w\""));
+  EXPECT_EQ(folder.CountFiles(), 0);
+}
+
+TEST(GeFileTest, SavesNothingIfAWeightChangesMeanwhile) {
+  const GeTensor tensor = TensorOf("f32[201] {1}");
+  int views = 0;
+  const auto source = std::make_shared<ConstantSource>();
+  source->load = [&] { return tensor.GetData(); };
+  source->view = [&]() -> absl::StatusOr<Buffer> {
+    if (++views > 1) return absl::FailedPreconditionError("written to");
+    return tensor.GetData();
+  };
+  const Graph graph = Returning({OpenConstant(tensor.GetTensorDesc(), source)});
+  const TemporaryFolder folder;
+  EXPECT_THAT(SaveGraph(graph, folder / "a.ge"), FailsWith("written to"));
   EXPECT_EQ(folder.CountFiles(), 0);
 }
 

@@ -67,6 +67,21 @@ def test_an_onnx_model_outlives_its_files(tmp_path, external, disabled):
     assert_close(list(model.run(feeds).values()), want, 1e-4)
 
 
+def test_so_it_does_where_one_branch_packs_a_weight(tmp_path):
+    source = parse("""
+    g (float[2,128] x, int64[2] i, bool c) => (float[2,128] y) {
+      y = If(c) <
+        then_branch = a () => (float[2,128] t) { t = MatMul(x, w) },
+        else_branch = b () => (float[2,128] e) { e = Gather(w, i) }> }""")
+    w = normal(128, 128)
+    source.graph.initializer.append(onnx.numpy_helper.from_array(w, "w"))
+    onnx.save(source, tmp_path / "model.onnx")
+    model = gearshift.load(tmp_path / "model.onnx").compile(threads=1)
+    overwrite(tmp_path)
+    feeds = {"x": w[:2], "i": np.int64([5, 6]), "c": np.array(False)}
+    assert (model.run(feeds)["y"] == w[5:7]).all()
+
+
 def save_onnx(folder):
     model = parse("g (float[2,64] x) => (float[2,64] y) { y = Add(x, w) }")
     model.graph.initializer.append(onnx.numpy_helper.from_array(W, "w"))
