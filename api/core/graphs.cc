@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "adapters/tensor/tensor_file.h"
 #include "base/limits.h"
 #include "engine/compiled_file.h"
@@ -56,6 +56,11 @@ class WeightLister {
   std::vector<Weight> weights_;
 };
 
+bool NamesWeightsFile(const std::string& path) {
+  return absl::EndsWithIgnoreCase(path, ".npz") ||
+         absl::EndsWithIgnoreCase(path, ".safetensors");
+}
+
 absl::Status SaveWeights(const ir::Graph& graph, const std::string& path) {
   GE_RETURN_IF_ERROR(ir::VerifyBody(graph));
   std::vector<GeTensor> tensors;
@@ -101,11 +106,9 @@ absl::Status NoSuchValue(const std::string& name, ir::Values values) {
 }  // namespace
 
 absl::Status Save(const ir::Graph& graph, const std::string& path) {
-  const std::string lower = absl::AsciiStrToLower(path);
-  if (lower.ends_with(".npz") || lower.ends_with(".safetensors")) {
-    return SaveWeights(graph, path);
-  }
-  if (lower.ends_with(".ge") || lower.ends_with(".getxt")) {
+  if (NamesWeightsFile(path)) return SaveWeights(graph, path);
+  if (absl::EndsWithIgnoreCase(path, ".ge") ||
+      absl::EndsWithIgnoreCase(path, ".getxt")) {
     return ir::SaveGraph(graph, path);
   }
   return InvalidArgument("cannot tell what to write to ", Quoted(path),
@@ -159,6 +162,10 @@ absl::Status SaveCompiled(const ir::Graph& graph,
                           const engine::CompileOptions& options,
                           std::span<const std::string> fetch,
                           const std::string& path) {
+  if (NamesWeightsFile(path) || absl::EndsWithIgnoreCase(path, ".getxt")) {
+    return InvalidArgument("a compiled file is a .ge file, but the name ",
+                           Quoted(path), " stands for another format");
+  }
   GE_ASSIGN_OR_RETURN(const ir::Graph extended, WithFetched(graph, fetch));
   return engine::SaveCompiled(extended, options, path);
 }

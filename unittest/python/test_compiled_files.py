@@ -158,6 +158,13 @@ def test_a_newer_version_is_refused_by_name(folder):
         gearshift.load(data[:12] + b"\x09" + data[13:])
 
 
+@pytest.mark.parametrize("name", ["c.getxt", "c.NPZ", "c.safetensors"])
+def test_the_name_of_another_format_is_refused(cli, folder, name):
+    done = cli("compile", "m.onnx", "-o", name, status=1)
+    assert "another format" in done.stderr
+    assert not (folder / name).exists()
+
+
 def test_a_failure_leaves_the_old_file(cli, folder):
     before = {path: path.read_bytes() for path in folder.iterdir()}
     assert (
