@@ -144,16 +144,19 @@ import('pkgconfig').generate(
   subdirs: ['.', 'gearshift/compat'],
 )
 
-configure_file(
-  input: 'api/gearshiftConfig.cmake.in',
-  output: 'gearshiftConfig.cmake',
-  configuration: {
-    'includedir': get_option('prefix') / get_option('includedir'),
-    'libdir': get_option('prefix') / get_option('libdir'),
-  },
-  install_dir: get_option('libdir') / 'cmake/gearshift',
-  install_tag: 'devel',
-)
+foreach name : ['gearshiftConfig.cmake', 'gearshiftConfigVersion.cmake']
+  configure_file(
+    input: 'api' / name + '.in',
+    output: name,
+    configuration: {
+      'includedir': get_option('prefix') / get_option('includedir'),
+      'libdir': get_option('prefix') / get_option('libdir'),
+      'version': meson.project_version(),
+    },
+    install_dir: get_option('libdir') / 'cmake/gearshift',
+    install_tag: 'devel',
+  )
+endforeach
 
 cli = executable(
   'gearshift',

@@ -8,7 +8,8 @@
 
 #include "graph/types.h"
 
-namespace ge {
+namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
+inline namespace v1 {
 
 // Where memory lives. Only the host's may be dereferenced.
 struct Device {
@@ -52,6 +53,7 @@ class GE_EXPORT Buffer {
   Device device_;
 };
 
+}  // namespace v1
 }  // namespace ge
 
 #endif  // GEARSHIFT_GRAPH_BUFFER_H_

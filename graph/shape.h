@@ -9,7 +9,8 @@
 
 #include "graph/types.h"
 
-namespace ge {
+namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
+inline namespace v1 {
 
 // What Shape and GeShape share. A copy is an independent value.
 class GE_EXPORT ShapeBase {
@@ -52,6 +53,7 @@ class GeShape : public ShapeBase {
   bool operator!=(const GeShape& other) const { return !(*this == other); }
 };
 
+}  // namespace v1
 }  // namespace ge
 
 #endif  // GEARSHIFT_GRAPH_SHAPE_H_

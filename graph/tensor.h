@@ -11,7 +11,8 @@
 #include "graph/tensor_desc.h"  // IWYU pragma: export
 #include "graph/types.h"        // IWYU pragma: export
 
-namespace ge {
+namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
+inline namespace v1 {
 
 // What models take and return: the public face of a GeTensor, with the same
 // rules. A copy is a second handle on the same descriptor and data.
@@ -50,6 +51,7 @@ class GE_EXPORT Tensor {
   GeTensor tensor_;
 };
 
+}  // namespace v1
 }  // namespace ge
 
 #endif  // GEARSHIFT_GRAPH_TENSOR_H_

@@ -9,7 +9,8 @@
 #include "graph/shape.h"
 #include "graph/types.h"
 
-namespace ge {
+namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
+inline namespace v1 {
 
 // Describes a tensor; used as TensorDesc and GeTensorDesc. Shape and format are
 // those of the stored bytes. The origin pair, where set, is the logical view
@@ -106,6 +107,7 @@ class GeTensorDesc : public BasicTensorDesc<GeShape> {
   }
 };
 
+}  // namespace v1
 }  // namespace ge
 
 #endif  // GEARSHIFT_GRAPH_TENSOR_DESC_H_

@@ -4,7 +4,8 @@
 #include "graph/ge_tensor.h"  // IWYU pragma: export
 #include "graph/tensor.h"     // IWYU pragma: export
 
-namespace ge {
+namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
+inline namespace v1 {
 
 // Between the public tensor classes and the internal ones.
 class GE_EXPORT TensorAdapter {
@@ -25,6 +26,7 @@ class GE_EXPORT TensorAdapter {
   static TensorDesc GeTensorDesc2TensorDesc(const GeTensorDesc& desc);
 };
 
+}  // namespace v1
 }  // namespace ge
 
 #endif  // GEARSHIFT_ADAPTERS_TENSOR_TENSOR_ADAPTER_H_

@@ -5,7 +5,8 @@
 
 #include "graph/ge_tensor.h"  // IWYU pragma: export
 
-namespace ge {
+namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
+inline namespace v1 {
 
 // A function that fails leaves its result as it was.
 class GE_EXPORT TensorUtils {
@@ -24,6 +25,7 @@ class GE_EXPORT TensorUtils {
                                        DataType type, int64_t& size);
 };
 
+}  // namespace v1
 }  // namespace ge
 
 #endif  // GEARSHIFT_ADAPTERS_TENSOR_TENSOR_UTILS_H_

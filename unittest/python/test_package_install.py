@@ -1,6 +1,5 @@
 """What `meson install` gives, and what its library exports."""
 
-import re
 from pathlib import Path
 
 from installation import output_of
@@ -40,12 +39,16 @@ def test_cmake_finds_the_package(as_user, user_env, source_dir, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text("""
         cmake_minimum_required(VERSION 3.16)
         project(user C)
-        find_package(gearshift REQUIRED)
+        find_package(gearshift 999 QUIET PATHS ${FOLDER})
+        if(gearshift_FOUND)
+          message(FATAL_ERROR "took an older version")
+        endif()
+        find_package(gearshift 0.1 REQUIRED PATHS ${FOLDER})
         add_executable(main main.c)
         target_link_libraries(main gearshift::gearshift)
     """)
     folder = Path(user_env["LD_LIBRARY_PATH"]) / "cmake/gearshift"
-    as_user("sh", f"cmake -B b -Dgearshift_DIR='{folder}' && cmake --build b")
+    as_user("sh", f"cmake -B b -DFOLDER='{folder}' && cmake --build b")
     samples = source_dir / "examples/digits/samples.txt"
     assert "10 of 10" in as_user("sh", f"b/main digits.onnx '{samples}'")
 
@@ -59,10 +62,10 @@ def test_the_library_exports_its_public_api_alone(library_path, source_dir):
     names = exported(library_path)
     promised = (source_dir / "unittest/api/c_symbols.txt").read_text().split()
     assert sorted(name for name in names if "::" not in name) == promised
-    public = re.compile(
-        r"ge::(v1|Buffer|ShapeBase|(Ge)?Tensor|TensorAdapter|TensorUtils)::"
-    )
-    assert [n for n in names if "::" in n and not public.match(n)] == []
+    # Outside v1, they would clash with GraphEngine's own in one process.
+    assert [
+        n for n in names if "::" in n and not n.startswith("ge::v1::")
+    ] == []
 
 
 def test_the_tag_that_wheels_take_has_the_whole_package(build_dir, tmp_path):
