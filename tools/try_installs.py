@@ -70,6 +70,9 @@ def _pip_install(folder: Path, requirement: str | Path) -> None:
 
 def _wheel(folder: Path) -> None:
     _pip_install(folder, build_wheel())
+    for notice in ("gearshift-*/licenses/LICENSE", "gearshift/notices/*hwy*"):
+        if not list(folder.glob(f"venv/lib/*/site-packages/{notice}")):
+            raise DevError(f"the wheel lacks {notice}")
     for file in folder.glob("venv/lib/*/site-packages/gearshift/[_g]*[od]"):
         for line in capture("ldd", file).stdout.splitlines():
             ours = ("absl", "fmt", "hwy", "protobuf", "spdlog", "xxhash")

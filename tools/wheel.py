@@ -1,15 +1,44 @@
 """./dev wheel: a wheel that needs none of the system packages."""
 
 import tempfile
+import zipfile
 from pathlib import Path
 
 from tools.build import SHARED_CCACHE
-from tools.paths import ROOT
-from tools.process import run
-from tools.python_envs import venv_python
+from tools.paths import CACHE, ROOT
+from tools.process import run, say
+from tools.python_envs import VENV, venv_python
 
 # The modules must use those of the cluster and of the driver.
 _LEFT_TO_THE_HOST = ("libmpi*", "libcu*", "libnccl*", "libnvrtc*")
+# The Debian packages whose code a wheel holds, besides nanobind.
+_BUNDLED = (
+    "libabsl-dev",
+    "libcli11-dev",
+    "libdlpack-dev",
+    "libfmt-dev",
+    "libhwy-dev",
+    "libprotobuf-dev",
+    "libspdlog-dev",
+    "libxxhash-dev",
+    "nlohmann-json3-dev",
+)
+
+
+def _add_notices(wheel: Path) -> None:
+    """Leaves the wheel's record stale, until auditwheel writes it anew."""
+    roots = (Path("/"), CACHE / "prefix")
+    places = {
+        name: [root / "usr/share/doc" / name / "copyright" for root in roots]
+        for name in _BUNDLED
+    }
+    places["nanobind"] = list(VENV.glob("lib/*/*/nanobind-*/**/LICENSE"))
+    with zipfile.ZipFile(wheel, "a") as archive:
+        for name, paths in places.items():
+            if notice := next(filter(Path.exists, paths), None):
+                archive.write(notice, f"gearshift/notices/{name}.txt")
+            else:
+                say(f"found no licence of {name}; add it before sharing")
 
 
 def build_wheel() -> Path:
@@ -23,6 +52,7 @@ def build_wheel() -> Path:
             to_stderr=True,
         )
         (plain,) = Path(folder).glob("*.whl")
+        _add_notices(plain)
         run(
             *(python, "-m", "auditwheel", "repair", "--strip", plain),
             *(f"--exclude={name}" for name in _LEFT_TO_THE_HOST),
