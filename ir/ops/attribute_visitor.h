@@ -42,6 +42,7 @@ class AttributeVisitor {
     field = static_cast<Enum>(Choose(name, static_cast<size_t>(field), names));
   }
 
+  const Attributes& fields() const { return fields_; }
   // After collecting: the fields that differ from those `defaults` collected.
   Attributes Changed(const AttributeVisitor& defaults) const;
   // After setting: fails on a wrong value, or an attribute that no field took.

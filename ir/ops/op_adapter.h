@@ -16,10 +16,10 @@ namespace ge::ir {
 // Makes an Op of a plain struct, which has:
 //
 //   static constexpr OpTraits kTraits;
-//   void Fields(AttributeVisitor& visit);              // If it has attributes.
-//   absl::StatusOr<ValueType> Infer(const Operands&) const;       // Or
-//   <Types>. absl::Status Reference(Arguments, Results) const; Value*
-//   Decompose(Builder&, const Values&) const;  // Or Values. Optional.
+//   void Fields(AttributeVisitor& visit);  // If it has attributes.
+//   absl::StatusOr<ValueType> Infer(const Operands&) const;  // Or <Types>.
+//   absl::Status Reference(Arguments, Results) const;
+//   Value* Decompose(Builder&, const Values&) const;  // Or Values. Optional.
 //
 // A composite op may leave out Reference: its decomposition then serves. A
 // family whose ops share their rules gives those as static functions of `Rules`
@@ -41,6 +41,8 @@ class OpAdapter final : public Op {
     GE_RETURN_IF_ERROR(setter.Finish());
     return FromStruct(&op);
   }
+
+  static Attributes Defaults() { return Collect(T{}).fields(); }
 
   const OpTraits& traits() const override { return T::kTraits; }
 
@@ -103,7 +105,8 @@ template <typename Rules, typename... Ts>
 void AddOpsWithRules(OpDefinitions& ops) {
   ops.insert(ops.end(),
              {OpDefinition{&Ts::kTraits, OpAdapter<Ts, Rules>::FromStruct,
-                           OpAdapter<Ts, Rules>::FromAttributes}...});
+                           OpAdapter<Ts, Rules>::FromAttributes,
+                           OpAdapter<Ts, Rules>::Defaults}...});
 }
 
 template <typename... Ts>

@@ -13,6 +13,8 @@ struct OpDefinition {
   const OpTraits* traits;
   OpPtr (*from_struct)(const void* op);
   absl::StatusOr<OpPtr> (*from_attributes)(const Attributes& attributes);
+  // Every attribute, with its default.
+  Attributes (*defaults)();
 };
 using OpDefinitions = std::vector<OpDefinition>;
 

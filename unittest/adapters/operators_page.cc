@@ -11,6 +11,7 @@
 #include "adapters/bridge_registry.h"
 #include "base/mapped_file.h"
 #include "ir/ops/registry.h"
+#include "ir/text/attributes.h"
 
 namespace ge {
 namespace {
@@ -45,7 +46,13 @@ std::string DescribeBridge(const Bridge& bridge) {
   return text;
 }
 
-std::string DescribeOp(const ir::OpTraits& op) {
+std::string DescribeAttribute(const ir::Attribute& attribute) {
+  return StrCat("`", attribute.name, "=",
+                ir::text::FormatAttributeValue(attribute.value), "`");
+}
+
+std::string DescribeOp(const ir::OpDefinition& definition) {
+  const ir::OpTraits& op = *definition.traits;
   constexpr std::array<std::string_view, 7> kKinds = {
       "elementwise", "view",        "injective", "reduction",
       "contraction", "shape query", "other"};
@@ -61,7 +68,9 @@ std::string DescribeOp(const ir::OpTraits& op) {
   if (op.takes_containers) notes.emplace_back("takes sequences and optionals");
   if (op.random) notes.emplace_back("never folded");
   return StrCat("| ", op.name, " | ", kKinds.at(static_cast<size_t>(op.kind)),
-                " | ", operands, " | ", StrJoin(notes, "; "), " |\n");
+                " | ", operands, " | ",
+                StrJoin(definition.defaults(), ", ", DescribeAttribute), " | ",
+                StrJoin(notes, "; "), " |\n");
 }
 
 std::string Page() {
@@ -70,12 +79,15 @@ std::string Page() {
       "that they are lowered onto. This page is generated:\n\n```\n",
       kCommand, "\n```\n");
   for (const Bridge* bridge : Bridges()) text += DescribeBridge(*bridge);
-  text += StrCat("\n## The IR's ops (", ir::BuiltinOps().size(),
-                 ")\n\nThe headers in `ir/ops/` give the attributes and the "
-                 "meaning of each.\n\n| Op | Kind | Operands | Notes |\n"
-                 "|---|---|---|---|\n");
+  text += StrCat(
+      "\n## The IR's ops (", ir::BuiltinOps().size(),
+      ")\n\nAttributes are shown with their defaults, as in [text](ir.md). A "
+      "wrong choice for one gets an error that lists the right ones.\nThe "
+      "headers in `ir/ops/` give the "
+      "meaning of each op.\n\n| Op | Kind | Operands | Attributes | Notes |\n"
+      "|---|---|---|---|---|\n");
   for (const ir::OpDefinition& op : ir::BuiltinOps()) {
-    text += DescribeOp(*op.traits);
+    text += DescribeOp(op);
   }
   return text;
 }
