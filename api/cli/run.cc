@@ -119,7 +119,7 @@ class RunCommand : public Command {
         {"--parallel", &parallel_, "data|model",
          "Divide the batch, or the weights, among the ranks of mpirun"});
     options.push_back({"--timeout", &limits_.timeout_seconds, "S",
-                       "Fail if the run takes longer than this"});
+                       "Stop the run, between two steps, after this long"});
     options.push_back({"--memory-limit", &limits_.memory_limit, "BYTES",
                        "Fail before the run's tensors take more than this"});
     options.push_back(JsonFlag(json_));

@@ -336,7 +336,7 @@ typedef struct GsCompileOptions {
   const char* parallel;
   const GsPin* pins;
   size_t pin_count;
-  // Unless NULL, in place of `threads` of the model's own.
+  // Unless NULL, threads to share. `threads` is then 0 or the pool's count.
   const GsWorkerPool* pool;
 } GsCompileOptions;
 

@@ -156,7 +156,7 @@ struct CompileOptions {
   // MPI job. Every rank then compiles and runs, in the same order.
   std::string parallel;
   std::vector<Pin> pins;
-  // In place of `threads` of the model's own.
+  // Threads to share. `threads` is then 0 or the pool's count.
   std::optional<WorkerPool> pool;
 };
 
