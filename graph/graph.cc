@@ -14,6 +14,7 @@ Node* Value::sole_consumer() const {
 Graph Graph::Clone() const {
   Graph copy;
   copy.name = name;
+  copy.metadata = metadata;
   Values twins(id_limit());
   const auto twin = [&](const Value* value) -> Value* {
     if (value == nullptr) return nullptr;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <list>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -113,6 +114,8 @@ struct Output {
 class Graph {
  public:
   std::string name;
+  // What the model's author wrote about it, such as its labels.
+  std::map<std::string, std::string> metadata;
 
   Graph() = default;
   Graph(Graph&&) = default;
