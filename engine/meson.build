@@ -13,6 +13,7 @@ sources += files(
   'passes/forget_choices.cc',
   'passes/images.cc',
   'passes/join_separable.cc',
+  'passes/keep_float32.cc',
   'passes/lower_conv_transpose.cc',
   'passes/quantized.cc',
   'passes/widen.cc',

@@ -31,15 +31,17 @@ absl::Status RunPipeline(ir::Graph& graph, const CompileOptions& options,
   };
   ir::Passes passes;
   for (const ir::Passes& group : {
-           // Accelerators take quantised models in floats, and have no
-           // transposed convolutions.
-           ir::Passes{ForgetChoicesPass(),
-                      placement.uses_accelerators() ? LowerConvTransposePass()
-                                                    : RecognizeQuantizedPass(),
-                      LiftWindowsPass()},
+           ir::Passes{ForgetChoicesPass()},
+           // Accelerators take 16-bit floats as they are and quantised models
+           // in floats, and have no transposed convolutions.
+           placement.uses_accelerators()
+               ? ir::Passes{LowerConvTransposePass()}
+               : ir::Passes{KeepFloat32Pass(), RecognizeQuantizedPass()},
+           ir::Passes{LiftWindowsPass()},
            ir::SimplificationPasses(),
            options.extra_passes,
            with_accelerators(PlacePass(placement, options, context)),
+           with_accelerators(KeepFloat32Pass()),
            ir::Passes{PrepareIntegerProductsPass(context), WidenPass(),
                       *ir::FindPass("ConstantFolding"),
                       LowerConvTransposePass(&context),

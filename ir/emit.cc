@@ -35,7 +35,9 @@ Value* Term::value() const {
 
 Value* Term::ToValue(Builder& b, DataType dtype) const {
   if (const auto* real = std::get_if<double>(&held_)) {
-    return b.Scalar(dtype, *real);
+    Value* scalar = b.Scalar(dtype, *real);
+    const bool is_rounded = IsHalf(dtype) && ConstantScalar(scalar) != *real;
+    return is_rounded ? Cast(b, b.Scalar(DT_FLOAT, *real), dtype) : scalar;
   }
   if (const auto* integer = std::get_if<int64_t>(&held_)) {
     const auto tensor = CastTensor(MakeTensor<int64_t>({}, {*integer}), dtype);
@@ -76,6 +78,11 @@ Value* Where(Builder& b, Value* condition, Term x, Term y) {
 }
 
 Value* Cast(Builder& b, Value* x, DataType to) {
+  if (x->type.dtype == to) return x;
+  return b.Emit(ir::Cast{.to = to, .relaxed = IsHalf(to)}, {x});
+}
+
+Value* StrictCast(Builder& b, Value* x, DataType to) {
   return x->type.dtype == to ? x : b.Emit(ir::Cast{.to = to}, {x});
 }
 

@@ -56,8 +56,10 @@ Value* LessOrEqual(Builder& b, Term x, Term y);
 Value* And(Builder& b, Term x, Term y);
 Value* Or(Builder& b, Term x, Term y);
 Value* Where(Builder& b, Value* condition, Term x, Term y);
-// Emits nothing if x has that type already.
+// These two emit nothing if x has that type already. The first is relaxed (see
+// ir::Cast). The second always rounds, as a model's own cast must.
 Value* Cast(Builder& b, Value* x, DataType to);
+Value* StrictCast(Builder& b, Value* x, DataType to);
 // Casts floats narrower than float32 to that, and leaves other types alone.
 Value* Widen(Builder& b, Value* x);
 

@@ -123,7 +123,7 @@ Value* Select(NodeContext& n) {
 }
 
 Value* Cast(NodeContext& n) {
-  return emit::Cast(n, n.input(0), GetDataType(n, "dst_type"));
+  return emit::StrictCast(n, n.input(0), GetDataType(n, "dst_type"));
 }
 
 // Values are held in their logical form, so only a change of that counts.

@@ -14,7 +14,7 @@ Value* SaturatingCast(NodeContext& n, Value* x, DataType to) {
     if (x->type.dtype != DT_DOUBLE) x = emit::Cast(n, x, DT_FLOAT);
     x = n.Emit(ir::Clip{.min = -*largest, .max = *largest}, {x});
   }
-  return emit::Cast(n, x, to);
+  return emit::StrictCast(n, x, to);
 }
 
 // E8M0 is a bare exponent, which is rounded here on the bits of a float64.
@@ -44,7 +44,7 @@ Value* CastTo(NodeContext& n, DataType to) {
   if (IsFloat(x->type.dtype) && IsInteger(to) && BitWidth(to) < 8) {
     x = emit::Cast(n, x, DT_INT32);
   }
-  return saturate ? SaturatingCast(n, x, to) : emit::Cast(n, x, to);
+  return saturate ? SaturatingCast(n, x, to) : emit::StrictCast(n, x, to);
 }
 
 Value* Cast(NodeContext& n) { return CastTo(n, GetDataType(n, "to")); }

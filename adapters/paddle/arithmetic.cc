@@ -100,8 +100,8 @@ Value* Clip(NodeContext& n) {
 }
 
 Value* Cast(NodeContext& n) {
-  return emit::Cast(n, n.input(0),
-                    GetDataType(n, Either(n, "out_dtype", "dtype")));
+  return emit::StrictCast(n, n.input(0),
+                          GetDataType(n, Either(n, "out_dtype", "dtype")));
 }
 
 Value* Relu6(NodeContext& n) {

@@ -36,16 +36,16 @@ std::string DescribeCulprit(const Fault& fault) {
   return "no single pass or kernel; small differences add up";
 }
 
-std::string ToText(const Verification& result, double tolerance) {
+std::string ToText(const Verification& result) {
   Table table("lrl");
   table.AddRow({"output", "error"});
   for (const Difference& output : result.outputs) {
     table.AddRow({output.name, FormatError(output.error),
-                  output.error > tolerance ? "differs" : "ok"});
+                  output.error > result.tolerance ? "differs" : "ok"});
   }
   if (!result.fault) {
     return StrCat(table.Render(), "The outputs match the reference within ",
-                  FormatError(tolerance), ".\n");
+                  FormatError(result.tolerance), ".\n");
   }
   const Difference& first = result.fault->first;
   return StrCat(
@@ -67,14 +67,14 @@ Json ToJson(const Fault& fault) {
                        {"value", ToJson(fault.first)}});
 }
 
-Json ToJson(const Verification& result, double tolerance) {
+Json ToJson(const Verification& result) {
   std::vector<Json> outputs;
   for (const Difference& output : result.outputs) {
     outputs.push_back(ToJson(output));
   }
   return Json::Object(
       {{"matches", !result.fault},
-       {"tolerance", tolerance},
+       {"tolerance", result.tolerance},
        {"outputs", Json::Array(outputs)},
        {"fault", result.fault ? ToJson(*result.fault) : Json()}});
 }
@@ -101,12 +101,11 @@ class VerifyCommand : public Command {
     GE_ASSIGN_OR_RETURN(
         const Verification result,
         engine::VerifyModel(graph, options, inputs, tolerance_));
-    Print(json_ ? ToJson(result, tolerance_).Dump()
-                : ToText(result, tolerance_));
+    Print(json_ ? ToJson(result).Dump() : ToText(result));
     if (!result.fault) return absl::OkStatus();
     return Internal(
         "the compiled model differs from the reference by more than ",
-        FormatError(tolerance_));
+        FormatError(result.tolerance));
   }
 
  private:

@@ -11,6 +11,7 @@
 
 #include "engine/inspect/steps.h"
 #include "engine/model.h"
+#include "engine/passes/passes.h"
 #include "engine/placement/device_ops.h"
 #include "engine/session.h"
 #include "formats/compare.h"
@@ -26,6 +27,27 @@ using ir::Graph;
 using ir::Node;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// The least difference may round to either of two neighbouring 16-bit floats.
+// This is how far apart those are, relative to them; 0 if nothing rounds so.
+double RoundingStep(const Graph& graph) {
+  double step = 0;
+  for (const Node& node : graph.nodes()) {
+    for (const ir::Value* result : node.results()) {
+      if (result->type.dtype == DT_FLOAT16) step = std::max(step, 0x1p-10);
+      if (result->type.dtype == DT_BF16) step = 0x1p-7;
+    }
+  }
+  return step;
+}
+
+// The references, with float32 between nodes where the CPU keeps that.
+absl::StatusOr<Data> Evaluate(const Graph& graph, Arguments inputs,
+                              ir::Observer observe) {
+  Graph wide = graph.Clone();
+  GE_RETURN_IF_ERROR(RunPasses(wide, ir::Passes{KeepFloat32Pass()}));
+  return EvaluateGraph(wide, inputs, observe);
+}
 
 absl::StatusOr<Difference> CompareElements(const GeTensor& stored_actual,
                                            const GeTensor& stored_expected) {
@@ -87,7 +109,7 @@ class Investigation {
       : graph_(graph),
         options_(std::move(options)),
         inputs_(inputs),
-        tolerance_(tolerance) {
+        tolerance_(tolerance + RoundingStep(graph)) {
     options_.keep_weights = true;
   }
 
@@ -95,8 +117,10 @@ class Investigation {
     GE_ASSIGN_OR_RETURN(const auto model, Model::Compile(graph_, options_));
     Session session(model);
     GE_ASSIGN_OR_RETURN(const Data actual, session.Run(inputs_));
-    GE_ASSIGN_OR_RETURN(expected_, EvaluateGraph(graph_, inputs_));
-    Verification result = {.outputs = CompareOutputs(actual)};
+    GE_ASSIGN_OR_RETURN(
+        expected_, Evaluate(graph_, inputs_, [](const Node&, Arguments) {}));
+    Verification result = {.tolerance = tolerance_,
+                           .outputs = CompareOutputs(actual)};
     const std::optional<Difference> wrong = FirstWrong(result.outputs);
     if (!wrong) return result;
 
@@ -133,7 +157,7 @@ class Investigation {
         if (!is_new || value->name.empty()) entry->second = Datum();
       }
     };
-    return EvaluateGraph(graph_, inputs_, record).status();
+    return Evaluate(graph_, inputs_, record).status();
   }
 
   // The first of these results that differs from the value of the same
@@ -152,8 +176,8 @@ class Investigation {
 
   std::optional<Difference> CheckRewritten(const Graph& rewritten) const {
     std::optional<Difference> inner;
-    const absl::StatusOr<Data> outputs = EvaluateGraph(
-        rewritten, inputs_, [&](const Node& node, Arguments results) {
+    const absl::StatusOr<Data> outputs =
+        Evaluate(rewritten, inputs_, [&](const Node& node, Arguments results) {
           if (!inner) inner = CompareByName(node, results);
         });
     if (!outputs.ok()) return Failed(outputs.status());

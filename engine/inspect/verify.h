@@ -38,6 +38,8 @@ struct Fault {
 };
 
 struct Verification {
+  // The one asked for, plus one step of the model's 16-bit floats, if any.
+  double tolerance = 0;
   std::vector<Difference> outputs;
   // Only if an output is past the tolerance.
   std::optional<Fault> fault;

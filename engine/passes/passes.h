@@ -26,7 +26,11 @@ ir::Pass RecognizeQuantizedPass();
 // Gives integer products the types and the epilogue that their kernels take.
 ir::Pass PrepareIntegerProductsPass(const KernelContext& context);
 
-// Computes float16 and bfloat16 ops in float32, and rounds each result.
+// Computes float16 and bfloat16 in float32, and rounds only at the graph's own
+// casts and at its outputs. Unlike other passes, it descends into subgraphs.
+ir::Pass KeepFloat32Pass();
+
+// Pools bytes as float32, for which there is a kernel.
 ir::Pass WidenPass();
 
 // Keeps lifted sequences as images between their convolutions, and turns

@@ -253,14 +253,24 @@ struct Where {
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// By the rules of formats/cast.h.
+// By the rules of formats/cast.h. A `relaxed` cast to float16 or bfloat16 only
+// gives a value its declared type, so an executor may keep it in float32.
 struct Cast {
   static constexpr OpTraits kTraits = Elementwise("Cast", 1);
   DataType to = DT_UNDEFINED;
-  void Fields(AttributeVisitor& visit) { visit("to", to); }
+  bool relaxed = false;
+  void Fields(AttributeVisitor& visit) {
+    visit("to", to);
+    visit("relaxed", relaxed);
+  }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
+
+// Whether `dtype` is float16 or bfloat16.
+constexpr bool IsHalf(DataType dtype) {
+  return dtype == DT_FLOAT16 || dtype == DT_BF16;
+}
 
 }  // namespace ge::ir
 

@@ -5,9 +5,12 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/cast.h"
+#include "formats/compare.h"
 #include "ir/evaluate.h"
 #include "ir/ops/contractions.h"
 #include "ir/ops/control_flow.h"
+#include "ir/ops/elementwise.h"
 #include "ir/passes/passes.h"
 #include "ir/passes/rearrangement.h"
 #include "ir/passes/shape_utils.h"
@@ -97,6 +100,29 @@ bool IsConstantExpression(const Node& node) {
          std::ranges::all_of(node.operands(), is_constant);
 }
 
+// Whether a small float16 or bfloat16 result of `node` has overflowed or
+// underflowed, which it would not where an executor keeps float32.
+bool LeavesRange(const Node& node, Data arguments, const Datum& result) {
+  constexpr int64_t kMaxChecked = 4096;
+  const Cast* cast = node.As<Cast>();
+  if (!IsHalf(result.dtype()) || result.count() > kMaxChecked ||
+      (cast ? !cast->relaxed
+            : !IsKind(&node, OpKind::kElementwise) &&
+                  !IsKind(&node, OpKind::kReduction))) {
+    return false;
+  }
+  for (Datum& argument : arguments) {
+    if (!argument.is_tensor() || !IsHalf(argument.dtype())) continue;
+    argument = CastTensor(argument.tensor(), DT_FLOAT).value_or(GeTensor());
+  }
+  const absl::StatusOr<Data> wide =
+      cast ? arguments : EvaluateOp(node.op(), arguments);
+  if (!wide.ok()) return true;
+  const auto comparison = CompareTensors(
+      result.tensor(), wide->front().tensor(), {.relative = 0x1p-7});
+  return !comparison.ok() || comparison->mismatches > 0;
+}
+
 // f(constants) => constant, and `budget` shrinks by the work.
 void Fold(Node& root, Rewriter& rewriter, double& budget) {
   if (!IsConstantExpression(root)) return;
@@ -118,7 +144,7 @@ void Fold(Node& root, Rewriter& rewriter, double& budget) {
   budget -= work;
   // If this fails, so will the run, should it ever come to the node.
   const absl::StatusOr<Data> data = EvaluateOp(root.op(), arguments);
-  if (!data.ok()) return;
+  if (!data.ok() || LeavesRange(root, arguments, data->front())) return;
   Values results;
   for (const Datum& datum : *data) {
     results.push_back(rewriter.builder().Constant(datum.tensor()));

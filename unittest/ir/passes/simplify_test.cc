@@ -43,6 +43,15 @@ TEST(ConstantFoldingTest, FoldsChainsAndSharpensWhatReadsThem) {
   EXPECT_EQ(ToString(graph.outputs()[0].value->type), "f32[2,3]");
 }
 
+TEST(ConstantFoldingTest, KeepsWhatWouldLeaveTheRangeOfFloat16) {
+  for (const char* text :
+       {"y = Mul(f16[] {300}, f16[] {300})",
+        "y = Cast(f32[] {1e-12}, to=f16, relaxed=true)"}) {
+    EXPECT_THAT(text, IsKeptBy("ConstantFolding"));
+  }
+  EXPECT_EQ(OpsOf(Rewritten("ConstantFolding", "y = Sqrt(f16[] {2})")), "");
+}
+
 TEST(ConstantFoldingTest, LeavesAnInputWithADefaultFeedable) {
   const Graph graph =
       Rewritten("all", R"(x: f32[1]; w: f32[1] default f32[1] {2}
