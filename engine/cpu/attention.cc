@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <utility>
 
 #include "engine/cpu/kernel_support.h"
@@ -19,6 +20,7 @@ namespace {
 
 constexpr int64_t kQueryRows = 4 * kTileRows;
 constexpr int64_t kValueRows = 128;
+constexpr float kHidden = -std::numeric_limits<float>::infinity();
 
 // One of q, k, v and the result, as [batch, heads, rows, width].
 struct Heads {
@@ -46,6 +48,40 @@ struct Heads {
   int64_t head_stride;
 };
 
+struct Query {
+  int64_t image;
+  int64_t head;
+  int64_t row;
+};
+
+// The mask or `keep`, which broadcast to [batch, heads, queries, keys].
+template <typename T>
+class ScoreOperand {
+ public:
+  ScoreOperand(const ir::Operands& operands, size_t index) : index_(index) {
+    if (operands.has(index)) {
+      strides_ = BroadcastStrides(StoredDims(operands[index]), 4);
+    }
+  }
+
+  bool exists() const { return !strides_.empty(); }
+
+  // Null without the operand. One element for all keys is spread over `buffer`.
+  const T* Row(const Frame& frame, const Query& query,
+               std::span<T> buffer) const {
+    if (!exists()) return nullptr;
+    const T* row = frame.operand<T>(index_) + query.image * strides_[0] +
+                   query.head * strides_[1] + query.row * strides_[2];
+    if (strides_[3] != 0 || buffer.empty()) return row;
+    std::ranges::fill(buffer, *row);
+    return buffer.data();
+  }
+
+ private:
+  size_t index_;
+  Extents strides_;
+};
+
 class BoundAttention {
  public:
   BoundAttention(const ir::Attention& op, Isa isa, Dot dot, int threads,
@@ -58,6 +94,8 @@ class BoundAttention {
            operands[1].dim(-1).value() / std::max<int64_t>(q_.width, 1)),
         v_(operands[2], k_.heads),
         out_(result, op.heads),
+        mask_(operands, 3),
+        keep_(operands, 4),
         // The odd cache line keeps rows out of each other's cache sets.
         key_stride_(RoundUp(k_.rows, kMaxLanes) | kMaxLanes),
         value_stride_(RoundUp(v_.width, kMaxLanes)) {
@@ -76,8 +114,6 @@ class BoundAttention {
     copy_values_ = StridedCopy(
         CopyAxes{{v_.rows, v_.row_stride, value_stride_}, {v_.width, 1, 1}},
         kFloatBytes, options);
-    if (operands.has(3))
-      mask_strides_ = BroadcastStrides(StoredDims(operands[3]), 4);
     if (q_.batch * q_.heads < threads) {
       row_blocks_ = std::min<int64_t>(threads, CeilDiv(q_.rows, kQueryRows));
     }
@@ -131,9 +167,13 @@ class BoundAttention {
     float* scores = values + v_.rows * value_stride_;
     float* mask_row = scores + kQueryRows * key_stride_;
     float* spare = mask_row + key_stride_;
-    PackHead(frame.operand<float>(1) + k_.Offset(image, shared_head),
-             frame.operand<float>(2) + v_.Offset(image, shared_head), keys,
+    const float* v = frame.operand<float>(2) + v_.Offset(image, shared_head);
+    PackHead(frame.operand<float>(1) + k_.Offset(image, shared_head), v, keys,
              values, spare);
+    // A weight of 0 hides only a finite value.
+    const bool skips_hidden =
+        mask_.exists() && !op_.literal &&
+        !rows_.all_finite(v, v_.rows, v_.row_stride, v_.width);
 
     const Range share = PartOf(q_.rows, row_blocks_, task % row_blocks_);
     for (int64_t row = share.begin; row < share.end; row += kQueryRows) {
@@ -141,17 +181,20 @@ class BoundAttention {
       const float* q = frame.operand<float>(0) + q_.Offset(image, head, row);
       if (narrows()) Narrow({q, q_.row_stride, rows, q_.width, spare, words_});
       Score(narrows() ? spare : q, rows, keys, scores);
+      float* out = frame.result<float>() + out_.Offset(image, head, row);
       std::array<float, kQueryRows> factors;
       for (int64_t r = 0; r < rows; ++r) {
-        factors[r] =
-            Exponentiate(scores + r * key_stride_,
-                         MaskRow(frame, image, head, row + r, mask_row));
+        const Query query = {image, head, row + r};
+        float* weights = scores + r * key_stride_;
+        DropScores(frame, query, mask_row, weights);
+        const float* mask =
+            mask_.Row(frame, query, std::span(mask_row, k_.rows));
+        factors[r] = Exponentiate(weights, mask);
+        if (skips_hidden) {
+          WeighVisible(weights, mask, v, out + r * out_.row_stride);
+        }
       }
-      if (narrows()) {
-        Narrow({scores, key_stride_, rows, k_.rows, scores, key_stride_});
-      }
-      float* out = frame.result<float>() + out_.Offset(image, head, row);
-      Weigh(scores, rows, values, out);
+      if (!skips_hidden) Weigh(scores, rows, values, out);
       for (int64_t r = 0; r < rows; ++r) {
         rows_.scale(factors[r], v_.width, out + r * out_.row_stride);
       }
@@ -180,8 +223,11 @@ class BoundAttention {
   }
 
   // In parts whose values stay in the L1 cache while all the rows pass.
-  void Weigh(const float* scores, int64_t rows, const float* values,
+  void Weigh(float* scores, int64_t rows, const float* values,
              float* out) const {
+    if (narrows()) {
+      Narrow({scores, key_stride_, rows, k_.rows, scores, key_stride_});
+    }
     const int64_t words = CeilDiv(k_.rows, ElementsPerWord(dot_));
     const int64_t parts = std::max<int64_t>(CeilDiv(words, kValueRows), 1);
     for (int64_t at = 0; at < v_.width; at += panel_width_) {
@@ -207,23 +253,36 @@ class BoundAttention {
     }
   }
 
-  const float* MaskRow(const Frame& frame, int64_t image, int64_t head,
-                       int64_t row, float* buffer) const {
-    if (mask_strides_.empty()) return nullptr;
-    const float* mask = frame.operand<float>(3) + image * mask_strides_[0] +
-                        head * mask_strides_[1] + row * mask_strides_[2];
-    if (mask_strides_[3] != 0) return mask;
-    std::fill_n(buffer, k_.rows, *mask);
-    return buffer;
+  // Weigh() for one query, which does not read the values of hidden keys.
+  void WeighVisible(const float* weights, const float* mask, const float* v,
+                    float* out) const {
+    std::fill_n(out, v_.width, 0.0F);
+    for (int64_t key = 0; key < k_.rows; ++key) {
+      if (mask[key] == kHidden) continue;
+      rows_.add_scaled(weights[key], v + key * v_.row_stride, v_.width, out);
+    }
+  }
+
+  // Zeroes those that are not to be kept.
+  void DropScores(const Frame& frame, const Query& query, float* buffer,
+                  float* scores) const {
+    const std::span bytes(reinterpret_cast<uint8_t*>(buffer), k_.rows);
+    if (const uint8_t* keep = keep_.Row(frame, query, bytes)) {
+      rows_.select(keep, k_.rows, scores);
+    }
   }
 
   // Gives the factor that normalises the row, which is cheaper to apply to the
   // result.
   float Exponentiate(float* scores, const float* mask) const {
-    const float factor = rows_.exponentiate(
-        scores, static_cast<float>(op_.scale), mask, k_.rows, scores);
+    if (k_.rows == 0) return 1;
+    const float factor = rows_.weigh_scores(static_cast<float>(op_.scale), mask,
+                                            !op_.literal, k_.rows, scores);
     // A factor that is not finite makes the whole row NaN.
-    if (k_.rows > 0 && (std::isfinite(factor) || !op_.nan_guard)) return factor;
+    if (std::isfinite(factor) || !op_.nan_guard) return factor;
+    const bool sees_a_key =
+        mask == nullptr || std::count(mask, mask + k_.rows, kHidden) < k_.rows;
+    if (!op_.literal && sees_a_key) return factor;
     std::fill_n(scores, k_.rows, 0.0F);
     return 1;
   }
@@ -238,18 +297,22 @@ class BoundAttention {
   Heads k_;
   Heads v_;
   Heads out_;
+  ScoreOperand<float> mask_;
+  ScoreOperand<uint8_t> keep_;
   int64_t words_ = CeilDiv(q_.width, ElementsPerWord(dot_));  // In a query.
   int64_t key_stride_;
   int64_t value_stride_;
   StridedCopy pack_keys_;  // Those of whole panels.
   StridedCopy pack_last_keys_;
   StridedCopy copy_values_;
-  Extents mask_strides_;  // Empty without a mask.
   int64_t row_blocks_ = 1;
 };
 
 absl::Status Check(const ir::Node& node, const KernelContext& /*context*/) {
-  return Needs(IsAllFloat32(node) && node.operand(0)->type.dim(-1) != 0,
+  const auto has_rank = [](const ir::Value* v) { return !v || v->type.shape; };
+  const ir::ValueType& q = node.operand(0)->type;
+  return Needs(q.dtype == DT_FLOAT && q.dim(-1) != 0 &&
+                   std::ranges::all_of(node.operands(), has_rank),
                "float32 queries that are not empty");
 }
 

@@ -47,10 +47,7 @@ absl::StatusOr<Binder> CreateSoftmax(const Node& node, KernelContext& context) {
       [log = node.As<ir::Softmax>()->log,
        &routines = RowRoutinesFor(context.isa)](const Frame&, const float* in,
                                                 int64_t length, float* out) {
-        if (log) return routines.log_softmax(in, length, out);
-        routines.scale(routines.exponentiate(in, /*scale=*/1,
-                                             /*addend=*/nullptr, length, out),
-                       length, out);
+        (log ? routines.log_softmax : routines.softmax)(in, length, out);
       });
 }
 

@@ -59,6 +59,39 @@ struct BoundSweep {
   int64_t planes;
 };
 
+// Moves the sums of a tile to float64 every few hundred terms, so that rounding
+// errors do not grow with their length. Shorter sums stay as they are.
+class LongSums {
+ public:
+  // Comes before adding `terms` terms to each of `sums`.
+  void Prepare(std::span<float> sums, int64_t terms) {
+    if (sums.data() != sums_.data()) Finish();
+    sums_ = sums;
+    if (terms_ >= kMaxFloatSumDepth) {
+      for (size_t i = 0; i < sums.size(); ++i) {
+        carried_[i] = (carries_ ? carried_[i] : 0) + std::exchange(sums[i], 0);
+      }
+      carries_ = true;
+      terms_ = 0;
+    }
+    terms_ += terms;
+  }
+
+  void Finish() {
+    for (size_t i = 0; carries_ && i < sums_.size(); ++i) {
+      sums_[i] = static_cast<float>(carried_[i] + sums_[i]);
+    }
+    carries_ = false;
+    terms_ = 0;
+  }
+
+ private:
+  std::span<float> sums_;
+  int64_t terms_ = 0;
+  bool carries_ = false;
+  std::array<double, kTileSize> carried_;
+};
+
 // One thread's registers, and what they hold.
 class Machine {
  public:
@@ -87,6 +120,7 @@ class Machine {
       }
       if (program_.reduction) Accumulate(totals + at);
     }
+    long_sums_.Finish();
     if (sweep_.streams) sweep_.rows.fence();
   }
 
@@ -177,10 +211,14 @@ class Machine {
     }
   }
 
-  void Accumulate(float* totals) const {
+  void Accumulate(float* totals) {
     const Accumulation how = sweep_.accumulator.how;
     const float* in = registers_[program_.reduced];
     const auto [row_step, step] = sweep_.grid.steps(program_.loads.size());
+    if (how == Accumulation::kSum) {
+      const int64_t count = (rows_ - 1) * row_step + (width_ - 1) * step + 1;
+      long_sums_.Prepare(std::span(totals, count), row_step == 0 ? rows_ : 1);
+    }
     if (step != 0 && row_step == 0) {
       return sweep_.rows.reduce_across(how, in, rows_, width_, totals);
     }
@@ -205,6 +243,7 @@ class Machine {
   int64_t width_ = 0;
   std::array<const float*, SweepProgram::kMaxRegisters> registers_;
   std::array<Held, SweepProgram::kMaxRegisters> held_;
+  LongSums long_sums_;
 };
 
 // Each thread takes its part of every plane. Those of a reduction first go into

@@ -120,7 +120,10 @@ template <class T> DEVICE T Shift(T x, T count, bool left) {
   if (u64(count) >= 8 * sizeof(T)) return !left && x < 0 ? T(-1) : T(0);
   return left ? T(u64(x) << count) : T(x >> count);
 }
-template <class T> DEVICE T Sigmoid(T x) { return 1 / (1 + exp(-x)); }
+template <class T> DEVICE T Sigmoid(T x) {
+  const T power = exp(-fabs(x));
+  return (x < 0 ? power : 1) / (1 + power);
+}
 template <class T> DEVICE T Clip(T x, double low, double high) {
   return Min(Max(x, T(low)), T(high));
 }
@@ -148,6 +151,19 @@ template <class I> DEVICE I Peel(I& position, I extent) {
   position = rest;
   return coordinate;
 }
+
+// Moves its sum to float64 every 256 terms, so that rounding errors do not grow
+// with their number.
+template <class T> struct LongSum {
+  T recent = 0;
+  double earlier = 0;
+  u32 terms = 0;
+  DEVICE void Add(T x) {
+    recent += x;
+    if (++terms % 256 == 0) earlier += recent, recent = 0;
+  }
+  DEVICE T Total() const { return T(earlier + recent); }
+};
 
 // Combines the values of G neighbouring threads, and gives the result to each.
 // G is a power of two up to 32, or else the whole block. All threads call it.

@@ -40,13 +40,15 @@ void WriteRows(Step& step, KernelWriter& out, std::string_view kind,
 }
 
 constexpr std::string_view kNormPasses = R"cuda(
-  T mean = 0, squares = 0, factors[V];
+  T mean = 0, factors[V];
+  LongSum<T> squares;
   if (CENTRE) {
-    ROW { EACH(k, V) mean += lanes[k]; }
-    mean = SumOver<G>(mean) / T(length);
+    LongSum<T> sum;
+    ROW { EACH(k, V) sum.Add(lanes[k]); }
+    mean = SumOver<G>(sum.Total()) / T(length);
   }
-  ROW { EACH(k, V) squares += (lanes[k] - mean) * (lanes[k] - mean); }
-  const T inverse = 1 / sqrt(SumOver<G>(squares) / T(length) + epsilon);
+  ROW { EACH(k, V) squares.Add((lanes[k] - mean) * (lanes[k] - mean)); }
+  const T inverse = 1 / sqrt(SumOver<G>(squares.Total()) / T(length) + epsilon);
   ROW {
     EACH(k, V) lanes[k] = (lanes[k] - mean) * inverse;
     if (has_scale) {
@@ -62,11 +64,12 @@ constexpr std::string_view kNormPasses = R"cuda(
 )cuda";
 
 constexpr std::string_view kSoftmaxPasses = R"cuda(
-  T top = Lowest<T>(), total = 0;
+  T top = Lowest<T>();
+  LongSum<T> sum;
   ROW { EACH(k, V) top = Max(top, lanes[k]); }
   top = MaxOver<G>(top);
-  ROW { EACH(k, V) total += exp(lanes[k] - top); }
-  total = SumOver<G>(total);
+  ROW { EACH(k, V) sum.Add(exp(lanes[k] - top)); }
+  const T total = SumOver<G>(sum.Total());
   const T last = LOG ? log(total) : 1 / total;
   ROW {
     EACH(k, V) {
@@ -93,6 +96,16 @@ constexpr std::string_view kAttentionStart = R"cuda(
   const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
   const int row = threadIdx.x / 32 * 16 + g;
 
+  const auto at_score = [&](const I* strides, I query, I key) {
+    return batch * strides[0] + head * strides[1] + query * strides[2] +
+           key * strides[3];
+  };
+  const auto is_hidden = [&](I query, I key) {
+    return HIDES && query < queries && key < keys &&
+           Widen(mask[at_score(mask_strides, query, key)]) == -INFINITE;
+  };
+
+  bool unbounded = false;  // This thread has put NaN or an infinity in `vs`.
   // Fills `rows` of a tile, with zeros beyond the data.
   const auto fill = [&](S* tile, int rows, int pitch, const S* from,
                         const I* strides, I which, I first, I end, int width) {
@@ -105,16 +118,23 @@ constexpr std::string_view kAttentionStart = R"cuda(
             from + ((first + line) * strides[2] + column));
       }
       *reinterpret_cast<Pack<S, V>*>(tile + j) = pack;
+      if (HIDES && tile == vs) EACH(n, V) {
+        if (!(fabs(Widen(pack.at[n])) < INFINITE)) unbounded = true;
+      }
     }
   };
   fill(qs, ROWS, QK_PITCH, q, q_strides, head, first_query, queries, D);
 
   float top[2] = {-INFINITE, -INFINITE}, total[2] = {}, sums[E_TILES][4] = {};
+  int sees[2] = {};  // Whether a key is visible.
   for (I first_key = 0; first_key < keys; first_key += KEYS) {
     __syncthreads();
+    unbounded = false;
     fill(ks, KEYS, QK_PITCH, k, k_strides, group, first_key, keys, D);
     fill(vs, KEYS, V_PITCH, v, v_strides, group, first_key, keys, E);
     __syncthreads();
+    // A weight of 0 hides only a finite value.
+    const bool skips_hidden = HIDES && MaxOver<2 * ROWS>(int(unbounded));
     float scores[KEYS / 8][4] = {};
 )cuda";
 
@@ -152,9 +172,10 @@ constexpr std::string_view kAttentionWeights = R"cuda(
         const I key = first_key + 8 * j + 2 * t + c;
         float& score = scores[j][2 * half + c];
         score = key < keys ? score * scale : -INFINITE;
-        if (has_mask && key < keys && query < queries) {
-          score += Widen(mask[batch * mask_strides[0] + head * mask_strides[1] +
-                              query * mask_strides[2] + key * mask_strides[3]]);
+        if (key < keys && query < queries) {
+          if (has_keep && !keep[at_score(keep_strides, query, key)]) score = 0;
+          if (has_mask) score += Widen(mask[at_score(mask_strides, query, key)]);
+          if (is_hidden(query, key)) score = -INFINITE; else sees[half] = 1;
         }
         highest = Max(highest, score);
       }
@@ -176,7 +197,7 @@ constexpr std::string_view kSumsByTensorCores = R"cuda(
     const auto join = [](S low, S high) {
       return low.bits | u32(high.bits) << 16;
     };
-    EACH(j, KEYS / 16) {
+    if (!skips_hidden) EACH(j, KEYS / 16) {
       u32 a[4];
       EACH(c, 4) {
         const float* two = &scores[2 * j + c / 2][c % 2 * 2];
@@ -192,12 +213,15 @@ constexpr std::string_view kSumsByTensorCores = R"cuda(
 )cuda";
 
 constexpr std::string_view kSumsInFloat32 = R"cuda(
-    EACH(j, KEYS / 8) {
+    if (kSame<S, float> || skips_hidden) EACH(j, KEYS / 8) {
       _Pragma("unroll 1") for (int other = 0; other < 4; ++other) EACH(c, 4) {
         const float weight = __shfl_xor_sync(0xffffffffu, scores[j][c], other);
-        const S* at = vs + (8 * j + 2 * (t ^ other) + c % 2) * V_PITCH + 2 * t;
+        const int key = 8 * j + 2 * (t ^ other) + c % 2;
+        const S* at = vs + key * V_PITCH + 2 * t;
+        if (skips_hidden &&
+            is_hidden(first_query + row + c / 2 * 8, first_key + key)) continue;
         EACH(e, E_TILES) EACH(n, 2) {
-          sums[e][c / 2 * 2 + n] += weight * at[8 * e + n];
+          sums[e][c / 2 * 2 + n] += weight * Widen(at[8 * e + n]);
         }
       }
     }
@@ -207,7 +231,9 @@ constexpr std::string_view kAttentionEnd = R"cuda(
   }
   EACH(half, 2) {
     const float all = SumOver<4>(total[half]);
-    const bool zero = !(all > 0) && (NAN_GUARD || keys == 0);
+    const bool blind = MaxOver<4>(sees[half]) == 0;
+    const bool zero =
+        keys == 0 || (NAN_GUARD && (LITERAL ? !(all > 0) : blind));
     const I query = first_query + row + 8 * half;
     const I at =
         batch * y_strides[0] + head * y_strides[1] + query * y_strides[2];
@@ -286,6 +312,7 @@ absl::Status WriteAttention(Step& step) {
   out.Input("k", step.operands[1]);
   out.Input("v", step.operands[2]);
   out.OptionalInput("mask", step.operand(3));
+  out.OptionalInput("keep", step.operand(4));
   out.Output("y", step.results[0]);
   out.Type("S", StoredType(dtype));
   out.Constant("V", VectorWidth(dtype, q.width | v.width));
@@ -297,6 +324,8 @@ absl::Status WriteAttention(Step& step) {
   out.Constant("ROWS", rows);
   out.Constant("KEYS", keys);
   out.Constant("NAN_GUARD", op.nan_guard ? 1 : 0);
+  out.Constant("LITERAL", op.literal ? 1 : 0);
+  out.Constant("HIDES", step.operand(3) && !op.literal ? 1 : 0);
   out.Number("queries", q.length);
   out.Number("keys", k.length);
   out.Number("heads", q.count);
@@ -306,11 +335,13 @@ absl::Status WriteAttention(Step& step) {
   out.Numbers("v_strides", v.strides);
   out.Numbers("y_strides", y.strides);
   out.Numbers("mask_strides", Broadcast(step.operand(3), 4).strides);
+  out.Numbers("keep_strides", Broadcast(step.operand(4), 4).strides);
   out.Line("const float scale = float(", Literal(op.scale), ");");
   out.Code(kAttentionStart);
   out.Code(tensor_cores ? kScoresByTensorCores : kScoresInFloat32);
   out.Code(kAttentionWeights);
-  out.Code(tensor_cores ? kSumsByTensorCores : kSumsInFloat32);
+  if (tensor_cores) out.Code(kSumsByTensorCores);
+  out.Code(kSumsInFloat32);
   out.Code(kAttentionEnd);
   out.Launch("attention",
              step.operands[0].dims[0] * q.count * CeilDiv(q.length, rows),

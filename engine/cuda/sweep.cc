@@ -269,6 +269,11 @@ class SweepWriter {
               ", local = threadIdx.x ", along_rows ? "/ G" : "% R", ";");
     out_.Line("const I i = I(blockIdx.x) * R + local;");
     Advance(kept, "i", "at");
+    const bool is_mean = sweep_.reduction->how == ir::Combiner::kMean;
+    const bool sums_floats =
+        IsFloat(sweep_.outputs[0].array.dtype) &&
+        (is_mean || sweep_.reduction->how == ir::Combiner::kSum);
+    if (sums_floats) out_.Line("LongSum<T> sum;");
     out_.Line("for (I k = member; i < results && k < length; k += G) {");
     for (size_t j = 0; j < inputs(); ++j) out_.Line("I to", j, " = at", j, ";");
     Advance(folded, "k", "to");
@@ -276,8 +281,9 @@ class SweepWriter {
       out_.Line("const auto x", j, " = Widen(p", j, "[to", j, "]);");
     }
     out_.Code(sweep_.code);
-    out_.Line("total = combine(total, A(y0));");
+    out_.Line(sums_floats ? "sum.Add(y0);" : "total = combine(total, A(y0));");
     out_.Line("}");
+    if (sums_floats) out_.Line("total = sum.Total();");
     out_.Code(along_rows ? "  total = Combine<G>(total, combine);\n" : R"cuda(
   __shared__ A parts[G][R];
   parts[member][local] = total;
@@ -286,7 +292,6 @@ class SweepWriter {
     total = combine(total, parts[k][local]);
   }
 )cuda");
-    const bool is_mean = sweep_.reduction->how == ir::Combiner::kMean;
     out_.Line("if (member == 0 && i < results) Put(p", inputs(), "[i], ",
               is_mean ? "Div(total, A(length))" : "total", ");");
     out_.Launch("reduce", CeilDiv(results, threads / group), threads);

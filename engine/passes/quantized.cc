@@ -80,8 +80,7 @@ Value* Unsigned(Builder& b, Value* x) {
                 {emit::Cast(b, x, DT_FLOAT), one, UnsignedZero(b, nullptr)});
 }
 
-// Dequantize(Quantize(x) in int8) => the same in uint8. NaN, which has no
-// quantised value, then gives the least one.
+// Dequantize(Quantize(x) in int8) => the same in uint8
 void UnsignPair(Node& root, Rewriter& rewriter) {
   Value* q = nullptr;
   if (!rewriter.Match(root, Is<ir::Dequantize>({Is<ir::Quantize>().As(&q)})) ||

@@ -24,11 +24,26 @@ absl::StatusOr<Dims> HeadShape(const ValueType& x, bool side_by_side,
   return Dims{x.dim(0), heads, x.dim(1), width};
 }
 
+// emit::Attend() by the bare formula.
+Value* AttendLiterally(Builder& b, Value* scores, Value* mask, Value* v,
+                       bool nan_guard) {
+  Value* weights =
+      b.Emit(Softmax{}, {mask ? emit::Add(b, scores, mask) : scores});
+  if (nan_guard) {
+    weights = emit::Where(b, b.Emit(IsNaN{}, {weights}), 0, weights);
+  }
+  return b.Emit(MatMul{}, {weights, v});
+}
+
 }  // namespace
 
 absl::StatusOr<ValueType> Attention::Infer(const Operands& in) const {
   GE_RETURN_IF_ERROR(RequireFloat(in[0], "the queries"));
-  GE_RETURN_IF_ERROR(RequireSameDataType(in));
+  for (size_t i = 1; i < 4; ++i) {
+    if (!in.has(i)) continue;
+    GE_RETURN_IF_ERROR(
+        RequireDataType(in[i], in[0].dtype, "each operand, like the queries,"));
+  }
   GE_RETURN_IF_ERROR(RequireInRange(heads, 0, INT32_MAX, "heads"));
   const bool side_by_side = heads > 0;
   GE_ASSIGN_OR_RETURN(const Dims q,
@@ -49,9 +64,14 @@ absl::StatusOr<ValueType> Attention::Infer(const Operands& in) const {
   GE_RETURN_IF_ERROR(RequireExtent(v[1], k[1], "the number of value heads"));
   GE_RETURN_IF_ERROR(RequireExtent(v[2], k[2], "the number of values"));
   GE_RETURN_IF_ERROR(RequireExtent(k[3], q[3], "the width of a key"));
+  const Dims scores = {q[0], q[1], q[2], k[2]};
   if (in.has(3)) {
+    GE_RETURN_IF_ERROR(RequireBroadcastsTo(in[3], scores, "the mask"));
+  }
+  if (in.has(4)) {
+    GE_RETURN_IF_ERROR(RequireDataType(in[4], DT_BOOL, "the scores to keep"));
     GE_RETURN_IF_ERROR(
-        RequireBroadcastsTo(in[3], Dims{q[0], q[1], q[2], k[2]}, "the mask"));
+        RequireBroadcastsTo(in[4], scores, "the scores to keep"));
   }
   return ValueType::Tensor(in[0].dtype, side_by_side
                                             ? Dims{q[0], q[2], q[1] * v[3]}
@@ -71,12 +91,11 @@ Value* Attention::Decompose(Builder& b, const Values& in) const {
   Value* scores =
       b.Emit(MatMul{.transpose_b = true}, {q, emit::RepeatHeads(b, k, q)});
   scores = emit::Mul(b, scores, scale);
-  if (in.size() > 3 && in[3])
-    scores = emit::Add(b, scores, emit::Widen(b, in[3]));
-  Value* weights = b.Emit(Softmax{}, {scores});
-  if (nan_guard)
-    weights = emit::Where(b, b.Emit(IsNaN{}, {weights}), 0, weights);
-  Value* y = b.Emit(MatMul{}, {weights, emit::RepeatHeads(b, v, q)});
+  if (in.size() > 4 && in[4]) scores = emit::Where(b, in[4], scores, 0);
+  Value* mask = in.size() > 3 && in[3] ? emit::Widen(b, in[3]) : nullptr;
+  v = emit::RepeatHeads(b, v, q);
+  Value* y = literal ? AttendLiterally(b, scores, mask, v, nan_guard)
+                     : emit::Attend(b, scores, mask, v, nan_guard).result;
   return emit::Cast(b, heads > 0 ? emit::MergeHeads(b, y) : y,
                     in[0]->type.dtype);
 }
@@ -98,12 +117,15 @@ Cuts AttentionCuts(const Node& node) {
 
   Cuts cuts;
   const auto add = [&](const Dim& units, int64_t axis, int64_t scores_axis) {
-    const Value* mask = node.operand(3);
-    const std::optional<Sharding> of_mask =
-        mask ? BroadcastSharding(mask->type, scores, scores_axis) : Sharding();
-    if (!of_mask) return false;
+    const auto sharding_of = [&](const Value* mask) {
+      return mask ? BroadcastSharding(mask->type, scores, scores_axis)
+                  : Sharding();
+    };
+    const std::optional<Sharding> mask = sharding_of(node.operand(3));
+    const std::optional<Sharding> keep = sharding_of(node.operand(4));
+    if (!mask || !keep) return false;
     const Sharding split = Sharding::SplitOn(axis);
-    cuts.push_back({units, {split, split, split, *of_mask}, split});
+    cuts.push_back({units, {split, split, split, *mask, *keep}, split});
     return true;
   };
   add(q.dim(0), 0, 0);

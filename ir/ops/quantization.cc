@@ -1,6 +1,7 @@
 #include "ir/ops/quantization.h"
 
 #include <array>
+#include <cmath>
 #include <optional>
 
 #include "base/limits.h"
@@ -115,6 +116,7 @@ Value* Quantize::Decompose(Builder& b, const Values& in) const {
   if (Value* zero = Optional(in, 2)) {
     q = emit::Add(b, q, Spread(b, zero, x, DT_FLOAT, axis, block));
   }
+  if (IsInteger(to)) q = emit::Where(b, b.Emit(IsNaN{}, {q}), -INFINITY, q);
   if (const auto largest = LargestFinite(to); largest && saturate) {
     q = b.Emit(Clip{.min = -*largest, .max = *largest}, {q});
   }

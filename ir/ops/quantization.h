@@ -16,7 +16,8 @@ namespace ge::ir {
 
 // Quantize(x, scale, zero?) rounds x / scale to float32, and for an integer
 // type on to a whole number, with ties to even. It then adds the zero point and
-// saturates. Without `saturate`, a float type overflows as in Cast.
+// saturates; NaN gives the least integer. Without `saturate`, a float type
+// overflows as in Cast.
 struct Quantize {
   static constexpr OpTraits kTraits = {
       .name = "Quantize", .min_operands = 2, .max_operands = 3};

@@ -18,8 +18,6 @@ namespace {
 
 // How many nodes may stand between the product and the softmax.
 constexpr int kMaxSteps = 6;
-// Adding a score to a number below this leaves the number as it is.
-constexpr double kAbsorbingFill = -1e30;
 
 // product * row_scale * scale, and then the masks: each an Add or a Where with
 // the scores as operand `index`, from the innermost.
@@ -76,9 +74,7 @@ std::optional<Scores> ParseRowScale(Value* value) {
 // Whether `node` masks the scores that are its operand `index`.
 bool IsMask(const Node& node, size_t index) {
   if (!SameShape(node.operand(index)->type, node.result()->type)) return false;
-  return node.Is<Add>() ||
-         (index > 0 &&
-          ScalarOf(node.operand(3 - index)).value_or(0) <= kAbsorbingFill);
+  return node.Is<Add>() || (index > 0 && ScalarOf(node.operand(3 - index)));
 }
 
 std::optional<Scores> ParseScores(Value* value, int steps) {
@@ -181,6 +177,19 @@ Value* EmitMask(const Scores& scores, const Grouping& to, Rewriter& rewriter) {
   return mask;
 }
 
+// Which scores no Where among the masks replaces. Null if there is no Where.
+Value* EmitKeep(const Scores& scores, const Grouping& to, Rewriter& rewriter) {
+  Value* keep = nullptr;
+  for (const auto& [node, index] : scores.masks) {
+    if (!node->Is<Where>()) continue;
+    Value* kept =
+        RegroupMask(node->operand(0), node->result()->type, to, rewriter);
+    if (index == 2) kept = rewriter.Emit(Not{}, {kept});
+    keep = keep ? emit::And(rewriter.builder(), keep, kept) : kept;
+  }
+  return keep;
+}
+
 Value* SwapLastTwoAxes(Builder& b, Value* x) {
   Axes perm = emit::AxisRange(0, x->type.rank());
   std::swap(perm.back(), perm[perm.size() - 2]);
@@ -212,12 +221,9 @@ const Node* MatchWeights(const Node& root, bool& nan_guard) {
   return is_last && !softmax.log ? weights->producer() : nullptr;
 }
 
-// Softmax(scale * q k^T + masks) v => Attention(q, k, v, mask)
-//
-// A Where that puts a very low number in place of a score becomes a term of the
-// mask, which is the same for every finite score.
+// Softmax(scale * q k^T + masks) v => Attention(q, k, v, mask, keep)
 void Recognize(Node& root, Rewriter& rewriter) {
-  Attention attention;
+  Attention attention = {.literal = true};
   const Node* softmax = MatchWeights(root, attention.nan_guard);
   if (softmax == nullptr) return;
   const auto scores = ParseScores(softmax->operand(0), kMaxSteps);
@@ -239,6 +245,7 @@ void Recognize(Node& root, Rewriter& rewriter) {
   Values operands;
   for (Value* x : {q, k, v}) operands.push_back(Regroup(x, grouping, rewriter));
   operands.push_back(EmitMask(*scores, grouping, rewriter));
+  operands.push_back(EmitKeep(*scores, grouping, rewriter));
   Value* result = b.Emit(attention, operands);
   if (!SameBatch(result, root.result())) {
     result = EmitReshape(rewriter, result, *root.result()->type.shape);
@@ -271,8 +278,9 @@ void ShareKeys(Node& root, Rewriter& rewriter) {
   Value* v = Unrepeated(root.operand(2));
   if (!k || !v || k->type.dim(1) != v->type.dim(1)) return;
   Builder& b = rewriter.builder();
-  rewriter.Replace(*attention, {root.operand(0), emit::Squeeze(b, k, {2}),
-                                emit::Squeeze(b, v, {2}), root.operand(3)});
+  rewriter.Replace(
+      *attention, {root.operand(0), emit::Squeeze(b, k, {2}),
+                   emit::Squeeze(b, v, {2}), root.operand(3), root.operand(4)});
 }
 
 }  // namespace

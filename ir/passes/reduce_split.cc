@@ -9,9 +9,9 @@
 #include "ir/passes/passes.h"
 #include "ir/passes/shape_utils.h"
 
-// A long reduction with few results gives threads little to share, and lets
-// rounding errors pile up. In two stages, each about as long as the square root
-// of the whole, the first has many results and both are short.
+// A long reduction with few results gives threads little to share. In two
+// stages, each about as long as the square root of the whole, the first has
+// many results and both are short.
 namespace ge::ir::passes {
 namespace {
 

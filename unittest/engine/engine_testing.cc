@@ -70,7 +70,8 @@ void ExpectMatchesReference(std::string_view text, std::string_view kernel,
           const auto model,
           Model::Compile(graph, {.threads = threads, .isa = isa}));
       // The portable target has no such kernel.
-      if (kernel != "Conv/separable" || isa != Isa::kPortable) {
+      if (!kernel.empty() &&
+          (kernel != "Conv/separable" || isa != Isa::kPortable)) {
         ASSERT_THAT(KernelsOf(*model), testing::Contains(kernel));
       }
       ASSERT_OK_AND_ASSIGN(const ir::Data outputs, Session(model).Run(inputs));

@@ -21,8 +21,8 @@ std::shared_ptr<const Model> CompileText(std::string_view text,
 // The kernel of each step that a run takes, in order.
 std::vector<std::string> KernelsOf(const Model& model);
 
-// Expects the graph of `text` to use `kernel`, and to give the reference's
-// answer with each instruction set, on one thread and on three.
+// Expects the graph of `text` to use `kernel`, if one is named, and to give the
+// reference's answer with each instruction set, on one thread and on three.
 void ExpectMatchesReference(std::string_view text, std::string_view kernel,
                             const ir::SymbolValues& symbols = {},
                             double tolerance = 1e-5);

@@ -25,14 +25,13 @@ HWY_INLINE Vector AsNumber(hn::Mask<Tag> truth) {
 HWY_INLINE Vector HardSigmoid(Vector x, Vector slope, Vector offset) {
   return Clamp(hn::MulAdd(x, slope, offset), Splat(0), Splat(1));
 }
-// As a cast to an integer does.
+// NaN gives `min`.
 HWY_INLINE Vector Saturate(Vector x, Vector min, Vector max) {
-  return hn::IfThenZeroElse(hn::IsNaN(x), hn::Min(hn::Max(x, min), max)) +
-         Splat(0);
+  return hn::IfThenElse(min < x, hn::Min(x, max), min) + Splat(0);
 }
 HWY_INLINE Vector GeluTanh(Vector x) {
   constexpr float kScale = 2 * 0.7978845608F;
-  return x * Sigmoid(x * Polynomial(x * x, kScale, kScale * 0.044715F));
+  return x / OnePlusExp(x * Polynomial(x * x, -kScale, -kScale * 0.044715F));
 }
 
 // Defines the VectorFunction Map<Name> from an expression of the operands x, y
@@ -71,7 +70,7 @@ GE_UNARY(Exp, Exp(x))
 GE_UNARY(Erf, Erf(x))
 GE_UNARY(Tanh, Tanh(x))
 GE_UNARY(Sigmoid, Sigmoid(x))
-GE_UNARY(Silu, x / (Splat(1) + Exp(hn::Neg(x))))
+GE_UNARY(Silu, x / OnePlusExp(hn::Neg(x)))
 GE_UNARY(Gelu, Gelu(x))
 GE_UNARY(GeluTanh, GeluTanh(x))
 GE_UNARY(Relu, hn::IfThenZeroElse(x < Splat(0), x))

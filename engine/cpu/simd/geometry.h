@@ -14,6 +14,10 @@ constexpr int64_t LanesOf(Isa isa) {
   return isa == Isa::kAvx512 ? 16 : isa == Isa::kAvx2 ? 8 : 4;
 }
 
+// How many terms a long sum adds one after another in float32. Each addition
+// may err by 6e-8 of the sum, so these together stay under 1e-5.
+inline constexpr int64_t kMaxFloatSumDepth = 256;
+
 // A product accumulates kTileRows rows of this many vectors in registers: 24 of
 // 32 registers, or 12 of 16.
 inline constexpr int64_t kTileRows = 6;

@@ -38,29 +38,57 @@ HWY_INLINE Vector ScaleByPowerOfTwo(Vector x, Vector n) {
 #endif
 }
 
-// For x up to 88.7. Results below 3e-38 are 0.
-HWY_INLINE Vector ExpBelowOverflow(Vector x) {
+// e^x 2^shift, which must be a normal number.
+HWY_INLINE Vector ScaledExp(Vector x, auto... shift) {
   const Vector n = hn::Round(x * Splat(std::numbers::log2e_v<float>));
   // ln 2 in two parts, the first short enough for its multiples to be exact.
   Vector r = hn::MulAdd(n, Splat(-0.693359375F), x);
   r = hn::MulAdd(n, Splat(2.12194440e-4F), r);
   const Vector power = Polynomial(r, 1.0F, 0.999999707F, 0.499991493F,
                                   0.166676363F, 0.0418979638F, 0.00829032885F);
-  return hn::IfThenZeroElse(x < Splat(-86.5F), ScaleByPowerOfTwo(power, n));
+  return ScaleByPowerOfTwo(power, (n + ... + shift));
 }
 
-HWY_INLINE Vector Exp(Vector x) {
-  return hn::IfThenElse(Splat(88.72283F) < x, Splat(kInfinity),
-                        ExpBelowOverflow(x));
+// Below this, e^x is under 3e-38, close to the subnormal numbers.
+inline constexpr float kSmallExponent = -86.5F;
+
+// For x up to 88.7, and a result that is added to 1 or more: it is 0 below
+// kSmallExponent.
+HWY_INLINE Vector QuickExp(Vector x) {
+  return hn::IfThenZeroElse(x < Splat(kSmallExponent), ScaledExp(x));
+}
+
+// For x up to 88.7. A small result is computed 2^64 times too large, and
+// rounded by the last product. One that vanishes gets a factor of 0, since some
+// processors are slow to underflow.
+HWY_INLINE Vector ExpBelowOverflow(Vector x) {
+  const Vector vanishing = Splat(-104);
+  const auto is_small = x < Splat(kSmallExponent);
+  const Vector factor = hn::IfThenElse(
+      is_small, hn::IfThenZeroElse(x < vanishing, Splat(0x1p-64F)), Splat(1));
+  return factor * ScaledExp(AtLeast(x, vanishing),
+                            hn::IfThenElseZero(is_small, Splat(64)));
+}
+
+// `power` is e^x where that is finite.
+HWY_INLINE Vector OrInfinity(Vector x, Vector power) {
+  return hn::IfThenElse(Splat(88.72283F) < x, Splat(kInfinity), power);
+}
+
+HWY_INLINE Vector Exp(Vector x) { return OrInfinity(x, ExpBelowOverflow(x)); }
+
+HWY_INLINE Vector OnePlusExp(Vector x) {
+  return Splat(1) + OrInfinity(x, QuickExp(x));
 }
 
 HWY_INLINE Vector Sigmoid(Vector x) {
-  return Splat(1) / (Splat(1) + Exp(hn::Neg(x)));
+  const Vector power = ExpBelowOverflow(hn::Neg(hn::Abs(x)));
+  return hn::IfThenElse(x < Splat(0), power, Splat(1)) / (Splat(1) + power);
 }
 
 HWY_INLINE Vector Tanh(Vector x) {
   const Vector size = hn::Abs(x);
-  const Vector far = Splat(1) - Splat(2) / (Exp(size + size) + Splat(1));
+  const Vector far = Splat(1) - Splat(2) / OnePlusExp(size + size);
   const Vector near =
       size * Polynomial(x * x, 1.0F, -0.333329574F, 0.133209403F,
                         -0.0526840348F, 0.0164585421F);

@@ -77,18 +77,31 @@ HWY_INLINE Vector MapAndFold(Function function, int64_t count, float* out,
                         total);
 }
 
-float Exponentiate(const float* in, float scale, const float* addend,
-                   int64_t count, float* out) {
-  const Vector factor = Splat(scale);
-  const auto scaled = [&](Vector x) HWY_ATTR { return x * factor; };
-  const auto shifted = [&](Vector x, Vector y)
-                           HWY_ATTR { return hn::MulAdd(x, factor, y); };
-  const Vector max = hn::MaxOfLanes(
-      Tag(), addend ? MapAndFold<QuickMaximum>(shifted, count, out, in, addend)
-                    : MapAndFold<QuickMaximum>(scaled, count, out, in));
-  const auto power = [&](Vector x)
-                         HWY_ATTR { return ExpBelowOverflow(x - max); };
-  return 1 / SumOf(MapAndFold<Sum>(power, count, out, out));
+// The sum of the lanes of part(begin, length) over a row. Long rows go in parts
+// that are added up in float64, so that rounding errors do not grow with them.
+HWY_INLINE float SumInParts(int64_t count, auto part) {
+  constexpr int64_t kPartLength = kMaxFloatSumDepth * kLanes;
+  double sum = 0;
+  for (int64_t at = 0; at < count; at += kPartLength) {
+    sum += SumOf(part(at, std::min(kPartLength, count - at)));
+  }
+  return static_cast<float>(sum);
+}
+
+// The sum that add(sum, x) takes over a row. `neutral` is as in Fold().
+HWY_INLINE float SumOfRow(const float* in, int64_t count, float neutral,
+                          auto add) {
+  return SumInParts(count, [&](int64_t at, int64_t length) HWY_ATTR {
+    return Fold(in + at, length, Splat(0), neutral, add, Sum());
+  });
+}
+
+// out = power(in), whose sum it gives.
+HWY_INLINE float MapAndSum(auto power, int64_t count, float* out,
+                           const float* in) {
+  return SumInParts(count, [&](int64_t at, int64_t length) HWY_ATTR {
+    return MapAndFold<Sum>(power, length, out + at, in + at);
+  });
 }
 
 void Scale(float factor, int64_t count, float* values) {
@@ -96,13 +109,69 @@ void Scale(float factor, int64_t count, float* values) {
       values);
 }
 
+void Softmax(const float* in, int64_t count, float* out) {
+  const Vector max = MaxOfRow(in, count);
+  const auto power = [&](Vector x)
+                         HWY_ATTR { return ExpBelowOverflow(x - max); };
+  Scale(1 / MapAndSum(power, count, out, in), count, out);
+}
+
+float WeighScores(float scale, const float* mask, bool hides, int64_t count,
+                  float* scores) {
+  const Vector factor = Splat(scale);
+  const auto scaled = [&](Vector x) HWY_ATTR { return x * factor; };
+  const auto shifted = [&](Vector x, Vector y)
+                           HWY_ATTR { return hn::MulAdd(x, factor, y); };
+  const auto masked = [&](Vector x, Vector y) HWY_ATTR {
+    return hn::IfThenElse(y == Splat(-kInfinity), y, shifted(x, y));
+  };
+  const auto largest = [&](auto function, const auto*... in) HWY_ATTR {
+    return hn::MaxOfLanes(
+        Tag(), MapAndFold<QuickMaximum>(function, count, scores, in...));
+  };
+  const Vector max = mask == nullptr ? largest(scaled, scores)
+                     : hides         ? largest(masked, scores, mask)
+                                     : largest(shifted, scores, mask);
+  const auto power = [&](Vector x) HWY_ATTR { return QuickExp(x - max); };
+  return 1 / MapAndSum(power, count, scores, scores);
+}
+
+void Select(const uint8_t* keep, int64_t count, float* values) {
+  const hn::RebindToSigned<Tag> integers;
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    const auto bytes = hn::LoadU(hn::Rebind<uint8_t, Tag>(), keep + i);
+    const auto drop = hn::PromoteTo(integers, bytes) == hn::Zero(integers);
+    Store(hn::IfThenZeroElse(hn::RebindMask(Tag(), drop), Load(values + i)),
+          values + i);
+  }
+  for (; i < count; ++i) values[i] = keep[i] != 0 ? values[i] : 0;
+}
+
+void AddScaled(float factor, const float* in, int64_t count, float* sums) {
+  const Vector y = Splat(factor);
+  Map([&](Vector x, Vector sum) HWY_ATTR { return hn::MulAdd(x, y, sum); },
+      count, sums, in, sums);
+}
+
+// x * 0 is NaN unless x is finite, and only then has a bit of its exponent set.
+bool AllFinite(const float* in, int64_t rows, int64_t stride, int64_t count) {
+  const auto either = [](Vector a, Vector b) HWY_ATTR { return hn::Or(a, b); };
+  const auto add = [](Vector found, Vector x)
+                       HWY_ATTR { return hn::Or(found, x * Splat(0)); };
+  Vector found = Splat(0);
+  for (int64_t row = 0; row < rows; ++row) {
+    found = Fold(in + row * stride, count, found, 0, add, either);
+  }
+  return hn::AllTrue(Tag(), found == Splat(0));
+}
+
 void LogSoftmax(const float* in, int64_t count, float* out) {
   const Vector max = MaxOfRow(in, count);
-  const auto add_power = [&](Vector sum, Vector x) HWY_ATTR {
-    return sum + ExpBelowOverflow(x - max);
-  };
-  const Vector log_sum = Splat(
-      std::log(SumOf(Fold(in, count, Splat(0), -kInfinity, add_power, Sum()))));
+  const auto add_power = [&](Vector sum, Vector x)
+                             HWY_ATTR { return sum + QuickExp(x - max); };
+  const Vector log_sum =
+      Splat(std::log(SumOfRow(in, count, -kInfinity, add_power)));
   Map([&](Vector x) HWY_ATTR { return x - max - log_sum; }, count, out, in);
 }
 
@@ -110,13 +179,12 @@ void LogSoftmax(const float* in, int64_t count, float* out) {
 void Normalize(const float* in, const float* scale, const float* bias,
                float epsilon, bool centre, int64_t count, float* out) {
   const auto n = static_cast<float>(count);
-  const float mean = centre ? SumOf(FoldWith<Sum>(in, count)) / n : 0;
+  const float mean = centre ? SumOfRow(in, count, 0, Sum()) / n : 0;
   const Vector shift = Splat(mean);
   const auto add_square = [&](Vector sum, Vector x) HWY_ATTR {
     return hn::MulAdd(x - shift, x - shift, sum);
   };
-  const float variance =
-      SumOf(Fold(in, count, Splat(0), mean, add_square, Sum())) / n;
+  const float variance = SumOfRow(in, count, mean, add_square) / n;
   const Vector factor = Splat(1 / std::sqrt(variance + epsilon));
   const auto unit = [&](Vector x) HWY_ATTR { return (x - shift) * factor; };
   if (scale != nullptr && bias != nullptr) {
@@ -194,9 +262,10 @@ void Stream(const float* in, int64_t count, float* out) {
 
 void Fence() { hwy::FlushStream(); }
 
-constexpr RowRoutines kRoutines = {Exponentiate, Scale,       LogSoftmax,
-                                   Normalize,    ReduceAlong, ReduceAcross,
-                                   Gather,       Stream,      Fence};
+constexpr RowRoutines kRoutines = {
+    Softmax, WeighScores, Select,    AddScaled,   AllFinite,
+    Scale,   LogSoftmax,  Normalize, ReduceAlong, ReduceAcross,
+    Gather,  Stream,      Fence};
 
 }  // namespace
 }  // namespace ge::cpu::HWY_NAMESPACE

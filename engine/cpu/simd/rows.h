@@ -11,10 +11,19 @@ enum class Accumulation { kSum, kMax, kMin, kProduct };
 
 // Routines over contiguous rows of `count` floats. `out` may be `in`.
 struct RowRoutines {
-  // The softmax of scale * in + addend, which may be null, but for a factor,
-  // which it returns.
-  float (*exponentiate)(const float* in, float scale, const float* addend,
-                        int64_t count, float* out);
+  void (*softmax)(const float* in, int64_t count, float* out);
+  // Makes `scores` the softmax of scale * scores + mask, but for a factor,
+  // which it returns. `mask` may be null. If it `hides`, a score counts for
+  // nothing, even as NaN, where the mask is -inf.
+  float (*weigh_scores)(float scale, const float* mask, bool hides,
+                        int64_t count, float* scores);
+  // Zeroes the values whose byte in `keep` is 0.
+  void (*select)(const uint8_t* keep, int64_t count, float* values);
+  // sums += factor * in
+  void (*add_scaled)(float factor, const float* in, int64_t count, float* sums);
+  // Whether `rows` rows, `stride` apart, hold neither NaN nor an infinity.
+  bool (*all_finite)(const float* in, int64_t rows, int64_t stride,
+                     int64_t count);
   void (*scale)(float factor, int64_t count, float* values);
   void (*log_softmax)(const float* in, int64_t count, float* out);
   // Layer norm, or without `centre` RMS norm. `scale` and `bias` may be null.

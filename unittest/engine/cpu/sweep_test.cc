@@ -25,7 +25,11 @@ GeTensor AwkwardNumbers() {
                                 -1e30F,
                                 88.7F,
                                 88.8F,
+                                -86.6F,
                                 -87.5F,
+                                -90,
+                                -100,
+                                -103.5F,
                                 -104};
   for (float x = 1e-6F; x < 80; x *= 1.03F)
     numbers.insert(numbers.end(), {x, -x});
@@ -58,7 +62,7 @@ TEST(SweepTest, FunctionsAreAccurateAndKeepNaNAndInfinity) {
   for (const char* op :
        {"Abs", "Atan", "Ceil", "Cos", "Erf", "Exp", "Floor", "LeakyRelu", "Log",
         "Neg", "Relu", "Round", "Sigmoid", "Sin", "Softplus", "Sqrt", "Tanh"}) {
-    ExpectAccurate(StrCat(op, "(x)"), 1e-37);
+    ExpectAccurate(StrCat(op, "(x)"), 0x1p-149);
   }
   for (const char* op :
        {"Gelu(x)", "Gelu(x, approximate=1)", "Silu(x)", "HardSwish(x)",
@@ -111,6 +115,25 @@ TEST(ReduceTest, TakesAnyAxes) {
             op + "/sweep");
       }
     }
+  }
+}
+
+// Equal terms round the same way each time, so their errors pile up.
+TEST(ReduceTest, LongSumsAreAccurateAtAnyShape) {
+  const std::string tenths =
+      "z = Mul(x, f32[] {1e-9}); t = Add(z, f32[] {0.1}); ";
+  for (const char* reduction :
+       {"x: f32[n,3]; $ y = ReduceMean(t, axes=[0])",
+        "x: f32[2,n]; $ y = ReduceSum(t, axes=[1])",
+        "x: f32[n,2,3]; $ y = ReduceSum(t, axes=[0,2])",
+        "x: f32[1,3,n,1]; $ c = MaxPool(t, size=[1,1]); "
+        "y = ReduceMean(c, axes=[2,3], keep_dims=1)",
+        "x: f32[1,n]; $ s = Add(t, f32[] {1}); y = RmsNorm(s)",
+        "x: f32[1,n]; $ s = Pad(t, [0,1,0,0], f32[] {1}); y = Softmax(s)",
+        "x: f32[1,1,700,700]; $ y = AveragePool(t, size=[700,700])"}) {
+    std::string text = reduction;
+    text.replace(text.find('$'), 1, tenths);
+    ExpectMatchesReference(text, "", {{"n", 400000}}, 2e-5);
   }
 }
 

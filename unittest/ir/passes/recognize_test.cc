@@ -148,7 +148,7 @@ TEST(RecognizeAttentionTest, TakesAScaleOnTheScores) {
   EXPECT_THAT(
       AttentionWith("d = Div(p, f32[] {2}); s = Add(m, d)"),
       RewritesTo("simplify",
-                 StrCat(kOperands, "y = Attention(q, k, v, m, scale=0.5)")));
+                 StrCat(kOperands, "y = Attention(q, k, v, m, scale=0.5, literal=true)")));
 }
 
 TEST(RecognizeAttentionTest, TakesScalesOnBothOperandsAndANanGuard) {
@@ -157,23 +157,23 @@ TEST(RecognizeAttentionTest, TakesScalesOnBothOperandsAndANanGuard) {
       s = Add(p, f32[3,1] {0, -inf, 0}); w = Softmax(s); i = IsNaN(w)
       g = Where(i, f32[1] {0}, w); y = MatMul(g, v))"),
               RewritesTo("simplify", StrCat(kOperands, R"(y = Attention(q, k, v,
-                  f32[3,1] {0, -inf, 0}, scale=0.25, nan_guard=true))")));
+                  f32[3,1] {0, -inf, 0}, scale=0.25, nan_guard=true, literal=true))")));
 }
 
 TEST(RecognizeAttentionTest, TurnsMasksIntoOneTerm) {
-  EXPECT_THAT(AttentionWith("s = Where(c, f32[] {-3e38}, p)"),
-              RewritesToOps("simplify", "Where Attention"));
+  EXPECT_THAT(AttentionWith("s = Where(c, f32[] {-10000}, p)"),
+              RewritesToOps("simplify", "Where Not Attention"));
   EXPECT_THAT(AttentionWith("a = Add(p, m); s = Where(c, a, f32[] {-inf})"),
               RewritesToOps("simplify", "Where Attention"));
   EXPECT_THAT(
       AttentionWith("s = Add(p, f32[3,1] {0})"),
-      RewritesTo("simplify", StrCat(kOperands, "y = Attention(q, k, v)")));
+      RewritesTo("simplify", StrCat(kOperands, "y = Attention(q, k, v, literal=true)")));
 }
 
 TEST(RecognizeAttentionTest, KeepsNearMisses) {
   const std::string masked = AttentionWith("s = Add(p, m)");
   for (const std::string& text :
-       {AttentionWith("s = Where(c, f32[] {-10000}, p)"),
+       {AttentionWith("s = Where(c, m, p)"),
         AttentionWith("a = Add(p, m); s = Mul(a, f32[] {2})"),
         AttentionWith("s = Sub(m, p)"), With(masked, "axis=3", "axis=2"),
         With(masked, "axis=3", "log=true"),
