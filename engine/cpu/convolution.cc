@@ -1,9 +1,11 @@
 #include "engine/cpu/convolution.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <vector>
 
+#include "engine/cpu/simd/rows.h"
 #include "ir/ops/quantization.h"
 
 namespace ge::cpu {
@@ -75,7 +77,7 @@ absl::StatusOr<int64_t> PaddedInput::ScratchBytes() const {
 
 std::vector<GemmSegment> PaddedInput::Segments(
     int64_t channels, std::array<int64_t, 2> size,
-    std::array<int64_t, 2> dilation) const {
+    std::array<int64_t, 2> dilation, std::array<int64_t, 2> first) const {
   std::vector<GemmSegment> segments;
   const int64_t pixel = region_.pixel_size;
   const int64_t words = CeilDiv(channels, ElementsPerWord(dot_));
@@ -84,6 +86,7 @@ std::vector<GemmSegment> PaddedInput::Segments(
     const int64_t length = std::min(pixel, words - word);
     for (int64_t y = 0; y < size[0]; ++y) {
       for (int64_t x = 0; x < size[1]; ++x, b_row += pixel) {
+        if (y < first[0] || x < first[1]) continue;
         const int64_t offset =
             word / pixel * plane_size() +
             (y * dilation[0] * width() + x * dilation[1]) * pixel;
@@ -133,6 +136,19 @@ const float* PaddedInput::Prepare(const Frame& frame, const float* input,
   return padded;
 }
 
+bool PaddedInput::IsFinite(const Frame& frame, const float* prepared) const {
+  const int threads = frame.pool.threads();
+  std::atomic<bool> is_finite = true;
+  ForTasks(frame.pool, threads, planes_ * plane_size(), [&](int64_t task, int) {
+    const Range slab = PartOf(plane_size(), threads, task);
+    if (!RowRoutinesFor(isa_).all_finite(prepared + slab.begin, planes_,
+                                         plane_size(), slab.size())) {
+      is_finite = false;
+    }
+  });
+  return is_finite;
+}
+
 const ir::Conv& ConvOf(const ir::Node& anchor) {
   const auto* integer = anchor.As<ir::IntegerConv>();
   return integer ? integer->conv : *anchor.As<ir::Conv>();
@@ -149,22 +165,30 @@ FilterShape MergedShape(const ir::Node& anchor, int64_t lanes) {
           .block = lanes};
 }
 
+bool MergesGroups(const ir::Node& anchor, int64_t lanes) {
+  return GroupsToMerge(anchor, lanes) > 1;
+}
+
 absl::StatusOr<GeTensor> MergeGroups(const GeTensor& filter, int64_t groups,
                                      const FilterShape& shape) {
   const int64_t merged = groups / shape.groups;
   if (merged == 1) return filter;
   Extents dims = DimsOf(filter);
-  const int64_t row =
-      Product(std::span(dims).subspan(1)) * ElementSize(TypeOf(filter));
+  const int64_t row = Product(std::span(dims).subspan(1));
   dims[1] *= merged;
   GE_ASSIGN_OR_RETURN(GeTensor wide, AllocateTensor(TypeOf(filter), dims));
-  const std::span out = MutableElementsOf<uint8_t>(wide);
-  std::ranges::fill(out, 0);
-  for (int64_t o = 0; o < dims[0]; ++o) {
-    const int64_t place = o / (dims[0] / groups) % merged;
-    std::copy_n(filter.GetData().data() + o * row, row,
-                &out[(o * merged + place) * row]);
-  }
+  const auto spread = [&]<typename T>(T filler) {
+    const std::span out = MutableElementsOf<T>(wide);
+    std::ranges::fill(out, filler);
+    for (int64_t o = 0; o < dims[0]; ++o) {
+      const int64_t place = o / (dims[0] / groups) % merged;
+      std::ranges::transform(
+          ElementsOf<T>(filter).subspan(o * row, row),
+          out.begin() + (o * merged + place) * row,
+          [](T weight) { return weight == 0 ? T() : weight; });
+    }
+  };
+  TypeOf(filter) == DT_FLOAT ? spread(kFiller) : spread(int8_t{0});
   return wide;
 }
 

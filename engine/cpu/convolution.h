@@ -49,16 +49,18 @@ class PaddedInput {
   }
   absl::StatusOr<int64_t> ScratchBytes() const;
 
-  // Of a window over `channels`, in the order of PackFilter(). Both arrays are
-  // for y and x.
+  // Of a window over `channels`, in the order of PackFilter(), less the taps
+  // before `first`. The arrays are for y and x.
   std::vector<GemmSegment> Segments(int64_t channels,
                                     std::array<int64_t, 2> size,
-                                    std::array<int64_t, 2> dilation = {
-                                        1, 1}) const;
+                                    std::array<int64_t, 2> dilation = {1, 1},
+                                    std::array<int64_t, 2> first = {}) const;
 
   // Each byte of the padding is `zero`.
   const float* Prepare(const Frame& frame, const float* input,
                        uint8_t zero = 0) const;
+  // Whether the floats that Prepare() gave hold neither NaN nor an infinity.
+  bool IsFinite(const Frame& frame, const float* prepared) const;
 
  private:
   PaddedCopy region_;
@@ -74,7 +76,9 @@ const ir::Conv& ConvOf(const ir::Node& anchor);
 
 // Its filter once groups that do not fill channel blocks are merged.
 FilterShape MergedShape(const ir::Node& anchor, int64_t lanes);
-// A filter of `groups` as a block-diagonal one of that shape.
+bool MergesGroups(const ir::Node& anchor, int64_t lanes);
+// A filter of `groups` as a block-diagonal one of that shape. It is of int8, or
+// of floats with kFiller off the diagonal.
 absl::StatusOr<GeTensor> MergeGroups(const GeTensor& filter, int64_t groups,
                                      const FilterShape& shape);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -32,6 +33,8 @@ struct BoundDirectConv {
   const DirectConv& kernel;
   PaddedInput padded;
   ProductSchedule schedule;
+  // For merged groups, whose filler would carry NaN from one to the others.
+  std::optional<ProductSchedule> sparse_schedule;
   int64_t output_pixels;
 
   absl::Status operator()(const Frame& frame) const {
@@ -45,7 +48,10 @@ struct BoundDirectConv {
     const int64_t columns = RoundUp(shape.outputs, conv.lanes);
     const int64_t group_weights =
         std::ssize(ElementsOf<float>(conv.filter)) / shape.groups;
-    schedule.Run(frame, conv.epilogue, kernel.zero_points, [&](int64_t batch) {
+    const ProductSchedule& chosen =
+        sparse_schedule && !padded.IsFinite(frame, input) ? *sparse_schedule
+                                                          : schedule;
+    chosen.Run(frame, conv.epilogue, kernel.zero_points, [&](int64_t batch) {
       const int64_t group = batch % shape.groups;
       return ProductOperands{input + batch * group_size,
                              Floats(conv.filter) + group * group_weights,
@@ -92,10 +98,14 @@ absl::StatusOr<Launch> DirectConv::Bind(const ir::Operands& operands,
       }
     }
   }
-  BoundDirectConv bound = {*this,
-                           padded,
-                           {std::move(product), conv.isa, conv.threads},
-                           window.output_pixels()};
+  BoundDirectConv bound = {.kernel = *this,
+                           .padded = padded,
+                           .schedule = {product, conv.isa, conv.threads},
+                           .output_pixels = window.output_pixels()};
+  if (dot == Dot::kFloat && shape.groups != conv.op.groups) {
+    product.dot = Dot::kSparseFloat;
+    bound.sparse_schedule.emplace(std::move(product), conv.isa, conv.threads);
+  }
   return conv.epilogue.Complete(
       {.run = std::move(bound), .scratch_bytes = scratch}, operands, results);
 }
@@ -113,6 +123,8 @@ absl::Status Check(const Node& node, const KernelContext& /*context*/) {
 absl::Status CheckBfloat16(const Node& node, const KernelContext& context) {
   GE_RETURN_IF_ERROR(NeedsBfloat16(context));
   GE_RETURN_IF_ERROR(Convolution::Check(node));
+  GE_RETURN_IF_ERROR(Needs(!MergesGroups(AnchorOf(node), LanesOf(context.isa)),
+                           "groups of whole blocks"));
   const ir::ValueType& input = AnchorOf(node).operand(0)->type;
   const int64_t channels = input.dim(1).value();
   // The last word would have a padding lane, which may hold NaN.
@@ -123,8 +135,7 @@ absl::Status CheckBfloat16(const Node& node, const KernelContext& context) {
 absl::Status CheckBytes(const Node& node, const KernelContext& context) {
   GE_RETURN_IF_ERROR(Convolution::Check(node));
   const Node& anchor = AnchorOf(node);
-  return Needs(MergedShape(anchor, LanesOf(context.isa)).groups ==
-                       ConvOf(anchor).groups ||
+  return Needs(!MergesGroups(anchor, LanesOf(context.isa)) ||
                    (anchor.operand(1)->type.dim(1) != 1 &&
                     ZeroPoints::IsSymmetric(anchor)),
                "groups of whole blocks, or several symmetric channels in each");

@@ -28,4 +28,5 @@ sources += files(
   'transposed_conv.cc',
   'window_kernels.cc',
   'winograd_conv.cc',
+  'winograd_guard.cc',
 )

@@ -16,6 +16,14 @@ namespace {
 
 using ir::Node;
 
+// Neighbouring outputs along an axis, among the first `stride`, whose phases
+// are computed alike.
+struct PhaseRun {
+  Range outputs;
+  int64_t repeats;    // How many outputs each of these phases has.
+  int64_t first_tap;  // 1 if the filter ends before their first tap.
+};
+
 struct PhasedAxis {
   PhasedAxis(const ir::ConvTranspose& op, size_t axis, int64_t filter_size)
       : size(filter_size),
@@ -37,6 +45,21 @@ struct PhasedAxis {
   // The filter's index of a tap in the window, which may be past its end.
   int64_t FilterIndex(int64_t phase, int64_t tap) const {
     return phase + (taps - 1 - tap) * stride;
+  }
+  std::vector<PhaseRun> Runs(int64_t outputs) const {
+    std::vector<PhaseRun> runs;
+    for (int64_t i = 0; i < std::min(stride, outputs); ++i) {
+      const PhaseRun run = {{i, i + 1},
+                            CeilDiv(outputs - i, stride),
+                            FilterIndex(Phase(i), 0) < size ? 0 : 1};
+      if (i > 0 && runs.back().repeats == run.repeats &&
+          runs.back().first_tap == run.first_tap) {
+        ++runs.back().outputs.end;
+      } else {
+        runs.push_back(run);
+      }
+    }
+    return runs;
   }
 
   int64_t size;
@@ -80,10 +103,9 @@ struct TransposedConv {
 };
 
 struct BoundTransposedConv {
-  // The phases from `first` on that have equally many pixels in a row.
   struct Phases {
-    int64_t first;
-    int64_t count;
+    PhaseRun rows;
+    PhaseRun columns;
     ProductSchedule schedule;
   };
 
@@ -105,9 +127,16 @@ struct BoundTransposedConv {
     const int64_t phase_weights = Product(DimsOf(kernel.filter)) / shape.groups;
     for (const Phases& part : parts) {
       part.schedule.Run(frame, kernel.epilogue, std::nullopt, [&](int64_t i) {
-        const int64_t column = part.first + i % part.count;
-        const int64_t row = i / part.count % height;
-        const int64_t image = i / part.count / height;
+        const auto next_index = [&i](int64_t count) {
+          return std::exchange(i, i / count) % count;
+        };
+        const Range columns = part.columns.outputs;
+        const Range rows = part.rows.outputs;
+        const int64_t column = columns.begin + next_index(columns.size());
+        const int64_t first_row = rows.begin + next_index(rows.size());
+        const int64_t row =
+            first_row + next_index(part.rows.repeats) * y.stride;
+        const int64_t image = i;
         const int64_t start = (y.Start(row) - y.Start(0)) * padded.width() +
                               x.Start(column) - x.Start(0);
         const int64_t phase = y.Phase(row) * x.stride + x.Phase(column);
@@ -144,23 +173,23 @@ absl::StatusOr<Launch> Bind(const std::shared_ptr<TransposedConv>& kernel,
                                .height = out[2],
                                .width = out[3]};
   GE_ASSIGN_OR_RETURN(const int64_t scratch, bound.padded.ScratchBytes());
-  const int64_t longer = out[3] % x.stride;
-  for (const Range phases : {Range{0, longer}, Range{longer, x.stride}}) {
-    const int64_t pixels = CeilDiv(out[3] - phases.begin, x.stride);
-    if (phases.size() == 0 || pixels == 0) continue;
-    bound.parts.push_back(
-        {phases.begin,
-         phases.size(),
-         {{.batches = out[0] * out[2] * phases.size(),
-           .rows = pixels,
-           .columns = RoundUp(shape.outputs, lanes),
-           .panel_rows = blocks * shape.taps * lanes,
-           .segments = bound.padded.Segments(shape.inputs, {y.taps, x.taps}),
-           .a_stride = lanes,
-           .c_row_stride = x.stride * lanes,
-           .c_vector_stride = out[2] * out[3] * lanes},
-          isa,
-          threads}});
+  for (const PhaseRun& rows : y.Runs(out[2])) {
+    for (const PhaseRun& columns : x.Runs(out[3])) {
+      ProductShape product = {
+          .batches = out[0] * rows.repeats * rows.outputs.size() *
+                     columns.outputs.size(),
+          .rows = columns.repeats,
+          .columns = RoundUp(shape.outputs, lanes),
+          .panel_rows = blocks * shape.taps * lanes,
+          .segments =
+              bound.padded.Segments(shape.inputs, {y.taps, x.taps}, {1, 1},
+                                    {rows.first_tap, columns.first_tap}),
+          .a_stride = lanes,
+          .c_row_stride = x.stride * lanes,
+          .c_vector_stride = out[2] * out[3] * lanes};
+      bound.parts.push_back(
+          {rows, columns, {std::move(product), isa, threads}});
+    }
   }
   return epilogue.Complete({.run = std::move(bound), .scratch_bytes = scratch},
                            operands, results);

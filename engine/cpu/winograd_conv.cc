@@ -2,6 +2,7 @@
 // 2.25 multiplications for each output where the direct form needs 9.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <functional>
 #include <memory>
 #include <utility>
@@ -10,14 +11,12 @@
 #include "engine/cpu/panels.h"
 #include "engine/cpu/simd/gemm.h"
 #include "engine/cpu/simd/winograd.h"
+#include "engine/cpu/winograd_guard.h"
 
 namespace ge::cpu {
 namespace {
 
 using ir::Node;
-
-// The points of a block of tiles stay in the L2 cache between the transforms.
-constexpr int64_t kMaxBlockTiles = 5 * kTileRows;
 
 constexpr int64_t PointsOf(int64_t m) { return (m + 2) * (m + 2); }
 
@@ -72,6 +71,7 @@ struct WinogradConv {
   FilterShape shape;
   int64_t m;
   Dot dot;
+  GuardWeights guard_weights;
 
   absl::StatusOr<GeTensor> TransformFilter(const GeTensor& plain,
                                            const KernelContext& context) const;
@@ -120,15 +120,15 @@ class BoundWinograd {
         multiply_(GemmFunctionFor(conv_.isa, kernel.dot)),
         word_(ElementsPerWord(kernel.dot)),
         window_(window),
-        m_(kernel.m),
+        tiling_{kernel.m, CeilDiv(window.x.output, kernel.m)},
+        guard_(conv_, shape_, kernel.guard_weights, window, tiling_),
         points_(PointsOf(kernel.m)),
         panel_width_(PanelWidthOf(conv_.isa)),
         inputs_(RoundUp(shape_.inputs, conv_.lanes)),
         outputs_(RoundUp(shape_.outputs, conv_.lanes)),
         panels_(CeilDiv(outputs_, panel_width_)),
-        tiles_per_row_(CeilDiv(window.x.output, kernel.m)),
-        tiles_(tiles_per_row_ * CeilDiv(window.y.output, kernel.m)),
-        blocks_(CeilDiv(tiles_, kMaxBlockTiles)) {
+        tiles_(tiling_.tiles_per_row * CeilDiv(window.y.output, kernel.m)),
+        blocks_(CeilDiv(tiles_, Tiling::kMaxBlockTiles)) {
     // Threads share few tiles by panels, so that each reads its own weights.
     if (images_ * blocks_ < conv_.threads) {
       panel_groups_ = std::min<int64_t>(panels_, conv_.threads);
@@ -167,12 +167,17 @@ class BoundWinograd {
     const int64_t group = image % shape_.groups;
     float* sums = scratch + points_ * input_stride_;
 
+    const uint32_t uneven = guard_.FindUneven(frame, image, tiles);
+    for (uint32_t rest = uneven; rest != 0; rest &= rest - 1) {
+      guard_.Convolve(frame, image, tiles.begin + std::countr_zero(rest),
+                      panels, scratch);
+    }
     for (int64_t channel = 0; channel < inputs_; channel += conv_.lanes) {
       routines_.input(
           conv_.input.floats(frame) +
               (image * inputs_ + channel) * window_.input_pixels(),
           window_.y.pad_before, window_.x.pad_before,
-          {window_.y.input, window_.x.input, tiles_per_row_, tiles.begin,
+          {window_.y.input, window_.x.input, tiling_.tiles_per_row, tiles.begin,
            tiles.size(), scratch + channel, input_stride_, inputs_});
     }
     for (int64_t point = 0; word_ > 1 && point < points_; ++point) {
@@ -187,12 +192,12 @@ class BoundWinograd {
       for (int64_t column = 0; column < columns; column += conv_.lanes) {
         const int64_t at =
             (image * outputs_ + first + column) * window_.output_pixels();
-        routines_.output(
-            {window_.y.output, window_.x.output, tiles_per_row_, tiles.begin,
-             tiles.size(), sums + column, output_stride_, panel_width_},
-            conv_.epilogue.FinishAt(frame, group * outputs_ + first + column,
-                                    at),
-            frame.result<float>() + at);
+        routines_.output({window_.y.output, window_.x.output,
+                          tiling_.tiles_per_row, tiles.begin, tiles.size(),
+                          sums + column, output_stride_, panel_width_, uneven},
+                         conv_.epilogue.FinishAt(
+                             frame, group * outputs_ + first + column, at),
+                         frame.result<float>() + at);
         Activate(tiles, frame.result<float>() + at);
       }
     }
@@ -224,17 +229,13 @@ class BoundWinograd {
   // On the pixels of `tiles`, one row of tiles at a time.
   void Activate(Range tiles, float* plane) const {
     const int64_t width = window_.x.output;
-    for (int64_t tile = tiles.begin; tile < tiles.end;) {
-      const int64_t top = tile / tiles_per_row_ * m_;
-      const int64_t left = tile % tiles_per_row_ * m_;
-      const int64_t count =
-          std::min(tiles.end - tile, tiles_per_row_ - tile % tiles_per_row_);
+    const int64_t m = tiling_.m;
+    tiling_.ForEachRun(tiles, [&](int64_t top, int64_t left, int64_t count) {
       conv_.epilogue.Activate(plane + (top * width + left) * conv_.lanes,
-                              std::min(count * m_, width - left) * conv_.lanes,
-                              std::min(m_, window_.y.output - top),
+                              std::min(count * m, width - left) * conv_.lanes,
+                              std::min(m, window_.y.output - top),
                               width * conv_.lanes);
-      tile += count;
-    }
+    });
   }
 
   const Convolution& conv_;
@@ -244,13 +245,13 @@ class BoundWinograd {
   GemmFunction multiply_;
   int64_t word_;  // In elements.
   WindowGeometry window_;
-  int64_t m_;
+  Tiling tiling_;
+  WinogradGuard guard_;
   int64_t points_;
   int64_t panel_width_;
   int64_t inputs_;  // Channels, in whole blocks.
   int64_t outputs_;
   int64_t panels_;
-  int64_t tiles_per_row_;
   int64_t tiles_;  // Of one image.
   int64_t blocks_;
   int64_t panel_groups_ = 1;
@@ -307,6 +308,8 @@ absl::StatusOr<Binder> Create(const Node& node, KernelContext& context) {
           [&](const GeTensor& plain) {
             return kernel->TransformFilter(plain, context);
           }));
+  GE_ASSIGN_OR_RETURN(kernel->guard_weights,
+                      GuardWeights::Create(anchor, kernel->shape, context));
   return std::bind_front(&WinogradConv::Bind, std::move(kernel));
 }
 

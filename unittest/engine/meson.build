@@ -1,6 +1,8 @@
 suites += {
   'engine': files(
     'cpu/convolution_test.cc',
+    'cpu/half_test.cc',
+    'cpu/outlier_test.cc',
     'cpu/precision_test.cc',
     'cpu/sweep_test.cc',
     'cpu/transformer_test.cc',

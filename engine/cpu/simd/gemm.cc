@@ -29,6 +29,16 @@ struct FloatStep {
   }
 };
 
+struct SparseFloatStep {
+  static HWY_INLINE Vector Add(Vector sum, Vector a, Vector b) {
+    const hn::RebindToSigned<Tag> bits;
+    const auto is_filler =
+        hn::BitCast(bits, b) == hn::BitCast(bits, Splat(kFiller));
+    return hn::IfThenElse(hn::RebindMask(Tag(), is_filler), sum,
+                          hn::MulAdd(a, b, sum));
+  }
+};
+
 // Rows that end inside a vector go through a buffer. Only matrices have them,
 // so the columns are contiguous.
 void MultiplyRaggedTile(TileFunction multiply, const Tile& tile, int64_t rows,
@@ -68,6 +78,7 @@ void Multiply(const GemmPanel& panel) {
 
 struct Routines {
   GemmFunction floats;
+  GemmFunction sparse_floats;
   GemmFunction bfloat16 = nullptr;
   void (*narrow)(const Narrowing&) = nullptr;
   void (*narrow_row_pairs)(const Narrowing&) = nullptr;
@@ -129,10 +140,11 @@ void NarrowPairsOfRows(const Narrowing& given) {
   }
 }
 
-constexpr Routines kRoutines = {Multiply<FloatStep>, Multiply<Bfloat16Step>,
-                                NarrowRows, NarrowPairsOfRows};
+constexpr Routines kRoutines = {Multiply<FloatStep>, Multiply<SparseFloatStep>,
+                                Multiply<Bfloat16Step>, NarrowRows,
+                                NarrowPairsOfRows};
 #else
-constexpr Routines kRoutines = {Multiply<FloatStep>};
+constexpr Routines kRoutines = {Multiply<FloatStep>, Multiply<SparseFloatStep>};
 #endif
 
 }  // namespace
@@ -175,7 +187,8 @@ bool HasDot(Isa isa, Dot dot) {
 GemmFunction GemmFunctionFor(Isa isa, Dot dot) {
   if (IsOfBytes(dot)) return ByteGemmFunctionFor(isa, dot);
   if (dot == Dot::kFloat) return *GE_SIMD_SELECT(isa, kRoutines.floats);
-  return *GE_SIMD_SELECT(isa, kRoutines.bfloat16);
+  if (dot == Dot::kBfloat16) return *GE_SIMD_SELECT(isa, kRoutines.bfloat16);
+  return *GE_SIMD_SELECT(isa, kRoutines.sparse_floats);
 }
 
 void Narrow(const Narrowing& narrowing) {

@@ -14,10 +14,14 @@ namespace ge::cpu {
 // it holds, so that one loop nest serves all.
 enum class Dot {
   kFloat,
+  kSparseFloat,   // Slower: kFiller in B adds nothing, even where A is NaN.
   kBfloat16,      // Sums are floats.
   kBytes,         // Unsigned in A and signed in B. Sums are int32.
   kWidenedBytes,  // The same, for processors without such an instruction.
 };
+
+// What stands where a filter has no weight. Weights that are zero are then +0.
+inline constexpr float kFiller = -0.0F;
 
 constexpr bool IsOfBytes(Dot dot) { return dot >= Dot::kBytes; }
 constexpr int64_t ElementsPerWord(Dot dot) {

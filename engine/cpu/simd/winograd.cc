@@ -152,6 +152,7 @@ void TransformOutput(const WinogradTiles& where, const Finish& finish,
   const Vector max = Splat(finish.max);
   const float* const addend = finish.addend;
   for (int64_t t = 0; t < tiles.count; ++t) {
+    if ((tiles.skipped >> t & 1) != 0) continue;
     const int64_t top = (tiles.first + t) / tiles.tiles_per_row * kM;
     const int64_t left = (tiles.first + t) % tiles.tiles_per_row * kM;
     const float* points = tiles.points + t * tiles.tile_stride;
@@ -169,9 +170,44 @@ void TransformOutput(const WinogradTiles& where, const Finish& finish,
   }
 }
 
+template <int kPixels>
+HWY_INLINE void MeasurePixels(const float* pixels, int64_t plane_size,
+                              std::span<const float> gains, int32_t* out) {
+  const hn::RebindToSigned<Tag> bits;
+  hn::Vec<decltype(bits)> largest[kPixels];
+  GE_UNROLL for (auto& each : largest) each = hn::Zero(bits);
+  for (size_t c = 0; c < gains.size(); c += kLanes, pixels += plane_size) {
+    const Vector gain = Load(&gains[c]);
+    const auto counted = hn::IfThenZeroElse(
+        hn::RebindMask(bits, gain == Splat(0)), hn::Set(bits, INT32_MAX));
+    GE_UNROLL for (int p = 0; p < kPixels; ++p) {
+      const Vector x = Load(pixels + p * kLanes) * gain;
+      largest[p] = hn::Max(largest[p], hn::BitCast(bits, x) & counted);
+    }
+  }
+  GE_UNROLL for (int p = 0; p < kPixels; ++p) {
+    out[p] = hn::GetLane(hn::MaxOfLanes(bits, largest[p]));
+  }
+}
+
+void Magnitudes(const float* pixels, int64_t plane_size,
+                std::span<const float> gains, int64_t count, int32_t* out) {
+  constexpr int kPixels = 7;  // Which divides the usual widths.
+  if (count < kPixels) {
+    for (int64_t i = 0; i < count; ++i) {
+      MeasurePixels<1>(pixels + i * kLanes, plane_size, gains, out + i);
+    }
+    return;
+  }
+  for (int64_t next = 0; next < count; next += kPixels) {
+    const int64_t i = std::min(next, count - kPixels);
+    MeasurePixels<kPixels>(pixels + i * kLanes, plane_size, gains, out + i);
+  }
+}
+
 constexpr std::array<WinogradRoutines, 2> kRoutines = {{
-    {TransformFilter<2>, TransformInput<2>, TransformOutput<2>},
-    {TransformFilter<4>, TransformInput<4>, TransformOutput<4>},
+    {TransformFilter<2>, TransformInput<2>, TransformOutput<2>, Magnitudes},
+    {TransformFilter<4>, TransformInput<4>, TransformOutput<4>, Magnitudes},
 }};
 
 }  // namespace

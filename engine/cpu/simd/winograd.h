@@ -2,6 +2,7 @@
 #define GEARSHIFT_ENGINE_CPU_SIMD_WINOGRAD_H_
 
 #include <cstdint>
+#include <span>
 
 #include "base/isa.h"
 #include "engine/cpu/simd/finish.h"
@@ -22,6 +23,8 @@ struct WinogradTiles {
   float* points;
   int64_t point_stride;
   int64_t tile_stride;
+  uint32_t skipped =
+      0;  // Bit i keeps the outputs of the i-th from being stored.
 };
 
 struct WinogradRoutines {
@@ -32,6 +35,11 @@ struct WinogradRoutines {
                 const WinogradTiles& tiles);
   void (*output)(const WinogradTiles& tiles, const Finish& finish,
                  float* plane);
+  // For each of `count` pixels in a row, the largest magnitude among its
+  // channels times their `gains`, as the bits of a float: NaN is the largest.
+  // Channels of gain 0 do not count. Blocks of them are `plane_size` apart.
+  void (*magnitudes)(const float* pixels, int64_t plane_size,
+                     std::span<const float> gains, int64_t count, int32_t* out);
 };
 
 // `m` is 2 or 4.

@@ -244,8 +244,12 @@ class ConvolutionCall final : public LibraryCall {
                                 CUDNN_BEHAVIOR_NOTE_TYPE_COUNT)));
     // On float32 data, tensor cores mean TF32.
     const bool full_float = problem_.dtype == DT_FLOAT && !problem_.tf32;
+    // Winograd's algorithm and the FFT spread an outlier or a NaN to outputs
+    // that do not read it.
     const auto is_unwanted = [&](cudnnBackendNumericalNote_t note) {
-      return note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||
+      return note == CUDNN_NUMERICAL_NOTE_WINOGRAD ||
+             note == CUDNN_NUMERICAL_NOTE_FFT ||
+             note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||
              note == CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION ||
              note == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC ||
              (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && full_float);

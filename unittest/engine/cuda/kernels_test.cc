@@ -93,6 +93,16 @@ const Cases& LayerCases() {
        "q: f32[1,1,33,128]; y = Attention(q, q, q, scale=0.05)",
        "q: f32[1,1,2,8]; y = Attention(q, q, q, "
        "f32[2,2] {-inf,-inf,-inf,0}, nan_guard=true)",
+       // A hidden key and value of NaN, and a visible infinity.
+       "q: f32[1,1,3,8]; k = Add(q, f32[3,1] {0,nan,0}); "
+       "v = Add(q, f32[3,1] {0,nan,inf}); y = Attention(q, k, v, "
+       "f32[3,3] {0,-inf,-inf, 0,-inf,0, -inf,-inf,-inf}, nan_guard=true)",
+       "q: f32[1,1,2,8]; k = Add(q, f32[2,1] {0,nan}); "
+       "y = Attention(q, k, q, f32[2,2] {0,0,0,-inf}, nan_guard=true)",
+       "q: f32[1,1,2,8]; k = Add(q, f32[2,1] {0,nan}); y = Attention(q, k, q, "
+       "f32[2] {0,-inf}, bool[2,2] {true,false,true,true}, literal=true)",
+       "x: f32[1,2,3,3]; n = Add(x, f32[3,3] {0,0,0,0,nan,0,0,0,0}); "
+       "y = ConvTranspose(n, f32[2,2,3,3] {...}, strides=[2,2])",
        "q: f32[1,1,2,8]; y = Attention(q, q, q, f32[2,2] "
        "{-inf,-inf,0,-3e38})"});
   return kCases;

@@ -1,0 +1,197 @@
+#include "engine/cpu/winograd_guard.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+namespace ge::cpu {
+namespace {
+
+// How many times larger than all the pixels of some window a pixel of the tile
+// may be. At 16, the errors that were measured with F(4x4, 3x3) stay near 1e-4
+// of the outputs' range. In a trained ResNet-50 on photographs, 99% of the
+// tiles are under 4, and none was over 11.
+constexpr float kMaxContrast = 16;
+// Within these bounds the transforms, which magnify up to 100 times, cannot
+// overflow where the direct sum would not.
+constexpr float kMaxMagnitude = 1e30F;
+constexpr float kMinGain = 1e-6F;
+
+constexpr int64_t kMaxSide = 6;
+
+// The magnitudes of the pixels under one row of a block's tiles.
+using Magnitudes =
+    std::array<std::array<int32_t, 4 * Tiling::kMaxBlockTiles + 2>, kMaxSide>;
+
+// For the `height` by `width` outputs whose pixels start at column `left`.
+bool IsEven(const Magnitudes& pixels, int64_t left, int64_t height,
+            int64_t width) {
+  int32_t largest = 0;
+  int32_t smallest = INT32_MAX;
+  for (int64_t y = 0; y < height; ++y) {
+    const auto column = [&](int64_t x) {
+      return std::max({pixels[y][x], pixels[y + 1][x], pixels[y + 2][x]});
+    };
+    int32_t first = column(left);
+    int32_t second = column(left + 1);
+    for (int64_t x = left + 2; x < left + width + 2; ++x) {
+      const int32_t third = column(x);
+      const int32_t window = std::max({first, second, third});
+      largest = std::max(largest, window);
+      smallest = std::min(smallest, window);
+      first = second;
+      second = third;
+    }
+  }
+  return std::bit_cast<float>(largest) <=
+         std::min(kMaxMagnitude, kMaxContrast * std::bit_cast<float>(smallest));
+}
+
+// A weight that is not finite gives NaN, which makes every tile uneven.
+GeTensor GainsOf(const GeTensor& filter, int64_t groups, int64_t padded_count) {
+  const Extents dims = DimsOf(filter);
+  // Magnitudes are ordered as their bits are.
+  std::vector<int32_t> largest(groups * dims[1] * 9,
+                               std::bit_cast<int32_t>(kMinGain));
+  const int64_t row = dims[1] * 9;
+  for (int64_t o = 0; o < dims[0]; ++o) {
+    const float* weights = Floats(filter) + o * row;
+    int32_t* group = &largest[o / (dims[0] / groups) * row];
+    for (int64_t i = 0; i < row; ++i) {
+      group[i] =
+          std::max(group[i], std::bit_cast<int32_t>(std::abs(weights[i])));
+    }
+  }
+  std::vector<float> gains(padded_count);
+  for (int64_t c = 0; c < groups * dims[1]; ++c) {
+    gains[c] = std::bit_cast<float>(
+        std::ranges::max(std::span(largest).subspan(c * 9, 9)));
+  }
+  return MakeTensor({padded_count}, gains);
+}
+
+}  // namespace
+
+absl::StatusOr<GuardWeights> GuardWeights::Create(const ir::Node& anchor,
+                                                  const FilterShape& shape,
+                                                  KernelContext& context) {
+  const int64_t groups = ConvOf(anchor).groups;
+  const int64_t count = shape.groups * RoundUp(shape.inputs, shape.block);
+  GuardWeights weights;
+  GE_ASSIGN_OR_RETURN(weights.taps,
+                      PackDirect(anchor, shape, Dot::kFloat, context));
+  GE_ASSIGN_OR_RETURN(
+      weights.gains,
+      context.weights.Get(*anchor.operand(1), StrCat("gains ", groups),
+                          count * kFloatBytes, [&](const GeTensor& plain) {
+                            return GainsOf(plain, groups, count);
+                          }));
+  return weights;
+}
+
+WinogradGuard::WinogradGuard(const Convolution& conv, const FilterShape& shape,
+                             const GuardWeights& weights,
+                             const WindowGeometry& window, Tiling tiling)
+    : conv_(conv),
+      shape_(shape),
+      weights_(weights),
+      window_(window),
+      tiling_(tiling),
+      inputs_(RoundUp(shape.inputs, conv.lanes)),
+      outputs_(RoundUp(shape.outputs, conv.lanes)) {
+  const PaddedCopy pixels = {.plane_height = tiling.m + 2,
+                             .plane_width = tiling.m + 2,
+                             .pixel_size = conv.lanes};
+  segments_ =
+      PaddedInput(pixels, 1, inputs_ / conv.lanes, Dot::kFloat, conv.isa)
+          .Segments(shape.inputs, {3, 3});
+}
+
+const float* WinogradGuard::InputOf(const Frame& frame, int64_t image) const {
+  return conv_.input.floats(frame) + image * inputs_ * window_.input_pixels();
+}
+
+uint32_t WinogradGuard::FindUneven(const Frame& frame, int64_t image,
+                                   Range tiles) const {
+  const ir::WindowAxis& y = window_.y;
+  const ir::WindowAxis& x = window_.x;
+  const int64_t m = tiling_.m;
+  const auto measure = WinogradRoutinesFor(conv_.isa, m).magnitudes;
+  const std::span gains =
+      ElementsOf<float>(weights_.gains)
+          .subspan(image % shape_.groups * inputs_, inputs_);
+  uint32_t uneven = 0;
+  uint32_t bit = 1;
+  tiling_.ForEachRun(tiles, [&](int64_t top, int64_t left, int64_t count) {
+    const int64_t origin = left - x.pad_before;
+    const int64_t begin = std::max<int64_t>(origin, 0);
+    const int64_t end = std::min(origin + count * m + 2, x.input);
+    Magnitudes pixels;
+    for (int64_t i = 0; i < m + 2; ++i) {
+      std::fill_n(pixels[i].begin(), count * m + 2, 0);
+      const int64_t row = top - y.pad_before + i;
+      if (row < 0 || row >= y.input || begin >= end) continue;
+      measure(InputOf(frame, image) + (row * x.input + begin) * conv_.lanes,
+              window_.input_pixels() * conv_.lanes, gains, end - begin,
+              &pixels[i][begin - origin]);
+    }
+    for (int64_t at = 0; at < count * m; at += m, bit <<= 1) {
+      if (!IsEven(pixels, at, std::min(m, y.output - top),
+                  std::min(m, x.output - left - at))) {
+        uneven |= bit;
+      }
+    }
+  });
+  return uneven;
+}
+
+void WinogradGuard::Convolve(const Frame& frame, int64_t image, int64_t tile,
+                             Range panels, float* scratch) const {
+  const int64_t lanes = conv_.lanes;
+  const int64_t m = tiling_.m;
+  const int64_t side = m + 2;
+  const int64_t top = tile / tiling_.tiles_per_row * m;
+  const int64_t left = tile % tiling_.tiles_per_row * m;
+  for (int64_t channel = 0; channel < inputs_; channel += lanes) {
+    WindowRoutinesFor(conv_.isa).copy(
+        {.plane = InputOf(frame, image) + channel * window_.input_pixels(),
+         .plane_height = window_.y.input,
+         .plane_width = window_.x.input,
+         .top = top - window_.y.pad_before,
+         .left = left - window_.x.pad_before,
+         .rows = side,
+         .width = side,
+         .pixel_size = lanes,
+         .out = scratch + channel * side * side});
+  }
+
+  const GemmFunction multiply = GemmFunctionFor(
+      conv_.isa,
+      shape_.groups == conv_.op.groups ? Dot::kFloat : Dot::kSparseFloat);
+  const int64_t width = PanelWidthOf(conv_.isa);
+  const int64_t group = image % shape_.groups;
+  const float* taps =
+      Floats(weights_.taps) + group * RoundUp(outputs_, width) * inputs_ * 9;
+  for (int64_t first = panels.begin * width; first < panels.end * width;
+       first += width) {
+    for (int64_t y = top; y < std::min(top + m, window_.y.output); ++y) {
+      const int64_t at = (image * outputs_ + first) * window_.output_pixels() +
+                         (y * window_.x.output + left) * lanes;
+      multiply({.rows = std::min(m, window_.x.output - left),
+                .columns = std::min(width, outputs_ - first),
+                .segments = segments_,
+                .a = scratch + (y - top) * side * lanes,
+                .a_stride = lanes,
+                .b = taps + first * inputs_ * 9,
+                .b_stride = width,
+                .c = frame.result<float>() + at,
+                .c_row_stride = lanes,
+                .c_vector_stride = window_.output_pixels() * lanes,
+                .finish = conv_.epilogue.FinishAt(
+                    frame, group * outputs_ + first, at)});
+    }
+  }
+}
+
+}  // namespace ge::cpu
