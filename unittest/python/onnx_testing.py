@@ -28,15 +28,19 @@ def run(model, feeds=None, disabled_passes=()):
     return list(compiled.run(feeds or {}).values())
 
 
-def run_onnx_runtime(model, feeds):
+def onnx_runtime_session(model):
+    """On one thread, with the optimiser off."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     options.graph_optimization_level = (
         onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     )
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    return session.run(None, feeds)
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def run_onnx_runtime(model, feeds):
+    return onnx_runtime_session(model).run(None, feeds)
 
 
 def assert_close(got, want, tolerance=1e-5):
