@@ -14,7 +14,7 @@ namespace ge::ir {
 
 // The newest version that LoadGeFile reads, and the one that files are saved
 // in.
-inline constexpr int kGeFileVersion = 1;
+inline constexpr int kGeFileVersion = 2;
 
 // Whether `bytes` start as a .ge file does.
 bool LooksLikeGeFile(std::string_view bytes);

@@ -73,6 +73,14 @@ absl::StatusOr<Value*> RestoreConstant(Graph& graph, ConstantPtr constant,
   return value;
 }
 
+absl::Status RestoreMetadata(Graph& graph, const std::string& key,
+                             std::string value) {
+  if (graph.metadata.try_emplace(key, std::move(value)).second) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("the metadata key ", Quoted(key), " is given twice");
+}
+
 bool NeedsStatedType(const Value& value) {
   if (!value.constant()) {
     return text::HasAnnotations(value.type) || value.producer()->Is<Opaque>();

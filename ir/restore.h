@@ -28,6 +28,10 @@ absl::StatusOr<Node*> RestoreNode(Graph& graph, std::string name, OpPtr op,
 absl::StatusOr<Value*> RestoreConstant(Graph& graph, ConstantPtr constant,
                                        const StoredValue& stored);
 
+// Refuses a key that `graph` has already.
+absl::Status RestoreMetadata(Graph& graph, const std::string& key,
+                             std::string value);
+
 // Whether a file must state the type of `value`, a constant or a result.
 bool NeedsStatedType(const Value& value);
 

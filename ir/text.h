@@ -16,7 +16,7 @@
 namespace ge::ir {
 
 // The newest version that ParseText reads, and the one that files are saved in.
-inline constexpr int kTextVersion = 1;
+inline constexpr int kTextVersion = 2;
 
 // Infers the types and verifies the graph. Errors give line and column.
 absl::StatusOr<Graph> ParseText(std::string_view text);
@@ -31,8 +31,8 @@ struct PrintOptions {
   bool types = false;
   // Leaves out the data of large constants, without reading it.
   bool elide_weights = false;
-  // Graphs that differ only in inner names, node names and the sharing of
-  // constants print alike. The names of the inputs and outputs are kept.
+  // Graphs that differ only in metadata, names and the sharing of constants
+  // print alike. The names of the inputs and outputs are kept.
   bool canonical = false;
 };
 

@@ -10,6 +10,7 @@
 
 #include "adapters/expansion_budget.h"
 #include "adapters/input_extents.h"
+#include "adapters/onnx/metadata.h"
 #include "adapters/onnx/operators.h"
 #include "adapters/onnx/wire.h"
 #include "adapters/subgraph.h"
@@ -475,6 +476,7 @@ absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
                      function.overload()}] = &function;
   }
   ir::Graph graph;
+  graph.metadata = ReadMetadata(proto);
   const Frame frame = {proto.opset_import()};
   GE_RETURN_IF_ERROR(
       Scope(model, frame, graph, 0).LowerMainGraph(proto.graph()));

@@ -14,6 +14,7 @@ sources += files(
   'importer.cc',
   'indexing.cc',
   'losses.cc',
+  'metadata.cc',
   'microsoft_attention.cc',
   'microsoft_fusions.cc',
   'microsoft_quantization.cc',

@@ -110,6 +110,7 @@ void PinCollectives(const ir::Graph& graph, engine::CompileOptions& options) {
 // The inputs and outputs of `graph`, without its nodes or weights.
 ir::Graph SignatureOf(const ir::Graph& graph) {
   ir::Graph signature;
+  signature.metadata = graph.metadata;
   for (const auto& [value, default_value] : graph.inputs()) {
     signature.AddInput(value->name, value->type, default_value);
   }

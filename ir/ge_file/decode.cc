@@ -195,6 +195,10 @@ class Decoder {
     current_ = {};
     values_.clear();
     current_.graph->name = in.name();
+    for (const wire::Graph::Property& property : in.metadata()) {
+      GE_RETURN_IF_ERROR(
+          RestoreMetadata(*current_.graph, property.key(), property.value()));
+    }
     for (const wire::Input& input : in.inputs()) {
       GE_RETURN_IF_ERROR(AddInput(input));
     }

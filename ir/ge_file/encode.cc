@@ -129,6 +129,11 @@ class Encoder {
     wire::Graph out;
     Numbering numbering(graph);
     out.set_name(graph.name);
+    for (const auto& [key, value] : graph.metadata) {
+      wire::Graph::Property& property = *out.add_metadata();
+      property.set_key(key);
+      property.set_value(value);
+    }
     for (const auto& [value, fallback] : graph.inputs()) {
       wire::Input& input = *out.add_inputs();
       numbering.Define(*value, *input.mutable_value());

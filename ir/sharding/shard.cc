@@ -77,6 +77,7 @@ class Sharder {
 
   absl::StatusOr<Graph> Run() && {
     graph_.name = source_.name;
+    graph_.metadata = source_.metadata;
     AddInputs();
     token_ = b_.Scalar(DT_FLOAT, 0);
     for (const Node& node : source_.nodes()) {

@@ -26,7 +26,7 @@ struct Formatter {
     const bool bare =
         IsWord(value) && value != "true" && value != "false" &&
         !ParseElement(Scanner(value).Number(), DT_DOUBLE, &number);
-    return bare ? value : Quoted(value);
+    return bare ? value : FormatString(value);
   }
   std::string operator()(const std::vector<int64_t>& values) const {
     return FormatList(values);
@@ -35,7 +35,7 @@ struct Formatter {
     return StrCat("[", StrJoin(values, ",", FormatDouble), "]");
   }
   std::string operator()(const std::vector<std::string>& values) const {
-    return StrCat("[", StrJoin(values, ",", Quoted), "]");
+    return StrCat("[", StrJoin(values, ",", FormatString), "]");
   }
   std::string operator()(const Dims& dims) const {
     return "dims" + FormatList(dims);

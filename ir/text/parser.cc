@@ -67,6 +67,14 @@ bool AtAssignment(Scanner& in) {
   return found;
 }
 
+// A value may be named "metadata" too, but no string follows its name.
+bool AcceptMetadataKeyword(Scanner& in) {
+  const size_t start = in.position();
+  if (in.AcceptKeyword("metadata") && in.Peek() == '"') return true;
+  in.MoveTo(start);
+  return false;
+}
+
 // An integer, a number, or nothing, in which case `in` stays where it was.
 std::optional<AttributeValue> ReadNumber(Scanner& in) {
   const size_t start = in.position();
@@ -119,7 +127,11 @@ class GraphParser {
         ReadOutputs();
         return std::move(graph_);
       }
-      ReadStatement();
+      if (AcceptMetadataKeyword(in_)) {
+        ReadMetadata();
+      } else {
+        ReadStatement();
+      }
     }
     if (needs_return || graph_.nodes().empty()) {
       in_.Expected("a statement or \"return\"");
@@ -139,6 +151,13 @@ class GraphParser {
   bool AtGraphEnd() {
     SkipSemicolons();
     return in_.AtEnd() || in_.Peek() == '}';
+  }
+
+  void ReadMetadata() {
+    const size_t start = in_.position();
+    const std::string key = in_.String();
+    in_.Expect("=");
+    in_.Fail(start, RestoreMetadata(graph_, key, in_.String()));
   }
 
   void ReadStatement() {
@@ -311,6 +330,7 @@ bool LooksLikeText(std::string_view bytes) {
   if (in.AcceptKeyword(text::kVersionKeyword)) return true;
   if (in.AcceptKeyword("graph")) return in.Peek() == '"';
   if (in.AcceptKeyword("return")) return true;
+  if (text::AcceptMetadataKeyword(in)) return true;
   do {
     text::ReadLabel(in);
   } while (in.Accept(","));

@@ -18,7 +18,7 @@ namespace {
 
 std::string FormatName(std::string_view name) {
   return IsIdentifier(name) && !IsKeyword(name) ? std::string(name)
-                                                : Quoted(name);
+                                                : FormatString(name);
 }
 
 // Prints the statements of one graph.
@@ -34,10 +34,7 @@ class GraphPrinter {
         labels_(graph.id_limit()) {}
 
   void Print() {
-    if (!graph_.name.empty() && !options_.canonical) {
-      StartLine();
-      out_ += StrCat("graph ", Quoted(graph_.name), "\n");
-    }
+    if (!options_.canonical) PrintNameAndMetadata();
     for (const Input& input : graph_.inputs()) PrintInput(input);
     for (const Node& node : graph_.nodes()) PrintNode(node);
     PrintOutputs();
@@ -45,6 +42,18 @@ class GraphPrinter {
 
  private:
   void StartLine() { out_.append(size_t{2} * depth_, ' '); }
+
+  void PrintNameAndMetadata() {
+    if (!graph_.name.empty()) {
+      StartLine();
+      out_ += StrCat("graph ", FormatString(graph_.name), "\n");
+    }
+    for (const auto& [key, value] : graph_.metadata) {
+      StartLine();
+      out_ += StrCat("metadata ", FormatString(key), " = ", FormatString(value),
+                     "\n");
+    }
+  }
 
   bool keeps_interface_names() const {
     return !options_.canonical || depth_ == 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <locale>
 #include <string>
 #include <string_view>
 
@@ -116,6 +117,15 @@ std::string FromUtf16(std::string_view bytes, bool big_endian) {
   return out;
 }
 
+bool IsUtf8(std::string_view bytes) {
+  using Decoder = std::codecvt<char32_t, char8_t, std::mbstate_t>;
+  const auto* begin = reinterpret_cast<const char8_t*>(bytes.data());
+  std::mbstate_t state = {};
+  return std::use_facet<Decoder>(std::locale::classic())
+             .length(state, begin, begin + bytes.size(), bytes.size()) ==
+         std::ssize(bytes);
+}
+
 }  // namespace
 
 void Scanner::MoveTo(size_t position) {
@@ -213,6 +223,11 @@ bool IsIdentifier(std::string_view text) {
 
 bool IsWord(std::string_view text) {
   return !text.empty() && WordLength(text) == text.size();
+}
+
+std::string FormatString(std::string_view bytes) {
+  return IsUtf8(bytes) ? Quoted(bytes)
+                       : '"' + absl::CEscape(ToAbsl(bytes)) + '"';
 }
 
 std::string_view AsUtf8(std::string_view bytes, std::string& converted) {

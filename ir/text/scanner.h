@@ -71,6 +71,9 @@ bool IsIdentifier(std::string_view text);
 // Whether Scanner::Word() reads all of `text`.
 bool IsWord(std::string_view text);
 
+// What Scanner::String() reads back. It is UTF-8, whatever `bytes` are.
+std::string FormatString(std::string_view bytes);
+
 // `bytes` as UTF-8 without a byte order mark. Text that had to be converted is
 // kept in `converted`.
 std::string_view AsUtf8(std::string_view bytes, std::string& converted);

@@ -68,7 +68,7 @@ TEST(GeFileTest, IsOneProtobufMessage) {
   wire::File file;
   ASSERT_TRUE(file.ParseFromString(bytes));
   EXPECT_EQ(file.magic(), "GEARSHIFT");
-  EXPECT_EQ(file.version(), 1);
+  EXPECT_EQ(file.version(), 2);
   EXPECT_EQ(file.model().graphs(0).nodes(0).op(), "Add");
   EXPECT_EQ(file.data().size(), 800);
   EXPECT_EQ(file.model().weights(0).data().checksum(), Checksum(file.data()));
@@ -157,8 +157,8 @@ TEST(GeFileTest, RefusesEveryCutAndEveryFlipThatMatters) {
 }
 
 TEST(GeFileTest, RefusesANewerVersionByName) {
-  EXPECT_THAT(Load(std::string("\x0A\x09GEARSHIFT\x15\x02\0\0\0 unknown", 24)),
-              FailsWith("format version 2"));
+  EXPECT_THAT(Load(std::string("\x0A\x09GEARSHIFT\x15\x03\0\0\0 unknown", 24)),
+              FailsWith("format version 3"));
 }
 
 // What an edited file with correct checksums would hold.
@@ -259,7 +259,7 @@ TEST(SaveGraphTest, ChoosesTheFormByExtension) {
   ASSERT_OK(SaveGraph(graph, folder / "a.getxt"));
   EXPECT_TRUE(LooksLikeGeFile(Contents(folder / "a.GE")));
   const std::string text = Contents(folder / "a.getxt");
-  EXPECT_TRUE(text.starts_with("gearshift_ir 1\n"));
+  EXPECT_TRUE(text.starts_with("gearshift_ir 2\n"));
   EXPECT_EQ(PrintText(ParseOrDie(text)), kSampleText);
   EXPECT_THAT(SaveGraph(graph, folder / "a.onnx"), FailsWith(".ge or .getxt"));
   EXPECT_EQ(folder.CountFiles(), 2);

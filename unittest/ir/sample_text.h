@@ -7,6 +7,8 @@ namespace ge::ir {
 
 // Uses every part of the text form, as the printer writes it.
 inline constexpr std::string_view kSampleText = R"(graph "all \"of\" it"
+metadata "" = "\377\000"
+metadata "labels" = "{0: \"猫\"}\r\n# 1"
 x: f32[batch,3,4]<format=NCL, size=48>
 k: f32[n] default f32[1] {2}
 s: optional<sequence<i8[*]>>
