@@ -100,6 +100,12 @@ absl::StatusOr<Format> ParsePrimary(std::string_view name) {
   for (const Alias& alias : kAliases) {
     if (Canonical(alias.name) == wanted) return alias.format;
   }
+  // As ToString() spells one that has no name.
+  if (uint32_t number = 0; name.starts_with("FORMAT") &&
+                           absl::SimpleAtoi(wanted, &number) &&
+                           number <= 0xFF) {
+    return static_cast<Format>(number);
+  }
   return InvalidArgument("unknown format ", Quoted(name),
                          "; expected a name such as ND, NCHW, NHWC, HWCN, "
                          "NC1HWC0, FRACTAL_Z or FRACTAL_NZ");

@@ -29,7 +29,8 @@ struct PrintOptions {
   bool header = false;
   // States the type of every result, not only what inference cannot restore.
   bool types = false;
-  // Leaves out the data of large constants, without reading it.
+  // Leaves out the data of large constants, without reading it, and the names
+  // in descriptors.
   bool elide_weights = false;
   // Graphs that differ only in metadata, names and the sharing of constants
   // print alike. The names of the inputs and outputs are kept.

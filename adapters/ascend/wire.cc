@@ -296,8 +296,9 @@ absl::StatusOr<ir::ConstantPtr> TakeConstant(
       return data.ok() ? Decode(type, *data, is_earliest) : data.status();
     };
   }
-  return ir::OpenConstant(GeTensorDesc(GeShape(*dims), FORMAT_ND, type.dtype),
-                          std::move(loader));
+  GeTensorDesc logical(GeShape(*dims), FORMAT_ND, type.dtype);
+  logical.SetName(op.name());
+  return ir::OpenConstant(std::move(logical), std::move(loader));
 }
 
 absl::StatusOr<WiredGraph> Wire(const wire::GraphDef& graph) {

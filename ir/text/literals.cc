@@ -54,14 +54,26 @@ bool LiteralReader::AtLiteral() {
 
 ConstantPtr LiteralReader::Read() {
   if (!AtLiteral()) in_.Expected("a constant such as f32[2] {1, 2}");
-  if (!AtType(in_)) return ReadIntegers();
+  const size_t start = in_.position();
+  auto [desc, tensor] = AtType(in_) ? ReadTyped() : ReadIntegers();
+  const std::string_view text = in_.Since(start);
+  if (in_.Accept("@")) desc.SetName(ReadName(in_, "the name of the tensor"));
+  if (!in_.ok()) return nullptr;
+  if (tensor) tensor->SetTensorDesc(desc);
+  auto constant = tensor ? std::make_shared<const Constant>(*tensor)
+                         : std::make_shared<const Constant>(desc, nullptr);
+  if (desc.GetName().empty()) return constant;
+  return named_.try_emplace({desc.GetName(), text}, constant).first->second;
+}
+
+LiteralReader::Literal LiteralReader::ReadTyped() {
   const size_t start = in_.position();
   const ValueType type = ReadType(in_);
+  const GeTensorDesc desc = ToDesc(type);
   const size_t data = in_.position();
   if (type.is_tensor() && in_.Accept("{") && in_.Accept("...")) {
     in_.Expect("}");
-    return in_.ok() ? std::make_shared<const Constant>(ToDesc(type), nullptr)
-                    : nullptr;
+    return {desc};
   }
   if (!type.is_tensor() || !HasStaticShape(type)) {
     in_.Fail(start, InvalidArgument("a constant must be a tensor of a fixed "
@@ -69,11 +81,10 @@ ConstantPtr LiteralReader::Read() {
                                     type));
   }
   in_.MoveTo(data);
-  const GeTensor tensor = in_.Check(start, ReadData(ToDesc(type)));
-  return in_.ok() ? std::make_shared<const Constant>(tensor) : nullptr;
+  return {desc, in_.Check(start, ReadData(desc))};
 }
 
-ConstantPtr LiteralReader::ReadIntegers() {
+LiteralReader::Literal LiteralReader::ReadIntegers() {
   std::vector<int64_t> values;
   std::vector<int64_t> dims;
   if (in_.Accept("[")) {
@@ -82,8 +93,8 @@ ConstantPtr LiteralReader::ReadIntegers() {
   } else {
     values.push_back(in_.Integer());
   }
-  return in_.ok() ? std::make_shared<const Constant>(MakeTensor(dims, values))
-                  : nullptr;
+  const GeTensor tensor = MakeTensor(dims, values);
+  return {tensor.GetTensorDesc(), tensor};
 }
 
 absl::StatusOr<GeTensor> LiteralReader::ReadData(const GeTensorDesc& desc) {
@@ -115,8 +126,15 @@ absl::StatusOr<GeTensor> LiteralReader::ReadData(const GeTensorDesc& desc) {
 }
 
 void LiteralWriter::Write(const Constant& constant, std::string& out) {
+  WriteUnnamed(constant, out);
+  const std::string& name = constant.desc().GetName();
+  if (name.empty() || options_.canonical || options_.elide_weights) return;
+  out += " @" + FormatName(name);
+}
+
+void LiteralWriter::WriteUnnamed(const Constant& constant, std::string& out) {
   const ValueType type = FromDesc(constant.desc());
-  if ((elide_weights_ && IsWeight(type)) || !constant.tensor().ok()) {
+  if ((options_.elide_weights && IsWeight(type)) || !constant.tensor().ok()) {
     out += FormatType(type) + " {...}";
     return;
   }

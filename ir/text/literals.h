@@ -2,9 +2,14 @@
 #define GEARSHIFT_IR_TEXT_LITERALS_H_
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "graph/constant.h"
+#include "ir/text.h"
 #include "ir/text/scanner.h"
 
 // Constants in the text form.
@@ -24,24 +29,33 @@ class LiteralReader {
   ConstantPtr Read();
 
  private:
-  ConstantPtr ReadIntegers();
+  // A constant but for its name.
+  struct Literal {
+    GeTensorDesc desc;
+    std::optional<GeTensor> tensor;
+  };
+  Literal ReadTyped();
+  Literal ReadIntegers();
   absl::StatusOr<GeTensor> ReadData(const GeTensorDesc& desc);
 
   Scanner& in_;
   int64_t splat_bytes_ = 0;
+  // By name and text. Each graph that reads a weight spells it out.
+  std::map<std::pair<std::string, std::string_view>, ConstantPtr> named_;
 };
 
 // Writes the constants of one text.
 class LiteralWriter {
  public:
-  explicit LiteralWriter(bool elide_weights) : elide_weights_(elide_weights) {}
+  explicit LiteralWriter(const PrintOptions& options) : options_(options) {}
 
   void Write(const Constant& constant, std::string& out);
 
  private:
+  void WriteUnnamed(const Constant& constant, std::string& out);
   void WriteData(const GeTensor& tensor, std::string& out);
 
-  bool elide_weights_;
+  PrintOptions options_;
   int64_t splat_bytes_ = 0;
 };
 

@@ -38,14 +38,6 @@ std::string ToString(const Label& label) {
                 label.number);
 }
 
-std::string ReadName(Scanner& in, std::string_view expected) {
-  if (in.Peek() == '"') return in.String();
-  const size_t start = in.position();
-  const std::string_view name = in.Identifier();
-  if (name.empty() || IsKeyword(name)) in.ExpectedAt(start, expected);
-  return std::string(name);
-}
-
 Label ReadLabel(Scanner& in) {
   Label label = {.position = in.position(), .ignored = in.AcceptKeyword("_")};
   if (label.ignored) return label;

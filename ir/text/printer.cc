@@ -16,11 +16,6 @@ namespace ge::ir {
 namespace text {
 namespace {
 
-std::string FormatName(std::string_view name) {
-  return IsIdentifier(name) && !IsKeyword(name) ? std::string(name)
-                                                : FormatString(name);
-}
-
 // Prints the statements of one graph.
 class GraphPrinter {
  public:
@@ -133,7 +128,7 @@ class GraphPrinter {
   }
 
   void PrintAttribute(const Attribute& attribute) {
-    out_ += attribute.name + "=";
+    out_ += FormatName(attribute.name) + "=";
     const auto* body = std::get_if<GraphPtr>(&attribute.value);
     if (body == nullptr) {
       out_ += FormatAttributeValue(attribute.value);
@@ -185,7 +180,7 @@ std::string PrintText(const Graph& graph, const PrintOptions& options) {
   std::string out;
   if (options.header)
     out = StrCat(text::kVersionKeyword, " ", kTextVersion, "\n");
-  text::LiteralWriter literals(options.elide_weights);
+  text::LiteralWriter literals(options);
   text::GraphPrinter(graph, options, literals, 0, out).Print();
   return out;
 }

@@ -9,6 +9,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "ir/text/keywords.h"
 
 namespace ge::ir::text {
 namespace {
@@ -223,6 +224,19 @@ bool IsIdentifier(std::string_view text) {
 
 bool IsWord(std::string_view text) {
   return !text.empty() && WordLength(text) == text.size();
+}
+
+std::string ReadName(Scanner& in, std::string_view expected) {
+  if (in.Peek() == '"') return in.String();
+  const size_t start = in.position();
+  const std::string_view name = in.Identifier();
+  if (name.empty() || IsKeyword(name)) in.ExpectedAt(start, expected);
+  return std::string(name);
+}
+
+std::string FormatName(std::string_view name) {
+  return IsIdentifier(name) && !IsKeyword(name) ? std::string(name)
+                                                : FormatString(name);
 }
 
 std::string FormatString(std::string_view bytes) {

@@ -23,6 +23,10 @@ class Scanner {
 
   size_t position() const { return position_; }
   void MoveTo(size_t position);
+  // The text from `start` up to here.
+  std::string_view Since(size_t start) const {
+    return text_.substr(start, position_ - start);
+  }
   bool AtEnd() const { return position_ == text_.size(); }
   // The next character; 0 at the end.
   char Peek() const { return AtEnd() ? '\0' : text_[position_]; }
@@ -70,6 +74,10 @@ class Scanner {
 bool IsIdentifier(std::string_view text);
 // Whether Scanner::Word() reads all of `text`.
 bool IsWord(std::string_view text);
+
+// A name, bare or in quotes.
+std::string ReadName(Scanner& in, std::string_view expected);
+std::string FormatName(std::string_view name);
 
 // What Scanner::String() reads back. It is UTF-8, whatever `bytes` are.
 std::string FormatString(std::string_view bytes);

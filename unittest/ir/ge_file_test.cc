@@ -99,6 +99,26 @@ TEST(GeFileTest, KeepsEveryDescriptorField) {
   EXPECT_FALSE(OutputConstant(graph, 1).has_data());
 }
 
+TEST(GeFileTest, ComesBackTheSameFromText) {
+  GeTensor weight = TensorOf("f16[1,2,2,3]<format=NHWC, size=64> {0.5}");
+  weight.MutableTensorDesc().SetName("\xFFw");
+  GeTensor shape = TensorOf("[1,2]");
+  shape.MutableTensorDesc().SetName("shape");
+  const auto shared = std::make_shared<Constant>(weight);
+  Graph graph = Returning({shared, std::make_shared<Constant>(shape), shared});
+  graph.AddInput("x", {.dtype = DT_FLOAT, .format = FORMAT_MAX});
+  for (int byte = 0; byte < 256; ++byte) {
+    graph.metadata["bytes"] += static_cast<char>(byte);
+    graph.metadata[{static_cast<char>(byte), '7'}] = "";
+  }
+  const std::string text = PrintText(graph);
+  EXPECT_EQ(text.find('\xFF'), std::string::npos);
+  const Graph read = ParseOrDie(text);
+  EXPECT_EQ(read.metadata, graph.metadata);
+  EXPECT_EQ(OutputConstant(read, 0).desc().GetName(), "\xFFw");
+  EXPECT_TRUE(Saved(read) == Saved(graph));
+}
+
 TEST(GeFileTest, MapsAlignedWeightsAndStoresSharedOnesOnce) {
   const auto odd = std::make_shared<Constant>(TensorOf("u8[999] {7}"));
   const auto empty = std::make_shared<Constant>(TensorOf("f32[0] {}"));

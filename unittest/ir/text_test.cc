@@ -34,6 +34,13 @@ TEST(TextTest, PrintsWhatItRead) {
   EXPECT_EQ(Reprint(kSampleText), kSampleText);
 }
 
+TEST(TextTest, AValueMayBeNamedMetadata) {
+  const std::string text =
+      "metadata \"a\" = \"b\"\nmetadata: f32[2]\nreturn metadata\n";
+  EXPECT_TRUE(LooksLikeText(text));
+  EXPECT_EQ(Reprint(text), text);
+}
+
 TEST(TextTest, ReadsAGraphThatComputes) {
   const Graph graph = ParseOrDie(
       "x: f32[2,2]; a, b = Split(x, axis=1, parts=2); y = Add(a, f32[] {1});"
