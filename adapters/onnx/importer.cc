@@ -370,13 +370,18 @@ absl::StatusOr<Values> Scope::Call(const wire::FunctionProto& function,
   return outputs;
 }
 
+// A function's own imports come before the model's. Of several versions of one
+// domain, the highest counts.
 std::optional<int64_t> Scope::VersionOf(std::string_view domain) const {
+  std::optional<int64_t> version;
   for (const auto* opsets : {&frame_.opsets, &model_.proto.opset_import()}) {
     for (const wire::OperatorSetIdProto& opset : *opsets) {
-      if (PlainDomain(opset.domain()) == domain) return opset.version();
+      if (PlainDomain(opset.domain()) != domain) continue;
+      version = std::max(version, std::optional<int64_t>(opset.version()));
     }
+    if (version) break;
   }
-  return std::nullopt;
+  return version;
 }
 
 absl::Status Scope::ReadAttribute(const wire::AttributeProto& proto,
