@@ -6,10 +6,12 @@
 #include <utility>
 #include <variant>
 
+#include "adapters/opaque_node.h"
 #include "base/limits.h"
 #include "ir/emit.h"
 #include "ir/ops/custom.h"
-#include "ir/ops/structural.h"
+#include "ir/ops/opaque.h"
+#include "ir/ops/tensor_attribute.h"
 
 namespace ge {
 namespace {
@@ -23,6 +25,24 @@ std::optional<std::string> Obstacle(const ir::Values& inputs) {
     return StrCat("inputs of type ", input->type.dtype, " are not supported");
   }
   return std::nullopt;
+}
+
+bool IsGraph(const ForeignValue& value) {
+  return std::holds_alternative<std::shared_ptr<const ForeignGraph>>(value);
+}
+
+// Whether a gap in a subgraph has hidden a type that lowering `node` needed.
+// The state of a loop, for one, is then taken to keep its first shape.
+bool LacksInnerType(const ForeignNode& node, const absl::Status& status,
+                    const ir::Values& results) {
+  const auto is_graph = [](const auto& pair) { return IsGraph(pair.second); };
+  const auto is_untyped = [](const ir::Value* result) {
+    return result != nullptr && result->type.dtype == DT_UNDEFINED &&
+           result->producer() && !result->producer()->Is<ir::Opaque>();
+  };
+  return std::ranges::any_of(node.attributes, is_graph) &&
+         (status.ok() ? std::ranges::any_of(results, is_untyped)
+                      : absl::IsInvalidArgument(status));
 }
 
 void RemoveNodesAfter(size_t count, ir::Graph& graph) {
@@ -44,14 +64,24 @@ ForeignNode WithDeclaredRanks(ForeignNode node, ir::Graph& graph) {
 }
 
 // An operator that the host program has registered as an op keeps its inputs
-// and attributes. One that an op cannot hold is left unread, and so refused.
+// and attributes, but for the importer's own, which start with "@". A graph is
+// left unread, and so refused.
 ir::Values LowerCustom(const ForeignNode& node, NodeContext& n) {
   ir::Attributes attributes;
   for (const auto& attribute : node.attributes) {
+    const std::string& name = attribute.first;
+    if (IsGraph(attribute.second)) continue;
+    n.Ignore(name);
+    if (name.starts_with('@')) continue;
     const auto keep = [&]<typename T>(const T& value) {
       if constexpr (std::is_constructible_v<ir::AttributeValue, T>) {
-        attributes.push_back({attribute.first, value});
-        n.Ignore(attribute.first);
+        attributes.push_back({name, value});
+      } else if constexpr (std::is_same_v<T, ir::ConstantPtr>) {
+        attributes.push_back({name, MakeTensorAttribute(value)});
+      } else if constexpr (std::is_same_v<T, ir::ValueType>) {
+        const bool bare = value.is_tensor() && !value.shape;
+        attributes.push_back(
+            {name, bare ? ShortName(value.dtype) : ToString(value)});
       }
     };
     std::visit(keep, attribute.second);
@@ -98,11 +128,11 @@ absl::StatusOr<ir::Values> Bridge::Lower(const ForeignNode& node,
   }
   const auto give_up = [&](std::string_view reason) {
     has_gaps = true;
-    return AddOpaqueNode(node, reason, graph);
+    return AddOpaqueNode(node, reason, graph, front_end_);
   };
   const auto found = functions_.find(node.type);
   const bool known = found != functions_.end();
-  if (!known && !ir::IsCustomOp(node.type)) return give_up("unknown operator");
+  if (!known && !ir::IsCustomOp(node.type)) return give_up(kUnknownOperator);
   if (const auto obstacle = Obstacle(node.inputs)) return give_up(*obstacle);
 
   const size_t node_count = graph.nodes().size();
@@ -116,8 +146,16 @@ absl::StatusOr<ir::Values> Bridge::Lower(const ForeignNode& node,
     results = LowerCustom(node, context);
   }
   context.Finish(results);
+  if (has_gaps && LacksInnerType(node, context.status(), results)) {
+    RemoveNodesAfter(node_count, graph);
+    return give_up("");
+  }
   if (context.ok()) {
     results.resize(node.outputs.size());
+    NameResults(node, first_id, results);
+    if (conform_ == nullptr) return results;
+    GE_RETURN_IF_ERROR(
+        WithContext(conform_(node, results, graph), Describe(node)));
     NameResults(node, first_id, results);
     return results;
   }
@@ -147,22 +185,6 @@ void NameResults(const ForeignNode& node, size_t first_id,
       result->name = node.outputs[i].name;
     }
   }
-}
-
-ir::Values AddOpaqueNode(const ForeignNode& node, std::string_view reason,
-                         ir::Graph& graph) {
-  ir::Values operands = node.inputs;
-  std::erase(operands, nullptr);
-  ir::Types types;
-  for (const auto& output : node.outputs) types.push_back(output.declared);
-  if (types.empty()) types.emplace_back();
-  const ir::OpPtr op = MakeOp(ir::Opaque{.type = node.type,
-                                         .reason = std::string(reason),
-                                         .results = std::ssize(types)});
-  ir::Node* added = graph.AddNode(op, operands, std::move(types));
-  added->name = node.name;
-  NameResults(node, 0, added->results());
-  return added->results();
 }
 
 }  // namespace ge

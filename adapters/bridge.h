@@ -20,11 +20,15 @@ class Bridge {
   // node asks for, and null for one that it does not ask for.
   using OneOutput = ir::Value* (*)(NodeContext&);
   using ManyOutputs = ir::Values (*)(NodeContext&);
+  // Makes the results of a lowered node agree with what the model declares.
+  using Conform = absl::Status (*)(const ForeignNode&, ir::Values& results,
+                                   ir::Graph&);
 
   explicit Bridge(std::string front_end) : front_end_(std::move(front_end)) {}
 
   void Add(std::string_view type, OneOutput lower);
   void Add(std::string_view type, ManyOutputs lower);
+  void set_conform(Conform conform) { conform_ = conform; }
 
   const std::string& front_end() const { return front_end_; }
   bool Has(std::string_view type) const { return functions_.contains(type); }
@@ -45,6 +49,7 @@ class Bridge {
 
   std::string front_end_;
   std::map<std::string, Function, std::less<>> functions_;
+  Conform conform_ = nullptr;
 };
 
 // node "conv1" (Conv): how messages point at a foreign node.
@@ -54,10 +59,6 @@ std::string Describe(const ForeignNode& node);
 // pass through the node, and keep their names.
 void NameResults(const ForeignNode& node, size_t first_id,
                  const ir::Values& results);
-
-// Adds `node` as an Opaque node, with the types that the model declares.
-ir::Values AddOpaqueNode(const ForeignNode& node, std::string_view reason,
-                         ir::Graph& graph);
 
 }  // namespace ge
 

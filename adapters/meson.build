@@ -5,6 +5,8 @@ sources += files(
   'input_extents.cc',
   'model_file.cc',
   'node_context.cc',
+  'opaque_node.cc',
+  'resume_import.cc',
   'shared_lowerings.cc',
   'subgraph.cc',
 )

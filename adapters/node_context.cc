@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <type_traits>
 
 #include "adapters/subgraph.h"
@@ -126,6 +127,8 @@ T NodeContext::Get(std::string_view name, std::optional<T> fallback) {
     read_attributes_[*index] = true;
     const ForeignValue& value = node_.attributes[*index].second;
     if (const T* found = std::get_if<T>(&value)) return *found;
+    // The text form cannot tell one kind of empty list from another.
+    if (IsEmptyList(value) && IsEmptyList(T())) return T();
     Invalid("attribute ", Quoted(name), " must be ", KindOf(T()), ", got ",
             KindOf(value));
   } else if (!fallback) {
@@ -237,6 +240,18 @@ void NodeContext::Finish(const ir::Values& results) {
       Refuse("output ", i, " is not supported");
     }
   }
+}
+
+bool IsEmptyList(const ForeignValue& value) {
+  return std::visit(
+      []<typename T>(const T& list) {
+        if constexpr (std::ranges::range<T> &&
+                      !std::is_same_v<T, std::string>) {
+          return list.empty();
+        }
+        return false;
+      },
+      value);
 }
 
 std::optional<GeTensor> KnownTensor(const ir::Value* value) {

@@ -23,6 +23,8 @@ using ForeignValue =
                  std::vector<double>, std::vector<std::string>, ir::ConstantPtr,
                  ir::ValueType, std::shared_ptr<const ForeignGraph>>;
 
+bool IsEmptyList(const ForeignValue& value);
+
 // A node of a foreign model, as its importer hands it to a bridge.
 struct ForeignNode {
   struct Output {

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "ir/builder.h"
@@ -35,7 +36,15 @@ class BodyBuilder : public ir::Builder {
 // node, and may be lowered any number of times. Both ways give its outputs.
 class ForeignGraph {
  public:
+  struct Input {
+    std::string name;
+    ir::ValueType type;  // As far as the model states it.
+  };
+
   virtual ~ForeignGraph() = default;
+
+  // One for each input that it must be given.
+  virtual std::vector<Input> DeclaredInputs() const = 0;
 
   // Emits its nodes into the graph of the node that holds it.
   virtual absl::StatusOr<ir::Values> Inline(const ir::Values& inputs) const = 0;

@@ -10,6 +10,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_split.h"
 #include "graph/format_names.h"
+#include "ir/ops/opaque.h"
 #include "ir/ops/structural.h"
 #include "ir/text/attributes.h"
 #include "ir/text/elements.h"

@@ -6,7 +6,7 @@
 
 #include "base/limits.h"
 #include "ir/evaluate.h"
-#include "ir/ops/structural.h"
+#include "ir/ops/opaque.h"
 #include "ir/text/types.h"
 #include "ir/verifier.h"
 

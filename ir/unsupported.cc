@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "ir/ops/structural.h"
+#include "ir/ops/opaque.h"
 
 namespace ge::ir {
 namespace {

@@ -11,6 +11,7 @@
 #include "adapters/ascend/wire.h"
 #include "adapters/expansion_budget.h"
 #include "adapters/input_extents.h"
+#include "adapters/opaque_node.h"
 #include "adapters/subgraph.h"
 #include "base/limits.h"
 #include "graph/format_names.h"
@@ -27,6 +28,8 @@ struct Model {
   std::unordered_map<const wire::OpDef*, absl::StatusOr<ir::ConstantPtr>>
       constants;
   ExpansionBudget budget;
+  ExternalFiles files;
+  SharingBudget sharing;
   bool has_gaps = false;
 };
 
@@ -107,6 +110,28 @@ void ReadAttributes(const wire::OpDef& op, ForeignNode& node) {
   node.attributes.emplace_back(kNotes, std::move(notes));
 }
 
+// The Data nodes by their `index`, if all have one, and else as in the file.
+std::vector<const wire::OpDef*> DataNodes(const wire::GraphDef& proto) {
+  std::multimap<int64_t, const wire::OpDef*> by_index;
+  const bool indexed =
+      std::ranges::all_of(proto.op(), [](const wire::OpDef& op) {
+        return !IsData(op) || Has(op.attr(), "index");
+      });
+  for (const wire::OpDef& op : proto.op()) {
+    if (IsData(op))
+      by_index.emplace(indexed ? Find(op.attr(), "index").i() : 0, &op);
+  }
+  std::vector<const wire::OpDef*> nodes;
+  for (const auto& [index, op] : by_index) nodes.push_back(op);
+  return nodes;
+}
+
+// The port of the enclosing node that an input or output of a subgraph is for.
+int64_t ParentPort(const WireAttributes& attributes, int64_t position) {
+  constexpr std::string_view kName = "_parent_node_index";
+  return Has(attributes, kName) ? Find(attributes, kName).i() : position;
+}
+
 // Lowers one graph, and holds the values that its edges stand for.
 class Scope {
  public:
@@ -126,6 +151,7 @@ class Scope {
   absl::StatusOr<Values> LowerSubgraph(const wire::GraphDef& proto,
                                        const Values& inputs);
   absl::Status AddInput(const wire::OpDef& op);
+  absl::Status BindInput(const wire::OpDef& op, Value* given);
   absl::StatusOr<std::vector<Output>> LowerNodes(const wire::GraphDef& proto);
   absl::StatusOr<Values> LowerNode(const WiredNode& wired);
   absl::StatusOr<Values> LowerConstant(const wire::OpDef& op,
@@ -133,9 +159,10 @@ class Scope {
   absl::Status DeclareOutputs(const wire::OpDef& op, ForeignNode& node);
   absl::Status ReadInputs(const WiredNode& wired, ForeignNode& node);
   absl::Status AddSubgraphs(const wire::OpDef& op, ForeignNode& node);
+  void KeepOtherAttributes(const wire::OpDef& op, ForeignNode& node);
+  std::optional<ForeignValue> ReadTensor(const wire::AttrDef& attribute);
   absl::StatusOr<Value*> Read(const Edge& edge, const Descriptor& wanted);
   absl::StatusOr<Value*> ReadOutput(const Output& output, bool as_stored);
-  absl::Status Conform(const ForeignNode& node, Values& results);
 
   Model& model_;
   ir::Graph& graph_;
@@ -146,9 +173,24 @@ class Scope {
 
 class Scope::Subgraph final : public ForeignGraph {
  public:
-  Subgraph(const wire::GraphDef& proto, Scope& around)
-      : proto_(proto), around_(around) {}
+  // `ports` is the number of inputs of the node that holds it.
+  Subgraph(const wire::GraphDef& proto, Scope& around, size_t ports)
+      : proto_(proto), around_(around), ports_(ports) {}
 
+  std::vector<Input> DeclaredInputs() const override {
+    std::vector<Input> inputs(ports_);
+    int64_t position = 0;
+    for (const wire::OpDef* op : DataNodes(proto_)) {
+      const int64_t port = ParentPort(op->attr(), position++);
+      if (port < 0 || port >= kMaxResults) continue;
+      if (port >= std::ssize(inputs)) inputs.resize(port + 1);
+      const Descriptor desc =
+          DescriptorAt(op->output_desc(), 0).value_or(Descriptor());
+      inputs[port] = {op->name(),
+                      desc.is_inferred ? desc.type : ir::ValueType()};
+    }
+    return inputs;
+  }
   absl::StatusOr<Values> Inline(const Values& inputs) const override {
     return LowerInto(around_.graph_, inputs);
   }
@@ -166,23 +208,8 @@ class Scope::Subgraph final : public ForeignGraph {
 
   const wire::GraphDef& proto_;
   Scope& around_;
+  size_t ports_;
 };
-
-// The Data nodes by their `index`, if all have one, and else as in the file.
-std::vector<const wire::OpDef*> DataNodes(const wire::GraphDef& proto) {
-  std::multimap<int64_t, const wire::OpDef*> by_index;
-  const bool indexed =
-      std::ranges::all_of(proto.op(), [](const wire::OpDef& op) {
-        return !IsData(op) || Has(op.attr(), "index");
-      });
-  for (const wire::OpDef& op : proto.op()) {
-    if (IsData(op))
-      by_index.emplace(indexed ? Find(op.attr(), "index").i() : 0, &op);
-  }
-  std::vector<const wire::OpDef*> nodes;
-  for (const auto& [index, op] : by_index) nodes.push_back(op);
-  return nodes;
-}
 
 absl::Status Scope::AddInput(const wire::OpDef& op) {
   const absl::StatusOr<Descriptor> desc = DescriptorAt(
@@ -219,26 +246,43 @@ absl::Status Scope::LowerMainGraph(
   return absl::OkStatus();
 }
 
+// Gives the value of a subgraph's Data node the rank that the node describes,
+// and the whole type if it has none.
+absl::Status Scope::BindInput(const wire::OpDef& op, Value* given) {
+  values_[&op] = {given};
+  const Descriptor desc =
+      DescriptorAt(op.output_desc(), 0).value_or(Descriptor());
+  if (!desc.is_inferred) return absl::OkStatus();
+  if (given->type.dtype == DT_UNDEFINED) {
+    const ForeignNode node = {.name = op.name(),
+                              .type = "Identity",
+                              .inputs = {given},
+                              .outputs = {{op.name(), desc.type}}};
+    GE_ASSIGN_OR_RETURN(values_[&op],
+                        AscendBridge().Lower(node, graph_, model_.has_gaps));
+  } else if (given->type.rank() != desc.type.rank() && !desc.type.storage) {
+    GE_ASSIGN_OR_RETURN(Value * reshaped, Read({&op, 0}, desc));
+    values_[&op] = {reshaped};
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Values> Scope::LowerSubgraph(const wire::GraphDef& proto,
                                             const Values& inputs) {
-  constexpr std::string_view kPort = "_parent_node_index";
   int64_t position = 0;
   for (const wire::OpDef* op : DataNodes(proto)) {
-    const int64_t port =
-        Has(op->attr(), kPort) ? Find(op->attr(), kPort).i() : position;
+    const int64_t port = ParentPort(op->attr(), position++);
     if (port < 0 || port >= std::ssize(inputs)) {
       return InvalidArgument("node ", Quoted(op->name()), " stands for input ",
                              port, " of a node that has ", inputs.size());
     }
-    values_[op] = {inputs[port]};
-    ++position;
+    GE_RETURN_IF_ERROR(BindInput(*op, inputs[port]));
   }
   GE_ASSIGN_OR_RETURN(const std::vector<Output> outputs, LowerNodes(proto));
   Values results(outputs.size());
   for (int64_t i = 0; i < std::ssize(outputs); ++i) {
     const wire::TensorDescriptor* desc = outputs[i].desc;
-    const int64_t port =
-        desc && Has(desc->attr(), kPort) ? Find(desc->attr(), kPort).i() : i;
+    const int64_t port = desc ? ParentPort(desc->attr(), i) : i;
     if (port < 0 || port >= std::ssize(results) || results[port] != nullptr) {
       return InvalidArgument("expected the outputs of graph ",
                              Quoted(proto.name()), " to fill ports 0 to ",
@@ -303,17 +347,39 @@ absl::StatusOr<Values> Scope::LowerNode(const WiredNode& wired) {
     return WithContext(status, Describe(node));
   }
   if (const auto reason = LostMeaning(op)) status = Unimplemented(*reason);
-  if (!status.ok()) {
-    model_.has_gaps = true;
-    return AddOpaqueNode(node, std::string(status.message()), graph_);
-  }
   ReadAttributes(op, node);
-  const size_t first_id = graph_.id_limit();
-  GE_ASSIGN_OR_RETURN(Values results,
-                      AscendBridge().Lower(node, graph_, model_.has_gaps));
-  GE_RETURN_IF_ERROR(WithContext(Conform(node, results), Describe(node)));
-  NameResults(node, first_id, results);
-  return results;
+  if (!status.ok() || !AscendBridge().Has(node.type)) {
+    KeepOtherAttributes(op, node);
+  }
+  if (status.ok()) return AscendBridge().Lower(node, graph_, model_.has_gaps);
+  model_.has_gaps = true;
+  return AddOpaqueNode(node, std::string(status.message()), graph_);
+}
+
+// Those of the kinds that no operator of ours reads. One that has no exact form
+// is kept as its AttrDef message, under a name with an "@".
+void Scope::KeepOtherAttributes(const wire::OpDef& op, ForeignNode& node) {
+  for (const wire::Attribute& attribute : op.attr()) {
+    const std::string& name = attribute.key();
+    const wire::AttrDef& proto = attribute.value();
+    if (name.starts_with('_') || name.starts_with('@')) continue;
+    if (ReadValue(proto) && !proto.has_list_list_int()) continue;
+    if (auto value = proto.has_t() ? ReadTensor(proto) : ReadRareValue(proto)) {
+      node.attributes.emplace_back(name, *std::move(value));
+    } else {
+      node.attributes.emplace_back("@" + name, proto.SerializeAsString());
+    }
+  }
+}
+
+std::optional<ForeignValue> Scope::ReadTensor(const wire::AttrDef& attribute) {
+  wire::OpDef holder;
+  holder.add_attr()->set_key("value");
+  *holder.mutable_attr(0)->mutable_value() = attribute;
+  const absl::StatusOr<ir::ConstantPtr> tensor =
+      TakeConstant(holder, std::nullopt, model_.files, model_.sharing);
+  if (!tensor.ok() || !(*tensor)->tensor().ok()) return std::nullopt;
+  return *tensor;
 }
 
 absl::StatusOr<Values> Scope::LowerConstant(const wire::OpDef& op,
@@ -380,8 +446,10 @@ absl::Status Scope::ReadInputs(const WiredNode& wired, ForeignNode& node) {
       }
     }
     formats.push_back(format);
+    node.declared_ranks.push_back(desc.is_inferred ? desc.type.rank() : -1);
   }
   while (!node.inputs.empty() && !node.inputs.back()) node.inputs.pop_back();
+  node.declared_ranks.resize(node.inputs.size());
   node.attributes.emplace_back(kInputFormats, std::move(formats));
   return status;
 }
@@ -394,8 +462,8 @@ absl::Status Scope::AddSubgraphs(const wire::OpDef& op, ForeignNode& node) {
                            " is not in the file");
     }
     node.attributes.emplace_back(
-        SubgraphName(i),
-        std::make_shared<const Subgraph>(*found->second, *this));
+        SubgraphName(i), std::make_shared<const Subgraph>(*found->second, *this,
+                                                          node.inputs.size()));
   }
   return absl::OkStatus();
 }
@@ -443,14 +511,15 @@ absl::StatusOr<Value*> Scope::ReadOutput(const Output& output, bool as_stored) {
   return value;
 }
 
-// Takes from the descriptors what the operator does not tell: the float type
-// that a compiled kernel gives, and a shape that rests on a missing weight.
-absl::Status Scope::Conform(const ForeignNode& node, Values& results) {
+}  // namespace
+
+absl::Status Conform(const ForeignNode& node, Values& results,
+                     ir::Graph& graph) {
   const bool lacks_weight =
       std::ranges::any_of(node.inputs, [](const Value* x) {
         return x != nullptr && x->constant() && !x->constant()->has_data();
       });
-  ir::Builder b(graph_);
+  ir::Builder b(graph);
   b.set_node_name(node.name);
   for (size_t i = 0; i < results.size(); ++i) {
     Value*& result = results[i];
@@ -468,20 +537,17 @@ absl::Status Scope::Conform(const ForeignNode& node, Values& results) {
   return b.status();
 }
 
-}  // namespace
-
 absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
                                  const std::string& path) {
   GE_ASSIGN_OR_RETURN(std::vector<StoredModel> stored, ReadContainer(file));
-  Model model = {.budget = ExpansionBudget(std::ssize(file->bytes()) / 4)};
-  ExternalFiles files(path);
-  SharingBudget sharing;
+  Model model = {.budget = ExpansionBudget(std::ssize(file->bytes()) / 4),
+                 .files = ExternalFiles(path)};
   for (auto& [proto, weights] : stored) {
     for (wire::GraphDef& graph : *proto->mutable_graph()) {
       model.graphs[graph.name()] = &graph;
       for (wire::OpDef& op : *graph.mutable_op()) {
         if (!IsConstant(op)) continue;
-        auto constant = TakeConstant(op, weights, files, sharing);
+        auto constant = TakeConstant(op, weights, model.files, model.sharing);
         if (absl::IsResourceExhausted(constant.status())) {
           return WithContext(constant.status(), "node " + Quoted(op.name()));
         }

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "adapters/node_context.h"
 #include "base/mapped_file.h"
 #include "base/status.h"
 #include "graph/graph.h"
@@ -20,6 +21,11 @@ bool LooksLikeModel(std::string_view bytes);
 // and outputs, and the results of opaque nodes, keep a storage form.
 absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
                                  const std::string& path);
+
+// Takes from the descriptors what the operator does not tell: the float type
+// that a compiled kernel gives, and a shape that rests on a missing weight.
+absl::Status Conform(const ForeignNode& node, ir::Values& results,
+                     ir::Graph& graph);
 
 }  // namespace ge::ascend
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 
+#include "adapters/ascend/importer.h"
 #include "adapters/shared_lowerings.h"
 #include "adapters/subgraph.h"
 #include "formats/layout.h"
@@ -285,6 +286,7 @@ void AddElementwise(Bridge& bridge) {
 const Bridge& AscendBridge() {
   static const Bridge* const kBridge = [] {
     auto* bridge = new Bridge("Ascend GraphEngine");
+    bridge->set_conform(Conform);
     AddElementwise(*bridge);
     AddLayers(*bridge);
     AddMovement(*bridge);

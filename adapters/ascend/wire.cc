@@ -234,6 +234,15 @@ std::optional<ForeignValue> ReadValue(const wire::AttrDef& attribute) {
   return integers;
 }
 
+std::optional<ForeignValue> ReadRareValue(const wire::AttrDef& attribute) {
+  if (attribute.has_bt()) return attribute.bt();
+  const wire::AttrDef::ListValue& list = attribute.list();
+  if (!list.b().empty()) return ListOf<int64_t>(list.b());
+  if (!list.dt().empty()) return ListOf<int64_t>(list.dt());
+  if (!list.bt().empty()) return ListOf<std::string>(list.bt());
+  return std::nullopt;
+}
+
 absl::StatusOr<Descriptor> ReadDescriptor(const wire::TensorDescriptor& proto) {
   const WireAttributes& attributes = proto.attr();
   const DataType dtype = DataTypeOf(proto);

@@ -38,6 +38,8 @@ bool Has(const WireAttributes& attributes, std::string_view name);
 
 // Nothing for an empty list, and for kinds that no operator reads.
 std::optional<ForeignValue> ReadValue(const wire::AttrDef& attribute);
+// Bytes, and lists of bools, data types or bytes. Nothing for other kinds.
+std::optional<ForeignValue> ReadRareValue(const wire::AttrDef& attribute);
 
 struct Descriptor {
   // Has a storage form only where that differs from the logical one.

@@ -5,6 +5,7 @@
 #include <set>
 #include <string_view>
 #include <tuple>
+#include <type_traits>
 #include <unordered_map>
 #include <utility>
 
@@ -13,6 +14,7 @@
 #include "adapters/onnx/metadata.h"
 #include "adapters/onnx/operators.h"
 #include "adapters/onnx/wire.h"
+#include "adapters/opaque_node.h"
 #include "adapters/subgraph.h"
 #include "adapters/tensor/onnx_tensor.h"
 #include "base/limits.h"
@@ -43,6 +45,8 @@ struct Model {
   OnnxTensorReader tensors;
   ExpansionBudget budget;
   std::map<FunctionKey, const wire::FunctionProto*> functions;
+  // The main graph, if the shapes of all its inputs are fixed.
+  const ir::Graph* fixed_graph = nullptr;
   bool has_gaps = false;
 };
 
@@ -75,11 +79,12 @@ class Scope {
   absl::Status Define(std::string_view name, Value* value);
   absl::StatusOr<Value*> Find(std::string_view name);
   void Declare(const WireInfos& infos);
+  const wire::TypeProto* FindDeclaration(std::string_view name) const;
   ir::ValueType Declared(std::string_view name) const;
 
   absl::Status AddInitializers(const wire::GraphProto& proto);
-  absl::Status AddInitializer(const std::string& name,
-                              absl::StatusOr<ir::ConstantPtr> constant);
+  template <typename Tensor>
+  absl::Status AddInitializer(const std::string& name, const Tensor& tensor);
   absl::Status AddInputs(const WireInfos& inputs);
 
   absl::StatusOr<Values> LowerSubgraph(const wire::GraphProto& proto,
@@ -88,12 +93,15 @@ class Scope {
   absl::Status LowerNodes(const WireNodes& nodes);
   absl::StatusOr<Values> LowerNode(const wire::NodeProto& proto);
   absl::StatusOr<Values> Call(const wire::FunctionProto& function,
-                              ForeignNode node);
+                              const wire::NodeProto& caller, ForeignNode node);
 
   std::optional<int64_t> VersionOf(std::string_view domain) const;
   absl::Status ReadAttribute(const wire::AttributeProto& proto,
                              ForeignNode& node);
+  absl::Status ReadList(const wire::AttributeProto& proto, ForeignNode& node);
   absl::StatusOr<ForeignValue> ReadValue(const wire::AttributeProto& proto);
+  template <typename Message>
+  absl::StatusOr<ForeignValue> ReadMessage(const Message& proto);
 
   Model& model_;
   const Frame& frame_;
@@ -110,6 +118,21 @@ class Scope::Subgraph final : public ForeignGraph {
   Subgraph(const wire::GraphProto& proto, Scope& around)
       : proto_(proto), around_(around) {}
 
+  std::vector<Input> DeclaredInputs() const override {
+    std::set<std::string_view> initialized;
+    for (const auto& tensor : proto_.initializer()) {
+      initialized.insert(tensor.name());
+    }
+    std::vector<Input> inputs;
+    for (const wire::ValueInfoProto& input : proto_.input()) {
+      inputs.push_back(
+          {input.name(), ReadType(input.type()).value_or(ir::ValueType())});
+    }
+    while (!inputs.empty() && initialized.contains(inputs.back().name)) {
+      inputs.pop_back();
+    }
+    return inputs;
+  }
   absl::StatusOr<Values> Inline(const Values& inputs) const override {
     return Nested(around_.graph_, nullptr).LowerSubgraph(proto_, inputs);
   }
@@ -158,38 +181,55 @@ void Scope::Declare(const WireInfos& infos) {
   for (const auto& info : infos) declared_[info.name()] = &info.type();
 }
 
-ir::ValueType Scope::Declared(std::string_view name) const {
+const wire::TypeProto* Scope::FindDeclaration(std::string_view name) const {
   const auto found = declared_.find(name);
-  if (found == declared_.end()) {
-    return parent_ != nullptr ? parent_->Declared(name) : ir::ValueType();
+  if (found != declared_.end()) return found->second;
+  return parent_ != nullptr ? parent_->FindDeclaration(name) : nullptr;
+}
+
+// A wholly fixed shape where others vary is often that of the sample that the
+// model was exported with, so only its rank is believed.
+ir::ValueType Scope::Declared(std::string_view name) const {
+  const wire::TypeProto* proto = FindDeclaration(name);
+  if (proto == nullptr) return {};
+  ir::ValueType type = ReadType(*proto).value_or(ir::ValueType());
+  if (type.StaticShape() && &graph_ != model_.fixed_graph) {
+    type.shape = ir::Dims(type.rank());
   }
-  return ReadType(*found->second).value_or(ir::ValueType());
+  return type;
 }
 
 absl::Status Scope::AddInitializers(const wire::GraphProto& proto) {
   for (const wire::TensorProto& tensor : proto.initializer()) {
-    GE_RETURN_IF_ERROR(
-        AddInitializer(tensor.name(), model_.tensors.ReadConstant(tensor)));
+    GE_RETURN_IF_ERROR(AddInitializer(tensor.name(), tensor));
   }
   for (const wire::SparseTensorProto& tensor : proto.sparse_initializer()) {
-    GE_RETURN_IF_ERROR(AddInitializer(tensor.values().name(),
-                                      model_.tensors.ReadConstant(tensor)));
+    GE_RETURN_IF_ERROR(AddInitializer(tensor.values().name(), tensor));
   }
   return absl::OkStatus();
 }
 
 // Of two with one name the last counts, as in ONNX Runtime.
+template <typename Tensor>
 absl::Status Scope::AddInitializer(const std::string& name,
-                                   absl::StatusOr<ir::ConstantPtr> constant) {
+                                   const Tensor& tensor) {
+  absl::StatusOr<ir::ConstantPtr> constant =
+      model_.tensors.ReadConstant(tensor);
   if (constant.ok()) {
     values_[name] = graph_.AddConstant(*std::move(constant), name);
     return absl::OkStatus();
   }
   if (!absl::IsUnimplemented(constant.status())) return constant.status();
   model_.has_gaps = true;
-  values_[name] =
-      AddOpaqueNode({.name = name, .type = "Constant", .outputs = {{name}}},
-                    std::string(constant.status().message()), graph_)[0];
+  const ForeignNode node = {
+      .name = name,
+      .type = "Constant",
+      .outputs = {{name}},
+      .attributes = {{"@value", tensor.SerializeAsString()}}};
+  GE_ASSIGN_OR_RETURN(
+      const Values results,
+      AddOpaqueNode(node, std::string(constant.status().message()), graph_));
+  values_[name] = results[0];
   return absl::OkStatus();
 }
 
@@ -222,6 +262,12 @@ absl::Status Scope::AddInputs(const WireInfos& inputs) {
         Define(name, graph_.AddInput(name, *std::move(type), default_value)));
   }
   NameUnknownExtents(graph_);
+  const auto is_fixed = [](const ir::Input& input) {
+    return input.value->type.StaticShape().has_value();
+  };
+  if (std::ranges::all_of(graph_.inputs(), is_fixed)) {
+    model_.fixed_graph = &graph_;
+  }
   return absl::OkStatus();
 }
 
@@ -259,6 +305,7 @@ absl::StatusOr<Values> Scope::LowerSubgraph(const wire::GraphProto& proto,
     return InvalidArgument("expected a graph of ", given, " inputs, got ",
                            proto.input_size());
   }
+  Declare(proto.input());
   return LowerBody(proto);
 }
 
@@ -313,31 +360,41 @@ absl::StatusOr<Values> Scope::LowerNode(const wire::NodeProto& proto) {
     const bool unranked = *input != nullptr && !(*input)->type.shape;
     node.declared_ranks.push_back(unranked ? Declared(name).rank() : -1);
   }
+  const std::optional<int64_t> version = VersionOf(domain);
+  node.version = version.value_or(1);
+  absl::Status refusal;
   for (const wire::AttributeProto& attribute : proto.attribute()) {
     const absl::Status status =
         WithContext(ReadAttribute(attribute, node),
                     StrCat("attribute ", Quoted(attribute.name())));
     if (status.ok()) continue;
     if (!absl::IsUnimplemented(status)) return at_node(status);
+    refusal.Update(status);
+    node.attributes.emplace_back("@" + attribute.name(),
+                                 attribute.SerializeAsString());
+  }
+  if (!refusal.ok()) {
     model_.has_gaps = true;
-    return AddOpaqueNode(node, std::string(status.message()), graph_);
+    return AddOpaqueNode(node, std::string(refusal.message()), graph_);
   }
 
   const auto function =
       model_.functions.find({domain, proto.op_type(), proto.overload()});
   if (function != model_.functions.end() && !OnnxBridge().Has(node.type)) {
-    absl::StatusOr<Values> outputs = Call(*function->second, node);
+    absl::StatusOr<Values> outputs = Call(*function->second, proto, node);
     return outputs.ok() ? outputs : at_node(outputs.status());
   }
-  const std::optional<int64_t> version = VersionOf(domain);
   if (!version && domain.empty()) {
     return at_node(InvalidArgument("the model states no opset version"));
   }
-  node.version = version.value_or(1);
+  if (!proto.overload().empty() && !OnnxBridge().Has(node.type)) {
+    node.attributes.emplace_back("@overload", proto.overload());
+  }
   return OnnxBridge().Lower(node, graph_, model_.has_gaps);
 }
 
 absl::StatusOr<Values> Scope::Call(const wire::FunctionProto& function,
+                                   const wire::NodeProto& caller,
                                    ForeignNode node) {
   if (std::ssize(node.inputs) > function.input_size() ||
       std::ssize(node.outputs) > function.output_size()) {
@@ -349,8 +406,12 @@ absl::StatusOr<Values> Scope::Call(const wire::FunctionProto& function,
   GE_RETURN_IF_ERROR(model_.budget.Spend(0, function.ByteSizeLong()));
   Frame frame = {function.opset_import()};
   Scope scope(model_, frame, graph_, depth_ + 1);
-  // The first of a name counts, so the defaults go last.
   for (const wire::AttributeProto& fallback : function.attribute_proto()) {
+    const auto is_it = [&](const auto& given) {
+      return given.first == fallback.name() ||
+             given.first == fallback.name() + "[0]";
+    };
+    if (std::ranges::any_of(node.attributes, is_it)) continue;
     GE_RETURN_IF_ERROR(scope.ReadAttribute(fallback, node));
   }
   frame.attributes = std::move(node.attributes);
@@ -359,6 +420,13 @@ absl::StatusOr<Values> Scope::Call(const wire::FunctionProto& function,
     GE_RETURN_IF_ERROR(scope.Define(function.input(i), node.inputs[i]));
   }
   const size_t first_id = graph_.id_limit();
+  const auto pass_declarations = [&](const auto& outer, const auto& inner) {
+    for (int i = 0; i < outer.size(); ++i) {
+      scope.declared_[inner[i]] = FindDeclaration(outer[i]);
+    }
+  };
+  pass_declarations(caller.input(), function.input());
+  pass_declarations(caller.output(), function.output());
   scope.Declare(function.value_info());
   GE_RETURN_IF_ERROR(scope.LowerNodes(function.node()));
   Values outputs(node.outputs.size());
@@ -386,14 +454,16 @@ std::optional<int64_t> Scope::VersionOf(std::string_view domain) const {
 
 absl::Status Scope::ReadAttribute(const wire::AttributeProto& proto,
                                   ForeignNode& node) {
-  if (proto.ref_attr_name().empty()) {
+  const std::string& reference = proto.ref_attr_name();
+  if (reference.empty()) {
+    if (HoldsMessages(proto)) return ReadList(proto, node);
     GE_ASSIGN_OR_RETURN(ForeignValue value, ReadValue(proto));
     node.attributes.emplace_back(proto.name(), std::move(value));
     return absl::OkStatus();
   }
   // A reference to what the caller did not give leaves the attribute out.
   for (const auto& [name, value] : frame_.attributes) {
-    if (name != proto.ref_attr_name()) continue;
+    if (name != reference && !name.starts_with(reference + "[")) continue;
     const auto* held = std::get_if<std::shared_ptr<const ForeignGraph>>(&value);
     if (held && !static_cast<const Subgraph&>(**held).belongs_to(graph_)) {
       return Unimplemented(
@@ -401,16 +471,38 @@ absl::Status Scope::ReadAttribute(const wire::AttributeProto& proto,
           "inside another graph");
     }
     GE_RETURN_IF_ERROR(model_.budget.Spend(0, BytesOf(value)));
-    node.attributes.emplace_back(proto.name(), value);
-    break;
+    node.attributes.emplace_back(proto.name() + name.substr(reference.size()),
+                                 value);
   }
   return absl::OkStatus();
 }
 
-template <typename T>
-absl::StatusOr<ForeignValue> AsValue(absl::StatusOr<T> value) {
-  if (!value.ok()) return value.status();
-  return ForeignValue(*std::move(value));
+template <typename Message>
+absl::StatusOr<ForeignValue> Scope::ReadMessage(const Message& proto) {
+  if constexpr (std::is_same_v<Message, wire::GraphProto>) {
+    return std::make_shared<const Subgraph>(proto, *this);
+  } else if constexpr (std::is_same_v<Message, wire::TypeProto>) {
+    return ReadType(proto);
+  } else {
+    return model_.tensors.ReadConstant(proto);
+  }
+}
+
+// The items of a list of tensors, types or graphs become "name[0]" and so on.
+absl::Status Scope::ReadList(const wire::AttributeProto& proto,
+                             ForeignNode& node) {
+  const auto read = [&](const auto& items) -> absl::Status {
+    for (int i = 0; i < items.size(); ++i) {
+      GE_ASSIGN_OR_RETURN(ForeignValue value, ReadMessage(items[i]));
+      node.attributes.emplace_back(StrCat(proto.name(), "[", i, "]"),
+                                   std::move(value));
+    }
+    return absl::OkStatus();
+  };
+  GE_RETURN_IF_ERROR(read(proto.tensors()));
+  GE_RETURN_IF_ERROR(read(proto.sparse_tensors()));
+  GE_RETURN_IF_ERROR(read(proto.type_protos()));
+  return read(proto.graphs());
 }
 
 template <typename T>
@@ -435,13 +527,18 @@ absl::StatusOr<ForeignValue> Scope::ReadValue(
     case Kind::STRINGS:
       return ListOf<std::string>(proto.strings());
     case Kind::TENSOR:
-      return AsValue(model_.tensors.ReadConstant(proto.t()));
+      return ReadMessage(proto.t());
     case Kind::SPARSE_TENSOR:
-      return AsValue(model_.tensors.ReadConstant(proto.sparse_tensor()));
+      return ReadMessage(proto.sparse_tensor());
     case Kind::TYPE_PROTO:
-      return AsValue(ReadType(proto.tp()));
+      return ReadMessage(proto.tp());
     case Kind::GRAPH:
-      return ForeignValue(std::make_shared<const Subgraph>(proto.g(), *this));
+      return ReadMessage(proto.g());
+    case Kind::TENSORS:
+    case Kind::SPARSE_TENSORS:
+    case Kind::TYPE_PROTOS:
+    case Kind::GRAPHS:
+      return ForeignValue(std::vector<int64_t>());  // The list is empty.
     default:
       return Unimplemented("attributes of kind ", KindOf(proto),
                            " are not supported");

@@ -63,6 +63,7 @@ void AppendReads(const wire::NodeProto& node, Names& reads) {
   reads.insert(reads.end(), node.input().begin(), node.input().end());
   for (const auto& attribute : node.attribute()) {
     if (attribute.has_g()) AppendOuterReads(attribute.g(), reads);
+    for (const auto& graph : attribute.graphs()) AppendOuterReads(graph, reads);
   }
 }
 
@@ -101,6 +102,11 @@ int KindOf(const wire::AttributeProto& attribute) {
   if (attribute.has_g()) return Kind::GRAPH;
   if (attribute.floats_size() > 0) return Kind::FLOATS;
   return attribute.strings_size() > 0 ? Kind::STRINGS : Kind::INTS;
+}
+
+bool HoldsMessages(const wire::AttributeProto& attribute) {
+  return !attribute.tensors().empty() || !attribute.sparse_tensors().empty() ||
+         !attribute.type_protos().empty() || !attribute.graphs().empty();
 }
 
 // Depth first, with a stack of our own: chains can be longer than the call

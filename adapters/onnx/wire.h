@@ -22,6 +22,9 @@ absl::StatusOr<ir::ValueType> ReadType(const wire::TypeProto& proto);
 // The kind of value that `attribute` holds, which old files do not state.
 int KindOf(const wire::AttributeProto& attribute);
 
+// Whether it is a list of tensors, types or graphs that is not empty.
+bool HoldsMessages(const wire::AttributeProto& attribute);
+
 // The nodes in an order in which they can run, as close to the file's as that
 // allows. Fails on a cycle.
 absl::StatusOr<std::vector<const wire::NodeProto*>> SortNodes(

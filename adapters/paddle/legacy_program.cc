@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "adapters/paddle/operators.h"
 #include "adapters/paddle/program.h"
 #include "base/limits.h"
 #include "proto/arena_message.h"
@@ -45,6 +46,7 @@ enum AttributeType {
   kString = 2,
   kInts = 3,
   kFloats = 4,
+  kStrings = 5,
   kBool = 6,
   kBools = 7,
   kLong = 9,
@@ -136,6 +138,20 @@ std::optional<ForeignValue> ValueOf(const wire::Attr& attr) {
   }
 }
 
+// Any attribute may matter to an operator that we do not know. One that a known
+// operator would not be given gets an "@", which keeps it from a custom op too.
+void KeepAttribute(const wire::Attr& attr, Operation& op) {
+  if (attr.name().starts_with("op_")) return;  // Roles and call stacks.
+  std::optional<ForeignValue> value = attr.type() == kStrings
+                                          ? ListOf<std::string>(attr.strings())
+                                          : ValueOf(attr);
+  const bool hidden =
+      !value || IsBookkeeping(attr.name()) || IsUnusedFusion(attr);
+  op.attributes.emplace_back(
+      StrCat(hidden ? "@" : "", attr.name()),
+      std::move(value).value_or(attr.SerializeAsString()));
+}
+
 std::vector<Slot> ReadSlots(const auto& field) {
   std::vector<Slot> slots;
   for (const wire::Slot& slot : field) {
@@ -151,7 +167,12 @@ Operation ReadOperation(const wire::OpDesc& desc) {
   Operation op = {.type = desc.type(),
                   .inputs = ReadSlots(desc.inputs()),
                   .outputs = ReadSlots(desc.outputs())};
+  const bool known = FindSignature(op.type) != nullptr;
   for (const wire::Attr& attr : desc.attrs()) {
+    if (!known && attr.type() != kVariable && attr.type() != kVariables) {
+      KeepAttribute(attr, op);
+      continue;
+    }
     if (IsBookkeeping(attr.name()) || IsUnusedFusion(attr)) continue;
     if (attr.type() == kVariable) {
       op.inputs.push_back({attr.name(), {attr.var_name()}});

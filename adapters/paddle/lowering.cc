@@ -7,6 +7,7 @@
 
 #include "adapters/expansion_budget.h"
 #include "adapters/input_extents.h"
+#include "adapters/opaque_node.h"
 #include "adapters/paddle/operators.h"
 #include "adapters/subgraph.h"
 
@@ -31,6 +32,8 @@ size_t BytesOf(const Operation& op) {
 struct Context {
   const Program& program;
   ExpansionBudget budget;
+  // Whether the inputs have the shapes that the other shapes were recorded for.
+  bool has_recorded_inputs = true;
   bool has_gaps = false;
 };
 
@@ -83,6 +86,28 @@ void WidenScalars(ForeignNode& node) {
   }
 }
 
+// Before Paddle 2.5 there were no scalars, and [1] stood in for them.
+Value* AsRecorded(Value* value, const ForeignNode::Output& recorded,
+                  ir::Graph& graph) {
+  if (value->type.rank() != 0 || recorded.declared.rank() != 1) return value;
+  ir::Builder b(graph);
+  Value* vector = emit::Unsqueeze(b, value, {0});
+  if (!b.status().ok()) return value;
+  if (value->name == recorded.name) value->name += "_scalar";
+  vector->name = recorded.name;
+  return vector;
+}
+
+// For each variable, the name or else the position of its slot.
+std::vector<std::string> SlotsOfVariables(const std::vector<Slot>& slots) {
+  std::vector<std::string> names;
+  for (size_t i = 0; i < slots.size(); ++i) {
+    names.insert(names.end(), slots[i].variables.size(),
+                 slots[i].name.empty() ? StrCat(i) : slots[i].name);
+  }
+  return names;
+}
+
 // Lowers one block, and holds the latest value of each variable.
 class Scope {
  public:
@@ -104,11 +129,12 @@ class Scope {
   absl::StatusOr<Values> FindAll(const std::vector<std::string>& variables);
   absl::StatusOr<Values> LowerBlock(const Block& block, const Values& inputs);
   absl::Status LowerOperation(const Operation& op);
+  ir::ValueType Declared(const std::string& variable) const;
   absl::Status AddInputs(const Slot& slot, ForeignNode& node);
   absl::Status AddOperands(const Operation& op, const Signature& signature,
                            ForeignNode& node);
   absl::StatusOr<Value*> JoinIntegers(const Slot& slot);
-  Value* AsRecorded(Value* value, const ForeignNode::Output& output);
+  absl::StatusOr<Value*> JoinAfterGap(const Values& parts);
 
   Context& context_;
   ir::Graph& graph_;
@@ -123,6 +149,13 @@ class Scope::Body final : public ForeignGraph {
  public:
   Body(const Block& block, Scope& around) : block_(block), around_(around) {}
 
+  std::vector<Input> DeclaredInputs() const override {
+    std::vector<Input> inputs;
+    for (const std::string& argument : block_.arguments) {
+      inputs.push_back({argument, around_.context_.program.TypeOf(argument)});
+    }
+    return inputs;
+  }
   absl::StatusOr<Values> Inline(const Values& inputs) const override {
     return Scope(around_.context_, around_.graph_, &around_)
         .LowerBlock(block_, inputs);
@@ -149,8 +182,11 @@ absl::StatusOr<Value*> Scope::Find(const std::string& variable) {
         .name = variable,
         .type = side->second,
         .outputs = {{variable, context_.program.TypeOf(variable)}}};
-    return values_[variable] = AddOpaqueNode(
-               node, "only its main output is supported", graph_)[0];
+    // Not remembered: the node that asks for it may yet be undone.
+    GE_ASSIGN_OR_RETURN(
+        const Values results,
+        AddOpaqueNode(node, "only its main output is supported", graph_));
+    return results[0];
   }
   if (parent_ == nullptr) {
     return InvalidArgument("variable ", Quoted(variable),
@@ -177,7 +213,9 @@ absl::StatusOr<Values> Scope::LowerBlock(const Block& block,
                            " arguments, got ", block.arguments.size());
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
-    Define(block.arguments[i], inputs[i]);
+    const std::string& name = block.arguments[i];
+    Define(name, AsRecorded(inputs[i], {name, context_.program.TypeOf(name)},
+                            graph_));
   }
   GE_RETURN_IF_ERROR(LowerOperations(block.operations));
   return FindAll(block.results);
@@ -203,8 +241,7 @@ absl::Status Scope::AddInputs(const Slot& slot, ForeignNode& node) {
 absl::StatusOr<Value*> Scope::JoinIntegers(const Slot& slot) {
   GE_ASSIGN_OR_RETURN(const Values parts, FindAll(slot.variables));
   for (Value* part : parts) {
-    // It follows a gap, and makes this node opaque too.
-    if (part->type.dtype == DT_UNDEFINED) return part;
+    if (part->type.dtype == DT_UNDEFINED) return JoinAfterGap(parts);
     if (!IsInteger(part->type.dtype)) {
       return InvalidArgument(
           "expected one tensor or a list of integers, got a "
@@ -216,6 +253,29 @@ absl::StatusOr<Value*> Scope::JoinIntegers(const Slot& slot) {
   Value* joined = emit::Ints(b, {parts.begin(), parts.end()});
   GE_RETURN_IF_ERROR(b.status());
   return joined;
+}
+
+// The same in Paddle's own operators, which can wait for the types.
+absl::StatusOr<Value*> Scope::JoinAfterGap(const Values& parts) {
+  const auto lower = [&](ForeignNode node) -> absl::StatusOr<Value*> {
+    node.outputs = {{"integers"}};
+    GE_ASSIGN_OR_RETURN(const Values results,
+                        PaddleBridge().Lower(node, graph_, context_.has_gaps));
+    return results[0];
+  };
+  Values inputs = {nullptr};  // No tensor gives the axis.
+  for (Value* part : parts) {
+    GE_ASSIGN_OR_RETURN(
+        part, lower({.type = "cast",
+                     .inputs = {part},
+                     .attributes = {{"out_dtype", ir::ValueType{DT_INT64}}}}));
+    GE_ASSIGN_OR_RETURN(
+        inputs.emplace_back(),
+        lower({.type = "reshape",
+               .inputs = {part},
+               .attributes = {{"shape", std::vector<int64_t>{-1}}}}));
+  }
+  return lower({.type = "concat", .inputs = inputs});
 }
 
 absl::Status Scope::AddOperands(const Operation& op, const Signature& signature,
@@ -240,15 +300,13 @@ absl::Status Scope::AddOperands(const Operation& op, const Signature& signature,
   return absl::OkStatus();
 }
 
-// Before Paddle 2.5 there were no scalars, and [1] stood in for them.
-Value* Scope::AsRecorded(Value* value, const ForeignNode::Output& output) {
-  if (value->type.rank() != 0 || output.declared.rank() != 1) return value;
-  ir::Builder b(graph_);
-  Value* vector = emit::Unsqueeze(b, value, {0});
-  if (!b.status().ok()) return value;
-  if (value->name == output.name) value->name += "_scalar";
-  vector->name = output.name;
-  return vector;
+// Only the rank, where the extents may differ from those at export.
+ir::ValueType Scope::Declared(const std::string& variable) const {
+  ir::ValueType type = context_.program.TypeOf(variable);
+  if (type.shape && (parent_ != nullptr || !context_.has_recorded_inputs)) {
+    type.shape = ir::Dims(type.rank());
+  }
+  return type;
 }
 
 absl::Status Scope::LowerOperation(const Operation& op) {
@@ -258,7 +316,7 @@ absl::Status Scope::LowerOperation(const Operation& op) {
   for (size_t i = 0; i < op.outputs.size(); ++i) {
     for (const std::string& variable : op.outputs[i].variables) {
       if (signature == nullptr || IsResult(op, i)) {
-        node.outputs.push_back({variable, context_.program.TypeOf(variable)});
+        node.outputs.push_back({variable, Declared(variable)});
       } else if (!Reads(op, variable)) {  // Else it is a running statistic.
         side_outputs_[variable] = op.type;
       }
@@ -280,22 +338,23 @@ absl::Status Scope::LowerOperation(const Operation& op) {
   } else {
     // Such an operator may read state that no other has written.
     for (const Slot& slot : op.inputs) AddInputs(slot, node).IgnoreError();
+    node.attributes.emplace_back("@inputs", SlotsOfVariables(op.inputs));
+    node.attributes.emplace_back("@outputs", SlotsOfVariables(op.outputs));
   }
   GE_RETURN_IF_ERROR(WithContext(status, Describe(node)));
 
   Values results;
   if (unknown != nullptr) {
     context_.has_gaps = true;
-    results = AddOpaqueNode(
-        node, StrCat("input ", Quoted(unknown->name), " is not supported"),
-        graph_);
+    const std::string reason =
+        StrCat("input ", Quoted(unknown->name), " is not supported");
+    GE_ASSIGN_OR_RETURN(results, AddOpaqueNode(node, reason, graph_));
   } else {
     GE_ASSIGN_OR_RETURN(results,
                         PaddleBridge().Lower(node, graph_, context_.has_gaps));
   }
   for (size_t i = 0; i < node.outputs.size(); ++i) {
-    if (results[i] == nullptr) continue;
-    Define(node.outputs[i].name, AsRecorded(results[i], node.outputs[i]));
+    if (results[i] != nullptr) Define(node.outputs[i].name, results[i]);
   }
   return absl::OkStatus();
 }
@@ -316,6 +375,14 @@ void RemoveUnusedNodes(ir::Graph& graph) {
 
 }  // namespace
 
+absl::Status Conform(const ForeignNode& node, Values& results,
+                     ir::Graph& graph) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (results[i]) results[i] = AsRecorded(results[i], node.outputs[i], graph);
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<ir::Graph> Lower(const Program& program,
                                 const Parameters& parameters,
                                 const ir::Types& input_types) {
@@ -326,9 +393,10 @@ absl::StatusOr<ir::Graph> Lower(const Program& program,
     scope.Define(variable, graph.AddConstant(parameters.at(variable), name));
   }
   for (const auto& [column, input] : program.inputs) {
-    scope.Define(
-        input.variable,
-        graph.AddInput(input.name, input_types[graph.inputs().size()]));
+    const ir::ValueType& type = input_types[graph.inputs().size()];
+    context.has_recorded_inputs &=
+        ToString(type) == ToString(program.TypeOf(input.variable));
+    scope.Define(input.variable, graph.AddInput(input.name, type));
   }
   NameUnknownExtents(graph);
   GE_RETURN_IF_ERROR(scope.LowerOperations(program.operations));

@@ -12,6 +12,10 @@ absl::StatusOr<ir::Graph> Lower(const Program& program,
                                 const Parameters& parameters,
                                 const ir::Types& input_types);
 
+// Gives a scalar result the shape [1] where the program recorded that.
+absl::Status Conform(const ForeignNode& node, ir::Values& results,
+                     ir::Graph& graph);
+
 }  // namespace ge::paddle
 
 #endif  // GEARSHIFT_ADAPTERS_PADDLE_LOWERING_H_

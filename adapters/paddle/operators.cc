@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "adapters/paddle/lowering.h"
 #include "adapters/paddle/program.h"
 #include "adapters/subgraph.h"
 
@@ -70,6 +71,7 @@ Values While(NodeContext& n) {
 const Operators& AllOperators() {
   static const Operators* const kOperators = [] {
     auto* operators = new Operators;
+    operators->bridge.set_conform(Conform);
     AddArithmetic(*operators);
     AddImageOperators(*operators);
     AddMovement(*operators);

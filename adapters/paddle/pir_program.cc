@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "adapters/paddle/operators.h"
 #include "adapters/paddle/program.h"
 #include "adapters/tensor/json_document.h"
 #include "base/limits.h"
@@ -110,6 +111,32 @@ std::optional<ForeignValue> ReadAttribute(const Json& attribute) {
     return ir::ValueType{.dtype = DataTypeFromName(TextOf(data))};
   }
   return std::nullopt;
+}
+
+bool IsShallow(const Json& json, int levels) {
+  if (!json.is_structured()) return true;
+  return levels > 0 &&
+         std::all_of(json.begin(), json.end(), [&](const Json& item) {
+           return IsShallow(item, levels - 1);
+         });
+}
+
+// For an unknown operator, and an attribute that ReadAttribute() leaves out.
+// One that is no list of strings is kept as JSON, under a name with an "@".
+void KeepAttribute(const std::string& name, const Json& attribute,
+                   Operation& op) {
+  const auto is_text = [](const Json& item) {
+    return TagOf(item) == "0.a_str";
+  };
+  if (TagOf(attribute) == "0.a_array" && !attribute.at("D").empty() &&
+      std::ranges::all_of(ListOf(attribute.at("D")), is_text)) {
+    std::vector<std::string> texts;
+    for (const Json& item : attribute["D"])
+      texts.push_back(TextOf(item.at("D")));
+    op.attributes.emplace_back(name, std::move(texts));
+  } else if (IsShallow(attribute, kMaxGraphNesting)) {  // dump() recurses.
+    op.attributes.emplace_back("@" + name, attribute.dump());
+  }
 }
 
 const Json& AttributeData(const Json& op, std::string_view name) {
@@ -248,6 +275,8 @@ absl::Status Reader::ReadOp(const Json& op, int depth, Block& block) {
       if (name == "struct_name" || name.starts_with("op_")) continue;
       if (auto value = ReadAttribute(attribute.at("AT"))) {
         operation.attributes.emplace_back(name, *std::move(value));
+      } else if (FindSignature(operation.type) == nullptr) {
+        KeepAttribute(name, attribute.at("AT"), operation);
       }
     }
     for (size_t i = 0; op.contains("regions") && i < op["regions"].size();

@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "base/fork.h"
 #include "ir/ops/registry.h"
+#include "ir/ops/tensor_attribute.h"
 
 namespace ge::ir {
 namespace {
@@ -105,7 +106,12 @@ absl::StatusOr<OpPtr> MakeCustomOp(std::string_view name,
   std::ranges::sort(sorted, {}, &Attribute::name);
   for (size_t i = 0; i < sorted.size(); ++i) {
     const auto& [key, value] = sorted[i];
-    if (std::holds_alternative<GraphPtr>(value)) {
+    if (const ConstantPtr tensor = ReadTensorAttribute(value)) {
+      // Read now: compiling fetches only the weights that are operands.
+      GE_RETURN_IF_ERROR(
+          WithContext(tensor->tensor().status(),
+                      StrCat(name, ": attribute ", Quoted(key))));
+    } else if (std::holds_alternative<GraphPtr>(value)) {
       return Unimplemented(name, ": attribute ", Quoted(key),
                            " is a graph, which a custom op cannot have");
     }

@@ -25,7 +25,8 @@ absl::Status RegisterCustomOp(CustomOpDefinition definition);
 
 bool IsCustomOp(std::string_view name);
 
-// `name` must be that of a custom op. It takes any attributes but graphs.
+// `name` must be that of a custom op. It takes any attributes but graphs, and
+// tensors as in ir/ops/tensor_attribute.h.
 absl::StatusOr<OpPtr> MakeCustomOp(std::string_view name,
                                    const Attributes& attributes);
 

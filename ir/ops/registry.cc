@@ -22,6 +22,7 @@ void AddIndexingOps(OpDefinitions& ops);
 void AddMovementOps(OpDefinitions& ops);
 void AddNormalizationOps(OpDefinitions& ops);
 void AddNumericOps(OpDefinitions& ops);
+void AddOpaqueOp(OpDefinitions& ops);
 void AddPoolingOps(OpDefinitions& ops);
 void AddQuantizationOps(OpDefinitions& ops);
 void AddRecurrentOps(OpDefinitions& ops);
@@ -50,6 +51,7 @@ OpDefinitions CollectOps() {
   AddMovementOps(ops);
   AddNormalizationOps(ops);
   AddNumericOps(ops);
+  AddOpaqueOp(ops);
   AddPoolingOps(ops);
   AddQuantizationOps(ops);
   AddRecurrentOps(ops);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/limits.h"
 #include "graph/graph.h"
 #include "ir/ops/op_adapter.h"
 
@@ -20,18 +19,6 @@ absl::Status Fused::Reference(Arguments in, Results out) const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Types> Opaque::Infer(const Operands& /*in*/) const {
-  if (results < 1 || results > kMaxResults) {
-    return InvalidArgument("expected 1 to ", kMaxResults, " results, got ",
-                           results);
-  }
-  return Types(results);
-}
-
-absl::Status Opaque::Reference(Arguments /*in*/, Results /*out*/) const {
-  return Unimplemented("operator ", type, " is not supported");
-}
-
-void AddStructuralOps(OpDefinitions& ops) { AddOps<Fused, Opaque>(ops); }
+void AddStructuralOps(OpDefinitions& ops) { AddOps<Fused>(ops); }
 
 }  // namespace ge::ir

@@ -12,6 +12,7 @@
 #include "adapters/ascend/importer.h"
 #include "adapters/onnx/importer.h"
 #include "adapters/paddle/importer.h"
+#include "adapters/resume_import.h"
 #include "adapters/tensor/tensor_file.h"
 #include "api/cli/sample_inputs.h"
 #include "base/memory_limit.h"
@@ -103,7 +104,8 @@ absl::Status GeFile(std::string_view bytes) {
 }
 
 absl::Status Text(std::string_view bytes) {
-  return CompileAndRun(ir::ParseText(bytes));
+  GE_ASSIGN_OR_RETURN(ir::Graph graph, ir::ParseText(bytes));
+  return CompileAndRun(ResumeImport(std::move(graph)));
 }
 
 absl::Status Onnx(std::string_view bytes) {

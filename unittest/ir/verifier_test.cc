@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/ops/elementwise.h"
+#include "ir/ops/opaque.h"
 #include "ir/ops/registry.h"
 #include "ir/ops/structural.h"
 #include "ir/text.h"

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "examples/npu_simulator/simulator.h"
+#include "ir/ops/opaque.h"
 #include "ir/ops/registry.h"
-#include "ir/ops/structural.h"
 #include "unittest/engine/conformance/suite.h"
 #include "unittest/engine/placement/test_executor.h"
 
