@@ -8,6 +8,7 @@
 #include "adapters/foreign_files.h"
 #include "adapters/onnx/importer.h"
 #include "adapters/paddle/importer.h"
+#include "adapters/resume_import.h"
 #include "base/mapped_file.h"
 #include "ir/ge_file.h"
 #include "ir/text.h"
@@ -23,16 +24,21 @@ struct ModelFormat {
   absl::StatusOr<ir::Graph> (*load)(File file, const std::string& path);
 };
 
+absl::StatusOr<ir::Graph> Resumed(absl::StatusOr<ir::Graph> saved) {
+  if (!saved.ok()) return saved;
+  return ResumeImport(*std::move(saved));
+}
+
 // The most distinctive come first.
 constexpr std::array kFormats = {
     ModelFormat{ir::LooksLikeGeFile,
                 [](File file, const std::string&) {
-                  return ir::LoadGeFile(std::move(file));
+                  return Resumed(ir::LoadGeFile(std::move(file)));
                 }},
     ModelFormat{paddle::LooksLikeProgram, paddle::Import},
     ModelFormat{ir::LooksLikeText,
                 [](File file, const std::string&) {
-                  return ir::ParseText(file->bytes());
+                  return Resumed(ir::ParseText(file->bytes()));
                 }},
     ModelFormat{ascend::LooksLikeModel, ascend::Import},
     ModelFormat{onnx::LooksLikeModel, onnx::Import},

@@ -11,9 +11,10 @@ namespace ge {
 
 // Reads a model in any format that Gearshift knows, told by its content,
 // or the Paddle model in a folder.
-// Operators that cannot be lowered become Opaque nodes (see ir/unsupported.h);
-// a malformed or foreign file is an error that says what the file is. Weights
-// may be views of the mapped file, which the graph keeps alive.
+// Operators that cannot be lowered become Opaque nodes (see ir/unsupported.h),
+// and those of a saved graph are lowered if they have become known since. A
+// malformed or foreign file is an error that says what the file is. Weights may
+// be views of the mapped file, which the graph keeps alive.
 absl::StatusOr<ir::Graph> LoadModel(const std::string& path);
 
 // The same for a copy of `bytes`. Such a model reaches no external weights.
