@@ -12,6 +12,7 @@
 #include "engine/kernel.h"
 #include "engine/placement/device_ops.h"
 #include "formats/cast.h"
+#include "ir/ops/tensor_attribute.h"
 
 namespace ge::inline v1::ext {
 
@@ -116,6 +117,26 @@ std::vector<double> NodeView::GetFloats(
   const auto* whole = impl_->Find<std::vector<int64_t>>(name);
   return whole ? std::vector<double>(whole->begin(), whole->end())
                : impl_->Get(name, fallback);
+}
+
+std::vector<std::string> NodeView::GetStrings(
+    const std::string& name, const std::vector<std::string>& fallback) const {
+  const auto* integers = impl_->Find<std::vector<int64_t>>(name);
+  // The text form reads every empty list as one of integers.
+  if (integers != nullptr && integers->empty()) return {};
+  return impl_->Get(name, fallback);
+}
+
+Result<Tensor> NodeView::GetTensor(const std::string& name) const {
+  return api::AtBorder([&]() -> absl::StatusOr<Tensor> {
+    const auto* held = impl_->Find<ir::GraphPtr>(name);
+    const ir::ConstantPtr constant =
+        held ? ir::ReadTensorAttribute(*held) : nullptr;
+    if (!constant) return NotFound("the node has no tensor ", Quoted(name));
+    GE_ASSIGN_OR_RETURN(const GeTensor data, constant->tensor());
+    return TensorAdapter::AsTensor(
+        GeTensor::FromBuffer(constant->desc(), data.GetData()));
+  });
 }
 
 const std::vector<ValueView>& PartitionView::inputs() const {

@@ -77,6 +77,11 @@ class GE_EXPORT NodeView {
                                const std::vector<int64_t>& fallback = {}) const;
   std::vector<double> GetFloats(const std::string& name,
                                 const std::vector<double>& fallback = {}) const;
+  std::vector<std::string> GetStrings(
+      const std::string& name,
+      const std::vector<std::string>& fallback = {}) const;
+  // Fails if there is no such tensor. Nobody may write to it.
+  Result<Tensor> GetTensor(const std::string& name) const;
 
  private:
   friend struct ViewAccess;
