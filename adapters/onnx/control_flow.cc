@@ -42,8 +42,8 @@ Values If(NodeContext& n) {
   return EmitIf(n, condition, writer(then_branch), writer(else_branch));
 }
 
-// The body's condition counts even where the node has none, as it does in ONNX
-// Runtime.
+// As in ONNX Runtime, the body's condition counts even where the node has none,
+// and a body that declares its counter or condition with a rank gets a vector.
 Values Loop(NodeContext& n) {
   const ForeignGraph* graph = n.GetGraph("body");
   const LoopHeader header = {.limit = n.optional_input(0),
@@ -51,11 +51,17 @@ Values Loop(NodeContext& n) {
                              .state = n.inputs(2)};
   std::vector<bool> gives_optional;
   Values results = EmitLoop(n, header, [&](BodyBuilder& body, Values inputs) {
-    Value* holds = body.Scalar(DT_BOOL, 1);
-    if (header.condition && header.condition->type.rank() == 1) {
-      holds = emit::Unsqueeze(body, holds, {0});
-    }
-    inputs.insert(inputs.begin() + 1, holds);
+    const std::vector<ForeignGraph::Input> declared = graph->DeclaredInputs();
+    const auto as_declared = [&](size_t i, Value* scalar, int64_t fallback) {
+      const int64_t rank = i < declared.size() ? declared[i].type.rank() : -1;
+      const bool is_vector = (rank >= 0 ? rank : fallback) > 0;
+      return is_vector ? emit::Unsqueeze(body, scalar, {0}) : scalar;
+    };
+    inputs[0] = as_declared(0, inputs[0], 0);
+    inputs.insert(
+        inputs.begin() + 1,
+        as_declared(1, body.Scalar(DT_BOOL, 1),
+                    header.condition ? header.condition->type.rank() : 0));
     absl::StatusOr<Values> outputs = graph->Lower(body, inputs);
     gives_optional.clear();
     for (const Value* output : outputs.value_or(Values())) {
