@@ -1,10 +1,13 @@
 // Files that an earlier release saved must keep their answers. Never rewrite
 // them: a new format version gets a folder of its own.
+#include <algorithm>
 #include <string>
 
 #include "adapters/model_file.h"
 #include "engine/session.h"
 #include "ir/evaluate.h"
+#include "ir/ops/custom.h"
+#include "ir/ops/tensor_attribute.h"
 #include "unittest/ir/graph_testing.h"
 #include "unittest/status_matchers.h"
 
@@ -41,6 +44,54 @@ TEST_P(FormatVersion1Test, GivesTheAnswersThatNumPyGave) {
 
 INSTANTIATE_TEST_SUITE_P(Files, FormatVersion1Test,
                          testing::Values("ge", "getxt", "compiled"));
+
+class FormatVersion2Test : public testing::TestWithParam<std::string> {};
+
+TEST_P(FormatVersion2Test, KeepsMetadataAndTheNamesOfWeights) {
+  ASSERT_OK_AND_ASSIGN(
+      const Graph graph,
+      LoadModel("unittest/ir/format_version_2/model." + GetParam()));
+  EXPECT_THAT(graph.metadata,
+              testing::ElementsAre(testing::Pair("bytes", "\xFF\x01"),
+                                   testing::Pair("labels", "cat\ndog")));
+  EXPECT_EQ(graph.constants()[0]->constant()->desc().GetName(), "layer/w");
+  ASSERT_OK_AND_ASSIGN(const auto model, engine::Model::Compile(graph, {}));
+  EXPECT_EQ(model->graph().metadata, graph.metadata);
+  ASSERT_OK_AND_ASSIGN(
+      const Data computed,
+      engine::Session(model).Run(Data{TensorOf("f32[1,2] {1, 2}")}));
+  EXPECT_THAT(computed, IsCloseTo({TensorOf("f32[1,2] {7, 10}")}));
+}
+
+INSTANTIATE_TEST_SUITE_P(Files, FormatVersion2Test,
+                         testing::Values("ge", "getxt", "compiled"));
+
+// The files hold, from ONNX, the rows of Clip(Table<value={1, 2, 3, 4}>(x), _,
+// 3) picked by a Loop and added to x.
+TEST(FormatVersion2OpaqueTest, RunsOnceItsOpIsRegistered) {
+  const auto table = [](const Op& op) {
+    return ReadTensorAttribute(op.attributes().at(0).value);
+  };
+  ASSERT_OK(RegisterCustomOp(
+      {.name = "example.Table",
+       .infer = [=](const Op& op,
+                    const Operands&) { return Types{table(op)->Type()}; },
+       .reference =
+           [=](const Op& op, Arguments, Results results) {
+             std::ranges::copy(ElementsOf<uint8_t>(*table(op)->tensor()),
+                               results[0].mutable_bytes());
+             return absl::OkStatus();
+           }}));
+  for (const std::string extension : {"ge", "getxt"}) {
+    ASSERT_OK_AND_ASSIGN(
+        const Graph graph,
+        LoadModel("unittest/ir/format_version_2/opaque." + extension));
+    ASSERT_OK_AND_ASSIGN(
+        const Data computed,
+        EvaluateGraph(graph, Data{TensorOf("f32[2] {10, 20}")}));
+    EXPECT_THAT(computed, IsCloseTo({TensorOf("f32[2,1,2] {11, 22, 13, 23}")}));
+  }
+}
 
 }  // namespace
 }  // namespace ge::ir

@@ -189,6 +189,14 @@ def test_while_with_a_call_inside():
     assert run(source, x=np.array(200, np.float32)) == [200]
 
 
+def test_a_subgraph_gets_the_rank_that_its_data_node_describes():
+    graph, callee = Graph(), Graph("callee")
+    x = graph.data("x", desc())
+    graph.returns(graph.op("PartitionedCall", x, subs=["callee"]))
+    callee.returns(callee.op("Neg", callee.data("p", desc([1]))))
+    assert run(air(graph, callee), x=np.array(2, np.float32)) == [[-2]]
+
+
 def om_adder():
     located = [*desc([2]), (11, "weight_size", 8), (18, "data_offset", 3)]
     return model(

@@ -2,6 +2,7 @@
 
 import gearshift
 import numpy as np
+import onnx
 import pytest
 from onnx_testing import (
     assert_gives,
@@ -206,3 +207,94 @@ def test_subgraphs_survive_saving(tmp_path, extension):
     load(model).save(tmp_path / f"loop.{extension}")
     got = gearshift.load(tmp_path / f"loop.{extension}").compile().run(feeds)
     np.testing.assert_equal(list(got.values()), run(model, feeds))
+
+
+@pytest.mark.parametrize("count", [0, 1, 3])
+@pytest.mark.parametrize("given", ["go", '""'])
+@pytest.mark.parametrize("condition", ["", "[1]"])
+@pytest.mark.parametrize("counter", ["", "[1]"])
+def test_a_body_gets_the_ranks_that_it_declares(
+    counter, condition, given, count
+):
+    item = "1,2" if counter else "2"
+    model = parse(f"""g (float[3,2] x, int64 n, bool{condition} go)
+            => (y, z) {{
+        y, z = Loop<body = b (int64{counter} i, bool{condition} c)
+                => (bool{condition} d, float[{item}] row,
+                    bool{condition} seen) {{
+            d = Identity(c)
+            row = Gather(x, i)
+            seen = Not(c) }}>(n, {given}) }}""")
+    feeds = {
+        "n": np.array(count),
+        "go": np.full((1,) if condition else (), True),
+    }
+    assert_matches_onnx_runtime(model, random_feeds(model) | feeds)
+
+
+# `u` has a rank that only the run can tell, and Transpose needs one.
+NEEDS_A_RANK = {
+    "Loop": """y = Loop<body = b (int64 i, bool c, float[a,b] s)
+            => (bool d, t) {
+        d = Identity(c)
+        t = Transpose(s) }>(one, "", u)""",
+    "Scan": """y = Scan<num_scan_inputs=1,
+        body = b (float[a] s) => (t) { t = Transpose(s) }>(u)""",
+    "SequenceMap": """items = SequenceConstruct(u, u)
+        mapped = SequenceMap<body = b (float[a,b] s) => (float[b,a] t) {
+            t = Transpose(s) }>(items)
+        y = SequenceAt(mapped, one)""",
+}
+
+
+@pytest.mark.parametrize("name", NEEDS_A_RANK)
+def test_a_declared_rank_serves_where_none_can_be_inferred(name):
+    model = parse(f"""g (float[n,m,k] x) => (y) <int64 one = {{1}}> {{
+        u = Squeeze(x)
+        {NEEDS_A_RANK[name]} }}""")
+    assert_matches_onnx_runtime(model, random_feeds(model, n=2, m=1))
+
+
+def test_a_function_knows_the_ranks_that_its_caller_declares():
+    model = parse("""g (float[n,m,k] x) => (y) <float[a,b] u> {
+        u = Squeeze(x)
+        y = local.F(u) }
+        <domain: "local", opset_import: ["": 17]>
+        F (s) => (t) { t = Transpose(s) }""")
+    assert_matches_onnx_runtime(model, random_feeds(model, n=2, m=1))
+
+
+@pytest.mark.parametrize("rows", [0, 1, 2])
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_empty_tensors_pass_through_control_flow(rows, count):
+    model = parse("""g (int64 n, float[r,2] x) => (y, z) <bool go = {1}> {
+        y, z = Loop<body = b (int64 i, bool c, float[] s)
+                => (bool d, float[] more, float[2] sum) {
+            d = Identity(c)
+            late = Cast<to=9>(i)
+            more = If<then_branch = t () => (float[] p) {
+                          p = Concat<axis=0>(s, x) },
+                      else_branch = e () => (float[] q) { q = Neg(s) }>(late)
+            zero = Constant<value_ints=[0]>()
+            sum = ReduceSum<keepdims=0>(more, zero) }>(n, go, x) }""")
+    feeds = random_feeds(model, r=rows) | {"n": np.array(count)}
+    assert_matches_onnx_runtime(model, feeds)
+
+
+@pytest.mark.parametrize("in_function", [False, True])
+@pytest.mark.parametrize(
+    "imports", ['"": 11, "": 13', '"": 13, "": 11', '"": 11, "ai.onnx": 13']
+)
+def test_the_highest_version_of_a_domain_counts(imports, in_function):
+    softmax = "{ y = Softmax<axis=1>(x) }"
+    text = f"""<ir_version: 10, opset_import: [{imports}]>
+        g (float[2,3,4] x) => (y) {softmax}"""
+    if in_function:
+        text = f"""<ir_version: 10, opset_import: ["": 12, "local": 1]>
+            g (float[2,3,4] x) => (y) {{ y = local.F(x) }}
+            <domain: "local", opset_import: [{imports}]>
+            F (x) => (y) {softmax}"""
+    model = onnx.parser.parse_model(text)
+    feeds = random_feeds(model)
+    powers = np.exp(feeds["x"])
+    assert_gives(model, feeds, [powers / powers.sum(axis=1, keepdims=True)])

@@ -143,3 +143,30 @@ def test_a_large_table_is_read_at_any_alignment(shift, tmp_path):
     compiled = gearshift.load(tmp_path / "table.onnx").compile(threads=1)
     rows = compiled.run({"i": np.array([3, -1])})["y"]
     np.testing.assert_array_equal(rows, table[[3, -1]])
+
+
+def test_metadata_is_kept_whole_where_keys_collide(tmp_path):
+    model = parse("g (float[2] x) => (y) { y = Relu(x) }")
+    model.doc_string, model.graph.doc_string = "of the model", "of the graph"
+    for key, value in [
+        ("a", "1"),
+        ("a", "2"),
+        ("a.2", "3"),
+        ("doc_string", ""),
+    ]:
+        model.metadata_props.add(key=key, value=value)
+    for key, value in [("a", "2"), ("a", "4"), ("labels", "猫\n\0")]:
+        model.graph.metadata_props.add(key=key, value=value)
+    load(model).save_compiled(tmp_path / "a.ge")
+    gearshift.load(tmp_path / "a.ge").save(tmp_path / "a.getxt")
+    lines = (tmp_path / "a.getxt").read_text("utf-8").splitlines()
+    assert [line for line in lines if line.startswith("metadata")] == [
+        'metadata "a" = "2"',
+        'metadata "a.2" = "3"',
+        'metadata "a.3" = "1"',
+        'metadata "a.4" = "4"',
+        'metadata "doc_string" = ""',
+        'metadata "doc_string.2" = "of the model"',
+        'metadata "graph_doc_string" = "of the graph"',
+        r'metadata "labels" = "猫\n\000"',
+    ]
