@@ -426,7 +426,8 @@ Value* Resize(NodeContext& n) {
       .mode = linear ? ir::Interpolation::kLinear : ir::Interpolation::kNearest,
       .coordinates =
           corners ? Coordinates::kAlignCorners : Coordinates::kAsymmetric,
-      .rounding = corners ? Rounding::kHalfUp : Rounding::kDown};
+      .rounding = corners ? Rounding::kHalfUp : Rounding::kDown,
+      .stepped = !linear};
   if (n.GetBool("half_pixel_centers", false) && !corners) {
     op.coordinates =
         linear ? Coordinates::kHalfPixel : Coordinates::kAsymmetricMidpoint;

@@ -79,16 +79,16 @@ Value* ResizeByScales(NodeContext& n, const ir::Resize& op, Value* x,
                     {ScaledExtents(n, x, op.axes, scales), scales, region});
 }
 
-// Upsample, and Resize at opset 10. Nearest rounds down along the axes that
-// grow, and up along those that shrink.
+// Upsample, and Resize at opset 10.
 Value* ResizeAsymmetrically(NodeContext& n) {
   Value* x = n.input(0);
   const bool nearest =
       n.GetChoice("mode", {"nearest", "linear", "bilinear"}) == 0;
-  ir::Resize op = {
+  const ir::Resize op = {
       .axes = emit::AxisRange(0, n.RankOf(x)),
       .mode = nearest ? Interpolation::kNearest : Interpolation::kLinear,
-      .coordinates = Coordinates::kAsymmetric};
+      .coordinates = Coordinates::kAsymmetric,
+      .rounding = Rounding::kUpIfShrinking};
   Value* scales = nullptr;
   if (n.version() < 9) {
     const std::vector<double> given = n.GetFloats("scales");
@@ -97,11 +97,7 @@ Value* ResizeAsymmetrically(NodeContext& n) {
   } else {
     scales = n.input(1);
   }
-  if (!nearest) return ResizeByScales(n, op, x, scales);
-  op.rounding = Rounding::kUp;
-  Value* shrunk = ResizeByScales(n, op, x, emit::Min(n, scales, 1));
-  op.rounding = Rounding::kDown;
-  return ResizeByScales(n, op, shrunk, emit::Max(n, scales, 1));
+  return ResizeByScales(n, op, x, scales);
 }
 
 // The choices are in the order of our enumerators.
@@ -133,11 +129,7 @@ Value* NonEmptyInput(NodeContext& n, size_t i) {
 Value* Resize(NodeContext& n) {
   if (n.version() < 11) return ResizeAsymmetrically(n);
   Value* x = n.input(0);
-  ir::Resize op = GetResize(n);
-  // Since opset 19 the length that a scale gives may be fractional.
-  if (op.coordinates == Coordinates::kAlignCorners && n.version() >= 19) {
-    op.coordinates = Coordinates::kAlignScaledCorners;
-  }
+  const ir::Resize op = GetResize(n);
   const int policy = n.GetChoice("keep_aspect_ratio_policy",
                                  {"stretch", "not_larger", "not_smaller"});
   Value* region = NonEmptyInput(n, 1);

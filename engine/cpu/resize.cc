@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -17,9 +16,8 @@ namespace {
 
 using ir::Node;
 
-// For each of the image's axes: nothing if it is left alone, and otherwise its
-// scale, which is 0 where the extents decide it.
-using Scales = std::array<std::optional<double>, 4>;
+// The scale of each of the image's axes: 0 where the extents decide it.
+using Scales = std::array<double, 4>;
 
 absl::StatusOr<Scales> ScalesOf(const Node& node) {
   const std::vector<int64_t>& axes = node.As<ir::Resize>()->axes;
@@ -30,23 +28,18 @@ absl::StatusOr<Scales> ScalesOf(const Node& node) {
   GE_RETURN_IF_ERROR(Needs(
       !node.operand(2) || (given && std::ranges::all_of(*given, is_usable)),
       "constant, positive scales"));
-  Scales scales;
-  for (size_t i = 0; i < axes.size(); ++i) {
-    scales[FromStart(axes[i], 4)] = given ? (*given)[i] : 0;
+  Scales scales = {};
+  for (size_t i = 0; given && i < axes.size(); ++i) {
+    scales[FromStart(axes[i], 4)] = (*given)[i];
   }
   return scales;
 }
 
 // The taps of every output along one axis, without those of weight 0.
 struct AxisTaps {
-  AxisTaps(const ir::Resize& op, std::optional<double> scale, int64_t input,
-           int64_t output, int64_t stride) {
-    ir::AxisSamples samples;
-    if (scale) samples = op.Samples({input, output, *scale});
+  AxisTaps(const ir::AxisSamples& samples, int64_t output, int64_t stride) {
     for (int64_t i = 0; i < output; ++i) {
-      if (!scale) taps.push_back({i * stride, 1});
-      for (int64_t t = i * samples.taps; scale && t < (i + 1) * samples.taps;
-           ++t) {
+      for (int64_t t = i * samples.taps; t < (i + 1) * samples.taps; ++t) {
         if (samples.weights[t] == 0) continue;
         taps.push_back({samples.indices[t] * stride,
                         static_cast<float>(samples.weights[t])});
@@ -70,13 +63,14 @@ struct ResizeKernel {
     const Extents out = StoredDims(results[0]);
     if (Product(in) == 0)
       return InvalidArgument("cannot resize an empty tensor");
-    for (const int axis : {2, 3}) {
-      GE_RETURN_IF_ERROR(
-          op.CheckScale({in[axis], out[axis], scales[axis].value_or(0)}));
-    }
+    const auto along = [&](int axis) {
+      return ir::Resize::Axis{in[axis], out[axis], scales[axis]};
+    };
+    GE_ASSIGN_OR_RETURN(const auto samples,
+                        op.Samples(std::array{along(2), along(3)}));
     const int64_t lanes = LanesOf(isa);
-    return Launch{[y = AxisTaps(op, scales[2], in[2], out[2], in[3] * lanes),
-                   x = AxisTaps(op, scales[3], in[3], out[3], lanes),
+    return Launch{[y = AxisTaps(samples[0], out[2], in[3] * lanes),
+                   x = AxisTaps(samples[1], out[3], lanes),
                    resample = WindowRoutinesFor(isa).resample, in, out,
                    lanes](const Frame& frame) {
       const int64_t rows = out[0] * out[1] * out[2];
@@ -100,16 +94,17 @@ struct ResizeKernel {
 absl::Status Check(const Node& node, const KernelContext& /*context*/) {
   using Coordinates = ir::Resize::Coordinates;
   const ir::ValueType& x = node.operand(0)->type;
-  const Coordinates coordinates = node.As<ir::Resize>()->coordinates;
+  const ir::Resize& op = *node.As<ir::Resize>();
   GE_RETURN_IF_ERROR(
       Needs(x.dtype == DT_FLOAT && IsImage(x), "a float32 image"));
-  GE_RETURN_IF_ERROR(Needs(coordinates != Coordinates::kRegion, "no region"));
+  GE_RETURN_IF_ERROR(
+      Needs(op.coordinates != Coordinates::kRegion, "no region"));
   GE_ASSIGN_OR_RETURN(const Scales scales, ScalesOf(node));
   const auto is_kept = [&](int64_t axis) {
-    // Midpoints move the samples even where the extent stays.
-    return !scales[axis] || (node.result()->type.dim(axis) == x.dim(axis) &&
-                             (*scales[axis] == 0 || *scales[axis] == 1) &&
-                             coordinates != Coordinates::kAsymmetricMidpoint);
+    const bool is_listed = std::ranges::any_of(
+        op.axes, [&](int64_t listed) { return FromStart(listed, 4) == axis; });
+    return !is_listed || (node.result()->type.dim(axis) == x.dim(axis) &&
+                          (scales[axis] == 0 || scales[axis] == 1));
   };
   return Needs(is_kept(0) && is_kept(1),
                "the batch and the channels to be kept");

@@ -229,14 +229,17 @@ absl::Status WriteResize(Step& step) {
   const Array& x = step.operands[0];
   const Array& y = step.results[0];
   const auto scales = ir::emit::ConstantNumbers(step.node.operand(2));
-  std::vector<ir::AxisSamples> samples(x.rank());
+  std::vector<ir::Resize::Axis> axes;
   for (size_t j = 0; j < op.axes.size(); ++j) {
     const int64_t axis = x.Axis(op.axes[j]);
-    const double scale = scales ? (*scales)[j] : 0;
     if (x.dims[axis] == 0)
       return InvalidArgument("cannot resize an empty axis");
-    GE_RETURN_IF_ERROR(op.CheckScale({x.dims[axis], y.dims[axis], scale}));
-    samples[axis] = op.Samples({x.dims[axis], y.dims[axis], scale});
+    axes.push_back({x.dims[axis], y.dims[axis], scales ? (*scales)[j] : 0});
+  }
+  GE_ASSIGN_OR_RETURN(auto resized, op.Samples(axes));
+  std::vector<ir::AxisSamples> samples(x.rank());
+  for (size_t j = 0; j < op.axes.size(); ++j) {
+    samples[x.Axis(op.axes[j])] = std::move(resized[j]);
   }
   Extents starts;
   Extents taps;
@@ -244,10 +247,7 @@ absl::Status WriteResize(Step& step) {
   std::vector<double> weights;
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     ir::AxisSamples& along = samples[axis];
-    if (along.indices.empty()) {
-      along.indices = ir::emit::AxisRange(0, y.dims[axis]);
-      along.weights.assign(y.dims[axis], 1);
-    }
+    if (along.indices.empty()) along = ir::AxisSamples::Identity(y.dims[axis]);
     starts.push_back(std::ssize(sources));
     taps.push_back(along.taps);
     sources.insert(sources.end(), along.indices.begin(), along.indices.end());

@@ -1,8 +1,8 @@
 #include "ir/ops/resize.h"
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "ir/ops/movement.h"
@@ -26,16 +26,16 @@ Float Coordinate(Resize::Coordinates how, const Resize::Axis& axis, Float i) {
   const Float scale = ScaleOf<Float>(axis);
   const Float inputs = axis.input;
   const Float outputs = axis.output;
-  const Float length = axis.scale != 0 ? scale * inputs : outputs;
   const Float start = axis.region_start;
   const Float end = axis.region_end;
   switch (how) {
     case kHalfPixelCentered:
-      return inputs / 2 * (1 - outputs / length) + (i + kHalf) / scale - kHalf;
+      // As in ONNX Runtime, only the shift is rounded before the sum.
+      return inputs / 2 * (1 - outputs / (scale * inputs)) + (i + 0.5) / scale -
+             0.5;
     case kAlignCorners:
-      return axis.output == 1 ? 0 : i * (inputs - 1) / (outputs - 1);
     case kAlignScaledCorners:
-      return axis.output == 1 ? 0 : i * (inputs - 1) / (length - 1);
+      return axis.output == 1 ? 0 : i * (inputs - 1) / (outputs - 1);
     case kAsymmetric:
       return i / scale;
     case kAsymmetricMidpoint:
@@ -55,37 +55,35 @@ Float Coordinate(Resize::Coordinates how, const Resize::Axis& axis, Float i) {
 
 float SteppedCoordinate(Resize::Coordinates how, const Resize::Axis& axis,
                         int64_t i) {
-  if (i == 0) return 0;
+  const float position =
+      static_cast<float>(i) +
+      (how == Resize::Coordinates::kAsymmetricMidpoint ? 0.5f : 0);
+  if (position == 0) return 0;
   const int64_t corner = how == Resize::Coordinates::kAlignCorners ? 1 : 0;
   const float step = axis.scale != 0 && corner == 0
                          ? static_cast<float>(1 / axis.scale)
                          : static_cast<float>(axis.input - corner) /
                                static_cast<float>(axis.output - corner);
-  return step * static_cast<float>(i);
+  return step * position;
 }
 
-// The coordinate for kNearest, where the last bit can decide the cell.
-// Frameworks round down and up in float32, and take what is a tie on paper for
-// one when they round to the nearest.
+// The coordinate for kNearest, where the last bit can decide the cell. It is
+// the float32 one that frameworks compute.
 double NearestCoordinate(const Resize& op, const Resize::Axis& axis,
                          int64_t i) {
-  using enum Resize::Rounding;
   if (op.stepped) return SteppedCoordinate(op.coordinates, axis, i);
-  if ((op.rounding == kDown || op.rounding == kUp) &&
-      op.coordinates != Resize::Coordinates::kHalfPixelCentered) {
-    return Coordinate<float>(op.coordinates, axis, i);
-  }
-  const double x = Coordinate<double>(op.coordinates, axis, i);
-  const double tie = std::round(2 * x) / 2;
-  const double noise = axis.scale != 0 ? FLT_EPSILON : 16 * DBL_EPSILON;
-  return std::abs(x - tie) <= noise * (std::abs(x) + 1) ? tie : x;
+  constexpr float kTieTolerance = 1e-6f;  // That of ONNX Runtime.
+  const float x = Coordinate<float>(op.coordinates, axis, i);
+  const float cell = std::floor(x);
+  return std::abs(x - cell - 0.5f) <= kTieTolerance ? cell + 0.5 : x;
 }
 
-double RoundToCell(Resize::Rounding rounding, double x) {
+double RoundToCell(Resize::Rounding rounding, double x, bool shrinks) {
   using enum Resize::Rounding;
   if (rounding == kHalfDown) return std::ceil(x - 0.5);
   if (rounding == kHalfUp) return std::floor(x + 0.5);
-  return rounding == kDown ? std::floor(x) : std::ceil(x);
+  const bool up = rounding == kUp || (rounding == kUpIfShrinking && shrinks);
+  return up ? std::ceil(x) : std::floor(x);
 }
 
 // Appends the taps of the sample at `x`, for a filter `width` times as wide as
@@ -109,6 +107,49 @@ void AddTaps(const Resize& op, double x, double width, int64_t extent,
   if (total == 0 || (width == 1 && !op.exclude_outside)) return;
   for (double& weight : std::span(samples.weights).last(samples.taps))
     weight /= total;
+}
+
+// Refuses a scale so far below that of the extents that the samples would be
+// out of all proportion to the tensors.
+absl::Status CheckScale(const Resize& op, const Resize::Axis& axis) {
+  constexpr double kMaxExcess = 64;
+  const auto scale = ScaleOf<double>(axis);
+  if (!op.antialias || axis.input == 0 ||
+      axis.output <= kMaxExcess * (1 + axis.input * scale))
+    return absl::OkStatus();
+  return InvalidArgument("with antialias, the scale ", scale, " cannot take ",
+                         axis.input, " cells to ", axis.output);
+}
+
+AxisSamples SamplesAlong(const Resize& op, const Resize::Axis& axis) {
+  const bool nearest = op.mode == Interpolation::kNearest;
+  const double last = axis.input - 1;
+  const auto scale = ScaleOf<double>(axis);
+  const double width =
+      op.antialias ? std::clamp(1 / scale, 1.0, 2.0 * axis.input) : 1;
+  const double radius = op.mode == Interpolation::kCubic ? 2 : 1;
+  AxisSamples samples;
+  if (!nearest)
+    samples.taps = 2 * static_cast<int64_t>(std::ceil(radius * width));
+  for (int64_t i = 0; i < axis.output; ++i) {
+    double x = nearest ? NearestCoordinate(op, axis, i)
+                       : Coordinate<double>(op.coordinates, axis, i);
+    if (op.coordinates == Resize::Coordinates::kRegion) {
+      // In float32, so that a region that ends at 1 ends on the last cell.
+      const float rounded = Coordinate<float>(op.coordinates, axis, i);
+      if (!(rounded >= 0 && rounded <= last)) samples.outside.push_back(i);
+    }
+    // Further out nothing changes. These also replace NaN.
+    x = std::fmin(std::fmax(x, -samples.taps), last + samples.taps);
+    if (nearest) {
+      samples.indices.push_back(static_cast<int64_t>(
+          std::clamp(RoundToCell(op.rounding, x, scale < 1), 0.0, last)));
+      samples.weights.push_back(1);
+    } else {
+      AddTaps(op, x, width, axis.input, samples);
+    }
+  }
+  return samples;
 }
 
 std::vector<double> Interpolate(const std::vector<double>& x,
@@ -165,7 +206,7 @@ absl::StatusOr<std::vector<AxisSamples>> SamplesOfAxes(const Resize& op,
   const Extents sizes = ReadAs<int64_t>(in[1]);
   const std::vector<double> scales = ReadAs<double>(in[2]);
   const std::vector<double> region = ReadAs<double>(in[3]);
-  std::vector<AxisSamples> samples;
+  std::vector<Resize::Axis> axes;
   for (size_t i = 0; i < sizes.size(); ++i) {
     Resize::Axis axis = {in[0].dims()[FromStart(op.axes[i], in[0].rank())],
                          sizes[i]};
@@ -180,13 +221,19 @@ absl::StatusOr<std::vector<AxisSamples>> SamplesOfAxes(const Resize& op,
       axis.region_start = region[i];
       axis.region_end = region[sizes.size() + i];
     }
-    GE_RETURN_IF_ERROR(op.CheckScale(axis));
-    samples.push_back(op.Samples(axis));
+    axes.push_back(axis);
   }
-  return samples;
+  return op.Samples(axes);
 }
 
 }  // namespace
+
+AxisSamples AxisSamples::Identity(int64_t extent) {
+  AxisSamples samples = {.indices = Extents(extent),
+                         .weights = std::vector<double>(extent, 1)};
+  std::iota(samples.indices.begin(), samples.indices.end(), int64_t{0});
+  return samples;
+}
 
 double InterpolationWeight(Interpolation mode, double cubic_coefficient,
                            double distance) {
@@ -197,43 +244,21 @@ double InterpolationWeight(Interpolation mode, double cubic_coefficient,
   return d < 2 ? a * (d - 1) * (d - 2) * (d - 2) : 0;
 }
 
-absl::Status Resize::CheckScale(const Axis& axis) const {
-  constexpr double kMaxExcess = 64;
-  const auto scale = ScaleOf<double>(axis);
-  if (!antialias || axis.input == 0 ||
-      axis.output <= kMaxExcess * (1 + axis.input * scale))
-    return absl::OkStatus();
-  return InvalidArgument("with antialias, the scale ", scale, " cannot take ",
-                         axis.input, " cells to ", axis.output);
-}
-
-AxisSamples Resize::Samples(const Axis& axis) const {
-  const bool nearest = mode == Interpolation::kNearest;
-  const double last = axis.input - 1;
-  const double width =
-      antialias ? std::clamp(1 / ScaleOf<double>(axis), 1.0, 2.0 * axis.input)
-                : 1;
-  const double radius = mode == Interpolation::kCubic ? 2 : 1;
-  AxisSamples samples;
-  if (!nearest)
-    samples.taps = 2 * static_cast<int64_t>(std::ceil(radius * width));
-  for (int64_t i = 0; i < axis.output; ++i) {
-    double x = nearest ? NearestCoordinate(*this, axis, i)
-                       : Coordinate<double>(coordinates, axis, i);
-    if (coordinates == Coordinates::kRegion) {
-      // In float32, so that a region that ends at 1 ends on the last cell.
-      const float rounded = Coordinate<float>(coordinates, axis, i);
-      if (!(rounded >= 0 && rounded <= last)) samples.outside.push_back(i);
-    }
-    // Further out nothing changes. These also replace NaN.
-    x = std::fmin(std::fmax(x, -samples.taps), last + samples.taps);
-    if (nearest) {
-      samples.indices.push_back(static_cast<int64_t>(
-          std::clamp(RoundToCell(rounding, x), 0.0, last)));
-      samples.weights.push_back(1);
-    } else {
-      AddTaps(*this, x, width, axis.input, samples);
-    }
+absl::StatusOr<std::vector<AxisSamples>> Resize::Samples(
+    std::span<const Axis> all) const {
+  const auto keeps_extent = [](const Axis& axis) {
+    return axis.input == axis.output;
+  };
+  const bool keeps_shape = std::ranges::all_of(all, keeps_extent);
+  std::vector<AxisSamples> samples;
+  for (const Axis& axis : all) {
+    GE_RETURN_IF_ERROR(CheckScale(*this, axis));
+    const bool copies = coordinates != Coordinates::kRegion &&
+                        keeps_extent(axis) &&
+                        (keeps_shape || ScaleOf<double>(axis) == 1 ||
+                         (antialias && mode != Interpolation::kNearest));
+    samples.push_back(copies ? AxisSamples::Identity(axis.input)
+                             : SamplesAlong(*this, axis));
   }
   return samples;
 }

@@ -2,6 +2,7 @@
 #define GEARSHIFT_IR_OPS_RESIZE_H_
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "graph/op.h"
@@ -18,6 +19,9 @@ double InterpolationWeight(Interpolation mode, double cubic_coefficient,
 // How one axis is resampled: output i is the sum, over t below `taps`, of
 // weights[i * taps + t] times the input at indices[i * taps + t].
 struct AxisSamples {
+  // Those that copy an axis.
+  static AxisSamples Identity(int64_t extent);
+
   int64_t taps = 1;
   std::vector<int64_t> indices;  // All in range.
   std::vector<double> weights;   // A tap of weight 0 takes no part.
@@ -28,6 +32,9 @@ struct AxisSamples {
 // Resize(x, sizes, scales?, region?) resamples each of `axes` to its entry of
 // `sizes`. The coordinates use `scales`, a float for each axis, or else the
 // ratio of the extents. Only kNearest takes types other than floats.
+//
+// Unless there is a region, an axis that keeps its extent is copied: at a scale
+// of 1, with antialias, or if all the axes keep theirs.
 struct Resize {
   static constexpr OpTraits kTraits = {.name = "Resize",
                                        .min_operands = 2,
@@ -44,9 +51,10 @@ struct Resize {
     // Corners aligned with `region`: each axis's start, then each one's end, as
     // fractions of n - 1. Samples outside the input are `fill`.
     kRegion,
-    kAlignScaledCorners,  // i * (n - 1) / (n * s - 1)
+    kAlignScaledCorners,  // The name of kAlignCorners in some stored graphs.
   };
-  enum class Rounding { kHalfDown, kHalfUp, kDown, kUp };  // For kNearest.
+  // For kNearest. kUpIfShrinking rounds down where s is 1 or more.
+  enum class Rounding { kHalfDown, kHalfUp, kDown, kUp, kUpIfShrinking };
 
   std::vector<int64_t> axes;
   Interpolation mode = Interpolation::kNearest;
@@ -57,8 +65,9 @@ struct Resize {
   // Cells past the ends lose their weight instead of repeating the edge.
   bool exclude_outside = false;
   double fill = 0;
-  // For kNearest with kAsymmetric or kAlignCorners: the position is i times a
-  // float32 step, which on a cell's edge may round otherwise than the quotient.
+  // For kNearest with corners or an asymmetric mode: the position is a multiple
+  // of a float32 step, which on a cell's edge may round otherwise than the
+  // quotient.
   bool stepped = false;
   void Fields(AttributeVisitor& visit) {
     visit("axes", axes);
@@ -67,7 +76,8 @@ struct Resize {
           {"half_pixel", "half_pixel_centered", "half_pixel_or_first",
            "align_corners", "asymmetric", "asymmetric_midpoint", "region",
            "align_scaled_corners"});
-    visit("rounding", rounding, {"half_down", "half_up", "down", "up"});
+    visit("rounding", rounding,
+          {"half_down", "half_up", "down", "up", "up_if_shrinking"});
     visit("cubic_coefficient", cubic_coefficient);
     visit("antialias", antialias);
     visit("exclude_outside", exclude_outside);
@@ -85,11 +95,9 @@ struct Resize {
     double region_start = 0;
     double region_end = 1;
   };
-  // The geometry, for the reference and for kernels.
-  AxisSamples Samples(const Axis& axis) const;
-  // Refuses a scale so far below that of the extents that the samples would be
-  // out of all proportion to the tensors.
-  absl::Status CheckScale(const Axis& axis) const;
+  // The geometry of all the axes, for the reference and for kernels.
+  absl::StatusOr<std::vector<AxisSamples>> Samples(
+      std::span<const Axis> all) const;
 };
 
 }  // namespace ge::ir

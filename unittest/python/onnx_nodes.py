@@ -31,7 +31,8 @@ def node_model(op, inputs, outputs=1, version=17, dynamic=False, **attributes):
     """The model and its feeds.
 
     None leaves an input out. `outputs` is a count, or a flag for each. With
-    `dynamic`, the extents of the first input are symbols.
+    `dynamic`, the extents of the first input are symbols. With "all", so are
+    those of the other float inputs.
     """
     domain, _, op_type = op.rpartition(".")
     names = ["" if x is None else f"x{i}" for i, x in enumerate(inputs)]
@@ -48,8 +49,11 @@ def node_model(op, inputs, outputs=1, version=17, dynamic=False, **attributes):
             graph.initializer.append(numpy_helper.from_array(x.value, name))
         elif x is not None:
             feeds[name] = np.asarray(x)
-            symbols = [f"d{axis}" for axis in range(x.ndim)]
-            shape = symbols if dynamic and name == "x0" else x.shape
+            shape = x.shape
+            if dynamic and name == "x0":
+                shape = [f"d{axis}" for axis in range(x.ndim)]
+            elif dynamic == "all" and x.dtype.kind == "f":
+                shape = [f"{name}_d{axis}" for axis in range(x.ndim)]
             dtype = helper.np_dtype_to_tensor_dtype(x.dtype)
             graph.input.append(
                 helper.make_tensor_value_info(name, dtype, shape)
@@ -63,6 +67,6 @@ def node_model(op, inputs, outputs=1, version=17, dynamic=False, **attributes):
 
 def check(op, inputs, tolerance=2e-5, **options):
     """Compares the node with ONNX Runtime, with fixed and symbolic shapes."""
-    for dynamic in (False, True):
+    for dynamic in (False, True, "all"):
         model, feeds = node_model(op, inputs, dynamic=dynamic, **options)
         assert_matches_onnx_runtime(model, feeds, tolerance)

@@ -16,6 +16,7 @@ import onnx.backend.test
 import pytest
 from gearshift import backend
 from onnx.backend.test.loader import load_model_tests
+from onnx_testing import assert_matches_onnx_runtime
 
 _LINES = (Path(__file__).parent / "onnx_refusals.txt").read_text().splitlines()
 REFUSALS = dict(
@@ -25,6 +26,12 @@ REFUSALS = dict(
 RANDOM = re.compile(r"test_bernoulli|test_training_dropout(?!_zero_ratio)")
 # Where the exact answer is 0, they hold 2e-7 of float32 rounding noise.
 NOISY = ("test_dft_inverse", "test_dft_inverse_opset19")
+# They align corners with the fractional length that a scale gives. PyTorch and
+# ONNX Runtime use the whole length, and models were trained with that.
+DEVIATIONS = (
+    "test_resize_downsample_scales_cubic_align_corners",
+    "test_resize_downsample_scales_linear_align_corners",
+)
 
 _KINDS = ("node", "simple", "real", "pytorch-converted", "pytorch-operator")
 NAMES = [test.name for kind in _KINDS for test in load_model_tests(kind=kind)]
@@ -60,7 +67,9 @@ def run_onnx_test(tmp_path_factory):
         )
 
 
-@pytest.mark.parametrize("name", [n for n in NAMES if n not in REFUSALS])
+@pytest.mark.parametrize(
+    "name", [n for n in NAMES if n not in REFUSALS and n not in DEVIATIONS]
+)
 def test_passes(run_onnx_test, name):
     run_onnx_test(name, threads=1)
 
@@ -71,9 +80,25 @@ def test_is_refused_with_its_reason(run_onnx_test, name):
         run_onnx_test(name)
 
 
+@pytest.mark.parametrize("name", DEVIATIONS)
+def test_deviates_as_onnx_runtime_does(run_onnx_test, name):
+    with pytest.raises(AssertionError, match="Not equal to tolerance"):
+        run_onnx_test(name)
+    (test,) = (t for t in load_model_tests(kind="node") if t.name == name)
+    folder = Path(test.model_dir)
+    model = onnx.load(folder / "model.onnx")
+    feeds = {
+        value.name: onnx.numpy_helper.to_array(
+            onnx.load_tensor(folder / f"test_data_set_0/input_{i}.pb")
+        )
+        for i, value in enumerate(model.graph.input)
+    }
+    assert_matches_onnx_runtime(model, feeds)
+
+
 def test_enough_node_tests_pass_outright():
     names = {test.name for test in load_model_tests(kind="node")}
-    excused = {*REFUSALS, *NOISY, *filter(RANDOM.match, names)}
+    excused = {*REFUSALS, *NOISY, *DEVIATIONS, *filter(RANDOM.match, names)}
     assert len(names) == 1765
     assert len(names - excused) >= 1660
 

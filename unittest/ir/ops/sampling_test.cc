@@ -10,6 +10,9 @@ TEST(ResizeTest, NearestRoundsAsTold) {
       {"Resize([1,2,3,4], [8], axes=[0], rounding=down)", "[1,1,1,2,2,3,3,4]"},
       {"Resize([1,2,3,4], [8], axes=[0], rounding=up)", "[1,2,2,3,3,4,4,4]"},
       {"Resize([1,2,3,4], [2], axes=[0])", "[1,3]"},
+      {"Resize([1,2,3,4,5], [2], f32[1] {0.5}, axes=[0], "
+       "coordinates=align_scaled_corners)",
+       "[1,5]"},
       {"Resize([1,2,3,4], [2], axes=[0], rounding=half_up)", "[2,4]"},
   });
 }

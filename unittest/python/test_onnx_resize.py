@@ -1,0 +1,100 @@
+"""The corners of Resize, against ONNX Runtime."""
+
+import itertools
+
+import numpy as np
+import pytest
+from onnx_nodes import Fixed, check, floats, node_model
+from onnx_testing import assert_gives, load, onnx_runtime_session
+
+each = pytest.mark.parametrize
+f32 = np.float32
+COORDINATES = [
+    "half_pixel",
+    "half_pixel_symmetric",
+    "pytorch_half_pixel",
+    "align_corners",
+    "asymmetric",
+    "tf_half_pixel_for_nn",
+]
+ROUNDINGS = ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
+SAMPLERS = [
+    {"nearest_mode": "floor"},
+    {"nearest_mode": "round_prefer_ceil"},
+    {"mode": "linear"},
+    {"mode": "linear", "antialias": 1},
+    {"mode": "cubic"},
+    {"mode": "cubic", "antialias": 1},
+]
+
+
+@each("version", [11, 13, 18, 19, 21])
+def test_aligned_corners_span_the_whole_length(version):
+    inputs = [f32([[[[0, 1, 2, 3, 4]]]]), None, Fixed([1, 1, 1, 0.5], f32)]
+    model, feeds = node_model(
+        "Resize",
+        inputs,
+        version=version,
+        mode="linear",
+        coordinate_transformation_mode="align_corners",
+    )
+    assert_gives(model, feeds, [f32([[[[0, 4]]]])])
+
+
+@each("coordinates", COORDINATES)
+@each("sampler", SAMPLERS, ids=str)
+@each(
+    "scales",
+    [(0.5, 1.7), (1.1, 1.1), (2, 1.1), (1, 2), (0.25, 0.15)],
+    ids=["fractional", "same shape", "same width", "scale 1", "length 1"],
+)
+def test_lengths_that_a_scale_does_not_give_exactly(
+    coordinates, sampler, scales
+):
+    inputs = [floats(2, 2, 5, 7), None, Fixed([1, 1, *scales], f32)]
+    options = {**sampler, "coordinate_transformation_mode": coordinates}
+    check("Resize", inputs, version=19, **options)
+
+
+@each("coordinates", COORDINATES)
+@each("rounding", ROUNDINGS)
+def test_nearest_picks_the_same_cells_at_every_size(coordinates, rounding):
+    model, _ = node_model(
+        "Resize",
+        [floats(1), None, None, np.int64([1])],
+        version=19,
+        dynamic=True,
+        nearest_mode=rounding,
+        coordinate_transformation_mode=coordinates,
+    )
+    ours, theirs = load(model).compile(threads=1), onnx_runtime_session(model)
+    sizes = [*range(1, 16), 22, 26, 46, 100, 333, 640, 1500]
+    for size, to in itertools.product(sizes, sizes):
+        feeds = {"x0": np.arange(size, dtype=f32), "x3": np.int64([to])}
+        want = theirs.run(None, feeds)[0]
+        np.testing.assert_array_equal(
+            ours.run(feeds)["y0"], want, f"{size} to {to}"
+        )
+
+
+@each("scales", [[1, 1, 0.7, 10 / 3], [1, 1, 0.5, 1.1]])
+@each("given", [f32, lambda scales: Fixed(scales, f32)], ids=["fed", "fixed"])
+def test_lengths_are_float32_products(scales, given):
+    x = floats(1, 1, 10, 3)
+    check("Resize", [x, given(scales)], version=10)
+    check("Resize", [x, None, given(scales)])
+
+
+@each("policy", ["not_larger", "not_smaller"])
+@each("coordinates", ["half_pixel", "align_corners"])
+@each("sizes", [(4, 4), (1, 9), (11, 3)])
+def test_keeping_the_aspect_ratio(policy, coordinates, sizes):
+    check(
+        "Resize",
+        [floats(1, 2, 7, 5), None, None, Fixed(sizes)],
+        version=19,
+        mode="linear",
+        axes=[2, 3],
+        keep_aspect_ratio_policy=policy,
+        coordinate_transformation_mode=coordinates,
+    )
