@@ -1,5 +1,6 @@
 sources += files(
   'activations.cc',
+  'assertion.cc',
   'attention.cc',
   'attribute_visitor.cc',
   'containers.cc',

@@ -10,6 +10,7 @@ namespace ge::ir {
 
 // Each family's file defines one of these.
 void AddActivationOps(OpDefinitions& ops);
+void AddAssertionOps(OpDefinitions& ops);
 void AddAttentionOps(OpDefinitions& ops);
 void AddContainerOps(OpDefinitions& ops);
 void AddContractionOps(OpDefinitions& ops);
@@ -39,6 +40,7 @@ std::string_view NameOf(const OpDefinition& op) { return op.traits->name; }
 OpDefinitions CollectOps() {
   OpDefinitions ops;
   AddActivationOps(ops);
+  AddAssertionOps(ops);
   AddAttentionOps(ops);
   AddContainerOps(ops);
   AddContractionOps(ops);

@@ -211,6 +211,7 @@ void AddNumerics(CaseList& list) {
   list.Add({"Cumulative"},
            {"x: f32[n,9]; $(x, 1)",
             "x: i64[5,n]; $(x, 0, exclusive=true, reverse=true)"});
+  list.Add({"Assert"}, {"x: f32[n,9]; ok = Equal(x, x); $(x, ok)"});
   list.Add({"Determinant"}, {"x: f32[n,3,3]; $(x)"});
   list.Add({"Fourier"}, {"x: f32[n,12,2]; $(x, 1)"});
   list.Add({"Random"},

@@ -142,6 +142,15 @@ TEST(SearchingTest, FindsNothingInEmptyTensors) {
   EXPECT_THAT(Evaluate("y = ArgMax(f32[0] {})"), FailsWith("axis 0 is empty"));
 }
 
+TEST(AssertTest, PassesItsOperandOnOrFailsWithItsMessage) {
+  EXPECT_GIVES("y = Assert(f32[2] {1,2}, bool[2] {1,1})", "f32[2] {1,2}");
+  for (const char* condition : {"bool[2] {1,0}", "bool[99] {0}"}) {
+    EXPECT_THAT(Evaluate(StrCat("y = Assert([1], ", condition,
+                                R"(, message="too long"))")),
+                FailsWith("too long"));
+  }
+}
+
 TEST(NumericsTest, DeterminantsPivotAndMayBeZero) {
   EXPECT_GIVES("y = Determinant(f32[2,2,2] {0,2,3,1, 0,1,0,2})",
                "f32[2] {-6, 0}");

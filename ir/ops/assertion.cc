@@ -1,0 +1,31 @@
+#include "ir/ops/assertion.h"
+
+#include <algorithm>
+
+#include "ir/ops/op_adapter.h"
+#include "ir/ops/reference_utils.h"
+#include "ir/ops/shape_rules.h"
+
+namespace ge::ir {
+
+// The elements of x are not passed on, or passes would fold the check away.
+absl::StatusOr<ValueType> Assert::Infer(const Operands& in) const {
+  GE_RETURN_IF_ERROR(RequireDataType(in[1], DT_BOOL, "the condition"));
+  if (in[1].elements && std::ranges::count(*in[1].elements, Dim(0)) > 0) {
+    return InvalidArgument(message);
+  }
+  return TensorLike(in[0]);
+}
+
+absl::Status Assert::Reference(Arguments in, Results out) const {
+  if (std::count(in[1].bytes(), in[1].bytes() + in[1].count(), 0) > 0) {
+    return InvalidArgument(message);
+  }
+  std::copy_n(in[0].bytes(), in[0].count() * ElementSize(in[0].dtype()),
+              out[0].mutable_bytes());
+  return absl::OkStatus();
+}
+
+void AddAssertionOps(OpDefinitions& ops) { AddOps<Assert>(ops); }
+
+}  // namespace ge::ir
