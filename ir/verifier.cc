@@ -52,8 +52,8 @@ absl::Status VerifyNames(std::string_view role,
 absl::Status VerifyPacking(const ValueType& type) {
   if (!type.storage || GetC0Value(type.storage->format) < 0)
     return absl::OkStatus();
+  if (!ToConstants(type.storage->shape)) return absl::OkStatus();
   const Dim room = Product(type.storage->shape);
-  if (!room.is_constant()) return absl::OkStatus();
   const std::optional<std::vector<int64_t>> dims = type.StaticShape();
   if (!dims) {
     return InvalidArgument("a fixed storage shape needs a fixed shape, got ",
