@@ -7,6 +7,7 @@ sources += files(
   'node_context.cc',
   'opaque_node.cc',
   'resume_import.cc',
+  'reshape_target.cc',
   'shared_lowerings.cc',
   'subgraph.cc',
 )

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <string>
 
 #include "ir/ops/activations.h"
+#include "ir/ops/assertion.h"
 #include "ir/ops/searching.h"
 
 namespace ge {
@@ -39,13 +41,6 @@ std::optional<Fraction> AsFraction(float scale) {
   return std::nullopt;
 }
 
-// Puts the extents of x where `shape` has zeros, at run time.
-Value* CopyExtentsAtRunTime(ir::Builder& b, Value* x, Value* shape) {
-  Value* padded = emit::Ints(b, {emit::Shape(b, x), emit::Mul(b, shape, 0)});
-  Value* extents = emit::Slice(b, padded, 0, 0, emit::Extent(b, shape, 0));
-  return emit::Where(b, emit::Equal(b, shape, 0), extents, shape);
-}
-
 }  // namespace
 
 Value* Folded(ir::Builder& b, Value* value) {
@@ -73,29 +68,18 @@ Value* ScaledExtents(ir::Builder& b, Value* x, const emit::Axes& axes,
   return emit::Ints(b, sizes);
 }
 
-// Entry by entry, which keeps what is known of the others.
-Value* CopyExtents(ir::Builder& b, Value* x, Value* shape) {
-  if (!shape->type.elements) return CopyExtentsAtRunTime(b, x, shape);
-  const ir::Dims& known = *shape->type.elements;
-  const auto is_settled = [](const ir::Dim& entry) {
-    return !entry.is_unknown() && entry != 0;
-  };
-  if (std::ranges::all_of(known, is_settled)) return shape;
-  Value* resolved = nullptr;
-  emit::IntList entries;
-  for (int64_t i = 0; i < std::ssize(known); ++i) {
-    if (known[i] == 0) {
-      entries.emplace_back(emit::Extent(b, x, i));
-    } else if (known[i].is_constant()) {
-      entries.emplace_back(known[i].value());
-    } else if (known[i].is_unknown()) {
-      if (!resolved) resolved = CopyExtentsAtRunTime(b, x, shape);
-      entries.emplace_back(emit::Gather(b, resolved, i));
-    } else {
-      entries.emplace_back(emit::Gather(b, shape, i));
-    }
-  }
-  return emit::Ints(b, entries);
+Value* Checked(ir::Builder& b, Value* x, Value* holds,
+               std::string_view message) {
+  const auto known = KnownInts(holds);
+  if (known && std::ranges::count(*known, 0) == 0) return x;
+  return b.Emit(ir::Assert{std::string(message)}, {x, holds});
+}
+
+Value* ScaledProduct(ir::Builder& b, const ir::MatMul& product, Value* x,
+                     Value* y, double alpha) {
+  if (alpha == 1) return b.Emit(product, {x, y});
+  Value* wide = b.Emit(product, {emit::Widen(b, x), emit::Widen(b, y)});
+  return emit::Cast(b, emit::Mul(b, wide, alpha), x->type.dtype);
 }
 
 Value* FoldToMatrix(NodeContext& n, Value* x, int64_t axis) {

@@ -2,9 +2,11 @@
 #define GEARSHIFT_ADAPTERS_SHARED_LOWERINGS_H_
 
 #include <cstdint>
+#include <string_view>
 
 #include "adapters/node_context.h"
 #include "ir/emit.h"
+#include "ir/ops/contractions.h"
 
 // What operators of several front ends are made of.
 namespace ge {
@@ -12,9 +14,16 @@ namespace ge {
 // What follows from constants alone becomes one, for shape rules to read.
 ir::Value* Folded(ir::Builder& b, ir::Value* value);
 
-// `shape` with the extents of x where it has zeros. An entry that was computed
-// from extents is taken as an extent, even where that is 0.
-ir::Value* CopyExtents(ir::Builder& b, ir::Value* x, ir::Value* shape);
+// x, where the run fails with `message` unless all of the bool `holds` does.
+// Emits nothing if that is certain. Otherwise x is copied, and shape rules lose
+// its elements, so choose a small value that the result depends on.
+ir::Value* Checked(ir::Builder& b, ir::Value* x, ir::Value* holds,
+                   std::string_view message);
+
+// alpha * product(x, y). Narrow floats are multiplied in float32 unless alpha
+// is 1, since the product may be out of their range before it is scaled.
+ir::Value* ScaledProduct(ir::Builder& b, const ir::MatMul& product,
+                         ir::Value* x, ir::Value* y, double alpha);
 
 // floor(extent * scale) in float32, for each of `axes` and its entry of
 // `scales`.

@@ -4,11 +4,13 @@
 #include <algorithm>
 
 #include "adapters/ascend/operators.h"
+#include "adapters/reshape_target.h"
 #include "adapters/shared_lowerings.h"
 #include "base/limits.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/reductions.h"
 #include "ir/ops/searching.h"
+#include "ir/ops/shapes.h"
 
 namespace ge::ascend {
 namespace {
@@ -48,20 +50,13 @@ Value* Reshape(NodeContext& n) {
   }
   emit::IntList entries;
   if (begin > 0) entries.emplace_back(emit::Extents(n, x, 0, begin));
-  if (const auto known = emit::ConstantInts(shape)) {
-    const bool copies =
-        !n.GetBool("allowzero", false) && x->type.ElementCount() != 0;
-    for (int64_t axis = begin; const int64_t extent : *known) {
-      entries.push_back(extent == 0 && copies
-                            ? emit::Term(emit::Extent(n, x, axis))
-                            : extent);
-      ++axis;
-    }
-  } else {
-    entries.emplace_back(shape);
-  }
+  entries.emplace_back(shape);
   if (count >= 0) entries.emplace_back(emit::Extents(n, x, begin + count));
-  return emit::Reshape(n, x, entries);
+  Value* target = emit::Ints(n, entries);
+  if (!n.GetBool("allowzero", false)) {
+    target = CopyExtents(n, x, target, ZeroCopies::kUnlessEmpty);
+  }
+  return n.Emit(ir::Reshape{}, {x, target});
 }
 
 Value* Flatten(NodeContext& n) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "adapters/onnx/layers.h"
+#include "adapters/shared_lowerings.h"
 #include "ir/ops/activations.h"
 
 namespace ge::onnx {
@@ -17,10 +18,7 @@ Value* BiasedGelu(NodeContext& n) {
 }
 
 Value* QuickGelu(NodeContext& n) {
-  Value* x = n.input(0);
-  const double alpha = n.GetFloat("alpha", 1.702f);
-  if (alpha == 1) return n.Emit(ir::Silu{}, {x});
-  return emit::Mul(n, x, n.Emit(ir::Sigmoid{}, {emit::Mul(n, x, alpha)}));
+  return SwishOf(n, n.input(0), n.GetFloat("alpha", 1.702f));
 }
 
 // Input i, with its first axis moved behind the batch if attribute `name` says.
@@ -35,11 +33,11 @@ Value* BatchFirst(NodeContext& n, size_t i, std::string_view name) {
 }
 
 Value* FusedMatMul(NodeContext& n) {
-  Value* y = n.Emit(
-      ir::MatMul{n.GetBool("transA", false), n.GetBool("transB", false)},
-      {BatchFirst(n, 0, "transBatchA"), BatchFirst(n, 1, "transBatchB")});
-  const double alpha = n.GetFloat("alpha", 1);
-  return alpha == 1 ? y : emit::Mul(n, y, alpha);
+  const ir::MatMul product = {n.GetBool("transA", false),
+                              n.GetBool("transB", false)};
+  Value* a = BatchFirst(n, 0, "transBatchA");
+  return ScaledProduct(n, product, a, BatchFirst(n, 1, "transBatchB"),
+                       n.GetFloat("alpha", 1));
 }
 
 // The two outputs that these leave out are for training.

@@ -23,11 +23,18 @@ Value* Gemm(NodeContext& n) {
   }
   const ir::MatMul product = {.transpose_a = n.GetInt("transA", 0) != 0,
                               .transpose_b = n.GetInt("transB", 0) != 0};
-  Value* y = Scale(n, n.Emit(product, matrices), n.GetFloat("alpha", 1));
-  Value* c = n.optional_input(2);
+  const double alpha = n.GetFloat("alpha", 1);
   const double beta = n.GetFloat("beta", 1);
   if (n.version() < 7) n.Ignore("broadcast");
-  return c && beta != 0 ? emit::Add(n, y, Scale(n, c, beta)) : y;
+  Value* c = n.optional_input(2);
+  if (beta == 0) c = nullptr;
+  // Before it is scaled, a term may be out of the range of a narrow float.
+  const bool scales = alpha != 1 || (c != nullptr && beta != 1);
+  const auto widened = [&](Value* x) { return scales ? emit::Widen(n, x) : x; };
+  Value* y = Scale(
+      n, n.Emit(product, {widened(matrices[0]), widened(matrices[1])}), alpha);
+  if (c != nullptr) y = emit::Add(n, y, Scale(n, widened(c), beta));
+  return emit::Cast(n, y, matrices[0]->type.dtype);
 }
 
 }  // namespace

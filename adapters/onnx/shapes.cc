@@ -2,6 +2,7 @@
 
 #include "adapters/onnx/dynamic_axes.h"
 #include "adapters/onnx/operators.h"
+#include "adapters/reshape_target.h"
 
 // Operators that read or change shapes.
 namespace ge::onnx {
@@ -19,7 +20,9 @@ Value* Size(NodeContext& n) { return emit::Count(n, n.input(0)); }
 Value* Reshape(NodeContext& n) {
   Value* x = n.input(0);
   Value* shape = n.version() < 5 ? n.Ints(n.GetInts("shape")) : n.input(1);
-  if (!n.GetBool("allowzero", false)) shape = CopyExtents(n, x, shape);
+  if (!n.GetBool("allowzero", false)) {
+    shape = CopyExtents(n, x, shape, ZeroCopies::kAlways);
+  }
   return n.Emit(ir::Reshape{}, {x, shape});
 }
 

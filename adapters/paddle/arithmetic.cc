@@ -186,9 +186,7 @@ Value* MatMul(NodeContext& n) {
       .transpose_a = transposes(0, "transpose_X", "trans_x", "transpose_x"),
       .transpose_b = transposes(1, "transpose_Y", "trans_y", "transpose_y")};
   if (n.GetInt("head_number", 1) != 1) n.Refuse("heads are not supported");
-  Value* product = n.Emit(op, n.inputs());
-  const double alpha = n.GetFloat("alpha", 1);
-  return alpha == 1 ? product : emit::Mul(n, product, alpha);
+  return ScaledProduct(n, op, n.input(0), n.input(1), n.GetFloat("alpha", 1));
 }
 
 // The legacy `mul`: a product of both inputs, folded into matrices.

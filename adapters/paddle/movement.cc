@@ -4,6 +4,7 @@
 
 #include "absl/strings/numbers.h"
 #include "adapters/paddle/operators.h"
+#include "adapters/reshape_target.h"
 #include "base/limits.h"
 #include "ir/ops/shapes.h"
 
@@ -82,7 +83,9 @@ Value* Shape(NodeContext& n) {
 
 Value* Reshape(NodeContext& n) {
   Value* x = n.input(0);
-  return n.Emit(ir::Reshape{}, {x, CopyExtents(n, x, IntsOf(n, 1, "shape"))});
+  Value* shape = IntsOf(n, 1, "shape");
+  return n.Emit(ir::Reshape{},
+                {x, CopyExtents(n, x, shape, ZeroCopies::kUnlessEmpty)});
 }
 
 Value* Transpose(NodeContext& n) {
@@ -220,7 +223,7 @@ Value* Tile(NodeContext& n) {
 Value* Gather(NodeContext& n) {
   n.Ignore("overwrite");
   Value* indices = n.input(1);
-  if (indices->type.rank() == 2 && indices->type.dim(1) == 1) {
+  if (indices->type.rank() == 2 && !ir::Differ(indices->type.dim(1), 1)) {
     indices = emit::Squeeze(n, indices, {1});
   }
   return emit::Gather(n, n.input(0), indices, AxisOf(n, 2, 0));

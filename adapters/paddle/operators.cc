@@ -113,9 +113,15 @@ Value* IntsOf(NodeContext& n, size_t index, std::string_view name) {
 
 Value* NumberOf(NodeContext& n, size_t index, std::string_view name,
                 DataType dtype, std::optional<double> fallback) {
-  if (!n.has_input(index)) return n.Scalar(dtype, n.GetFloat(name, fallback));
+  if (!n.has_input(index)) {
+    return emit::Term(n.GetFloat(name, fallback)).ToValue(n, dtype);
+  }
   n.Ignore(name);
-  return Folded(n, emit::Cast(n, emit::Reshape(n, n.input(index), {}), dtype));
+  Value* number = Folded(n, emit::Reshape(n, n.input(index), {}));
+  // Folding would round a float32 factor to a narrower float.
+  const bool narrows = IsFloat(dtype) && BitWidth(dtype) < 32;
+  Value* cast = emit::Cast(n, number, dtype);
+  return narrows ? cast : Folded(n, cast);
 }
 
 std::vector<int64_t> FixedIntsOf(NodeContext& n, size_t index,

@@ -62,6 +62,21 @@ Dims ResolveDoubtfulExtents(const ValueType& x, const Dims& target) {
   return shape;
 }
 
+// The same where `target` has a 0, so that any extent would do. As in ONNX
+// Runtime, it is the one that the extents other than 0 leave.
+absl::StatusOr<Dim> RemainingExtentOfEmpty(const ValueType& x,
+                                           const Dims& target) {
+  if (!x.StaticShape() || !ToConstants(target)) return Dim();
+  Dims from = *x.shape;
+  Dims to = target;
+  std::erase(from, Dim(0));
+  std::erase_if(to, [](const Dim& extent) { return extent.value() <= 0; });
+  Dim rest = ExactQuotient(from, to);
+  if (rest * Product(to) == Product(from)) return rest;
+  return InvalidArgument("-1 could be any extent in the empty shape ",
+                         FormatList(target));
+}
+
 absl::StatusOr<Dims> ResolveTarget(const ValueType& x, Dims target) {
   const auto is_invalid = [](const Dim& extent) { return extent.value() < -1; };
   if (std::ranges::count(target, Dim(-1)) > 1 ||
@@ -72,10 +87,10 @@ absl::StatusOr<Dims> ResolveTarget(const ValueType& x, Dims target) {
   const auto rest = std::ranges::find(target, Dim(-1));
   if (rest == target.end()) return ResolveDoubtfulExtents(x, target);
   if (std::ranges::count(target, Dim(0)) > 0) {
-    return InvalidArgument("-1 could be any extent in the empty shape ",
-                           FormatList(target));
+    GE_ASSIGN_OR_RETURN(*rest, RemainingExtentOfEmpty(x, target));
+  } else {
+    *rest = RemainingExtent(x, target, rest - target.begin());
   }
-  *rest = RemainingExtent(x, target, rest - target.begin());
   return target;
 }
 

@@ -167,6 +167,7 @@ def _interpolations():
             }
             yield op(kind, X=X, **how, scale=scale)
             yield op(kind, X=X, **how, out_h=13, out_w=1)
+            yield op(kind, X=X, **how, scale=[1.1, 1.1] if version else 1.1)
         yield op(kind, X=X, **how, scale=scale, OutSize=i32(9, 4))
         yield op(kind, X=X, **how, scale=scale, SizeTensor=each(9, 4))
         yield op(kind, X=X, **how, Scale=f32(2.5))
@@ -262,6 +263,7 @@ def _arithmetic():
 def _movement():
     yield op("reshape2", X=X, shape=[0, -1, 0, 2])
     yield op("reshape2", X=X, shape=[-1, -1], Shape=i32(0, -1))
+    yield op("reshape2", X=X[:, :0], shape=[-1, -1], Shape=i32(0, 5))
     yield op(
         "reshape2",
         X=X,
@@ -404,6 +406,7 @@ PIR = [
     "x.mean([1, -1]), x.sum(2, keepdim=True), x.max(), x.min(0), x.prod(1)",
     "(x > 0).sum(1), x.sum(dtype='float64'), x.argmax(1), x.argmin()",
     "x.reshape([0, -1, i]), x.transpose([3, 0, -2, 1]), x.flatten(1, 2)",
+    "x.reshape([P.shape(x)[2] - 7, -1]), P.gather(x, k.reshape([-1, 1]))",
     "x.unsqueeze([2, 0, -1]), x[:1].unsqueeze(2).squeeze([1, 2])",
     "P.concat([x, x], -1), P.stack([x, -x], 2), P.shape(x)",
     "P.split(x, 2, 1)",

@@ -328,6 +328,7 @@ FED_SHAPES = {
     "BroadcastTo",
     "Pad",
     "PadV3",
+    "Reshape",
     "Slice",
     "SplitV",
     "StridedSlice",
@@ -361,6 +362,16 @@ def test_what_is_not_understood_is_refused(kind, operands, attrs, reason):
     graph, _ = build(kind, operands, attrs)
     with pytest.raises(gearshift.Error, match=reason):
         graph.compile()
+
+
+def test_nearest_steps_in_float32_as_tensorflow_does():
+    for size, to in [(14, 46), (26, 22), (6, 74), (2, 82)]:
+        row = np.arange(size, dtype=np.float32).reshape(1, 1, 1, size)
+        step = np.float32(size) / np.float32(to)
+        cells = np.floor(np.arange(to, dtype=np.float32) * step)
+        operands = [(row, "NCHW"), ints(1, to)]
+        graph, feeds = build("ResizeNearestNeighborV2", operands, {})
+        check(graph.compile(threads=1).run(feeds), [cells.reshape(1, 1, 1, to)])
 
 
 def test_notes_and_attributes_that_are_off_are_passed_over():

@@ -23,6 +23,7 @@ TEST(ShapesTest, MakesTensorsFromShapes) {
       {"Shape(f32[2,0,3] {})", "[2,0,3]"},
       {"Expand(i8[2,1] {1,2}, [1,1,2])", "i8[1,2,2] {1,1,2,2}"},
       {"Expand(5, [0])", "i64[0] {}"},
+      {"Reshape(f32[0,6] {}, [0,-1,2])", "f32[0,3,2] {}"},
       {"Iota(3)", "[0,1,2]"},
       {"Iota(-3)", "i64[0] {}"},
       {"Dimensions(f32[2,5] {0}, symbols=[\"w\"], axes=[-1], "
@@ -52,7 +53,7 @@ TEST(ShapesTest, RefusesImpossibleShapes) {
       {"Reshape(f32[6] {0}, [4])", "cannot give 6 elements the shape [4]"},
       {"Reshape(f32[6] {0}, [4,-1])", "cannot give 6 elements"},
       {"Reshape(f32[6] {0}, [-1,-1])", "one -1"},
-      {"Reshape(f32[0] {}, [0,-1])", "could be any extent"},
+      {"Reshape(f32[0,4] {}, [0,3,-1])", "could be any extent"},
       {"Reshape(f32[0] {}, [4294967296,4294967296])", "elements"},
       {"Squeeze(f32[2] {0}, axes=[0])", "must have extent 1, got 2"},
       {"Unsqueeze(1, axes=[0,-2])", "is repeated"},
