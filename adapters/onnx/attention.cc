@@ -3,6 +3,7 @@
 
 #include "adapters/onnx/attention_parts.h"
 #include "adapters/onnx/layers.h"
+#include "adapters/shared_lowerings.h"
 #include "ir/ops/contractions.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
@@ -13,14 +14,18 @@
 namespace ge::onnx {
 namespace {
 
-// A mask may be too short, and then hides the keys that it does not reach.
+// Since opset 24 a mask may be too short, and then hides the keys that it does
+// not reach. Before that, its last axis broadcasts like the others.
 void AddGivenMask(NodeContext& n, AttentionLayer& layer, Value* mask) {
   const bool boolean = mask->type.dtype == DT_BOOL;
   if (!boolean) mask = emit::Cast(n, mask, layer.q->type.dtype);
   const int64_t rank = n.RankOf(mask);
-  if (rank > 0 && mask->type.dim(-1) != layer.k->type.dim(-2)) {
+  if (n.version() >= 24 && rank > 0 &&
+      mask->type.dim(-1) != layer.k->type.dim(-2)) {
+    Value* missing = emit::Sub(n, layer.KeyCount(n), emit::Extent(n, mask, -1));
     emit::IntList pads(2 * rank, 0);
-    pads.back() = emit::Sub(n, layer.KeyCount(n), emit::Extent(n, mask, -1));
+    pads.back() = Checked(n, missing, emit::LessOrEqual(n, 0, missing),
+                          "attn_mask must not be longer than the keys");
     Value* hidden =
         n.Scalar(mask->type.dtype, boolean ? 0 : AttentionLayer::kHidden);
     mask = n.Emit(ir::Pad{}, {mask, emit::Ints(n, pads), hidden});
@@ -28,8 +33,32 @@ void AddGivenMask(NodeContext& n, AttentionLayer& layer, Value* mask) {
   if (boolean) {
     layer.Hide(n, mask);
   } else {
-    layer.AddMask(n, mask);
+    layer.bias = mask;
   }
+}
+
+// nonpad_kv_seqlen as [B, 1, 1, 1], or null.
+Value* GetValidLengths(NodeContext& n, const AttentionLayer& layer) {
+  if (!n.has_input(6)) return nullptr;
+  Value* lengths = emit::Reshape(n, n.input(6), {-1, 1, 1, 1});
+  return Checked(n, lengths,
+                 emit::And(n, emit::LessOrEqual(n, 0, lengths),
+                           emit::LessOrEqual(n, lengths, layer.KeyCount(n))),
+                 "nonpad_kv_seqlen must be from 0 to the number of keys");
+}
+
+// The last key that the first query of a causal layer sees, as in ONNX Runtime.
+// The queries follow the past, or are the last of the valid `lengths`.
+Value* CausalOffset(NodeContext& n, const AttentionLayer& layer,
+                    Value* lengths) {
+  Value* count = layer.QueryCount(n);
+  if (!n.has_input(4)) return lengths ? emit::Sub(n, lengths, count) : n.Int(0);
+  Value* past = emit::Extent(n, n.input(4), 2);
+  if (n.input(1)->type.dim(-2) == layer.q->type.dim(-2)) return past;
+  // One query after a past sees all the new keys, however many they are.
+  Value* decodes =
+      emit::And(n, emit::Equal(n, count, 1), emit::Less(n, 0, past));
+  return emit::Where(n, decodes, layer.KeyCount(n), past);
 }
 
 // Where the tensor's own shape shows its heads, the attribute says nothing new.
@@ -51,13 +80,12 @@ Values Attention(NodeContext& n) {
     layer.PrependPast(n, n.optional_input(4), n.optional_input(5));
   }
   if (n.has_input(3)) AddGivenMask(n, layer, n.input(3));
+  Value* lengths = GetValidLengths(n, layer);
+  if (lengths != nullptr) layer.HidePadding(n, lengths);
   if (n.GetBool("is_causal", false)) {
-    layer.HideFuture(
-        n, n.has_input(4) ? emit::Extent(n, n.input(4), 2) : n.Int(0));
+    layer.HideFuture(n, CausalOffset(n, layer, lengths));
   }
-  if (n.has_input(6)) layer.HidePadding(n, n.input(6));
-  // A query that sees no key gives zeros, as in PyTorch and ONNX Runtime.
-  layer.nan_guard = n.has_input(3) || n.has_input(6);
+  layer.may_hide_all = n.has_input(3) || lengths != nullptr;
 
   const int64_t step = n.GetInt("qk_matmul_output_mode", 0);
   if (step < 0 || step > 3) {
@@ -86,6 +114,8 @@ Value* FlexAttention(NodeContext& n) {
   };
   layer.q = emit::Cast(n, layer.q, precision);
   Value* scores = modified("score_mod", layer.EmitSteps(n).scaled);
+  if (!n.Has("prob_mod"))
+    return emit::Cast(n, layer.EmitFromScores(n, scores), dtype);
   Value* weights = modified("prob_mod", n.Emit(ir::Softmax{}, {scores}));
   Value* values =
       emit::RepeatHeads(n, emit::Cast(n, layer.v, precision), layer.q);
@@ -132,14 +162,18 @@ Value* RotaryEmbedding(NodeContext& n) {
   Value* x = n.input(0);
   const int64_t heads = GetHeadsOf(n, x, "num_heads");
   const int64_t rotated = n.GetInt("rotary_embedding_dim", 0);
-  const ir::Dim width =
-      n.RankOf(x) == 3 ? DivideDown(x->type.dim(2), heads) : x->type.dim(3);
-  Require(n, ir::RequireExtent(n.input(1)->type.dim(-1) * 2,
-                               rotated != 0 ? rotated : width,
-                               "twice the width of the caches"));
-  const auto angles = [&](size_t cache) {
-    return n.has_input(3) ? emit::Gather(n, n.input(cache), n.input(3))
-                          : n.input(cache);
+  Value* width = emit::Extent(n, x, -1);
+  if (n.RankOf(x) == 3) width = emit::Div(n, width, heads);
+  if (rotated != 0) width = n.Int(rotated);
+  Value* positions =
+      n.has_input(3) ? PositionsOfTokens(n, n.input(3), x) : nullptr;
+  const auto angles = [&](size_t input) {
+    Value* cache = n.input(input);
+    Value* rows = positions ? emit::Gather(n, cache, positions) : cache;
+    return Checked(
+        n, rows,
+        emit::Equal(n, emit::Mul(n, emit::Extent(n, cache, -1), 2), width),
+        "twice the width of the caches must be that of what is rotated");
   };
   Value* cos = angles(1);
   return Rotate(n, x, heads, cos, angles(2), n.GetBool("interleaved", false));

@@ -1,12 +1,15 @@
 #include "adapters/onnx/attention_parts.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "adapters/shared_lowerings.h"
 #include "ir/ops/attention.h"
 #include "ir/ops/contractions.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/normalization.h"
+#include "ir/ops/reductions.h"
 
 namespace ge::onnx {
 namespace {
@@ -27,7 +30,27 @@ std::pair<Value*, double> ScaledQueries(NodeContext& n,
   if (const auto known = KnownFloat(width))
     return {layer.q, 1 / std::sqrt(*known)};
   Value* root = n.Emit(ir::Sqrt{}, {emit::Cast(n, width, DT_DOUBLE)});
-  return {emit::Div(n, layer.q, emit::Cast(n, root, layer.q->type.dtype)), 1};
+  Value* wide = emit::Widen(n, layer.q);
+  Value* scaled = emit::Div(n, wide, emit::Cast(n, root, wide->type.dtype));
+  return {emit::Cast(n, scaled, layer.q->type.dtype), 1};
+}
+
+// What is added to the scores, with -inf for a hidden key. Null for nothing.
+Value* MaskOf(NodeContext& n, const AttentionLayer& layer) {
+  const DataType dtype = layer.q->type.dtype;
+  Value* bias = layer.bias ? emit::Cast(n, layer.bias, dtype) : nullptr;
+  if (layer.visible == nullptr) return bias;
+  return emit::Where(n, layer.visible, bias ? bias : n.Scalar(dtype, 0),
+                     AttentionLayer::kHidden);
+}
+
+// Whether the heads of q, k and v are joined, and the op, which counts those of
+// k by their width, is sure to find as many as the layer states.
+bool CanKeepHeadsJoined(NodeContext& n, const AttentionLayer& layer) {
+  return HasJoinedHeads(n, layer.q) && HasJoinedHeads(n, layer.k) &&
+         HasJoinedHeads(n, layer.v) &&
+         layer.k->type.dim(2) * layer.heads ==
+             layer.q->type.dim(2) * layer.kv_heads;
 }
 
 }  // namespace
@@ -43,14 +66,8 @@ void AttentionLayer::PrependPast(NodeContext& n, Value* past_k, Value* past_v) {
   if (past_v != nullptr) v = emit::Concat(n, {past_v, v}, 2);
 }
 
-void AttentionLayer::AddMask(NodeContext& n, Value* term) {
-  if (term == nullptr) return;
-  term = emit::Cast(n, term, q->type.dtype);
-  mask = mask != nullptr ? emit::Add(n, mask, term) : term;
-}
-
-void AttentionLayer::Hide(NodeContext& n, Value* visible, double penalty) {
-  AddMask(n, emit::Where(n, visible, n.Scalar(q->type.dtype, 0), penalty));
+void AttentionLayer::Hide(NodeContext& n, Value* shown) {
+  visible = visible != nullptr ? emit::And(n, visible, shown) : shown;
 }
 
 void AttentionLayer::HideFuture(NodeContext& n, emit::Term offset) {
@@ -59,19 +76,40 @@ void AttentionLayer::HideFuture(NodeContext& n, emit::Term offset) {
   Hide(n, emit::LessOrEqual(n, emit::Iota(n, KeyCount(n)), last_visible));
 }
 
-void AttentionLayer::HidePadding(NodeContext& n, Value* lengths,
-                                 double penalty) {
+void AttentionLayer::HidePadding(NodeContext& n, Value* lengths) {
   Value* ends =
       emit::Reshape(n, emit::Cast(n, lengths, DT_INT64), {-1, 1, 1, 1});
-  Hide(n, emit::Less(n, emit::Iota(n, KeyCount(n)), ends), penalty);
+  Hide(n, emit::Less(n, emit::Iota(n, KeyCount(n)), ends));
+}
+
+void AttentionLayer::Penalize(NodeContext& n, Value* shown, double penalty) {
+  // Below this, exp(penalty) is 0 even in float64.
+  constexpr double kHidingPenalty = -750;
+  constexpr double kLowestFloat16 = -65504;
+  const DataType dtype = q->type.dtype;
+  if (dtype == DT_FLOAT16 && penalty != kHidden) {
+    penalty = std::max(penalty, kLowestFloat16);
+  }
+  Value* mask = MaskOf(n, *this);
+  if (mask == nullptr) mask = n.Scalar(dtype, 0);
+  Value* penalized = emit::Add(n, mask, penalty);
+  if (penalty < kHidingPenalty) {
+    Value* best = n.Emit(ir::ReduceMax{.axes = {-1}, .keep_dims = true},
+                         {emit::Where(n, shown, mask, kHidden)});
+    penalized =
+        emit::Where(n, emit::Less(n, penalty, best), kHidden, penalized);
+  }
+  bias = emit::Where(n, shown, mask, penalized);
+  visible = nullptr;
 }
 
 Value* AttentionLayer::Emit(NodeContext& n) const {
   if (softcap != 0) return EmitSteps(n).result;
   const auto [queries, factor] = ScaledQueries(n, *this);
-  ir::Attention op = {.scale = factor, .nan_guard = nan_guard};
+  ir::Attention op = {.scale = factor, .nan_guard = may_hide_all};
   Value* values = emit::Cast(n, v, q->type.dtype);
-  if (HasJoinedHeads(n, q) && HasJoinedHeads(n, k) && HasJoinedHeads(n, v)) {
+  Value* mask = MaskOf(n, *this);
+  if (CanKeepHeadsJoined(n, *this)) {
     op.heads = heads;
     return n.Emit(op, {queries, k, values, mask});
   }
@@ -81,26 +119,39 @@ Value* AttentionLayer::Emit(NodeContext& n) const {
   return HasJoinedHeads(n, q) ? emit::MergeHeads(n, y) : y;
 }
 
+// The scores serve as the mask of an attention whose own scores are 0. A plain
+// product with the weights would turn a hidden infinity into NaN.
+Value* AttentionLayer::EmitFromScores(NodeContext& n, Value* scores) const {
+  const DataType dtype = scores->type.dtype;
+  Value* values = emit::Cast(n, WithHeadAxis(n, v, kv_heads), dtype);
+  const auto zeros_for = [&](Value* x) {
+    return emit::Full(n, dtype, {emit::Extents(n, x, 0, 3), 1}, 0);
+  };
+  return n.Emit(ir::Attention{.nan_guard = may_hide_all},
+                {zeros_for(scores), zeros_for(values), values, scores});
+}
+
 AttentionLayer::Steps AttentionLayer::EmitSteps(NodeContext& n) const {
   const auto [given, factor] = ScaledQueries(n, *this);
   Value* queries = emit::Widen(n, WithHeadAxis(n, given, heads));
-  const auto for_each_head = [&](Value* x) {
-    x = emit::Cast(n, WithHeadAxis(n, x, kv_heads), queries->type.dtype);
-    return emit::RepeatHeads(n, x, queries);
-  };
-  Value* products =
-      n.Emit(ir::MatMul{.transpose_b = true}, {queries, for_each_head(k)});
+  Value* keys =
+      emit::Cast(n, WithHeadAxis(n, k, kv_heads), queries->type.dtype);
+  Value* products = n.Emit(ir::MatMul{.transpose_b = true},
+                           {queries, emit::RepeatHeads(n, keys, queries)});
   Value* scaled = emit::Mul(n, products, factor);
   Value* capped = scaled;
   if (softcap != 0) {
     capped = emit::Mul(n, n.Emit(ir::Tanh{}, {emit::Div(n, scaled, softcap)}),
                        softcap);
   }
-  Value* masked = mask ? emit::Add(n, capped, emit::Widen(n, mask)) : capped;
+  Value* mask = MaskOf(n, *this);
+  Value* hidden = mask ? emit::Equal(n, mask, kHidden) : nullptr;
+  Value* masked = mask ? emit::Where(n, hidden, kHidden,
+                                     emit::Add(n, capped, emit::Widen(n, mask)))
+                       : capped;
   Value* weights = n.Emit(ir::Softmax{}, {masked});
-  if (nan_guard)
-    weights = emit::Where(n, n.Emit(ir::IsNaN{}, {weights}), 0, weights);
-  Value* y = n.Emit(ir::MatMul{}, {weights, for_each_head(v)});
+  if (may_hide_all) weights = emit::Where(n, hidden, 0, weights);
+  Value* y = EmitFromScores(n, masked);
   if (HasJoinedHeads(n, q)) y = emit::MergeHeads(n, y);
   const auto narrow = [&](Value* x) { return emit::Cast(n, x, q->type.dtype); };
   return {narrow(scaled), narrow(capped), narrow(masked), narrow(weights),
@@ -118,6 +169,13 @@ int64_t GetHeads(NodeContext& n, std::string_view name) {
 std::optional<double> GetScale(NodeContext& n) {
   const double scale = n.GetFloat("scale", 0);
   return scale != 0 ? std::optional(scale) : std::nullopt;
+}
+
+Value* PositionsOfTokens(NodeContext& n, Value* positions, Value* x) {
+  return Checked(
+      n, positions,
+      emit::Equal(n, emit::Extent(n, positions, -1), emit::Extent(n, x, -2)),
+      "position_ids must have an entry for each token");
 }
 
 Value* Rotate(NodeContext& n, Value* x, emit::Term heads, Value* cos,

@@ -22,8 +22,9 @@ struct AttentionLayer {
   int64_t kv_heads = 0;         // The same for k and v.
   std::optional<double> scale;  // 1 / sqrt(D) if absent.
   double softcap = 0;           // Scores become softcap * tanh(x / softcap).
-  Value* mask = nullptr;        // Added to the scores after that.
-  bool nan_guard = false;
+  Value* bias = nullptr;        // Added to the scores after that.
+  Value* visible = nullptr;  // Bool: false hides a key, as a bias of -inf does.
+  bool may_hide_all = false;  // A query that sees no key then gives zeros.
 
   // Gives k and v their heads at axis 1.
   void SplitKeysAndValues(NodeContext& n);
@@ -33,17 +34,22 @@ struct AttentionLayer {
   Value* QueryCount(NodeContext& n) const { return emit::Extent(n, q, -2); }
   Value* KeyCount(NodeContext& n) const { return emit::Extent(n, k, -2); }
 
-  // Adds to the mask. Null adds nothing.
-  void AddMask(NodeContext& n, Value* term);
-  // Adds `penalty` where the bool tensor `visible` is false.
-  void Hide(NodeContext& n, Value* visible, double penalty = kHidden);
+  // Hides the keys where the bool tensor `shown` is false.
+  void Hide(NodeContext& n, Value* shown);
   // Hides from query i the keys after i + offset.
   void HideFuture(NodeContext& n, emit::Term offset);
   // Hides the keys from `lengths`, [B], on.
-  void HidePadding(NodeContext& n, Value* lengths, double penalty = kHidden);
+  void HidePadding(NodeContext& n, Value* lengths);
+  // Adds `penalty` where `shown` is false. One so large that it is meant to
+  // hide those keys does hide them, unless the query would be left with none.
+  // Call it after all else that is added or hidden.
+  void Penalize(NodeContext& n, Value* shown, double penalty);
 
   // As one Attention op, unless there is a softcap.
   Value* Emit(NodeContext& n) const;
+  // The result for `scores`, [B, H, M, N], in their type. Nothing of a value
+  // reaches it where the score is -inf.
+  Value* EmitFromScores(NodeContext& n, Value* scores) const;
 
   // The scores, [B, H, M, N], at each step on their way.
   struct Steps {
@@ -62,6 +68,9 @@ struct AttentionLayer {
 int64_t GetHeads(NodeContext& n, std::string_view name);
 // The attribute scale, unless that is absent or 0.
 std::optional<double> GetScale(NodeContext& n);
+
+// `positions`, [B, L], checked against the length of x, which has either form.
+Value* PositionsOfTokens(NodeContext& n, Value* positions, Value* x);
 
 // Turns pairs of each head's first entries by the angles whose cosines and
 // sines are given, [B, L, pairs]. x has either form, and `heads` is as above. A

@@ -6,6 +6,7 @@
 #include "adapters/onnx/attention_parts.h"
 #include "adapters/onnx/layers.h"
 #include "adapters/onnx/quantization.h"
+#include "adapters/shared_lowerings.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"
@@ -28,44 +29,61 @@ Values SplitLast(NodeContext& n, Value* x, const emit::IntList& sizes) {
   return n.ok() ? parts : Values(sizes.size(), parts[0]);
 }
 
-// A mask holds 0 for each hidden key, or is a vector: where each sample's keys
-// end, and perhaps then where each one's start.
+// The keys that `bounds` leaves, as [B, 1, 1, N]. It holds where each sample's
+// keys end, and perhaps then where each one's start.
+Value* KeysWithin(NodeContext& n, const AttentionLayer& layer, Value* bounds) {
+  const ir::Dim length = bounds->type.dim(0);
+  Value* keys = emit::Iota(n, layer.KeyCount(n));
+  const auto by_sample = [&](Value* x) {
+    return emit::Unsqueeze(n, emit::Cast(n, x, DT_INT64), {1, 2, 3});
+  };
+  if (length == layer.q->type.dim(0))
+    return emit::Less(n, keys, by_sample(bounds));
+  if (ir::IsNonNegative(length - layer.q->type.dim(0) * 2 - 1)) {
+    return n.Refuse("a mask of cumulative lengths is not supported");
+  }
+  Value* batch = emit::Extent(n, layer.q, 0);
+  Value* missing =
+      emit::Sub(n, emit::Mul(n, batch, 2), emit::Extent(n, bounds, 0));
+  bounds = Checked(
+      n, bounds,
+      emit::Or(n, emit::Equal(n, missing, 0), emit::Equal(n, missing, batch)),
+      "a mask of rank 1 must have one or two entries for each sample");
+  const Values sides = emit::Split(
+      n, n.Emit(ir::Pad{}, {bounds, emit::Ints(n, {0, missing})}), 0, 2);
+  return emit::And(n, emit::Less(n, keys, by_sample(sides[0])),
+                   emit::LessOrEqual(n, by_sample(sides[1]), keys));
+}
+
+// A mask holds 0 for each hidden key, or is a vector of bounds.
 void AddKeyMask(NodeContext& n, AttentionLayer& layer, Value* mask) {
   const double penalty = n.GetFloat("mask_filter_value", -10000);
   if (mask == nullptr) return;
   const int64_t rank = n.RankOf(mask);
-  if (rank == 2 || rank == 3) {
-    mask =
-        emit::Unsqueeze(n, mask, rank == 2 ? emit::Axes{1, 2} : emit::Axes{1});
-    return layer.Hide(n, emit::Less(n, 0, mask), penalty);
-  }
-  if (rank != 1) {
+  if (rank == 1) return layer.Penalize(n, KeysWithin(n, layer, mask), penalty);
+  if (rank != 2 && rank != 3) {
     n.Refuse("a mask of rank ", rank, " is not supported");
     return;
   }
-  Value* batch = emit::Extent(n, layer.q, 0);
-  if (mask->type.dim(0) == layer.q->type.dim(0))
-    return layer.HidePadding(n, mask, penalty);
-  // One row or two: more fail the run.
-  Value* rows =
-      emit::Reshape(n, emit::Cast(n, mask, DT_INT64), {-1, batch, 1, 1, 1});
-  Value* has_starts = emit::Gather(n, n.Ints({0, 1}),
-                                   emit::Sub(n, emit::Extent(n, rows, 0), 1));
-  Value* starts = emit::Mul(n, emit::Gather(n, rows, -1), has_starts);
-  if (ir::IsNonNegative(mask->type.dim(0) - layer.q->type.dim(0) * 2 - 1)) {
-    n.Refuse("a mask of cumulative lengths is not supported");
-  }
-  Value* keys = emit::Iota(n, layer.KeyCount(n));
-  Value* started = emit::LessOrEqual(n, starts, keys);
-  layer.Hide(
-      n, emit::And(n, started, emit::Less(n, keys, emit::Gather(n, rows, 0))),
-      penalty);
+  mask = emit::Unsqueeze(n, mask, rank == 2 ? emit::Axes{1, 2} : emit::Axes{1});
+  layer.Penalize(n, emit::Less(n, 0, mask), penalty);
 }
 
+// Each query sees the past and the new keys up to its own place. As in ONNX
+// Runtime, the last one sees all the keys, even where they outnumber the
+// queries.
 void HideFutureIfUnidirectional(NodeContext& n, AttentionLayer& layer,
                                 Value* past) {
   if (!n.GetBool("unidirectional", false)) return;
-  layer.HideFuture(n, past ? emit::Extent(n, past, -2) : n.Int(0));
+  Value* offset = past ? emit::Extent(n, past, -2) : n.Int(0);
+  Value* count = layer.QueryCount(n);
+  if (KnownInt(emit::Equal(n, emit::Add(n, offset, count),
+                           layer.KeyCount(n))) != 1) {
+    Value* queries = emit::Unsqueeze(n, emit::Iota(n, count), {1});
+    Value* is_last = emit::Equal(n, queries, emit::Sub(n, count, 1));
+    offset = emit::Where(n, is_last, layer.KeyCount(n), offset);
+  }
+  layer.HideFuture(n, offset);
 }
 
 // Self-attention on the three projections side by side. `past` and the second
@@ -90,9 +108,9 @@ Values AttendToProjections(NodeContext& n, Value* projections, Value* mask,
     Value* past_keys = emit::Gather(n, past, 0);
     layer.PrependPast(n, past_keys, emit::Gather(n, past, 1));
   }
-  AddKeyMask(n, layer, mask);
+  layer.bias = bias;
   HideFutureIfUnidirectional(n, layer, past);
-  layer.AddMask(n, bias);
+  AddKeyMask(n, layer, mask);
   Value* y = layer.Emit(n);
   if (!n.has_output(1)) return {y};
   layer.SplitKeysAndValues(n);
@@ -143,9 +161,9 @@ Values MultiHeadAttention(NodeContext& n) {
   if (n.has_input(6) || n.has_output(1) || n.has_output(2)) {
     layer.PrependPast(n, n.optional_input(6), n.optional_input(7));
   }
-  AddKeyMask(n, layer, n.optional_input(4));
+  layer.bias = n.optional_input(5);
   HideFutureIfUnidirectional(n, layer, n.optional_input(6));
-  layer.AddMask(n, n.optional_input(5));
+  AddKeyMask(n, layer, n.optional_input(4));
   return {layer.Emit(n), layer.k, layer.v};
 }
 
@@ -195,52 +213,113 @@ AttentionLayer GetGroupedLayer(NodeContext& n) {
           n.GetFloat("softcap", 0)};
 }
 
-// `positions` is [B, L].
+// Where a step of GroupQueryAttention stands in the cache. The first two are
+// scalars, and the others [B, 1, 1, 1].
+struct CacheStep {
+  Value* is_first_prompt;
+  Value* capacity;     // The rows of the cache after the step.
+  Value* lengths;      // How many of those are valid.
+  Value* first_query;  // The row that the first query belongs to.
+  Value* kept;         // How many rows come from the past.
+};
+
+// The new keys are as many as the queries, or else there are none, and the
+// queries attend to the cache as it is.
+CacheStep GetCacheStep(NodeContext& n, const AttentionLayer& layer) {
+  Value* queries = layer.QueryCount(n);
+  Value* keys = layer.KeyCount(n);
+  Value* past = n.has_input(3) ? emit::Extent(n, n.input(3), 2) : n.Int(0);
+  Value* total = emit::Cast(n, AsScalar(n, n.input(6)), DT_INT64);
+  Value* capacity = n.has_input(3) ? emit::Max(n, total, past) : total;
+  Value* last =
+      emit::Reshape(n, emit::Cast(n, n.input(5), DT_INT64), {-1, 1, 1, 1});
+  Value* lengths = emit::Add(n, last, 1);
+  // A first prompt starts the cache afresh. It may be padded, so that it is
+  // longer than its length.
+  Value* is_first_prompt = emit::Equal(n, total, queries);
+  Value* first_query = emit::Where(
+      n, is_first_prompt, 0, emit::Max(n, emit::Sub(n, lengths, queries), 0));
+  Value* appends = emit::Equal(n, keys, queries);
+  Value* kept = emit::Where(n, appends, first_query, lengths);
+
+  if (KnownInt(appends) != 1) {
+    kept = Checked(n, kept, emit::Or(n, appends, emit::Equal(n, keys, 0)),
+                   "the keys must be as many as the queries, or none");
+  }
+  Value* fits = emit::And(n, emit::Less(n, 0, lengths),
+                          emit::LessOrEqual(n, lengths, capacity));
+  kept = Checked(
+      n, kept, emit::And(n, fits, emit::LessOrEqual(n, kept, past)),
+      "seqlens_k + 1 must be at least 1, and at most what "
+      "total_sequence_length allows and the past and the new keys hold");
+  return {is_first_prompt, capacity, lengths, first_query, kept};
+}
+
+// The positions, [B, L], that position_ids gives. As the operator defines, a
+// first prompt counts up from the very first entry.
+Value* GetGivenPositions(NodeContext& n, const AttentionLayer& layer,
+                         const CacheStep& step) {
+  Value* count = layer.QueryCount(n);
+  Value* given =
+      PositionsOfTokens(n, emit::Slice(n, n.input(9), 1, 0, count), layer.q);
+  Value* first = emit::Slice(n, emit::Slice(n, given, 0, 0, 1), 1, 0, 1);
+  Value* counted =
+      emit::Add(n, emit::Cast(n, first, DT_INT64), emit::Iota(n, count));
+  return emit::Where(n, step.is_first_prompt, counted,
+                     emit::Cast(n, given, DT_INT64));
+}
+
+// `positions`, [B, L], serve unless the node has its own.
 void RotateQueriesAndKeys(NodeContext& n, AttentionLayer& layer,
-                          Value* positions) {
+                          const CacheStep& step, Value* positions) {
   const bool interleaved = n.GetBool("rotary_interleaved", false);
   // Without do_rotary, these inputs have no bearing.
   for (const size_t i : {7, 8, 9}) n.optional_input(i);
   if (!n.GetBool("do_rotary", false)) return;
-  if (n.has_input(9)) positions = n.input(9);
+  if (n.has_input(9)) positions = GetGivenPositions(n, layer, step);
   Value* cos = emit::Gather(n, n.input(7), positions);
   Value* sin = emit::Gather(n, n.input(8), positions);
   layer.q = Rotate(n, layer.q, layer.heads, cos, sin, interleaved);
+  if (layer.k->type.dim(1) != layer.q->type.dim(1)) {  // There may be no keys.
+    cos = emit::Slice(n, cos, 1, 0, layer.KeyCount(n));
+    sin = emit::Slice(n, sin, 1, 0, layer.KeyCount(n));
+  }
   layer.k = Rotate(n, layer.k, layer.kv_heads, cos, sin, interleaved);
+}
+
+// attention_bias covers the valid keys, which may not fill the cache.
+Value* GetBiasForCache(NodeContext& n, const CacheStep& step) {
+  Value* bias = n.optional_input(10);
+  if (bias == nullptr) return nullptr;
+  Value* covered = emit::Extent(n, bias, 3);
+  Value* missing = emit::Sub(n, step.capacity, covered);
+  Value* total = emit::Cast(n, AsScalar(n, n.input(6)), DT_INT64);
+  missing = Checked(n, missing, emit::LessOrEqual(n, total, covered),
+                    "attention_bias must cover total_sequence_length keys");
+  return n.Emit(ir::Pad{},
+                {bias, emit::Ints(n, {0, 0, 0, 0, 0, 0, 0, missing})});
 }
 
 Values GroupQueryAttention(NodeContext& n) {
   AttentionLayer layer = GetGroupedLayer(n);
-  Value* count = layer.QueryCount(n);
-  Value* total = emit::Cast(n, AsScalar(n, n.input(6)), DT_INT64);
-  Value* last =
-      emit::Reshape(n, emit::Cast(n, n.input(5), DT_INT64), {-1, 1, 1, 1});
-  Value* lengths = emit::Add(n, last, 1);
-  // A first prompt may be padded, so that it is longer than its length.
-  Value* kept = emit::Max(n, emit::Sub(n, lengths, count), 0);
-  Value* positions =
-      emit::Add(n, kept, emit::Unsqueeze(n, emit::Iota(n, count), {1}));
-  RotateQueriesAndKeys(n, layer, emit::Squeeze(n, positions, {1, 3}));
+  const CacheStep step = GetCacheStep(n, layer);
+  Value* queries = emit::Unsqueeze(n, emit::Iota(n, layer.QueryCount(n)), {1});
+  Value* positions = emit::Add(n, step.first_query, queries);
+  RotateQueriesAndKeys(n, layer, step, emit::Squeeze(n, positions, {1, 3}));
 
-  Value* capacity = n.has_input(3)
-                        ? emit::Max(n, total, emit::Extent(n, n.input(3), 2))
-                        : total;
   layer.SplitKeysAndValues(n);
-  layer.k = UpdateCache(n, n.optional_input(3), layer.k, kept, capacity);
-  layer.v = UpdateCache(n, n.optional_input(4), layer.v, kept, capacity);
+  layer.k =
+      UpdateCache(n, n.optional_input(3), layer.k, step.kept, step.capacity);
+  layer.v =
+      UpdateCache(n, n.optional_input(4), layer.v, step.kept, step.capacity);
 
-  layer.HidePadding(n, lengths);
-  if (n.GetBool("causal", true)) layer.HideFuture(n, kept);
-  if (const int64_t window = n.GetInt("local_window_size", -1); window > 0) {
+  layer.bias = GetBiasForCache(n, step);
+  layer.HidePadding(n, step.lengths);
+  if (n.GetBool("causal", true)) layer.HideFuture(n, step.first_query);
+  if (const int64_t window = n.GetInt("local_window_size", -1); window >= 0) {
     Value* too_old = emit::Sub(n, positions, window);
-    layer.Hide(n, emit::Less(n, too_old, emit::Iota(n, capacity)));
-    layer.nan_guard = true;  // A query in the padding may see nothing.
-  }
-  if (Value* bias = n.optional_input(10)) {
-    Value* missing = emit::Sub(n, capacity, emit::Extent(n, bias, 3));
-    layer.AddMask(
-        n, n.Emit(ir::Pad{},
-                  {bias, emit::Ints(n, {0, 0, 0, 0, 0, 0, 0, missing})}));
+    layer.Hide(n, emit::Less(n, too_old, emit::Iota(n, step.capacity)));
+    layer.may_hide_all = true;  // From a query in the padding.
   }
   return {layer.Emit(n), layer.k, layer.v};
 }
@@ -254,11 +333,16 @@ Value* RotaryEmbedding(NodeContext& n) {
   if (n.RankOf(positions) < 2) {  // Only the first.
     Value* steps = emit::Iota(n, emit::Extent(n, x, -2));
     positions = emit::Add(n, emit::Reshape(n, positions, {1, 1}), steps);
+  } else {
+    positions = PositionsOfTokens(n, positions, x);
   }
   const int64_t rotated = n.GetInt("rotary_embedding_dim", 0);
   const auto angles = [&](size_t cache) {
     Value* rows = emit::Gather(n, n.input(cache), positions);
-    return rotated > 0 ? emit::Slice(n, rows, 2, 0, rotated / 2) : rows;
+    if (rotated <= 0) return rows;
+    return Checked(n, emit::Slice(n, rows, 2, 0, rotated / 2),
+                   emit::LessOrEqual(n, rotated / 2, emit::Extent(n, rows, 2)),
+                   "the caches must cover half of rotary_embedding_dim");
   };
   Value* cos = angles(2);
   const int64_t given = n.GetInt("num_heads", 0);
