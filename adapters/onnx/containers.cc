@@ -1,6 +1,7 @@
 #include "ir/ops/containers.h"
 
 #include "adapters/onnx/operators.h"
+#include "adapters/shared_lowerings.h"
 #include "adapters/subgraph.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/numerics.h"
@@ -97,9 +98,8 @@ Value* SplitToSequence(NodeContext& n) {
     for (Value*& part : parts) part = emit::Squeeze(n, part, dropped);
     return n.Emit(ir::SequenceOf{}, parts);
   }
-  // Splitting into the total and nothing fails unless the sizes add up.
-  Value* total = emit::Ints(n, {emit::Sum(n, sizes, {0})});
-  x = n.Emit(ir::Split{.axis = axis}, {x, total});
+  sizes = Checked(n, sizes, emit::Equal(n, emit::Sum(n, sizes, {0}), extent),
+                  "the sizes must add up to the extent of the axis");
   Value* ends = n.Emit(ir::Cumulative{}, {sizes, n.Int(0)});
   const LoopHeader header = {.limit = emit::Extent(n, sizes, 0),
                              .as_sequences = true};

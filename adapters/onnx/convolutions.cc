@@ -1,6 +1,7 @@
 #include <vector>
 
 #include "adapters/onnx/layers.h"
+#include "adapters/shared_lowerings.h"
 #include "base/limits.h"
 #include "ir/ops/activations.h"
 #include "ir/ops/conv_transpose.h"
@@ -145,12 +146,14 @@ Values CausalConvWithState(NodeContext& n) {
   const ir::Dim channels = filter->type.dim(0);
   if (!channels.is_constant())
     return {n.Refuse("the number of channels must be fixed")};
+  Value* carried = emit::Sub(n, emit::Extent(n, filter, 2), 1);
   Value* past = n.optional_input(3);
   if (past == nullptr) {
-    Value* carried = emit::Sub(n, emit::Extent(n, filter, 2), 1);
     past =
         emit::Full(n, x->type.dtype, {emit::Extents(n, x, 0, 2), carried}, 0);
   }
+  past = Checked(n, past, emit::Equal(n, emit::Extent(n, past, 2), carried),
+                 "past_state must be one shorter than the filter");
   Value* whole = emit::Concat(n, {past, x}, 2);
   Value* y = n.Emit(ir::Conv{.groups = channels.value()},
                     {whole, filter, n.optional_input(2)});

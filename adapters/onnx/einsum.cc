@@ -113,6 +113,28 @@ Labels BroadcastLabels(const Operand& a, const Operand& b) {
   return labels;
 }
 
+// Expands a and b to the same extents along `labels`. A symbolic extent may
+// turn out to be 1, and a matrix product does not broadcast what it sums over.
+void BroadcastAlong(NodeContext& n, const Labels& labels, Operand& a,
+                    Operand& b) {
+  const auto expand = [&](Operand& x, const Operand& other) {
+    emit::IntList shape(x.labels.size(), 1);
+    bool may_grow = false;
+    for (const char label : labels) {
+      const int64_t axis = AxesOf({label}, x)[0];
+      const int64_t other_axis = AxesOf({label}, other)[0];
+      const ir::Dim extent = x.value->type.dim(axis);
+      const ir::Dim other_extent = other.value->type.dim(other_axis);
+      if (extent == other_extent) continue;
+      may_grow |= !Differ(extent, 1);
+      shape[axis] = emit::Extent(n, other.value, other_axis);
+    }
+    if (may_grow) x.value = emit::Expand(n, x.value, shape);
+  };
+  expand(a, b);
+  expand(b, a);
+}
+
 // x as [batch..., rows, columns], each of the last two a group of its axes.
 Value* AsMatrices(NodeContext& n, const Operand& x, const Labels& batch,
                   const Labels& rows, const Labels& columns) {
@@ -141,6 +163,7 @@ Operand Contract(NodeContext& n, Operand a, Operand b, const Labels& kept) {
   if (inner.empty()) {
     return {emit::Mul(n, Align(n, a, labels), Align(n, b, labels)), labels};
   }
+  BroadcastAlong(n, inner, a, b);
   Value* y = n.Emit(ir::MatMul{}, {AsMatrices(n, a, batch, left, inner),
                                    AsMatrices(n, b, batch, inner, right)});
   if (left.size() == 1 && right.size() == 1) return {y, labels};

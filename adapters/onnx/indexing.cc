@@ -88,7 +88,9 @@ std::pair<Value*, int64_t> InputAndAxis(NodeContext& n) {
 
 Value* Compress(NodeContext& n) {
   const auto [x, axis] = InputAndAxis(n);
-  Value* kept = emit::Squeeze(n, n.Emit(ir::NonZero{}, {n.input(1)}), {0});
+  // A condition may be longer than the axis, as in ONNX Runtime.
+  Value* condition = emit::Slice(n, n.input(1), 0, 0, emit::Extent(n, x, axis));
+  Value* kept = emit::Squeeze(n, n.Emit(ir::NonZero{}, {condition}), {0});
   return emit::Gather(n, x, kept, axis);
 }
 

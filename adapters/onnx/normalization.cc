@@ -1,7 +1,10 @@
 #include "ir/ops/normalization.h"
 
+#include <cmath>
+
 #include "adapters/onnx/layers.h"
 #include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 #include "ir/ops/pooling.h"
 #include "ir/ops/searching.h"
 #include "ir/ops/shape_rules.h"
@@ -221,11 +224,23 @@ Value* Softmax(NodeContext& n) {
   return SoftmaxOf(n, n.input(0), GetSoftmaxAxis(n), n.version(), kLog);
 }
 
+// x, followed by -inf along `axis` if that may be empty.
+Value* NeverEmpty(NodeContext& n, Value* x, int64_t axis) {
+  if (Differ(x->type.dim(axis), 0)) return x;
+  const int64_t rank = n.RankOf(x);
+  if (rank == 0) return x;
+  std::vector<int64_t> pads(2 * rank);
+  pads[rank + n.ResolveAxis(axis, rank)] = 1;
+  return n.Emit(ir::Pad{},
+                {x, n.Ints(pads), n.Scalar(x->type.dtype, -INFINITY)});
+}
+
 Value* Hardmax(NodeContext& n) {
   return OverSoftmaxAxes(
       n, n.input(0), GetSoftmaxAxis(n), n.version(),
       [&](Value* x, int64_t axis) {
-        Value* best = emit::Unsqueeze(n, n.Emit(ir::ArgMax{axis}, {x}), {axis});
+        Value* best = emit::Unsqueeze(
+            n, n.Emit(ir::ArgMax{axis}, {NeverEmpty(n, x, axis)}), {axis});
         Value* positions = emit::AlongAxis(
             n, emit::Iota(n, emit::Extent(n, x, axis)), axis, n.RankOf(x));
         return emit::Cast(n, emit::Equal(n, positions, best), x->type.dtype);

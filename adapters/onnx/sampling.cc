@@ -25,14 +25,13 @@ Value* GridSample(NodeContext& n) {
   return n.Emit(op, {n.input(0), n.input(1)});
 }
 
-// Where the cells of an axis lie in [-1, 1].
+// Where the cells of an axis lie in [-1, 1]. A lone one is at 0, as in PyTorch.
 Value* NormalizedPositions(NodeContext& n, Value* extent, DataType dtype,
                            bool align_corners) {
   Value* doubled = emit::Mul(n, emit::Iota(n, extent), 2);
   Value* span =
       align_corners ? emit::Max(n, emit::Sub(n, extent, 1), 1) : extent;
-  Value* offsets =
-      emit::Sub(n, doubled, align_corners ? span : emit::Sub(n, extent, 1));
+  Value* offsets = emit::Sub(n, doubled, emit::Sub(n, extent, 1));
   return emit::Div(n, emit::Cast(n, offsets, dtype),
                    emit::Cast(n, span, dtype));
 }

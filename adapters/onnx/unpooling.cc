@@ -3,8 +3,10 @@
 #include <vector>
 
 #include "adapters/onnx/layers.h"
+#include "ir/ops/elementwise.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/reductions.h"
 #include "ir/ops/shape_rules.h"
 #include "ir/ops/window_cells.h"
 
@@ -33,21 +35,60 @@ Value* UnpooledShape(NodeContext& n, Value* x) {
   return emit::Ints(n, shape);
 }
 
-// The indices count through the shape that the attributes imply. A larger
-// output_shape adds zeros at the ends.
+// The indices of MaxUnpool, read as offsets into a tensor of some shape.
+struct IndexReading {
+  Value* offsets;  // Of the same cells in the result.
+  Value* fits;     // Whether each cell lies in the window that it came from.
+};
+
+IndexReading ReadIndices(NodeContext& n, Value* shape, Value* result_shape) {
+  const std::vector<int64_t> size = n.GetInts("kernel_shape");
+  const int64_t rank = std::ssize(size) + 2;
+  Value* rest = n.input(1);
+  Value* offsets = n.Int(0);
+  Value* stride = n.Int(1);
+  Value* fits = n.Scalar(DT_BOOL, 1);
+  for (int64_t axis = rank - 1; axis >= 2; --axis) {
+    Value* extent = emit::Gather(n, shape, axis);
+    Value* cell = emit::Mod(n, rest, extent);
+    rest = emit::Div(n, rest, extent);
+    offsets = emit::Add(n, offsets, emit::Mul(n, cell, stride));
+    stride = emit::Mul(n, stride, emit::Gather(n, result_shape, axis));
+
+    Value* windows = emit::Iota(n, emit::Extent(n, n.input(0), axis));
+    Value* starts = emit::Sub(
+        n,
+        emit::Mul(n, windows, ir::EntryOr(n.GetInts("strides"), axis - 2, 1)),
+        ir::EntryOr(n.GetInts("pads"), axis - 2, 0));
+    Value* tap = emit::Sub(n, cell, emit::AlongAxis(n, starts, axis, rank));
+    fits = emit::And(n, fits, emit::LessOrEqual(n, 0, tap));
+    fits = emit::And(n, fits, emit::Less(n, tap, size[axis - 2]));
+  }
+  return {emit::Add(n, offsets, emit::Mul(n, rest, stride)),
+          n.Emit(ir::ReduceMin{.axes = emit::AxisRange(0, rank)}, {fits})};
+}
+
+// The indices count through output_shape, as in PyTorch and ONNX Runtime. In
+// the standard's example they count through the shape that the attributes
+// imply, so that reading is taken where only it puts them in their windows.
 Value* MaxUnpool(NodeContext& n) {
   Value* x = n.input(0);
-  Value* shape = UnpooledShape(n, x);
+  Value* indices = n.input(1);
+  Value* implied = UnpooledShape(n, x);
+  if (!n.ok()) return implied;
+  Value* shape = n.has_input(2) ? n.input(2) : implied;
+  if (n.has_input(2)) {
+    const IndexReading other = ReadIndices(n, implied, shape);
+    Value* misfits = n.Emit(ir::Not{}, {ReadIndices(n, shape, shape).fits});
+    indices = emit::Where(n, emit::And(n, misfits, other.fits), other.offsets,
+                          indices);
+  }
   Value* zeros =
       emit::Reshape(n, emit::Full(n, x->type.dtype, {shape}, 0), {-1});
   Value* flat = n.Emit(
       ir::ScatterElements{},
-      {zeros, emit::Reshape(n, n.input(1), {-1}), emit::Reshape(n, x, {-1})});
-  Value* y = emit::Reshape(n, flat, {shape});
-  if (!n.has_input(2)) return y;
-  Value* before = emit::Mul(n, shape, 0);
-  return n.Emit(ir::Pad{},
-                {y, emit::Ints(n, {before, emit::Sub(n, n.input(2), shape)})});
+      {zeros, emit::Reshape(n, indices, {-1}), emit::Reshape(n, x, {-1})});
+  return emit::Reshape(n, flat, {shape});
 }
 
 // How many blocks fit along each axis of the image.
