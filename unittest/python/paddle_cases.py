@@ -406,7 +406,7 @@ PIR = [
     "x.mean([1, -1]), x.sum(2, keepdim=True), x.max(), x.min(0), x.prod(1)",
     "(x > 0).sum(1), x.sum(dtype='float64'), x.argmax(1), x.argmin()",
     "x.reshape([0, -1, i]), x.transpose([3, 0, -2, 1]), x.flatten(1, 2)",
-    "x.reshape([P.shape(x)[2] - 7, -1]), P.gather(x, k.reshape([-1, 1]))",
+    "x.reshape([P.shape(x)[2] - 7, -1]), P.gather(x, k[:, None], 1)",
     "x.unsqueeze([2, 0, -1]), x[:1].unsqueeze(2).squeeze([1, 2])",
     "P.concat([x, x], -1), P.stack([x, -x], 2), P.shape(x)",
     "P.split(x, 2, 1)",

@@ -87,7 +87,7 @@ def test_lengths_that_the_cache_cannot_have_are_named(step, message):
 
 @each("step", [(3, 3, 0, [3, 2]), (3, 3, 5, [8]), (1, 1, 5, [6, 3])], ids=str)
 def test_a_first_prompt_counts_from_its_first_position(step):
-    positions = np.int64([[4, 1, 7], [2, 3, 4]])[: len(step[3])]
+    positions = np.int64([[4, 1, 7], [2, 3, 4]])[: len(step[3]), : step[0]]
     inputs = [*grouped_inputs(*step), *ANGLES, positions]
     check(GROUPED, inputs, do_rotary=1, **HEADS)
 

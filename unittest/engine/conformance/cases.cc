@@ -178,6 +178,10 @@ void AddLayers(CaseList& list) {
             "mask: f32[n,1,1,9]; $(q, k, v, mask, heads=2, scale=0.25)"});
   list.Add({"Resize"}, {"x: f32[n,3,4,5]; $(x, [8,10], axes=[2,3])",
                         "x: f32[n,3,4,5]; $(x, [7,3], axes=[2,3], mode=linear)",
+                        "x: f32[n,3,4,5]; $(x, [4,5], f32[2] {1.1,1.1}, "
+                        "axes=[2,3], mode=linear)",
+                        "x: f32[n,3,4,5]; $(x, [4,9], axes=[2,3], mode=linear, "
+                        "coordinates=asymmetric_midpoint)",
                         "x: f32[1,2,4,5]; $(x, [6,9], axes=[2,3], mode=cubic, "
                         "coordinates=align_corners)"});
   list.Add({"GridSample"}, {"x: f32[2,3,4,5]; g: f32[2,3,3,2]; $(x, g)"});
