@@ -1,6 +1,7 @@
 #include "ir/ops/resize.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 #include <vector>
@@ -78,6 +79,15 @@ double NearestCoordinate(const Resize& op, const Resize::Axis& axis,
   return std::abs(x - cell - 0.5f) <= kTieTolerance ? cell + 0.5 : x;
 }
 
+// The coordinate for the other modes. One that is whole but for rounding is
+// made so, or the sample would take a NaN from a neighbour of weight 0.
+double InterpolatedCoordinate(const Resize& op, const Resize::Axis& axis,
+                              int64_t i) {
+  const double x = Coordinate<double>(op.coordinates, axis, i);
+  const double cell = std::round(x);
+  return std::abs(x - cell) <= 16 * DBL_EPSILON * (std::abs(x) + 1) ? cell : x;
+}
+
 double RoundToCell(Resize::Rounding rounding, double x, bool shrinks) {
   using enum Resize::Rounding;
   if (rounding == kHalfDown) return std::ceil(x - 0.5);
@@ -133,7 +143,7 @@ AxisSamples SamplesAlong(const Resize& op, const Resize::Axis& axis) {
     samples.taps = 2 * static_cast<int64_t>(std::ceil(radius * width));
   for (int64_t i = 0; i < axis.output; ++i) {
     double x = nearest ? NearestCoordinate(op, axis, i)
-                       : Coordinate<double>(op.coordinates, axis, i);
+                       : InterpolatedCoordinate(op, axis, i);
     if (op.coordinates == Resize::Coordinates::kRegion) {
       // In float32, so that a region that ends at 1 ends on the last cell.
       const float rounded = Coordinate<float>(op.coordinates, axis, i);

@@ -1,10 +1,10 @@
-"""The corners of Resize, against ONNX Runtime."""
+"""Resize and Upsample, against ONNX Runtime."""
 
 import itertools
 
 import numpy as np
 import pytest
-from onnx_nodes import Fixed, check, floats, node_model
+from onnx_nodes import Fixed, check, floats, integers, node_model
 from onnx_testing import assert_gives, load, onnx_runtime_session
 
 each = pytest.mark.parametrize
@@ -18,14 +18,60 @@ COORDINATES = [
     "tf_half_pixel_for_nn",
 ]
 ROUNDINGS = ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
+NOTHING = Fixed([], f32)
 SAMPLERS = [
-    {"nearest_mode": "floor"},
-    {"nearest_mode": "round_prefer_ceil"},
+    *({"nearest_mode": rounding} for rounding in ROUNDINGS),
     {"mode": "linear"},
     {"mode": "linear", "antialias": 1},
     {"mode": "cubic"},
+    {"mode": "cubic", "exclude_outside": 1, "cubic_coeff_a": -0.5},
     {"mode": "cubic", "antialias": 1},
 ]
+
+
+@each("coordinates", COORDINATES)
+@each("sampler", SAMPLERS, ids=str)
+def test_resize_in_every_mode(coordinates, sampler):
+    x = floats(1, 2, 10, 14)
+    options = {**sampler, "coordinate_transformation_mode": coordinates}
+    options["version"] = 19 if coordinates == "half_pixel_symmetric" else 18
+    for scales in ([0.7, 2.0], [1.35, 0.6]):
+        check("Resize", [x, None, Fixed([1, 1, *scales], f32)], **options)
+    if coordinates == "half_pixel_symmetric":
+        return  # With sizes it is half_pixel, plus noise in ONNX Runtime.
+    for sizes in ([6, 21], [1, 46]):
+        check("Resize", [x, None, None, Fixed([1, 2, *sizes])], **options)
+
+
+@each("mode", ["nearest", "linear"])
+def test_resize_in_its_old_forms(mode):
+    x = floats(1, 2, 7, 5)
+    check("Upsample", [x], version=7, mode=mode, scales=[1.0, 1.0, 2.0, 1.5])
+    check("Upsample", [x, f32([1, 1, 2.5, 3])], version=9, mode=mode)
+    check("Resize", [x, Fixed([1, 1, 0.6, 1.7], f32)], version=10, mode=mode)
+    sizes = Fixed([1, 2, 9, 3])
+    check("Resize", [x, NOTHING, NOTHING, sizes], version=11, mode=mode)
+
+
+def test_resize_crops_keeps_aspect_and_takes_integers():
+    x = floats(1, 2, 7, 5)
+    region = f32([0, 0, -0.2, 0.3, 1, 1, 0.9, 1.4])
+    crop = {"coordinate_transformation_mode": "tf_crop_and_resize"}
+    inputs = [x, region, None, Fixed([1, 2, 6, 8])]
+    check("Resize", inputs, mode="linear", extrapolation_value=7.0, **crop)
+    for policy in ("not_larger", "not_smaller"):
+        options = {"axes": [3, 2], "keep_aspect_ratio_policy": policy}
+        inputs = [x, None, None, Fixed([8, 9])]
+        check("Resize", inputs, version=18, mode="linear", **options)
+    doubled = [integers(np.uint8, 1, 2, 4, 4), None, Fixed([1, 1, 2, 2], f32)]
+    check("Resize", doubled, mode="linear")
+
+
+def test_constant_scales_keep_the_result_symbolic(cli, tmp_path):
+    inputs = [floats(1, 1, 4, 4), None, Fixed([1, 1, 2, 0.5], f32)]
+    model, _ = node_model("Resize", inputs, dynamic=True)
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+    assert "[d0,d1,2*d2,div(d3,2)]" in cli("info", tmp_path / "m.onnx").stdout
 
 
 @each("version", [11, 13, 18, 19, 21])
@@ -98,3 +144,13 @@ def test_keeping_the_aspect_ratio(policy, coordinates, sizes):
         keep_aspect_ratio_policy=policy,
         coordinate_transformation_mode=coordinates,
     )
+
+
+@each("mode", ["linear", "cubic"])
+def test_a_sample_on_a_cell_reads_no_neighbour(mode):
+    row = np.full((1, 1, 1, 13), np.nan, f32)
+    row[..., 6] = 5
+    inputs = [row, None, None, Fixed([1, 1, 1, 7])]
+    want = np.full((1, 1, 1, 7), np.nan, f32)
+    want[..., 3] = 5
+    assert_gives(*node_model("Resize", inputs, mode=mode), [want])
