@@ -96,6 +96,14 @@ TEST(SessionTest, RefusesWrongInputsAndStaysUsable) {
   EXPECT_EQ(session.Trim().code(), StatusCode::kFailedPrecondition);
 }
 
+TEST(ResultDeathTest, AFailureStopsWithItsMessage) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  Result<Graph> graph = Graph::Load("no/such.onnx");
+  EXPECT_DEATH(graph->inputs(), "no/such.onnx");
+  EXPECT_DEATH((*std::as_const(graph)).inputs(), "no/such.onnx");
+  EXPECT_DEATH(Graph::Load("no/such.onnx").value(), "no/such.onnx");
+}
+
 TEST(SessionTest, TakesTensorsThatWereConverted) {
   Session session = Start(Parse("x: f32[1,2,1,2]; y = Neg(x)"));
   const Tensor pixels = Floats({1, 1, 2, 2}, {1, 2, 3, 4}, FORMAT_NHWC);

@@ -2,6 +2,8 @@
 #define GEARSHIFT_API_INCLUDE_GEARSHIFT_STATUS_H_
 
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
 #include <optional>
 #include <string>
 #include <utility>
@@ -58,14 +60,27 @@ class [[nodiscard]] Result {
   bool ok() const { return value_.has_value(); }
   const Status& status() const { return status_; }
 
-  // These need ok().
-  T& operator*() & { return *value_; }
-  const T& operator*() const& { return *value_; }
-  T operator*() && { return *std::move(value_); }
-  T* operator->() { return &*value_; }
-  const T* operator->() const { return &*value_; }
+  // Unless ok(), these print the status's message and abort.
+  T& value() & { return Checked(*this); }
+  const T& value() const& { return Checked(*this); }
+  T value() && { return std::move(Checked(*this)); }
+  T& operator*() & { return value(); }
+  const T& operator*() const& { return value(); }
+  T operator*() && { return std::move(value()); }
+  T* operator->() { return &value(); }
+  const T* operator->() const { return &value(); }
 
  private:
+  template <typename Self>
+  static auto& Checked(Self& self) {
+    if (!self.ok()) {
+      std::fprintf(stderr, "gearshift: a failed Result has no value: %s\n",
+                   self.status_.message().c_str());
+      std::abort();
+    }
+    return *self.value_;
+  }
+
   Status status_;
   std::optional<T> value_;
 };
