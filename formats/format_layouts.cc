@@ -1,4 +1,4 @@
-// The layouts that formats name. Declared in layout.h.
+// The layouts that formats name. Declared in layout.h and axis_letters.h.
 
 #include <algorithm>
 #include <array>
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/checked_math.h"
+#include "formats/axis_letters.h"
 #include "formats/layout.h"
 #include "graph/data_type.h"
 #include "graph/format_names.h"
@@ -252,6 +253,24 @@ absl::StatusOr<Layout> Layout::OfFormat(std::span<const int64_t> dims,
 bool IsPlainFormat(Format format) {
   return GetPrimaryFormat(format) == FORMAT_ND ||
          Find(kPlainFormats, format) != nullptr;
+}
+
+std::string_view AxisLetters(Format format) {
+  const PlainFormat* plain = Find(kPlainFormats, format);
+  return plain != nullptr ? plain->letters[0] : "";
+}
+
+std::string_view AxisLetters(Format format, size_t rank) {
+  const size_t all = AxisLetters(format).size();
+  if (rank == 0 || rank > all) return "";
+  return Find(kPlainFormats, format)->letters[all - rank];
+}
+
+Format FormatOfLetters(std::string_view letters) {
+  for (const PlainFormat& plain : kPlainFormats) {
+    if (plain.letters[0] == letters) return plain.format;
+  }
+  return FORMAT_ND;
 }
 
 bool IsPackedFormat(Format format) {

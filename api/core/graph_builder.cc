@@ -8,7 +8,10 @@
 #include <vector>
 
 #include "api/core/inputs.h"
-#include "api/core/tensors.h"
+#include "api/core/labels.h"
+#include "formats/layout.h"
+#include "graph/format_names.h"
+#include "graph/host_tensor.h"
 #include "ir/builder.h"
 #include "ir/verifier.h"
 
@@ -54,10 +57,15 @@ absl::StatusOr<Value> GraphBuilder::AddInput(
 }
 
 absl::StatusOr<Value> GraphBuilder::AddConstant(const GeTensor& tensor) {
-  const absl::StatusOr<GeTensor> plain = AsPlainArray(tensor);
+  const absl::StatusOr<GeTensor> plain = ToChannelsFirst(tensor);
   if (!plain.ok()) return WithContext(plain.status(), "constant");
-  return Handle(graph_.AddConstant(std::make_shared<const ir::Constant>(
-      Reshaped(plain->Clone(), DimsOf(*plain)))));
+  ir::Value* value = graph_.AddConstant(std::make_shared<const ir::Constant>(
+      Reshaped(plain->Clone(), DimsOf(*plain))));
+  const GeTensorDesc& desc = tensor.GetTensorDesc();
+  if (IsPlainFormat(desc.GetFormat()) && !IsChannelsFirst(desc)) {
+    reordered_[value] = desc.GetFormat();
+  }
+  return Handle(value);
 }
 
 absl::StatusOr<Value> GraphBuilder::AddOp(const std::string& op,
@@ -72,6 +80,13 @@ absl::StatusOr<Value> GraphBuilder::AddOp(const std::string& op,
                          StrCat("operand ", values.size(), " of ", op));
     }
     values.push_back(*value);
+  }
+  // The caller may have meant the axes as they were, or as they are now.
+  if (op == "Transpose" && !values.empty() && reordered_.contains(values[0])) {
+    return InvalidArgument(
+        "the operand of Transpose was converted from ", reordered_[values[0]],
+        " to NCHW or NCDHW; to reorder its axes yourself, give the constant "
+        "the format ND");
   }
   ir::Builder builder(graph_);
   const ir::Values results = builder.EmitAll(made, std::move(values));

@@ -2,6 +2,7 @@
 #define GEARSHIFT_API_CORE_GRAPH_BUILDER_H_
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,7 @@ class GraphBuilder {
 
   absl::StatusOr<Value> AddInput(const std::string& name, DataType dtype,
                                  const std::vector<Dimension>& shape);
-  // Copies the data.
+  // Copies the data, channels first if its format names the axes.
   absl::StatusOr<Value> AddConstant(const GeTensor& tensor);
   // Gives the first result.
   absl::StatusOr<Value> AddOp(const std::string& op,
@@ -39,6 +40,8 @@ class GraphBuilder {
   // Each builder has its own range of handles, to tell those of others.
   uint64_t first_handle_;
   ir::Values values_;
+  // The formats of the constants whose axes were reordered.
+  std::map<const ir::Value*, Format> reordered_;
 };
 
 }  // namespace ge::api

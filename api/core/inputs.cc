@@ -4,7 +4,7 @@
 #include <string_view>
 #include <utility>
 
-#include "api/core/tensors.h"
+#include "api/core/labels.h"
 #include "ir/verifier.h"
 
 namespace ge::api {
@@ -55,15 +55,15 @@ bool IsRequired(const ir::Input& input) {
 }
 
 absl::Status SetInput(const ir::Graph& graph, std::string_view name,
-                      const GeTensor& tensor, ir::Data& inputs) {
+                      const GeTensor& tensor, ir::Data& inputs,
+                      std::span<const Format> formats) {
   GE_ASSIGN_OR_RETURN(const size_t index, FindInput(graph, name));
   if (inputs[index].has_value()) {
     return InvalidArgument("input ", Quoted(name), " is given twice");
   }
-  const bool as_given = graph.inputs()[index].value->type.storage ||
-                        tensor.GetData().GetDevice().kind != Device::kHost;
-  const absl::StatusOr<GeTensor> value =
-      as_given ? tensor : AsPlainArray(tensor);
+  const ir::ValueType& declared = graph.inputs()[index].value->type;
+  const absl::StatusOr<GeTensor> value = LabelForInput(
+      tensor, declared, formats.empty() ? declared.format : formats[index]);
   if (!value.ok()) {
     return WithContext(value.status(), StrCat("input ", Quoted(name)));
   }

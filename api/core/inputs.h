@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,9 +22,11 @@ absl::StatusOr<size_t> FindInput(const ir::Graph& graph, std::string_view name);
 bool IsRequired(const ir::Input& input);
 
 // Puts `tensor` at its position in `inputs`, which has one for each input of
-// `graph`. Refuses an input that has a value already.
+// `graph`. Refuses an input that has a value already. `formats`, if given, is
+// from FindInputFormats().
 absl::Status SetInput(const ir::Graph& graph, std::string_view name,
-                      const GeTensor& tensor, ir::Data& inputs);
+                      const GeTensor& tensor, ir::Data& inputs,
+                      std::span<const Format> formats = {});
 
 // By the name of the input.
 using InputShapes = std::map<std::string, std::vector<int64_t>>;

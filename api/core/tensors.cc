@@ -6,7 +6,6 @@
 #include "api/core/graphs.h"
 #include "base/thread_pool.h"
 #include "graph/host_tensor.h"
-#include "ir/evaluate.h"
 
 namespace ge::api {
 namespace {
@@ -55,15 +54,6 @@ absl::StatusOr<GeTensor> Convert(const TensorConversion& conversion,
   target.MutableTensorDesc() = desc;
   GE_RETURN_IF_ERROR(ConvertInto(conversion, source, target, threads));
   return target;
-}
-
-absl::StatusOr<GeTensor> AsPlainArray(const GeTensor& tensor) {
-  GE_RETURN_IF_ERROR(CheckReadable(tensor));
-  const GeTensorDesc& desc = tensor.GetTensorDesc();
-  if (!IsPlainFormat(desc.GetFormat())) return ir::Unpacked(tensor);
-  const bool annotated =
-      desc.IsOriginShapeInitialized() || desc.GetOriginFormat() != FORMAT_ND;
-  return annotated ? Reshaped(tensor, desc.dims()) : tensor;
 }
 
 }  // namespace ge::api

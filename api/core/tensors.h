@@ -19,10 +19,6 @@ absl::Status ConvertInto(const TensorConversion& conversion,
 absl::StatusOr<GeTensor> Convert(const TensorConversion& conversion,
                                  const GeTensor& source, int64_t threads);
 
-// The array that a graph without layouts of its own sees in `tensor`: the
-// stored one if its format is plain, and otherwise the logical one, unpacked.
-absl::StatusOr<GeTensor> AsPlainArray(const GeTensor& tensor);
-
 }  // namespace ge::api
 
 #endif  // GEARSHIFT_API_CORE_TENSORS_H_

@@ -6,6 +6,7 @@ foreach name, api_sources : {
     'cpp_api_test.cc',
     'extension_test.cc',
     'guest_test.cc',
+    'labels_test.cc',
     'npu_simulator_test.cc',
     'run_limits_test.cc',
   ),

@@ -9,10 +9,12 @@
 #include <utility>
 #include <vector>
 
+#include "api/core/labels.h"
 #include "api/cpp/extension/views.h"
 #include "base/fork.h"
 #include "engine/kernel_registry.h"
 #include "engine/reference_kernel.h"
+#include "graph/format_names.h"
 #include "ir/ops/custom.h"
 #include "ir/ops/registry.h"
 
@@ -122,6 +124,20 @@ absl::Status Extend(const std::function<absl::Status(Extensions&)>& change) {
   return absl::OkStatus();
 }
 
+// Later ops read a result as they read the operands, or else channels first.
+absl::Status CheckResultFormat(const GeTensorDesc& result,
+                               const ir::Operands& operands) {
+  if (api::IsChannelsFirst(result)) return absl::OkStatus();
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (operands.has(i) &&
+        ToDesc(operands[i]).GetFormat() == result.GetFormat()) {
+      return absl::OkStatus();
+    }
+  }
+  return InvalidArgument("a result must be ND or NCHW, got ",
+                         result.GetFormat());
+}
+
 absl::StatusOr<ir::Types> Infer(const Op& custom, const ir::Op& op,
                                 const ir::Operands& operands) {
   GE_ASSIGN_OR_RETURN(const std::vector<TensorDesc> descs,
@@ -133,6 +149,7 @@ absl::StatusOr<ir::Types> Infer(const Op& custom, const ir::Op& op,
     if (ElementSize(given.dtype) == 0) {
       return InvalidArgument("a result cannot have the type ", given.dtype);
     }
+    GE_RETURN_IF_ERROR(CheckResultFormat(GeTensorDesc::From(desc), operands));
     types.push_back(ir::ValueType::Tensor(given.dtype, given.shape));
   }
   return types;

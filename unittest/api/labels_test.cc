@@ -1,0 +1,185 @@
+// The format of a caller's tensor is believed or refused, at every door.
+#include <cstdint>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "gearshift/extension.h"
+#include "unittest/api/api_testing.h"
+
+namespace ge {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+// 0, 1, 2, ... in the order of the bytes.
+Tensor Ramp(const Shape& shape, Format format) {
+  std::vector<float> values(shape.GetShapeSize());
+  std::iota(values.begin(), values.end(), 0.0F);
+  return Floats(shape, values, format);
+}
+
+Tensor Relabelled(const Tensor& tensor, Format format) {
+  return Floats(tensor.GetTensorDesc().GetShape(), ValuesOf(tensor), format);
+}
+
+Tensor In(Format format, const Tensor& tensor) {
+  return Get(Convert(tensor, format, DT_FLOAT));
+}
+
+std::vector<float> Answer(const Graph& graph, const Tensor& x) {
+  return ValuesOf(Get(Start(graph).Run({{"x", x}})).at("y"));
+}
+
+std::string Refusal(const Graph& graph, const Tensor& x) {
+  return Start(graph).Run({{"x", x}}).status().message();
+}
+
+// Its result is its input, channels first.
+constexpr char kIdentityPool[] = "y = MaxPool(t, size=[1,1])";
+
+Graph ImageModel(const std::string& type, const std::string& first_step) {
+  return Parse("x: " + type + "; t = " + first_step + "; " + kIdentityPool);
+}
+
+Result<Graph> Returning(const Tensor& constant) {
+  Builder b;
+  b.Output("y", b.Constant(constant));
+  return b.Build();
+}
+
+TEST(ConstantLabelTest, AFilterGivesOneAnswerInEveryFormat) {
+  const Tensor filter = Ramp({3, 3, 3, 3}, FORMAT_NCHW);
+  const Tensor hwcn = Relabelled(In(FORMAT_HWCN, filter), FORMAT_HWCN);
+  for (const Tensor& w :
+       {filter, hwcn, In(FORMAT_NHWC, filter), In(FORMAT_CHWN, filter),
+        In(FORMAT_FRACTAL_Z, filter), In(FORMAT_FRACTAL_Z, hwcn),
+        In(FORMAT_FRACTAL_NZ, hwcn), In(FORMAT_ND, hwcn)}) {
+    Builder b;
+    const Value x = b.Input("x", DT_FLOAT, {1, 3, 3, 3});
+    b.Output("y", b.Op("Conv", {x, b.Constant(w)}));
+    EXPECT_THAT(Answer(Get(b.Build()), Ramp({1, 3, 3, 3}, FORMAT_ND)),
+                ElementsAre(6201, 15678, 25155))
+        << w.GetTensorDesc().GetFormat();
+  }
+}
+
+TEST(ConstantLabelTest, AVolumeBecomesChannelsFirstToo) {
+  const Graph graph = Get(Returning(Ramp({1, 1, 2, 3, 1}, FORMAT_DHWCN)));
+  const Tensor y = Get(Start(graph).Run({})).at("y");
+  EXPECT_THAT(y.GetTensorDesc().dims(), ElementsAre(1, 3, 1, 1, 2));
+  EXPECT_THAT(ValuesOf(y), ElementsAre(0, 3, 1, 4, 2, 5));
+}
+
+TEST(ConstantLabelTest, LabelsThatChangeNoOrderAreAccepted) {
+  for (const Tensor& constant :
+       {Ramp({2, 3}, FORMAT_NCHW), Ramp({1, 2, 1, 3, 1, 1}, FORMAT_NCHW),
+        Ramp({6}, FORMAT_HWCN), Ramp({2, 3}, FORMAT_NHWC),
+        Ramp({1, 2, 3, 1}, FORMAT_RESERVED)}) {
+    const Tensor y = Get(Start(Get(Returning(constant))).Run({})).at("y");
+    EXPECT_EQ(y.GetTensorDesc().dims(), constant.GetTensorDesc().dims());
+    EXPECT_EQ(ValuesOf(y), ValuesOf(constant));
+  }
+}
+
+TEST(ConstantLabelTest, OneThatSaysTooLittleIsRefused) {
+  const auto refusal = [](const Shape& shape, Format format) {
+    return Returning(Ramp(shape, format)).status().message();
+  };
+  EXPECT_THAT(refusal({1, 2, 3, 16}, FORMAT_NC1HWC0),
+              HasSubstr("NC1HWC0 [1,2,3,16] to NCHW"));
+  EXPECT_THAT(refusal({1, 2, 3, 4}, FORMAT_NC1C0HWPAD),
+              HasSubstr("NC1C0HWPAD [1,2,3,4] to NCHW"));
+  EXPECT_THAT(refusal({2, 3, 4}, FORMAT_NHWC), HasSubstr("NHWC has 4 axes"));
+}
+
+TEST(ConstantLabelTest, IsNotTransposedTwice) {
+  Builder b;
+  b.Op("Transpose", {b.Constant(Ramp({3, 3, 3, 3}, FORMAT_HWCN))},
+       {{"perm", {3, 2, 0, 1}}});
+  EXPECT_THAT(b.status().message(), HasSubstr("converted from HWCN"));
+}
+
+TEST(InputLabelTest, IsConvertedForAChannelsFirstModel) {
+  for (const Shape& shape : {Shape({1, 3, 3, 3}), Shape({2, 3, 4, 5})}) {
+    const Tensor image = Ramp(shape, FORMAT_NCHW);
+    const Tensor nhwc = Relabelled(In(FORMAT_NHWC, image), FORMAT_NHWC);
+    const Graph graph = ImageModel("f32[n,3,h,w]", "Relu(x)");
+    for (const Tensor& x : {image, nhwc, In(FORMAT_NHWC, image),
+                            In(FORMAT_NC1HWC0, nhwc), In(FORMAT_HWCN, image)}) {
+      EXPECT_EQ(Answer(graph, x), ValuesOf(image));
+    }
+  }
+}
+
+TEST(InputLabelTest, IsConvertedForAChannelsLastModel) {
+  const Tensor image = Ramp({1, 3, 3, 3}, FORMAT_NCHW);
+  const Tensor nhwc = Relabelled(In(FORMAT_NHWC, image), FORMAT_NHWC);
+  for (const char* type : {"f32[n,h,w,3]", "f32[n,h,w,3]<format=NHWC>"}) {
+    const Graph graph = ImageModel(type, "Transpose(x, perm=[0,3,1,2])");
+    for (const Tensor& x :
+         {nhwc, In(FORMAT_NCHW, nhwc), In(FORMAT_NC1HWC0, image),
+          /*The default label:*/ Relabelled(nhwc, FORMAT_NCHW)}) {
+      EXPECT_EQ(Answer(graph, x), ValuesOf(image));
+    }
+    const Tensor wide = Ramp({1, 3, 2, 5}, FORMAT_NCHW);
+    EXPECT_EQ(Answer(graph, wide), ValuesOf(wide));
+  }
+}
+
+TEST(InputLabelTest, ASoleChannelMayBeMovedByAReshape) {
+  const Graph graph = ImageModel("f32[1,2,3,1]", "Reshape(x, [1,1,2,3])");
+  const Tensor x = Ramp({1, 2, 3, 1}, FORMAT_NHWC);
+  EXPECT_EQ(Answer(graph, x), ValuesOf(x));
+}
+
+TEST(InputLabelTest, ExtentsThatHappenToFitAreNotEnough) {
+  const Tensor x = Ramp({1, 3, 4, 4}, FORMAT_NHWC);
+  const auto names_both = HasSubstr("NHWC [1,3,4,4] to NCHW");
+  EXPECT_THAT(Refusal(ImageModel("f32[1,3,4,4]", "Relu(x)"), x), names_both);
+  EXPECT_THAT(Refusal(Parse("x: f32[1,3,4,4]; y = Relu(x)"), x), names_both);
+  EXPECT_THAT(Refusal(Parse("x: f32[a,b,c,d]; y = Relu(x)"), x),
+              AllOf(names_both, HasSubstr("does not tell")));
+  EXPECT_EQ(Answer(Parse("x: f32[1,4,3,4]; y = Relu(x)"), x),
+            ValuesOf(In(FORMAT_NCHW, x)));
+}
+
+TEST(InputLabelTest, APackedTensorNeedsItsOrigin) {
+  const Graph graph = Parse("x: f32[1,2,3,16]; y = Relu(x)");
+  for (const Format format : {FORMAT_NC1HWC0, FORMAT_FRACTAL_NZ}) {
+    EXPECT_THAT(Refusal(graph, Ramp({1, 2, 3, 16}, format)),
+                AllOf(HasSubstr("to NCHW"), HasSubstr("origin shape")));
+  }
+}
+
+TEST(InputLabelTest, APackedInputTakesItsOwnFormatAndNoOther) {
+  const Graph graph = Parse(
+      "x: f32[1,3,2,2]<format=NCHW, storage=NC1HWC0[1,1,2,2,16]>; y = Relu(x)");
+  const Tensor image = Ramp({1, 3, 2, 2}, FORMAT_NCHW);
+  const Tensor packed = In(FORMAT_NC1HWC0, image);
+  for (const Tensor& x :
+       {image, packed, In(FORMAT_NHWC, image), Relabelled(packed, FORMAT_ND),
+        Relabelled(packed, FORMAT_NC1HWC0)}) {
+    EXPECT_EQ(Answer(graph, x), ValuesOf(image));
+  }
+  EXPECT_THAT(Refusal(graph, Relabelled(packed, FORMAT_FRACTAL_NZ)),
+              HasSubstr("FRACTAL_NZ [1,1,2,2,16] to NCHW"));
+}
+
+TEST(ResultLabelTest, ACustomOpCannotGiveALayoutThatLaterOpsWouldMisread) {
+  ext::Op op;
+  op.name = "test.ChannelsLast";
+  op.infer = [](const ext::NodeView&) -> Result<std::vector<TensorDesc>> {
+    return std::vector{TensorDesc({1, 2, 2, 3}, FORMAT_NHWC)};
+  };
+  op.compute = [](const ext::NodeView&, const ext::Frame&) { return Status(); };
+  ASSERT_EQ(ext::RegisterOp(op).message(), "");
+  Builder b;
+  b.Op(op.name, {b.Input("x", DT_FLOAT, {1, 3, 2, 2})});
+  EXPECT_THAT(b.status().message(), HasSubstr("ND or NCHW, got NHWC"));
+}
+
+}  // namespace
+}  // namespace ge
