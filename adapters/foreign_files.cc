@@ -81,10 +81,10 @@ std::optional<std::string_view> IdentifyForeignFile(std::string_view bytes) {
   return std::nullopt;
 }
 
-std::string DescribeUnknownFile(std::string_view bytes) {
+std::string DescribeUnknownFile(std::string_view bytes, uint64_t size) {
   constexpr size_t kSample = 256;
   if (!IsText(bytes.substr(0, kSample))) {
-    return StrCat(bytes.size(), " bytes in an unknown format");
+    return StrCat(size, " bytes in an unknown format");
   }
   if (bytes.starts_with('{')) return "a JSON file";
   const std::string_view start = bytes.substr(0, 40);

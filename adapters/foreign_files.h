@@ -1,6 +1,7 @@
 #ifndef GEARSHIFT_ADAPTERS_FOREIGN_FILES_H_
 #define GEARSHIFT_ADAPTERS_FOREIGN_FILES_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,8 +12,8 @@ namespace ge {
 // Nothing unless `bytes` are for certain of a kind that is no model of ours.
 std::optional<std::string_view> IdentifyForeignFile(std::string_view bytes);
 
-// For a file that nothing recognises.
-std::string DescribeUnknownFile(std::string_view bytes);
+// For a file that nothing recognises, which starts with `bytes`.
+std::string DescribeUnknownFile(std::string_view bytes, uint64_t size);
 
 // Names the models in it. Nothing unless `path` is a folder.
 std::optional<std::string> DescribeFolder(const std::string& path);

@@ -1,10 +1,11 @@
 sources += files(
   'cores.cc',
+  'file_bytes.cc',
   'fork.cc',
+  'input_file.cc',
   'interruption.cc',
   'isa.cc',
   'logging.cc',
-  'mapped_file.cc',
   'memory.cc',
   'memory_limit.cc',
   'module.cc',

@@ -1,13 +1,13 @@
 #include "engine/compiled_file.h"
 
 #include <cstdlib>
-#include <new>
 #include <utility>
 
 #include "base/logging.h"
 #include "engine/kernel_registry.h"
 #include "engine/model.h"
 #include "engine/stored_layouts.h"
+#include "engine/stored_weights.h"
 #include "ir/ge_file/compilation.h"
 
 namespace ge::engine {
@@ -86,18 +86,11 @@ std::optional<ir::Graph> UseStoredCompilation(const ir::Graph& source,
                           TargetOf(options));
   absl::Status status = stored.status();
   if (status.ok()) status = CheckStoredLayouts(stored->graph, context);
+  if (status.ok()) status = ReadStoredWeights(*stored, context.pool);
   if (!status.ok()) {
     Log(Severity::kWarning, StrCat("compiling afresh: ", status.message()));
     return std::nullopt;
   }
-  // Checksums take most of the time. Kernels report one that does not match.
-  context.pool.For(std::ssize(stored->packed), [&](int64_t i, int /*worker*/) {
-    try {
-      stored->packed[i].packed->tensor().IgnoreError();
-    } catch (const std::bad_alloc&) {
-      return;  // A task must not throw. The kernel will ask again.
-    }
-  });
   for (const ir::PackedWeight& packed : stored->packed)
     context.weights.Add(packed);
   return std::move(stored->graph);

@@ -31,6 +31,7 @@ sources += files(
   'session.cc',
   'stage.cc',
   'stored_layouts.cc',
+  'stored_weights.cc',
   'weight_cache.cc',
   'workspace.cc',
 )

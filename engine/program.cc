@@ -14,6 +14,7 @@
 #include "engine/placement/device_ops.h"
 #include "engine/placement/device_state.h"
 #include "engine/placement/placement.h"
+#include "engine/stored_weights.h"
 #include "ir/evaluate.h"
 #include "ir/ops/control_flow.h"
 #include "ir/ops/registry.h"
@@ -157,7 +158,7 @@ absl::Status Program::CreateKernels(const CompileOptions& options,
       ForgetPackedWeight(graph_, node);
     }
   }
-  return absl::OkStatus();
+  return ReadKeptWeights(graph_);
 }
 
 const Kernel* Program::KernelOf(const Node& node) const {

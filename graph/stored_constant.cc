@@ -30,16 +30,9 @@ ConstantSourcePtr SourceOf(const ConstantPtr& constant) {
 
 absl::StatusOr<Buffer> PeekAt(const ConstantPtr& constant) {
   const ConstantSourcePtr source = SourceOf(constant);
-  if (source && source->view) return source->view();
+  if (source && source->load) return source->load();
   GE_ASSIGN_OR_RETURN(const GeTensor tensor, constant->tensor());
   return tensor.GetData();
-}
-
-absl::Status ConfirmPeek(const ConstantPtr& constant) {
-  const ConstantSourcePtr source = SourceOf(constant);
-  if (source && source->view) return source->view().status();
-  if (source && source->mapped_in) return source->mapped_in->CheckUnchanged();
-  return absl::OkStatus();
 }
 
 }  // namespace ge::ir

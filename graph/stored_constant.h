@@ -2,9 +2,10 @@
 #define GEARSHIFT_GRAPH_STORED_CONSTANT_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 
-#include "base/mapped_file.h"
+#include "base/file_bytes.h"
 #include "graph/constant.h"
 
 // Constants whose bytes stay in a file. A Constant keeps its data once it has
@@ -19,10 +20,10 @@ struct ConstantSource {
   // Set for weight `number` of a .ge file that holds a compilation.
   std::shared_ptr<const CompiledFile> compiled_file;
   int64_t number = 0;
-  // If set, gives the bytes in their file, at any alignment.
-  Constant::Loader view;
-  // Set if what `load` gives stays in this file.
-  std::shared_ptr<const MappedFile> mapped_in;
+  // If set, does what `load` does in memory of the caller's.
+  std::function<absl::Status(uint8_t* target)> load_into;
+  // Empty unless what `load` gives is a view of these bytes.
+  FileBytes shared_with;
 };
 using ConstantSourcePtr = std::shared_ptr<const ConstantSource>;
 
@@ -33,13 +34,9 @@ ConstantPtr OpenConstant(GeTensorDesc desc, Constant::Loader load);
 // Null unless OpenConstant() made `constant`.
 ConstantSourcePtr SourceOf(const ConstantPtr& constant);
 
-// The data for a caller that passes over it once and keeps none of it. It may
-// lie at any alignment, and is not copied out of its file if that can be
-// helped.
+// The data for a caller that passes over it once. Unlike Constant::tensor(),
+// this reads a stored constant anew and leaves none of it in memory.
 absl::StatusOr<Buffer> PeekAt(const ConstantPtr& constant);
-// Fails if the file has been written to, so that what the caller has read
-// through PeekAt() may be a mixture.
-absl::Status ConfirmPeek(const ConstantPtr& constant);
 
 }  // namespace ge::ir
 

@@ -1,11 +1,10 @@
 #ifndef GEARSHIFT_IR_GE_FILE_H_
 #define GEARSHIFT_IR_GE_FILE_H_
 
-#include <memory>
 #include <string>
 #include <string_view>
 
-#include "base/mapped_file.h"
+#include "base/file_bytes.h"
 #include "base/status.h"
 #include "graph/graph.h"
 
@@ -19,9 +18,9 @@ inline constexpr int kGeFileVersion = 2;
 // Whether `bytes` start as a .ge file does.
 bool LooksLikeGeFile(std::string_view bytes);
 
-// Infers the types and verifies the graph. Its constants point into `file`,
-// keep it alive, and check their checksums on first use.
-absl::StatusOr<Graph> LoadGeFile(std::shared_ptr<const MappedFile> file);
+// Infers the types and verifies the graph. Its constants keep `file` open, and
+// are read and checked against their checksums on first use.
+absl::StatusOr<Graph> LoadGeFile(const FileBytes& file);
 
 // The same graph always gives the same bytes. A failure leaves whatever was at
 // `path`.

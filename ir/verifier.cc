@@ -138,13 +138,13 @@ class GraphVerifier {
     size_t uses = 0;
   };
 
-  // A weight that has been read once is not checked again by its loader.
+  // A mapped weight that has been read once is not checked again by its loader.
   absl::Status VerifyFileOf(const ConstantPtr& constant) {
     const ConstantSourcePtr source = SourceOf(constant);
-    const MappedFile* file = source ? source->mapped_in.get() : nullptr;
+    const void* file = source ? source->shared_with.file_identity() : nullptr;
     if (file == nullptr || file == verified_file_) return absl::OkStatus();
     verified_file_ = file;
-    return file->CheckUnchanged();
+    return source->shared_with.CheckUnchanged();
   }
 
   absl::Status VerifyInput(const Input& input) {
@@ -226,7 +226,7 @@ class GraphVerifier {
   const Graph& graph_;
   int depth_;
   std::vector<Seen> values_;  // By id.
-  const MappedFile* verified_file_ = nullptr;
+  const void* verified_file_ = nullptr;
 };
 
 }  // namespace

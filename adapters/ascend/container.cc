@@ -224,22 +224,22 @@ absl::StatusOr<std::map<uint64_t, FileBytes>> TakePartitions(FileBytes& rest,
                                                              bool is_wide) {
   // The count, and an entry's type, offset and size, take a field each.
   const size_t field = is_wide ? 8 : 4;
-  GE_ASSIGN_OR_RETURN(const FileBytes start, rest.Part(0, field));
-  const uint64_t count = LoadLittleEndian(start.bytes.substr(0, 4));
-  GE_ASSIGN_OR_RETURN(const FileBytes table,
-                      rest.Part(field, 3 * field * count));
-  rest.bytes.remove_prefix(field + table.bytes.size());
+  GE_ASSIGN_OR_RETURN(const std::string start, rest.ReadString(0, field));
+  const uint64_t count = LoadLittleEndian(start.substr(0, 4));
+  GE_ASSIGN_OR_RETURN(const std::string table,
+                      rest.ReadString(field, 3 * field * count));
+  rest = rest.Slice(field + table.size());
   std::map<uint64_t, FileBytes> partitions;
   uint64_t end = 0;
   for (uint64_t i = 0; i < count; ++i) {
-    const std::string_view entry = table.bytes.substr(3 * field * i);
+    const std::string entry = table.substr(3 * field * i, 3 * field);
     const uint64_t offset = LoadLittleEndian(entry.substr(field, field));
     const uint64_t size = LoadLittleEndian(entry.substr(2 * field, field));
     GE_ASSIGN_OR_RETURN(partitions[LoadLittleEndian(entry.substr(0, 4))],
                         rest.Part(offset, size));
     end = std::max(end, offset + size);
   }
-  rest.bytes.remove_prefix(end);
+  rest = rest.Slice(end);
   return partitions;
 }
 
@@ -249,7 +249,9 @@ absl::StatusOr<StoredModel> TakeOmModel(FileBytes& rest, bool is_wide) {
   GE_ASSIGN_OR_RETURN(auto partitions, TakePartitions(rest, is_wide));
   StoredModel model;
   model.weights = partitions[kWeights];
-  GE_RETURN_IF_ERROR(ParseBinary(partitions[kModelDef].bytes, *model.proto));
+  GE_ASSIGN_OR_RETURN(const SharedBytes definition,
+                      partitions[kModelDef].Read());
+  GE_RETURN_IF_ERROR(ParseBinary(definition.view, *model.proto));
   const int64_t compression =
       Find(model.proto->attr(), "om_compress_version").i();
   if (compression == 0) return model;
@@ -268,9 +270,10 @@ absl::StatusOr<std::vector<StoredModel>> ReadOm(FileBytes rest) {
   constexpr uint64_t kHeaderSize = 256;
   constexpr uint64_t kVersion1 = 0x10000000;
   constexpr uint64_t kVersion2 = 0x20000000;
-  GE_ASSIGN_OR_RETURN(const FileBytes header, rest.Part(0, kHeaderSize));
+  GE_ASSIGN_OR_RETURN(const std::string header,
+                      rest.ReadString(0, kHeaderSize));
   const auto number = [&](size_t offset, size_t size) {
-    return LoadLittleEndian(header.bytes.substr(offset, size));
+    return LoadLittleEndian(header.substr(offset, size));
   };
   const uint64_t header_size = number(4, 4);
   const uint64_t version = number(8, 4);
@@ -284,7 +287,7 @@ absl::StatusOr<std::vector<StoredModel>> ReadOm(FileBytes rest) {
                          " and ", header_size, " bytes");
   }
   if (is_encrypted) return Unimplemented("the .om file is encrypted");
-  rest.bytes.remove_prefix(kHeaderSize);
+  rest = rest.Slice(kHeaderSize);
   std::vector<StoredModel> models;
   do {
     GE_ASSIGN_OR_RETURN(models.emplace_back(), TakeOmModel(rest, is_wide));
@@ -302,15 +305,16 @@ bool LooksLikeModel(std::string_view bytes) {
          LooksLikeBinary(bytes);
 }
 
-absl::StatusOr<std::vector<StoredModel>> ReadContainer(
-    const std::shared_ptr<const MappedFile>& file) {
-  const std::string_view bytes = file->bytes();
-  if (bytes.starts_with(kOmMagic)) return ReadOm({bytes, file});
+absl::StatusOr<std::vector<StoredModel>> ReadContainer(const FileBytes& file) {
+  GE_ASSIGN_OR_RETURN(const std::string start,
+                      file.Slice(0, kOmMagic.size()).ReadString());
+  if (start == kOmMagic) return ReadOm(file);
+  GE_ASSIGN_OR_RETURN(const SharedBytes whole, file.Read());
+  const std::string_view bytes = whole.view;
   std::vector<StoredModel> models(1);
   wire::ModelDef& model = *models[0].proto;
   GE_RETURN_IF_ERROR(LooksLikeDump(bytes) ? ParseDump(WithoutMark(bytes), model)
                                           : ParseBinary(bytes, model));
-  file->Evict(bytes);
   if (model.graph().empty() || model.graph(0).op().empty()) {
     return InvalidArgument("expected a GraphEngine graph, but found no nodes");
   }

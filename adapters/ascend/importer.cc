@@ -537,11 +537,12 @@ absl::Status Conform(const ForeignNode& node, Values& results,
   return b.status();
 }
 
-absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
+absl::StatusOr<ir::Graph> Import(const FileBytes& file,
                                  const std::string& path) {
   GE_ASSIGN_OR_RETURN(std::vector<StoredModel> stored, ReadContainer(file));
-  Model model = {.budget = ExpansionBudget(std::ssize(file->bytes()) / 4),
-                 .files = ExternalFiles(path)};
+  Model model = {
+      .budget = ExpansionBudget(static_cast<int64_t>(file.size()) / 4),
+      .files = ExternalFiles(path)};
   for (auto& [proto, weights] : stored) {
     for (wire::GraphDef& graph : *proto->mutable_graph()) {
       model.graphs[graph.name()] = &graph;

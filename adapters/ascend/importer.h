@@ -1,12 +1,11 @@
 #ifndef GEARSHIFT_ADAPTERS_ASCEND_IMPORTER_H_
 #define GEARSHIFT_ADAPTERS_ASCEND_IMPORTER_H_
 
-#include <memory>
 #include <string>
 #include <string_view>
 
 #include "adapters/node_context.h"
-#include "base/mapped_file.h"
+#include "base/file_bytes.h"
 #include "base/status.h"
 #include "graph/graph.h"
 
@@ -19,7 +18,7 @@ bool LooksLikeModel(std::string_view bytes);
 // `path` is where external weights are looked for, and is empty for a file in
 // memory. Values are in their logical (origin) form: only the graph's inputs
 // and outputs, and the results of opaque nodes, keep a storage form.
-absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
+absl::StatusOr<ir::Graph> Import(const FileBytes& file,
                                  const std::string& path);
 
 // Takes from the descriptors what the operator does not tell: the float type

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
-#include "adapters/tensor/file_weights.h"
 #include "base/limits.h"
 #include "formats/layout.h"
 #include "graph/format_names.h"
@@ -71,17 +70,16 @@ std::optional<absl::StatusOr<FileBytes>> TakeBytes(
   if (tensor != nullptr && !tensor->data().empty()) {
     const auto data =
         std::make_shared<std::string>(std::move(*tensor->mutable_data()));
-    return FileBytes{.bytes = *data, .memory = data};
+    return FileBytes::Of({*data, data});
   }
   std::string location = Find(op.attr(), "location").s();
   if (location.empty()) location = Find(op.attr(), "file_path").s();
   if (!location.empty()) {
     const auto file = files.Open(location);
     if (!file.ok()) return file.status();
-    const FileBytes all = {(*file)->bytes(), *file};
     const uint64_t offset = Find(op.attr(), "offset").i();
     const uint64_t length = Find(op.attr(), "length").i();
-    return all.Part(offset, length > 0 ? length : all.bytes.size() - offset);
+    return file->Part(offset, length > 0 ? length : file->size() - offset);
   }
   if (tensor == nullptr || !weights) return std::nullopt;
   const wire::TensorDescriptor& desc = tensor->desc();
@@ -106,7 +104,7 @@ absl::StatusOr<Buffer> Decode(ir::ValueType type, FileBytes data,
   if (is_earliest) GE_RETURN_IF_ERROR(AdaptEarliest(type, data));
   const GeTensorDesc desc = ir::ToDesc(type);
   GE_ASSIGN_OR_RETURN(GeTensor stored,
-                      CopyOutOfFile(type.dtype, desc.dims(), data));
+                      TensorFromPackedBytes(type.dtype, desc.dims(), data));
   stored.SetTensorDesc(desc);
   GE_ASSIGN_OR_RETURN(const GeTensor plain, ir::Unpacked(stored));
   return plain.GetData();

@@ -28,8 +28,7 @@ struct StoredModel {
 
 // At least one model, each with at least one graph. An .om file may hold
 // subgraphs as further models.
-absl::StatusOr<std::vector<StoredModel>> ReadContainer(
-    const std::shared_ptr<const MappedFile>& file);
+absl::StatusOr<std::vector<StoredModel>> ReadContainer(const FileBytes& file);
 
 // An absent attribute is an empty message, with 0, false or "" for everything.
 const wire::AttrDef& Find(const WireAttributes& attributes,

@@ -552,11 +552,11 @@ bool LooksLikeModel(std::string_view bytes) {
   return bytes.starts_with(kIrVersionTag);
 }
 
-absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
+absl::StatusOr<ir::Graph> Import(const FileBytes& file,
                                  const std::string& path) {
   const ArenaMessage<wire::ModelProto> message;
   wire::ModelProto& proto = *message;
-  GE_RETURN_IF_ERROR(ParseOnnxMessage(file->bytes(), proto));
+  GE_RETURN_IF_ERROR(ParseOnnxMessage(file, proto));
   if (!proto.has_graph())
     return DataLoss(
         "the file has no graph: it is cut short, or holds a tensor or another "
@@ -571,8 +571,8 @@ absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
                  kNewestOpset, ", the newest that is known"));
     }
   }
-  const ExpansionBudget budget(std::ssize(file->bytes()) / 4);
-  Model model = {proto, OnnxTensorReader(std::move(file), path), budget};
+  const ExpansionBudget budget(static_cast<int64_t>(file.size()) / 4);
+  Model model = {proto, OnnxTensorReader(file, path), budget};
   for (const wire::FunctionProto& function : proto.functions()) {
     model.functions[{PlainDomain(function.domain()), function.name(),
                      function.overload()}] = &function;

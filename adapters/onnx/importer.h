@@ -1,11 +1,10 @@
 #ifndef GEARSHIFT_ADAPTERS_ONNX_IMPORTER_H_
 #define GEARSHIFT_ADAPTERS_ONNX_IMPORTER_H_
 
-#include <memory>
 #include <string>
 #include <string_view>
 
-#include "base/mapped_file.h"
+#include "base/file_bytes.h"
 #include "base/status.h"
 #include "graph/graph.h"
 
@@ -16,7 +15,7 @@ bool LooksLikeModel(std::string_view bytes);
 
 // Lowers the ONNX model that `file` holds. `path` locates its external data,
 // and is empty if the file came from memory.
-absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
+absl::StatusOr<ir::Graph> Import(const FileBytes& file,
                                  const std::string& path);
 
 }  // namespace ge::onnx

@@ -37,8 +37,8 @@ bool IsParameterFile(std::string_view bytes) {
 }
 
 bool HoldsPirProgram(const fs::path& path) {
-  const auto file = MappedFile::Open(path.string());
-  return file.ok() && LooksLikePirProgram((*file)->bytes());
+  const absl::StatusOr<FileBytes> file = FileBytes::Open(path.string());
+  return file.ok() && LooksLikePirProgram(file->ReadString().value_or(""));
 }
 
 }  // namespace

@@ -85,9 +85,9 @@ std::optional<ir::Graph> FreeImageAxes(const Program& program,
 
 }  // namespace
 
-absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
+absl::StatusOr<ir::Graph> Import(const FileBytes& file,
                                  const std::string& path) {
-  const std::string_view bytes = file->bytes();
+  GE_ASSIGN_OR_RETURN(const std::string bytes, file.ReadString());
   GE_ASSIGN_OR_RETURN(const Program program, LooksLikeLegacyProgram(bytes)
                                                  ? ReadLegacyProgram(bytes)
                                                  : ReadPirProgram(bytes));

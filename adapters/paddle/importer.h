@@ -1,13 +1,12 @@
 #ifndef GEARSHIFT_ADAPTERS_PADDLE_IMPORTER_H_
 #define GEARSHIFT_ADAPTERS_PADDLE_IMPORTER_H_
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/mapped_file.h"
+#include "base/file_bytes.h"
 #include "base/status.h"
 #include "graph/graph.h"
 
@@ -22,7 +21,7 @@ bool LooksLikeProgram(std::string_view bytes);
 
 // Lowers the program that `file` holds. `path` locates its parameters, and is
 // empty if the file came from memory.
-absl::StatusOr<ir::Graph> Import(std::shared_ptr<const MappedFile> file,
+absl::StatusOr<ir::Graph> Import(const FileBytes& file,
                                  const std::string& path);
 
 // The paths of the programs in `folder`, sorted. Where it has none, those of

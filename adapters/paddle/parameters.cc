@@ -18,15 +18,14 @@ namespace ge::paddle {
 namespace {
 
 namespace fs = std::filesystem;
-using File = std::shared_ptr<const MappedFile>;
 
 // The tensors of a parameter file. They have no names: only the order, the
 // types and the shapes tie them to a program.
 class Records {
  public:
-  explicit Records(const File& file) : file_{file->bytes(), file} {}
+  explicit Records(FileBytes file) : file_(std::move(file)) {}
 
-  size_t bytes_left() const { return file_.bytes.size() - offset_; }
+  size_t bytes_left() const { return file_.size() - offset_; }
 
   // The data is read when it is first used.
   absl::StatusOr<ir::ConstantPtr> Next(const std::string& name,
@@ -61,7 +60,8 @@ class Records {
 
   absl::StatusOr<uint64_t> TakeNumber(int size) {
     GE_ASSIGN_OR_RETURN(const FileBytes part, Take(size));
-    return LoadLittleEndian(part.bytes);
+    GE_ASSIGN_OR_RETURN(const std::string bytes, part.ReadString());
+    return LoadLittleEndian(bytes);
   }
 
   absl::Status TakeVersion() {
@@ -83,12 +83,11 @@ class Records {
     }
     GE_RETURN_IF_ERROR(TakeVersion());
     GE_ASSIGN_OR_RETURN(const uint64_t size, TakeNumber(4));
-    GE_ASSIGN_OR_RETURN(const FileBytes message, Take(size));
+    GE_ASSIGN_OR_RETURN(const FileBytes part, Take(size));
+    if (size > INT_MAX) return NoTensor();
+    GE_ASSIGN_OR_RETURN(const std::string message, part.ReadString());
     gearshift::paddle_wire::TensorDesc header;
-    if (size > INT_MAX ||
-        !header.ParseFromArray(message.bytes.data(), static_cast<int>(size))) {
-      return NoTensor();
-    }
+    if (!header.ParseFromString(message)) return NoTensor();
     return header;
   }
 
@@ -97,7 +96,10 @@ class Records {
 };
 
 // Fails if the file is something that users mistake for parameters.
-absl::Status CheckKind(std::string_view bytes, std::string_view name) {
+absl::Status CheckKind(const FileBytes& file, std::string_view name) {
+  constexpr uint64_t kTellingBytes = 4096;
+  GE_ASSIGN_OR_RETURN(const std::string bytes,
+                      file.Slice(0, kTellingBytes).ReadString());
   if (bytes.starts_with(std::string_view("\0\0\0\0", 4))) {
     return absl::OkStatus();
   }
@@ -106,14 +108,14 @@ absl::Status CheckKind(std::string_view bytes, std::string_view name) {
   if (!kind) kind = IdentifyForeignFile(bytes);
   return InvalidArgument(
       "expected Paddle parameters in ", Quoted(name), ", got ",
-      kind ? std::string(*kind) : DescribeUnknownFile(bytes));
+      kind ? std::string(*kind) : DescribeUnknownFile(bytes, file.size()));
 }
 
 // `ports` are all that the file holds, in its order.
 absl::Status ReadFile(const Program& program, std::span<const Port> ports,
-                      const File& file, std::string_view file_name,
+                      const FileBytes& file, std::string_view file_name,
                       Parameters& parameters) {
-  GE_RETURN_IF_ERROR(CheckKind(file->bytes(), file_name));
+  GE_RETURN_IF_ERROR(CheckKind(file, file_name));
   const std::string mismatch = StrCat("the parameters in ", Quoted(file_name),
                                       " do not match the program");
   Records records(file);
@@ -186,7 +188,8 @@ absl::StatusOr<Parameters> ReadParameters(const Program& program,
   std::ranges::sort(ports, {}, &Port::name);
   for (const fs::path& combined : CombinedFiles(path)) {
     if (!IsFile(combined)) continue;
-    GE_ASSIGN_OR_RETURN(const File file, MappedFile::Open(combined.string()));
+    GE_ASSIGN_OR_RETURN(const FileBytes file,
+                        FileBytes::Open(combined.string()));
     GE_RETURN_IF_ERROR(ReadFile(program, ports, file,
                                 combined.filename().string(), parameters));
     return parameters;
@@ -206,8 +209,8 @@ absl::StatusOr<Parameters> ReadParameters(const Program& program,
   }
   SharingBudget sharing;
   for (const Port& port : ports) {
-    GE_ASSIGN_OR_RETURN(const File file, folder.Open(port.name));
-    GE_RETURN_IF_ERROR(sharing.Charge({file->bytes(), file}));
+    GE_ASSIGN_OR_RETURN(const FileBytes file, folder.Open(port.name));
+    GE_RETURN_IF_ERROR(sharing.Charge(file));
     GE_RETURN_IF_ERROR(
         ReadFile(program, {&port, 1}, file, port.name, parameters));
   }

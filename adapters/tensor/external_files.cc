@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <memory>
 #include <string>
 #include <system_error>
+
+#include "absl/strings/ascii.h"
 
 namespace ge {
 namespace {
@@ -18,23 +19,47 @@ bool IsInside(const fs::path& path, const fs::path& folder) {
          std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
+bool IsHex(const fs::path& name) {
+  return std::ranges::all_of(name.native(), absl::ascii_isxdigit);
+}
+
+// Hugging Face's cache shows a model as links in
+//   CACHE/models--OWNER--NAME/snapshots/REVISION/
+// They lead to the repository's blobs/HASH, and from there perhaps to
+// CACHE/blobs/XX/HASH, which all repositories share.
+bool IsBlobOfSameCache(const fs::path& path, fs::path model_folder) {
+  const fs::path store = path.parent_path();
+  const bool looks_shared = store.filename().native().size() == 2 &&
+                            IsHex(store.filename()) && IsHex(path.filename());
+  for (; model_folder.has_relative_path();
+       model_folder = model_folder.parent_path()) {
+    const fs::path repository = model_folder.parent_path();
+    if (model_folder.filename() != "snapshots" ||
+        repository.filename().native().find("--") == std::string::npos) {
+      continue;
+    }
+    const fs::path shared = repository.parent_path() / "blobs";
+    if (store == repository / "blobs") return true;
+    if (looks_shared && store.parent_path() == shared) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const MappedFile>> ExternalFiles::Open(
-    const std::string& location) {
-  std::shared_ptr<const MappedFile>& file = by_location_[location];
-  if (file) return file;
+absl::StatusOr<FileBytes> ExternalFiles::Open(const std::string& location) {
+  const auto found = by_location_.find(location);
+  if (found != by_location_.end()) return found->second;
   GE_ASSIGN_OR_RETURN(const std::string path, Resolve(location));
   struct stat info = {};
   if (stat(path.c_str(), &info) != 0) {
     return ErrnoStatus(StrCat("cannot open ", Quoted(path)));
   }
-  auto& known = by_device_and_inode_[{info.st_dev, info.st_ino}];
-  if (!known) {
-    GE_ASSIGN_OR_RETURN(known, MappedFile::Open(path));
+  FileBytes& known = by_device_and_inode_[{info.st_dev, info.st_ino}];
+  if (known.file_identity() == nullptr) {
+    GE_ASSIGN_OR_RETURN(known, FileBytes::OpenWeights(path));
   }
-  file = known;
-  return file;
+  return by_location_[location] = known;
 }
 
 absl::StatusOr<std::string> ExternalFiles::Resolve(
@@ -61,7 +86,8 @@ absl::StatusOr<std::string> ExternalFiles::Resolve(
     if (base.empty()) continue;
     const fs::path path = fs::canonical(base / relative, error);
     if (error) continue;
-    if (!IsInside(path, folder) && !IsInside(path, target_folder)) {
+    if (!IsInside(path, folder) && !IsInside(path, target_folder) &&
+        !IsBlobOfSameCache(path, folder)) {
       return InvalidArgument(subject, " is a link to ", Quoted(path.string()),
                              ", which is outside the model's folder");
     }

@@ -163,35 +163,41 @@ absl::StatusOr<GeTensor> Normalize(const GeTensor& stored, bool fortran_order,
   return tensor;
 }
 
+absl::StatusOr<bool> StartsWithMagic(const FileBytes& file) {
+  GE_ASSIGN_OR_RETURN(const std::string start,
+                      file.Slice(0, kMagic.size()).ReadString());
+  return IsNpy(start);
+}
+
 }  // namespace
 
 bool IsNpy(std::string_view bytes) { return bytes.starts_with(kMagic); }
 
 absl::StatusOr<GeTensor> ReadNpy(const FileBytes& file,
                                  std::optional<DataType> opaque_type) {
-  if (!IsNpy(file.bytes)) return DataLoss("expected a .npy array");
-  GE_ASSIGN_OR_RETURN(const FileBytes version, file.Part(kMagic.size(), 1));
-  const uint64_t major = LoadLittleEndian(version.bytes);
+  GE_ASSIGN_OR_RETURN(const bool is_npy, StartsWithMagic(file));
+  if (!is_npy) return DataLoss("expected a .npy array");
+  GE_ASSIGN_OR_RETURN(const std::string version,
+                      file.ReadString(kMagic.size(), 1));
+  const uint64_t major = LoadLittleEndian(version);
   if (major < 1 || major > 3) {
     return Unimplemented("expected .npy version 1, 2 or 3, got ", major);
   }
   size_t offset = kMagic.size() + kVersionSize;
-  GE_ASSIGN_OR_RETURN(const FileBytes length,
-                      file.Part(offset, major == 1 ? 2 : 4));
-  offset += length.bytes.size();
-  GE_ASSIGN_OR_RETURN(const FileBytes text,
-                      file.Part(offset, LoadLittleEndian(length.bytes)));
-  GE_ASSIGN_OR_RETURN(const Header header, HeaderParser(text.bytes).Parse());
+  GE_ASSIGN_OR_RETURN(const std::string length,
+                      file.ReadString(offset, major == 1 ? 2 : 4));
+  offset += length.size();
+  GE_ASSIGN_OR_RETURN(const std::string text,
+                      file.ReadString(offset, LoadLittleEndian(length)));
+  GE_ASSIGN_OR_RETURN(const Header header, HeaderParser(text).Parse());
   GE_ASSIGN_OR_RETURN(const DataType type,
                       ParseType(header.descr, opaque_type));
   GE_ASSIGN_OR_RETURN(const int64_t size, CountBytes(type, *header.dims));
 
-  FileBytes data = file;
-  data.bytes.remove_prefix(offset + text.bytes.size());
+  FileBytes data = file.Slice(offset + text.size());
   // Of arrays that were saved one after another, NumPy too loads the first.
-  if (std::ssize(data.bytes) > size && IsNpy(data.bytes.substr(size))) {
-    data.bytes = data.bytes.substr(0, size);
-  }
+  GE_ASSIGN_OR_RETURN(const bool has_more, StartsWithMagic(data.Slice(size)));
+  if (has_more) data = data.Slice(0, size);
   GE_ASSIGN_OR_RETURN(GeTensor tensor,
                       TensorFromBytes(type, *header.dims, data));
   const bool big_endian = header.descr.starts_with('>');

@@ -2,6 +2,7 @@
 
 #include <google/protobuf/io/coded_stream.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstddef>
@@ -9,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/limits.h"
 #include "proto/gearshift_onnx.pb.h"
@@ -18,6 +20,8 @@ namespace {
 
 // Shorter fields are left to protobuf, whatever is in them.
 constexpr size_t kLongField = 512;
+// How much is read at a time while looking for fields.
+constexpr uint64_t kWindowBytes = 8 << 10;
 // A subgraph is three messages deep: graph, node, attribute.
 constexpr int kMaxDepth = (3 * kMaxGraphNesting) + 32;
 
@@ -86,27 +90,40 @@ void AppendField(std::string& out, uint64_t number, WireType type,
   AppendVarint(out, value);
 }
 
+absl::Status CheckSize(uint64_t size) {
+  if (size <= INT_MAX) return absl::OkStatus();
+  return ResourceExhausted("the file has ", size,
+                           " bytes besides raw weights; the limit is 2 GiB");
+}
+
+// Offsets in the file.
+struct Range {
+  uint64_t size() const { return end - begin; }
+
+  uint64_t begin;
+  uint64_t end;
+};
+
 // Copies a file's messages, with a reference in place of each long raw_data.
 class WeightStripper {
  public:
-  explicit WeightStripper(std::string_view file) : file_(file) {}
+  explicit WeightStripper(FileBytes file) : file_(std::move(file)) {}
 
-  absl::StatusOr<std::string> Strip(std::string_view message, Part part,
-                                    int depth) const {
+  absl::StatusOr<std::string> Strip(Range message, Part part, int depth) {
     if (depth > kMaxDepth) {
       return ResourceExhausted("subgraphs nest more than ", kMaxGraphNesting,
                                " deep");
     }
     std::string out;
-    while (!message.empty()) {
-      const char* start = message.data();
+    while (message.size() > 0) {
+      const uint64_t start = message.begin;
       GE_ASSIGN_OR_RETURN(const Field field, TakeField(message));
       const Part child = ChildOf(part, field.number);
       if (child == Part::kOther || field.payload.size() < kLongField) {
-        out.append(start, message.data());
+        GE_RETURN_IF_ERROR(Append({start, message.begin}, out));
       } else if (child == Part::kRawData) {
         AppendField(out, onnx_wire::TensorProto::kRawDataOffsetFieldNumber,
-                    kVarint, field.payload.data() - file_.data());
+                    kVarint, field.payload.begin);
         AppendField(out, onnx_wire::TensorProto::kRawDataSizeFieldNumber,
                     kVarint, field.payload.size());
       } else {
@@ -122,19 +139,47 @@ class WeightStripper {
  private:
   struct Field {
     uint64_t number;
-    std::string_view payload;  // Empty for a varint.
+    Range payload;  // Empty for a varint.
   };
 
-  absl::StatusOr<Field> TakeField(std::string_view& message) const {
-    const ptrdiff_t offset = message.data() - file_.data();
-    const uint64_t tag = TakeVarint(message).value_or(0);
+  // At most kWindowBytes, which stay until the next call.
+  absl::StatusOr<std::string_view> Peek(Range range) {
+    if (range.begin < window_start_ ||
+        range.end > window_start_ + window_.size()) {
+      window_start_ = range.begin;
+      GE_ASSIGN_OR_RETURN(
+          window_, file_.Slice(window_start_, kWindowBytes).ReadString());
+    }
+    return std::string_view(window_).substr(range.begin - window_start_,
+                                            range.size());
+  }
+
+  absl::Status Append(Range range, std::string& out) {
+    if (range.size() <= kWindowBytes) {
+      GE_ASSIGN_OR_RETURN(const std::string_view bytes, Peek(range));
+      out += bytes;
+      return absl::OkStatus();
+    }
+    const size_t before = out.size();
+    GE_RETURN_IF_ERROR(CheckSize(before + range.size()));
+    out.resize(before + range.size());
+    return file_.Slice(range.begin, range.size()).ReadInto(&out[before]);
+  }
+
+  absl::StatusOr<Field> TakeField(Range& message) {
+    constexpr uint64_t kTwoVarints = 20;
+    const uint64_t offset = message.begin;
+    const Range start = {offset, std::min(message.end, offset + kTwoVarints)};
+    GE_ASSIGN_OR_RETURN(std::string_view rest, Peek(start));
+    const uint64_t tag = TakeVarint(rest).value_or(0);
     const uint64_t number = tag >> 3;
     const uint64_t type = tag & 7;
     std::optional<uint64_t> size;
-    if (type == kVarint && TakeVarint(message)) size = 0;
+    if (type == kVarint && TakeVarint(rest)) size = 0;
     if (type == kFixed32) size = 4;
     if (type == kFixed64) size = 8;
-    if (type == kLengthDelimited) size = TakeVarint(message);
+    if (type == kLengthDelimited) size = TakeVarint(rest);
+    message.begin = start.end - rest.size();
     if (number == 0 || !size) {
       return DataLoss("the file is damaged or is not ONNX: no field at byte ",
                       offset);
@@ -144,22 +189,20 @@ class WeightStripper {
                       offset, " needs ", *size, " bytes, and ", message.size(),
                       " are left");
     }
-    const std::string_view payload = message.substr(0, *size);
-    message.remove_prefix(*size);
-    return Field{number, payload};
+    message.begin += *size;
+    return Field{number, {message.begin - *size, message.begin}};
   }
 
-  std::string_view file_;
+  FileBytes file_;
+  std::string window_;
+  uint64_t window_start_ = 0;
 };
 
-absl::Status Parse(std::string_view file, Part part,
+absl::Status Parse(const FileBytes& file, Part part,
                    google::protobuf::MessageLite& message) {
   GE_ASSIGN_OR_RETURN(const std::string rest,
-                      WeightStripper(file).Strip(file, part, 0));
-  if (rest.size() > INT_MAX) {
-    return ResourceExhausted("the file has ", rest.size(),
-                             " bytes besides raw weights; the limit is 2 GiB");
-  }
+                      WeightStripper(file).Strip({0, file.size()}, part, 0));
+  GE_RETURN_IF_ERROR(CheckSize(rest.size()));
   google::protobuf::io::CodedInputStream stream(
       reinterpret_cast<const uint8_t*>(rest.data()),
       static_cast<int>(rest.size()));
@@ -174,12 +217,12 @@ absl::Status Parse(std::string_view file, Part part,
 
 }  // namespace
 
-absl::Status ParseOnnxMessage(std::string_view file,
+absl::Status ParseOnnxMessage(const FileBytes& file,
                               onnx_wire::ModelProto& model) {
   return Parse(file, Part::kModel, model);
 }
 
-absl::Status ParseOnnxMessage(std::string_view file,
+absl::Status ParseOnnxMessage(const FileBytes& file,
                               onnx_wire::TensorProto& tensor) {
   return Parse(file, Part::kTensor, tensor);
 }

@@ -1,8 +1,7 @@
 #ifndef GEARSHIFT_ADAPTERS_TENSOR_ONNX_MESSAGE_H_
 #define GEARSHIFT_ADAPTERS_TENSOR_ONNX_MESSAGE_H_
 
-#include <string_view>
-
+#include "base/file_bytes.h"
 #include "base/status.h"
 
 namespace gearshift::onnx_wire {
@@ -15,12 +14,12 @@ namespace ge {
 
 namespace onnx_wire = ::gearshift::onnx_wire;
 
-// These parse a whole file without copying its weights: a tensor's long
+// These parse a whole file without reading its weights: a tensor's long
 // raw_data stays where it is, and raw_data_offset and raw_data_size point at
 // it. OnnxTensorReader follows them.
-absl::Status ParseOnnxMessage(std::string_view file,
+absl::Status ParseOnnxMessage(const FileBytes& file,
                               onnx_wire::ModelProto& model);
-absl::Status ParseOnnxMessage(std::string_view file,
+absl::Status ParseOnnxMessage(const FileBytes& file,
                               onnx_wire::TensorProto& tensor);
 
 }  // namespace ge

@@ -59,7 +59,7 @@ absl::StatusOr<GeTensor> ReadTypedField(const onnx_wire::TensorProto& proto,
                                         DataType type,
                                         std::vector<int64_t> dims) {
   const auto read = [&](std::string_view bytes) {
-    return TensorFromPackedBytes(type, std::move(dims), {bytes});
+    return TensorFromPackedBytes(type, std::move(dims), FileBytes::Of({bytes}));
   };
   switch (type) {
     case DT_FLOAT:
@@ -76,11 +76,6 @@ absl::StatusOr<GeTensor> ReadTypedField(const onnx_wire::TensorProto& proto,
     default:
       return read(LowBytes(proto.int32_data(), ElementSize(type)));
   }
-}
-
-absl::StatusOr<FileBytes> PartOf(const std::shared_ptr<const MappedFile>& file,
-                                 uint64_t offset, uint64_t size) {
-  return FileBytes{file ? file->bytes() : "", file}.Part(offset, size);
 }
 
 // The row-major position that `coordinates` name in a tensor of shape `dims`.
@@ -220,8 +215,8 @@ absl::StatusOr<GeTensor> OnnxTensorReader::ReadData(
     return ReadTypedField(proto, header.type, header.dims);
   }
   GE_ASSIGN_OR_RETURN(const FileBytes data, Locate(proto, header.raw_size));
-  GE_RETURN_IF_ERROR(sharing_.Charge(data));
-  return CopyOutOfFile(header.type, header.dims, data);
+  if (IsInFile(proto)) GE_RETURN_IF_ERROR(sharing_.Charge(data));
+  return TensorFromPackedBytes(header.type, header.dims, data);
 }
 
 absl::StatusOr<ir::ConstantPtr> OnnxTensorReader::Defer(
@@ -229,11 +224,12 @@ absl::StatusOr<ir::ConstantPtr> OnnxTensorReader::Defer(
   GE_ASSIGN_OR_RETURN(const Header header, ReadHeader(proto));
   GE_ASSIGN_OR_RETURN(const FileBytes data, Locate(proto, header.raw_size));
   // With the wrong size, reading only explains that.
-  if (std::ssize(data.bytes) != header.raw_size) {
-    return CopyOutOfFile(header.type, header.dims, data).status();
+  if (std::cmp_not_equal(data.size(), header.raw_size)) {
+    return TensorFromPackedBytes(header.type, header.dims, data).status();
   }
   ir::ConstantPtr& constant =
-      deferred_[{data.bytes.data(), proto.name(), header.type, header.dims}];
+      deferred_[{data.file_identity(), data.offset(), proto.name(), header.type,
+                 header.dims}];
   if (constant) return constant;
   GE_RETURN_IF_ERROR(sharing_.Charge(data));
   GeTensorDesc desc(GeShape(header.dims), FORMAT_ND, header.type);
@@ -247,8 +243,8 @@ absl::StatusOr<FileBytes> OnnxTensorReader::Locate(
   if (proto.data_location() == kExternalLocation) {
     return ExternalBytes(proto, needed);
   }
-  if (!proto.has_raw_data_size()) return FileBytes{proto.raw_data()};
-  return PartOf(file_, proto.raw_data_offset(), proto.raw_data_size());
+  if (!proto.has_raw_data_size()) return FileBytes::Of({proto.raw_data()});
+  return file_.Part(proto.raw_data_offset(), proto.raw_data_size());
 }
 
 absl::StatusOr<FileBytes> OnnxTensorReader::ExternalBytes(
@@ -266,8 +262,8 @@ absl::StatusOr<FileBytes> OnnxTensorReader::ExternalBytes(
                              Quoted(entry.value()));
     }
   }
-  GE_ASSIGN_OR_RETURN(const auto file, external_.Open(location));
-  auto part = PartOf(file, offset, length != 0 ? length : needed);
+  GE_ASSIGN_OR_RETURN(const FileBytes file, external_.Open(location));
+  auto part = file.Part(offset, length != 0 ? length : needed);
   if (part.ok()) return part;
   return WithContext(part.status(), StrCat("external data ", Quoted(location)));
 }

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -13,7 +12,7 @@
 #include "adapters/tensor/onnx_message.h"  // IWYU pragma: export
 #include "adapters/tensor/sharing_budget.h"
 #include "adapters/tensor/tensor_bytes.h"
-#include "base/mapped_file.h"
+#include "base/file_bytes.h"
 #include "base/status.h"
 #include "graph/constant.h"
 #include "graph/ge_tensor.h"
@@ -28,7 +27,7 @@ absl::StatusOr<int32_t> DataTypeToOnnx(DataType type);
 // Reads the tensors of one file:
 //
 //   onnx_wire::ModelProto model;
-//   GE_RETURN_IF_ERROR(ParseOnnxMessage(file->bytes(), model));
+//   GE_RETURN_IF_ERROR(ParseOnnxMessage(file, model));
 //   OnnxTensorReader reader(file, path);
 //   GE_ASSIGN_OR_RETURN(GeTensor w, reader.Read(model.graph().initializer(0)));
 //
@@ -37,9 +36,9 @@ absl::StatusOr<int32_t> DataTypeToOnnx(DataType type);
 class OnnxTensorReader {
  public:
   // For protos that were built in memory.
-  OnnxTensorReader() : OnnxTensorReader(nullptr, "") {}
+  OnnxTensorReader() : OnnxTensorReader({}, "") {}
   // `path` locates external data, and is empty if `file` came from memory.
-  OnnxTensorReader(std::shared_ptr<const MappedFile> file, std::string path)
+  OnnxTensorReader(FileBytes file, std::string path)
       : file_(std::move(file)), external_(std::move(path)) {}
 
   absl::StatusOr<GeTensor> Read(const onnx_wire::TensorProto& proto);
@@ -62,12 +61,14 @@ class OnnxTensorReader {
   absl::StatusOr<FileBytes> ExternalBytes(const onnx_wire::TensorProto& proto,
                                           int64_t needed);
 
-  std::shared_ptr<const MappedFile> file_;
+  FileBytes file_;
   ExternalFiles external_;
   int64_t densified_bytes_ = 0;
   SharingBudget sharing_;
-  // By place, name, type and shape. Each call of a function reads its tensors.
-  std::map<std::tuple<const char*, std::string, DataType, std::vector<int64_t>>,
+  // By file, offset, name, type and shape. Each call of a function reads its
+  // tensors.
+  std::map<std::tuple<const void*, uint64_t, std::string, DataType,
+                      std::vector<int64_t>>,
            ir::ConstantPtr>
       deferred_;
 };

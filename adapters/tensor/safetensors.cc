@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <span>
@@ -73,6 +74,35 @@ std::optional<Entry> ParseEntry(const nlohmann::json& object) {
                range->back()};
 }
 
+// Bytes that are not UTF-8 become U+FFFD.
+std::string ToJsonString(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false,
+                                   nlohmann::json::error_handler_t::replace);
+}
+
+// The format allows only strings. Numbers and booleans are kept as their text.
+TensorFileMetadata ParseMetadata(const nlohmann::json& header) {
+  TensorFileMetadata metadata;
+  const auto object = header.find(kMetadataKey);
+  if (object == header.end() || !object->is_object()) return metadata;
+  for (const auto& [key, value] :
+       object->get_ref<const nlohmann::json::object_t&>()) {
+    if (!value.is_primitive()) continue;
+    metadata[key] = value.is_string() ? value.get<std::string>() : value.dump();
+  }
+  return metadata;
+}
+
+// The header's member for it, if any.
+std::string DescribeMetadata(const TensorFileMetadata& metadata) {
+  if (metadata.empty()) return "";
+  const auto member = [](const auto& entry) {
+    return StrCat(ToJsonString(entry.first), ":", ToJsonString(entry.second));
+  };
+  return StrCat(ToJsonString(kMetadataKey), ":{",
+                StrJoin(metadata, ",", member), "}");
+}
+
 absl::StatusOr<GeTensor> Decode(const Entry& entry, const FileBytes& data) {
   const auto* known =
       std::ranges::find(kTypeNames, entry.type_name, &TypeName::name);
@@ -96,8 +126,7 @@ absl::Status Describe(const GeTensor& tensor, std::string& header,
                          ", which is ", type, " ", FormatList(DimsOf(tensor)),
                          "; .npz can");
   }
-  const std::string key = nlohmann::json(name).dump(
-      -1, ' ', false, nlohmann::json::error_handler_t::replace);
+  const std::string key = ToJsonString(name);
   if (name == kMetadataKey || nlohmann::json::parse(key) != name) {
     return InvalidArgument("safetensors cannot hold the name ", key,
                            ", which is reserved or not UTF-8");
@@ -123,17 +152,20 @@ bool IsSafetensors(std::string_view bytes) {
 
 absl::StatusOr<std::vector<StoredTensor>> ListSafetensors(
     const FileBytes& file) {
-  GE_ASSIGN_OR_RETURN(const FileBytes length, file.Part(0, kLengthSize));
-  GE_ASSIGN_OR_RETURN(const FileBytes text,
-                      file.Part(kLengthSize, LoadLittleEndian(length.bytes)));
+  GE_ASSIGN_OR_RETURN(const std::string length,
+                      file.ReadString(0, kLengthSize));
+  GE_ASSIGN_OR_RETURN(const std::string text,
+                      file.ReadString(kLengthSize, LoadLittleEndian(length)));
   const JsonDocument document(
-      nlohmann::json::parse(text.bytes, nullptr, /*allow_exceptions=*/false));
+      nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false));
   const nlohmann::json& header = document.root();
   if (!header.is_object()) {
     return DataLoss("the safetensors header is not a JSON object");
   }
+  const auto metadata =
+      std::make_shared<const TensorFileMetadata>(ParseMetadata(header));
   std::multimap<int64_t, StoredTensor> by_offset;
-  uint64_t unclaimed = file.bytes.size();
+  uint64_t unclaimed = file.size();
   for (const auto& [name, object] :
        header.get_ref<const nlohmann::json::object_t&>()) {
     if (name == kMetadataKey) continue;
@@ -142,17 +174,15 @@ absl::StatusOr<std::vector<StoredTensor>> ListSafetensors(
       return DataLoss("expected dtype, shape and data_offsets for tensor ",
                       Quoted(name));
     }
-    GE_ASSIGN_OR_RETURN(
-        const FileBytes data,
-        file.Part(kLengthSize + text.bytes.size() + entry->begin,
-                  entry->end - entry->begin));
-    if (data.bytes.size() > unclaimed) {
+    GE_ASSIGN_OR_RETURN(const FileBytes data,
+                        file.Part(kLengthSize + text.size() + entry->begin,
+                                  entry->end - entry->begin));
+    if (data.size() > unclaimed) {
       return DataLoss("tensor ", Quoted(name), " overlaps others");
     }
-    unclaimed -= data.bytes.size();
-    by_offset.emplace(entry->begin, StoredTensor{name, [entry = *entry, data] {
-                                                   return Decode(entry, data);
-                                                 }});
+    unclaimed -= data.size();
+    const auto read = [entry = *entry, data] { return Decode(entry, data); };
+    by_offset.emplace(entry->begin, StoredTensor{name, read, metadata});
   }
   std::vector<StoredTensor> tensors;
   for (auto& [offset, tensor] : by_offset) tensors.push_back(std::move(tensor));
@@ -160,19 +190,24 @@ absl::StatusOr<std::vector<StoredTensor>> ListSafetensors(
 }
 
 absl::Status WriteSafetensors(OutputFile& file,
-                              std::span<const GeTensor> tensors) {
+                              std::span<const GeTensor> tensors,
+                              const TensorFileMetadata& metadata) {
   // Widest first, which aligns them all.
   std::multimap<int64_t, const GeTensor*> by_width;
   for (const GeTensor& tensor : tensors) {
     by_width.emplace(-ElementSize(TypeOf(tensor)), &tensor);
   }
-  std::string header = "{";
+  std::string header = "{" + DescribeMetadata(metadata);
   int64_t offset = 0;
   for (const auto& [width, tensor] : by_width) {
     GE_RETURN_IF_ERROR(Describe(*tensor, header, offset));
   }
   header += '}';
   header.resize(RoundUp(std::ssize(header), kLengthSize), ' ');
+  if (header.size() > kMaxHeaderSize) {
+    return ResourceExhausted("a safetensors header holds at most ",
+                             kMaxHeaderSize, " bytes, got ", header.size());
+  }
   std::string length;
   AppendLittleEndian(length, header.size(), kLengthSize);
   GE_RETURN_IF_ERROR(file.Write(length + header));

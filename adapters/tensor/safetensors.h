@@ -18,9 +18,11 @@ bool IsSafetensors(std::string_view bytes);
 absl::StatusOr<std::vector<StoredTensor>> ListSafetensors(
     const FileBytes& file);
 
-// The tensors must be readable, and their names distinct.
+// The tensors must be readable, and their names distinct. In `metadata`, bytes
+// that are not UTF-8 become U+FFFD.
 absl::Status WriteSafetensors(OutputFile& file,
-                              std::span<const GeTensor> tensors);
+                              std::span<const GeTensor> tensors,
+                              const TensorFileMetadata& metadata);
 
 }  // namespace ge
 

@@ -2,10 +2,9 @@
 #define GEARSHIFT_ADAPTERS_TENSOR_SHARING_BUDGET_H_
 
 #include <cstdint>
-#include <memory>
 #include <set>
 
-#include "adapters/tensor/tensor_bytes.h"
+#include "base/file_bytes.h"
 #include "base/limits.h"
 
 namespace ge {
@@ -15,10 +14,11 @@ namespace ge {
 class SharingBudget {
  public:
   // Fails once the tensors come to far more than the files that hold them.
+  // Those must stay open while the budget is in use.
   absl::Status Charge(const FileBytes& tensor);
 
  private:
-  std::set<std::shared_ptr<const MappedFile>> files_;
+  std::set<const void*> files_;
   int64_t bytes_left_ = kMaxExpandedBytes;
 };
 

@@ -20,22 +20,13 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 absl::Status CheckSize(DataType type, const std::vector<int64_t>& dims,
-                       int64_t needed, std::string_view bytes) {
-  if (std::ssize(bytes) == needed) return absl::OkStatus();
+                       int64_t needed, const FileBytes& bytes) {
+  if (std::cmp_equal(bytes.size(), needed)) return absl::OkStatus();
   return InvalidArgument(type, " ", FormatList(dims), " needs ", needed,
                          " bytes, got ", bytes.size());
 }
 
 }  // namespace
-
-absl::StatusOr<FileBytes> FileBytes::Part(uint64_t offset,
-                                          uint64_t size) const {
-  if (offset > bytes.size() || size > bytes.size() - offset) {
-    return DataLoss("the file is cut short or damaged: expected ", size,
-                    " bytes at offset ", offset, ", but it has ", bytes.size());
-  }
-  return FileBytes{bytes.substr(offset, size), file, memory};
-}
 
 uint64_t LoadLittleEndian(std::string_view bytes) {
   uint64_t value = 0;
@@ -51,28 +42,23 @@ absl::StatusOr<GeTensor> TensorFromBytes(DataType type,
                                          std::vector<int64_t> dims,
                                          const FileBytes& data) {
   GE_ASSIGN_OR_RETURN(const int64_t size, CountBytes(type, dims));
-  GE_RETURN_IF_ERROR(CheckSize(type, dims, size, data.bytes));
+  GE_RETURN_IF_ERROR(CheckSize(type, dims, size, data));
+  auto* start =
+      reinterpret_cast<uint8_t*>(const_cast<char*>(data.shared_data()));
   const bool aligned =
-      reinterpret_cast<uintptr_t>(data.bytes.data()) % ElementSize(type) == 0;
-  if ((data.file || data.memory) && aligned && size > 0 && type != DT_BOOL) {
-    auto* start =
-        reinterpret_cast<uint8_t*>(const_cast<char*>(data.bytes.data()));
-    // Other tensors may keep the file mapped once this one is gone.
-    const auto release = [data](uint8_t*) {
-      if (data.file) data.file->Evict(data.bytes);
-    };
+      reinterpret_cast<uintptr_t>(start) % ElementSize(type) == 0;
+  if (start != nullptr && aligned && size > 0 && type != DT_BOOL) {
+    GE_ASSIGN_OR_RETURN(SharedBytes shared, data.Read());
     return GeTensor::FromBuffer(
         GeTensorDesc(GeShape(std::move(dims)), FORMAT_ND, type),
-        Buffer::Adopt(start, size, release));
+        Buffer::Share(start, size, std::move(shared.owner)));
   }
   GE_ASSIGN_OR_RETURN(GeTensor tensor, AllocateTensor(type, std::move(dims)));
-  char* target = MutableElementsOf<char>(tensor).data();
+  const std::span<uint8_t> target = MutableElementsOf<uint8_t>(tensor);
+  GE_RETURN_IF_ERROR(data.ReadInto(target.data()));
   if (type == DT_BOOL) {  // Kernels count on exactly 0 or 1.
-    std::ranges::transform(data.bytes, target, [](char c) { return c != 0; });
-  } else {
-    std::ranges::copy(data.bytes, target);
+    for (uint8_t& byte : target) byte = byte != 0 ? 1 : 0;
   }
-  if (data.file) data.file->Evict(data.bytes);
   return tensor;
 }
 
@@ -82,12 +68,12 @@ absl::StatusOr<GeTensor> TensorFromPackedBytes(DataType type,
   const int bits = BitWidth(type);
   if (bits % 8 == 0) return TensorFromBytes(type, std::move(dims), data);
   GE_ASSIGN_OR_RETURN(const int64_t count, CountElements(dims));
-  GE_RETURN_IF_ERROR(
-      CheckSize(type, dims, CeilDiv(count * bits, 8), data.bytes));
+  GE_RETURN_IF_ERROR(CheckSize(type, dims, CeilDiv(count * bits, 8), data));
+  GE_ASSIGN_OR_RETURN(const SharedBytes packed, data.Read());
   GE_ASSIGN_OR_RETURN(GeTensor tensor, AllocateTensor(type, std::move(dims)));
   const std::span<uint8_t> elements = MutableElementsOf<uint8_t>(tensor);
   for (int64_t i = 0; i < count; ++i) {
-    const auto byte = static_cast<uint8_t>(data.bytes[i * bits / 8]);
+    const auto byte = static_cast<uint8_t>(packed.view[i * bits / 8]);
     elements[i] = (byte >> (i * bits % 8)) & ((1U << bits) - 1);
   }
   return tensor;

@@ -3,32 +3,28 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/mapped_file.h"
+#include "base/file_bytes.h"
 #include "base/status.h"
 #include "graph/ge_tensor.h"
 
 // Between tensors and the bytes that files hold.
 namespace ge {
 
-// Bytes, and what keeps them alive, if anything does.
-struct FileBytes {
-  std::string_view bytes;
-  std::shared_ptr<const MappedFile> file;
-  std::shared_ptr<const void> memory;  // For bytes that were decompressed.
-
-  // Fails, as a cut file, unless the part is all there.
-  absl::StatusOr<FileBytes> Part(uint64_t offset, uint64_t size) const;
-};
+// What a file says besides its tensors.
+using TensorFileMetadata = std::map<std::string, std::string>;
 
 // A tensor of a file, which is decoded only when it is asked for.
 struct StoredTensor {
   std::string name;
   std::function<absl::StatusOr<GeTensor>()> read;
+  // Of its file. Null unless that is a safetensors file.
+  std::shared_ptr<const TensorFileMetadata> metadata;
 };
 
 // The little-endian number in `bytes`, of which there are at most 8.
@@ -36,7 +32,7 @@ uint64_t LoadLittleEndian(std::string_view bytes);
 void AppendLittleEndian(std::string& out, uint64_t value, int size);
 
 // An ND tensor of little-endian, row-major elements. It is a read-only view
-// where the bytes have an owner and are aligned, and otherwise a copy.
+// of bytes that are already in memory and aligned, and otherwise a copy.
 absl::StatusOr<GeTensor> TensorFromBytes(DataType type,
                                          std::vector<int64_t> dims,
                                          const FileBytes& data);

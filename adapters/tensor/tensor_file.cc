@@ -18,7 +18,7 @@
 #include "adapters/tensor/onnx_tensor.h"
 #include "adapters/tensor/safetensors.h"
 #include "adapters/tensor/zip.h"
-#include "base/mapped_file.h"
+#include "base/file_bytes.h"
 #include "base/output_file.h"
 #include "graph/data_type.h"
 #include "graph/host_tensor.h"
@@ -71,9 +71,9 @@ std::optional<absl::StatusOr<GeTensor>> TryTensorProto(
     const FileBytes& file, const std::string& path) {
   const ArenaMessage<onnx_wire::TensorProto> message;
   onnx_wire::TensorProto& proto = *message;
-  absl::Status parsed = ParseOnnxMessage(file.bytes, proto);
+  absl::Status parsed = ParseOnnxMessage(file, proto);
   if (parsed.ok() && proto.has_data_type()) {
-    return OnnxTensorReader(file.file, path).Read(proto);
+    return OnnxTensorReader(file, path).Read(proto);
   }
   if (!parsed.ok() && path.ends_with(".pb")) return parsed;
   return std::nullopt;
@@ -81,33 +81,39 @@ std::optional<absl::StatusOr<GeTensor>> TryTensorProto(
 
 absl::StatusOr<GeTensor> ReadRaw(const FileBytes& file, DataType type) {
   GE_ASSIGN_OR_RETURN(const int64_t size, CountBytes(type, {}));
-  if (file.bytes.size() % size != 0) {
+  if (file.size() % size != 0) {
     return InvalidArgument(type, " elements have ", size,
                            " bytes, which does not divide the file's ",
-                           file.bytes.size());
+                           file.size());
   }
-  return TensorFromBytes(type, {std::ssize(file.bytes) / size}, file);
+  return TensorFromBytes(type, {static_cast<int64_t>(file.size()) / size},
+                         file);
 }
 
 absl::StatusOr<GeTensor> ReadSingle(const FileBytes& file,
+                                    std::string_view start,
                                     const std::string& path,
                                     std::optional<DataType> raw_type) {
-  if (IsNpy(file.bytes)) return ReadNpy(file, raw_type);
+  if (IsNpy(start)) return ReadNpy(file, raw_type);
   const auto proto = TryTensorProto(file, path);
   if (proto && (proto->ok() || !raw_type)) return *proto;
   if (raw_type) return ReadRaw(file, *raw_type);
-  if (IsPickle(file.bytes)) return PickleRefusal();
+  if (IsPickle(start)) return PickleRefusal();
   return absl::FailedPreconditionError(
-      StrCat(file.bytes.empty() ? "the file is empty; " : "",
+      StrCat(start.empty() ? "the file is empty; " : "",
              "expected .npy, .npz, safetensors or an ONNX "
              "TensorProto; a raw dump needs its data type and shape"));
 }
 
 absl::StatusOr<Listing> List(const FileBytes& file, const std::string& path,
                              std::optional<DataType> raw_type) {
-  if (IsZip(file.bytes)) return ListNpz(file, raw_type);
-  if (IsSafetensors(file.bytes)) return ListSafetensors(file);
-  GE_ASSIGN_OR_RETURN(const GeTensor tensor, ReadSingle(file, path, raw_type));
+  constexpr uint64_t kTellingBytes = 4096;
+  GE_ASSIGN_OR_RETURN(const std::string start,
+                      file.Slice(0, kTellingBytes).ReadString());
+  if (IsZip(start)) return ListNpz(file, raw_type);
+  if (IsSafetensors(start)) return ListSafetensors(file);
+  GE_ASSIGN_OR_RETURN(const GeTensor tensor,
+                      ReadSingle(file, start, path, raw_type));
   return Listing{
       {tensor.GetTensorDesc().GetName(), [tensor] { return tensor; }}};
 }
@@ -128,18 +134,23 @@ void Label(StoredTensor& stored, const std::string& path) {
 
 // Writing ---------------------------------------------------------------------
 
-absl::Status WriteRaw(OutputFile& file, std::span<const GeTensor> tensors) {
-  return file.Write(BytesOf(tensors[0]));
+struct Contents {
+  std::span<const GeTensor> tensors;
+  const TensorFileMetadata& metadata;
+};
+
+absl::Status WriteRaw(OutputFile& file, const Contents& contents) {
+  return file.Write(BytesOf(contents.tensors[0]));
 }
 
-absl::Status WriteNpy(OutputFile& file, std::span<const GeTensor> tensors) {
-  GE_RETURN_IF_ERROR(file.Write(NpyHeader(tensors[0])));
-  return WriteRaw(file, tensors);
+absl::Status WriteNpy(OutputFile& file, const Contents& contents) {
+  GE_RETURN_IF_ERROR(file.Write(NpyHeader(contents.tensors[0])));
+  return WriteRaw(file, contents);
 }
 
-absl::Status WriteNpz(OutputFile& file, std::span<const GeTensor> tensors) {
+absl::Status WriteNpz(OutputFile& file, const Contents& contents) {
   ZipWriter zip(file);
-  for (const GeTensor& tensor : tensors) {
+  for (const GeTensor& tensor : contents.tensors) {
     GE_RETURN_IF_ERROR(
         zip.Add(StrCat(tensor.GetTensorDesc().GetName(), kNpyExtension),
                 {NpyHeader(tensor), BytesOf(tensor)}));
@@ -147,10 +158,9 @@ absl::Status WriteNpz(OutputFile& file, std::span<const GeTensor> tensors) {
   return zip.Finish();
 }
 
-absl::Status WriteTensorProto(OutputFile& file,
-                              std::span<const GeTensor> tensors) {
+absl::Status WriteTensorProto(OutputFile& file, const Contents& contents) {
   onnx_wire::TensorProto proto;
-  GE_RETURN_IF_ERROR(TensorToOnnx(tensors[0], proto));
+  GE_RETURN_IF_ERROR(TensorToOnnx(contents.tensors[0], proto));
   if (proto.ByteSizeLong() > INT_MAX) {
     return ResourceExhausted("a TensorProto holds less than 2 GiB, got ",
                              proto.ByteSizeLong(), " bytes");
@@ -161,13 +171,16 @@ absl::Status WriteTensorProto(OutputFile& file,
 struct Writer {
   std::string_view extension;
   bool holds_many;
-  absl::Status (*write)(OutputFile& file, std::span<const GeTensor> tensors);
+  absl::Status (*write)(OutputFile& file, const Contents& contents);
 };
 
 constexpr auto kWriters = std::to_array<Writer>({
     {kNpyExtension, false, WriteNpy},
     {".npz", true, WriteNpz},
-    {".safetensors", true, WriteSafetensors},
+    {".safetensors", true,
+     [](OutputFile& file, const Contents& contents) {
+       return WriteSafetensors(file, contents.tensors, contents.metadata);
+     }},
     {".pb", false, WriteTensorProto},
     {".bin", false, WriteRaw},
     {".raw", false, WriteRaw},
@@ -203,8 +216,8 @@ absl::StatusOr<std::vector<GeTensor>> WithDistinctNames(
 
 absl::StatusOr<Listing> ListTensorFile(const std::string& path,
                                        std::optional<DataType> raw_type) {
-  GE_ASSIGN_OR_RETURN(const auto file, MappedFile::Open(path));
-  absl::StatusOr<Listing> listing = List({file->bytes(), file}, path, raw_type);
+  GE_ASSIGN_OR_RETURN(const FileBytes file, FileBytes::Open(path));
+  absl::StatusOr<Listing> listing = List(file, path, raw_type);
   if (!listing.ok()) return WithContext(listing.status(), Quoted(path));
   for (StoredTensor& stored : *listing) Label(stored, path);
   return listing;
@@ -235,7 +248,8 @@ absl::StatusOr<GeTensor> ReadTensor(const std::string& path,
 }
 
 absl::Status WriteTensorFile(const std::string& path,
-                             std::span<const GeTensor> tensors) {
+                             std::span<const GeTensor> tensors,
+                             const TensorFileMetadata& metadata) {
   GE_ASSIGN_OR_RETURN(const Writer writer, WriterFor(path));
   for (const GeTensor& tensor : tensors)
     GE_RETURN_IF_ERROR(CheckReadable(tensor));
@@ -249,7 +263,7 @@ absl::Status WriteTensorFile(const std::string& path,
                            "; .npz and .safetensors hold more");
   }
   GE_ASSIGN_OR_RETURN(OutputFile file, OutputFile::Create(path));
-  GE_RETURN_IF_ERROR(writer.write(file, tensors));
+  GE_RETURN_IF_ERROR(writer.write(file, {tensors, metadata}));
   return file.Commit();
 }
 

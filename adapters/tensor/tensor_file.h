@@ -15,8 +15,8 @@
 // A file that is read is told by its content. `raw_type` is for data that has
 // no type of its own: a raw dump, which comes back flat, or opaque .npy
 // elements. A tensor that is read has the format ND and the name that the file
-// gives it, and may be a read-only view of the file. Errors name the path; that
-// of a missing `raw_type` is a FailedPrecondition.
+// gives it, and may be read-only. Errors name the path; that of a missing
+// `raw_type` is a FailedPrecondition.
 namespace ge {
 
 // What a file holds, in its own order, without decoding any of it.
@@ -36,9 +36,11 @@ std::string FormatTensorNames(std::span<const StoredTensor> listing);
 
 // The extension picks the format: .npy, .pb, .bin or .raw for one tensor, .npz
 // or .safetensors for any number. A tensor without a name is called arr_0,
-// arr_1, ... there. The file appears whole or not at all.
+// arr_1, ... there. Only .safetensors holds `metadata`. The file appears whole
+// or not at all.
 absl::Status WriteTensorFile(const std::string& path,
-                             std::span<const GeTensor> tensors);
+                             std::span<const GeTensor> tensors,
+                             const TensorFileMetadata& metadata = {});
 absl::Status WriteTensorFile(const std::string& path, const GeTensor& tensor);
 
 // Fails unless the extension is one of those.

@@ -48,21 +48,21 @@ class Record {
  public:
   static absl::StatusOr<Record> At(const FileBytes& zip, uint64_t offset,
                                    std::string_view signature, uint64_t size) {
-    GE_ASSIGN_OR_RETURN(const FileBytes part, zip.Part(offset, size));
-    if (!part.bytes.starts_with(signature)) {
+    GE_ASSIGN_OR_RETURN(std::string part, zip.ReadString(offset, size));
+    if (!part.starts_with(signature)) {
       return DataLoss("the archive is damaged: no record at byte ", offset);
     }
-    return Record(part.bytes);
+    return Record(std::move(part));
   }
 
   uint64_t Field(size_t offset, size_t size) const {
-    return LoadLittleEndian(bytes_.substr(offset, size));
+    return LoadLittleEndian(std::string_view(bytes_).substr(offset, size));
   }
 
  private:
-  explicit Record(std::string_view bytes) : bytes_(bytes) {}
+  explicit Record(std::string bytes) : bytes_(std::move(bytes)) {}
 
-  std::string_view bytes_;
+  std::string bytes_;
 };
 
 // Pairs of a size in bytes and a value.
@@ -86,9 +86,9 @@ struct Directory {
 
 absl::StatusOr<Directory> FindDirectory(const FileBytes& zip) {
   // Only a comment of at most 64 KiB may follow the end record.
-  const size_t size = zip.bytes.size();
+  const size_t size = zip.size();
   const size_t first = size - std::min<size_t>(size, kEndSize + 0xFFFF);
-  const std::string_view tail = zip.bytes.substr(first);
+  GE_ASSIGN_OR_RETURN(const std::string tail, zip.Slice(first).ReadString());
   const size_t found = tail.size() < kEndSize
                            ? std::string_view::npos
                            : tail.rfind(kEndSignature, tail.size() - kEndSize);
@@ -126,7 +126,7 @@ void ReadZip64Fields(std::string_view extra, ZipMember& member) {
   }
 }
 
-absl::StatusOr<FileBytes> Inflate(std::string_view stored, uint64_t size) {
+absl::StatusOr<SharedBytes> Inflate(std::string_view stored, uint64_t size) {
   if (size / kMaxDeflateRatio > stored.size()) {
     return DataLoss("the archive is damaged: ", stored.size(),
                     " bytes cannot decompress to ", size);
@@ -153,7 +153,7 @@ absl::StatusOr<FileBytes> Inflate(std::string_view stored, uint64_t size) {
         size, " bytes");
   }
   const std::string_view bytes(reinterpret_cast<char*>(memory.get()), size);
-  return FileBytes{.bytes = bytes, .memory = std::move(memory)};
+  return SharedBytes{bytes, std::move(memory)};
 }
 
 }  // namespace
@@ -167,32 +167,32 @@ absl::StatusOr<std::vector<ZipMember>> ListZip(const FileBytes& zip) {
   GE_ASSIGN_OR_RETURN(const Directory directory, FindDirectory(zip));
   GE_RETURN_IF_ERROR(zip.Part(directory.offset, directory.size).status());
   std::vector<ZipMember> members;
-  uint64_t unclaimed = zip.bytes.size();
+  uint64_t unclaimed = zip.size();
   for (uint64_t at = directory.offset;
        at < directory.offset + directory.size;) {
     GE_ASSIGN_OR_RETURN(const Record entry,
                         Record::At(zip, at, kEntrySignature, kEntrySize));
     const uint64_t name_size = entry.Field(28, 2);
     GE_ASSIGN_OR_RETURN(
-        const FileBytes rest,
-        zip.Part(at + kEntrySize, name_size + entry.Field(30, 2)));
-    ZipMember member = {.name = std::string(rest.bytes.substr(0, name_size)),
+        const std::string rest,
+        zip.ReadString(at + kEntrySize, name_size + entry.Field(30, 2)));
+    ZipMember member = {.name = rest.substr(0, name_size),
                         .flags = entry.Field(8, 2),
                         .method = entry.Field(10, 2),
                         .crc = entry.Field(16, 4),
                         .stored_size = entry.Field(20, 4),
                         .size = entry.Field(24, 4),
                         .offset = entry.Field(42, 4)};
-    ReadZip64Fields(rest.bytes.substr(name_size), member);
+    ReadZip64Fields(rest.substr(name_size), member);
     // Members that shared their bytes could decompress to any amount.
     if (member.stored_size > unclaimed) {
       return DataLoss(
           "the archive is damaged: its members claim more than its ",
-          zip.bytes.size(), " bytes");
+          zip.size(), " bytes");
     }
     unclaimed -= member.stored_size;
     members.push_back(std::move(member));
-    at += kEntrySize + rest.bytes.size() + entry.Field(32, 2);
+    at += kEntrySize + rest.size() + entry.Field(32, 2);
   }
   return members;
 }
@@ -211,14 +211,16 @@ absl::StatusOr<FileBytes> ReadZipMember(const FileBytes& zip,
       Record::At(zip, member.offset, kMemberSignature, kMemberSize));
   const uint64_t start =
       member.offset + kMemberSize + header.Field(26, 2) + header.Field(28, 2);
-  GE_ASSIGN_OR_RETURN(FileBytes data, zip.Part(start, member.stored_size));
+  GE_ASSIGN_OR_RETURN(const FileBytes stored,
+                      zip.Part(start, member.stored_size));
+  GE_ASSIGN_OR_RETURN(SharedBytes data, stored.Read());
   if (member.method == kDeflated) {
-    GE_ASSIGN_OR_RETURN(data, Inflate(data.bytes, member.size));
+    GE_ASSIGN_OR_RETURN(data, Inflate(data.view, member.size));
   }
-  if (Crc(data.bytes) != member.crc) {
+  if (Crc(data.view) != member.crc) {
     return DataLoss("the archive is damaged: the checksum does not match");
   }
-  return data;
+  return FileBytes::Of(std::move(data));
 }
 
 absl::Status ZipWriter::Add(std::string_view name,

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "base/file_bytes.h"
 #include "base/logging.h"
-#include "base/mapped_file.h"
 #include "base/output_file.h"
 #include "engine/cuda/kernel_writer.h"
 
@@ -24,11 +24,13 @@ std::string Digest(std::string_view bytes) {
 
 // A file is the digest of a binary, and then the binary.
 std::optional<std::string> ReadIntact(const std::string& path) {
-  const auto file = MappedFile::Open(path);
-  if (!file.ok() || (*file)->bytes().size() < kDigestSize) return std::nullopt;
-  const std::string_view binary = (*file)->bytes().substr(kDigestSize);
-  if (!(*file)->bytes().starts_with(Digest(binary))) return std::nullopt;
-  return std::string(binary);
+  const absl::StatusOr<FileBytes> file = FileBytes::Open(path);
+  if (!file.ok()) return std::nullopt;
+  const absl::StatusOr<std::string> contents = file->ReadString();
+  if (!contents.ok() || contents->size() < kDigestSize) return std::nullopt;
+  std::string binary = contents->substr(kDigestSize);
+  if (!contents->starts_with(Digest(binary))) return std::nullopt;
+  return binary;
 }
 
 }  // namespace

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "base/cores.h"
-#include "base/eviction.h"
 #include "base/fork.h"
 #include "base/memory.h"
 #include "base/strings.h"
@@ -71,7 +70,6 @@ absl::StatusOr<uint64_t> HashWeights(const ir::Graph& graph) {
           WithContext(data.status(), StrCat("weight ", Quoted(name))));
     }
     hash = XXH3_64bits_withSeed(data->data(), data->size(), hash);
-    EvictIfMapped(data->data(), data->size());
   };
   ForEachGraph(graph, [&](const ir::Graph& each) {
     for (const auto& [value, default_value] : each.inputs()) {
@@ -83,16 +81,6 @@ absl::StatusOr<uint64_t> HashWeights(const ir::Graph& graph) {
   });
   GE_RETURN_IF_ERROR(status);
   return hash;
-}
-
-// Compiling has touched weights that it then packed, and freed the plain copies
-// of the rank's shares. Whatever a run reads of a mapped file comes back.
-void ReleaseUnusedMemory(const ir::Graph& source) {
-  for (const ir::Value* value : source.constants()) {
-    const absl::StatusOr<Buffer> data = PeekAt(value->constant());
-    if (data.ok()) EvictIfMapped(data->data(), data->size());
-  }
-  ReturnFreedMemory();
 }
 
 // Ranks must agree on where each collective runs, whatever it costs each.
@@ -165,7 +153,7 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
   const std::scoped_lock lock(group.mutex());
   GE_RETURN_IF_ERROR(
       group.Meet(Group::Step::kCompile, model->fingerprint_, status));
-  ReleaseUnusedMemory(graph);
+  ReturnFreedMemory();  // The plain copies of the weights that were packed.
   return model;
 }
 

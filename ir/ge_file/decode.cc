@@ -22,9 +22,6 @@ namespace {
 
 namespace wire = gearshift::ir;
 
-// Shape rules read constants this small, so they are copied at once.
-constexpr uint64_t kMaxEagerBytes = kMaxTrackedElements * sizeof(int64_t);
-
 template <typename Repeated>
 auto ToVector(const Repeated& items) {
   return std::vector(items.begin(), items.end());
@@ -87,31 +84,12 @@ GeTensorDesc DecodeDesc(const wire::Descriptor& in) {
   return desc;
 }
 
-Constant::Loader MapOnFirstUse(std::shared_ptr<const MappedFile> file,
-                               std::string_view bytes, uint64_t checksum) {
-  return [file = std::move(file), bytes, checksum]() -> absl::StatusOr<Buffer> {
-    GE_RETURN_IF_ERROR(file->CheckUnchanged());
-    if (Checksum(bytes) != checksum) {
-      return DataLoss("the .ge file is damaged: the ", bytes.size(),
-                      " bytes of the weight at offset ",
-                      bytes.data() - file->bytes().data(),
-                      " do not match their checksum");
-    }
-    auto* data = reinterpret_cast<uint8_t*>(const_cast<char*>(bytes.data()));
-    if (bytes.size() <= kMaxEagerBytes)
-      return Buffer::CopyFrom(data, bytes.size());
-    // Other weights keep the file mapped once a kernel has packed this one.
-    return Buffer::Adopt(data, bytes.size(),
-                         [file, bytes](uint8_t*) { file->Evict(bytes); });
-  };
-}
-
 class Decoder {
  public:
   // The weights will lead back to `compiled`, which may be null.
-  Decoder(std::string_view data, std::shared_ptr<const MappedFile> file,
-          std::shared_ptr<const CompiledFile> compiled = nullptr)
-      : data_(data), file_(std::move(file)), compiled_(std::move(compiled)) {}
+  explicit Decoder(FileBytes data,
+                   std::shared_ptr<const CompiledFile> compiled = nullptr)
+      : data_(std::move(data)), compiled_(std::move(compiled)) {}
 
   absl::StatusOr<Compilation> DecodeCompilation(const wire::Model& model) {
     GE_RETURN_IF_ERROR(AddWeights(model));
@@ -155,18 +133,15 @@ class Decoder {
   absl::Status AddWeight(const wire::Weight& in) {
     GeTensorDesc desc = DecodeDesc(in.desc());
     GE_RETURN_IF_ERROR(VerifyType(FromDesc(desc)));
-    Constant::Loader loader;
+    ConstantSource source;
     if (in.has_data()) {
-      GE_ASSIGN_OR_RETURN(const std::string_view bytes,
-                          Locate(desc, in.data()));
-      loader = MapOnFirstUse(file_, bytes, in.data().checksum());
+      GE_ASSIGN_OR_RETURN(const FileBytes bytes, Locate(desc, in.data()));
+      source = WeightSource(bytes, in.data().checksum());
     }
+    source.compiled_file = compiled_;
+    source.number = std::ssize(weights_);
     ConstantPtr weight = OpenConstant(
-        std::move(desc), std::make_shared<const ConstantSource>(
-                             ConstantSource{.load = std::move(loader),
-                                            .compiled_file = compiled_,
-                                            .number = std::ssize(weights_),
-                                            .mapped_in = file_}));
+        std::move(desc), std::make_shared<ConstantSource>(std::move(source)));
     if (in.has_data() && in.data().length() <= kMaxEagerBytes) {
       GE_RETURN_IF_ERROR(weight->tensor().status());
     }
@@ -174,8 +149,8 @@ class Decoder {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::string_view> Locate(const GeTensorDesc& desc,
-                                          const wire::Weight::Data& in) {
+  absl::StatusOr<FileBytes> Locate(const GeTensorDesc& desc,
+                                   const wire::Weight::Data& in) {
     GE_ASSIGN_OR_RETURN(const uint64_t needed,
                         CountBytes(desc.GetDataType(), desc.dims()));
     if (in.length() != needed) {
@@ -188,7 +163,7 @@ class Decoder {
                              needed, " bytes at ", in.offset());
     }
     data_used_ = in.offset() + needed;
-    return data_.substr(in.offset(), needed);
+    return data_.Slice(in.offset(), needed);
   }
 
   absl::Status AddGraph(const wire::Graph& in) {
@@ -303,9 +278,8 @@ class Decoder {
     return GraphPtr(std::move(graphs_[index].graph));
   }
 
-  std::string_view data_;
+  FileBytes data_;
   uint64_t data_used_ = 0;
-  std::shared_ptr<const MappedFile> file_;
   std::shared_ptr<const CompiledFile> compiled_;
   std::vector<ConstantPtr> weights_;
   std::vector<Decoded> graphs_;
@@ -331,15 +305,14 @@ std::shared_ptr<const CompiledFile> CompiledFileOf(const Graph& graph) {
 }  // namespace
 
 absl::StatusOr<Graph> DecodeModel(std::string_view message,
-                                  std::string_view data,
-                                  std::shared_ptr<const MappedFile> file) {
+                                  const FileBytes& data) {
   const ArenaMessage<wire::Model> parsed;
   wire::Model& model = *parsed;
   GE_RETURN_IF_ERROR(Parse(message, model));
-  if (!model.has_compilation()) return Decoder(data, file).Decode(model);
+  if (!model.has_compilation()) return Decoder(data).Decode(model);
   const auto compiled = std::make_shared<CompiledFile>(
-      CompiledFile{file, message, data, model.compilation().target()});
-  GE_ASSIGN_OR_RETURN(Graph graph, Decoder(data, file, compiled).Decode(model));
+      CompiledFile{std::string(message), data, model.compilation().target()});
+  GE_ASSIGN_OR_RETURN(Graph graph, Decoder(data, compiled).Decode(model));
   compiled->fingerprint = Fingerprint(graph);
   return graph;
 }
@@ -357,9 +330,8 @@ absl::StatusOr<Compilation> LoadCompilation(const Graph& graph) {
   const ArenaMessage<wire::Model> parsed;
   wire::Model& model = *parsed;
   GE_RETURN_IF_ERROR(Parse(compiled->message, model));
-  GE_ASSIGN_OR_RETURN(
-      Compilation compilation,
-      Decoder(compiled->data, compiled->file).DecodeCompilation(model));
+  GE_ASSIGN_OR_RETURN(Compilation compilation,
+                      Decoder(compiled->data).DecodeCompilation(model));
   GE_RETURN_IF_ERROR(Verify(compilation.graph));
   return compilation;
 }

@@ -183,10 +183,11 @@ class Encoder {
   void PlaceData(const ConstantPtr& weight, const Buffer& data,
                  wire::Weight::Data& out) {
     const EncodedModel::Piece piece = {RoundUp(encoded_.data_size, kAlignment),
-                                       weight, data};
+                                       weight};
     out.set_offset(piece.offset);
     out.set_length(data.size());
-    out.set_checksum(Checksum(piece.bytes()));
+    out.set_checksum(
+        Checksum({reinterpret_cast<const char*>(data.data()), data.size()}));
     encoded_.pieces.push_back(piece);
     encoded_.data_size = piece.offset + std::ssize(data);
   }

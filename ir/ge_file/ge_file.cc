@@ -2,10 +2,6 @@
 // stops at 2 GiB.
 #include "ir/ge_file.h"
 
-#include <xxhash.h>
-
-#include <cstring>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,10 +13,6 @@
 #include "ir/ge_file/model_message.h"
 #include "ir/restore.h"
 #include "ir/verifier.h"
-
-// The same hash on the widest vectors, which only some builds of xxHash have.
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" [[gnu::weak]] XXH64_hash_t XXH3_64bits_dispatch(const void*, size_t);
 
 namespace ge::ir {
 namespace {
@@ -69,24 +61,21 @@ std::string FileStart(const EncodedModel& model) {
 // Reads the fields after the magic one, in their fixed order.
 class FieldReader {
  public:
-  explicit FieldReader(std::string_view file) : file_(file) {}
+  explicit FieldReader(FileBytes file) : file_(std::move(file)) {}
 
   template <typename T>
   absl::StatusOr<T> Fixed(Tag tag) {
     GE_RETURN_IF_ERROR(Expect(tag));
-    GE_ASSIGN_OR_RETURN(const std::string_view bytes, Take(sizeof(T)));
-    T value = 0;
-    std::memcpy(&value, bytes.data(), sizeof(T));
-    return value;
+    return TakeNumber<T>();
   }
 
-  absl::StatusOr<std::string_view> Bytes(Tag tag) {
+  absl::StatusOr<FileBytes> Bytes(Tag tag) {
     GE_RETURN_IF_ERROR(Expect(tag));
     uint64_t length = 0;
     for (int shift = 0; shift < 63; shift += 7) {
-      GE_ASSIGN_OR_RETURN(const std::string_view byte, Take(1));
-      length |= static_cast<uint64_t>(byte[0] & 0x7F) << shift;
-      if ((byte[0] & 0x80) == 0) return Take(length);
+      GE_ASSIGN_OR_RETURN(const auto byte, TakeNumber<uint8_t>());
+      length |= static_cast<uint64_t>(byte & 0x7F) << shift;
+      if ((byte & 0x80) == 0) return Take(length);
     }
     return Damaged("a length");
   }
@@ -97,20 +86,27 @@ class FieldReader {
 
  private:
   absl::Status Expect(Tag tag) {
-    if (position_ < file_.size() &&
-        file_[position_] != static_cast<char>(tag)) {
-      return Damaged(StrCat("field ", static_cast<int>(tag) >> 3));
-    }
-    return Take(1).status();
+    GE_ASSIGN_OR_RETURN(const Tag found, TakeNumber<Tag>());
+    if (found == tag) return absl::OkStatus();
+    --position_;
+    return Damaged(StrCat("field ", static_cast<int>(tag) >> 3));
   }
 
-  absl::StatusOr<std::string_view> Take(uint64_t length) {
+  template <typename T>
+  absl::StatusOr<T> TakeNumber() {
+    GE_ASSIGN_OR_RETURN(const FileBytes bytes, Take(sizeof(T)));
+    T value = {};
+    GE_RETURN_IF_ERROR(bytes.ReadInto(&value));
+    return value;
+  }
+
+  absl::StatusOr<FileBytes> Take(uint64_t length) {
     if (length > file_.size() - position_) {
       return DataLoss("the .ge file is cut short: expected at least ",
                       position_ + length, " bytes, got ", file_.size());
     }
     position_ += length;
-    return file_.substr(position_ - length, length);
+    return file_.Slice(position_ - length, length);
   }
 
   absl::Status Damaged(std::string_view expected) const {
@@ -118,7 +114,7 @@ class FieldReader {
                     " at offset ", position_);
   }
 
-  std::string_view file_;
+  FileBytes file_;
   size_t position_ = kMagicField.size();
 };
 
@@ -133,47 +129,46 @@ absl::Status Save(const Graph& graph, const Compilation* compilation,
   for (const EncodedModel::Piece& piece : model.pieces) {
     const std::string gap(data_start + piece.offset - file.size(), '\0');
     GE_RETURN_IF_ERROR(file.Write(gap));
-    GE_RETURN_IF_ERROR(file.Write(piece.bytes()));
-    GE_RETURN_IF_ERROR(ConfirmPeek(piece.weight));
+    // Reading it again keeps only one weight in memory at a time.
+    GE_ASSIGN_OR_RETURN(const Buffer data, PeekAt(piece.weight));
+    GE_RETURN_IF_ERROR(
+        file.Write({reinterpret_cast<const char*>(data.data()), data.size()}));
   }
   return file.Commit();
 }
 
 }  // namespace
 
-uint64_t Checksum(std::string_view bytes) {
-  const auto hash = XXH3_64bits_dispatch ? XXH3_64bits_dispatch : XXH3_64bits;
-  return hash(bytes.data(), bytes.size());
-}
-
 bool LooksLikeGeFile(std::string_view bytes) {
   return bytes.starts_with(kMagicField);
 }
 
-absl::StatusOr<Graph> LoadGeFile(std::shared_ptr<const MappedFile> file) {
-  const std::string_view bytes = file->bytes();
-  if (!LooksLikeGeFile(bytes)) {
+absl::StatusOr<Graph> LoadGeFile(const FileBytes& file) {
+  GE_ASSIGN_OR_RETURN(const std::string start,
+                      file.Slice(0, kMagicField.size()).ReadString());
+  if (!LooksLikeGeFile(start)) {
     return InvalidArgument("not a .ge file: expected it to start with ",
                            Quoted(kMagicField));
   }
-  FieldReader fields(bytes);
+  FieldReader fields(file);
   GE_ASSIGN_OR_RETURN(const auto version,
                       fields.Fixed<uint32_t>(Tag::kVersion));
   GE_RETURN_IF_ERROR(CheckFormatVersion(version, kGeFileVersion));
   GE_ASSIGN_OR_RETURN(const auto checksum,
                       fields.Fixed<uint64_t>(Tag::kModelChecksum));
-  GE_ASSIGN_OR_RETURN(const std::string_view model, fields.Bytes(Tag::kModel));
+  GE_ASSIGN_OR_RETURN(const FileBytes message, fields.Bytes(Tag::kModel));
+  GE_ASSIGN_OR_RETURN(const std::string model, message.ReadString());
   if (Checksum(model) != checksum) {
     return DataLoss(
         "the .ge file is damaged: its graph does not match its checksum");
   }
   GE_RETURN_IF_ERROR(fields.Bytes(Tag::kPadding).status());
-  GE_ASSIGN_OR_RETURN(const std::string_view data, fields.Bytes(Tag::kData));
+  GE_ASSIGN_OR_RETURN(const FileBytes data, fields.Bytes(Tag::kData));
   GE_RETURN_IF_ERROR(fields.ExpectEnd());
-  if ((data.data() - bytes.data()) % kAlignment != 0) {
+  if (data.offset() % kAlignment != 0) {
     return DataLoss("the .ge file is damaged: its weights are not aligned");
   }
-  GE_ASSIGN_OR_RETURN(Graph graph, DecodeModel(model, data, std::move(file)));
+  GE_ASSIGN_OR_RETURN(Graph graph, DecodeModel(model, data));
   GE_RETURN_IF_ERROR(Verify(graph));
   return graph;
 }

@@ -2,29 +2,24 @@
 #define GEARSHIFT_IR_GE_FILE_MODEL_MESSAGE_H_
 
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/mapped_file.h"
+#include "base/file_bytes.h"
 #include "base/status.h"
 #include "graph/graph.h"
 #include "ir/ge_file/compilation.h"
+#include "ir/ge_file/weight_source.h"  // IWYU pragma: export
 
 // Between a graph and the Model message of proto/gearshift_ir.proto.
 namespace ge::ir {
 
 struct EncodedModel {
-  // Bytes at an offset in the file's data.
+  // A weight at an offset in the file's data.
   struct Piece {
-    std::string_view bytes() const {
-      return {reinterpret_cast<const char*>(data.data()), data.size()};
-    }
-
     int64_t offset;
     ConstantPtr weight;
-    Buffer data;  // From PeekAt().
   };
 
   std::string message;
@@ -34,9 +29,8 @@ struct EncodedModel {
 
 // A loaded file that holds a compilation. The sources of its weights own this.
 struct CompiledFile {
-  std::shared_ptr<const MappedFile> file;
-  std::string_view message;
-  std::string_view data;
+  std::string message;
+  FileBytes data;
   std::string target;
   uint64_t fingerprint = 0;  // Of its graph, as loaded.
 };
@@ -49,12 +43,9 @@ absl::StatusOr<EncodedModel> EncodeModel(const Graph& graph,
 // Reads no weight, and means nothing to another process.
 uint64_t Fingerprint(const Graph& graph);
 
-// `data` lies in `file`. The graph is not yet verified.
+// The graph is not yet verified.
 absl::StatusOr<Graph> DecodeModel(std::string_view message,
-                                  std::string_view data,
-                                  std::shared_ptr<const MappedFile> file);
-
-uint64_t Checksum(std::string_view bytes);
+                                  const FileBytes& data);
 
 }  // namespace ge::ir
 

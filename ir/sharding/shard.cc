@@ -4,7 +4,6 @@
 #include <cstring>
 #include <map>
 
-#include "base/eviction.h"
 #include "base/strings.h"
 #include "graph/host_tensor.h"
 #include "graph/stored_constant.h"
@@ -25,7 +24,7 @@ struct Share {
   Dim owned;
 };
 
-// A copy of `range` of `axis`. The rest of a mapped weight leaves memory again.
+// A copy of `range` of `axis`. The rest of a stored weight leaves memory again.
 absl::StatusOr<GeTensor> CopyRange(const ConstantPtr& weight, int64_t axis,
                                    Range range) {
   GE_ASSIGN_OR_RETURN(const Buffer whole, PeekAt(weight));
@@ -41,8 +40,6 @@ absl::StatusOr<GeTensor> CopyRange(const ConstantPtr& weight, int64_t axis,
     std::memcpy(to.data() + done, from, range.size * step);
     from += extent * step;
   }
-  EvictIfMapped(whole.data(), whole.size());
-  GE_RETURN_IF_ERROR(ConfirmPeek(weight));
   return part;
 }
 

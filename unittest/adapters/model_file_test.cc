@@ -5,7 +5,7 @@
 #include <random>
 #include <string>
 
-#include "base/mapped_file.h"
+#include "base/file_bytes.h"
 #include "base/output_file.h"
 #include "ir/ge_file.h"
 #include "ir/text.h"
@@ -20,9 +20,7 @@ using std::string_view_literals::operator""sv;
 
 constexpr char kDigits[] = "examples/digits/digits.onnx";
 
-std::string DigitsBytes() {
-  return std::string((*MappedFile::Open(kDigits))->bytes());
-}
+std::string DigitsBytes() { return *FileBytes::Open(kDigits)->ReadString(); }
 
 TEST(ModelFileTest, TellsTheFormatByContent) {
   const TemporaryFolder folder;

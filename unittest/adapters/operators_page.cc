@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "adapters/bridge_registry.h"
-#include "base/mapped_file.h"
+#include "base/file_bytes.h"
 #include "ir/ops/registry.h"
 #include "ir/text/attributes.h"
 
@@ -100,8 +100,8 @@ int main(int argc, char** argv) {
   if (argc != 3 || std::string_view(argv[1]) != "--check") {
     return std::fputs(page.c_str(), stdout) < 0 ? 1 : 0;
   }
-  const auto file = ge::MappedFile::Open(argv[2]);
-  if (file.ok() && (*file)->bytes() == page) return 0;
+  const auto file = ge::FileBytes::Open(argv[2]);
+  if (file.ok() && *file->ReadString() == page) return 0;
   std::fputs(ge::StrCat(argv[2], " is out of date. Run\n  ", ge::kCommand, "\n")
                  .c_str(),
              stderr);

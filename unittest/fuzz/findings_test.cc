@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <string>
 
-#include "base/mapped_file.h"
+#include "base/file_bytes.h"
 #include "engine/model.h"
 #include "engine/session.h"
 #include "engine/stored_layouts.h"
@@ -25,10 +25,10 @@ TEST(FuzzTargetsTest, TakeGoodFilesToTheEnd) {
            {"paddle", "unittest/api/models/paddle.json"},
            {"ascend", "unittest/api/models/ascend.air"},
        }) {
-    ASSERT_OK_AND_ASSIGN(const auto file, MappedFile::Open(path));
-    const absl::Status status = Try(name, file->bytes());
+    ASSERT_OK_AND_ASSIGN(const auto file, FileBytes::Open(path));
+    const absl::Status status = Try(name, *file.ReadString());
     EXPECT_TRUE(status.ok() || absl::IsDeadlineExceeded(status)) << status;
-    EXPECT_FALSE(Try(name, file->bytes().substr(0, 30)).ok()) << name;
+    EXPECT_FALSE(Try(name, file.ReadString()->substr(0, 30)).ok()) << name;
   }
 }
 
@@ -55,8 +55,8 @@ TEST(FindingsTest, AVastWindowNeedsNoMemory) {
 
 TEST(FindingsTest, AFloatIsNoExtentInAPaddleProgram) {
   ASSERT_OK_AND_ASSIGN(const auto file,
-                       MappedFile::Open("unittest/api/models/paddle.json"));
-  std::string program(file->bytes());
+                       FileBytes::Open("unittest/api/models/paddle.json"));
+  std::string program(*file.ReadString());
   program.replace(program.find("[2]"), 3, "[-1e24]");
   EXPECT_THAT(Try("paddle", program), FailsWith("damaged"));
 }

@@ -83,7 +83,7 @@ void MendChecksums(wire::Model& model, std::string_view data) {
 
 // A mutation would never get past the checksums, but the maker of a file can.
 absl::Status GeFile(std::string_view bytes) {
-  GE_ASSIGN_OR_RETURN(const auto whole, MappedFile::CopyOf(bytes));
+  GE_ASSIGN_OR_RETURN(const auto whole, FileBytes::CopyOf(bytes));
   ir::LoadGeFile(whole).IgnoreError();
   wire::File file;
   if (!file.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
@@ -95,12 +95,8 @@ absl::Status GeFile(std::string_view bytes) {
     model.mutable_compilation()->set_target(engine::TargetOf({}));
     MendChecksums(*model.mutable_compilation()->mutable_model(), file.data());
   }
-  GE_ASSIGN_OR_RETURN(
-      const auto mended,
-      MappedFile::CopyOf(file.data() + model.SerializeAsString()));
-  const size_t split = file.data().size();
-  return CompileAndRun(ir::DecodeModel(
-      mended->bytes().substr(split), mended->bytes().substr(0, split), mended));
+  GE_ASSIGN_OR_RETURN(const auto data, FileBytes::CopyOf(file.data()));
+  return CompileAndRun(ir::DecodeModel(model.SerializeAsString(), data));
 }
 
 absl::Status Text(std::string_view bytes) {
@@ -109,7 +105,7 @@ absl::Status Text(std::string_view bytes) {
 }
 
 absl::Status Onnx(std::string_view bytes) {
-  GE_ASSIGN_OR_RETURN(const auto file, MappedFile::CopyOf(bytes));
+  GE_ASSIGN_OR_RETURN(const auto file, FileBytes::CopyOf(bytes));
   return CompileAndRun(onnx::Import(file, ""));
 }
 
@@ -119,13 +115,13 @@ absl::Status Paddle(std::string_view bytes) {
   bytes.remove_prefix(
       std::min(bytes.size(), program.size() + kParametersFollow.size()));
   ScratchFolder::Put("model.pdiparams", bytes);
-  GE_ASSIGN_OR_RETURN(const auto file, MappedFile::CopyOf(program));
+  GE_ASSIGN_OR_RETURN(const auto file, FileBytes::CopyOf(program));
   return CompileAndRun(
       paddle::Import(file, ScratchFolder::Put("model.pdmodel", "")));
 }
 
 absl::Status Ascend(std::string_view bytes) {
-  GE_ASSIGN_OR_RETURN(const auto file, MappedFile::CopyOf(bytes));
+  GE_ASSIGN_OR_RETURN(const auto file, FileBytes::CopyOf(bytes));
   return CompileAndRun(ascend::Import(file, ""));
 }
 

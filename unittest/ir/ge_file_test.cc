@@ -28,7 +28,7 @@ constexpr std::string_view kWithWeight =
     "x: f32[n,200]; w = f32[200] {0.5}; y = Add(x, w)";
 
 std::string Contents(const std::string& path) {
-  return std::string((*MappedFile::Open(path))->bytes());
+  return *FileBytes::Open(path)->ReadString();
 }
 
 std::string Saved(const Graph& graph) {
@@ -38,7 +38,7 @@ std::string Saved(const Graph& graph) {
 }
 
 absl::StatusOr<Graph> Load(std::string_view bytes) {
-  return LoadGeFile(*MappedFile::CopyOf(bytes));
+  return LoadGeFile(*FileBytes::CopyOf(bytes));
 }
 
 Graph Returning(const std::vector<ConstantPtr>& constants) {
@@ -119,17 +119,18 @@ TEST(GeFileTest, ComesBackTheSameFromText) {
   EXPECT_TRUE(Saved(read) == Saved(graph));
 }
 
-TEST(GeFileTest, MapsAlignedWeightsAndStoresSharedOnesOnce) {
+TEST(GeFileTest, SharesAlignedWeightsAndStoresSharedOnesOnce) {
   const auto odd = std::make_shared<Constant>(TensorOf("u8[999] {7}"));
   const auto empty = std::make_shared<Constant>(TensorOf("f32[0] {}"));
   const auto last = std::make_shared<Constant>(TensorOf("f32[201] {1}"));
   const auto file =
-      *MappedFile::CopyOf(Saved(Returning({odd, empty, odd, last})));
+      *FileBytes::CopyOf(Saved(Returning({odd, empty, odd, last})));
   ASSERT_OK_AND_ASSIGN(const Graph graph, LoadGeFile(file));
   EXPECT_EQ(&OutputConstant(graph, 0), &OutputConstant(graph, 2));
   const uint8_t* data = OutputConstant(graph, 3).tensor()->GetData().data();
   EXPECT_EQ(reinterpret_cast<uintptr_t>(data) % kAlignment, 0);
-  EXPECT_EQ(static_cast<const void*>(data + 804), file->bytes().end());
+  EXPECT_EQ(static_cast<const void*>(data + 804),
+            file.shared_data() + file.size());
 }
 
 TEST(GeFileTest, ChecksALargeWeightOnFirstUse) {
@@ -147,11 +148,10 @@ TEST(GeFileTest, ChecksALargeWeightOnFirstUse) {
 
 TEST(GeFileTest, SavesNothingIfAWeightChangesMeanwhile) {
   const GeTensor tensor = TensorOf("f32[201] {1}");
-  int views = 0;
+  int reads = 0;
   const auto source = std::make_shared<ConstantSource>();
-  source->load = [&] { return tensor.GetData(); };
-  source->view = [&]() -> absl::StatusOr<Buffer> {
-    if (++views > 1) return absl::FailedPreconditionError("written to");
+  source->load = [&]() -> absl::StatusOr<Buffer> {
+    if (++reads > 1) return absl::FailedPreconditionError("written to");
     return tensor.GetData();
   };
   const Graph graph = Returning({OpenConstant(tensor.GetTensorDesc(), source)});
@@ -184,13 +184,12 @@ TEST(GeFileTest, RefusesANewerVersionByName) {
 // What an edited file with correct checksums would hold.
 absl::StatusOr<Graph> DecodeEdited(
     std::string_view text, const std::function<void(wire::Model&)>& edit) {
-  const auto file = *MappedFile::CopyOf(Saved(ParseOrDie(text)));
+  const auto file = *FileBytes::CopyOf(Saved(ParseOrDie(text)));
   wire::File message;
-  EXPECT_TRUE(message.ParseFromString(std::string(file->bytes())));
+  EXPECT_TRUE(message.ParseFromString(*file.ReadString()));
   edit(*message.mutable_model());
-  return DecodeModel(
-      message.model().SerializeAsString(),
-      file->bytes().substr(file->bytes().size() - message.data().size()), file);
+  return DecodeModel(message.model().SerializeAsString(),
+                     file.Slice(file.size() - message.data().size()));
 }
 
 TEST(GeFileTest, RefusesInconsistentMessages) {
@@ -238,18 +237,17 @@ TEST(GeFileTest, RefusesInconsistentMessages) {
 }
 
 TEST(GeFileTest, SurvivesDamageBehindTheChecksum) {
-  const auto file = *MappedFile::CopyOf(Saved(ParseOrDie(kSampleText)));
+  const auto file = *FileBytes::CopyOf(Saved(ParseOrDie(kSampleText)));
   wire::File message;
-  ASSERT_TRUE(message.ParseFromString(std::string(file->bytes())));
+  ASSERT_TRUE(message.ParseFromString(*file.ReadString()));
   const std::string model = message.model().SerializeAsString();
-  const std::string_view data =
-      file->bytes().substr(file->bytes().size() - message.data().size());
+  const FileBytes data = file.Slice(file.size() - message.data().size());
   int refused = 0;
   for (size_t at = 0; at < model.size(); ++at) {
     for (int bit = 0; bit < 8; ++bit) {
       std::string flipped = model;
       flipped[at] ^= 1 << bit;
-      refused += DecodeModel(flipped, data, file).ok() ? 0 : 1;
+      refused += DecodeModel(flipped, data).ok() ? 0 : 1;
     }
   }
   EXPECT_GT(refused, model.size());
@@ -285,12 +283,12 @@ TEST(SaveGraphTest, ChoosesTheFormByExtension) {
   EXPECT_EQ(folder.CountFiles(), 2);
 }
 
-TEST(SaveGraphTest, ReplacesTheFileThatTheGraphIsMappedFrom) {
+TEST(SaveGraphTest, ReplacesTheFileThatTheGraphIsReadFrom) {
   const TemporaryFolder folder;
   const std::string path = folder / "a.ge";
   ASSERT_OK(SaveGraph(ParseOrDie(kWithWeight), path));
   const std::string before = Contents(path);
-  ASSERT_OK_AND_ASSIGN(const Graph graph, LoadGeFile(*MappedFile::Open(path)));
+  ASSERT_OK_AND_ASSIGN(const Graph graph, LoadGeFile(*FileBytes::Open(path)));
   ASSERT_OK(SaveGraph(graph, path));
   EXPECT_TRUE(Contents(path) == before);
 }
@@ -315,7 +313,7 @@ TEST(GeFileTest, WorksPastFourGiB) {
                             std::make_shared<Constant>(TensorOf("[5,6]"))}),
                  folder / "big.ge"));
   ASSERT_OK_AND_ASSIGN(const Graph graph,
-                       LoadGeFile(*MappedFile::Open(folder / "big.ge")));
+                       LoadGeFile(*FileBytes::Open(folder / "big.ge")));
   ASSERT_OK(OutputConstant(graph, 0).tensor());
   EXPECT_EQ(ElementsOf<uint8_t>(*OutputConstant(graph, 0).tensor())[kSize - 1],
             42);

@@ -65,17 +65,18 @@ TEST(OnnxTensorTest, LeavesLongWeightsInTheFile) {
   *written.mutable_graph()->add_initializer() = weight;
   *written.mutable_graph()->add_node()->add_attribute()->mutable_t() = weight;
   ASSERT_OK_AND_ASSIGN(const auto file,
-                       MappedFile::CopyOf(written.SerializeAsString()));
+                       FileBytes::CopyOf(written.SerializeAsString()));
 
   onnx_wire::ModelProto model;
-  ASSERT_OK(ParseOnnxMessage(file->bytes(), model));
+  ASSERT_OK(ParseOnnxMessage(file, model));
   EXPECT_LT(model.ByteSizeLong(), 100);
   ASSERT_OK_AND_ASSIGN(
       const GeTensor tensor,
       OnnxTensorReader(file, "").Read(model.graph().node(0).attribute(0).t()));
   EXPECT_EQ(BytesOf(tensor), weight.raw_data());
-  EXPECT_EQ(BytesOf(tensor).data(), &file->bytes()[file->bytes().find("xxx")]);
-  EXPECT_THAT(ParseOnnxMessage(file->bytes().substr(0, 5000), model),
+  EXPECT_EQ(BytesOf(tensor).data(),
+            file.shared_data() + file.ReadString()->find("xxx"));
+  EXPECT_THAT(ParseOnnxMessage(file.Slice(0, 5000), model),
               FailsWith("cut short"));
 }
 
@@ -116,7 +117,7 @@ class ExternalDataTest : public testing::Test {
     proto.mutable_external_data(0)->set_value(location);
     proto.add_external_data()->set_key("offset");
     proto.mutable_external_data(1)->set_value(offset);
-    return OnnxTensorReader(nullptr, folder_ / "snapshot/m").Read(proto);
+    return OnnxTensorReader({}, folder_ / "snapshot/m").Read(proto);
   }
 
   TemporaryFolder folder_;

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/mapped_file.h"
+#include "base/file_bytes.h"
 #include "graph/host_tensor.h"
 #include "unittest/status_matchers.h"
 #include "unittest/temporary_folder.h"
@@ -48,7 +48,7 @@ class TensorFileTest : public testing::Test {
 
   std::string Written(std::string_view name) const {
     EXPECT_OK(WriteTensorFile(folder_ / name, Named("x")));
-    return std::string((*MappedFile::Open(folder_ / name))->bytes());
+    return *FileBytes::Open(folder_ / name)->ReadString();
   }
 
   TemporaryFolder folder_;
