@@ -10,6 +10,7 @@
 #include "api/cli/tensor_flags.h"
 #include "base/limits.h"
 #include "base/thread_pool.h"
+#include "graph/data_type.h"
 #include "graph/format_names.h"
 #include "graph/host_tensor.h"
 
@@ -28,7 +29,8 @@ class TensorConvertCommand : public Command {
          "The layout of IN, which no file records: NCHW, ND, NC1HWC0, ..."},
         {"--to", &to_, "FORMAT", "The layout to write"},
         {"--dtype", &type_, "TYPE",
-         "The type to write: float16, bf16, int8, ..."}};
+         "The type to write: float16, bf16, int8, ... In a checkpoint, only "
+         "floats are cast"}};
     layout_.Declare(options);
     file_.Declare(options);
     options.push_back(
@@ -43,6 +45,11 @@ class TensorConvertCommand : public Command {
     if (stored.size() > 1 && (!from_.empty() || request.shape)) {
       return NeedsName(input_, stored);
     }
+    const auto& metadata = stored[0].metadata;
+    // Its integers are positions, ids and counters, which a cast would spoil.
+    const bool is_checkpoint =
+        !file_.has_name() && (stored.size() > 1 || metadata != nullptr);
+    int64_t uncast = 0;
     ThreadPool pool(static_cast<int>(threads_));
     std::vector<GeTensor> results;
     for (const StoredTensor& entry : stored) {
@@ -51,10 +58,22 @@ class TensorConvertCommand : public Command {
           request.from != request.to) {
         return UsageError("a raw dump has no shape: give it with --shape");
       }
-      GE_ASSIGN_OR_RETURN(results.emplace_back(),
-                          Convert(tensor, request, &pool));
+      ConversionRequest own = request;
+      if (is_checkpoint && own.type && !IsFloat(TypeOf(tensor))) {
+        uncast += own.type != TypeOf(tensor) ? 1 : 0;
+        own.type.reset();
+      }
+      GE_ASSIGN_OR_RETURN(results.emplace_back(), Convert(tensor, own, &pool));
     }
-    GE_RETURN_IF_ERROR(WriteTensorFile(output_, results));
+    GE_RETURN_IF_ERROR(WriteTensorFile(
+        output_, results, metadata ? *metadata : TensorFileMetadata()));
+    // Whoever asks for a float expects that.
+    if (uncast > 0 &&
+        (!IsFloat(*request.type) || uncast == std::ssize(results))) {
+      Note(
+          "gearshift: tensors that are not floats keep their type; to cast "
+          "one, pick it with --name");
+    }
     Print(json_ ? ToJson(results).Dump() : ToText(results));
     return absl::OkStatus();
   }

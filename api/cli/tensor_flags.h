@@ -30,6 +30,7 @@ class TensorFileFlags {
   // Never none.
   absl::StatusOr<std::vector<StoredTensor>> List(const std::string& path,
                                                  size_t which = 0) const;
+  bool has_name() const { return !name_.empty(); }
   // Whether `tensor` may be a raw dump, whose shape says nothing.
   bool MayBeRaw(const GeTensor& tensor) const;
 

@@ -326,3 +326,21 @@ def test_diff_across_layouts_and_raw_dumps(tensor):
         "--shape 2x3x4x5"
     )
     tensor("diff nchw.npy nhwc.npy", status=1)
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "int8"])
+def test_only_the_floats_of_a_checkpoint_are_cast(tensor, dtype):
+    kept = {"positions": np.arange(510, 514), "mask": np.array([True, False])}
+    metadata = {"format": "pt", "note": 'a "b"\n\0\u6a21'}
+    safetensors.numpy.save_file(
+        kept | {"w": counting(4)}, "in.safetensors", metadata
+    )
+    done = tensor(f"convert in.safetensors -o out.safetensors --dtype {dtype}")
+    assert ("--name" in done.stderr) == (dtype == "int8")
+    with safetensors.safe_open("out.safetensors", "numpy") as result:
+        assert result.metadata() == metadata
+        assert_same(result.get_tensor("w"), counting(4, dtype=dtype))
+        for name, array in kept.items():
+            assert_same(result.get_tensor(name), array)
+    tensor("convert in.safetensors -o p.npy --name positions --dtype fp32")
+    assert_same(np.load("p.npy"), kept["positions"].astype("float32"))
