@@ -27,10 +27,11 @@ struct GsTensor {
 
 struct GsGraph {
   ge::Graph graph;
-  // Made on first use, since it describes every node.
+  // Made on first use, since `info` describes every node.
   mutable std::mutex info_mutex;
   mutable ge::api::InfoStore store;
   mutable const GsGraphInfo* info = nullptr;
+  mutable const GsMetadata* metadata = nullptr;
 };
 
 // Returns an error that names the first of its arguments that is null.

@@ -10,9 +10,21 @@ using ge::api::Create;
 using ge::api::FromPublic;
 
 GsStatus* GsGraphLoad(const char* path, GsGraph** graph) {
+  return GsGraphLoadWithOptions(path, nullptr, graph);
+}
+
+GsStatus* GsGraphLoadWithOptions(const char* path, const GsLoadOptions* options,
+                                 GsGraph** graph) {
   return Create(graph, [&]() -> absl::StatusOr<Graph> {
     GS_REQUIRE(path);
-    return FromPublic(Graph::Load(path));
+    GsLoadOptions fields = GS_LOAD_OPTIONS_INIT;
+    if (options != nullptr) {
+      GE_ASSIGN_OR_RETURN(
+          fields,
+          ge::api::ReadSized("GsLoadOptions", options,
+                             GS_STRUCT_SIZE(GsLoadOptions, mmap), fields));
+    }
+    return FromPublic(Graph::Load(path, {.mmap = fields.mmap != 0}));
   });
 }
 
@@ -51,6 +63,21 @@ GsStatus* GsGraphGetInfo(const GsGraph* graph, const GsGraphInfo** info) {
       GE_ASSIGN_OR_RETURN(graph->info, graph->store.Add(graph->graph));
     }
     *info = graph->info;
+    return absl::OkStatus();
+  });
+}
+
+GsStatus* GsGraphGetMetadata(const GsGraph* graph,
+                             const GsMetadata** metadata) {
+  return Call([&] {
+    GS_REQUIRE(metadata);
+    *metadata = nullptr;
+    GS_REQUIRE(graph);
+    const std::lock_guard lock(graph->info_mutex);
+    if (graph->metadata == nullptr) {
+      graph->metadata = graph->store.AddMetadata(graph->graph.metadata());
+    }
+    *metadata = graph->metadata;
     return absl::OkStatus();
   });
 }

@@ -85,4 +85,13 @@ const GsPlacement* InfoStore::AddPlacement(const Model& model) {
                           KeepTexts(model.notes())});
 }
 
+const GsMetadata* InfoStore::AddMetadata(const Metadata& metadata) {
+  std::vector<const GsMetadataEntry*> entries;
+  for (const auto& [key, value] : metadata) {
+    entries.push_back(Keep(
+        GsMetadataEntry{key.c_str(), key.size(), value.c_str(), value.size()}));
+  }
+  return Keep(GsMetadata{metadata.size(), Keep(std::move(entries))->data()});
+}
+
 }  // namespace ge::api

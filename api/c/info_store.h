@@ -18,6 +18,8 @@ class InfoStore {
                                          const std::vector<ValueInfo>& outputs);
   absl::StatusOr<const GsGraphInfo*> Add(const Graph& graph);
   const GsPlacement* AddPlacement(const Model& model);
+  // The result points into `metadata`.
+  const GsMetadata* AddMetadata(const Metadata& metadata);
 
  private:
   template <typename T>

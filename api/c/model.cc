@@ -24,6 +24,7 @@ struct GsModel {
   ge::api::InfoStore store;
   const GsSignature* signature = nullptr;
   const GsPlacement* placement = nullptr;
+  const GsMetadata* metadata = nullptr;
 };
 
 struct GsSession {
@@ -140,6 +141,7 @@ GsStatus* GsGraphCompile(const GsGraph* graph, const GsCompileOptions* options,
     GE_ASSIGN_OR_RETURN(made.signature,
                         made.store.Add(compiled.inputs(), compiled.outputs()));
     made.placement = made.store.AddPlacement(compiled);
+    made.metadata = made.store.AddMetadata(compiled.metadata());
     return made;
   });
 }
@@ -153,6 +155,17 @@ GsStatus* GsModelGetSignature(const GsModel* model,
     *signature = nullptr;
     GS_REQUIRE(model);
     *signature = model->signature;
+    return absl::OkStatus();
+  });
+}
+
+GsStatus* GsModelGetMetadata(const GsModel* model,
+                             const GsMetadata** metadata) {
+  return Call([&] {
+    GS_REQUIRE(metadata);
+    *metadata = nullptr;
+    GS_REQUIRE(model);
+    *metadata = model->metadata;
     return absl::OkStatus();
   });
 }

@@ -99,6 +99,7 @@ class BenchCommand : public Command {
   void Declare(Options& options) override {
     options = {ModelArgument(model_)};
     inputs_.Declare(options);
+    options.push_back(MmapFlag(file_options_.mmap));
     compile_.Declare(options);
     options.push_back(
         {"--seconds", &seconds_, "S", "How long to keep running (default: 2)"});
@@ -117,7 +118,8 @@ class BenchCommand : public Command {
     GE_ASSIGN_OR_RETURN(const auto options, compile_.ToOptions());
     Measurement result;
     Stopwatch watch;
-    GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
+    GE_ASSIGN_OR_RETURN(const ir::Graph graph,
+                        LoadModel(model_, file_options_));
     result.load = watch.Lap();
     GE_RETURN_IF_ERROR(ir::CheckSupported(graph));
     GE_ASSIGN_OR_RETURN(const ir::Data inputs, inputs_.ReadOrGenerate(graph));
@@ -177,6 +179,7 @@ class BenchCommand : public Command {
   }
 
   std::string model_;
+  ModelFileOptions file_options_;
   InputFlags inputs_;
   CompileFlags compile_;
   double seconds_ = 2;

@@ -26,6 +26,12 @@ Option ModelArgument(std::string& path) {
           /*required=*/true};
 }
 
+Option MmapFlag(bool& mmap) {
+  return {"--mmap", &mmap, "",
+          "Share the pages of a .ge file with other processes. Nothing may "
+          "write to it meanwhile"};
+}
+
 Option JsonFlag(bool& json) { return {"--json", &json, "", "Print JSON"}; }
 
 }  // namespace ge::cli

@@ -55,6 +55,7 @@ bool IsUsageError(const absl::Status& status);
 
 // The options that most commands have.
 Option ModelArgument(std::string& path);
+Option MmapFlag(bool& mmap);
 Option JsonFlag(bool& json);
 
 }  // namespace ge::cli

@@ -36,6 +36,7 @@ struct Summary {
   int64_t weight_bytes = 0;
   std::vector<ir::Gap> gaps;
   std::optional<std::string> compiled_for;
+  const std::map<std::string, std::string>& metadata;
 };
 
 void CountOps(const ir::Graph& graph, std::map<std::string, int64_t>& counts) {
@@ -49,7 +50,8 @@ void CountOps(const ir::Graph& graph, std::map<std::string, int64_t>& counts) {
 
 Summary Summarize(const ir::Graph& graph) {
   Summary summary = {.gaps = ir::FindGaps(graph),
-                     .compiled_for = ir::StoredTarget(graph)};
+                     .compiled_for = ir::StoredTarget(graph),
+                     .metadata = graph.metadata};
   for (const ir::Input& input : graph.inputs()) {
     summary.inputs.push_back(
         {input.value->name, input.value->type, input.default_value != nullptr});
@@ -93,6 +95,25 @@ std::string PortsToText(const std::vector<Port>& ports) {
   return table.Render("  ");
 }
 
+// The start of `text`, on one line, with nothing that a terminal would act on.
+std::string Excerpt(std::string_view text) {
+  constexpr size_t kMaxBytes = 100;
+  if (text.size() <= kMaxBytes) return Printable(text);
+  size_t end = kMaxBytes;
+  while (end > kMaxBytes - 3 && (text[end] & 0xC0) == 0x80) --end;
+  return StrCat(Printable(text.substr(0, end)), "... (", text.size(),
+                " bytes)");
+}
+
+std::string MetadataToText(const Summary& summary) {
+  if (summary.metadata.empty()) return "";
+  Table table("ll");
+  for (const auto& [key, value] : summary.metadata) {
+    table.AddRow({Excerpt(key), Excerpt(value)});
+  }
+  return "Metadata:\n" + table.Render("  ");
+}
+
 std::string ToText(const Summary& summary) {
   Table ops("lr");
   for (const auto& [op, count] : summary.ops) ops.AddRow({op, StrCat(count)});
@@ -107,7 +128,8 @@ std::string ToText(const Summary& summary) {
   if (summary.compiled_for) {
     text += StrCat("\nCompiled for: ", Printable(*summary.compiled_for));
   }
-  text += summary.gaps.empty() ? "\n" : "\nUnsupported:\n";
+  text += "\n" + MetadataToText(summary);
+  if (!summary.gaps.empty()) text += "Unsupported:\n";
   for (const ir::Gap& gap : summary.gaps) {
     text += StrCat("  ", Printable(ToString(gap)), "\n");
   }
@@ -137,6 +159,8 @@ Json ToJson(const Summary& summary) {
                                  {"first_node", gap.first_node}}));
   }
   const Json::Members ops(summary.ops.begin(), summary.ops.end());
+  const Json::Members metadata(summary.metadata.begin(),
+                               summary.metadata.end());
   return Json::Object({{"inputs", PortsToJson(summary.inputs)},
                        {"outputs", PortsToJson(summary.outputs)},
                        {"nodes", summary.nodes},
@@ -145,6 +169,7 @@ Json ToJson(const Summary& summary) {
                        {"weights_without_data", summary.weights_without_data},
                        {"weight_bytes", summary.weight_bytes},
                        {"compiled_for", summary.compiled_for.value_or("")},
+                       {"metadata", Json::Object(metadata)},
                        {"unsupported", Json::Array(gaps)}});
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cerrno>
 #include <cstdio>
 #include <string>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "api/cli/progress.h"
 
@@ -22,6 +24,28 @@ int print_error = 0;
 // Counts code points: every byte but UTF-8's continuation bytes.
 size_t Width(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
+}
+
+// UTF-8 without the control characters U+0080 to U+009F.
+bool IsHarmlessUtf8(std::string_view text) {
+  for (size_t at = 0; at < text.size();) {
+    const auto first = static_cast<uint8_t>(text[at++]);
+    if (first < 0x80) continue;
+    if (first < 0xC2 || first > 0xF4) return false;
+    // The second byte rules out controls, long forms and surrogates.
+    uint8_t low = first == 0xC2 || first == 0xE0 ? 0xA0 : 0x80;
+    if (first == 0xF0) low = 0x90;
+    uint8_t high = first == 0xED ? 0x9F : 0xBF;
+    if (first == 0xF4) high = 0x8F;
+    for (int left = std::countl_one(first) - 1; left > 0; --left) {
+      if (at == text.size()) return false;
+      const auto next = static_cast<uint8_t>(text[at++]);
+      if (next < std::exchange(low, 0x80) || next > std::exchange(high, 0xBF)) {
+        return false;
+      }
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -47,6 +71,7 @@ void Note(std::string_view message) {
 }
 
 std::string Printable(std::string_view name) {
+  if (!IsHarmlessUtf8(name)) return '"' + absl::CEscape(ToAbsl(name)) + '"';
   const bool plain =
       !name.empty() && std::ranges::none_of(name, absl::ascii_iscntrl);
   return plain ? std::string(name) : Quoted(name);

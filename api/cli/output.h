@@ -19,7 +19,8 @@ absl::Status PrintStatus();
 // Writes a message, and a line break, to stderr.
 void Note(std::string_view message);
 
-// `name` itself, or Quoted() if it is empty or holds control characters.
+// `name` itself, or quoted and escaped if it is empty, holds control characters
+// or is not UTF-8.
 std::string Printable(std::string_view name);
 
 // "512 B", "97.5 MiB".

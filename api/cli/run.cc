@@ -50,6 +50,9 @@ std::vector<ResultFile> ListFiles(const ir::Graph& graph,
 
 // No file appears until all are written.
 absl::Status WriteFiles(const std::vector<ResultFile>& results) {
+  // Descriptors are scarce, but only an open file leaves no trace if the
+  // process is killed.
+  constexpr size_t kMaxOpenFiles = 8;
   std::vector<OutputFile> files;
   for (const ResultFile& result : results) {
     GE_ASSIGN_OR_RETURN(OutputFile file, OutputFile::Create(result.path));
@@ -57,10 +60,10 @@ absl::Status WriteFiles(const std::vector<ResultFile>& results) {
     GE_RETURN_IF_ERROR(file.Write(NpyHeader(result.tensor)));
     GE_RETURN_IF_ERROR(
         file.Write({reinterpret_cast<const char*>(data.data()), data.size()}));
+    if (files.size() >= kMaxOpenFiles) GE_RETURN_IF_ERROR(file.Close());
     files.push_back(std::move(file));
   }
-  for (OutputFile& file : files) GE_RETURN_IF_ERROR(file.Commit());
-  return absl::OkStatus();
+  return OutputFile::CommitAll(files);
 }
 
 // After a failure, removes the folders that it made.
@@ -114,6 +117,7 @@ class RunCommand : public Command {
     options.push_back({"--fetch", &fetch_, "NAME",
                        "An inner value to write after the outputs; repeat it "
                        "for each"});
+    options.push_back(MmapFlag(file_options_.mmap));
     compile_.Declare(options);
     options.push_back(
         {"--parallel", &parallel_, "data|model",
@@ -128,7 +132,8 @@ class RunCommand : public Command {
   absl::Status Run() override {
     GE_ASSIGN_OR_RETURN(const auto options, compile_.ToOptions());
     GE_ASSIGN_OR_RETURN(const bool leads, JoinRanks());
-    GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
+    GE_ASSIGN_OR_RETURN(const ir::Graph graph,
+                        LoadModel(model_, file_options_));
     GE_RETURN_IF_ERROR(ir::CheckSupported(graph));
     GE_ASSIGN_OR_RETURN(const ir::Data inputs,
                         leads ? inputs_.Read(graph) : ir::Data());
@@ -158,6 +163,7 @@ class RunCommand : public Command {
   }
 
   std::string model_;
+  ModelFileOptions file_options_;
   InputFlags inputs_;
   std::string folder_;
   std::vector<std::string> fetch_;

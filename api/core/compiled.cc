@@ -9,6 +9,8 @@ absl::StatusOr<Compiled> Compiled::Create(const ir::Graph& graph,
                                           std::span<const std::string> fetch,
                                           const std::string& parallel) {
   Compiled compiled;
+  compiled.metadata_ =
+      std::make_shared<decltype(graph.metadata)>(graph.metadata);
   if (parallel.empty()) {
     GE_ASSIGN_OR_RETURN(compiled.model_, Compile(graph, options, fetch));
     return compiled;

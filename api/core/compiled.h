@@ -1,6 +1,7 @@
 #ifndef GEARSHIFT_API_CORE_COMPILED_H_
 #define GEARSHIFT_API_CORE_COMPILED_H_
 
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -24,6 +25,9 @@ class Compiled {
   const ir::Graph& graph() const {
     return parallel_ ? parallel_->signature() : model_->graph();
   }
+  const std::map<std::string, std::string>& metadata() const {
+    return *metadata_;
+  }
   // What sessions are made of.
   const std::shared_ptr<const engine::Model>& model() const { return model_; }
   ir::Rank rank() const { return parallel_ ? parallel_->rank() : ir::Rank(); }
@@ -44,6 +48,7 @@ class Compiled {
  private:
   std::shared_ptr<const engine::Model> model_;
   std::shared_ptr<const parallel::Model> parallel_;
+  std::shared_ptr<const std::map<std::string, std::string>> metadata_;
 };
 
 }  // namespace ge::api

@@ -73,7 +73,7 @@ absl::Status SaveWeights(const ir::Graph& graph, const std::string& path) {
     GeTensor& named = tensors.emplace_back(Reshaped(*data, DimsOf(*data)));
     named.MutableTensorDesc().SetName(weight.name);
   }
-  return WriteTensorFile(path, tensors);
+  return WriteTensorFile(path, tensors, graph.metadata);
 }
 
 // Inputs, constants, then results in the order in which they are computed.

@@ -20,9 +20,12 @@ Graph Graph::Impl::Wrap(ir::Graph source) {
            api::DescribeUnsupported(*graph)}));
 }
 
-Result<Graph> Graph::Load(const std::string& path) {
+Result<Graph> Graph::Load(const std::string& path) { return Load(path, {}); }
+
+Result<Graph> Graph::Load(const std::string& path, const LoadOptions& options) {
   return AtBorder([&]() -> absl::StatusOr<Graph> {
-    GE_ASSIGN_OR_RETURN(ir::Graph graph, LoadModel(path));
+    GE_ASSIGN_OR_RETURN(ir::Graph graph,
+                        LoadModel(path, {.mmap = options.mmap}));
     return Impl::Wrap(std::move(graph));
   });
 }
@@ -42,6 +45,8 @@ Result<Graph> Graph::LoadFromMemory(const void* data, size_t size) {
 const std::vector<ValueInfo>& Graph::inputs() const { return impl_->inputs; }
 
 const std::vector<ValueInfo>& Graph::outputs() const { return impl_->outputs; }
+
+const Metadata& Graph::metadata() const { return impl_->graph->metadata; }
 
 const std::vector<UnsupportedOp>& Graph::unsupported() const {
   return impl_->unsupported;

@@ -10,6 +10,7 @@
 #include "api/core/compiled.h"
 #include "api/core/describe.h"
 #include "api/core/graphs.h"
+#include "api/core/input_formats.h"
 #include "api/core/inputs.h"
 #include "api/cpp/border.h"
 #include "api/cpp/extension/kernels.h"
@@ -72,13 +73,17 @@ struct Model::Impl {
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> outputs;
   std::vector<NodePlacement> placement;
+  std::vector<Format> input_formats;
 };
 
 struct Session::Impl : engine::Session {
-  explicit Impl(const api::Compiled& whole)
-      : engine::Session(whole.model()), compiled(whole) {}
+  Impl(const api::Compiled& whole, std::vector<Format> formats)
+      : engine::Session(whole.model()),
+        compiled(whole),
+        input_formats(std::move(formats)) {}
 
   api::Compiled compiled;
+  std::vector<Format> input_formats;
 };
 
 Result<Model> Graph::Compile(const CompileOptions& options) const {
@@ -91,7 +96,8 @@ Result<Model> Graph::Compile(const CompileOptions& options) const {
                                               options.fetch, options.parallel));
     return Model(std::make_shared<const Model::Impl>(
         Model::Impl{model, inputs(), api::DescribeOutputs(model.graph()),
-                    api::DescribePlacement(*model.model())}));
+                    api::DescribePlacement(*model.model()),
+                    api::FindInputFormats(*impl_->graph)}));
   });
 }
 
@@ -111,6 +117,8 @@ const std::vector<ValueInfo>& Model::inputs() const { return impl_->inputs; }
 
 const std::vector<ValueInfo>& Model::outputs() const { return impl_->outputs; }
 
+const Metadata& Model::metadata() const { return impl_->compiled.metadata(); }
+
 int Model::rank() const {
   return static_cast<int>(impl_->compiled.rank().index);
 }
@@ -128,7 +136,8 @@ const std::vector<std::string>& Model::notes() const {
 
 Result<Session> Model::CreateSession() const {
   return AtBorder([&]() -> absl::StatusOr<Session> {
-    return Session(std::make_unique<Session::Impl>(impl_->compiled));
+    return Session(
+        std::make_unique<Session::Impl>(impl_->compiled, impl_->input_formats));
   });
 }
 
@@ -144,8 +153,9 @@ Result<NamedTensors> Session::Run(const NamedTensors& inputs,
     const ir::Graph& graph = impl_->compiled.graph();
     ir::Data ordered(graph.inputs().size());
     for (const auto& [name, tensor] : inputs) {
-      GE_RETURN_IF_ERROR(api::SetInput(
-          graph, name, TensorAdapter::AsGeTensor(tensor), ordered));
+      GE_RETURN_IF_ERROR(api::SetInput(graph, name,
+                                       TensorAdapter::AsGeTensor(tensor),
+                                       ordered, impl_->input_formats));
     }
     GE_ASSIGN_OR_RETURN(
         ir::Data outputs,

@@ -20,9 +20,10 @@ std::string ReadPath(const nb::bytes& bytes) {
   return path;
 }
 
-GraphHandle LoadFile(const nb::bytes& path) {
+GraphHandle LoadFile(const nb::bytes& path, bool mmap) {
   const std::string name = ReadPath(path);
-  return MakeHandle(Unwrap(WithoutGil([&] { return LoadModel(name); })));
+  return MakeHandle(
+      Unwrap(WithoutGil([&] { return LoadModel(name, {.mmap = mmap}); })));
 }
 
 GraphHandle LoadBytes(const nb::bytes& content) {
@@ -72,6 +73,10 @@ void DefineGraph(nb::module_& module) {
       .def("outputs", Describe<api::DescribeOutputs>)
       .def("nodes", Describe<api::DescribeNodes>)
       .def("unsupported", Describe<api::DescribeUnsupported>)
+      .def("metadata",
+           [](const GraphHandle& self) {
+             return ToPython(self.graph->metadata);
+           })
       .def("text", Text)
       .def("save", Save)
       .def("save_compiled", SaveCompiled)

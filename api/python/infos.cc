@@ -84,4 +84,12 @@ nb::list ToPython(const std::vector<std::string>& texts) {
   return list;
 }
 
+nb::dict ToPython(const Metadata& metadata) {
+  nb::dict entries;
+  for (const auto& [key, value] : metadata) {
+    entries[ToPython(key)] = ToPython(value);
+  }
+  return entries;
+}
+
 }  // namespace ge::python

@@ -15,6 +15,7 @@ nb::list ToPython(const std::vector<NodeInfo>& nodes);
 nb::list ToPython(const std::vector<UnsupportedOp>& ops);
 nb::list ToPython(const std::vector<NodePlacement>& nodes);
 nb::list ToPython(const std::vector<std::string>& texts);
+nb::dict ToPython(const Metadata& metadata);
 
 }  // namespace ge::python
 

@@ -55,6 +55,7 @@ class ModelRunner {
 
   const engine::Model& model() const { return *model_.model(); }
   const ir::Graph& graph() const { return model_.graph(); }
+  nb::dict metadata() const { return ToPython(model_.metadata()); }
   ir::Rank rank() const { return model_.rank(); }
 
   nb::dict Run(nb::handle feeds, nb::handle timeout, nb::handle cancelled,
@@ -215,6 +216,7 @@ void DefineModel(nb::module_& module) {
           "ranks", [](const ModelRunner& self) { return self.rank().count; },
           "How many share a parallel model; otherwise 1.")
       .def("_arena_bytes", &ModelRunner::ArenaBytes)
+      .def("_metadata", &ModelRunner::metadata)
       .def("_placement",
            [](const ModelRunner& self) {
              return ToPython(api::DescribePlacement(self.model()));

@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 
 #include <cstring>
+#include <fstream>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -165,6 +167,43 @@ TEST_F(CApiTest, AStatusHasAbseilsCode) {
   EXPECT_EQ(GsStatusCode(status), 5);
   EXPECT_FAILS(status, "no such file");
   EXPECT_EQ(GsStatusCode(nullptr), GS_OK);
+}
+
+TEST_F(CApiTest, MapsAFileOnlyWhenAskedTo) {
+  const ge::TemporaryFolder folder;
+  const std::string path = folder / "model.ge";
+  const std::string text = "x: f32[99999]; y = Add(x, f32[99999] {1})";
+  EXPECT_DONE(GsGraphLoadFromMemory(text.data(), text.size(), graph.Reset()));
+  EXPECT_DONE(GsGraphSave(graph, path.c_str()));
+  GsLoadOptions options = GS_LOAD_OPTIONS_INIT;
+  for (const bool mmap : {false, true}) {
+    options.mmap = mmap ? 1 : 0;
+    EXPECT_DONE(GsGraphLoadWithOptions(path.c_str(), &options, graph.Reset()));
+    EXPECT_DONE(GsGraphCompile(graph, nullptr, model.Reset()));
+    std::ostringstream maps;
+    maps << std::ifstream("/proc/self/maps").rdbuf();
+    EXPECT_EQ(maps.str().find("model.ge") != std::string::npos, mmap);
+  }
+}
+
+TEST_F(CApiTest, GraphsAndModelsHaveMetadata) {
+  const std::string text =
+      R"(metadata "labels" = "a\000b"; x: f32[2]; y = Neg(x))";
+  EXPECT_DONE(GsGraphLoadFromMemory(text.data(), text.size(), graph.Reset()));
+  EXPECT_DONE(GsGraphCompile(graph, nullptr, model.Reset()));
+  const auto expect_labels = [](const GsMetadata& metadata) {
+    ASSERT_EQ(metadata.entry_count, 1);
+    const GsMetadataEntry& entry = *metadata.entries[0];
+    EXPECT_STREQ(entry.key, "labels");
+    EXPECT_EQ(std::string(entry.value, entry.value_size),
+              std::string("a\0b", 3));
+  };
+  const GsMetadata* metadata = nullptr;
+  EXPECT_DONE(GsGraphGetMetadata(graph, &metadata));
+  expect_labels(*metadata);
+  graph.Reset();
+  EXPECT_DONE(GsModelGetMetadata(model, &metadata));
+  expect_labels(*metadata);
 }
 
 TEST_F(CApiTest, SharedTensorsShowChangesAndClonesDoNot) {

@@ -37,6 +37,14 @@ TEST(CLayoutTest, CompileOptions) {
       (Offsets{8, 16, 24, 28, 32, 40, 48, 56, 64, 72, 80, 88}));
 }
 
+TEST(CLayoutTest, LoadOptionsAndMetadata) {
+  using T = GsMetadataEntry;
+  EXPECT_EQ((Offsets{offsetof(GsLoadOptions, mmap),
+                     offsetof(GsMetadata, entries), offsetof(T, key_size),
+                     offsetof(T, value), offsetof(T, value_size)}),
+            (Offsets{8, 8, 8, 16, 24}));
+}
+
 TEST(CLayoutTest, RunOptions) {
   using T = GsRunOptions;
   EXPECT_EQ((Offsets{offsetof(T, stream), offsetof(T, outputs_on_device),

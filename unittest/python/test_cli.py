@@ -249,3 +249,36 @@ def test_bench_refuses_shapes_that_do_not_fit(cli):
             cause in cli("bench", "m.getxt", "--shape", shape, status=1).stderr
         )
     assert "median" in cli("bench", "m.getxt", "--seconds", 0).stdout
+
+
+def test_a_trace_to_stdout_is_added_to_a_log(cli_path, folder):
+    log = folder / "log"
+    log.write_text("before\n")
+    words = ["bench", "m.getxt", "--runs", "1", "--trace", "/dev/stdout"]
+    with log.open("a") as out:
+        subprocess.run([cli_path, *words], stdout=out, check=True)
+        out.write("after\n")
+    text = log.read_text()
+    assert text.startswith("before\n")
+    assert "traceEvents" in text
+    assert text.endswith("after\n")
+
+
+def test_run_writes_more_outputs_than_it_has_descriptors(cli, folder):
+    names = [f"y{i}" for i in range(100)]
+    lines = [f"{name} = Add(x, f32[] {{{name[1:]}}})" for name in names]
+    (folder / "m.getxt").write_text(
+        "\n".join(["x: f32[2,2]", *lines, "return " + ", ".join(names)])
+    )
+    cli(
+        *("run", "m.getxt", "-i", "x.npy", "-o", "out"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)),
+    )
+    assert len(os.listdir("out")) == 100
+    np.testing.assert_array_equal(np.load("out/output_99.npy"), X + 99)
+
+
+def test_run_can_map_its_model(cli):
+    cli("convert", "m.getxt", "-o", "m.ge")
+    cli("run", "m.ge", "--mmap", "-i", "x.npy", "-o", "out")
+    np.testing.assert_array_equal(np.load("out/output_0.npy"), Y)

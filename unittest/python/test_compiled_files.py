@@ -186,8 +186,9 @@ def test_a_failure_leaves_the_old_file(cli, folder):
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
-def test_a_model_in_use_survives_being_replaced(cli):
-    model = gearshift.load("m.bin").compile()
+@pytest.mark.parametrize("mmap", [False, True])
+def test_a_model_in_use_survives_being_replaced(cli, mmap):
+    model = gearshift.load("m.bin", mmap=mmap).compile()
     cli("compile", "m.onnx", "-o", "m.bin", "--no-winograd")
     np.testing.assert_array_equal(model.run(FEEDS)["y"], answer("m.onnx"))
 
@@ -198,7 +199,7 @@ def mib(name):
     status = open("/proc/self/status").read()
     return int(re.search(name + r":\\s*(\\d+)", status)[1]) / 1024
 peak, own = mib("VmHWM"), mib("RssAnon")
-graph = gearshift.load(sys.argv[1])
+graph = gearshift.load(sys.argv[1], mmap="mmap" in sys.argv)
 model = graph.compile(threads=1)
 model.run({"x": numpy.ones((1, 1024), "f")})
 print(mib("VmHWM") - peak, mib("RssAnon") - own)
@@ -208,7 +209,7 @@ print(mib("VmHWM") - peak, mib("RssAnon") - own)
 @pytest.mark.skipif(
     "GEARSHIFT_SANITIZED" in os.environ, reason="ASan keeps freed memory"
 )
-def test_weights_are_in_memory_once_and_a_compiled_file_shares_them(
+def test_weights_are_in_memory_once_and_a_mapped_file_shares_them(
     cli, build_dir
 ):
     # Names of several lengths put the weights at every alignment in the file.
@@ -222,14 +223,15 @@ def test_weights_are_in_memory_once_and_a_compiled_file_shares_them(
     save_onnx("big.onnx", nodes, [1, 1024], **weights)
     cli("compile", "big.onnx", "-o", "big.bin")
 
-    def growth(name):
+    def growth(*words):
         env = {**os.environ, "PYTHONPATH": str(build_dir / "python")}
         out = subprocess.check_output(
-            [sys.executable, "-c", MEASURE, name], env=env
+            [sys.executable, "-c", MEASURE, *words], env=env
         )
         return [float(number) / 96 for number in out.split()]
 
     assert growth("big.onnx")[0] < 1.4
-    peak, own = growth("big.bin")
+    assert growth("big.bin")[0] < 1.2
+    peak, own = growth("big.bin", "mmap")
     assert peak < 1.2
     assert own < 0.1

@@ -1,5 +1,9 @@
 """Exporters save over the old file, while a graph or a model of it lives."""
 
+import os
+import resource
+import threading
+
 import gearshift
 import numpy as np
 import onnx
@@ -127,12 +131,13 @@ def test_a_graph_says_that_its_file_has_changed(tmp_path, save):
         graph.save(tmp_path / "saved.ge")
 
 
+@pytest.mark.parametrize("mmap", [False, True])
 @pytest.mark.parametrize("used", [False, True])
 @pytest.mark.parametrize("how", ["save", "save_compiled"])
-def test_so_does_one_of_our_own_files(tmp_path, how, used):
+def test_so_does_one_of_our_own_files(tmp_path, how, used, mmap):
     source = gearshift.load(every_place().SerializeToString())
     getattr(source, how)(tmp_path / "model.ge")
-    graph = gearshift.load(tmp_path / "model.ge")
+    graph = gearshift.load(tmp_path / "model.ge", mmap=mmap)
     if used:
         graph.compile()
     overwrite(tmp_path)
@@ -141,3 +146,108 @@ def test_so_does_one_of_our_own_files(tmp_path, how, used):
     for name in ("saved.ge", "saved.getxt", "saved.npz"):
         with pytest.raises(gearshift.Error, match="has been written to"):
             graph.save(tmp_path / name)
+
+
+OUR_FILES = [("save", "m.ge"), ("save_compiled", "m.ge"), ("save", "m.getxt")]
+
+
+@pytest.mark.parametrize("keep_size", [False, True])
+@pytest.mark.parametrize("how", ["save", "save_compiled"])
+def test_a_model_outlives_one_of_our_own_files(tmp_path, how, keep_size):
+    source, feeds = every_place(), {"x": X, "flag": np.array(True)}
+    getattr(gearshift.load(source.SerializeToString()), how)(tmp_path / "m.ge")
+    model = gearshift.load(tmp_path / "m.ge").compile(threads=1)
+    overwrite(tmp_path, keep_size=keep_size)
+    want = run_onnx_runtime(source, feeds)
+    assert_close(list(model.run(feeds).values()), want, 1e-4)
+
+
+def test_so_it_does_where_a_packed_weight_is_also_read_as_it_is(tmp_path):
+    source = parse("""
+    g (int64[2] i) => (float[2,256] y) {
+      rows = Gather(w, i)
+      y = MatMul(rows, w) }""")
+    w = normal(256, 256)
+    source.graph.initializer.append(onnx.numpy_helper.from_array(w, "w"))
+    gearshift.load(source.SerializeToString()).save_compiled(tmp_path / "m.ge")
+    model = gearshift.load(tmp_path / "m.ge").compile(threads=1)
+    overwrite(tmp_path)
+    y = model.run({"i": np.int64([5, 6])})["y"]
+    assert_close([y], [w[5:7] @ w], 1e-4)
+
+
+def chain(value, layers=4, width=256):
+    """Each output is x + layers * value."""
+    names = ["x", *(f"y{i}" for i in range(layers))]
+    body = "\n".join(f"y{i} = Add({names[i]}, w{i})" for i in range(layers))
+    kind = f"float[{width},{width}]"
+    model = parse(f"g ({kind} x) => ({kind} {names[-1]}) {{ {body} }}")
+    for i in range(layers):
+        weight = np.full((width, width), value, np.float32)
+        weight[0, 0] = i
+        model.graph.initializer.append(
+            onnx.numpy_helper.from_array(weight, f"w{i}")
+        )
+    return model
+
+
+def sums(graph, width=256):
+    x = np.zeros((width, width), np.float32)
+    (y,) = graph.compile(threads=1).run({"x": x}).values()
+    return set(y.ravel()[1:].tolist())
+
+
+@pytest.mark.parametrize(("how", "name"), OUR_FILES)
+def test_a_graph_outlives_being_saved_over(tmp_path, how, name):
+    def save(value):
+        graph = gearshift.load(chain(value).SerializeToString())
+        getattr(graph, how)(tmp_path / name)
+
+    save(1)
+    graph = gearshift.load(tmp_path / name)
+    save(2)
+    assert sums(graph) == {4}
+    assert sums(gearshift.load(tmp_path / name)) == {8}
+
+
+@pytest.mark.parametrize("mode", ["wb", "r+b"])
+@pytest.mark.parametrize("how", ["onnx", "save", "save_compiled"])
+def test_a_file_written_while_it_is_read_gives_no_mixture(tmp_path, how, mode):
+    path = tmp_path / "m.ge"
+    versions = [chain(value).SerializeToString() for value in (1, 10)]
+    if how != "onnx":
+        for i, version in enumerate(versions):
+            getattr(gearshift.load(version), how)(path)
+            versions[i] = path.read_bytes()
+    path.write_bytes(versions[0])
+
+    def write(version):
+        with path.open(mode, buffering=0) as file:
+            file.write(version)
+
+    for i in range(60):
+        writer = threading.Timer(i * 1e-4, write, [versions[1 - i % 2]])
+        writer.start()
+        try:
+            assert sums(gearshift.load(path)) in ({4}, {40})
+        except gearshift.Error:
+            pass
+        finally:
+            writer.join()
+    assert sums(gearshift.load(path)) == {4}
+
+
+def test_a_model_may_have_more_weight_files_than_descriptors(tmp_path):
+    onnx.save(
+        chain(1, layers=200, width=130),
+        tmp_path / "m.onnx",
+        save_as_external_data=True,
+        all_tensors_to_one_file=False,
+    )
+    usual = resource.getrlimit(resource.RLIMIT_NOFILE)
+    few = len(os.listdir("/proc/self/fd")) + 40
+    resource.setrlimit(resource.RLIMIT_NOFILE, (few, usual[1]))
+    try:
+        assert sums(gearshift.load(tmp_path / "m.onnx"), 130) == {200}
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, usual)

@@ -224,9 +224,26 @@ GS_API GsStatus* GsTensorToDLPack(const GsTensor* tensor,
 typedef struct GsGraph GsGraph;
 
 // The content tells the format. Weights are read when the graph is compiled or
-// saved, which fails if the file has been written to since. A model of a .ge
-// file keeps it mapped: replace such a file by renaming, never in place.
+// saved, which fails if the file has been written to since. A model owns its
+// weights, whatever happens to the file later.
 GS_API GsStatus* GsGraphLoad(const char* path, GsGraph** graph);
+
+typedef struct GsLoadOptions {
+  size_t struct_size;
+  // Unless 0, leaves the weights of a .ge or compiled file in mapped pages,
+  // which processes share. While the graph or a model of it lives, the file may
+  // be replaced only by renaming, as GsGraphSave does. Writing over it changes
+  // the answers, or ends the process with SIGBUS. Other formats are never
+  // mapped.
+  int32_t mmap;
+} GsLoadOptions;
+
+#define GS_LOAD_OPTIONS_INIT {GS_STRUCT_SIZE(GsLoadOptions, mmap), 0}
+
+// NULL `options` are the defaults.
+GS_API GsStatus* GsGraphLoadWithOptions(const char* path,
+                                        const GsLoadOptions* options,
+                                        GsGraph** graph);
 // Copies the bytes.
 GS_API GsStatus* GsGraphLoadFromMemory(const void* data, size_t size,
                                        GsGraph** graph);
@@ -288,6 +305,24 @@ typedef struct GsGraphInfo {
 
 // The graph owns `info` and all that it points to.
 GS_API GsStatus* GsGraphGetInfo(const GsGraph* graph, const GsGraphInfo** info);
+
+// Both texts end in a NUL that their sizes do not count, and may hold others.
+typedef struct GsMetadataEntry {
+  const char* key;
+  size_t key_size;
+  const char* value;
+  size_t value_size;
+} GsMetadataEntry;
+
+// What a model's author wrote about it, such as its labels, sorted by key.
+typedef struct GsMetadata {
+  size_t entry_count;
+  const GsMetadataEntry* const* entries;
+} GsMetadata;
+
+// The graph owns `metadata` and all that it points to.
+GS_API GsStatus* GsGraphGetMetadata(const GsGraph* graph,
+                                    const GsMetadata** metadata);
 
 // Models and sessions ---------------------------------------------------------
 
@@ -362,7 +397,7 @@ GS_API GsStatus* GsGraphCompile(const GsGraph* graph,
 GS_API void GsModelDestroy(GsModel* model);
 
 // Saves the graph together with what compiling it for this processor gives.
-// Compiling that file with the same options then only maps it. With others, or
+// Compiling that file with the same options then only reads it. With others, or
 // elsewhere, it is compiled afresh. A failure leaves whatever was at `path`.
 GS_API GsStatus* GsGraphSaveCompiled(const GsGraph* graph,
                                      const GsCompileOptions* options,
@@ -372,6 +407,10 @@ GS_API GsStatus* GsGraphSaveCompiled(const GsGraph* graph,
 // and all that it points to.
 GS_API GsStatus* GsModelGetSignature(const GsModel* model,
                                      const GsSignature** signature);
+
+// That of its graph. The model owns `metadata` and all that it points to.
+GS_API GsStatus* GsModelGetMetadata(const GsModel* model,
+                                    const GsMetadata** metadata);
 
 // 0 of 1 unless the model is parallel. Only the inputs of rank 0 count; every
 // rank gets the outputs.

@@ -137,6 +137,18 @@ class GE_EXPORT WorkerPool {
   std::shared_ptr<Impl> impl_;
 };
 
+struct LoadOptions {
+  // Leaves the weights of a .ge or compiled file in mapped pages, which
+  // processes share. While the graph or a model of it lives, the file may be
+  // replaced only by renaming, as Save() does. Writing over it changes the
+  // answers, or ends the process with SIGBUS. Other formats are never mapped.
+  bool mmap = false;
+};
+
+// What a model's author wrote about it, such as its labels. Keys and values may
+// hold any bytes.
+using Metadata = std::map<std::string, std::string>;
+
 struct CompileOptions {
   // "cpu", "cuda", "cuda:N", a registered executor, or "auto" for a GPU if one
   // is at hand.
@@ -190,7 +202,8 @@ class GE_EXPORT Session {
   ~Session();
 
   // Inputs are only read, and not kept; they may be in the memory of the
-  // model's device. Outputs are new tensors; an empty optional is left out. The
+  // model's device. One in another format than the model's is converted, or
+  // refused. Outputs are new tensors; an empty optional is left out. The
   // session is still good after any failure.
   Result<NamedTensors> Run(const NamedTensors& inputs,
                            const RunOptions& options = {});
@@ -221,6 +234,8 @@ class GE_EXPORT Model {
   const std::vector<ValueInfo>& inputs() const;
   // The graph's, then those fetched.
   const std::vector<ValueInfo>& outputs() const;
+  // The graph's.
+  const Metadata& metadata() const;
 
   // 0 of 1 unless the model is parallel. Only the inputs of rank 0 count; every
   // rank gets the outputs.
@@ -248,9 +263,11 @@ class GE_EXPORT Model {
 class GE_EXPORT Graph {
  public:
   // The content tells the format. Weights are read when the graph is compiled
-  // or saved, which fails if the file has been written to since. A model of a
-  // .ge file keeps it mapped: replace such a file by renaming, never in place.
+  // or saved, which fails if the file has been written to since. A model owns
+  // its weights, whatever happens to the file later.
   static Result<Graph> Load(const std::string& path);
+  static Result<Graph> Load(const std::string& path,
+                            const LoadOptions& options);
   // Copies the bytes.
   static Result<Graph> LoadFromMemory(const void* data, size_t size);
 
@@ -260,6 +277,7 @@ class GE_EXPORT Graph {
 
   const std::vector<ValueInfo>& inputs() const;
   const std::vector<ValueInfo>& outputs() const;
+  const Metadata& metadata() const;
   // What keeps the graph from compiling.
   const std::vector<UnsupportedOp>& unsupported() const;
   // In an order in which they can run.
@@ -269,7 +287,7 @@ class GE_EXPORT Graph {
   // .safetensors. A failure leaves whatever was at `path`.
   Status Save(const std::string& path) const;
   // Saves the graph together with what compiling it for this processor gives.
-  // Compiling that file with the same options then only maps it. With others,
+  // Compiling that file with the same options then only reads it. With others,
   // or elsewhere, it is compiled afresh.
   Status SaveCompiled(const std::string& path,
                       const CompileOptions& options = {}) const;
@@ -346,7 +364,8 @@ class GE_EXPORT Builder {
 
   Value Input(const std::string& name, DataType dtype,
               const std::vector<Dimension>& shape);
-  // Copies the data.
+  // Copies the data. Ops work channels first, so a tensor in another format,
+  // such as an HWCN filter, is converted to NCHW or NCDHW.
   Value Constant(const Tensor& tensor);
   // Gives the first result.
   Value Op(const std::string& op, const std::vector<Value>& operands,

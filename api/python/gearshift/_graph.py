@@ -21,6 +21,11 @@ class Model(_native.Model):
         return self._outputs()
 
     @property
+    def metadata(self) -> dict[str, str]:
+        """A copy of the graph's."""
+        return self._metadata()
+
+    @property
     def placement(self) -> list[NodePlacement]:
         """Empty for a model that uses no device but the CPU."""
         return self._placement()
@@ -55,6 +60,11 @@ class Graph:
         return self._handle.outputs()
 
     @property
+    def metadata(self) -> dict[str, str]:
+        """A copy of what the model's author wrote about it, such as labels."""
+        return self._handle.metadata()
+
+    @property
     def nodes(self) -> list[NodeInfo]:
         """In an order in which they can run."""
         return self._handle.nodes()
@@ -83,7 +93,7 @@ class Graph:
     ) -> None:
         """Writes the graph and what compiling it for this processor gives.
 
-        `load(path).compile()` with the same options then only maps the file.
+        `load(path).compile()` with the same options then only reads the file.
         With others, or elsewhere, it compiles afresh.
         """
         self._handle.save_compiled(
@@ -152,8 +162,18 @@ class Graph:
 
 def load(
     source: str | os.PathLike[str] | bytes | bytearray | memoryview,
+    *,
+    mmap: bool = False,
 ) -> Graph:
-    """Reads a model from a path or from its bytes, which tell its format."""
+    """Reads a model from a path or from its bytes, which tell its format.
+
+    Args:
+        source: the path, or the bytes.
+        mmap: leaves the weights of a .ge or compiled file in mapped pages,
+            which processes share. While the graph or a model of it lives, the
+            file may be replaced only by renaming, as `save` does. Writing over
+            it changes the answers, or ends the process with SIGBUS.
+    """
     if isinstance(source, bytes | bytearray | memoryview):
         return Graph(_native.load_bytes(bytes(source)))
-    return Graph(_native.load_file(os.fsencode(source)))
+    return Graph(_native.load_file(os.fsencode(source), bool(mmap)))
