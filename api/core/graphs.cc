@@ -11,6 +11,7 @@
 
 #include "absl/strings/match.h"
 #include "adapters/tensor/tensor_file.h"
+#include "api/core/input_formats.h"
 #include "base/limits.h"
 #include "engine/compiled_file.h"
 #include "ir/evaluate.h"
@@ -127,6 +128,7 @@ absl::StatusOr<ir::Graph> ApplyPasses(const ir::Graph& graph,
     }
     GE_ASSIGN_OR_RETURN(passes.emplace_back(), ir::FindPass(name, known));
   }
+  GE_RETURN_IF_ERROR(CheckWeightFormats(graph));
   ir::Graph result = graph.Clone();
   GE_RETURN_IF_ERROR(ir::RunPasses(result, passes));
   return result;
@@ -153,6 +155,7 @@ absl::StatusOr<std::shared_ptr<const engine::Model>> Compile(
     const ir::Graph& graph, const engine::CompileOptions& options,
     std::span<const std::string> fetch) {
   GE_RETURN_IF_ERROR(CheckThreads(options.threads));
+  GE_RETURN_IF_ERROR(CheckWeightFormats(graph));
   if (fetch.empty()) return engine::Model::Compile(graph, options);
   GE_ASSIGN_OR_RETURN(const ir::Graph extended, WithFetched(graph, fetch));
   return engine::Model::Compile(extended, options);
@@ -166,6 +169,7 @@ absl::Status SaveCompiled(const ir::Graph& graph,
     return InvalidArgument("a compiled file is a .ge file, but the name ",
                            Quoted(path), " stands for another format");
   }
+  GE_RETURN_IF_ERROR(CheckWeightFormats(graph));
   GE_ASSIGN_OR_RETURN(const ir::Graph extended, WithFetched(graph, fetch));
   return engine::SaveCompiled(extended, options, path);
 }

@@ -8,7 +8,10 @@
 #include <string_view>
 #include <utility>
 
+#include "api/core/graphs.h"
 #include "formats/axis_letters.h"
+#include "formats/layout.h"
+#include "graph/format_names.h"
 #include "ir/ops/movement.h"
 
 namespace ge::api {
@@ -100,16 +103,55 @@ Format FormatFromUses(const ir::Value& input) {
   return found.size() == 1 ? *found.begin() : FORMAT_ND;
 }
 
+Format FormatOfInput(const ir::Value& input) {
+  return input.type.format != FORMAT_ND ? input.type.format
+                                        : FormatFromUses(input);
+}
+
+// `read_as` is ND where any order of the axes will do.
+absl::Status CheckFormat(const ir::Value& value, const ir::Constant& weight,
+                         Format read_as) {
+  const ir::ValueType type = ir::FromDesc(weight.desc());
+  const Format label = type.format;
+  if (label == read_as || label == FORMAT_NCHW) return absl::OkStatus();
+  const bool is_reordered = read_as != FORMAT_ND &&
+                            !AxisLetters(label).empty() &&
+                            std::ssize(AxisLetters(label)) == type.rank();
+  if (!is_reordered && !IsPackedFormat(label)) return absl::OkStatus();
+  return InvalidArgument("weight ", Quoted(value.name), " has the format ",
+                         label, ", but is read as ", read_as,
+                         "; convert it, or remove its format");
+}
+
 }  // namespace
 
 std::vector<Format> FindInputFormats(const ir::Graph& graph) {
   std::vector<Format> formats;
   for (const ir::Input& input : graph.inputs()) {
-    const Format declared = input.value->type.format;
-    formats.push_back(declared != FORMAT_ND ? declared
-                                            : FormatFromUses(*input.value));
+    formats.push_back(FormatOfInput(*input.value));
   }
   return formats;
+}
+
+absl::Status CheckWeightFormats(const ir::Graph& graph) {
+  for (const auto& [value, fallback] : graph.inputs()) {
+    if (!fallback || fallback->desc().GetFormat() == FORMAT_ND) continue;
+    GE_RETURN_IF_ERROR(CheckFormat(*value, *fallback, FormatOfInput(*value)));
+  }
+  for (const ir::Value* value : graph.constants()) {
+    if (value->uses().empty()) continue;
+    Format read_as = FORMAT_ND;
+    if (std::ranges::any_of(value->uses(), ReadsChannelsFirst)) {
+      read_as = value->type.rank() == 5 ? FORMAT_NCDHW : FORMAT_NCHW;
+    }
+    GE_RETURN_IF_ERROR(CheckFormat(*value, *value->constant(), read_as));
+  }
+  for (const ir::Node& node : graph.nodes()) {
+    for (const ir::GraphPtr& body : SubgraphsOf(node)) {
+      GE_RETURN_IF_ERROR(CheckWeightFormats(*body));
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace ge::api

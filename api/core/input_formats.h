@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "base/status.h"
 #include "graph/graph.h"
 
 namespace ge::api {
@@ -10,6 +11,10 @@ namespace ge::api {
 // The order of each input's axes: the one that it declares, or else the one in
 // which convolutions and pools read it. ND where the graph does not tell.
 std::vector<Format> FindInputFormats(const ir::Graph& graph);
+
+// Refuses a constant or default, as a text file may have one, that would be
+// read in another format than the one it is labelled with.
+absl::Status CheckWeightFormats(const ir::Graph& graph);
 
 }  // namespace ge::api
 

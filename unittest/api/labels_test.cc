@@ -102,6 +102,22 @@ TEST(ConstantLabelTest, IsNotTransposedTwice) {
   EXPECT_THAT(b.status().message(), HasSubstr("converted from HWCN"));
 }
 
+TEST(ConstantLabelTest, OneInATextFileMustAgreeWithItsUse) {
+  const auto refusal = [](const std::string& w, const std::string& operand) {
+    const Graph graph = Parse("x: f32[1,3,3,3]; " + w + "; y = Conv(x, " +
+                              operand + "); return y");
+    return graph.Compile().status().message();
+  };
+  const std::string filter = "f32[3,3,3,3]<format=HWCN> {1}";
+  const auto names_both = HasSubstr("format HWCN, but is read as NCHW");
+  EXPECT_THAT(refusal("w = " + filter, "w"), names_both);
+  EXPECT_THAT(refusal("w: f32[3,3,3,3] = " + filter, "w"), names_both);
+  EXPECT_EQ(
+      refusal("w = " + filter + "; t = Transpose(w, perm=[3,2,0,1])", "t"), "");
+  EXPECT_THAT(refusal("w = f32[3,3,3,3]<format=NC1HWC0> {1}", "w"),
+              HasSubstr("format NC1HWC0, but is read as NCHW"));
+}
+
 TEST(InputLabelTest, IsConvertedForAChannelsFirstModel) {
   for (const Shape& shape : {Shape({1, 3, 3, 3}), Shape({2, 3, 4, 5})}) {
     const Tensor image = Ramp(shape, FORMAT_NCHW);

@@ -24,7 +24,7 @@ def move(source, target):
 
 
 def build_cache(folder, shared):
-    """Returns the model's path. The files in `shared` are in the common store."""
+    """Gives the model's path. Files in `shared` go to the common store."""
     model = parse("g (float[64] x) => (float[64] y) { y = Add(x, w) }")
     model.graph.initializer.append(onnx.numpy_helper.from_array(W, "w"))
     onnx.save(
