@@ -6,11 +6,13 @@
 #include <thread>
 #include <vector>
 
+#include "api/core/labels.h"
 #include "engine/inspect/profile.h"
 #include "engine/inspect/steps.h"
 #include "engine/inspect/verify.h"
 #include "engine/placement/min_cut.h"
 #include "engine/session.h"
+#include "formats/tensor_conversion.h"
 #include "ir/evaluate.h"
 #include "unittest/engine/engine_testing.h"
 #include "unittest/engine/placement/test_executor.h"
@@ -322,6 +324,21 @@ TEST_F(DeviceRunTest, WhatTheHostComputesIsCopiedBothWays) {
   EXPECT_THAT(ToHost(outputs), IsCloseTo(expected_));
   EXPECT_NE(outputs[1].bytes(), outputs[2].bytes());
   EXPECT_NE(outputs[3].bytes(), resident[0].bytes());
+}
+
+TEST_F(DeviceRunTest, ATensorOnTheDeviceIsConvertedFromItsFormat) {
+  Open("x: f32[1,3,3,3]; y = Exp(x)");
+  GeTensor image = inputs_[0].tensor().Clone();
+  image.MutableTensorDesc().SetFormat(FORMAT_NCHW);
+  ASSERT_OK_AND_ASSIGN(const GeTensor nhwc, ConvertTensor(image, FORMAT_NHWC));
+  GeTensor resident = device_->ToDevice(nhwc);
+  resident.SetTensorDesc(GeTensorDesc({1, 3, 3, 3}, FORMAT_NHWC));
+  ASSERT_OK_AND_ASSIGN(
+      const GeTensor labelled,
+      api::LabelForInput(resident, graph_.inputs()[0].value->type,
+                         FORMAT_NCHW));
+  ASSERT_OK_AND_ASSIGN(const Data outputs, session_->Run(Data{labelled}));
+  EXPECT_THAT(outputs, IsCloseTo(expected_));
 }
 
 TEST_F(DeviceRunTest, AnOutputThatIsHeldIsNotOverwritten) {
