@@ -17,16 +17,6 @@ Value* MergeHeads(Builder& b, Value* x);
 // their heads at axis 1.
 Value* RepeatHeads(Builder& b, Value* x, Value* q);
 
-// Softmax(scores + mask) v, where a mask of -inf hides a key and `nan_guard` is
-// as in ir::Attention. `mask` may be null.
-struct Attended {
-  Value* masked;  // The scores.
-  Value* weights;
-  Value* result;
-};
-Attended Attend(Builder& b, Value* scores, Value* mask, Value* v,
-                bool nan_guard);
-
 }  // namespace ge::ir::emit
 
 #endif  // GEARSHIFT_IR_EMIT_HEADS_H_

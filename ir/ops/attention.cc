@@ -1,5 +1,7 @@
 #include "ir/ops/attention.h"
 
+#include <limits>
+
 #include "ir/emit_heads.h"
 #include "ir/ops/contractions.h"
 #include "ir/ops/elementwise.h"
@@ -24,7 +26,42 @@ absl::StatusOr<Dims> HeadShape(const ValueType& x, bool side_by_side,
   return Dims{x.dim(0), heads, x.dim(1), width};
 }
 
-// emit::Attend() by the bare formula.
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// weights * v over the keys that are not `hidden`. A weight of 0 does not stop
+// NaN or an infinity, so those leave the product, and return where a visible
+// key has them. NaN counts as both infinities.
+Value* WeighVisible(Builder& b, Value* weights, Value* hidden, Value* v) {
+  const DataType dtype = v->type.dtype;
+  Value* visible =
+      emit::Expand(b, emit::Where(b, hidden, b.Scalar(dtype, 0), 1),
+                   {emit::Shape(b, weights)});
+  Value* below = emit::Less(b, v, kInfinity);
+  Value* above = emit::Less(b, -kInfinity, v);
+  Value* y = b.Emit(
+      MatMul{}, {weights, emit::Where(b, emit::And(b, below, above), v, 0)});
+  for (Value* bounded : {below, above}) {
+    Value* count = b.Emit(
+        MatMul{}, {visible, emit::Where(b, bounded, b.Scalar(dtype, 0), 1)});
+    Value* infinite =
+        emit::Add(b, y, bounded == below ? kInfinity : -kInfinity);
+    y = emit::Where(b, emit::Less(b, 0, count), infinite, y);
+  }
+  return y;
+}
+
+// Softmax(scores + mask) v, where a mask of -inf hides a key.
+Value* AttendVisible(Builder& b, Value* scores, Value* mask, Value* v,
+                     bool nan_guard) {
+  Value* hidden = emit::Equal(b, mask, -kInfinity);
+  Value* weights =
+      b.Emit(Softmax{},
+             {emit::Where(b, hidden, -kInfinity, emit::Add(b, scores, mask))});
+  if (nan_guard) weights = emit::Where(b, hidden, 0, weights);
+  return WeighVisible(b, weights, hidden, v);
+}
+
+// The same by the bare formula. `mask` may be null.
 Value* AttendLiterally(Builder& b, Value* scores, Value* mask, Value* v,
                        bool nan_guard) {
   Value* weights =
@@ -94,8 +131,9 @@ Value* Attention::Decompose(Builder& b, const Values& in) const {
   if (in.size() > 4 && in[4]) scores = emit::Where(b, in[4], scores, 0);
   Value* mask = in.size() > 3 && in[3] ? emit::Widen(b, in[3]) : nullptr;
   v = emit::RepeatHeads(b, v, q);
-  Value* y = literal ? AttendLiterally(b, scores, mask, v, nan_guard)
-                     : emit::Attend(b, scores, mask, v, nan_guard).result;
+  Value* y = mask && !literal
+                 ? AttendVisible(b, scores, mask, v, nan_guard)
+                 : AttendLiterally(b, scores, mask, v, nan_guard && literal);
   return emit::Cast(b, heads > 0 ? emit::MergeHeads(b, y) : y,
                     in[0]->type.dtype);
 }
