@@ -79,13 +79,15 @@ double NearestCoordinate(const Resize& op, const Resize::Axis& axis,
   return std::abs(x - cell - 0.5f) <= kTieTolerance ? cell + 0.5 : x;
 }
 
-// The coordinate for the other modes. One that is whole but for rounding is
-// made so, or the sample would take a NaN from a neighbour of weight 0.
+// The coordinate for the other modes, also in float32. One that is whole but
+// for rounding is made so, or the sample would take a NaN from a neighbour of
+// weight 0.
 double InterpolatedCoordinate(const Resize& op, const Resize::Axis& axis,
                               int64_t i) {
   const double x = Coordinate<double>(op.coordinates, axis, i);
   const double cell = std::round(x);
-  return std::abs(x - cell) <= 16 * DBL_EPSILON * (std::abs(x) + 1) ? cell : x;
+  if (std::abs(x - cell) <= 16 * DBL_EPSILON * (std::abs(x) + 1)) return cell;
+  return Coordinate<float>(op.coordinates, axis, i);
 }
 
 double RoundToCell(Resize::Rounding rounding, double x, bool shrinks) {
