@@ -191,7 +191,7 @@ class BoundAttention {
             mask_.Row(frame, query, std::span(mask_row, k_.rows));
         factors[r] = Exponentiate(weights, mask);
         if (skips_hidden) {
-          WeighVisible(weights, mask, v, out + r * out_.row_stride);
+          WeighVisible(weights, mask, v, values, out + r * out_.row_stride);
         }
       }
       if (!skips_hidden) Weigh(scores, rows, values, out);
@@ -254,12 +254,18 @@ class BoundAttention {
   }
 
   // Weigh() for one query, which does not read the values of hidden keys.
+  // `part` has room for a row.
   void WeighVisible(const float* weights, const float* mask, const float* v,
-                    float* out) const {
+                    float* part, float* out) const {
     std::fill_n(out, v_.width, 0.0F);
-    for (int64_t key = 0; key < k_.rows; ++key) {
-      if (mask[key] == kHidden) continue;
-      rows_.add_scaled(weights[key], v + key * v_.row_stride, v_.width, out);
+    for (int64_t first = 0; first < k_.rows; first += kValueRows) {
+      const int64_t end = std::min(first + kValueRows, k_.rows);
+      std::fill_n(part, v_.width, 0.0F);
+      for (int64_t key = first; key < end; ++key) {
+        if (mask[key] == kHidden) continue;
+        rows_.add_scaled(weights[key], v + key * v_.row_stride, v_.width, part);
+      }
+      rows_.add_scaled(1, part, v_.width, out);
     }
   }
 

@@ -280,9 +280,11 @@ absl::Status Check(Dot dot, const Node& node, const KernelContext& context) {
                 std::ranges::all_of(op.window.strides, is_one) &&
                 std::ranges::all_of(op.window.dilations, is_one),
             "a 3x3 filter over several channels, with stride 1"));
-  GE_RETURN_IF_ERROR(
-      Needs(MergedShape(anchor, LanesOf(context.isa)).inputs >= kMaxLanes,
-            "enough channels to pay"));
+  const int64_t inputs = filter.dim(1).value();
+  GE_RETURN_IF_ERROR(Needs(inputs >= kMaxLanes, "enough channels to pay"));
+  GE_RETURN_IF_ERROR(Needs(MergedShape(anchor, LanesOf(context.isa)).inputs <=
+                               GuardWeights::kSets * inputs,
+                           "few enough merged groups to guard each"));
   const Method method = CheapestMethod(anchor, context);
   return Needs(method.m > 1 && method.dot == dot, "enough pixels to pay");
 }

@@ -48,27 +48,51 @@ bool IsEven(const Magnitudes& pixels, int64_t left, int64_t height,
          std::min(kMaxMagnitude, kMaxContrast * std::bit_cast<float>(smallest));
 }
 
-// A weight that is not finite gives NaN, which makes every tile uneven.
-GeTensor GainsOf(const GeTensor& filter, int64_t groups, int64_t padded_count) {
-  const Extents dims = DimsOf(filter);
-  // Magnitudes are ordered as their bits are.
-  std::vector<int32_t> largest(groups * dims[1] * 9,
-                               std::bit_cast<int32_t>(kMinGain));
-  const int64_t row = dims[1] * 9;
-  for (int64_t o = 0; o < dims[0]; ++o) {
-    const float* weights = Floats(filter) + o * row;
-    int32_t* group = &largest[o / (dims[0] / groups) * row];
-    for (int64_t i = 0; i < row; ++i) {
-      group[i] =
-          std::max(group[i], std::bit_cast<int32_t>(std::abs(weights[i])));
+// Magnitudes are ordered as their bits are, with NaN last.
+int32_t MagnitudeBits(float x) { return std::bit_cast<int32_t>(x) & INT32_MAX; }
+
+// The largest of each nine taps of one output, over the largest of all. A
+// weight that is not finite gives NaN, which makes every tile uneven.
+std::vector<float> GainsOfOutput(const float* taps, int64_t inputs) {
+  std::vector<float> gains(inputs);
+  for (int64_t c = 0; c < inputs; ++c) {
+    gains[c] = std::abs(
+        std::ranges::max(std::span(taps + c * 9, 9), {}, MagnitudeBits));
+  }
+  const float largest = std::ranges::max(gains, {}, MagnitudeBits);
+  for (float& gain : gains) {
+    if (gain != 0) gain = std::max(gain / largest, kMinGain);
+  }
+  return gains;
+}
+
+// Stores the sets of one group's filter, whose outputs are in `taps`.
+void StoreGains(const float* taps, const FilterShape& shape, float* sets) {
+  const int64_t stride = RoundUp(shape.inputs, shape.block);
+  const auto set = [&](int64_t i) {
+    return std::span(sets + i * stride, shape.inputs);
+  };
+  const auto is_read = [](float gain) { return gain != 0; };
+  int64_t count = 0;
+  for (int64_t o = 0; o < shape.outputs; ++o, taps += shape.inputs * 9) {
+    const std::vector<float> gains = GainsOfOutput(taps, shape.inputs);
+    if (std::ranges::none_of(gains, is_read)) continue;
+    int64_t i = 0;
+    while (i < std::min(count, GuardWeights::kSets - 1) &&
+           !std::ranges::equal(set(i), gains, {}, is_read, is_read)) {
+      ++i;
     }
+    count = std::max(count, i + 1);
+    std::ranges::transform(set(i), gains, set(i).begin(), [](float a, float b) {
+      return std::ranges::max(a, b, {}, MagnitudeBits);
+    });
   }
-  std::vector<float> gains(padded_count);
-  for (int64_t c = 0; c < groups * dims[1]; ++c) {
-    gains[c] = std::bit_cast<float>(
-        std::ranges::max(std::span(largest).subspan(c * 9, 9)));
+  // Zero weights spread NaN too, so some set must count each channel.
+  for (int64_t c = 0; c < shape.inputs; ++c) {
+    bool is_counted = false;
+    for (int64_t i = 0; i < count; ++i) is_counted |= is_read(set(i)[c]);
+    if (!is_counted) set(0)[c] = kMinGain;
   }
-  return MakeTensor({padded_count}, gains);
 }
 
 }  // namespace
@@ -77,16 +101,24 @@ absl::StatusOr<GuardWeights> GuardWeights::Create(const ir::Node& anchor,
                                                   const FilterShape& shape,
                                                   KernelContext& context) {
   const int64_t groups = ConvOf(anchor).groups;
-  const int64_t count = shape.groups * RoundUp(shape.inputs, shape.block);
+  const int64_t size = kSets * RoundUp(shape.inputs, shape.block);
+  const auto measure = [&](const GeTensor& plain) -> absl::StatusOr<GeTensor> {
+    GE_ASSIGN_OR_RETURN(const GeTensor merged,
+                        MergeGroups(plain, groups, shape));
+    std::vector<float> gains(shape.groups * size);
+    for (int64_t group = 0; group < shape.groups; ++group) {
+      StoreGains(Floats(merged) + group * shape.outputs * shape.inputs * 9,
+                 shape, &gains[group * size]);
+    }
+    return MakeTensor({std::ssize(gains)}, gains);
+  };
   GuardWeights weights;
   GE_ASSIGN_OR_RETURN(weights.taps,
                       PackDirect(anchor, shape, Dot::kFloat, context));
   GE_ASSIGN_OR_RETURN(
       weights.gains,
       context.weights.Get(*anchor.operand(1), StrCat("gains ", groups),
-                          count * kFloatBytes, [&](const GeTensor& plain) {
-                            return GainsOf(plain, groups, count);
-                          }));
+                          shape.groups * size * kFloatBytes, measure));
   return weights;
 }
 
@@ -114,13 +146,24 @@ const float* WinogradGuard::InputOf(const Frame& frame, int64_t image) const {
 
 uint32_t WinogradGuard::FindUneven(const Frame& frame, int64_t image,
                                    Range tiles) const {
+  const int64_t first_set = image % shape_.groups * GuardWeights::kSets;
+  uint32_t uneven = 0;
+  for (int64_t set = first_set; set < first_set + GuardWeights::kSets; ++set) {
+    const std::span gains =
+        ElementsOf<float>(weights_.gains).subspan(set * inputs_, inputs_);
+    if (std::ranges::all_of(gains, [](float gain) { return gain == 0; })) break;
+    uneven |= FindUneven(InputOf(frame, image), gains, tiles);
+  }
+  return uneven;
+}
+
+uint32_t WinogradGuard::FindUneven(const float* input,
+                                   std::span<const float> gains,
+                                   Range tiles) const {
   const ir::WindowAxis& y = window_.y;
   const ir::WindowAxis& x = window_.x;
   const int64_t m = tiling_.m;
   const auto measure = WinogradRoutinesFor(conv_.isa, m).magnitudes;
-  const std::span gains =
-      ElementsOf<float>(weights_.gains)
-          .subspan(image % shape_.groups * inputs_, inputs_);
   uint32_t uneven = 0;
   uint32_t bit = 1;
   tiling_.ForEachRun(tiles, [&](int64_t top, int64_t left, int64_t count) {
@@ -132,7 +175,7 @@ uint32_t WinogradGuard::FindUneven(const Frame& frame, int64_t image,
       std::fill_n(pixels[i].begin(), count * m + 2, 0);
       const int64_t row = top - y.pad_before + i;
       if (row < 0 || row >= y.input || begin >= end) continue;
-      measure(InputOf(frame, image) + (row * x.input + begin) * conv_.lanes,
+      measure(input + (row * x.input + begin) * conv_.lanes,
               window_.input_pixels() * conv_.lanes, gains, end - begin,
               &pixels[i][begin - origin]);
     }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "engine/cpu/convolution.h"
@@ -35,12 +36,18 @@ struct Tiling {
 
 // What the guard keeps of a filter.
 struct GuardWeights {
+  // Outputs that read different channels, as those of merged groups do, get a
+  // set of gains each, lest a large channel hide an outlier in one that they do
+  // not share. The last set serves all that remain.
+  static constexpr int64_t kSets = 4;
+
   static absl::StatusOr<GuardWeights> Create(const ir::Node& anchor,
                                              const FilterShape& shape,
                                              KernelContext& context);
 
   GeTensor taps;  // As for a direct convolution.
-  // The largest weight of each input channel, in whole blocks with 0 after.
+  // [group][set][input channel, in whole blocks]: how much the outputs of a set
+  // make of a channel, from 0 to 1. Unused sets come last, and are 0.
   GeTensor gains;
 };
 
@@ -62,6 +69,8 @@ class WinogradGuard {
 
  private:
   const float* InputOf(const Frame& frame, int64_t image) const;
+  uint32_t FindUneven(const float* input, std::span<const float> gains,
+                      Range tiles) const;
 
   const Convolution& conv_;
   const FilterShape& shape_;

@@ -11,6 +11,7 @@
 
 #include "engine/passes/passes.h"
 #include "ir/emit.h"
+#include "ir/ops/containers.h"
 #include "ir/ops/control_flow.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/numerics.h"
@@ -26,21 +27,29 @@ using ir::OpKind;
 using ir::Rewriter;
 using ir::Value;
 
-bool IsHalfTensor(const Value* value) {
-  return value && value->type.is_tensor() && ir::IsHalf(value->type.dtype);
+// A tensor of halves, or a container of those.
+bool HoldsHalves(const Value* value) {
+  return value != nullptr && ir::IsHalf(value->type.dtype);
 }
 
-// What a relaxed Cast made `value` from, or null.
+Value* RelaxedCast(ir::Builder& b, Value* x, DataType to) {
+  if (x->type.is_tensor() || x->type.dtype == to) return emit::Cast(b, x, to);
+  return b.Emit(ir::CastEach{to}, {x});
+}
+
+// What a relaxed cast made `value` from, or null.
 Value* Unrounded(const Value* value) {
-  const Node* node = IsHalfTensor(value) ? value->producer() : nullptr;
-  const ir::Cast* cast = node ? node->As<ir::Cast>() : nullptr;
-  return cast && cast->relaxed ? node->operand(0) : nullptr;
+  const Node* node = HoldsHalves(value) ? value->producer() : nullptr;
+  if (node == nullptr) return nullptr;
+  const auto* cast = node->As<ir::Cast>();
+  return (cast && cast->relaxed) || node->Is<ir::CastEach>() ? node->operand(0)
+                                                             : nullptr;
 }
 
 Value* InFloat32(ir::Builder& b, Value* value) {
-  if (!IsHalfTensor(value)) return value;
+  if (!HoldsHalves(value)) return value;
   Value* unrounded = Unrounded(value);
-  return emit::Cast(b, unrounded ? unrounded : value, DT_FLOAT);
+  return RelaxedCast(b, unrounded ? unrounded : value, DT_FLOAT);
 }
 
 // f(x) => Cast(op(x in float32), the type of f(x), relaxed)
@@ -51,35 +60,40 @@ void ReplaceInFloat32(Node& root, const ir::OpPtr& op, Rewriter& rewriter) {
   ir::Values results = b.EmitAll(op, operands);
   for (size_t i = 0; i < results.size(); ++i) {
     results[i]->name = root.result(i)->name;
-    results[i] = emit::Cast(b, results[i], root.result(i)->type.dtype);
+    results[i] = RelaxedCast(b, results[i], root.result(i)->type.dtype);
   }
   rewriter.Replace(results);
 }
 
+// Whether a node needs its operands in their declared types, or is left to
+// another rule.
+bool KeepsTypes(const Node& node) {
+  return node.Is<ir::Cast>() || node.Is<ir::CastEach>() ||
+         node.Is<ir::BitCast>() || node.Is<ir::If>() || node.Is<ir::Loop>() ||
+         ir::FindOp(node.op().name()) == nullptr;
+}
+
 void WidenOp(Node& root, Rewriter& rewriter) {
-  const ir::OpTraits& traits = root.op().traits();
-  const auto is_container = [](const Value* v) { return !v->type.is_tensor(); };
-  if (root.Is<ir::Cast>() || root.Is<ir::BitCast>() ||
-      traits.takes_containers || ir::FindOp(traits.name) == nullptr ||
-      std::ranges::any_of(root.results(), is_container)) {
-    return;
-  }
+  if (KeepsTypes(root)) return;
   // Moving elements loses nothing, so a table or a cache stays 16 bits wide.
-  const bool computes = traits.kind != OpKind::kView &&
-                        traits.kind != OpKind::kInjective &&
-                        traits.kind != OpKind::kShapeQuery;
-  if (computes ? std::ranges::any_of(root.operands(), IsHalfTensor)
-               : std::ranges::any_of(root.operands(), Unrounded)) {
+  const ir::OpTraits& traits = root.op().traits();
+  const bool only_moves =
+      traits.kind == OpKind::kView || traits.kind == OpKind::kInjective ||
+      traits.kind == OpKind::kShapeQuery || traits.takes_containers;
+  if (only_moves ? std::ranges::any_of(root.operands(), Unrounded)
+                 : std::ranges::any_of(root.operands(), HoldsHalves)) {
     ReplaceInFloat32(root, root.shared_op(), rewriter);
   }
 }
 
 // Cast(relaxed Cast(x)) => Cast(x)
 void SkipRelaxedCast(Node& root, Rewriter& rewriter) {
-  const auto* cast = root.As<ir::Cast>();
-  Value* x = cast ? Unrounded(root.operand(0)) : nullptr;
+  if (!root.Is<ir::Cast>() && !root.Is<ir::CastEach>()) return;
+  Value* x = Unrounded(root.operand(0));
   if (x == nullptr) return;
-  rewriter.Replace(x->type.dtype == cast->to ? x : rewriter.Emit(*cast, {x}));
+  rewriter.Replace(x->type.dtype == root.result()->type.dtype
+                       ? ir::Values{x}
+                       : rewriter.builder().EmitAll(root.shared_op(), {x}));
 }
 
 bool HasHalves(const Graph& graph) {
@@ -88,7 +102,7 @@ bool HasHalves(const Graph& graph) {
       const auto* body = std::get_if<ir::GraphPtr>(&attribute.value);
       if (body != nullptr && HasHalves(**body)) return true;
     }
-    return std::ranges::any_of(node.operands(), IsHalfTensor);
+    return std::ranges::any_of(node.operands(), HoldsHalves);
   };
   return std::ranges::any_of(graph.nodes(), has_halves);
 }
@@ -103,9 +117,9 @@ ir::GraphPtr WidenBody(const Graph& body, ir::Builder& outer) {
   ir::Values inputs;
   for (const auto& [input, fallback] : body.inputs()) {
     ir::ValueType type = input->type;
-    if (IsHalfTensor(input)) type.dtype = DT_FLOAT;
-    inputs.push_back(emit::Cast(b, wide->AddInput(input->name, std::move(type)),
-                                input->type.dtype));
+    if (HoldsHalves(input)) type.dtype = DT_FLOAT;
+    inputs.push_back(RelaxedCast(
+        b, wide->AddInput(input->name, std::move(type)), input->type.dtype));
   }
   const ir::Values outputs = b.Inline(body, inputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -118,22 +132,17 @@ ir::GraphPtr WidenBody(const Graph& body, ir::Builder& outer) {
   return wide;
 }
 
-// Values that pass through optionals and sequences keep their declared type.
 void WidenControlFlow(Node& root, Rewriter& rewriter) {
-  const auto* branch = root.As<ir::If>();
-  const auto* loop = root.As<ir::Loop>();
-  if (branch == nullptr && (loop == nullptr || loop->as_sequences)) return;
-  const auto is_in_container = [](const Value* v) {
-    return !v->type.is_tensor() && ir::IsHalf(v->type.dtype);
-  };
-  if (std::ranges::any_of(root.results(), is_in_container)) return;
-  ir::Builder& b = rewriter.builder();
-  ReplaceInFloat32(
-      root,
-      branch ? MakeOp(ir::If{WidenBody(*branch->then_body, b),
-                             WidenBody(*branch->else_body, b)})
-             : MakeOp(ir::Loop{WidenBody(*loop->body, b), loop->states}),
-      rewriter);
+  if (const auto* given = root.As<ir::If>()) {
+    ir::If branch = *given;
+    branch.then_body = WidenBody(*given->then_body, rewriter.builder());
+    branch.else_body = WidenBody(*given->else_body, rewriter.builder());
+    ReplaceInFloat32(root, MakeOp(branch), rewriter);
+  } else if (root.Is<ir::Loop>()) {
+    ir::Loop loop = *root.As<ir::Loop>();
+    loop.body = WidenBody(*loop.body, rewriter.builder());
+    ReplaceInFloat32(root, MakeOp(loop), rewriter);
+  }
 }
 
 absl::Status KeepFloat32(Rewriter& rewriter) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "formats/cast.h"
 #include "ir/ops/control_flow.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/op_adapter.h"
@@ -149,6 +150,29 @@ absl::Status SequenceConcat::Reference(Arguments in, Results out) const {
   return absl::OkStatus();
 }
 
+absl::StatusOr<ValueType> CastEach::Infer(const Operands& in) const {
+  // An empty optional has no type in a run.
+  const DataType from = in[0].dtype == DT_UNDEFINED ? to : in[0].dtype;
+  GE_RETURN_IF_ERROR(CheckCastable(from, to));
+  return ValueType{.dtype = to,
+                   .shape = in[0].shape,
+                   .is_sequence = in[0].is_sequence,
+                   .is_optional = in[0].is_optional};
+}
+
+absl::Status CastEach::Reference(Arguments in, Results out) const {
+  if (in[0].is_tensor()) {
+    GE_ASSIGN_OR_RETURN(out[0], CastTensor(in[0].tensor(), to));
+  } else if (in[0].is_sequence()) {
+    Sequence cast = {.dtype = to};
+    for (const GeTensor& tensor : in[0].sequence().tensors) {
+      GE_ASSIGN_OR_RETURN(cast.tensors.emplace_back(), CastTensor(tensor, to));
+    }
+    out[0] = std::move(cast);
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<ValueType> OptionalOf::Infer(const Operands& in) const {
   ValueType result = {.dtype = dtype, .is_sequence = sequence};
   if (in.has(0)) {
@@ -183,9 +207,9 @@ absl::Status ValueOf::Reference(Arguments in, Results out) const {
 }
 
 void AddContainerOps(OpDefinitions& ops) {
-  AddOps<HasValue, OptionalOf, SequenceAt, SequenceConcat, SequenceEmpty,
-         SequenceErase, SequenceInsert, SequenceLength, SequenceOf, ValueOf>(
-      ops);
+  AddOps<CastEach, HasValue, OptionalOf, SequenceAt, SequenceConcat,
+         SequenceEmpty, SequenceErase, SequenceInsert, SequenceLength,
+         SequenceOf, ValueOf>(ops);
 }
 
 }  // namespace ge::ir

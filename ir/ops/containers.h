@@ -89,6 +89,16 @@ struct SequenceConcat {
   absl::Status Reference(Arguments in, Results out) const;
 };
 
+// Cast of each tensor in a sequence or an optional. It is always relaxed.
+struct CastEach {
+  static constexpr OpTraits kTraits =
+      OnContainers("CastEach", 1, 1, /*opens=*/true);
+  DataType to = DT_UNDEFINED;
+  void Fields(AttributeVisitor& visit) { visit("to", to); }
+  absl::StatusOr<ValueType> Infer(const Operands& in) const;
+  absl::Status Reference(Arguments in, Results out) const;
+};
+
 // OptionalOf(x?). Without x it is empty, and the attributes give its type.
 struct OptionalOf {
   static constexpr OpTraits kTraits = OnContainers("OptionalOf", 0, 1);

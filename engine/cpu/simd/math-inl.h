@@ -62,8 +62,9 @@ HWY_INLINE Vector QuickExp(Vector x) {
 // rounded by the last product. One that vanishes gets a factor of 0, since some
 // processors are slow to underflow.
 HWY_INLINE Vector ExpBelowOverflow(Vector x) {
-  const Vector vanishing = Splat(-104);
   const auto is_small = x < Splat(kSmallExponent);
+  if (hn::AllFalse(Tag(), is_small)) return ScaledExp(x);
+  const Vector vanishing = Splat(-104);
   const Vector factor = hn::IfThenElse(
       is_small, hn::IfThenZeroElse(x < vanishing, Splat(0x1p-64F)), Splat(1));
   return factor * ScaledExp(AtLeast(x, vanishing),
@@ -84,6 +85,14 @@ HWY_INLINE Vector OnePlusExp(Vector x) {
 HWY_INLINE Vector Sigmoid(Vector x) {
   const Vector power = ExpBelowOverflow(hn::Neg(hn::Abs(x)));
   return hn::IfThenElse(x < Splat(0), power, Splat(1)) / (Splat(1) + power);
+}
+
+// A lane's result does not depend on the others.
+HWY_INLINE Vector Silu(Vector x) {
+  const auto is_moderate = hn::Abs(x) < Splat(-kSmallExponent);
+  const Vector quotient = x / (Splat(1) + ScaledExp(hn::Neg(x)));
+  if (hn::AllTrue(Tag(), is_moderate)) return quotient;
+  return hn::IfThenElse(is_moderate, quotient, x * Sigmoid(x));
 }
 
 HWY_INLINE Vector Tanh(Vector x) {

@@ -132,7 +132,8 @@ float WeighScores(float scale, const float* mask, bool hides, int64_t count,
   const Vector max = mask == nullptr ? largest(scaled, scores)
                      : hides         ? largest(masked, scores, mask)
                                      : largest(shifted, scores, mask);
-  const auto power = [&](Vector x) HWY_ATTR { return QuickExp(x - max); };
+  const auto power = [&](Vector x)
+                         HWY_ATTR { return ExpBelowOverflow(x - max); };
   return 1 / MapAndSum(power, count, scores, scores);
 }
 

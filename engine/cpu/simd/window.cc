@@ -85,11 +85,11 @@ void SlidePixels(const WindowPass& pass, const float* in, int64_t first) {
   Vector totals[kPixels];
   GE_UNROLL for (Vector& total : totals) total = StartOf<kMode>(pass);
   const int64_t pixel_step = pass.pixel_step;
-  // A large average is the sum of shorter ones, which round less.
+  // A large window is the sum of shorter ones, which round less.
   Vector earlier[kPixels];
   GE_UNROLL for (Vector& sum : earlier) sum = Splat(0);
   for (size_t i = 0; i < pass.taps.size(); ++i) {
-    if (kMode == Mode::kAverage && (i + 1) % (4 * kMaxFloatSumDepth) == 0) {
+    if (kMode != Mode::kMax && (i + 1) % (4 * kMaxFloatSumDepth) == 0) {
       GE_UNROLL for (int p = 0; p < kPixels; ++p) {
         earlier[p] += std::exchange(totals[p], Splat(0));
       }
@@ -101,7 +101,7 @@ void SlidePixels(const WindowPass& pass, const float* in, int64_t first) {
           totals[p], Load(in + pass.taps[i] + p * pixel_step), weight);
     }
   }
-  if (kMode == Mode::kAverage) {
+  if (kMode != Mode::kMax) {
     GE_UNROLL for (int p = 0; p < kPixels; ++p) totals[p] += earlier[p];
   }
   StoreTotals<kMode>(pass, totals, first, kPixels);

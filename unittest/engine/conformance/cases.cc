@@ -256,6 +256,8 @@ void AddDataFlow(CaseList& list) {
       {"a: f32[n,2]; r = Relu(a); e = SequenceEmpty(); "
        "s = SequenceInsert(e, 0, a); t = SequenceInsert(s, 1, r); "
        "u = SequenceErase(t, 0); SequenceConcat(u, stack=true)"});
+  list.Add({"CastEach"}, {"a: f32[n,2]; s = SequenceOf(a, a); $(s, to=f16)",
+                          "a: f32[n,2]; o = OptionalOf(a); $(o, to=f16)"});
   list.Add({"OptionalOf", "HasValue", "ValueOf"},
            {"a: f32[n,2]; r = Relu(a); o = OptionalOf(r); h = HasValue(o); "
             "v = ValueOf(o); return h, v"});

@@ -76,6 +76,16 @@ TEST(HalfTest, BranchesAndLoopsKeepFloat32) {
               "f16[1] {2048}", "f16[1] {2058}");
 }
 
+TEST(HalfTest, SequencesAndOptionalsKeepFloat32) {
+  for (const char* between :
+       {"e = SequenceEmpty(dtype=f16); s = SequenceInsert(e, 0, p); "
+        "q = SequenceAt(s, 0)",
+        "s = SequenceOf(p); q = SequenceConcat(s)",
+        "o = OptionalOf(p); q = ValueOf(o)"}) {
+    ExpectGives(StrCat(kSquare, between, "; y = Sqrt(q)"), kX, kX);
+  }
+}
+
 TEST(HalfTest, ATableThatIsOnlyReadStaysNarrow) {
   const auto model = CompileText(
       "i: i64[3]; rows = Gather(f16[100,8] {...}, i); y = Relu(rows)");

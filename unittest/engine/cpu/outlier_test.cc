@@ -80,6 +80,22 @@ TEST(OutlierTest, WinogradWeighsAChannelByItsFilter) {
                   "Conv/winograd", {1e6F, 3 * 256 + 5 * 16 + 6});
 }
 
+TEST(OutlierTest, WinogradIsNotBlindedByALoudChannelThatOthersIgnore) {
+  const auto first_half = [](std::string_view first, std::string_view rest) {
+    std::string list;
+    for (int i = 0; i < 16; ++i) list += StrCat(i < 8 ? first : rest, ",");
+    return list;
+  };
+  // Only the first outputs read the first channels, and they are dropped.
+  ExpectContained(
+      StrCat("x: f32[1,16,16,16]; s = Mul(x, f32[16,1,1] {",
+             first_half("1e7", "1"), "}); m = Max(f32[16,1,1] {",
+             first_half("0", "1"), "}, f32[16,1,1,1] {", first_half("1", "0"),
+             "}); w = Mul(f32[16,16,3,3] {...}, m); c = Conv(s, w); "
+             "y = Slice(c, [8], [16], axes=[1])"),
+      "Conv/winograd", {1e6F, 11 * 256 + 5 * 16 + 6});
+}
+
 TEST(OutlierTest, MergedGroupsStayApart) {
   for (const float value : {kNaN, kInfinity, 1e30F}) {
     for (const char* filter : {"[4,2,1,1] {...}, groups=2",
@@ -88,7 +104,7 @@ TEST(OutlierTest, MergedGroupsStayApart) {
                       "Conv/direct", {value, 37});
     }
     ExpectContained(
-        "x: f32[1,48,16,16]; y = Conv(x, f32[24,6,3,3] {...}, groups=8)",
+        "x: f32[1,80,16,16]; y = Conv(x, f32[80,20,3,3] {...}, groups=4)",
         "Conv/winograd", {value, 30 * 256 + 70});
   }
 }

@@ -72,6 +72,18 @@ TEST(SweepTest, FunctionsAreAccurateAndKeepNaNAndInfinity) {
   }
 }
 
+TEST(SweepTest, SmallResultsSurviveForALogarithm) {
+  const std::string x =
+      "x: f32[1,1,1,2]; z = Mul(x, f32[] {1e-9}); "
+      "s = Add(z, f32[2] {0, -90}); ";
+  for (const char* small :
+       {"p = Softmax(s)", "a = Silu(s); b = Abs(a); p = Add(b, f32[2] {1, 0})",
+        "k = Reshape(s, [1,1,2,1]); "
+        "p = Attention(f32[1,1,1,1] {1}, k, f32[1,1,2,1] {0, 1})"}) {
+    ExpectMatchesReference(StrCat(x, small, "; y = Log(p)"), "");
+  }
+}
+
 TEST(SweepTest, BroadcastsEveryWay) {
   for (const char* shapes :
        {"a: f32[3,1,700]; b: f32[5,1]", "a: f32[300,3]; b: f32[3]",
@@ -130,7 +142,8 @@ TEST(ReduceTest, LongSumsAreAccurateAtAnyShape) {
         "y = ReduceMean(c, axes=[2,3], keep_dims=1)",
         "x: f32[1,n]; $ s = Add(t, f32[] {1}); y = RmsNorm(s)",
         "x: f32[1,n]; $ s = Pad(t, [0,1,0,0], f32[] {1}); y = Softmax(s)",
-        "x: f32[1,1,700,700]; $ y = AveragePool(t, size=[700,700])"}) {
+        "x: f32[1,1,700,700]; $ y = AveragePool(t, size=[700,700])",
+        "x: f32[1,1,250,250]; $ y = Conv(t, f32[1,1,250,250] {1})"}) {
     std::string text = reduction;
     text.replace(text.find('$'), 1, tenths);
     ExpectMatchesReference(text, "", {{"n", 400000}}, 2e-5);

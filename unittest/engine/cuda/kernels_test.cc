@@ -93,6 +93,11 @@ const Cases& LayerCases() {
        "q: f32[1,1,33,128]; y = Attention(q, q, q, scale=0.05)",
        "q: f32[1,1,2,8]; y = Attention(q, q, q, "
        "f32[2,2] {-inf,-inf,-inf,0}, nan_guard=true)",
+       // NaN must survive a ReLU that a library has fused.
+       "x: f32[2,8]; n = Add(x, f32[2,1] {0,nan}); "
+       "p = MatMul(n, f32[8,8] {...}); y = Relu(p)",
+       "x: f32[2,8,3,3]; n = Add(x, f32[2,1,1,1] {0,nan}); "
+       "c = Conv(n, f32[8,8,3,3] {...}, f32[8] {...}); y = Relu(c)",
        // A hidden key and value of NaN, and a visible infinity.
        "q: f32[1,1,3,8]; k = Add(q, f32[3,1] {0,nan,0}); "
        "v = Add(q, f32[3,1] {0,nan,inf}); y = Attention(q, k, v, "
