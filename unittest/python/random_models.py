@@ -37,6 +37,10 @@ class Difference(enum.Enum):
         "Its pools make one row or column out of none, since it rounds a "
         "negative quotient towards zero. The standard's formula rounds down."
     )
+    ROUNDED_WEIGHT = (
+        "Its Resize computes weights in float32, so one near 0 is off by some "
+        "1e-7, which shows beside an outlier. Ours are computed in float64."
+    )
     ZERO_WEIGHT = (
         "Its Resize multiplies a neighbour by a weight of 0, so NaN or an "
         "infinity spoils an output that lies exactly on another pixel. We read "
@@ -51,7 +55,6 @@ class Chain:
         self.random = np.random.default_rng(seed)
         self.corrected = corrected
         self.jitter = None if jitter is None else np.random.default_rng(jitter)
-        self.differences = set()
         self.nodes = []
         self.initializers = []
         self.count = 0
@@ -69,8 +72,8 @@ class Chain:
     def chance(self, probability):
         return self.random.random() < probability
 
-    def corrects(self, difference):
-        self.differences.add(difference)
+    def corrects(self, _difference):
+        """Whether to spell a layer so that this difference does not show."""
         return self.corrected
 
     @property
@@ -476,11 +479,22 @@ def resize(g, x):
     else:
         size = g.ints([g.pick(1, 4, 7), g.pick(1, 5, 16)])
         target = "", g.op("Concat", g.extents(x, 0, 1), size, axis=0)
-    interpolates = attributes["mode"] != "nearest"
-    if interpolates and g.corrects(Difference.ZERO_WEIGHT) and not g.jitter:
-        is_finite = g.op("Less", g.op("Abs", x), g.floats(math.inf))
-        x = g.op("Where", is_finite, x, g.floats(0))
+    if attributes["mode"] != "nearest" and g.corrected:
+        x = _input_of_interpolation(g, x)
     return g.op("Resize", x, "", *target, **attributes)
+
+
+def _input_of_interpolation(g, x):
+    """Editions that disagree on an output leave it open by that much."""
+    is_finite = g.op("Less", g.op("Abs", x), g.floats(math.inf))
+    finite = g.op("Where", is_finite, x, g.floats(0))
+    if g.corrects(Difference.ZERO_WEIGHT) and not g.jitter:
+        return finite
+    # For ROUNDED_WEIGHT, a little of each pixel leaks to its neighbours.
+    window = {"kernel_shape": [3, 3], "pads": [1] * 4}
+    leak = g.constant(np.float32(g.jitter.normal(0, JITTER)))
+    neighbours = g.op("AveragePool", finite, **window)
+    return g.op("Add", x, g.op("Mul", neighbours, leak))
 
 
 def rearrange(g, x):
@@ -531,7 +545,6 @@ CHANGING_LAYERS = (conv, conv, conv_transpose, pool, resize, resize, rearrange)
 
 
 def make_model(seed, corrected=False, jitter=None):
-    """The model, and the known differences that could show in it."""
     g = Chain(seed, corrected, jitter)
     x, x_channels = "x", g.channels
     if g.chance(0.15) and (g.opset >= 19 or not g.is_half):
@@ -546,4 +559,4 @@ def make_model(seed, corrected=False, jitter=None):
             x = y
         if g.chance(0.1):
             outputs.append(x)
-    return g.model(x_channels, dict.fromkeys([*outputs, x])), g.differences
+    return g.model(x_channels, dict.fromkeys([*outputs, x]))

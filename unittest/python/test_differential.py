@@ -81,7 +81,7 @@ class SecondOpinion:
     @functools.cached_property
     def sessions(self):
         return [
-            onnx_runtime_session(make_model(self.seed, True, jitter)[0])
+            onnx_runtime_session(make_model(self.seed, True, jitter))
             for jitter in (None, *range(6))
         ]
 
@@ -106,7 +106,7 @@ class SecondOpinion:
 
 def check_model(seed):
     """Returns how many inputs ONNX Runtime took, and how many there were."""
-    model, _ = make_model(seed)
+    model = make_model(seed)
     session = onnx_runtime_session(model)
     ours = [
         load(model).compile(threads=1 + seed % 2, disabled_passes=disabled)
