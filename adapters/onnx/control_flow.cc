@@ -43,7 +43,7 @@ Values If(NodeContext& n) {
 }
 
 // As in ONNX Runtime, the body's condition counts even where the node has none,
-// and a body that declares its counter or condition with a rank gets a vector.
+// and a body that declares a rank for its counter or condition gets that rank.
 Values Loop(NodeContext& n) {
   const ForeignGraph* graph = n.GetGraph("body");
   const LoopHeader header = {.limit = n.optional_input(0),
@@ -54,8 +54,9 @@ Values Loop(NodeContext& n) {
     const std::vector<ForeignGraph::Input> declared = graph->DeclaredInputs();
     const auto as_declared = [&](size_t i, Value* scalar, int64_t fallback) {
       const int64_t rank = i < declared.size() ? declared[i].type.rank() : -1;
-      const bool is_vector = (rank >= 0 ? rank : fallback) > 0;
-      return is_vector ? emit::Unsqueeze(body, scalar, {0}) : scalar;
+      const auto axes =
+          emit::AxisRange(0, rank >= 0 ? rank : std::max<int64_t>(fallback, 0));
+      return axes.empty() ? scalar : emit::Unsqueeze(body, scalar, axes);
     };
     inputs[0] = as_declared(0, inputs[0], 0);
     inputs.insert(

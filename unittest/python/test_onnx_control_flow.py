@@ -232,6 +232,14 @@ def test_a_body_gets_the_ranks_that_it_declares(
     assert_matches_onnx_runtime(model, random_feeds(model) | feeds)
 
 
+def test_a_counter_may_have_any_rank():
+    model = """g (int64 n) => (y) <bool go = {1}> {
+        y = Loop<body = b (int64[1,1] i, bool c) => (bool d, item) {
+            d = Identity(c)
+            item = Neg(i) }>(n, go) }"""
+    assert_gives(model, {"n": np.array(2)}, [np.int64([[[0]], [[-1]]])])
+
+
 # `u` has a rank that only the run can tell, and Transpose needs one.
 NEEDS_A_RANK = {
     "Loop": """y = Loop<body = b (int64 i, bool c, float[a,b] s)
