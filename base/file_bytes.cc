@@ -179,6 +179,10 @@ const char* FileBytes::shared_data() const {
   return is_shared ? file_->in_memory->view.data() + offset_ : nullptr;
 }
 
+void FileBytes::RelyOnChecksums() const {
+  if (file_ && file_->on_disk) file_->on_disk->RelyOnChecksums();
+}
+
 absl::Status FileBytes::CheckUnchanged() const {
   return file_ && file_->on_disk ? file_->on_disk->CheckUnchanged()
                                  : absl::OkStatus();

@@ -56,6 +56,8 @@ class FileBytes {
 
   // Fails if the file has been written to since it was opened.
   absl::Status CheckUnchanged() const;
+  // See InputFile::RelyOnChecksums().
+  void RelyOnChecksums() const;
 
   // Where the bytes lie. All parts of a file have the same identity.
   const void* file_identity() const { return file_.get(); }

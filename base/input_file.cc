@@ -143,14 +143,20 @@ absl::Status InputFile::CheckUnchanged(const struct stat& now) const {
       Moment(now.st_mtim) != Moment(opened_.st_mtim)) {
     return Stale("written to");
   }
-  if (Moment(now.st_ctim) == Moment(opened_.st_ctim)) return absl::OkStatus();
+  if (contents_ || has_checksums_ ||
+      Moment(now.st_ctim) == Moment(opened_.st_ctim)) {
+    return absl::OkStatus();
+  }
   // `cp -p` sets the time of the last write back, but cannot set this one. It
   // also moves when the file gets other names, permissions or owners.
   const bool is_explained = now.st_nlink != opened_.st_nlink ||
                             now.st_mode != opened_.st_mode ||
                             now.st_uid != opened_.st_uid ||
                             now.st_gid != opened_.st_gid || !StatusByPath();
-  return is_explained ? absl::OkStatus() : Stale("written to");
+  return is_explained ? absl::OkStatus()
+                      : Stale(
+                            "given new attributes, or rewritten with its old "
+                            "size and time,");
 }
 
 std::optional<struct stat> InputFile::StatusByPath() const {

@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -38,8 +39,13 @@ class InputFile {
   // The range must lie within size().
   absl::Status Read(uint64_t offset, std::span<char> target) const;
 
-  // Fails if the file has been written to. Being removed or replaced is fine.
+  // Fails if the file has been written to, or may have been. Being removed or
+  // replaced is fine.
   absl::Status CheckUnchanged() const;
+
+  // Tells that the reader compares all that it reads with checksums, and so
+  // notices a write that left the file's size and time as they were.
+  void RelyOnChecksums() const { has_checksums_ = true; }
 
  private:
   explicit InputFile(std::string path);
@@ -57,6 +63,7 @@ class InputFile {
   int descriptor_ = -1;
   std::shared_ptr<void> pin_;  // For a file without a descriptor.
   std::optional<std::string> contents_;
+  mutable std::atomic<bool> has_checksums_ = false;
 };
 
 }  // namespace ge

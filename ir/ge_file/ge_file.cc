@@ -168,6 +168,7 @@ absl::StatusOr<Graph> LoadGeFile(const FileBytes& file) {
   if (data.offset() % kAlignment != 0) {
     return DataLoss("the .ge file is damaged: its weights are not aligned");
   }
+  file.RelyOnChecksums();
   GE_ASSIGN_OR_RETURN(Graph graph, DecodeModel(model, data));
   GE_RETURN_IF_ERROR(Verify(graph));
   return graph;

@@ -164,6 +164,15 @@ TEST_P(ChangedFileTest, OutlivesItsNameAndPermissions) {
   EXPECT_TRUE(file_.ReadString().value_or("") == contents_);
 }
 
+TEST_P(ChangedFileTest, DoesNotCallNewAttributesAWrite) {
+  ASSERT_EQ(chown(path_.c_str(), getuid(), getgid()), 0);
+  if (GetParam() < 100) {
+    EXPECT_EQ(file_.ReadString().value_or(""), contents_);
+  } else {
+    EXPECT_THAT(file_.ReadString(), FailsWith("given new attributes"));
+  }
+}
+
 TEST_P(ChangedFileTest, NoticesACut) {
   std::filesystem::resize_file(path_, 1);
   EXPECT_THAT(file_.ReadString(), FailsWith("has been written to"));

@@ -148,6 +148,27 @@ def test_so_does_one_of_our_own_files(tmp_path, how, used, mmap):
             graph.save(tmp_path / name)
 
 
+@pytest.mark.parametrize("how", ["save", "save_compiled"])
+def test_new_attributes_are_no_write(tmp_path, how):
+    source, feeds = every_place(), {"x": X, "flag": np.array(True)}
+    path = tmp_path / "model.ge"
+    getattr(gearshift.load(source.SerializeToString()), how)(path)
+    graph = gearshift.load(path)
+    os.chown(path, os.getuid(), -1)
+    got = graph.compile(threads=1).run(feeds)
+    assert_close(list(got.values()), run_onnx_runtime(source, feeds), 1e-4)
+
+
+def test_checksums_notice_a_write_that_keeps_size_and_time(tmp_path):
+    path = tmp_path / "model.ge"
+    gearshift.load(every_place().SerializeToString()).save(path)
+    graph, before = gearshift.load(path), path.stat()
+    overwrite(tmp_path, keep_size=True)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(gearshift.Error, match="checksum"):
+        graph.compile()
+
+
 OUR_FILES = [("save", "m.ge"), ("save_compiled", "m.ge"), ("save", "m.getxt")]
 
 
