@@ -93,6 +93,13 @@ std::optional<ir::Graph> UseStoredCompilation(const ir::Graph& source,
   }
   for (const ir::PackedWeight& packed : stored->packed)
     context.weights.Add(packed);
+  // A file cannot say that an unpacked output has no format, as the source
+  // does.
+  const auto& outputs = stored->graph.outputs();
+  for (size_t i = 0; i < outputs.size() && i < source.outputs().size(); ++i) {
+    ir::ValueType& type = outputs[i].value->type;
+    if (!type.storage) type.format = source.outputs()[i].value->type.format;
+  }
   return std::move(stored->graph);
 }
 

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -204,6 +205,18 @@ TEST(DLPackTest, SharesMemoryBothWays) {
   EXPECT_EQ(exported->dl_tensor.shape[0], 2);
   EXPECT_EQ(Get(TensorFromDLPack(exported)).GetData(), tensor.GetData());
   EXPECT_FALSE(TensorFromDLPack(nullptr).ok());
+}
+
+TEST(CompiledFileTest, LabelsItsOutputsAsTheSourceDoes) {
+  const Graph graph = Parse("x: f32[1,3,4,4]; y = Conv(x, f32[2,3,3,3] {1})");
+  const std::string path = testing::TempDir() + "output_labels.ge";
+  ASSERT_EQ(graph.SaveCompiled(path).message(), "");
+  for (const Graph& each : {graph, Get(Graph::Load(path))}) {
+    const auto y = Get(
+        Start(each).Run({{"x", Floats({1, 3, 4, 4}, std::vector<float>(48))}}));
+    EXPECT_EQ(y.at("y").GetTensorDesc().GetFormat(), FORMAT_ND);
+  }
+  std::filesystem::remove(path);
 }
 
 }  // namespace
