@@ -2,11 +2,13 @@
 api_library = static_library(
   'gearshift_api',
   files(
+    'core/axis_map.cc',
     'core/compiled.cc',
+    'core/constant_labels.cc',
     'core/describe.cc',
     'core/graph_builder.cc',
+    'core/graph_formats.cc',
     'core/graphs.cc',
-    'core/input_formats.cc',
     'core/inputs.cc',
     'core/labels.cc',
     'core/tensors.cc',

@@ -12,6 +12,7 @@
 #include "api/cli/json.h"
 #include "api/cli/output.h"
 #include "api/cli/progress.h"
+#include "api/core/graph_formats.h"
 #include "ir/unsupported.h"
 
 namespace ge::cli {
@@ -96,6 +97,7 @@ class VerifyCommand : public Command {
     GE_ASSIGN_OR_RETURN(const auto options, compile_.ToOptions());
     GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
     GE_RETURN_IF_ERROR(ir::CheckSupported(graph));
+    GE_RETURN_IF_ERROR(api::CheckFormats(graph));
     GE_ASSIGN_OR_RETURN(const ir::Data inputs, inputs_.ReadOrGenerate(graph));
     ShowProgress("comparing with the reference");
     GE_ASSIGN_OR_RETURN(

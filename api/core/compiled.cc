@@ -1,7 +1,7 @@
 #include "api/core/compiled.h"
 
+#include "api/core/graph_formats.h"
 #include "api/core/graphs.h"
-#include "api/core/input_formats.h"
 
 namespace ge::api {
 
@@ -18,7 +18,7 @@ absl::StatusOr<Compiled> Compiled::Create(const ir::Graph& graph,
   }
   GE_ASSIGN_OR_RETURN(const ir::Policy policy, ir::ParsePolicy(parallel));
   GE_ASSIGN_OR_RETURN(parallel::Group* const world, parallel::Group::World());
-  GE_RETURN_IF_ERROR(CheckWeightFormats(graph));
+  GE_RETURN_IF_ERROR(CheckFormats(graph));
   GE_ASSIGN_OR_RETURN(const ir::Graph extended, WithFetched(graph, fetch));
   GE_ASSIGN_OR_RETURN(
       compiled.parallel_,

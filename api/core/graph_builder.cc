@@ -7,12 +7,11 @@
 #include <utility>
 #include <vector>
 
+#include "api/core/graph_formats.h"
 #include "api/core/inputs.h"
 #include "api/core/labels.h"
-#include "formats/layout.h"
-#include "graph/format_names.h"
 #include "graph/host_tensor.h"
-#include "ir/builder.h"
+#include "ir/ops/registry.h"
 #include "ir/verifier.h"
 
 namespace ge::api {
@@ -57,14 +56,14 @@ absl::StatusOr<Value> GraphBuilder::AddInput(
 }
 
 absl::StatusOr<Value> GraphBuilder::AddConstant(const GeTensor& tensor) {
-  const absl::StatusOr<GeTensor> plain = ToChannelsFirst(tensor);
+  const absl::StatusOr<GeTensor> plain = ToPlain(tensor);
   if (!plain.ok()) return WithContext(plain.status(), "constant");
-  ir::Value* value = graph_.AddConstant(std::make_shared<const ir::Constant>(
-      Reshaped(plain->Clone(), DimsOf(*plain))));
-  const GeTensorDesc& desc = tensor.GetTensorDesc();
-  if (IsPlainFormat(desc.GetFormat()) && !IsChannelsFirst(desc)) {
-    reordered_[value] = desc.GetFormat();
-  }
+  const Format format = ChosenFormat(tensor.GetTensorDesc());
+  GeTensor copy = plain->Clone();
+  copy.MutableTensorDesc().SetFormat(format);
+  ir::Value* value =
+      graph_.AddConstant(std::make_shared<const ir::Constant>(copy));
+  labels_.Set(value, format);
   return Handle(value);
 }
 
@@ -81,16 +80,8 @@ absl::StatusOr<Value> GraphBuilder::AddOp(const std::string& op,
     }
     values.push_back(*value);
   }
-  // The caller may have meant the axes as they were, or as they are now.
-  if (op == "Transpose" && !values.empty() && reordered_.contains(values[0])) {
-    return InvalidArgument(
-        "the operand of Transpose was converted from ", reordered_[values[0]],
-        " to NCHW or NCDHW; to reorder its axes yourself, give the constant "
-        "the format ND");
-  }
-  ir::Builder builder(graph_);
-  const ir::Values results = builder.EmitAll(made, std::move(values));
-  GE_RETURN_IF_ERROR(builder.status());
+  GE_ASSIGN_OR_RETURN(const ir::Values results,
+                      labels_.Emit(graph_, made, values));
   return results.empty() ? Value{} : Handle(results[0]);
 }
 
@@ -128,6 +119,8 @@ absl::StatusOr<ir::Graph> GraphBuilder::Build() const {
   }
   ir::Graph graph = graph_.Clone();
   GE_RETURN_IF_ERROR(ir::Verify(graph));
+  GE_RETURN_IF_ERROR(labels_.CheckGuesses());
+  GE_RETURN_IF_ERROR(CheckFormats(graph));
   return graph;
 }
 

@@ -2,10 +2,10 @@
 #define GEARSHIFT_API_CORE_GRAPH_BUILDER_H_
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <vector>
 
+#include "api/core/constant_labels.h"
 #include "base/status.h"
 #include "gearshift/gearshift.h"
 #include "graph/graph.h"
@@ -20,7 +20,7 @@ class GraphBuilder {
 
   absl::StatusOr<Value> AddInput(const std::string& name, DataType dtype,
                                  const std::vector<Dimension>& shape);
-  // Copies the data, channels first if its format names the axes.
+  // Copies the data, unpacked. Ops that need another format convert it.
   absl::StatusOr<Value> AddConstant(const GeTensor& tensor);
   // Gives the first result.
   absl::StatusOr<Value> AddOp(const std::string& op,
@@ -40,8 +40,7 @@ class GraphBuilder {
   // Each builder has its own range of handles, to tell those of others.
   uint64_t first_handle_;
   ir::Values values_;
-  // The formats of the constants whose axes were reordered.
-  std::map<const ir::Value*, Format> reordered_;
+  ConstantLabels labels_;
 };
 
 }  // namespace ge::api

@@ -11,11 +11,12 @@
 
 #include "absl/strings/match.h"
 #include "adapters/tensor/tensor_file.h"
-#include "api/core/input_formats.h"
+#include "api/core/graph_formats.h"
 #include "base/limits.h"
 #include "engine/compiled_file.h"
 #include "ir/evaluate.h"
 #include "ir/ge_file.h"
+#include "ir/ops/opaque.h"
 #include "ir/passes/pass.h"
 #include "ir/verifier.h"
 
@@ -104,6 +105,29 @@ absl::Status NoSuchValue(const std::string& name, ir::Values values) {
                   }));
 }
 
+// Passes would build a declared shape into the graph, where no registered op
+// could correct it later.
+absl::Status CheckShapesAreInferred(const ir::Graph& graph,
+                                    bool is_body = false) {
+  for (const ir::Node& node : graph.nodes()) {
+    for (const ir::GraphPtr& body : SubgraphsOf(node)) {
+      GE_RETURN_IF_ERROR(CheckShapesAreInferred(*body, /*is_body=*/true));
+    }
+    const auto* opaque = node.As<ir::Opaque>();
+    if (opaque == nullptr || opaque->bridge.empty()) continue;
+    for (const ir::Value* result : node.results()) {
+      const bool is_read =
+          !result->uses().empty() || (is_body && result->is_output());
+      if (!is_read || !result->type.shape) continue;
+      return Unimplemented(
+          "cannot optimise after the unsupported operator ", opaque->type,
+          ", because nothing confirms that it gives ", result->type,
+          "; register an op for it first, or save the model as it is");
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status Save(const ir::Graph& graph, const std::string& path) {
@@ -128,9 +152,11 @@ absl::StatusOr<ir::Graph> ApplyPasses(const ir::Graph& graph,
     }
     GE_ASSIGN_OR_RETURN(passes.emplace_back(), ir::FindPass(name, known));
   }
-  GE_RETURN_IF_ERROR(CheckWeightFormats(graph));
+  GE_RETURN_IF_ERROR(CheckFormats(graph));
+  GE_RETURN_IF_ERROR(CheckShapesAreInferred(graph));
   ir::Graph result = graph.Clone();
   GE_RETURN_IF_ERROR(ir::RunPasses(result, passes));
+  KeepInputFormats(graph, result);
   return result;
 }
 
@@ -155,7 +181,7 @@ absl::StatusOr<std::shared_ptr<const engine::Model>> Compile(
     const ir::Graph& graph, const engine::CompileOptions& options,
     std::span<const std::string> fetch) {
   GE_RETURN_IF_ERROR(CheckThreads(options.threads));
-  GE_RETURN_IF_ERROR(CheckWeightFormats(graph));
+  GE_RETURN_IF_ERROR(CheckFormats(graph));
   if (fetch.empty()) return engine::Model::Compile(graph, options);
   GE_ASSIGN_OR_RETURN(const ir::Graph extended, WithFetched(graph, fetch));
   return engine::Model::Compile(extended, options);
@@ -169,7 +195,7 @@ absl::Status SaveCompiled(const ir::Graph& graph,
     return InvalidArgument("a compiled file is a .ge file, but the name ",
                            Quoted(path), " stands for another format");
   }
-  GE_RETURN_IF_ERROR(CheckWeightFormats(graph));
+  GE_RETURN_IF_ERROR(CheckFormats(graph));
   GE_ASSIGN_OR_RETURN(const ir::Graph extended, WithFetched(graph, fetch));
   return engine::SaveCompiled(extended, options, path);
 }

@@ -4,7 +4,6 @@
 #include <string_view>
 #include <utility>
 
-#include "api/core/labels.h"
 #include "ir/verifier.h"
 
 namespace ge::api {
@@ -56,14 +55,14 @@ bool IsRequired(const ir::Input& input) {
 
 absl::Status SetInput(const ir::Graph& graph, std::string_view name,
                       const GeTensor& tensor, ir::Data& inputs,
-                      std::span<const Format> formats) {
+                      std::optional<InputFormat> format) {
   GE_ASSIGN_OR_RETURN(const size_t index, FindInput(graph, name));
   if (inputs[index].has_value()) {
     return InvalidArgument("input ", Quoted(name), " is given twice");
   }
   const ir::ValueType& declared = graph.inputs()[index].value->type;
   const absl::StatusOr<GeTensor> value = LabelForInput(
-      tensor, declared, formats.empty() ? declared.format : formats[index]);
+      tensor, declared, format.value_or(InputFormat{declared.format}));
   if (!value.ok()) {
     return WithContext(value.status(), StrCat("input ", Quoted(name)));
   }

@@ -3,11 +3,12 @@
 
 #include <cstdint>
 #include <map>
-#include <span>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "api/core/labels.h"
 #include "base/status.h"
 #include "engine/session.h"
 #include "graph/graph.h"
@@ -22,11 +23,11 @@ absl::StatusOr<size_t> FindInput(const ir::Graph& graph, std::string_view name);
 bool IsRequired(const ir::Input& input);
 
 // Puts `tensor` at its position in `inputs`, which has one for each input of
-// `graph`. Refuses an input that has a value already. `formats`, if given, is
-// from FindInputFormats().
+// `graph`. Refuses an input that has a value already. Without `format`, the
+// input has the one that it declares.
 absl::Status SetInput(const ir::Graph& graph, std::string_view name,
                       const GeTensor& tensor, ir::Data& inputs,
-                      std::span<const Format> formats = {});
+                      std::optional<InputFormat> format = std::nullopt);
 
 // By the name of the input.
 using InputShapes = std::map<std::string, std::vector<int64_t>>;

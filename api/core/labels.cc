@@ -46,12 +46,7 @@ absl::StatusOr<View> ViewOf(const GeTensorDesc& desc) {
     const bool was_reordered = NamesAxes(origin) && origin != stored;
     return View{desc.dims(), stored, stored == FORMAT_NCHW && !was_reordered};
   }
-  if (SaysNothing(stored)) {
-    const bool is_origin = !desc.IsOriginShapeInitialized() ||
-                           desc.GetOriginShape().dims() == desc.dims();
-    if (!is_origin || !NamesAxes(origin)) return View{desc.dims()};
-    return View{desc.dims(), origin, origin == FORMAT_NCHW};
-  }
+  if (SaysNothing(stored)) return View{desc.dims()};
   if (!IsPackedFormat(stored)) {
     return Unimplemented(stored, " has no defined layout");
   }
@@ -126,17 +121,15 @@ bool IsStoredAsDeclared(const GeTensorDesc& desc,
   if (!declared.storage) return label == declared.format;
   const Format stored = declared.storage->format;
   const bool agrees = label == stored || label == GetPrimaryFormat(stored) ||
-                      label == FORMAT_NCHW || SaysNothing(label);
+                      label == FORMAT_NCHW;
   return agrees && ir::ToDims(desc.dims()) == declared.storage->shape;
 }
 
 absl::StatusOr<View> ViewForInput(const View& view,
                                   const ir::ValueType& declared,
                                   Format format) {
-  const bool is_known = format != FORMAT_ND;
-  if (!is_known) format = ChannelsFirst(view.format);
-  const bool fits = Fits(view.dims, declared);
-  if (IsInOrder(view, format) || (view.may_be_default && (fits || !is_known))) {
+  if (IsInOrder(view, format) ||
+      (view.may_be_default && Fits(view.dims, declared))) {
     return view;
   }
   GE_ASSIGN_OR_RETURN(View wanted, Reordered(view, format));
@@ -144,12 +137,24 @@ absl::StatusOr<View> ViewForInput(const View& view,
     return InvalidArgument("that gives ", FormatList(wanted.dims),
                            ", but the model takes ", declared);
   }
+  return wanted;
+}
+
+// For an input without a format: as it is or channels first, whichever fits.
+absl::StatusOr<View> ViewThatFits(const View& view,
+                                  const ir::ValueType& declared,
+                                  bool takes_any) {
+  const Format format = ChannelsFirst(view.format);
+  if (view.may_be_default || IsInOrder(view, format)) return view;
+  absl::StatusOr<View> reordered = Reordered(view, format);
+  if (!reordered.ok() || !Fits(reordered->dims, declared)) return view;
+  if (!Fits(view.dims, declared)) return reordered;
   const bool is_one_element =
       std::ranges::all_of(view.dims, [](int64_t dim) { return dim == 1; });
-  if (!is_known && fits && !is_one_element) {
-    return InvalidArgument("the model does not tell which of the two it takes");
-  }
-  return wanted;
+  if (takes_any || is_one_element) return view;
+  return InvalidArgument(
+      "the model does not tell whether it takes ", view.format, " or ", format,
+      ", and ", FormatList(view.dims), " fits ", declared, " either way");
 }
 
 absl::Status CannotRead(const GeTensorDesc& desc, Format format,
@@ -176,32 +181,37 @@ bool IsChannelsFirst(const GeTensorDesc& desc) {
   return view.may_be_default || IsInOrder(view, ChannelsFirst(view.format));
 }
 
-absl::StatusOr<GeTensor> ToChannelsFirst(const GeTensor& tensor) {
+Format ChosenFormat(const GeTensorDesc& desc) {
+  const View view = ViewOf(desc).value_or(View());
+  const bool names_all = AxisLetters(view.format).size() == view.dims.size();
+  return names_all && !view.may_be_default ? view.format : FORMAT_ND;
+}
+
+absl::StatusOr<GeTensor> ToPlain(const GeTensor& tensor) {
   GE_RETURN_IF_ERROR(CheckReadable(tensor));
   const GeTensorDesc& desc = tensor.GetTensorDesc();
   const absl::StatusOr<View> view = ViewOf(desc);
   if (!view.ok()) return CannotRead(desc, FORMAT_NCHW, view.status());
   const Format format = ChannelsFirst(view->format);
-  const absl::StatusOr<View> wanted =
-      view->may_be_default || IsInOrder(*view, format)
-          ? view
-          : Reordered(*view, format);
-  if (!wanted.ok()) {
-    return WithRemedy(CannotRead(desc, format, wanted.status()));
+  if (!view->may_be_default && !IsInOrder(*view, format)) {
+    const absl::Status movable = Reordered(*view, format).status();
+    if (!movable.ok()) return WithRemedy(CannotRead(desc, format, movable));
   }
-  GE_ASSIGN_OR_RETURN(const GeTensor labelled,
-                      WithOrigin(tensor, *view, *wanted));
-  return ir::Unpacked(labelled);
+  if (IsStoredPlain(desc)) return Reshaped(tensor, view->dims);
+  return ir::Unpacked(tensor);
 }
 
 absl::StatusOr<GeTensor> LabelForInput(const GeTensor& tensor,
                                        const ir::ValueType& declared,
-                                       Format format) {
+                                       InputFormat input) {
   const GeTensorDesc& desc = tensor.GetTensorDesc();
+  const Format format = input.format;
+  if (SaysNothing(desc.GetFormat())) {
+    return HasOrigin(desc) ? Reshaped(tensor, desc.dims()) : tensor;
+  }
   if (!HasOrigin(desc)) {
-    const bool is_usual = SaysNothing(desc.GetFormat()) ||
-                          (desc.GetFormat() == FORMAT_NCHW &&
-                           (format == FORMAT_ND || format == FORMAT_NCHW));
+    const bool is_usual = desc.GetFormat() == FORMAT_NCHW &&
+                          (format == FORMAT_ND || format == FORMAT_NCHW);
     if (is_usual || IsStoredAsDeclared(desc, declared)) return tensor;
   }
   const auto refuse = [&](Format like, const absl::Status& reason) {
@@ -210,9 +220,13 @@ absl::StatusOr<GeTensor> LabelForInput(const GeTensor& tensor,
   };
   const absl::StatusOr<View> view = ViewOf(desc);
   if (!view.ok()) return refuse(FORMAT_ND, view.status());
-  const absl::StatusOr<View> wanted = ViewForInput(*view, declared, format);
+  const absl::StatusOr<View> wanted =
+      format == FORMAT_ND ? ViewThatFits(*view, declared, input.takes_any)
+                          : ViewForInput(*view, declared, format);
   if (!wanted.ok()) {
-    const absl::Status error = refuse(view->format, wanted.status());
+    const absl::Status error = format == FORMAT_ND
+                                   ? wanted.status()
+                                   : refuse(view->format, wanted.status());
     return IsStoredPlain(desc) && Fits(view->dims, declared) ? WithRemedy(error)
                                                              : error;
   }

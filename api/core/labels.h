@@ -12,16 +12,25 @@ namespace ge::api {
 // Whether ops, which work channels first, can read the bytes as they are.
 bool IsChannelsFirst(const GeTensorDesc& desc);
 
-// `tensor` as ops read it: unpacked and channels first, with the format ND. It
-// may share the data.
-absl::StatusOr<GeTensor> ToChannelsFirst(const GeTensor& tensor);
+// The format that names the axes of the array that `desc` stands for. ND if it
+// has none, or only the default.
+Format ChosenFormat(const GeTensorDesc& desc);
 
-// `tensor` for an input of the type `declared`, whose axes are in the order of
-// `format`; ND if that is not known. The origin of the result, if it has one,
-// is what the run must convert it to.
+// `tensor` unpacked, with its axes in their own order and the format ND. It may
+// share the data. Refuses axes out of order that no conversion could move.
+absl::StatusOr<GeTensor> ToPlain(const GeTensor& tensor);
+
+struct InputFormat {
+  Format format = FORMAT_ND;  // ND if the graph does not tell.
+  // The graph is right for any order of axes that its inputs have in common.
+  bool takes_any = false;
+};
+
+// `tensor` for an input of the type `declared`. The origin of the result, if it
+// has one, is what the run must convert it to.
 absl::StatusOr<GeTensor> LabelForInput(const GeTensor& tensor,
                                        const ir::ValueType& declared,
-                                       Format format);
+                                       InputFormat input);
 
 }  // namespace ge::api
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -9,8 +10,8 @@
 #include "adapters/tensor/tensor_adapter.h"
 #include "api/core/compiled.h"
 #include "api/core/describe.h"
+#include "api/core/graph_formats.h"
 #include "api/core/graphs.h"
-#include "api/core/input_formats.h"
 #include "api/core/inputs.h"
 #include "api/cpp/border.h"
 #include "api/cpp/extension/kernels.h"
@@ -34,6 +35,20 @@ engine::CompileOptions ToSettings(const CompileOptions& options) {
     settings.pins.push_back({pin.node, pin.op, pin.device});
   }
   return settings;
+}
+
+// Whether the tensors with the rank of an image all have the same format.
+bool HaveOneOrder(const NamedTensors& tensors) {
+  if (tensors.size() < 2) return true;
+  std::optional<Format> first;
+  for (const auto& [name, tensor] : tensors) {
+    const GeTensor image = TensorAdapter::AsGeTensor(tensor);
+    if (image.GetTensorDesc().dims().size() < 4) continue;
+    const Format format = api::ChosenFormat(image.GetTensorDesc());
+    if (first.value_or(format) != format) return false;
+    first = format;
+  }
+  return true;
 }
 
 absl::StatusOr<NamedTensors> NameOutputs(const ir::Graph& graph,
@@ -73,17 +88,17 @@ struct Model::Impl {
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> outputs;
   std::vector<NodePlacement> placement;
-  std::vector<Format> input_formats;
+  std::vector<api::InputFormat> input_formats;
 };
 
 struct Session::Impl : engine::Session {
-  Impl(const api::Compiled& whole, std::vector<Format> formats)
+  Impl(const api::Compiled& whole, std::vector<api::InputFormat> formats)
       : engine::Session(whole.model()),
         compiled(whole),
         input_formats(std::move(formats)) {}
 
   api::Compiled compiled;
-  std::vector<Format> input_formats;
+  std::vector<api::InputFormat> input_formats;
 };
 
 Result<Model> Graph::Compile(const CompileOptions& options) const {
@@ -152,10 +167,13 @@ Result<NamedTensors> Session::Run(const NamedTensors& inputs,
     if (!impl_) return MovedFrom();
     const ir::Graph& graph = impl_->compiled.graph();
     ir::Data ordered(graph.inputs().size());
+    const bool have_one_order = HaveOneOrder(inputs);
     for (const auto& [name, tensor] : inputs) {
-      GE_RETURN_IF_ERROR(api::SetInput(graph, name,
-                                       TensorAdapter::AsGeTensor(tensor),
-                                       ordered, impl_->input_formats));
+      GE_ASSIGN_OR_RETURN(const size_t index, api::FindInput(graph, name));
+      api::InputFormat format = impl_->input_formats[index];
+      format.takes_any &= have_one_order;
+      GE_RETURN_IF_ERROR(api::SetInput(
+          graph, name, TensorAdapter::AsGeTensor(tensor), ordered, format));
     }
     GE_ASSIGN_OR_RETURN(
         ir::Data outputs,

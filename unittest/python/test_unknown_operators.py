@@ -213,6 +213,14 @@ def test_a_false_declaration_that_was_relied_on_is_an_error(host, tmp_path):
         host(tmp_path / "a.ge", "local.Mystery", (2, 3))
 
 
+def test_passes_never_build_in_a_declared_shape():
+    graph = load(f"""g (float[n,3] x) => (y) <float[n,7] a> {{
+        a = {TWICE}(x)
+        y = Shape(a) }}""")
+    with pytest.raises(gearshift.Error, match=r"local.Mystery.*f32\[n,7\]"):
+        graph.optimize()
+
+
 def test_other_unknown_operators_are_still_named(host, tmp_path):
     load(f"""g (float[2] x) => (y) {{
         a = {TWICE}(x)

@@ -364,8 +364,8 @@ class GE_EXPORT Builder {
 
   Value Input(const std::string& name, DataType dtype,
               const std::vector<Dimension>& shape);
-  // Copies the data. Ops work channels first, so a tensor in another format,
-  // such as an HWCN filter, is converted to NCHW or NCDHW.
+  // Copies the data. A tensor with a format, such as an HWCN filter, is
+  // converted where it reaches an op that reads another one.
   Value Constant(const Tensor& tensor);
   // Gives the first result.
   Value Op(const std::string& op, const std::vector<Value>& operands,

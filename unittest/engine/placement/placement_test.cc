@@ -336,7 +336,7 @@ TEST_F(DeviceRunTest, ATensorOnTheDeviceIsConvertedFromItsFormat) {
   ASSERT_OK_AND_ASSIGN(
       const GeTensor labelled,
       api::LabelForInput(resident, graph_.inputs()[0].value->type,
-                         FORMAT_NCHW));
+                         {FORMAT_NCHW}));
   ASSERT_OK_AND_ASSIGN(const Data outputs, session_->Run(Data{labelled}));
   EXPECT_THAT(outputs, IsCloseTo(expected_));
 }
