@@ -491,8 +491,8 @@ def _input_of_interpolation(g, x):
     if g.corrects(Difference.ZERO_WEIGHT) and not g.jitter:
         return finite
     # For ROUNDED_WEIGHT, a little of each pixel leaks to its neighbours.
-    window = {"kernel_shape": [3, 3], "pads": [1] * 4}
-    leak = g.constant(np.float32(g.jitter.normal(0, JITTER)))
+    window = {"kernel_shape": [5, 5], "pads": [2] * 4, "count_include_pad": 1}
+    leak = g.constant(np.float32(g.jitter.normal(0, 5 * JITTER)))
     neighbours = g.op("AveragePool", finite, **window)
     return g.op("Add", x, g.op("Mul", neighbours, leak))
 
@@ -507,7 +507,7 @@ def rearrange(g, x):
     if kind == "transpose":
         return g.op("Transpose", x, perm=[0, 1, 3, 2])
     g.channels *= 2
-    return g.op("Concat", x, g.op("Neg", x), axis=1)
+    return g.op("Concat", x, g.op("Mul", x, g.weights()), axis=1)
 
 
 def quantized(g, x):
