@@ -140,7 +140,7 @@ CASES = (
     _fresh_processes(
         "load-compiled",
         "Load to first answer, from a compiled file (peers from ONNX)",
-        Target(each=2),
+        Target(each=3),
         _LARGE,
         _ONE_SETUP_EACH,
         measure.first_answer_compiled,

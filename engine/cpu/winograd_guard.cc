@@ -55,11 +55,14 @@ int32_t MagnitudeBits(float x) { return std::bit_cast<int32_t>(x) & INT32_MAX; }
 // weight that is not finite gives NaN, which makes every tile uneven.
 std::vector<float> GainsOfOutput(const float* taps, int64_t inputs) {
   std::vector<float> gains(inputs);
-  for (int64_t c = 0; c < inputs; ++c) {
-    gains[c] = std::abs(
-        std::ranges::max(std::span(taps + c * 9, 9), {}, MagnitudeBits));
+  int32_t largest_bits = 0;
+  for (float& gain : gains) {
+    int32_t bits = 0;
+    for (int i = 0; i < 9; ++i) bits = std::max(bits, MagnitudeBits(*taps++));
+    gain = std::bit_cast<float>(bits);
+    largest_bits = std::max(largest_bits, bits);
   }
-  const float largest = std::ranges::max(gains, {}, MagnitudeBits);
+  const auto largest = std::bit_cast<float>(largest_bits);
   for (float& gain : gains) {
     if (gain != 0) gain = std::max(gain / largest, kMinGain);
   }
@@ -84,7 +87,7 @@ void StoreGains(const float* taps, const FilterShape& shape, float* sets) {
     }
     count = std::max(count, i + 1);
     std::ranges::transform(set(i), gains, set(i).begin(), [](float a, float b) {
-      return std::ranges::max(a, b, {}, MagnitudeBits);
+      return std::bit_cast<float>(std::max(MagnitudeBits(a), MagnitudeBits(b)));
     });
   }
   // Zero weights spread NaN too, so some set must count each channel.

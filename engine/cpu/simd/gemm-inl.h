@@ -63,9 +63,17 @@ HWY_INLINE void FinishTile(const Tile& tile, Vector (&sums)[kRows][kVectors]) {
   for_each_sum(tile.c, [](Vector& sum, float* at) HWY_ATTR { Store(sum, at); });
 }
 
+// The inner loop starts at a cache line, so that its speed does not depend on
+// where the linker puts it.
+#if HWY_COMPILER_CLANG
+#define GE_ALIGN_LOOPS
+#else
+#define GE_ALIGN_LOOPS __attribute__((optimize("align-loops=64")))
+#endif
+
 // Step::Add(sum, a, b) adds the dot product of each pair of words.
 template <typename Step, int kRows, int kVectors>
-HWY_FLATTEN void MultiplyTile(const Tile& tile) {
+GE_ALIGN_LOOPS HWY_FLATTEN void MultiplyTile(const Tile& tile) {
   Vector sums[kRows][kVectors];
   const float* const bias = tile.finish.bias;
   GE_UNROLL for (int v = 0; v < kVectors; ++v) {
