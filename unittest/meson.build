@@ -42,3 +42,11 @@ foreach name, suite_sources : suites
     timeout: 600,
   )
 endforeach
+
+# A program that registers an op, for python/test_unknown_operators.py.
+executable(
+  'extended_host',
+  'python/extended_host.cc',
+  dependencies: gearshift_dep,
+  override_options: ['optimization=0'],
+)

@@ -17,7 +17,9 @@
 #include "ir/evaluate.h"
 #include "ir/ge_file.h"
 #include "ir/ops/opaque.h"
+#include "ir/ops/registry.h"
 #include "ir/passes/pass.h"
+#include "ir/unsupported.h"
 #include "ir/verifier.h"
 
 namespace ge::api {
@@ -105,27 +107,36 @@ absl::Status NoSuchValue(const std::string& name, ir::Values values) {
                   }));
 }
 
-// Passes would build a declared shape into the graph, where no registered op
-// could correct it later.
-absl::Status CheckShapesAreInferred(const ir::Graph& graph,
-                                    bool is_body = false) {
-  for (const ir::Node& node : graph.nodes()) {
-    for (const ir::GraphPtr& body : SubgraphsOf(node)) {
-      GE_RETURN_IF_ERROR(CheckShapesAreInferred(*body, /*is_body=*/true));
+// Passes build declared shapes into the graph, where an op that is registered
+// later could not correct them. So a node whose declared shape is read stays
+// opaque for good. Returns whether there is such a node.
+bool SealOpaqueNodes(ir::Graph& graph, bool is_body = false) {
+  const auto is_relied_on = [&](const ir::Value* result) {
+    return result->type.shape &&
+           (is_body ? result->is_used() : !result->uses().empty());
+  };
+  bool has_sealed = false;
+  for (ir::Node& node : graph.nodes()) {
+    if (const auto* opaque = node.As<ir::Opaque>()) {
+      if (std::ranges::none_of(node.results(), is_relied_on)) continue;
+      ir::Opaque sealed = *opaque;
+      sealed.bridge.clear();
+      graph.SetOp(node, ir::MakeOp(sealed));
+      has_sealed = true;
+      continue;
     }
-    const auto* opaque = node.As<ir::Opaque>();
-    if (opaque == nullptr || opaque->bridge.empty()) continue;
-    for (const ir::Value* result : node.results()) {
-      const bool is_read =
-          !result->uses().empty() || (is_body && result->is_output());
-      if (!is_read || !result->type.shape) continue;
-      return Unimplemented(
-          "cannot optimise after the unsupported operator ", opaque->type,
-          ", because nothing confirms that it gives ", result->type,
-          "; register an op for it first, or save the model as it is");
+    ir::Attributes attributes = node.op().attributes();
+    for (ir::Attribute& attribute : attributes) {
+      auto* body = std::get_if<ir::GraphPtr>(&attribute.value);
+      if (body == nullptr) continue;
+      auto copy = std::make_shared<ir::Graph>((*body)->Clone());
+      if (!SealOpaqueNodes(*copy, /*is_body=*/true)) continue;
+      *body = std::move(copy);
+      graph.SetOp(node, *ir::MakeOp(node.op().name(), attributes));
+      has_sealed = true;
     }
   }
-  return absl::OkStatus();
+  return has_sealed;
 }
 
 }  // namespace
@@ -153,9 +164,14 @@ absl::StatusOr<ir::Graph> ApplyPasses(const ir::Graph& graph,
     GE_ASSIGN_OR_RETURN(passes.emplace_back(), ir::FindPass(name, known));
   }
   GE_RETURN_IF_ERROR(CheckFormats(graph));
-  GE_RETURN_IF_ERROR(CheckShapesAreInferred(graph));
   ir::Graph result = graph.Clone();
+  const bool has_sealed = SealOpaqueNodes(result);
   GE_RETURN_IF_ERROR(ir::RunPasses(result, passes));
+  if (has_sealed && ir::CheckSupported(result).ok()) {
+    return WithContext(ir::CheckSupported(graph),
+                       "the passes would replace an operator by its declared "
+                       "shape, which nothing confirms");
+  }
   KeepInputFormats(graph, result);
   return result;
 }

@@ -2,7 +2,6 @@
 
 import subprocess
 from itertools import pairwise
-from pathlib import Path
 
 import ascend_files
 import gearshift
@@ -10,23 +9,14 @@ import numpy as np
 import onnx
 import pytest
 from ascend_files import Graph, air, desc
-from installation import COMPILERS, output_of
 from onnx_testing import assert_close, load, parse, run_onnx_runtime
 from paddle_files import Legacy, Pir
 
 
 @pytest.fixture(scope="module")
-def host(source_dir, library_path, tmp_path_factory):
+def host(build_dir):
     """Runs a model in extended_host.cc, and gives its outputs by name."""
-    program = tmp_path_factory.mktemp("host") / "host"
-    output_of(
-        *COMPILERS["cpp"],
-        Path(__file__).with_name("extended_host.cc"),
-        *(f"-I{source_dir / folder}" for folder in (".", "api/include")),
-        library_path,
-        f"-Wl,-rpath,{library_path.parent}",
-        f"-o{program}",
-    )
+    program = build_dir / "unittest" / "extended_host"
 
     def run(model, op, shape):
         done = subprocess.run(
@@ -213,11 +203,20 @@ def test_a_false_declaration_that_was_relied_on_is_an_error(host, tmp_path):
         host(tmp_path / "a.ge", "local.Mystery", (2, 3))
 
 
-def test_passes_never_build_in_a_declared_shape():
+def test_a_declared_shape_that_passes_built_in_never_runs(host, tmp_path):
+    load(f"""g (float[n,3] x) => (y, z) <float[n,7] a> {{
+        a = {TWICE}(x)
+        y = Shape(a)
+        z = Neg(a) }}""").optimize().save(tmp_path / "a.ge")
+    with pytest.raises(RuntimeError, match=r"unsupported(.|\n)*local.Mystery"):
+        host(tmp_path / "a.ge", "local.Mystery", (2, 3))
+
+
+def test_passes_never_replace_an_operator_by_its_declared_shape():
     graph = load(f"""g (float[n,3] x) => (y) <float[n,7] a> {{
         a = {TWICE}(x)
         y = Shape(a) }}""")
-    with pytest.raises(gearshift.Error, match=r"local.Mystery.*f32\[n,7\]"):
+    with pytest.raises(gearshift.Error, match="declared shape"):
         graph.optimize()
 
 

@@ -148,7 +148,8 @@ TEST(RecognizeAttentionTest, TakesAScaleOnTheScores) {
   EXPECT_THAT(
       AttentionWith("d = Div(p, f32[] {2}); s = Add(m, d)"),
       RewritesTo("simplify",
-                 StrCat(kOperands, "y = Attention(q, k, v, m, scale=0.5, literal=true)")));
+                 StrCat(kOperands,
+                        "y = Attention(q, k, v, m, scale=0.5, literal=true)")));
 }
 
 TEST(RecognizeAttentionTest, TakesScalesOnBothOperandsAndANanGuard) {
@@ -167,7 +168,8 @@ TEST(RecognizeAttentionTest, TurnsMasksIntoOneTerm) {
               RewritesToOps("simplify", "Where Attention"));
   EXPECT_THAT(
       AttentionWith("s = Add(p, f32[3,1] {0})"),
-      RewritesTo("simplify", StrCat(kOperands, "y = Attention(q, k, v, literal=true)")));
+      RewritesTo("simplify",
+                 StrCat(kOperands, "y = Attention(q, k, v, literal=true)")));
 }
 
 TEST(RecognizeAttentionTest, KeepsNearMisses) {

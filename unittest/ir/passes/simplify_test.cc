@@ -44,9 +44,8 @@ TEST(ConstantFoldingTest, FoldsChainsAndSharpensWhatReadsThem) {
 }
 
 TEST(ConstantFoldingTest, KeepsWhatWouldLeaveTheRangeOfFloat16) {
-  for (const char* text :
-       {"y = Mul(f16[] {300}, f16[] {300})",
-        "y = Cast(f32[] {1e-12}, to=f16, relaxed=true)"}) {
+  for (const char* text : {"y = Mul(f16[] {300}, f16[] {300})",
+                           "y = Cast(f32[] {1e-12}, to=f16, relaxed=true)"}) {
     EXPECT_THAT(text, IsKeptBy("ConstantFolding"));
   }
   EXPECT_EQ(OpsOf(Rewritten("ConstantFolding", "y = Sqrt(f16[] {2})")), "");
