@@ -89,7 +89,7 @@ std::optional<ForeignValue> ReadValue(const ir::Attribute& kept) {
   const auto* text = std::get_if<std::string>(&kept.value);
   if (!kept.name.starts_with(kType) || text == nullptr) return std::nullopt;
   ir::text::Scanner in(*text);
-  const ir::ValueType type = ir::text::ReadType(in);
+  ir::ValueType type = ir::text::ReadType(in);
   if (!in.ok() || !in.AtEnd()) return std::nullopt;
   return type;
 }

@@ -288,13 +288,15 @@ absl::StatusOr<ValueType> Resize::Infer(const Operands& in) const {
   if (!result.shape) return result;
   GE_ASSIGN_OR_RETURN(const Extents resized,
                       NormalizeAxes(axes, result.rank()));
+  for (int64_t i = 0; i < count; ++i) (*result.shape)[resized[i]] = sizes[i];
+  // An empty result needs no cell to read.
+  const bool has_elements = Differ(result.ElementCount(), 0);
   for (int64_t i = 0; i < count; ++i) {
-    Dim& extent = (*result.shape)[resized[i]];
-    if (IsNonNegative(-1 - sizes[i]) || (extent == 0 && Differ(sizes[i], 0))) {
+    const Dim extent = in[0].dim(resized[i]);
+    if (IsNonNegative(-1 - sizes[i]) || (extent == 0 && has_elements)) {
       return InvalidArgument("cannot resize an extent of ", extent, " to ",
                              sizes[i]);
     }
-    extent = sizes[i];
   }
   return result;
 }

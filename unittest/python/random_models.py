@@ -14,6 +14,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 JITTER = 2e-6
+NOISE_COUNT = 101
 
 
 class Difference(enum.Enum):
@@ -109,6 +110,15 @@ class Chain:
         if self.jitter:
             values = values * self.jitter.normal(1, JITTER, shape)
         return self.constant(values.astype(self.dtype))
+
+    def noise(self, like, mean, scale):
+        """Of the shape of `like`: random numbers, in turn."""
+        values = self.jitter.normal(mean, scale, NOISE_COUNT).astype(np.float32)
+        size = self.op("Size", like)
+        positions = self.op("Range", self.ints(0), size, self.ints(1))
+        indices = self.op("Mod", positions, self.ints(NOISE_COUNT))
+        flat = self.op("Gather", self.constant(values), indices)
+        return self.reshape(flat, self.op("Shape", like))
 
     def extents(self, x, *axes):
         return self.op("Gather", self.op("Shape", x), self.ints(axes))
@@ -218,6 +228,8 @@ def norm(g, x):
 
 
 def softmax(g, x):
+    if g.jitter:  # Rounding decides between huge values that tie.
+        x = g.op("Mul", x, g.noise(x, 1, JITTER))
     return g.op(g.pick("Softmax", "LogSoftmax"), x, axis=g.pick(1, -1))
 
 
@@ -492,9 +504,8 @@ def _input_of_interpolation(g, x):
         return finite
     # For ROUNDED_WEIGHT, a little of each pixel leaks to its neighbours.
     window = {"kernel_shape": [5, 5], "pads": [2] * 4, "count_include_pad": 1}
-    leak = g.constant(np.float32(g.jitter.normal(0, 5 * JITTER)))
-    neighbours = g.op("AveragePool", finite, **window)
-    return g.op("Add", x, g.op("Mul", neighbours, leak))
+    neighbours = g.op("AveragePool", g.op("Abs", finite), **window)
+    return g.op("Add", x, g.op("Mul", neighbours, g.noise(x, 0, 5 * JITTER)))
 
 
 def rearrange(g, x):

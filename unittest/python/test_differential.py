@@ -82,10 +82,15 @@ class SecondOpinion:
     def sessions(self):
         return [
             onnx_runtime_session(make_model(self.seed, True, jitter))
-            for jitter in (None, *range(6))
+            for jitter in (None, *range(12))
         ]
 
     def check(self, x, index, got):
+        try:
+            self.sessions[0].run(None, {"x": x.astype(np.float32)})
+        except REFUSALS:
+            assert got.size == 0  # A corrected pool has left nothing.
+            return
         random = np.random.default_rng(0)
         wanted, *moved = (
             session.run(None, {"x": (x * noise).astype(np.float32)})[index]

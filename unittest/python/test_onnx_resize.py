@@ -154,3 +154,9 @@ def test_a_sample_on_a_cell_reads_no_neighbour(mode):
     want = np.full((1, 1, 1, 7), np.nan, f32)
     want[..., 3] = 5
     assert_gives(*node_model("Resize", inputs, mode=mode), [want])
+
+
+def test_an_empty_batch_may_have_an_empty_axis_grow():
+    inputs = [np.zeros((0, 1, 2, 0), f32), None, None, Fixed([0, 1, 2, 16])]
+    want = np.zeros((0, 1, 2, 16), f32)
+    assert_gives(*node_model("Resize", inputs), [want])

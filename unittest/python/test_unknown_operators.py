@@ -208,7 +208,7 @@ def test_a_declared_shape_that_passes_built_in_never_runs(host, tmp_path):
         a = {TWICE}(x)
         y = Shape(a)
         z = Neg(a) }}""").optimize().save(tmp_path / "a.ge")
-    with pytest.raises(RuntimeError, match=r"unsupported(.|\n)*local.Mystery"):
+    with pytest.raises(RuntimeError, match=r"not supported:\s+local.Mystery"):
         host(tmp_path / "a.ge", "local.Mystery", (2, 3))
 
 
