@@ -138,8 +138,8 @@ TEST(ReduceTest, LongSumsAreAccurateAtAnyShape) {
        {"x: f32[n,3]; $ y = ReduceMean(t, axes=[0])",
         "x: f32[2,n]; $ y = ReduceSum(t, axes=[1])",
         "x: f32[n,2,3]; $ y = ReduceSum(t, axes=[0,2])",
-        "x: f32[1,3,n,1]; $ c = MaxPool(t, size=[1,1]); "
-        "y = ReduceMean(c, axes=[2,3], keep_dims=1)",
+        R"(x: f32[1,3,n,1]; $ c = MaxPool(t, size=[1,1])
+           y = ReduceMean(c, axes=[2,3], keep_dims=1))",
         "x: f32[1,n]; $ s = Add(t, f32[] {1}); y = RmsNorm(s)",
         "x: f32[1,n]; $ s = Pad(t, [0,1,0,0], f32[] {1}); y = Softmax(s)",
         "x: f32[1,1,700,700]; $ y = AveragePool(t, size=[700,700])",
