@@ -9,9 +9,9 @@ namespace ge::cpu {
 namespace {
 
 // How many times larger than all the pixels of some window a pixel of the tile
-// may be. At 16, the errors that were measured with F(4x4, 3x3) stay near 1e-4
-// of the outputs' range. In a trained ResNet-50 on photographs, 99% of the
-// tiles are under 4, and none was over 11.
+// may be. Just under 16, F(4x4, 3x3) was measured to err by up to 1.3e-4 of the
+// largest output that does not read the pixel, with 256 channels. In a trained
+// ResNet-50 on two photographs, no tile was over 5.
 constexpr float kMaxContrast = 16;
 // Within these bounds the transforms, which magnify up to 100 times, cannot
 // overflow where the direct sum would not.
