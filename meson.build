@@ -51,8 +51,15 @@ foreach name : [
   deps += dependency(name, include_type: 'system')
 endforeach
 
-# Each folder adds to these lists.
-sources = []
+# Sources are compiled in batches, because most of the compiler's time goes to
+# templates that every file instantiates. Each folder adds its batches to one of
+# these groups. The names in a batch's unnamed namespaces must differ, and SIMD
+# code needs a batch to itself.
+hot = {}  # Runs, compiles or converts.
+cold = {}  # Its speed hardly matters, so it is optimised less.
+library_fronts = {}  # The C and C++ APIs.
+command = {}
+generated_sources = []
 generated_headers = []
 
 subdir('base')
@@ -62,14 +69,58 @@ subdir('formats')
 subdir('ir')
 subdir('adapters')
 subdir('engine')
+subdir('api')
 
-core_library = static_library(
-  'gearshift_core',
-  sources,
+sources = {}
+foreach name, group : {
+  'hot': hot,
+  'cold': cold,
+  'library_fronts': library_fronts,
+  'command': command,
+}
+  units = []
+  foreach folder, batches : group
+    foreach batch : batches
+      paths = []
+      foreach file : batch
+        paths += folder / file
+      endforeach
+      if paths.length() == 1 or not get_option('batches')
+        units += files(paths)
+      else
+        units += configure_file(
+          input: 'base/batch.cc.in',
+          output: 'batch_@0@.cc'.format(paths[0].split('.')[0].underscorify()),
+          configuration: {'paths': '"\n#include "'.join(paths)},
+        )
+      endif
+    endforeach
+  endforeach
+  sources += {name: units}
+endforeach
+# The same for a small target, which Meson can divide by itself.
+in_batches = get_option('batches') ? ['unity=on', 'unity_size=6'] : []
+less_optimised = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
+
+cold_library = static_library(
+  'gearshift_cold',
+  sources['cold'],
+  generated_sources,
   generated_headers,
   cpp_pch: 'base/pch/common.h',
   include_directories: root_include,
   dependencies: deps,
+  override_options: less_optimised,
+  pic: true,
+)
+core_library = static_library(
+  'gearshift_core',
+  sources['hot'],
+  generated_headers,
+  cpp_pch: 'base/pch/common.h',
+  include_directories: root_include,
+  dependencies: deps,
+  link_whole: cold_library,
   pic: true,
 )
 core_dep = declare_dependency(
@@ -112,17 +163,14 @@ if cuda_dep.found()
   modules += cuda_module
 endif
 
-subdir('api')
-
 # Programs and libraries keep only the code and the dependencies that they use.
 lean_link_args = ['-Wl,--gc-sections', '-Wl,--as-needed']
 
 exports = meson.current_source_dir() / 'api/exports.map'
 gearshift_library = shared_library(
   'gearshift',
-  library_sources,
-  cpp_pch: 'base/pch/common.h',
-  dependencies: api_dep,
+  sources['library_fronts'],
+  dependencies: core_dep,
   # Programs call the tensor classes, whether or not the library does.
   link_whole: core_library,
   link_args: lean_link_args + ['-Wl,--version-script=' + exports],
@@ -160,9 +208,9 @@ endforeach
 
 cli = executable(
   'gearshift',
-  cli_sources,
-  cpp_pch: 'base/pch/common.h',
-  dependencies: [api_dep, cli_deps],
+  sources['command'],
+  dependencies: [core_dep, cli_deps],
+  override_options: less_optimised,
   link_args: lean_link_args,
   link_depends: modules,
   install: true,

@@ -1,16 +1,20 @@
-sources += files(
-  'bridge.cc',
-  'bridge_registry.cc',
-  'foreign_files.cc',
-  'input_extents.cc',
-  'model_file.cc',
-  'node_context.cc',
-  'opaque_node.cc',
-  'resume_import.cc',
-  'reshape_target.cc',
-  'shared_lowerings.cc',
-  'subgraph.cc',
-)
+cold += {
+  'adapters': [
+    [
+      'bridge.cc',
+      'bridge_registry.cc',
+      'foreign_files.cc',
+      'input_extents.cc',
+      'model_file.cc',
+      'node_context.cc',
+      'opaque_node.cc',
+      'reshape_target.cc',
+      'resume_import.cc',
+      'shared_lowerings.cc',
+      'subgraph.cc',
+    ],
+  ],
+}
 subdir('ascend')
 subdir('onnx')
 subdir('paddle')

@@ -9,7 +9,7 @@ namespace {
 constexpr double kNoTimeout = std::numeric_limits<double>::max();
 constexpr int64_t kWorkBetweenChecks = 1 << 20;
 
-thread_local Interruption* innermost = nullptr;
+thread_local Interruption* innermost_interruption = nullptr;
 
 }  // namespace
 
@@ -17,21 +17,21 @@ Interruption::Interruption(double timeout_seconds,
                            const std::function<bool()>& cancelled)
     : timeout_seconds_(timeout_seconds),
       cancelled_(cancelled),
-      outer_(std::exchange(innermost, this)) {
+      outer_(std::exchange(innermost_interruption, this)) {
   if (timeout_seconds_ < kNoTimeout) start_ = Clock::now();
 }
 
-Interruption::~Interruption() { innermost = outer_; }
+Interruption::~Interruption() { innermost_interruption = outer_; }
 
 absl::Status Interruption::Check() {
-  Interruption* const self = innermost;
+  Interruption* const self = innermost_interruption;
   if (self == nullptr) return absl::OkStatus();
   if (self->status_.ok()) self->status_ = self->Ask();
   return self->status_;
 }
 
 bool Interruption::IsDue(int64_t work) {
-  Interruption* const self = innermost;
+  Interruption* const self = innermost_interruption;
   if (self == nullptr) return false;
   self->work_since_check_ += work;
   if (self->work_since_check_ < kWorkBetweenChecks) return !self->status_.ok();

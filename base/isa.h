@@ -1,23 +1,24 @@
 #ifndef GEARSHIFT_BASE_ISA_H_
 #define GEARSHIFT_BASE_ISA_H_
 
+#include <array>
 #include <string_view>
-#include <vector>
 
 namespace ge {
 
 // The instruction sets that SIMD code is compiled for.
 enum class Isa { kPortable, kNeon, kAvx2, kAvx512 };
 
-// "portable", "neon", "avx2" or "avx512", as GEARSHIFT_MAX_ISA spells them.
-std::string_view ToString(Isa isa);
+// The best comes last.
+inline constexpr std::array kAllIsas = {Isa::kPortable, Isa::kNeon, Isa::kAvx2,
+                                        Isa::kAvx512};
 
-// Those that this processor has, best last, without any above `cap` (a name
-// in any letter case; an empty or unknown one caps nothing).
-std::vector<Isa> SupportedIsas(std::string_view cap = "");
-
-// The best one that GEARSHIFT_MAX_ISA allows. The variable is read once.
-Isa DefaultIsa();
+// As GEARSHIFT_MAX_ISA spells it.
+constexpr std::string_view ToString(Isa isa) {
+  constexpr std::array<std::string_view, kAllIsas.size()> kNames = {
+      "portable", "neon", "avx2", "avx512"};
+  return kNames[static_cast<size_t>(isa)];
+}
 
 }  // namespace ge
 

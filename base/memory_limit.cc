@@ -6,7 +6,7 @@
 namespace ge {
 namespace {
 
-thread_local MemoryLimit* innermost = nullptr;
+thread_local MemoryLimit* innermost_limit = nullptr;
 
 }  // namespace
 
@@ -14,17 +14,17 @@ MemoryLimit::MemoryLimit(int64_t bytes, const char* owner)
     : bytes_(bytes),
       owner_(owner),
       used_(bytes > 0 ? std::make_shared<std::atomic<int64_t>>(0) : nullptr),
-      outer_(std::exchange(innermost, this)) {}
+      outer_(std::exchange(innermost_limit, this)) {}
 
-MemoryLimit::~MemoryLimit() { innermost = outer_; }
+MemoryLimit::~MemoryLimit() { innermost_limit = outer_; }
 
 bool MemoryLimit::IsInForce() {
-  return innermost != nullptr && innermost->used_;
+  return innermost_limit != nullptr && innermost_limit->used_;
 }
 
 absl::StatusOr<MemoryLimit::Reservation> MemoryLimit::Reserve(uint64_t bytes) {
   if (!IsInForce()) return Reservation();
-  const MemoryLimit& limit = *innermost;
+  const MemoryLimit& limit = *innermost_limit;
   const int64_t used = *limit.used_;
   if (std::cmp_greater(bytes, limit.bytes_ - used)) {
     return ResourceExhausted(limit.owner_, " needs ", bytes,

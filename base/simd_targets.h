@@ -14,6 +14,9 @@
 // The GCC fault for which Highway avoids it concerns only 16-bit MulHigh.
 #define HWY_BROKEN_EMU128 0
 
+// No kernel uses these instructions, so a processor need not have them.
+#define HWY_DISABLE_PCLMUL_AES
+
 #if defined(__clang_analyzer__)
 #define HWY_COMPILE_ONLY_EMU128  // Linting one target is enough.
 #elif defined(__x86_64__)

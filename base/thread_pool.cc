@@ -19,9 +19,9 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "base/checked_math.h"
-#include "base/cores.h"
 #include "base/fork.h"
 #include "base/memory.h"
+#include "base/processor.h"
 
 namespace ge {
 namespace {

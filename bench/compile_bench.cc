@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/model.h"
+#include "engine/compile/model.h"
 #include "ir/emit.h"
 #include "ir/ops/activations.h"
 #include "ir/ops/contractions.h"

@@ -15,6 +15,7 @@
 #define HWY_TARGET_INCLUDE "bench/peak_flops.cc"
 #include <hwy/foreach_target.h>  // IWYU pragma: keep
 #include <hwy/highway.h>
+#include "base/processor.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();

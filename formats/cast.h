@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "base/isa.h"
+#include "base/processor.h"
 #include "base/status.h"
 #include "graph/ge_tensor.h"
 #include "graph/types.h"

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/isa.h"
+#include "base/processor.h"
 #include "base/status.h"
 #include "base/thread_pool.h"
 #include "formats/layout.h"

@@ -1,13 +1,17 @@
-sources += files(
-  'cast.cc',
-  'compare.cc',
-  'converter.cc',
-  'format_layouts.cc',
-  'layout.cc',
-  'plane_kernels.cc',
-  'scalar_cast.cc',
-  'strided_copy.cc',
-  'tensor_conversion.cc',
-  'tile_pipeline.cc',
-  'vector_cast.cc',
-)
+hot += {
+  'formats': [
+    [
+      'cast.cc',
+      'compare.cc',
+      'converter.cc',
+      'format_layouts.cc',
+      'layout.cc',
+      'scalar_cast.cc',
+      'strided_copy.cc',
+      'tensor_conversion.cc',
+      'tile_pipeline.cc',
+    ],
+    ['plane_kernels.cc'],
+    ['vector_cast.cc'],
+  ],
+}

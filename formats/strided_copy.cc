@@ -15,13 +15,19 @@
 namespace ge {
 namespace {
 
-// By the bytes read and written: when to use threads, to prefetch, to stream.
+// A copy that reads and writes fewer bytes is over before a second thread could
+// help.
 constexpr int64_t kParallelBytes = 256 << 10;
-constexpr int64_t kPrefetchBytes = 2 << 20;
-constexpr int64_t kStreamBytes = 32 << 20;
 
-// A tile fits the first-level cache, unless it must be larger for its rows and
-// columns to be long enough to move efficiently.
+// Copies were tuned with 1 MiB of L2 and 32 MiB of L3 cache. A larger L3 is
+// shared by more cores, so it counts for no more.
+int64_t PrefetchFromBytes() { return 2 * ThisProcessor().l2_bytes; }
+int64_t StreamFromBytes() {
+  return std::min<int64_t>(ThisProcessor().l3_bytes, 32 << 20);
+}
+
+// A tile fills half of a 32 KiB L1 cache, the smallest in use, unless it must
+// be larger for its rows and columns to be long enough to move efficiently.
 constexpr int64_t kSmallTileBytes = 16 << 10;
 constexpr int64_t kEfficientRunBytes = 1024;
 
@@ -91,7 +97,7 @@ int64_t Halve(int64_t length, int64_t grain) {
 }  // namespace
 
 Stores StoresForSize(int64_t bytes) {
-  return bytes >= kStreamBytes ? Stores::kStreamed : Stores::kCached;
+  return bytes >= StreamFromBytes() ? Stores::kStreamed : Stores::kCached;
 }
 
 // Counts through the loops over tiles.
@@ -172,7 +178,7 @@ StridedCopy::StridedCopy(std::span<const CopyAxis> axes, int64_t element_size,
                             ? StoresForSize(bytes_)
                             : options.stores;
   pipeline_.streams = stores == Stores::kStreamed && SuitsStreaming();
-  pipeline_.prefetches = pipeline_.streams || bytes_ >= kPrefetchBytes;
+  pipeline_.prefetches = pipeline_.streams || bytes_ >= PrefetchFromBytes();
 }
 
 StridedCopy StridedCopy::Gather(std::span<const int64_t> dims,

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "base/isa.h"
+#include "base/processor.h"
 #include "base/thread_pool.h"
 #include "formats/plane_kernels.h"
 #include "formats/tile_pipeline.h"

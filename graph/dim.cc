@@ -14,10 +14,6 @@
 #include "base/strings.h"
 
 namespace ge::ir {
-namespace {
-
-// Bounds the cost of every operation, and the depth of every recursion.
-constexpr size_t kMaxTextLength = 400;
 
 // What a polynomial cannot look into: a symbol, or a function of Dims.
 struct Atom {
@@ -29,13 +25,18 @@ struct Atom {
 };
 using AtomPtr = std::shared_ptr<const Atom>;
 
-bool Before(const AtomPtr& a, const AtomPtr& b) { return a->text < b->text; }
-
 struct Term {
   int64_t coefficient;
   std::vector<AtomPtr> factors;  // Sorted. None in the constant term.
 };
 using Terms = std::vector<Term>;
+
+namespace {
+
+// Bounds the cost of every operation, and the depth of every recursion.
+constexpr size_t kMaxTextLength = 400;
+
+bool Before(const AtomPtr& a, const AtomPtr& b) { return a->text < b->text; }
 
 // Orders terms by their factors, the constant term last.
 bool TermBefore(const Term& a, const Term& b) {

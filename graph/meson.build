@@ -1,18 +1,22 @@
-sources += files(
-  'buffer.cc',
-  'constant.cc',
-  'data_type.cc',
-  'datum.cc',
-  'dim.cc',
-  'format_names.cc',
-  'ge_tensor.cc',
-  'graph.cc',
-  'host_tensor.cc',
-  'shape.cc',
-  'stored_constant.cc',
-  'tensor.cc',
-  'value_type.cc',
-)
+hot += {
+  'graph': [
+    [
+      'buffer.cc',
+      'constant.cc',
+      'data_type.cc',
+      'datum.cc',
+      'dim.cc',
+      'format_names.cc',
+      'ge_tensor.cc',
+      'graph.cc',
+      'host_tensor.cc',
+      'shape.cc',
+      'stored_constant.cc',
+      'tensor.cc',
+      'value_type.cc',
+    ],
+  ],
+}
 
 install_headers(
   'buffer.h',

@@ -1,14 +1,18 @@
-sources += files(
-  'builder.cc',
-  'dot.cc',
-  'emit.cc',
-  'emit_heads.cc',
-  'evaluate.cc',
-  'restore.cc',
-  'save_graph.cc',
-  'unsupported.cc',
-  'verifier.cc',
-)
+hot += {
+  'ir': [
+    [
+      'builder.cc',
+      'dot.cc',
+      'emit.cc',
+      'emit_heads.cc',
+      'evaluate.cc',
+      'restore.cc',
+      'save_graph.cc',
+      'unsupported.cc',
+      'verifier.cc',
+    ],
+  ],
+}
 subdir('ge_file')
 subdir('ops')
 subdir('text')

@@ -17,7 +17,7 @@ foreach schema : [
       meson.current_source_dir() / schema + '.proto',
     ],
   )
-  sources += generated[0]
+  generated_sources += generated[0]
   generated_headers += generated[1]
 endforeach
 

@@ -1,10 +1,15 @@
-test_deps = [api_dep, gtest_dep, gmock_dep]
+# The code under test is optimised; the tests only need to build quickly.
+test_options = ['optimization=0'] + in_batches
+test_deps = [core_dep, gtest_dep, gmock_dep]
 test_deps += declare_dependency(
   link_with: static_library(
-    'graph_testing',
+    'testing',
     'ir/graph_testing.cc',
+    'engine/engine_testing.cc',
+    'engine/random_graph.cc',
+    'engine/test_executor.cc',
     dependencies: test_deps,
-    override_options: ['optimization=0'],
+    override_options: test_options,
     build_by_default: false,
   ),
 )
@@ -19,11 +24,6 @@ subdir('ir/passes')
 subdir('engine')
 subdir('adapters')
 subdir('api')
-subdir('engine/inspect')
-subdir('engine/conformance')
-subdir('engine/cuda')
-subdir('engine/placement')
-subdir('engine/parallel')
 subdir('fuzz')
 
 foreach name, suite_sources : suites
@@ -33,8 +33,7 @@ foreach name, suite_sources : suites
       name + '_test',
       suite_sources,
       dependencies: test_deps,
-      # The code under test is optimised; the tests only need to build quickly.
-      override_options: ['optimization=0'],
+      override_options: test_options,
       build_by_default: false,
     ),
     protocol: 'gtest',

@@ -1,8 +1,12 @@
-sources += files(
-  'container.cc',
-  'importer.cc',
-  'layers.cc',
-  'movement.cc',
-  'operators.cc',
-  'wire.cc',
-)
+cold += {
+  'adapters/ascend': [
+    [
+      'container.cc',
+      'importer.cc',
+      'layers.cc',
+      'movement.cc',
+      'operators.cc',
+      'wire.cc',
+    ],
+  ],
+}

@@ -9,7 +9,7 @@
 namespace ge::onnx {
 namespace {
 
-constexpr float kDefaultEpsilon = 1e-12f;
+constexpr float kDefaultSkipEpsilon = 1e-12f;
 
 template <bool kApproximate>
 Value* BiasedGelu(NodeContext& n) {
@@ -47,7 +47,7 @@ Values SkipLayerNormalization(NodeContext& n) {
   Value* sum = emit::Add(n, biased, n.input(1));
   Value* y =
       Normalize(n, sum, n.input(2), kCentered ? n.optional_input(3) : nullptr,
-                -1, n.GetFloat("epsilon", kDefaultEpsilon), kCentered);
+                -1, n.GetFloat("epsilon", kDefaultSkipEpsilon), kCentered);
   return {y, nullptr, nullptr, sum};
 }
 
@@ -65,9 +65,10 @@ Values EmbedLayerNormalization(NodeContext& n) {
           ? emit::Sum(n, emit::Cast(n, emit::Equal(n, n.input(7), 1), DT_INT32),
                       {1})
           : emit::Full(n, DT_INT32, {emit::Extent(n, ids, 0)}, 0);
-  return {Normalize(n, sum, n.input(5), n.input(6), -1,
-                    n.GetFloat("epsilon", kDefaultEpsilon), /*centered=*/true),
-          lengths, sum};
+  return {
+      Normalize(n, sum, n.input(5), n.input(6), -1,
+                n.GetFloat("epsilon", kDefaultSkipEpsilon), /*centered=*/true),
+      lengths, sum};
 }
 
 }  // namespace

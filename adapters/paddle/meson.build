@@ -1,12 +1,13 @@
-sources += files(
-  'arithmetic.cc',
-  'files.cc',
-  'images.cc',
-  'importer.cc',
-  'legacy_program.cc',
-  'lowering.cc',
-  'movement.cc',
-  'operators.cc',
-  'parameters.cc',
-  'pir_program.cc',
-)
+cold += {
+  'adapters/paddle': [
+    [
+      'arithmetic.cc',
+      'files.cc',
+      'images.cc',
+      'importer.cc',
+      'legacy_program.cc',
+      'lowering.cc',
+    ],
+    ['movement.cc', 'operators.cc', 'parameters.cc', 'pir_program.cc'],
+  ],
+}

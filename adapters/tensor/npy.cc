@@ -24,12 +24,12 @@ namespace {
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kVersionSize = 2;
 
-struct TypeCode {
+struct NpyType {
   std::string_view code;
   DataType type;
 };
 // clang-format off
-constexpr auto kTypeCodes = std::to_array<TypeCode>({
+constexpr auto kTypeCodes = std::to_array<NpyType>({
     {"b1", DT_BOOL},
     {"i1", DT_INT8}, {"i2", DT_INT16}, {"i4", DT_INT32}, {"i8", DT_INT64},
     {"u1", DT_UINT8}, {"u2", DT_UINT16}, {"u4", DT_UINT32}, {"u8", DT_UINT64},
@@ -38,7 +38,7 @@ constexpr auto kTypeCodes = std::to_array<TypeCode>({
 });
 // clang-format on
 
-struct Header {
+struct HeaderFields {
   std::string_view descr;
   bool fortran_order = false;
   std::optional<std::vector<int64_t>> dims;
@@ -50,8 +50,8 @@ class HeaderParser {
  public:
   explicit HeaderParser(std::string_view text) : text_(text), rest_(text) {}
 
-  absl::StatusOr<Header> Parse() {
-    Header header;
+  absl::StatusOr<HeaderFields> Parse() {
+    HeaderFields header;
     if (!Take("{")) return Malformed();
     while (!Take("}")) {
       const std::string_view key = TakeString();
@@ -122,7 +122,7 @@ absl::StatusOr<DataType> ParseType(std::string_view descr,
                                    std::optional<DataType> opaque_type) {
   const std::string_view code =
       descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
-  const auto* known = std::ranges::find(kTypeCodes, code, &TypeCode::code);
+  const auto* known = std::ranges::find(kTypeCodes, code, &NpyType::code);
   if (known != kTypeCodes.end()) return known->type;
   if (opaque_type && code == StrCat("V", ElementSize(*opaque_type))) {
     return *opaque_type;
@@ -189,7 +189,7 @@ absl::StatusOr<GeTensor> ReadNpy(const FileBytes& file,
   offset += length.size();
   GE_ASSIGN_OR_RETURN(const std::string text,
                       file.ReadString(offset, LoadLittleEndian(length)));
-  GE_ASSIGN_OR_RETURN(const Header header, HeaderParser(text).Parse());
+  GE_ASSIGN_OR_RETURN(const HeaderFields header, HeaderParser(text).Parse());
   GE_ASSIGN_OR_RETURN(const DataType type,
                       ParseType(header.descr, opaque_type));
   GE_ASSIGN_OR_RETURN(const int64_t size, CountBytes(type, *header.dims));
@@ -208,7 +208,7 @@ absl::StatusOr<GeTensor> ReadNpy(const FileBytes& file,
 std::string NpyHeader(const GeTensor& tensor) {
   const int64_t size = ElementSize(TypeOf(tensor));
   const auto* known =
-      std::ranges::find(kTypeCodes, TypeOf(tensor), &TypeCode::type);
+      std::ranges::find(kTypeCodes, TypeOf(tensor), &NpyType::type);
   const std::vector<int64_t>& dims = DimsOf(tensor);
   std::string text = StrCat(
       "{'descr': '", size == 1 ? '|' : '<',

@@ -14,8 +14,9 @@
 #include "api/cli/step_output.h"
 #include "api/core/graphs.h"
 #include "base/output_file.h"
+#include "base/processor.h"
+#include "engine/compile/session.h"
 #include "engine/inspect/profile.h"
-#include "engine/session.h"
 #include "ir/unsupported.h"
 
 namespace ge::cli {

@@ -11,8 +11,8 @@
 #include "api/cli/output.h"
 #include "api/cli/step_output.h"
 #include "api/core/graphs.h"
+#include "engine/compile/session.h"
 #include "engine/inspect/steps.h"
-#include "engine/session.h"
 
 namespace ge::cli {
 namespace {

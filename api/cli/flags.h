@@ -9,7 +9,7 @@
 #include "api/cli/command.h"
 #include "api/core/inputs.h"
 #include "base/status.h"
-#include "engine/compile_options.h"
+#include "engine/kernel/options.h"
 #include "graph/graph.h"
 #include "ir/sharding/plan.h"
 

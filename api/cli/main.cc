@@ -11,9 +11,9 @@
 #include "api/cli/output.h"
 #include "api/cli/progress.h"
 #include "api/core/guard.h"
-#include "base/isa.h"
 #include "base/logging.h"
 #include "base/module.h"
+#include "base/processor.h"
 #include "engine/cuda/executor.h"
 #include "engine/parallel/device_link.h"
 

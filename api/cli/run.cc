@@ -14,7 +14,7 @@
 #include "api/cli/progress.h"
 #include "api/core/compiled.h"
 #include "base/output_file.h"
-#include "engine/session.h"
+#include "engine/compile/session.h"
 #include "ir/unsupported.h"
 
 namespace ge::cli {

@@ -76,7 +76,7 @@ Json StepToJson(const StepInfo& info, const ir::Types& results,
   return Json::Object(members);
 }
 
-Json ProfiledStepToJson(const Profile::Step& step) {
+Json ProfiledStepToJson(const Profile::Entry& step) {
   return StepToJson(step.info, step.results,
                     {{"calls", step.calls},
                      {"ms", step.seconds * 1e3},
@@ -85,19 +85,19 @@ Json ProfiledStepToJson(const Profile::Step& step) {
 }
 
 // The sums for each kernel, the slowest first. `calls` counts the steps.
-std::vector<Profile::Step> SumByKernel(const Profile& profile) {
-  std::map<std::string, Profile::Step> sums;
-  for (const Profile::Step& step : profile.steps) {
-    Profile::Step& sum = sums[step.info.kernel];
+std::vector<Profile::Entry> SumByKernel(const Profile& profile) {
+  std::map<std::string, Profile::Entry> sums;
+  for (const Profile::Entry& step : profile.steps) {
+    Profile::Entry& sum = sums[step.info.kernel];
     sum.info = step.info;
     sum.calls += 1;
     sum.seconds += step.seconds;
     sum.flops += step.flops;
     sum.bytes += step.bytes;
   }
-  std::vector<Profile::Step> sorted;
+  std::vector<Profile::Entry> sorted;
   for (const auto& [kernel, sum] : sums) sorted.push_back(sum);
-  std::ranges::sort(sorted, std::greater(), &Profile::Step::seconds);
+  std::ranges::sort(sorted, std::greater(), &Profile::Entry::seconds);
   return sorted;
 }
 
@@ -146,8 +146,8 @@ Json StepsToJson(const std::vector<ExplainedStep>& steps) {
 
 std::string ProfileToText(const Profile& profile) {
   double total = 0;
-  for (const Profile::Step& step : profile.steps) total += step.seconds;
-  const auto row = [&](const Profile::Step& step,
+  for (const Profile::Entry& step : profile.steps) total += step.seconds;
+  const auto row = [&](const Profile::Entry& step,
                        const std::vector<std::string>& more) {
     std::vector<std::string> cells = {
         FormatFixed(step.seconds * 1e6, 1),
@@ -162,14 +162,14 @@ std::string ProfileToText(const Profile& profile) {
   Table by_step("rrrrllll");
   by_step.AddRow(
       {"us", "%", "GFLOP/s", "GB/s", "kernel", "ops", "result", "source node"});
-  for (const Profile::Step& step : profile.steps) {
+  for (const Profile::Entry& step : profile.steps) {
     by_step.AddRow(
         row(step, {OpsCell(step.info), TypesCell(step.results),
                    step.info.sources.empty() ? "-" : step.info.sources[0]}));
   }
   Table by_kernel("rrrrlr");
   by_kernel.AddRow({"us", "%", "GFLOP/s", "GB/s", "kernel", "steps"});
-  for (const Profile::Step& sum : SumByKernel(profile)) {
+  for (const Profile::Entry& sum : SumByKernel(profile)) {
     by_kernel.AddRow(row(sum, {StrCat(sum.calls)}));
   }
   return StrCat("By step:\n", by_step.Render("  "), "By kernel:\n",
@@ -178,7 +178,7 @@ std::string ProfileToText(const Profile& profile) {
 
 Json ProfileToJson(const Profile& profile) {
   std::vector<Json> items;
-  for (const Profile::Step& step : profile.steps) {
+  for (const Profile::Entry& step : profile.steps) {
     items.push_back(ProfiledStepToJson(step));
   }
   return Json::Array(items);
@@ -187,7 +187,7 @@ Json ProfileToJson(const Profile& profile) {
 Json ProfileToTrace(const Profile& profile) {
   std::vector<Json> events;
   for (const Profile::Event& event : profile.events) {
-    const Profile::Step& step = profile.steps[event.step];
+    const Profile::Entry& step = profile.steps[event.step];
     events.push_back(Json::Object({{"name", step.info.ops},
                                    {"cat", step.info.kernel},
                                    {"ph", "X"},

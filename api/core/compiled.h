@@ -6,9 +6,9 @@
 #include <span>
 #include <string>
 
-#include "engine/model.h"
+#include "engine/compile/model.h"
+#include "engine/compile/session.h"
 #include "engine/parallel/model.h"
-#include "engine/session.h"
 
 namespace ge::api {
 

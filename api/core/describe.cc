@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "api/core/graphs.h"
-#include "engine/placement/placement.h"
+#include "engine/compile/placement/placement.h"
 #include "ir/unsupported.h"
 
 namespace ge::api {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "engine/model.h"
+#include "engine/compile/model.h"
 #include "gearshift/gearshift.h"
 #include "graph/graph.h"
 

@@ -13,7 +13,7 @@
 #include "adapters/tensor/tensor_file.h"
 #include "api/core/graph_formats.h"
 #include "base/limits.h"
-#include "engine/compiled_file.h"
+#include "engine/compile/compiled_file.h"
 #include "ir/evaluate.h"
 #include "ir/ge_file.h"
 #include "ir/ops/opaque.h"

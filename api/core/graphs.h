@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/status.h"
-#include "engine/compile_options.h"
-#include "engine/model.h"
+#include "engine/compile/model.h"
+#include "engine/kernel/options.h"
 #include "graph/graph.h"
 
 // What every front does with a whole graph.
@@ -32,7 +32,7 @@ absl::StatusOr<std::shared_ptr<const engine::Model>> Compile(
     const ir::Graph& graph, const engine::CompileOptions& options,
     std::span<const std::string> fetch = {});
 
-// Writes a compiled file: see engine/compiled_file.h.
+// Writes a compiled file: see engine/compile/compiled_file.h.
 absl::Status SaveCompiled(const ir::Graph& graph,
                           const engine::CompileOptions& options,
                           std::span<const std::string> fetch,

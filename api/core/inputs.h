@@ -10,7 +10,7 @@
 
 #include "api/core/labels.h"
 #include "base/status.h"
-#include "engine/session.h"
+#include "engine/compile/session.h"
 #include "graph/graph.h"
 
 // A graph's inputs, as callers name them.

@@ -2,8 +2,8 @@
 #include <utility>
 
 #include "api/cpp/border.h"
-#include "base/isa.h"
 #include "base/logging.h"
+#include "base/processor.h"
 #include "gearshift/gearshift.h"
 
 namespace ge::inline v1 {

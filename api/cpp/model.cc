@@ -1,4 +1,4 @@
-#include "engine/model.h"
+#include "engine/compile/model.h"
 
 #include <map>
 #include <memory>
@@ -15,7 +15,7 @@
 #include "api/core/inputs.h"
 #include "api/cpp/border.h"
 #include "api/cpp/extension/kernels.h"
-#include "engine/session.h"
+#include "engine/compile/session.h"
 #include "gearshift/gearshift.h"
 
 namespace ge {

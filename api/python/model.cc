@@ -1,4 +1,4 @@
-#include "engine/model.h"
+#include "engine/compile/model.h"
 
 #include <cmath>
 #include <memory>
@@ -16,7 +16,7 @@
 #include "api/python/infos.h"
 #include "api/python/run_watch.h"
 #include "base/memory.h"
-#include "engine/session.h"
+#include "engine/compile/session.h"
 
 namespace ge::python {
 namespace {

@@ -1,7 +1,7 @@
 #include "api/python/arrays.h"
 #include "api/python/border.h"
 #include "api/python/device_tensors.h"
-#include "base/isa.h"
+#include "base/processor.h"
 
 namespace ge::python {
 

@@ -1,7 +1,7 @@
 #ifndef GEARSHIFT_BASE_PCH_COMMON_H_
 #define GEARSHIFT_BASE_PCH_COMMON_H_
 
-// Precompiled, which saves two fifths of a build. No file may count on it: lint
+// Precompiled, which saves a second in each unit. No file may count on it: lint
 // reads each without it.
 #include <algorithm>
 #include <array>

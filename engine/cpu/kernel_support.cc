@@ -17,11 +17,11 @@ constexpr int64_t kLeastSharedWork = 1 << 14;
 }  // namespace
 
 engine::KernelKey KeyOf(std::string_view op, DataType precision, Format layout,
-                        std::string_view alias) {
+                        std::string_view variant) {
   return {.op = std::string(op),
           .precision = precision,
           .layout = layout,
-          .alias = std::string(alias)};
+          .variant = std::string(variant)};
 }
 
 absl::Status Needs(bool condition, std::string_view what) {
@@ -45,22 +45,6 @@ bool IsFirstOperand(const ir::Node& /*node*/, size_t index) {
   return index == 0;
 }
 
-int64_t Product(std::span<const int64_t> extents) {
-  return std::reduce(extents.begin(), extents.end(), int64_t{1},
-                     std::multiplies());
-}
-
-Extents BroadcastStrides(std::span<const int64_t> dims, size_t rank) {
-  Extents strides(rank);
-  int64_t stride = 1;
-  for (size_t i = 1; i <= dims.size(); ++i) {
-    const int64_t extent = dims[dims.size() - i];
-    strides[rank - i] = extent == 1 ? 0 : stride;
-    stride *= extent;
-  }
-  return strides;
-}
-
 void ForTasks(ThreadPool& pool, int64_t count, int64_t work,
               ThreadPool::Task task) {
   if (work >= kLeastSharedWork) return pool.For(count, task);
@@ -68,7 +52,7 @@ void ForTasks(ThreadPool& pool, int64_t count, int64_t work,
 }
 
 bool SplitsIntoSlabs(int64_t rows, int threads) {
-  // With fewer, a product would wait for its weights.
+  // Eight tiles of 6 rows. With fewer, a product would wait for its weights.
   constexpr int64_t kMinSlabRows = 48;
   return threads > 1 && rows >= kMinSlabRows * threads;
 }
@@ -80,7 +64,7 @@ absl::StatusOr<GeTensor> Pack(const GeTensor& tensor, const Extents& dims,
   GE_ASSIGN_OR_RETURN(const Layout to, Layout::Create(dims, axes));
   GE_ASSIGN_OR_RETURN(
       const Converter converter,
-      Converter::Plan(from, to, TypeOf(tensor), {.isa = context.isa}));
+      Converter::Plan(from, to, TypeOf(tensor), {.isa = context.isa()}));
   GE_ASSIGN_OR_RETURN(GeTensor packed,
                       AllocateTensor(TypeOf(tensor), to.StorageDims()));
   converter.Run(tensor.GetData().data(), packed.MutableData().data(),

@@ -7,10 +7,13 @@
 #include <string_view>
 #include <vector>
 
-#include "base/checked_math.h"         // IWYU pragma: export
-#include "engine/cpu/simd/geometry.h"  // IWYU pragma: export
-#include "engine/kernel_registry.h"    // IWYU pragma: export
+#include "base/checked_math.h"      // IWYU pragma: export
+#include "engine/cpu/blocking.h"    // IWYU pragma: export
+#include "engine/cpu/simd/lanes.h"  // IWYU pragma: export
+#include "engine/kernel/extents.h"
+#include "engine/kernel/registry.h"  // IWYU pragma: export
 #include "formats/layout.h"
+#include "graph/format_names.h"
 #include "ir/ops/shape_rules.h"
 
 // What the files of CPU kernels share.
@@ -19,14 +22,16 @@ namespace ge::cpu {
 using engine::Alias;
 using engine::AnchorOf;
 using engine::Binder;
+using engine::BroadcastStrides;
+using engine::Extents;
 using engine::Frame;
 using engine::KernelContext;
 using engine::KernelRegistry;
 using engine::Launch;
+using engine::Product;
 using engine::StoredBytes;
 using engine::StoredDims;
 using ir::FromStart;
-using Extents = std::vector<int64_t>;
 
 inline constexpr int64_t kFloatBytes = sizeof(float);
 
@@ -45,11 +50,17 @@ void AddTransposedConvKernels(KernelRegistry& registry);
 void AddWindowKernels(KernelRegistry& registry);
 void AddWinogradKernels(KernelRegistry& registry);
 
+// The layout of images: NC1HWC0 with one vector for C0. The lanes past the last
+// channel hold unspecified values, which no kernel lets into a real channel.
+inline Format BlockedFormat(Isa isa) {
+  return *MakeFormat(FORMAT_NC1HWC0, /*groups=*/0, LanesOf(isa));
+}
+
 engine::KernelKey KeyOf(std::string_view op, DataType precision, Format layout,
-                        std::string_view alias);
+                        std::string_view variant);
 inline engine::KernelKey Float32Key(std::string_view op, Format layout,
-                                    std::string_view alias) {
-  return KeyOf(op, DT_FLOAT, layout, alias);
+                                    std::string_view variant) {
+  return KeyOf(op, DT_FLOAT, layout, variant);
 }
 
 // OK if `condition` holds; otherwise says that the kernel needs `what`.
@@ -61,10 +72,9 @@ bool IsAllFloat32(const ir::Node& node);
 bool IsImage(const ir::ValueType& type);
 bool IsFirstOperand(const ir::Node& node, size_t index);
 
-int64_t Product(std::span<const int64_t> extents);
-// The element strides that read a row-major array of `dims` as if broadcast to
-// `rank` axes.
-Extents BroadcastStrides(std::span<const int64_t> dims, size_t rank);
+// With this many tasks for each thread, an uneven share costs an eighth at
+// most.
+inline constexpr int64_t kAmpleTasks = 8;
 
 // pool.For(), unless `work`, in scalar operations, is too little to share.
 void ForTasks(ThreadPool& pool, int64_t count, int64_t work,

@@ -1,32 +1,18 @@
-sources += files(
-  'attention.cc',
-  'channels.cc',
-  'convolution.cc',
-  'direct_conv.cc',
-  'epilogue.cc',
-  'kernel_support.cc',
-  'kernels.cc',
-  'matmul.cc',
-  'movement.cc',
-  'normalization.cc',
-  'panels.cc',
-  'product.cc',
-  'simd/byte_gemm.cc',
-  'simd/elementwise.cc',
-  'simd/gemm.cc',
-  'simd/rows.cc',
-  'simd/window.cc',
-  'simd/winograd.cc',
-  'recurrent.cc',
-  'resize.cc',
-  'separable.cc',
-  'strided_view.cc',
-  'sweep.cc',
-  'sweep_kernels.cc',
-  'sweep_program.cc',
-  'tile_grid.cc',
-  'transposed_conv.cc',
-  'window_kernels.cc',
-  'winograd_conv.cc',
-  'winograd_guard.cc',
-)
+hot += {
+  'engine/cpu': [
+    [
+      'attention/attention.cc',
+      'host.cc',
+      'kernel_support.cc',
+      'recurrent/recurrent.cc',
+      'rows/normalization.cc',
+      'stored_layouts.cc',
+    ],
+    ['rows/rows_simd.cc'],
+  ],
+}
+subdir('conv')
+subdir('gemm')
+subdir('movement')
+subdir('passes')
+subdir('sweep')

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <bit>
 #include <deque>
-#include <list>
 #include <utility>
 
 #include "base/logging.h"
 #include "engine/cuda/kernels.h"
+#include "engine/runtime/lru_cache.h"
+#include "engine/runtime/shape_binding.h"
 #include "formats/cast.h"
-#include "ir/evaluate.h"
 
 namespace ge::cuda {
 namespace {
@@ -24,13 +24,12 @@ constexpr size_t kMaxRecordings = 8;
 
 class Binding final : public engine::Binding {
  public:
-  Binding(const Program& program, Queue& queue)
-      : program_(program),
-        stage_(program.stage),
+  Binding(const LoweredPartition& lowered, Queue& queue)
+      : lowered_(lowered),
+        stage_(lowered.stage),
         queue_(queue),
-        types_(stage_.values.size()),
-        bases_(stage_.values.size()),
-        planned_(stage_.values.size()) {}
+        shapes_(stage_),
+        bases_(stage_.values.size()) {}
 
   absl::Status Plan(const ir::Types& inputs);
   absl::Status Run(std::span<const uint8_t* const> inputs,
@@ -48,17 +47,14 @@ class Binding final : public engine::Binding {
     Slot slot = kNoSlot;
     Memory aligned;  // For an input that came at a misaligned address.
   };
-  struct Seen {
-    std::vector<uint8_t*> addresses;
-    Recording recording;
-  };
 
   Slot SlotOf(const ir::Value* value) const;
   Array ArrayOf(Slot slot) const;
   int64_t BytesOf(Slot slot) const;
   absl::StatusOr<Array> Keep(const GeTensor& tensor);
   absl::StatusOr<Array> Operand(Slot slot);
-  absl::Status PlanStep(const engine::Stage::Step& step);
+  absl::Status PlanStep(const engine::Stage::Step& step,
+                        const ir::Operands& operands);
   absl::Status WriteStep(const engine::Stage::Step& step,
                          const ir::Operands& operands);
   void AssignMemory();
@@ -69,13 +65,12 @@ class Binding final : public engine::Binding {
   absl::Status EnqueueAll();
   absl::Status EnqueueOrReplay();
 
-  const Program& program_;
+  const LoweredPartition& lowered_;
   const engine::Stage& stage_;
   Queue& queue_;
 
-  ir::Types types_;  // By slot, as are the next two.
-  std::vector<uint8_t*> bases_;
-  std::vector<bool> planned_;  // Whether it is shape arithmetic.
+  engine::ShapeBinding shapes_;
+  std::vector<uint8_t*> bases_;  // By slot, for values outside the arena.
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   std::vector<Memory> tables_;
@@ -88,7 +83,9 @@ class Binding final : public engine::Binding {
   uint8_t* arena_ = nullptr;
   std::vector<uint8_t*> addresses_;  // Of this run's arena and ports.
   std::vector<int64_t> arguments_;   // Kept to save allocating it.
-  std::list<Seen> seen_;             // The latest first.
+  // By addresses. A recording is null until they are seen a second time.
+  engine::LruCache<std::vector<uint8_t*>, Recording, kMaxRecordings>
+      recordings_;
   bool can_record_ = true;
 };
 
@@ -101,8 +98,8 @@ Slot Binding::SlotOf(const ir::Value* value) const {
 
 Array Binding::ArrayOf(Slot slot) const {
   return {{.slot = slot},
-          program_.stored_types[stage_.values[slot]->id()],
-          *types_[slot].StaticShape()};
+          lowered_.stored_types[stage_.values[slot]->id()],
+          *shapes_.type(slot).StaticShape()};
 }
 
 int64_t Binding::BytesOf(Slot slot) const {
@@ -112,7 +109,7 @@ int64_t Binding::BytesOf(Slot slot) const {
 
 absl::StatusOr<Array> Binding::Keep(const GeTensor& tensor) {
   GE_ASSIGN_OR_RETURN(tables_.emplace_back(),
-                      Upload(*program_.runtime, tensor, TypeOf(tensor)));
+                      Upload(*lowered_.runtime, tensor, TypeOf(tensor)));
   return Array{
       {.address = tables_.back().get()}, TypeOf(tensor), DimsOf(tensor)};
 }
@@ -120,12 +117,10 @@ absl::StatusOr<Array> Binding::Keep(const GeTensor& tensor) {
 // The result of shape arithmetic goes to the device if a kernel reads it.
 absl::StatusOr<Array> Binding::Operand(Slot slot) {
   Array array = ArrayOf(slot);
-  if (!planned_[slot] || bases_[slot] != nullptr) return array;
-  const auto elements = types_[slot].StaticElements();
-  if (!elements) return Internal("shape arithmetic gave ", types_[slot]);
-  GE_ASSIGN_OR_RETURN(
-      const GeTensor tensor,
-      CastTensor(MakeTensor(array.dims, *elements), array.dtype));
+  const ir::Datum& contents = shapes_.contents(slot);
+  if (!contents.has_value() || bases_[slot] != nullptr) return array;
+  GE_ASSIGN_OR_RETURN(const GeTensor tensor,
+                      CastTensor(contents.tensor(), array.dtype));
   GE_ASSIGN_OR_RETURN(const Array kept, Keep(tensor));
   bases_[slot] = kept.place.address;
   return array;
@@ -134,22 +129,20 @@ absl::StatusOr<Array> Binding::Operand(Slot slot) {
 absl::Status Binding::Plan(const ir::Types& inputs) {
   for (size_t slot = 0; slot < stage_.values.size(); ++slot) {
     const ir::Value* value = stage_.values[slot];
-    if (value->constant()) types_[slot] = value->type;
-    const auto weight = program_.weights.find(value);
-    if (weight != program_.weights.end()) bases_[slot] = weight->second.get();
+    const auto weight = lowered_.weights.find(value);
+    if (weight != lowered_.weights.end()) bases_[slot] = weight->second.get();
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const Slot slot = SlotOf(program_.graph.inputs()[i].value);
+    const Slot slot = SlotOf(lowered_.graph.inputs()[i].value);
     inputs_.push_back({slot});
-    if (slot != kNoSlot) types_[slot] = inputs[i];
+    if (slot != kNoSlot) shapes_.SetInput(slot, inputs[i]);
   }
-  for (const ir::Output& output : program_.graph.outputs()) {
+  for (const ir::Output& output : lowered_.graph.outputs()) {
     outputs_.push_back({SlotOf(output.value)});
   }
-  for (const engine::Stage::Step& step : stage_.steps) {
-    const absl::Status status = PlanStep(step);
-    if (!status.ok()) return WithContext(status, Describe(*step.node));
-  }
+  GE_RETURN_IF_ERROR(shapes_.Propagate(
+      [&](const engine::Stage::Step& step, const ir::Operands& operands,
+          const ir::Types& /*results*/) { return PlanStep(step, operands); }));
   AssignMemory();
   for (Task& task : tasks_) {
     if (task.command.call) continue;
@@ -158,25 +151,14 @@ absl::Status Binding::Plan(const ir::Types& inputs) {
                                ": it is too large for one launch");
     }
     GE_ASSIGN_OR_RETURN(task.function,
-                        program_.kernels->Get(task.command.kernel));
+                        lowered_.kernels->Get(task.command.kernel));
     task.command.kernel = {};
   }
   return absl::OkStatus();
 }
 
-absl::Status Binding::PlanStep(const engine::Stage::Step& step) {
-  std::vector<const ir::ValueType*> types;
-  for (const Slot slot : step.operands) {
-    types.push_back(slot == kNoSlot ? nullptr : &types_[slot]);
-  }
-  const ir::Operands operands(types);
-  GE_ASSIGN_OR_RETURN(const ir::Types results,
-                      engine::InferExact(*step.node, operands));
-  for (size_t i = 0; i < results.size(); ++i) {
-    types_[step.results[i]] = results[i];
-    planned_[step.results[i]] = step.while_planning;
-  }
-  if (step.while_planning) return absl::OkStatus();
+absl::Status Binding::PlanStep(const engine::Stage::Step& step,
+                               const ir::Operands& operands) {
   needs_.push_back({step.operands, step.results, &launches_.emplace_back()});
   const bool has_work = std::ranges::any_of(
       step.results, [&](Slot slot) { return BytesOf(slot) > 0; });
@@ -186,15 +168,15 @@ absl::Status Binding::PlanStep(const engine::Stage::Step& step) {
 absl::Status Binding::WriteStep(const engine::Stage::Step& step,
                                 const ir::Operands& operands) {
   const ir::OpTraits& traits = step.node->op().traits();
-  Step written = {
+  BoundNode written = {
       .node = *step.node,
-      .settings = program_.settings,
+      .settings = lowered_.settings,
       .stream = queue_.stream(),
       .types = operands,
       .weight =
           [&](const ir::Value& value) {
-            const auto found = program_.weights.find(&value);
-            if (found == program_.weights.end()) return Array();
+            const auto found = lowered_.weights.find(&value);
+            if (found == lowered_.weights.end()) return Array();
             return Array{{.address = found->second.get()},
                          value.type.dtype,
                          *value.type.StaticShape()};
@@ -233,7 +215,7 @@ absl::Status Binding::WriteStep(const engine::Stage::Step& step,
 
 void Binding::AssignMemory() {
   using Home = SlotNeeds::Home;
-  std::vector<SlotNeeds> slots(types_.size(), {.home = Home::kGiven});
+  std::vector<SlotNeeds> slots(bases_.size(), {.home = Home::kGiven});
   for (const engine::StepNeeds& step : needs_) {
     for (const Slot slot : step.results) {
       slots[slot] = {Home::kArena, RoundUp(BytesOf(slot), kBlockAlignment)};
@@ -256,7 +238,7 @@ absl::Status Binding::TakeInput(Port& port, const uint8_t* address) {
   if (std::bit_cast<uintptr_t>(address) % kOperandAlignment != 0) {
     const int64_t bytes = BytesOf(port.slot);
     if (!port.aligned) {
-      GE_ASSIGN_OR_RETURN(port.aligned, program_.runtime->Allocate(bytes));
+      GE_ASSIGN_OR_RETURN(port.aligned, lowered_.runtime->Allocate(bytes));
     }
     bases_[port.slot] = port.aligned.get();
     GE_RETURN_IF_ERROR(
@@ -268,8 +250,7 @@ absl::Status Binding::TakeInput(Port& port, const uint8_t* address) {
 
 uint8_t* Binding::Resolve(const Place& place) const {
   if (place.slot == kNoSlot) return place.address;
-  const auto [base, offset] = buffers_.slots[place.slot];
-  return (base == Location::kArena ? arena_ : bases_[base]) + offset;
+  return buffers_.AddressOf(place.slot, arena_, bases_);
 }
 
 absl::Status Binding::Enqueue(const Task& task) {
@@ -300,14 +281,12 @@ absl::Status Binding::EnqueueAll() {
 // their lazy set-up, which cannot be recorded.
 absl::Status Binding::EnqueueOrReplay() {
   if (!can_record_ || tasks_.size() < 2) return EnqueueAll();
-  const auto found = std::ranges::find(seen_, addresses_, &Seen::addresses);
-  if (found == seen_.end()) {
-    if (seen_.size() == kMaxRecordings) seen_.pop_back();
-    seen_.push_front({addresses_});
+  Recording* const kept = recordings_.Find(addresses_);
+  if (kept == nullptr) {
+    recordings_.Insert(addresses_, nullptr);
     return EnqueueAll();
   }
-  seen_.splice(seen_.begin(), seen_, found);
-  if (!found->recording) {
+  if (*kept == nullptr) {
     const absl::StatusOr<Recording> recording =
         queue_.stream().Record([&] { return EnqueueAll(); });
     if (!recording.ok()) {
@@ -316,9 +295,9 @@ absl::Status Binding::EnqueueOrReplay() {
       can_record_ = false;
       return EnqueueAll();
     }
-    found->recording = *recording;
+    *kept = *recording;
   }
-  return queue_.stream().Replay(found->recording);
+  return queue_.stream().Replay(*kept);
 }
 
 absl::Status Binding::Run(std::span<const uint8_t* const> inputs,
@@ -350,10 +329,9 @@ absl::StatusOr<Memory> Upload(Runtime& runtime, const GeTensor& tensor,
   return memory;
 }
 
-absl::StatusOr<std::unique_ptr<engine::Binding>> Bind(const Program& program,
-                                                      const ir::Types& inputs,
-                                                      Queue& queue) {
-  auto binding = std::make_unique<Binding>(program, queue);
+absl::StatusOr<std::unique_ptr<engine::Binding>> Bind(
+    const LoweredPartition& lowered, const ir::Types& inputs, Queue& queue) {
+  auto binding = std::make_unique<Binding>(lowered, queue);
   GE_RETURN_IF_ERROR(binding->Plan(inputs));
   return binding;
 }

@@ -5,15 +5,15 @@
 #include <memory>
 #include <vector>
 
+#include "engine/cuda/commands.h"
 #include "engine/cuda/kernel_cache.h"
 #include "engine/cuda/queue.h"
-#include "engine/cuda/step.h"
-#include "engine/stage.h"
+#include "engine/runtime/stage.h"
 
 namespace ge::cuda {
 
 // A lowered partition with its weights on the device.
-struct Program {
+struct LoweredPartition {
   ir::Graph graph;
   engine::Stage stage;
   std::vector<DataType> stored_types;          // By value id.
@@ -30,9 +30,8 @@ absl::StatusOr<Memory> Upload(Runtime& runtime, const GeTensor& tensor,
 // Writes the commands for inputs of these exact types, and plans their memory.
 // The second run on the same addresses records them as a CUDA graph, and later
 // ones replay that.
-absl::StatusOr<std::unique_ptr<engine::Binding>> Bind(const Program& program,
-                                                      const ir::Types& inputs,
-                                                      Queue& queue);
+absl::StatusOr<std::unique_ptr<engine::Binding>> Bind(
+    const LoweredPartition& lowered, const ir::Types& inputs, Queue& queue);
 
 }  // namespace ge::cuda
 

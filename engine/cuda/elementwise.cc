@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "absl/strings/str_replace.h"
-#include "engine/cpu/strided_view.h"
 #include "engine/cuda/kernels.h"
 #include "engine/cuda/sweep.h"
+#include "engine/kernel/strided_view.h"
 #include "ir/evaluate.h"
 #include "ir/ops/activations.h"
 #include "ir/ops/structural.h"
@@ -99,7 +99,7 @@ std::string Formula(const ir::Op& op) {
 // Turns nodes into the code of a sweep, and what they read into its inputs.
 class GroupWriter {
  public:
-  explicit GroupWriter(Step& step) : step_(step) {}
+  explicit GroupWriter(BoundNode& step) : step_(step) {}
 
   void Bind(const ir::Value* value, size_t operand) {
     if (value == nullptr) return;
@@ -123,9 +123,9 @@ class GroupWriter {
         sweep_.reduction->axes = *operands[1].StaticElements();
       }
       result.variable = Read(*node.operand(0));
-    } else if (cpu::HasStridedView(node.op())) {
-      const cpu::StridedView view =
-          cpu::ViewOf(node.op(), operands, result.type);
+    } else if (engine::HasStridedView(node.op())) {
+      const engine::StridedView view =
+          engine::ViewOf(node.op(), operands, result.type);
       result.variable =
           AddInput({Find(*node.operand(0)).array, view.strides, view.offset});
     } else {
@@ -187,7 +187,7 @@ class GroupWriter {
     return name;
   }
 
-  Step& step_;
+  BoundNode& step_;
   Sweep sweep_;
   std::map<const ir::Value*, Known> values_;
   int variables_ = 0;
@@ -205,11 +205,11 @@ std::string Expression(const ir::Op& op,
 }
 
 bool FitsSweep(const ir::Node& node) {
-  return cpu::HasStridedView(node.op()) || AsReduction(node.op()) ||
+  return engine::HasStridedView(node.op()) || AsReduction(node.op()) ||
          !Formula(node.op()).empty();
 }
 
-absl::Status WriteGroup(Step& step) {
+absl::Status WriteGroup(BoundNode& step) {
   GroupWriter writer(step);
   const auto* fused = step.node.As<ir::Fused>();
   for (size_t i = 0; i < step.operands.size(); ++i) {

@@ -8,30 +8,31 @@
 #include "engine/cuda/binding.h"
 #include "engine/cuda/kernels.h"
 #include "engine/cuda/lowering.h"
-#include "engine/weight_cache.h"
+#include "engine/kernel/weight_cache.h"
 #include "ir/ops/structural.h"
+#include "ir/passes/lower_conv_transpose.h"
 
 namespace ge::cuda {
 namespace {
 
 // Leaves only the descriptors of the large weights, which the device now has.
-void ForgetWeights(Program& program) {
-  for (ir::Value* weight : program.graph.constants()) {
+void ForgetWeights(LoweredPartition& lowered) {
+  for (ir::Value* weight : lowered.graph.constants()) {
     if (weight->type.ElementCount().value() <= ir::kMaxTrackedElements)
       continue;
     ir::Value* outline =
-        program.graph.AddConstant(std::make_shared<const ir::Constant>(
+        lowered.graph.AddConstant(std::make_shared<const ir::Constant>(
                                       weight->constant()->desc(), nullptr),
                                   weight->name);
-    if (auto entry = program.weights.extract(weight)) {
-      program.weights[outline] = entry.mapped();
+    if (auto entry = lowered.weights.extract(weight)) {
+      lowered.weights[outline] = entry.mapped();
     }
-    program.graph.ReplaceUses(*weight, *outline);
-    program.graph.RemoveConstant(*weight);
+    lowered.graph.ReplaceUses(*weight, *outline);
+    lowered.graph.RemoveConstant(*weight);
   }
 }
 
-absl::Status UploadWeights(Program& program) {
+absl::Status UploadWeights(LoweredPartition& lowered) {
   std::map<std::pair<const ir::Constant*, DataType>, Memory> uploaded;
   const auto upload = [&](const ir::Value* value, DataType dtype) {
     const auto is_data = [](const ir::Use& use) {
@@ -41,43 +42,43 @@ absl::Status UploadWeights(Program& program) {
     Memory& memory = uploaded[{value->constant().get(), dtype}];
     if (!memory) {
       GE_ASSIGN_OR_RETURN(const GeTensor tensor, engine::ReadWeight(*value));
-      GE_ASSIGN_OR_RETURN(memory, Upload(*program.runtime, tensor, dtype));
+      GE_ASSIGN_OR_RETURN(memory, Upload(*lowered.runtime, tensor, dtype));
     }
-    program.weights[value] = memory;
+    lowered.weights[value] = memory;
     return absl::OkStatus();
   };
   const std::vector<DataType> types =
-      StoredTypes(program.graph, program.settings);
-  for (const ir::Value* value : program.graph.constants()) {
+      StoredTypes(lowered.graph, lowered.settings);
+  for (const ir::Value* value : lowered.graph.constants()) {
     GE_RETURN_IF_ERROR(upload(value, types[value->id()]));
   }
-  for (const ir::Node& node : program.graph.nodes()) {
+  for (const ir::Node& node : lowered.graph.nodes()) {
     const auto* fused = node.As<ir::Fused>();
     if (fused == nullptr) continue;
     for (const ir::Value* value : fused->body->constants()) {
       GE_RETURN_IF_ERROR(upload(value, value->type.dtype));
     }
   }
-  ForgetWeights(program);
+  ForgetWeights(lowered);
   return absl::OkStatus();
 }
 
 // Lowering may add shape arithmetic, which binding does from the types alone.
-absl::Status FindSteps(Program& program) {
+absl::Status FindSteps(LoweredPartition& lowered) {
   std::vector<engine::Segment> segments =
-      engine::SplitIntoSegments(program.graph);
+      engine::SplitIntoSegments(lowered.graph);
   if (segments.size() != 1 || segments[0].unplanned != nullptr) {
     return Unimplemented("a shape depends on data");
   }
-  program.stage = std::move(segments[0].stage);
-  for (const engine::Stage::Step& step : program.stage.steps) {
+  lowered.stage = std::move(segments[0].stage);
+  for (const engine::Stage::Step& step : lowered.stage.steps) {
     if (step.while_planning) continue;
     GE_ASSIGN_OR_RETURN(const StepKernel kernel, FindKernel(*step.node));
     if (kernel.write == nullptr) {
       return Unimplemented(Describe(*step.node), " could not be lowered");
     }
   }
-  program.stored_types = StoredTypes(program.graph, program.settings);
+  lowered.stored_types = StoredTypes(lowered.graph, lowered.settings);
   return absl::OkStatus();
 }
 
@@ -85,10 +86,10 @@ struct Executable final : engine::Executable {
   absl::StatusOr<std::unique_ptr<engine::Binding>> Bind(
       const ir::Types& inputs, const ir::Types& /*outputs*/,
       engine::Queue& queue) const override {
-    return cuda::Bind(program, inputs, static_cast<Queue&>(queue));
+    return cuda::Bind(lowered, inputs, static_cast<Queue&>(queue));
   }
 
-  const ir::Graph* steps() const override { return &program.graph; }
+  const ir::Graph* steps() const override { return &lowered.graph; }
 
   std::string KernelName(const ir::Node& step) const override {
     const absl::StatusOr<StepKernel> kernel = FindKernel(step);
@@ -96,10 +97,10 @@ struct Executable final : engine::Executable {
   }
 
   DataType StoredType(const ir::Value& value) const override {
-    return program.stored_types[value.id()];
+    return lowered.stored_types[value.id()];
   }
 
-  Program program;
+  LoweredPartition lowered;
 };
 
 class Executor final : public engine::Executor {
@@ -126,6 +127,10 @@ class Executor final : public engine::Executor {
             .transfer_seconds = 1e-5};
   }
 
+  ir::Passes Preparation() const override {
+    return {ir::LowerConvTransposePass()};
+  }
+
   absl::Status CheckSupported(const ir::Node& node) const override {
     return cuda::CheckSupported(node);
   }
@@ -133,14 +138,14 @@ class Executor final : public engine::Executor {
   absl::StatusOr<std::unique_ptr<const engine::Executable>> Compile(
       engine::Partition partition) const override {
     auto executable = std::make_unique<Executable>();
-    Program& program = executable->program;
-    program = {.graph = std::move(partition.graph),
+    LoweredPartition& lowered = executable->lowered;
+    lowered = {.graph = std::move(partition.graph),
                .settings = settings_,
                .runtime = runtime_,
                .kernels = kernels_};
-    GE_RETURN_IF_ERROR(Lower(program.graph, settings_));
-    if (runtime_) GE_RETURN_IF_ERROR(UploadWeights(program));
-    GE_RETURN_IF_ERROR(FindSteps(program));
+    GE_RETURN_IF_ERROR(Lower(lowered.graph, settings_));
+    if (runtime_) GE_RETURN_IF_ERROR(UploadWeights(lowered));
+    GE_RETURN_IF_ERROR(FindSteps(lowered));
     return executable;
   }
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "engine/cuda/step.h"
-#include "engine/executor.h"
+#include "engine/cuda/commands.h"
+#include "engine/kernel/executor.h"
 
 namespace ge::cuda {
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "engine/cuda/step.h"
+#include "engine/cuda/commands.h"
 
 namespace ge::cuda {
 

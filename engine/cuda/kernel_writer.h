@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "engine/cuda/step.h"  // IWYU pragma: export
+#include "engine/cuda/commands.h"  // IWYU pragma: export
 
 namespace ge::cuda {
 
@@ -32,7 +32,7 @@ int VectorWidth(DataType dtype, int64_t extent);
 // signed twin J.
 class KernelWriter {
  public:
-  explicit KernelWriter(Step& step) : step_(step) {}
+  explicit KernelWriter(BoundNode& step) : step_(step) {}
 
   // Pointers, of which no output may overlap another. An absent input is null,
   // and the constant has_NAME tells which it is.
@@ -67,7 +67,7 @@ class KernelWriter {
                const Array& array);
   std::string Argument(int64_t value);
 
-  Step& step_;
+  BoundNode& step_;
   Command command_;
   std::string declarations_;
   std::string body_;

@@ -5,14 +5,15 @@
 #include <string>
 #include <string_view>
 
-#include "engine/cuda/step.h"
+#include "engine/cuda/commands.h"
 
 // What runs each node of a lowered graph.
 namespace ge::cuda {
 
 struct StepKernel {
-  std::string_view name;              // For `explain`.
-  absl::Status (*write)(Step& step);  // Null if it must become a Layer first.
+  std::string_view name;  // For `explain`.
+  absl::Status (*write)(
+      BoundNode& step);  // Null if it must become a Layer first.
 };
 
 // The kernel that takes `node` as it is. The error says why there is none.
@@ -24,23 +25,24 @@ bool FitsSweep(const ir::Node& node);
 // nothing if there is none. It may name an operand more than once.
 std::string Expression(const ir::Op& op, std::span<const std::string> operands);
 
-absl::Status WriteGroup(Step& step);  // A Fused node, or what fits a sweep.
-absl::Status WriteCopy(Step& step);
-absl::Status WriteConcat(Step& step);
-absl::Status WriteSplit(Step& step);
-absl::Status WritePad(Step& step);
-absl::Status WriteIota(Step& step);
-absl::Status WriteGather(Step& step);
-absl::Status WriteGatherElements(Step& step);
-absl::Status WriteGatherND(Step& step);
-absl::Status WriteResize(Step& step);
-absl::Status WriteNorm(Step& step);
-absl::Status WriteSoftmax(Step& step);
-absl::Status WriteAttention(Step& step);
+absl::Status WriteGroup(
+    BoundNode& step);  // A Fused node, or what fits a sweep.
+absl::Status WriteCopy(BoundNode& step);
+absl::Status WriteConcat(BoundNode& step);
+absl::Status WriteSplit(BoundNode& step);
+absl::Status WritePad(BoundNode& step);
+absl::Status WriteIota(BoundNode& step);
+absl::Status WriteGather(BoundNode& step);
+absl::Status WriteGatherElements(BoundNode& step);
+absl::Status WriteGatherND(BoundNode& step);
+absl::Status WriteResize(BoundNode& step);
+absl::Status WriteNorm(BoundNode& step);
+absl::Status WriteSoftmax(BoundNode& step);
+absl::Status WriteAttention(BoundNode& step);
 // These three take a Layer.
-absl::Status WriteProduct(Step& step);
-absl::Status WriteConvolution(Step& step);
-absl::Status WriteWindow(Step& step);
+absl::Status WriteProduct(BoundNode& step);
+absl::Status WriteConvolution(BoundNode& step);
+absl::Status WriteWindow(BoundNode& step);
 
 // The widest head whose tiles fit shared memory.
 inline constexpr int64_t kMaxHeadWidth = 128;

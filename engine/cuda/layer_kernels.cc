@@ -17,11 +17,11 @@ namespace {
 
 using Activation = Epilogue::Activation;
 
-const Layer& LayerOf(const Step& step) { return *Layer::Of(&step.node); }
+const Layer& LayerOf(const BoundNode& step) { return *Layer::Of(&step.node); }
 
 // Declares y, the type T, and finish(lanes, at, column), which applies the
 // epilogue to V sums and stores them.
-void DeclareFinish(Step& step, int width, KernelWriter& out) {
+void DeclareFinish(BoundNode& step, int width, KernelWriter& out) {
   const ir::OpPtr& activation = LayerOf(step).activation();
   const std::string lane = "lanes[k]";
   out.OptionalInput("bias", step.operand(Layer::kBias));
@@ -50,7 +50,7 @@ void DeclareFinish(Step& step, int width, KernelWriter& out) {
 }
 
 // Applies the epilogue to the sums that a library has left in the result.
-void WriteEpilogue(Step& step) {
+void WriteEpilogue(BoundNode& step) {
   const Array& y = step.results[0];
   const int64_t columns = y.dims.empty() ? 1 : y.dims.back();
   const int width = VectorWidth(y.dtype, columns);
@@ -66,7 +66,7 @@ void WriteEpilogue(Step& step) {
 }
 
 // Nothing if no library has the activation.
-std::optional<Epilogue> LibraryEpilogue(const Step& step) {
+std::optional<Epilogue> LibraryEpilogue(const BoundNode& step) {
   Epilogue epilogue = {
       .bias = static_cast<bool>(step.operand(Layer::kBias)),
       .residual = static_cast<bool>(step.operand(Layer::kResidual))};
@@ -82,7 +82,7 @@ std::optional<Epilogue> LibraryEpilogue(const Step& step) {
 
 // Whether the library took the Product or Convolution `problem`.
 template <typename Problem>
-absl::StatusOr<bool> TryLibrary(Problem problem, Step& step) {
+absl::StatusOr<bool> TryLibrary(Problem problem, BoundNode& step) {
   problem.dtype = step.results[0].dtype;
   problem.tf32 = step.settings.tf32;
   if (!IsFloat(problem.dtype) || problem.dtype == DT_DOUBLE ||
@@ -123,7 +123,7 @@ struct Batches {
 };
 
 void WriteTiledProduct(const Product& product, const Batches& batches,
-                       Step& step) {
+                       BoundNode& step) {
   constexpr int kTile = 16;
   KernelWriter out(step);
   out.Input("a", step.operands[0]);
@@ -175,7 +175,7 @@ std::span<const int64_t> Spatial(const Array& image) {
   return std::span(image.dims).subspan(1, image.rank() - 2);
 }
 
-std::vector<ir::WindowAxis> WindowAxes(const Step& step) {
+std::vector<ir::WindowAxis> WindowAxes(const BoundNode& step) {
   const ir::Op& op = *LayerOf(step).base();
   const auto input = Spatial(step.operands[0]);
   if (const auto* pool = op.As<ir::MaxPool>()) {
@@ -232,7 +232,7 @@ constexpr std::string_view kDenseTap = R"cuda(
 
 }  // namespace
 
-absl::Status WriteProduct(Step& step) {
+absl::Status WriteProduct(BoundNode& step) {
   const ir::MatMul& op = *LayerOf(step).base()->As<ir::MatMul>();
   Array a = step.operands[0];
   Array b = step.operands[1];
@@ -265,7 +265,7 @@ absl::Status WriteProduct(Step& step) {
   return absl::OkStatus();
 }
 
-absl::Status WriteConvolution(Step& step) {
+absl::Status WriteConvolution(BoundNode& step) {
   const std::vector<ir::WindowAxis> axes = WindowAxes(step);
   const Array& x = step.operands[0];
   const Array& y = step.results[0];
@@ -308,7 +308,7 @@ absl::Status WriteConvolution(Step& step) {
   return taken ? absl::OkStatus() : WriteWindow(step);
 }
 
-absl::Status WriteWindow(Step& step) {
+absl::Status WriteWindow(BoundNode& step) {
   constexpr int64_t kMaxUnrolledTaps = 49;
   const Layer& layer = LayerOf(step);
   const auto* conv = layer.base()->As<ir::Conv>();

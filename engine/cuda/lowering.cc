@@ -8,6 +8,7 @@
 
 #include "engine/cuda/kernels.h"
 #include "engine/cuda/layer.h"
+#include "engine/kernel/epilogue.h"
 #include "ir/emit.h"
 #include "ir/ops/activations.h"
 #include "ir/ops/attention.h"
@@ -156,21 +157,16 @@ void AbsorbSum(Node& root, Rewriter& rewriter) {
   if (!root.Is<ir::Add>()) return;
   for (const size_t side : {0, 1}) {
     const Value& sum = *root.operand(side);
-    Value* term = root.operand(1 - side);
-    if (!OpenLayer(sum) ||
-        !ir::passes::SameShape(sum.type, root.result()->type)) {
-      continue;
-    }
+    if (!OpenLayer(sum)) continue;
     Values operands = sum.producer()->operands();
     operands.resize(Layer::kResidual + 1);
-    const ir::Dim columns = sum.type.dim(-1);
-    if (!operands[Layer::kBias] && operands[1] &&
-        operands[1]->type.rank() > 1 && term->type.dim(-1) == columns &&
-        term->type.ElementCount() == columns) {
-      operands[Layer::kBias] = term;
-    } else if (!operands[Layer::kResidual] &&
-               ir::passes::SameShape(sum.type, term->type)) {
-      operands[Layer::kResidual] = term;
+    const bool has_columns = operands[1] && operands[1]->type.rank() > 1;
+    Value* bias = engine::BiasAddedBy(root, sum, /*column_axis=*/-1);
+    Value* residual = engine::ResidualAddedBy(root, sum);
+    if (bias && has_columns && !operands[Layer::kBias]) {
+      operands[Layer::kBias] = bias;
+    } else if (residual && !operands[Layer::kResidual]) {
+      operands[Layer::kResidual] = residual;
     } else {
       continue;
     }
@@ -181,12 +177,10 @@ void AbsorbSum(Node& root, Rewriter& rewriter) {
 
 // f(Layer(x, w)) => Layer(x, w, activation = f)
 void AbsorbActivation(Node& root, Rewriter& rewriter) {
-  if (!IsKind(&root, OpKind::kElementwise) || root.operands().size() != 1) {
-    return;
-  }
+  if (root.operand(0) == nullptr) return;
   const Value& sum = *root.operand(0);
   const Layer* layer = OpenLayer(sum);
-  if (!layer || root.result()->type.dtype != sum.type.dtype) return;
+  if (!layer || !engine::IsActivation(root, sum)) return;
   rewriter.Replace(rewriter.builder().EmitAll(
       std::make_shared<const Layer>(layer->base(), layer->depthwise(),
                                     root.shared_op()),

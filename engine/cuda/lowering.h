@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "engine/cuda/step.h"
+#include "engine/cuda/commands.h"
 
 namespace ge::cuda {
 

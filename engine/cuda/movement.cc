@@ -14,7 +14,7 @@
 namespace ge::cuda {
 namespace {
 
-void Copy(const Extents& dims, Access from, Access to, Step& step) {
+void Copy(const Extents& dims, Access from, Access to, BoundNode& step) {
   WriteSweep({.dims = dims,
               .inputs = {std::move(from)},
               .outputs = {std::move(to)},
@@ -37,7 +37,7 @@ std::vector<Access> Parts(const Array& whole, int64_t axis,
 
 // Declares x, y and `indices`, and pick(), which checks an index. After a bad
 // one the thread must stop.
-void StartGather(Step& step, KernelWriter& out) {
+void StartGather(BoundNode& step, KernelWriter& out) {
   out.Input("x", step.operands[0]);
   out.Input("indices", step.operands[1]);
   out.Output("y", step.results[0]);
@@ -58,7 +58,7 @@ void StartGather(Step& step, KernelWriter& out) {
 }
 
 // Copies runs of `run` elements, each from where `locate` sets `source` to.
-void GatherRuns(Step& step, KernelWriter& out, int64_t run,
+void GatherRuns(BoundNode& step, KernelWriter& out, int64_t run,
                 std::string_view locate) {
   const int width = VectorWidth(step.results[0].dtype, run);
   out.Constant("V", width);
@@ -76,13 +76,13 @@ void GatherRuns(Step& step, KernelWriter& out, int64_t run,
 
 }  // namespace
 
-absl::Status WriteCopy(Step& step) {
+absl::Status WriteCopy(BoundNode& step) {
   Copy({step.results[0].count()}, {step.operands[0], {1}},
        {step.results[0], {1}}, step);
   return absl::OkStatus();
 }
 
-absl::Status WriteConcat(Step& step) {
+absl::Status WriteConcat(BoundNode& step) {
   const std::vector<Access> targets =
       Parts(step.results[0], step.node.As<ir::Concat>()->axis, step.operands);
   for (size_t j = 0; j < targets.size(); ++j) {
@@ -92,7 +92,7 @@ absl::Status WriteConcat(Step& step) {
   return absl::OkStatus();
 }
 
-absl::Status WriteSplit(Step& step) {
+absl::Status WriteSplit(BoundNode& step) {
   const std::vector<Access> sources =
       Parts(step.operands[0], step.node.As<ir::Split>()->axis, step.results);
   for (size_t j = 0; j < sources.size(); ++j) {
@@ -102,7 +102,7 @@ absl::Status WriteSplit(Step& step) {
   return absl::OkStatus();
 }
 
-absl::Status WritePad(Step& step) {
+absl::Status WritePad(BoundNode& step) {
   using Mode = ir::Pad::Mode;
   const Array& x = step.operands[0];
   const Extents pads = *step.types[1].StaticElements();
@@ -158,7 +158,7 @@ absl::Status WritePad(Step& step) {
   return absl::OkStatus();
 }
 
-absl::Status WriteIota(Step& step) {
+absl::Status WriteIota(BoundNode& step) {
   KernelWriter out(step);
   out.Output("y", step.results[0]);
   out.Line("y[i] = i;");
@@ -166,7 +166,7 @@ absl::Status WriteIota(Step& step) {
   return absl::OkStatus();
 }
 
-absl::Status WriteGather(Step& step) {
+absl::Status WriteGather(BoundNode& step) {
   const Array& x = step.operands[0];
   const int64_t axis = x.Axis(step.node.As<ir::Gather>()->axis);
   KernelWriter out(step);
@@ -179,7 +179,7 @@ absl::Status WriteGather(Step& step) {
   return absl::OkStatus();
 }
 
-absl::Status WriteGatherND(Step& step) {
+absl::Status WriteGatherND(BoundNode& step) {
   const Array& x = step.operands[0];
   const Array& indices = step.operands[1];
   const int64_t shared = step.node.As<ir::GatherND>()->batch_dims;
@@ -198,7 +198,7 @@ absl::Status WriteGatherND(Step& step) {
   return absl::OkStatus();
 }
 
-absl::Status WriteGatherElements(Step& step) {
+absl::Status WriteGatherElements(BoundNode& step) {
   const Array& x = step.operands[0];
   const int64_t axis = x.Axis(step.node.As<ir::GatherElements>()->axis);
   KernelWriter out(step);
@@ -224,7 +224,7 @@ absl::Status WriteGatherElements(Step& step) {
 
 // The op works out each axis's taps on the host, and the kernel reads them from
 // one table. An axis that is left alone has a single tap.
-absl::Status WriteResize(Step& step) {
+absl::Status WriteResize(BoundNode& step) {
   const ir::Resize& op = *step.node.As<ir::Resize>();
   const Array& x = step.operands[0];
   const Array& y = step.results[0];

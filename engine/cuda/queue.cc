@@ -7,7 +7,7 @@
 #include <cstring>
 #include <utility>
 
-#include "engine/cuda/step.h"
+#include "engine/cuda/commands.h"
 
 namespace ge::cuda {
 namespace {

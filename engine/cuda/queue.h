@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/cuda/runtime.h"
-#include "engine/executor.h"
+#include "engine/kernel/executor.h"
 
 namespace ge::cuda {
 

@@ -10,7 +10,7 @@ namespace {
 
 // G threads share a row, which each pass reads again from the cache. `passes`
 // walks it with ROW, which loads the elements at `column` into `lanes`.
-void WriteRows(Step& step, KernelWriter& out, std::string_view kind,
+void WriteRows(BoundNode& step, KernelWriter& out, std::string_view kind,
                int64_t axis, std::string_view passes) {
   const Array& x = step.operands[0];
   const int64_t length = x.Count(x.Axis(axis), x.rank());
@@ -265,7 +265,7 @@ struct Heads {
 
 }  // namespace
 
-absl::Status WriteNorm(Step& step) {
+absl::Status WriteNorm(BoundNode& step) {
   const auto* layer = step.node.As<ir::LayerNorm>();
   const auto* rms = step.node.As<ir::RmsNorm>();
   KernelWriter out(step);
@@ -278,14 +278,14 @@ absl::Status WriteNorm(Step& step) {
   return absl::OkStatus();
 }
 
-absl::Status WriteSoftmax(Step& step) {
+absl::Status WriteSoftmax(BoundNode& step) {
   KernelWriter out(step);
   out.Constant("LOG", step.node.As<ir::Softmax>()->log ? 1 : 0);
   WriteRows(step, out, "softmax", -1, kSoftmaxPasses);
   return absl::OkStatus();
 }
 
-absl::Status WriteAttention(Step& step) {
+absl::Status WriteAttention(BoundNode& step) {
   constexpr int64_t kSharedBytes = 48 << 10;
   const ir::Attention& op = *step.node.As<ir::Attention>();
   const DataType dtype = step.operands[0].dtype;

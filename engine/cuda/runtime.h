@@ -25,8 +25,8 @@ using Memory = std::shared_ptr<uint8_t>;
 using Function = std::shared_ptr<void>;
 using Recording = std::shared_ptr<void>;
 
-// What follows a sum of products: activation(sum + bias + residual). The bias
-// runs along the last axis, and the residual has the shape of the result.
+// The parts of an epilogue (engine/kernel/epilogue.h) that a library is asked
+// to apply. The bias runs along the last axis.
 struct Epilogue {
   enum class Activation { kNone, kRelu, kTanhGelu };
   bool bias = false;

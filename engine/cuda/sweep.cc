@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/cpu/kernel_support.h"
+#include "engine/kernel/extents.h"
 
 namespace ge::cuda {
 namespace {
@@ -17,7 +17,7 @@ constexpr int kMaxBlockThreads = 1024;
 // position atJ; the inputs come first.
 class SweepWriter {
  public:
-  SweepWriter(Sweep sweep, Step& step)
+  SweepWriter(Sweep sweep, BoundNode& step)
       : sweep_(std::move(sweep)), all_(sweep_.inputs), out_(step) {
     for (size_t j = 0; j < all_.size(); ++j) {
       out_.Input(StrCat("p", j), all_[j].array);
@@ -140,7 +140,7 @@ class SweepWriter {
                   "], lanes", j, "[k]);");
       }
     }
-    out_.LaunchForEach("sweep", cpu::Product(space.dims));
+    out_.LaunchForEach("sweep", engine::Product(space.dims));
   }
 
   static bool RunsAlong(const Extents& strides, int64_t axis) {
@@ -176,7 +176,7 @@ class SweepWriter {
     out_.Number("columns", space.dims.back());
     out_.Number(
         "between",
-        cpu::Product(
+        engine::Product(
             std::span(tiles.dims).subspan(axis + 1, space.last() - axis - 1)));
     Advance(tiles, "blockIdx.x", "at");
     out_.Code(R"cuda(
@@ -218,7 +218,7 @@ class SweepWriter {
       out_.Line("Put(", element(j), ", y", j - inputs(), ");");
     }
     out_.Line("}");
-    out_.Launch("transpose", cpu::Product(tiles.dims), kBlockThreads);
+    out_.Launch("transpose", engine::Product(tiles.dims), kBlockThreads);
   }
 
   void DeclareCombiner() {
@@ -246,8 +246,8 @@ class SweepWriter {
     }
     const Space kept = Select([&](int64_t a) { return reduced[a] == 0; });
     const Space folded = Select([&](int64_t a) { return reduced[a] != 0; });
-    const int64_t results = cpu::Product(kept.dims);
-    const int64_t length = cpu::Product(folded.dims);
+    const int64_t results = engine::Product(kept.dims);
+    const int64_t length = engine::Product(folded.dims);
     bool along_rows = true;
     for (size_t axis = 0; axis < reduced.size(); ++axis) {
       if (sweep_.dims[axis] != 1) along_rows = reduced[axis] != 0;
@@ -305,7 +305,7 @@ class SweepWriter {
 }  // namespace
 
 Access Broadcast(const Array& array, size_t rank) {
-  return {array, cpu::BroadcastStrides(array.dims, rank)};
+  return {array, engine::BroadcastStrides(array.dims, rank)};
 }
 
 void MergeAxes(Extents& dims, std::span<Extents* const> walks) {
@@ -330,8 +330,8 @@ void MergeAxes(Extents& dims, std::span<Extents* const> walks) {
   }
 }
 
-void WriteSweep(Sweep sweep, Step& step) {
-  if (!sweep.reduction && cpu::Product(sweep.dims) == 0) return;
+void WriteSweep(Sweep sweep, BoundNode& step) {
+  if (!sweep.reduction && engine::Product(sweep.dims) == 0) return;
   SweepWriter(std::move(sweep), step).Write();
 }
 

@@ -36,7 +36,7 @@ struct Sweep {
 // one pace. At least one axis is left.
 void MergeAxes(Extents& dims, std::span<Extents* const> walks);
 
-void WriteSweep(Sweep sweep, Step& step);
+void WriteSweep(Sweep sweep, BoundNode& step);
 
 }  // namespace ge::cuda
 

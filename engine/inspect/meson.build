@@ -1,5 +1,5 @@
-sources += files(
-  'profile.cc',
-  'steps.cc',
-  'verify.cc',
-)
+cold += {
+  'engine/inspect': [
+    ['profile.cc', 'steps.cc', 'verify.cc'],
+  ],
+}

@@ -15,7 +15,7 @@ ir::ValueType TypeOfDatum(const ir::Datum& datum) {
                  : ExactType(datum);
 }
 
-void AddCost(const StepReport& report, Profile::Step& step) {
+void AddCost(const StepReport& report, Profile::Entry& step) {
   ir::Types operands(report.operands.size());
   std::vector<const ir::ValueType*> present(operands.size());
   for (size_t i = 0; i < operands.size(); ++i) {

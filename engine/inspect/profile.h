@@ -5,15 +5,15 @@
 #include <vector>
 
 #include "base/status.h"
+#include "engine/compile/session.h"
 #include "engine/inspect/steps.h"
-#include "engine/session.h"
 
 namespace ge::engine {
 
 // Where the time of a run goes.
 struct Profile {
   // A step in the body of a loop adds up all its calls.
-  struct Step {
+  struct Entry {
     StepInfo info;
     ir::Types results;  // Of its first call.
     int64_t calls = 0;
@@ -29,7 +29,7 @@ struct Profile {
   };
 
   // In the order of their first calls, each with its median time over the runs.
-  std::vector<Step> steps;
+  std::vector<Entry> steps;
   std::vector<Event> events;  // Of the last run.
 };
 

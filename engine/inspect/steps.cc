@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "engine/kernel.h"
-#include "engine/kernel_registry.h"
-#include "engine/placement/device_ops.h"
-#include "engine/placement/placement.h"
+#include "engine/compile/placement/device_ops.h"
+#include "engine/compile/placement/placement.h"
+#include "engine/kernel/kernel.h"
+#include "engine/kernel/registry.h"
 #include "ir/ops/control_flow.h"
 #include "ir/ops/structural.h"
 
@@ -76,7 +76,7 @@ void DescribeHostStep(const Model& model, const Node& node, StepInfo& info) {
   // The steps of their subgraphs have kernels of their own.
   const bool control = node.Is<ir::If>() || node.Is<ir::Loop>();
   info.kernel = control ? info.ops + "/subgraph" : model.KernelName(node);
-  info.on_reference = info.kernel.ends_with(KernelRegistry::kReferenceAlias);
+  info.on_reference = info.kernel.ends_with(KernelRegistry::kReferenceVariant);
 }
 
 void DescribeDeviceStep(const CompiledPartition& partition, const Node& node,
@@ -87,10 +87,10 @@ void DescribeDeviceStep(const CompiledPartition& partition, const Node& node,
       steps != nullptr &&
       std::ranges::any_of(steps->nodes(),
                           [&](const Node& step) { return &step == &node; });
-  const std::string alias =
+  const std::string variant =
       is_step ? partition.executable->KernelName(node) : "";
   info.kernel = StrCat(AnchorOf(node).op().name(), "/",
-                       alias.empty() ? info.device : alias);
+                       variant.empty() ? info.device : variant);
 }
 
 // Gives `step` the types in which `executable` holds its values, and their

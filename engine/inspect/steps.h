@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/cost.h"  // IWYU pragma: export
-#include "engine/model.h"
+#include "engine/compile/model.h"
+#include "engine/kernel/cost.h"  // IWYU pragma: export
 #include "graph/graph.h"
 
 // What the compiler made of a model, for people to read.

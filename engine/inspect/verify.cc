@@ -9,11 +9,11 @@
 #include <utility>
 #include <vector>
 
+#include "engine/compile/model.h"
+#include "engine/compile/placement/device_ops.h"
+#include "engine/compile/session.h"
+#include "engine/cpu/passes/passes.h"
 #include "engine/inspect/steps.h"
-#include "engine/model.h"
-#include "engine/passes/passes.h"
-#include "engine/placement/device_ops.h"
-#include "engine/session.h"
 #include "formats/compare.h"
 #include "ir/evaluate.h"
 
@@ -45,7 +45,7 @@ double RoundingStep(const Graph& graph) {
 absl::StatusOr<Data> Evaluate(const Graph& graph, Arguments inputs,
                               ir::Observer observe) {
   Graph wide = graph.Clone();
-  GE_RETURN_IF_ERROR(RunPasses(wide, ir::Passes{KeepFloat32Pass()}));
+  GE_RETURN_IF_ERROR(RunPasses(wide, ir::Passes{cpu::KeepFloat32Pass()}));
   return EvaluateGraph(wide, inputs, observe);
 }
 

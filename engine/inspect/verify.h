@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "engine/compile_options.h"
+#include "engine/kernel/options.h"
 #include "graph/graph.h"
 
 // Checking a compiled model against the reference, and finding who is at fault.

@@ -100,9 +100,9 @@ void AddCollectiveKernels(engine::KernelRegistry& registry, Group& group) {
     };
   };
   registry.Add(
-      {.key = {.op = "AllReduce", .alias = "mpi"}, .create = all_reduce});
+      {.key = {.op = "AllReduce", .variant = "mpi"}, .create = all_reduce});
   registry.Add(
-      {.key = {.op = "AllGather", .alias = "mpi"}, .create = all_gather});
+      {.key = {.op = "AllGather", .variant = "mpi"}, .create = all_gather});
 }
 
 }  // namespace ge::parallel

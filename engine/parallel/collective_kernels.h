@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "engine/kernel_registry.h"
+#include "engine/kernel/registry.h"
 #include "engine/parallel/group.h"
 
 namespace ge::parallel {

@@ -4,7 +4,7 @@
 
 #include "base/module.h"
 #include "base/strings.h"
-#include "engine/executor_registry.h"
+#include "engine/compile/devices.h"
 #include "engine/parallel/linked_executor.h"
 
 namespace ge::parallel {

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "engine/compile_options.h"
+#include "engine/kernel/options.h"
 #include "engine/parallel/group.h"
 
 namespace ge::parallel {

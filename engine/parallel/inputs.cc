@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "engine/input_checker.h"
+#include "engine/runtime/input_checker.h"
 #include "graph/host_tensor.h"
 #include "ir/evaluate.h"
 

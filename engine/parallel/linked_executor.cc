@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/kernel/weight_cache.h"
 #include "engine/parallel/collective_kernels.h"
-#include "engine/weight_cache.h"
 #include "ir/evaluate.h"
 #include "ir/sharding/collectives.h"
 
@@ -353,6 +353,7 @@ class LinkedExecutor final : public Executor {
 
   Device device() const override { return inner_->device(); }
   engine::Speed speed() const override { return inner_->speed(); }
+  ir::Passes Preparation() const override { return inner_->Preparation(); }
 
   absl::Status CheckSupported(const Node& node) const override {
     return IsCollective(node.op()) ? absl::OkStatus()

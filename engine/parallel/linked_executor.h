@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "engine/executor.h"
+#include "engine/kernel/executor.h"
 #include "engine/parallel/device_link.h"
 #include "engine/parallel/group.h"
 

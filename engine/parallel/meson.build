@@ -1,8 +1,12 @@
-sources += files(
-  'collective_kernels.cc',
-  'gpus.cc',
-  'group.cc',
-  'inputs.cc',
-  'linked_executor.cc',
-  'model.cc',
-)
+hot += {
+  'engine/parallel': [
+    [
+      'collective_kernels.cc',
+      'gpus.cc',
+      'group.cc',
+      'inputs.cc',
+      'linked_executor.cc',
+      'model.cc',
+    ],
+  ],
+}

@@ -6,14 +6,16 @@
 #include <new>
 #include <set>
 
-#include "base/cores.h"
 #include "base/fork.h"
 #include "base/memory.h"
+#include "base/processor.h"
 #include "base/strings.h"
+#include "engine/compile/devices.h"
+#include "engine/compile/passes.h"
+#include "engine/cpu/passes/passes.h"
 #include "engine/parallel/collective_kernels.h"
 #include "engine/parallel/gpus.h"
 #include "engine/parallel/inputs.h"
-#include "engine/passes/passes.h"
 #include "graph/stored_constant.h"
 #include "ir/emit.h"
 #include "ir/ops/reductions.h"
@@ -127,7 +129,7 @@ absl::StatusOr<ir::Graph> Simplified(const ir::Graph& graph, ir::Policy policy,
   // Folding would turn quantised weights into floats, which only accelerators
   // want.
   if (options.device == "cpu" && options.pins.empty()) {
-    passes.insert(passes.begin(), engine::RecognizeQuantizedPass());
+    passes.insert(passes.begin(), cpu::RecognizeQuantizedPass());
   }
   passes.insert(passes.begin(), engine::ForgetChoicesPass());
   if (policy == ir::Policy::kData) {
@@ -180,7 +182,7 @@ absl::Status Model::CompilePart(const ir::Graph& graph, ir::Policy policy,
   simple = {};
 
   engine::KernelRegistry kernels =
-      options.kernels ? *options.kernels : engine::KernelRegistry::Builtin();
+      options.kernels ? *options.kernels : engine::BuiltinKernels();
   AddCollectiveKernels(kernels, group_);
   options.kernels = &kernels;
   if (options.device.starts_with(StrCat(kNcclExecutor, ":"))) {

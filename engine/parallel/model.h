@@ -4,10 +4,10 @@
 #include <memory>
 #include <vector>
 
-#include "engine/compile_options.h"
-#include "engine/model.h"
+#include "engine/compile/model.h"
+#include "engine/compile/session.h"
+#include "engine/kernel/options.h"
 #include "engine/parallel/group.h"
-#include "engine/session.h"
 #include "ir/sharding/plan.h"
 
 namespace ge::parallel {

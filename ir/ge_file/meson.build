@@ -1,6 +1,5 @@
-sources += files(
-  'decode.cc',
-  'encode.cc',
-  'ge_file.cc',
-  'weight_source.cc',
-)
+hot += {
+  'ir/ge_file': [
+    ['decode.cc', 'encode.cc', 'ge_file.cc', 'weight_source.cc'],
+  ],
+}

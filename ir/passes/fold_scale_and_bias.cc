@@ -128,12 +128,13 @@ void ReplaceByLayer(const Layer& layer, Value* weight, Rewriter& rewriter) {
 }
 
 // The layer and the constant that are the operands of `root`.
-struct Step {
+struct LayerAndConstant {
   Layer layer;
   Floats constant;
 };
 
-std::optional<Step> AsStep(const Node& root, Rewriter& rewriter) {
+std::optional<LayerAndConstant> AsLayerAndConstant(const Node& root,
+                                                   Rewriter& rewriter) {
   const bool commutes = root.Is<Add>() || root.Is<Mul>();
   const size_t side = commutes && root.operand(0)->constant() ? 1 : 0;
   if (!root.operand(1 - side)->constant()) return std::nullopt;
@@ -141,15 +142,15 @@ std::optional<Step> AsStep(const Node& root, Rewriter& rewriter) {
   if (!layer) return std::nullopt;
   auto constant = PerChannel(root.operand(1 - side), *layer, rewriter);
   if (!constant) return std::nullopt;
-  return Step{*std::move(layer), *std::move(constant)};
+  return LayerAndConstant{*std::move(layer), *std::move(constant)};
 }
 
 // (x W + b) * s => x (W * s) + b * s, and the same for a division.
 void FoldScale(Node& root, Rewriter& rewriter) {
   if (!root.Is<Mul>() && !root.Is<Div>()) return;
-  std::optional<Step> step = AsStep(root, rewriter);
-  if (!step) return;
-  auto& [layer, factors] = *step;
+  std::optional<LayerAndConstant> match = AsLayerAndConstant(root, rewriter);
+  if (!match) return;
+  auto& [layer, factors] = *match;
   if (root.Is<Div>()) {
     for (float& factor : factors) factor = 1 / factor;
   }
@@ -170,9 +171,9 @@ void FoldScale(Node& root, Rewriter& rewriter) {
 // (x W + b) + c => x W + (b + c), and the same for a subtraction.
 void FoldBias(Node& root, Rewriter& rewriter) {
   if (!root.Is<Add>() && !root.Is<Sub>()) return;
-  std::optional<Step> step = AsStep(root, rewriter);
-  if (!step) return;
-  auto& [layer, terms] = *step;
+  std::optional<LayerAndConstant> match = AsLayerAndConstant(root, rewriter);
+  if (!match) return;
+  auto& [layer, terms] = *match;
   if (layer.node->Is<MatMul>() && layer.bias.empty()) return;
   layer.bias.resize(layer.channels);
   for (int64_t i = 0; i < layer.channels; ++i) {

@@ -187,8 +187,8 @@ Builder& Rewriter::builder() {
 void Rewriter::Replace(const Values& results) {
   Node& root = *root_;
   if (builder_ && !builder_->status().ok()) {
-    Log(Severity::kDebug, StrCat(Describe(root), " is not rewritten: ",
-                                 builder_->status().message()));
+    ge::Log(Severity::kDebug, StrCat(Describe(root), " is not rewritten: ",
+                                     builder_->status().message()));
     return;
   }
   const auto fits = [](const Value* old, const Value* heir) {

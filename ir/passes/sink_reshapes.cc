@@ -37,7 +37,7 @@ Value* BeforeView(Value* operand, const Node& view) {
 }
 
 // f(view(a), view(b), scalar or row) => view(f(a, b, scalar or row))
-void SinkPastElementwise(Node& root, Rewriter& rewriter) {
+void SinkViewPastElementwise(Node& root, Rewriter& rewriter) {
   if (!IsKind(&root, OpKind::kElementwise)) return;
   const auto found = std::ranges::find_if(root.operands(), [](const Value* v) {
     return v && IsKind(v->producer(), OpKind::kView) &&
@@ -58,7 +58,7 @@ void SinkPastElementwise(Node& root, Rewriter& rewriter) {
 // Unflatten(Project(Flatten(x))) => Project(x), so that what follows can be the
 // product's epilogue. Any pair of views does, if the second keeps the last
 // axis.
-void HoistPastProjection(Node& root, Rewriter& rewriter) {
+void HoistViewPastProjection(Node& root, Rewriter& rewriter) {
   if (!IsView(root) || !root.operand(0)->sole_consumer()) return;
   const ValueType& type = root.result()->type;
   std::optional<Projection> projection = Projection::Of(root.operand(0));
@@ -77,7 +77,7 @@ void HoistPastProjection(Node& root, Rewriter& rewriter) {
 
 absl::Status SinkReshapes(Rewriter& rewriter) {
   return rewriter.Apply(
-      {MergeRearrangements, SinkPastElementwise, HoistPastProjection});
+      {MergeRearrangements, SinkViewPastElementwise, HoistViewPastProjection});
 }
 
 }  // namespace ge::ir::passes

@@ -30,7 +30,7 @@ Value* Untransposed(Value* operand, const Axes& perm, Builder& b) {
 }
 
 // f(Transpose(a), Transpose(b), constant) => Transpose(f(a, b, constant'))
-void SinkPastElementwise(Node& root, Rewriter& rewriter) {
+void SinkTransposePastElementwise(Node& root, Rewriter& rewriter) {
   if (!IsKind(&root, OpKind::kElementwise)) return;
   const auto is_transpose = [](const Node& n) { return n.Is<Transpose>(); };
   const auto found = std::ranges::find_if(root.operands(), [&](const Value* v) {
@@ -68,7 +68,7 @@ void SinkPastReduction(Node& root, Rewriter& rewriter) {
 
 // Transpose(Project(Transpose(x))) => Project(Transpose(Transpose(x))), for an
 // outer transpose that leaves the last axis alone. The two then merge.
-void HoistPastProjection(Node& root, Rewriter& rewriter) {
+void HoistTransposePastProjection(Node& root, Rewriter& rewriter) {
   const std::optional<Axes> perm = PermutationOf(&root);
   if (!perm || !root.operand(0)->sole_consumer()) return;
   std::optional<Projection> projection = Projection::Of(root.operand(0));
@@ -83,8 +83,8 @@ void HoistPastProjection(Node& root, Rewriter& rewriter) {
 }  // namespace
 
 absl::Status SinkTransposes(Rewriter& rewriter) {
-  return rewriter.Apply({MergeRearrangements, SinkPastElementwise,
-                         SinkPastReduction, HoistPastProjection});
+  return rewriter.Apply({MergeRearrangements, SinkTransposePastElementwise,
+                         SinkPastReduction, HoistTransposePastProjection});
 }
 
 }  // namespace ge::ir::passes

@@ -14,7 +14,7 @@
 namespace ge::ir::passes {
 namespace {
 
-constexpr int kMaxChainLength = 4;
+constexpr int kMaxStepsToProjection = 4;
 constexpr int64_t kMaxParts = 4;
 
 // A projection whose result is rearranged, and then taken apart along an axis.
@@ -30,7 +30,8 @@ std::optional<Packed> AsPacked(Value* whole, int64_t axis) {
   if (parts < 2 || parts > kMaxParts || whole->is_output()) return std::nullopt;
   int length = 0;
   for (const Value* value = whole;
-       length < kMaxChainLength && IsRearranging(value->producer()); ++length) {
+       length < kMaxStepsToProjection && IsRearranging(value->producer());
+       ++length) {
     value = value->producer()->operand(0);
     if (!value->sole_consumer()) return std::nullopt;
   }

@@ -1,1 +1,5 @@
-sources += files('collectives.cc', 'plan.cc', 'shard.cc', 'shares.cc')
+cold += {
+  'ir/sharding': [
+    ['collectives.cc', 'plan.cc', 'shard.cc', 'shares.cc'],
+  ],
+}

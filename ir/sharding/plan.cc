@@ -275,7 +275,7 @@ class Planner {
     size_t index = 0;
     for (size_t i = nodes_.size(); i-- > 0;) {
       const Choice& choice = choices_[i][index];
-      ShardingPlan::Step& step = plan_.steps[nodes_[i]->id()];
+      ShardingPlan::Division& step = plan_.steps[nodes_[i]->id()];
       step.direct = choice.direct;
       if (choice.cut >= 0) step.cut = cuts_[i][choice.cut];
       index = choice.previous;
@@ -292,7 +292,7 @@ class Planner {
     };
     std::vector<int64_t> units(graph_.id_limit());
     for (const Node* node : nodes_) {
-      const ShardingPlan::Step& step = plan_.steps[node->id()];
+      const ShardingPlan::Division& step = plan_.steps[node->id()];
       if (!step.cut || plan_.policy == Policy::kData) continue;
       units[node->id()] = step.cut->units.value();
       for (size_t i = 0; i < step.direct.size(); ++i) {
@@ -303,7 +303,7 @@ class Planner {
       }
     }
     for (const Node* node : nodes_) {
-      ShardingPlan::Step& step = plan_.steps[node->id()];
+      ShardingPlan::Division& step = plan_.steps[node->id()];
       if (!step.cut) continue;
       step.units = plan_.policy == Policy::kData ? plan_.batch
                                                  : units[leader(node->id())];
@@ -320,7 +320,7 @@ class Planner {
       holding.made_whole = !holding.sharding.is_replicated();
     };
     for (const Node* node : nodes_) {
-      const ShardingPlan::Step& step = plan_.steps[node->id()];
+      const ShardingPlan::Division& step = plan_.steps[node->id()];
       for (size_t i = 0; i < step.direct.size(); ++i) {
         if (step.cut && step.cut->shape_operand == i) continue;
         if (!step.direct[i]) mark(node->operand(i));

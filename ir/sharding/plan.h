@@ -25,7 +25,7 @@ std::string ToString(Policy policy);
 absl::StatusOr<Policy> ParsePolicy(std::string_view name);
 
 struct ShardingPlan {
-  struct Step {
+  struct Division {
     std::optional<Cut> cut;  // Nothing for a node that every rank runs whole.
     // How many units the ranks share out; it divides the cut's. Neighbours that
     // agree have the same.
@@ -47,7 +47,7 @@ struct ShardingPlan {
   int64_t ranks = 1;
   // Axis 0 of the first input that has one. Unknown if it is not divided.
   Dim batch;
-  std::vector<Step> steps;        // By node id.
+  std::vector<Division> steps;    // By node id.
   std::vector<Holding> holdings;  // By value id.
 };
 

@@ -223,7 +223,7 @@ class Sharder {
   Value* Operand(const Node& node, size_t index) {
     const Value* operand = node.operand(index);
     if (operand == nullptr) return nullptr;
-    const ShardingPlan::Step& step = plan_.steps[node.id()];
+    const ShardingPlan::Division& step = plan_.steps[node.id()];
     if (step.direct[index]) return made_[operand->id()];
     if (!step.cut) return Whole(*operand);
     if (step.cut->shape_operand == index) {
@@ -250,7 +250,7 @@ class Sharder {
   }
 
   Values Compute(const Node& node) {
-    const ShardingPlan::Step& step = plan_.steps[node.id()];
+    const ShardingPlan::Division& step = plan_.steps[node.id()];
     if (step.from_shapes) {
       const ValueType& type = node.result()->type;
       return {Numbers(*type.elements, *type.StaticShape(), type.dtype)};

@@ -98,7 +98,7 @@ Blobs BlobsOf(const Node& node, Policy policy, Rank rank) {
 }
 
 Blobs BlobsOf(const Node& node, const ShardingPlan& plan, Rank rank) {
-  const ShardingPlan::Step& step = plan.steps[node.id()];
+  const ShardingPlan::Division& step = plan.steps[node.id()];
   return BlobsUnder(node, step.cut.value_or(Cut()), step.units, rank);
 }
 
@@ -111,7 +111,7 @@ WeightBytes CountWeights(const Graph& graph, const ShardingPlan& plan,
     std::map<std::string, Dim> forms;
     if (weight->is_output()) forms[""] = BytesOf(weight->type);
     for (const Use& use : weight->uses()) {
-      const ShardingPlan::Step& step = plan.steps[use.node->id()];
+      const ShardingPlan::Division& step = plan.steps[use.node->id()];
       const Sharding sharding =
           step.cut ? step.cut->operand(use.index) : Sharding();
       if (sharding.is_partial() && rank.index > 0) continue;

@@ -1,9 +1,13 @@
-sources += files(
-  'attributes.cc',
-  'elements.cc',
-  'literals.cc',
-  'parser.cc',
-  'printer.cc',
-  'scanner.cc',
-  'types.cc',
-)
+cold += {
+  'ir/text': [
+    [
+      'attributes.cc',
+      'elements.cc',
+      'literals.cc',
+      'parser.cc',
+      'printer.cc',
+      'scanner.cc',
+      'types.cc',
+    ],
+  ],
+}

@@ -43,12 +43,23 @@ def _analysis_flags(command: str) -> tuple[str, ...]:
     return (*flags[first_flag:], *_EXTRA_FLAGS)
 
 
+def _sources_in(compiled: Path) -> list[Path]:
+    """The files of a batch, which are checked one by one, or else the file."""
+    if not compiled.is_relative_to(BUILD):
+        return [compiled]
+    names = included_names(compiled.read_text()) if compiled.exists() else ()
+    paths = (Path(os.path.normpath(ROOT / name)) for _, name in names)
+    return [path for path in paths if path.suffix == ".cc"]
+
+
 def _built_units() -> dict[Path, _Unit]:
     units = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        source = Path(os.path.normpath(BUILD / entry["file"]))
-        if source.suffix in (".c", ".cc"):
-            units[source] = _Unit(source, _analysis_flags(entry["command"]))
+        compiled = Path(os.path.normpath(BUILD / entry["file"]))
+        if compiled.suffix in (".c", ".cc", ".cpp"):
+            flags = _analysis_flags(entry["command"])
+            for source in _sources_in(compiled):
+                units[source] = _Unit(source, flags)
     return units
 
 

@@ -14,9 +14,18 @@ _MAY_INCLUDE: dict[str, tuple[str, ...]] = {
     "adapters/tensor": ("formats", "proto"),
     # What all bridges share, and the list of them.
     "adapters": ("ir", "adapters/tensor"),
-    "engine": ("ir", "adapters/tensor"),
-    "api": ("adapters", "engine"),
+    "engine/kernel": ("ir", "adapters/tensor"),
+    "engine/runtime": ("engine/kernel",),
+    "engine/cpu": ("engine/runtime",),
+    "engine/cuda": ("engine/runtime",),
+    "engine/compile": ("engine/cpu", "engine/cuda"),
+    "engine/inspect": ("engine/compile",),
+    "engine/parallel": ("engine/compile",),
+    "api": ("adapters", "engine/inspect", "engine/parallel"),
 }
+# The compiler reaches the devices through this one file.
+_DEVICES = ("engine/cpu", "engine/cuda")
+_DEVICE_LIST = "engine/compile/devices.cc"
 # These use the library from outside: they may include all, and nobody them.
 _USERS = ("unittest", "bench", "examples")
 # Installed under the name that users of GraphEngine know.
@@ -55,6 +64,8 @@ def include_faults(path: str, text: str) -> Iterator[str]:
         yield f"{path}: its folder has no place in tools/lint/includes.py"
         return
     allowed = _reachable(folder)
+    if folder == "engine/compile" and path != _DEVICE_LIST:
+        allowed.difference_update(_DEVICES)
     for number, name in included_names(text):
         target = _folder_of(name)
         if ".." in PurePosixPath(name).parts:

@@ -21,7 +21,7 @@ foreach name, api_sources : {
       dependencies: [gearshift_dep, gtest_dep, gmock_dep, dependency('threads')],
       cpp_args: get_option('b_sanitize') == 'none' ? [] : '-DGEARSHIFT_SANITIZED',
       link_with: npu_simulator,
-      override_options: ['optimization=0'],
+      override_options: test_options,
       build_by_default: false,
     ),
     protocol: 'gtest',

@@ -9,8 +9,6 @@
 #include <thread>
 #include <vector>
 
-#include "base/isa.h"
-
 namespace ge {
 namespace {
 
@@ -61,12 +59,6 @@ TEST(ThreadPoolTest, WorksInAForkedChild) {
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
-}
-
-TEST(IsaTest, ACapRemovesBetterInstructionSets) {
-  EXPECT_EQ(SupportedIsas("Portable"), std::vector{Isa::kPortable});
-  EXPECT_LE(SupportedIsas("avx2").back(), Isa::kAvx2);
-  EXPECT_EQ(SupportedIsas("unknown"), SupportedIsas());
 }
 
 }  // namespace

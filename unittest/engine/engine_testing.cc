@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/session.h"
+#include "engine/compile/session.h"
 #include "ir/evaluate.h"
 #include "unittest/status_matchers.h"
 
@@ -63,12 +63,16 @@ void ExpectMatchesReference(std::string_view text, std::string_view kernel,
     input = tensor;
   }
   ASSERT_OK_AND_ASSIGN(const ir::Data expected, EvaluateGraph(graph, inputs));
-  for (const Isa isa : SupportedIsas()) {
-    for (const int threads : {1, 3}) {
+  for (const Isa isa : ThisProcessor().Isas()) {
+    for (const auto& [threads, has_small_caches] :
+         {std::pair(1, false), {3, false}, {2, true}}) {
       SCOPED_TRACE(StrCat(isa, " on ", threads, " threads"));
+      Processor processor = ThisProcessor().LimitedTo(isa);
+      // Small caches cut even these small tensors into several blocks.
+      if (has_small_caches) processor.l1_bytes = processor.l2_bytes = 0;
       ASSERT_OK_AND_ASSIGN(
           const auto model,
-          Model::Compile(graph, {.threads = threads, .isa = isa}));
+          Model::Compile(graph, {.threads = threads, .processor = processor}));
       // The portable target has no such kernel.
       if (!kernel.empty() &&
           (kernel != "Conv/separable" || isa != Isa::kPortable)) {

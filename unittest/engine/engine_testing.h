@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/model.h"
+#include "engine/compile/model.h"
 #include "unittest/ir/graph_testing.h"  // IWYU pragma: export
 
 namespace ge::engine {

@@ -1,15 +1,30 @@
 suites += {
   'engine': files(
-    'cpu/convolution_test.cc',
-    'cpu/half_test.cc',
-    'cpu/outlier_test.cc',
-    'cpu/precision_test.cc',
-    'cpu/sweep_test.cc',
-    'cpu/transformer_test.cc',
-    'engine_testing.cc',
-    'kernel_registry_test.cc',
-    'memory_test.cc',
-    'session_test.cc',
+    'kernel/registry_test.cc',
+    'runtime/lru_cache_test.cc',
+    'runtime/memory_test.cc',
+    'compile/session_test.cc',
+    'inspect/inspect_test.cc',
   ),
-  'allocation': files('allocation_test.cc', 'engine_testing.cc'),
+  'cpu': files(
+    'cpu/attention/transformer_test.cc',
+    'cpu/conv/convolution_test.cc',
+    'cpu/conv/outlier_test.cc',
+    'cpu/gemm/microkernel_test.cc',
+    'cpu/gemm/precision_test.cc',
+    'cpu/passes/half_test.cc',
+    'cpu/sweep/sweep_test.cc',
+  ),
+  'parallel': files(
+    'parallel/linked_executor_test.cc',
+    'parallel/parallel_test.cc',
+    'parallel/ranks.cc',
+    'parallel/sharding_test.cc',
+  ),
+  'placement': files('compile/placement/placement_test.cc'),
+  'random_graph': files('compile/random_graph_test.cc'),
+  # It replaces operator new, so it is a program of its own.
+  'allocation': files('runtime/allocation_test.cc'),
 }
+subdir('conformance')
+subdir('cuda')

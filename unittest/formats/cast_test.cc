@@ -148,7 +148,7 @@ TEST(CastTest, EveryInstructionSetAgreesWithTheScalarCasts) {
     for (const DataType to : NumericTypes()) {
       Bytes expected((count + 1) * ElementSize(to));
       ScalarCast(from, source.data(), to, expected.data(), count);
-      for (const Isa isa : SupportedIsas()) {
+      for (const Isa isa : ThisProcessor().Isas()) {
         Bytes actual(expected.size());
         CastElements(from, source.data(), to, actual.data(), count, isa);
         EXPECT_TRUE(AreSame(to, actual, expected))

@@ -15,8 +15,8 @@
 namespace ge {
 namespace {
 
-constexpr float kInf = std::numeric_limits<float>::infinity();
-constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+constexpr float kFloatInf = std::numeric_limits<float>::infinity();
+constexpr float kFloatNan = std::numeric_limits<float>::quiet_NaN();
 
 template <typename T = float>
 GeTensor Vector(const std::vector<T>& values) {
@@ -24,8 +24,9 @@ GeTensor Vector(const std::vector<T>& values) {
 }
 
 TEST(StatisticsTest, CountsWhatIsNotFiniteApart) {
-  ASSERT_OK_AND_ASSIGN(const Statistics statistics,
-                       ComputeStatistics(Vector({kNan, 4, -kInf, 0})));
+  ASSERT_OK_AND_ASSIGN(
+      const Statistics statistics,
+      ComputeStatistics(Vector({kFloatNan, 4, -kFloatInf, 0})));
   EXPECT_THAT(statistics, testing::FieldsAre(1, 1, 1, 0, 4, 2, 2));
   EXPECT_TRUE(std::isnan(ComputeStatistics(Vector({}))->mean));
 }
@@ -52,10 +53,11 @@ TEST(CompareTest, MeasuresAngleAndDistanceAtAnyScale) {
 }
 
 TEST(CompareTest, NanAndInfinityMatchOnlyThemselves) {
-  const GeTensor odd = Vector({kNan, kInf, 1});
+  const GeTensor odd = Vector({kFloatNan, kFloatInf, 1});
   EXPECT_EQ(CompareTensors(odd, odd)->mismatches, 0);
   EXPECT_EQ(
-      CompareTensors(Vector({1, -kInf, kNan}), odd, {1e30, 1e30})->mismatches,
+      CompareTensors(Vector({1, -kFloatInf, kFloatNan}), odd, {1e30, 1e30})
+          ->mismatches,
       3);
 }
 

@@ -172,7 +172,7 @@ void ExpectConverts(const Stored& from, const Stored& to, Chance& chance) {
   const Bytes source = from.Pack(logical, 0x77);
   Bytes expected = to.Pack(cast, 0);
   expected.resize(expected.size() + 64, 0xA5);
-  for (const Isa isa : SupportedIsas()) {
+  for (const Isa isa : ThisProcessor().Isas()) {
     for (const Stores stores : {Stores::kCached, Stores::kStreamed}) {
       ASSERT_OK_AND_ASSIGN(const Converter converter,
                            Converter::Plan(from.layout, to.layout, from.type,

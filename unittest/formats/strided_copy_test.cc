@@ -52,7 +52,7 @@ void ExpectCopies(const std::vector<CopyAxis>& axes, DataType from, DataType to,
   });
 
   static ThreadPool pool(3);
-  for (const Isa isa : SupportedIsas()) {
+  for (const Isa isa : ThisProcessor().Isas()) {
     for (const Stores stores : {Stores::kCached, Stores::kStreamed}) {
       Bytes target = untouched;
       StridedCopy(axes, source_size, {isa, stores, from, to})

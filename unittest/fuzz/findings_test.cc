@@ -3,9 +3,10 @@
 #include <string>
 
 #include "base/file_bytes.h"
-#include "engine/model.h"
-#include "engine/session.h"
-#include "engine/stored_layouts.h"
+#include "engine/compile/devices.h"
+#include "engine/compile/model.h"
+#include "engine/compile/session.h"
+#include "engine/cpu/stored_layouts.h"
 #include "unittest/fuzz/targets.h"
 #include "unittest/ir/graph_testing.h"
 #include "unittest/status_matchers.h"
@@ -65,9 +66,10 @@ TEST(FindingsTest, ACompiledGraphMustHaveTheLayoutsOfItsKernels) {
   const ir::Graph source =
       ir::ParseOrDie("x: f32[2,4,7,6]; y = MaxPool(x, size=[2,2])");
   ASSERT_OK_AND_ASSIGN(const auto model, engine::Model::Compile(source, {}));
-  const engine::KernelContext context = {engine::KernelRegistry::Builtin(),
-                                         DefaultIsa(), model->pool()};
-  EXPECT_OK(CheckStoredLayouts(model->graph(), context));
+  const engine::CompileOptions options;
+  const engine::KernelContext context = {engine::BuiltinKernels(), options,
+                                         model->pool()};
+  EXPECT_OK(cpu::CheckStoredLayouts(model->graph(), context));
   for (const bool plain : {false, true}) {
     ir::Graph forged = model->graph().Clone();
     std::optional<ir::Storage>& storage =
@@ -75,7 +77,7 @@ TEST(FindingsTest, ACompiledGraphMustHaveTheLayoutsOfItsKernels) {
     ASSERT_TRUE(storage);
     storage->format = FORMAT_NC1HWC0_C04;
     if (plain) storage.reset();
-    EXPECT_THAT(CheckStoredLayouts(forged, context),
+    EXPECT_THAT(cpu::CheckStoredLayouts(forged, context),
                 FailsWith("wrong layouts"));
   }
 }

@@ -11,7 +11,7 @@ executable(
   'fuzzer',
   fuzz_targets,
   'fuzzer.cc',
-  dependencies: api_dep,
+  dependencies: core_dep,
   link_args: ['-fsanitize=fuzzer', '-static-libsan'],
   build_by_default: false,
 )

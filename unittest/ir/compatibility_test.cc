@@ -4,7 +4,7 @@
 #include <string>
 
 #include "adapters/model_file.h"
-#include "engine/session.h"
+#include "engine/compile/session.h"
 #include "ir/evaluate.h"
 #include "ir/ops/custom.h"
 #include "ir/ops/tensor_attribute.h"

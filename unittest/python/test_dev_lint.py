@@ -11,12 +11,15 @@ from tools.lint.verdict_cache import VerdictCache
     [
         ("graph/shape.cc", "base/status.h"),
         ("engine/cpu/gemm.cc", "base/status.h"),
-        ("engine/session.cc", "adapters/tensor/npy.h"),
+        ("engine/compile/session.cc", "adapters/tensor/npy.h"),
+        ("engine/cpu/conv/direct.cc", "engine/kernel/kernel.h"),
+        ("engine/compile/devices.cc", "engine/cuda/executor.h"),
+        ("engine/inspect/verify.cc", "engine/compile/model.h"),
         ("adapters/onnx/bridge.cc", "ir/builder.h"),
         ("api/cli/main.cc", "adapters/onnx/bridge.h"),
         ("base/status.h", "absl/base/macros.h"),
         ("graph/utils/tensor_adapter.h", "adapters/tensor/tensor_adapter.h"),
-        ("unittest/base/files_test.cc", "engine/session.h"),
+        ("unittest/base/files_test.cc", "engine/compile/session.h"),
     ],
 )
 def test_includes_may_point_down(path, header):
@@ -31,9 +34,14 @@ def test_includes_may_point_down(path, header):
         ("base/status.h", '"base/../graph/types.h"'),
         ("formats/layout.cc", '"proto/ir.pb.h"'),
         ("adapters/tensor/npy.cc", '"ir/builder.h"'),
-        ("adapters/onnx/bridge.cc", '"engine/session.h"'),
-        ("engine/session.cc", '"adapters/onnx/bridge.h"'),
-        ("engine/session.cc", "<gearshift/c_api.h>"),
+        ("adapters/onnx/bridge.cc", '"engine/compile/session.h"'),
+        ("engine/compile/session.cc", '"adapters/onnx/bridge.h"'),
+        ("engine/compile/session.cc", "<gearshift/c_api.h>"),
+        ("engine/kernel/registry.cc", '"engine/runtime/plan.h"'),
+        ("engine/runtime/plan.cc", '"engine/compile/model.h"'),
+        ("engine/cuda/sweep.cc", '"engine/cpu/kernel_support.h"'),
+        ("engine/compile/pipeline.cc", '"engine/cpu/host.h"'),
+        ("engine/inspect/steps.cc", '"engine/parallel/group.h"'),
         ("api/cli/main.cc", '"unittest/status_matchers.h"'),
     ],
 )
@@ -42,8 +50,9 @@ def test_includes_may_not_point_up_or_sideways(path, include):
     assert fault.startswith(f"{path}:2: ")
 
 
-def test_a_new_folder_must_be_given_a_place():
-    (fault,) = include_faults("misc/helpers.h", "")
+@pytest.mark.parametrize("path", ["misc/helpers.h", "engine/loose.cc"])
+def test_a_new_folder_must_be_given_a_place(path):
+    (fault,) = include_faults(path, "")
     assert "no place" in fault
 
 

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "api/cpp/extension/views.h"
+#include "engine/compile/devices.h"
+#include "ir/passes/lower_conv_transpose.h"
 
 namespace ge::inline v1::ext {
 namespace {
@@ -111,6 +113,9 @@ class ExecutorAdapter : public engine::Executor {
     const Speed& speed = callbacks_->speed;
     return {speed.flops, speed.memory_bytes, speed.step_seconds,
             speed.bus_bytes, speed.transfer_seconds};
+  }
+  ir::Passes Preparation() const override {
+    return {ir::LowerConvTransposePass()};
   }
   absl::Status CheckSupported(const ir::Node& node) const override {
     return CallOut(callbacks_->check, ViewAccess::Of(node));

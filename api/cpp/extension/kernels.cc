@@ -12,8 +12,9 @@
 #include "api/core/labels.h"
 #include "api/cpp/extension/views.h"
 #include "base/fork.h"
-#include "engine/kernel_registry.h"
-#include "engine/reference_kernel.h"
+#include "engine/compile/devices.h"
+#include "engine/kernel/reference_kernel.h"
+#include "engine/kernel/registry.h"
 #include "graph/format_names.h"
 #include "ir/ops/custom.h"
 #include "ir/ops/registry.h"
@@ -76,7 +77,7 @@ absl::StatusOr<engine::Binder> CreateBinder(const Kernel& kernel,
 // a packed layout could still be chosen.
 void AddBuiltinKernels(Extensions& extensions) {
   for (const ir::OpDefinition& op : ir::BuiltinOps()) {
-    const auto found = KernelRegistry::Builtin().Find({.op = op.traits->name});
+    const auto found = engine::BuiltinKernels().Find({.op = op.traits->name});
     for (const KernelDefinition* builtin : std::views::reverse(found)) {
       KernelDefinition yielding = *builtin;
       yielding.check = [&extensions, builtin](const ir::Node& node,
@@ -99,7 +100,7 @@ void FillRegistry(Extensions& extensions) {
   }
   for (const Kernel& kernel : extensions.kernels) {
     extensions.registry.Add(
-        {.key = {.op = kernel.op, .alias = kernel.name},
+        {.key = {.op = kernel.op, .variant = kernel.name},
          .check =
              [&kernel](const ir::Node& node, const KernelContext&) {
                return Extensions::Check(kernel, node);
@@ -188,9 +189,9 @@ absl::Status CheckKernel(const Kernel& kernel, const Extensions& extensions) {
     return InvalidArgument("a kernel needs a name and a way to compile");
   }
   const bool taken =
-      kernel.name == KernelRegistry::kReferenceAlias ||
-      !KernelRegistry::Builtin()
-           .Find({.op = kernel.op, .alias = kernel.name})
+      kernel.name == KernelRegistry::kReferenceVariant ||
+      !engine::BuiltinKernels()
+           .Find({.op = kernel.op, .variant = kernel.name})
            .empty() ||
       std::ranges::any_of(extensions.kernels, [&](const Kernel& other) {
         return other.op == kernel.op && other.name == kernel.name;

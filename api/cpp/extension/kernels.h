@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "engine/compile_options.h"
+#include "engine/kernel/options.h"
 
 namespace ge::inline v1::ext {
 

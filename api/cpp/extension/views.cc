@@ -8,9 +8,9 @@
 #include <variant>
 
 #include "adapters/tensor/tensor_adapter.h"
-#include "engine/cost.h"
-#include "engine/kernel.h"
-#include "engine/placement/device_ops.h"
+#include "engine/compile/placement/device_ops.h"
+#include "engine/kernel/cost.h"
+#include "engine/kernel/kernel.h"
 #include "formats/cast.h"
 #include "ir/ops/tensor_attribute.h"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "api/cpp/border.h"
-#include "engine/executor.h"
+#include "engine/kernel/executor.h"
 #include "gearshift/extension.h"
 
 namespace ge::inline v1::ext {

@@ -14,7 +14,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "engine/cpu/simd/geometry.h"
+#include "engine/cpu/simd/lanes.h"
 
 // Unrolls a loop over an array of vectors, so that they stay in registers.
 #define GE_UNROLL _Pragma("GCC unroll 24")
@@ -29,6 +29,8 @@ inline constexpr Isa kIsa = HWY_TARGET == HWY_AVX3   ? Isa::kAvx512
                             : HWY_TARGET == HWY_NEON ? Isa::kNeon
                                                      : Isa::kPortable;
 inline constexpr int64_t kLanes = LanesOf(kIsa);
+inline constexpr int kRegisters =
+    kIsa == Isa::kAvx512 || kIsa == Isa::kNeon ? 32 : 16;
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 using Tag = hn::FixedTag<float, kLanes>;

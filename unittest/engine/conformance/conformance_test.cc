@@ -6,7 +6,7 @@
 #include "ir/ops/opaque.h"
 #include "ir/ops/registry.h"
 #include "unittest/engine/conformance/suite.h"
-#include "unittest/engine/placement/test_executor.h"
+#include "unittest/engine/test_executor.h"
 
 namespace ge::engine {
 namespace {

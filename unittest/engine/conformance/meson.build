@@ -4,9 +4,8 @@ conformance_dep = declare_dependency(
     'conformance',
     'cases.cc',
     'suite.cc',
-    '../engine_testing.cc',
     dependencies: test_deps,
-    override_options: ['optimization=0'],
+    override_options: test_options,
     build_by_default: false,
   ),
 )
@@ -16,14 +15,13 @@ test(
   executable(
     'conformance_test',
     'conformance_test.cc',
-    '../placement/test_executor.cc',
-    dependencies: [conformance_dep, test_deps, api_dep],
+    dependencies: [conformance_dep, test_deps],
     # The simulator calls the public API, which must share this program's core.
-    objects: gearshift_library.extract_objects(library_sources),
+    objects: gearshift_library.extract_all_objects(recursive: false),
     link_with: npu_simulator,
     # Where the CUDA module is.
     build_rpath: '$ORIGIN/../../..',
-    override_options: ['optimization=0'],
+    override_options: test_options,
     build_by_default: false,
   ),
   protocol: 'gtest',

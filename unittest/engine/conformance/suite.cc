@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/placement/placement.h"
-#include "engine/session.h"
+#include "engine/compile/placement/placement.h"
+#include "engine/compile/session.h"
 #include "ir/evaluate.h"
 #include "unittest/ir/graph_testing.h"
 #include "unittest/status_matchers.h"

@@ -9,7 +9,7 @@
 #include <string>
 #include <tuple>
 
-#include "engine/compile_options.h"
+#include "engine/kernel/options.h"
 #include "unittest/engine/conformance/cases.h"
 
 // Runs every case on an executor, against the reference:

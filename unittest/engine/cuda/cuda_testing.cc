@@ -1,7 +1,8 @@
 #include "unittest/engine/cuda/cuda_testing.h"
 
+#include "engine/compile/devices.h"
+#include "engine/compile/placement/placement.h"
 #include "engine/cuda/executor.h"
-#include "engine/placement/placement.h"
 #include "unittest/status_matchers.h"
 
 namespace ge::cuda {

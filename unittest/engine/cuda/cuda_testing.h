@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "engine/session.h"
+#include "engine/compile/session.h"
 #include "unittest/engine/cuda/emulator.h"
 
 namespace ge::cuda {

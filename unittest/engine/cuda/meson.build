@@ -3,7 +3,7 @@ emulator = static_library(
   'emulator.cc',
   'host_kernels.cc',
   dependencies: test_deps,
-  override_options: ['optimization=1'],
+  override_options: ['optimization=1'] + in_batches,
   build_by_default: false,
 )
 
@@ -14,7 +14,7 @@ emulated_module = shared_library(
   link_with: emulator,
   dependencies: [core_dep, gtest_dep],
   link_args: lean_link_args,
-  override_options: ['optimization=0'],
+  override_options: test_options,
   build_by_default: false,
 )
 
@@ -26,13 +26,12 @@ test(
     'executor_test.cc',
     'kernels_test.cc',
     'models_test.cc',
-    '../random_graph.cc',
     link_with: emulator,
     dependencies: [conformance_dep, test_deps],
     link_depends: modules,
     # Where the module is.
     build_rpath: meson.project_build_root(),
-    override_options: ['optimization=0'],
+    override_options: test_options,
     build_by_default: false,
   ),
   depends: emulated_module,

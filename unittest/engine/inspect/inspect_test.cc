@@ -4,10 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "engine/compile/devices.h"
 #include "engine/inspect/profile.h"
 #include "engine/inspect/steps.h"
 #include "engine/inspect/verify.h"
-#include "engine/kernel_registry.h"
+#include "engine/kernel/registry.h"
 #include "ir/evaluate.h"
 #include "ir/ops/normalization.h"
 #include "ir/passes/rewriter.h"
@@ -56,8 +57,8 @@ KernelRegistry WithPlantedKernel(float error) {
       return absl::OkStatus();
     }};
   };
-  KernelRegistry kernels = KernelRegistry::Builtin();
-  kernels.Add({.key = {.op = "Softmax", .alias = "planted"},
+  KernelRegistry kernels = BuiltinKernels();
+  kernels.Add({.key = {.op = "Softmax", .variant = "planted"},
                .check = [](auto&&...) { return absl::OkStatus(); },
                .create = [bind](auto&&...) { return Binder(bind); }});
   return kernels;
@@ -160,7 +161,7 @@ TEST(ProfileTest, HasEachStepOnceAndTheEventsOfOneRun) {
                        ProfileRuns(session, RandomInputs(graph), 3));
   EXPECT_EQ(profile.steps.size(), model->graph().nodes().size());
   EXPECT_EQ(profile.events.size(), profile.steps.size());
-  const Profile::Step& last = StepOf(profile.steps, "last");
+  const Profile::Entry& last = StepOf(profile.steps, "last");
   EXPECT_EQ(last.calls, 1);
   EXPECT_EQ(last.flops, 2 * 768 * 2);
   EXPECT_EQ(last.bytes, 4 * (768 + 8 + 384));

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/executor_registry.h"
+#include "engine/compile/devices.h"
 #include "engine/parallel/model.h"
 #include "ir/evaluate.h"
 #include "unittest/engine/engine_testing.h"
 #include "unittest/engine/parallel/ranks.h"
-#include "unittest/engine/placement/test_executor.h"
+#include "unittest/engine/test_executor.h"
 #include "unittest/status_matchers.h"
 
 namespace ge::parallel {

@@ -1,0 +1,114 @@
+#include "engine/compile/model.h"
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/limits.h"
+#include "base/logging.h"
+#include "base/memory_limit.h"
+#include "engine/compile/devices.h"
+#include "engine/compile/placement/device_ops.h"
+#include "engine/compile/placement/placement.h"
+#include "engine/compile/program.h"
+#include "ir/passes/bounds.h"
+#include "ir/unsupported.h"
+#include "ir/verifier.h"
+
+namespace ge::engine {
+namespace {
+
+absl::Status CheckOptions(const CompileOptions& options) {
+  const std::string& precision = options.precision;
+  if (precision != "fp32" && precision != "bf16" && precision != "fp16" &&
+      precision != "tf32") {
+    return InvalidArgument("unknown precision ", Quoted(precision),
+                           "; expected fp32, bf16, fp16 or tf32");
+  }
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    return InvalidArgument("the thread count must be from 1 to ", kMaxThreads,
+                           ", or 0 for one a core; got ", options.threads);
+  }
+  if (options.pool && options.threads != 0 &&
+      options.threads != options.pool->threads()) {
+    return InvalidArgument("got ", options.threads, " threads and a pool of ",
+                           options.pool->threads(), "; choose one of the two");
+  }
+  return absl::OkStatus();
+}
+
+// The CPU computes in fp32 what it cannot compute as asked. That is an error
+// only for a precision that no CPU has, when a CPU is all that was asked for.
+absl::StatusOr<DataType> CpuPrecision(const CompileOptions& options,
+                                      Placement& placement) {
+  const bool bf16 = options.precision == "bf16";
+  if (bf16 && BuiltinHost().has_precision(DT_BF16, options.processor))
+    return DT_BF16;
+  if (options.precision == "fp32" || placement.uses_accelerators()) {
+    return DT_FLOAT;
+  }
+  const std::string lack =
+      StrCat("precision ", Quoted(options.precision), " is not available");
+  if (!bf16 && options.device != "auto") {
+    return Unimplemented(lack, ": the CPU executor computes in fp32 or bf16");
+  }
+  placement.AddNote(StrCat(lack, " on this processor with ",
+                           options.processor.isa, "; using fp32"));
+  return DT_FLOAT;
+}
+
+}  // namespace
+
+Model::Model() = default;
+Model::~Model() = default;
+
+absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
+    const ir::Graph& graph, const CompileOptions& options) {
+  GE_RETURN_IF_ERROR(CheckOptions(options));
+  GE_RETURN_IF_ERROR(CheckSupported(graph));
+  GE_RETURN_IF_ERROR(Verify(graph));
+
+  const auto bounds = ir::CompileBounds::Of(graph);
+  const MemoryLimit limit(bounds.memory_bytes, "compiling");
+  std::shared_ptr<Model> model(new Model);
+  GE_ASSIGN_OR_RETURN(model->placement_, Placement::Open(graph, options));
+  GE_ASSIGN_OR_RETURN(const DataType precision,
+                      CpuPrecision(options, *model->placement_));
+  model->pool_ = options.pool;
+  if (!model->pool_) {
+    model->pool_ = std::make_shared<ThreadPool>(
+        options.threads > 0 ? options.threads
+                            : AvailableCores(options.processor));
+  }
+  KernelContext context = {
+      .registry = options.kernels ? *options.kernels : BuiltinKernels(),
+      .options = options,
+      .pool = *model->pool_,
+      .precision = precision,
+      .folding_budget = bounds.folding_work};
+  GE_ASSIGN_OR_RETURN(model->program_,
+                      Program::Compile(graph, context, *model->placement_));
+  if (options.after_packing) options.after_packing(context.weights);
+  for (const std::string& note : model->notes()) Log(Severity::kWarning, note);
+  return model;
+}
+
+const ir::Graph& Model::graph() const { return program_->graph(); }
+
+const std::vector<std::string>& Model::notes() const {
+  return placement_->notes();
+}
+
+std::string Model::KernelName(const ir::Node& node) const {
+  if (node.Is<Copy>()) return "Copy/bus";
+  if (const auto* offload = node.As<Offload>()) {
+    return "Offload/" + offload->partition->accelerator->name;
+  }
+  if (const Kernel* kernel = program_->KernelOf(node)) return kernel->name();
+  return StrCat(
+      node.op().name(), "/",
+      IsUnplannable(node) ? KernelRegistry::kReferenceVariant : "planner");
+}
+
+}  // namespace ge::engine

@@ -1,0 +1,51 @@
+#ifndef GEARSHIFT_ENGINE_COMPILE_MODEL_H_
+#define GEARSHIFT_ENGINE_COMPILE_MODEL_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "engine/kernel/options.h"
+#include "graph/graph.h"
+
+namespace ge::engine {
+
+class Placement;
+class Program;
+
+// A compiled graph with its packed weights. Immutable: any number of threads
+// may share it, each with a Session of its own.
+class Model {
+ public:
+  // Leaves `graph` as it is, and does not need it afterwards. A graph with
+  // opaque nodes is refused with one message that lists them all.
+  static absl::StatusOr<std::shared_ptr<const Model>> Compile(
+      const ir::Graph& graph, const CompileOptions& options);
+  ~Model();
+
+  // As compiled: a node for each step. It has the source's inputs and outputs.
+  const ir::Graph& graph() const;
+  // What runs a node of graph(): "Conv/winograd", "NonZero/reference", or
+  // "Shape/planner" for shape arithmetic, which a run does not repeat.
+  std::string KernelName(const ir::Node& node) const;
+
+  // What the user should hear about: that "auto" found no GPU, or that a
+  // partition fell back to the CPU.
+  const std::vector<std::string>& notes() const;
+
+  const Placement& placement() const { return *placement_; }
+  const Program& program() const { return *program_; }
+  ThreadPool& pool() const { return *pool_; }
+
+ private:
+  Model();
+
+  std::shared_ptr<ThreadPool> pool_;
+  std::unique_ptr<Placement> placement_;  // The program refers to it.
+  std::unique_ptr<const Program> program_;
+};
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_COMPILE_MODEL_H_

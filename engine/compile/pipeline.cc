@@ -1,0 +1,52 @@
+#include "engine/compile/pipeline.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "engine/compile/devices.h"
+#include "engine/compile/passes.h"
+#include "engine/compile/placement/passes.h"
+
+namespace ge::engine {
+namespace {
+
+ir::Passes PassesFor(const KernelContext& context, Placement& placement) {
+  const Host& host = BuiltinHost();
+  const bool is_host_alone = !placement.uses_accelerators();
+  ir::Passes passes;
+  const auto add = [&](const ir::Passes& more) {
+    std::ranges::copy(more, std::back_inserter(passes));
+  };
+
+  add({ForgetChoicesPass()});
+  if (is_host_alone) add(host.preparation());
+  for (const Accelerator& accelerator : placement.accelerators()) {
+    add(accelerator.executor->Preparation());
+  }
+  add({LiftWindowsPass()});
+  add(ir::SimplificationPasses());
+  add(context.options.extra_passes);
+  if (!is_host_alone) {
+    // Each executor lowers its own partitions while this compiles them.
+    add({PlacePass(placement, context.options, context)});
+    add(host.preparation());
+  }
+  add(host.lowering(context));
+  if (!is_host_alone) add({InsertTransfersPass()});
+  return passes;
+}
+
+}  // namespace
+
+absl::Status RunPipeline(ir::Graph& graph, KernelContext& context,
+                         Placement& placement) {
+  const ir::Passes passes = PassesFor(context, placement);
+  const ir::PipelineOptions pipeline = {
+      .disabled = context.options.disabled_passes,
+      .after_pass = context.options.after_pass,
+      .folding_budget = &context.folding_budget};
+  GE_RETURN_IF_ERROR(CheckDisabledPasses(pipeline, passes));
+  return RunPasses(graph, passes, pipeline);
+}
+
+}  // namespace ge::engine

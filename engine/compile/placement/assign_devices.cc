@@ -1,0 +1,337 @@
+#include "engine/compile/placement/assign_devices.h"
+
+#include <algorithm>
+#include <optional>
+#include <ranges>
+#include <set>
+#include <utility>
+#include <variant>
+
+#include "engine/compile/placement/device_ops.h"
+#include "engine/compile/placement/min_cut.h"
+#include "engine/kernel/cost.h"
+#include "engine/runtime/stage.h"
+
+namespace ge::engine {
+namespace {
+
+using ir::Graph;
+using ir::Node;
+using ir::Value;
+using ir::ValueType;
+using Vertex = MinCut::Vertex;
+
+// One core, roughly. Memory stops scaling after a few.
+constexpr double kCoreFlops = 60e9;
+constexpr double kCoreMemoryBytes = 10e9;
+constexpr int kCoresThatFillMemory = 4;
+constexpr double kReferenceSlowdown = 30;
+// What an open extent counts as, unless it is a batch size.
+constexpr int64_t kTypicalExtent = 128;
+// Keeps the sum of all costs far from overflowing.
+constexpr double kMaxSeconds = 100;
+
+Form Simplified(Form form, const Value& value) {
+  if (form.dtype == value.type.dtype) form.dtype = DT_UNDEFINED;
+  if (form.format == FORMAT_NCHW) form.format = FORMAT_ND;
+  return form;
+}
+
+bool IsSmall(const Value* value) {
+  if (value == nullptr || value->constant()) return true;
+  const int64_t count = value->type.ElementCount().value();
+  return count >= 0 && count <= ir::kMaxTrackedElements;
+}
+
+// By node id: the shape queries, what is computed from them alone, and the
+// small computations that end in a shape operand.
+std::vector<bool> FindShapeArithmetic(const Graph& graph) {
+  std::vector<bool> found(graph.id_limit());
+  const auto is_known = [&](const Value* value) {
+    return value == nullptr || value->constant() ||
+           (value->producer() != nullptr && found[value->producer()->id()]);
+  };
+  for (const Node& node : graph.nodes()) {
+    found[node.id()] =
+        IsShapeQuery(node) ||
+        (std::ranges::all_of(node.operands(), is_known) &&
+         std::ranges::any_of(
+             node.operands(),
+             [](const Value* v) { return v != nullptr && !v->constant(); }) &&
+         std::ranges::all_of(node.results(), IsSmall));
+  }
+  const auto shapes = [&](const ir::Use& use) {
+    return IsShapeOperand(*use.node, use.index) ||
+           (found[use.node->id()] && !IsShapeQuery(*use.node));
+  };
+  for (const Node& node : std::views::reverse(graph.nodes())) {
+    if (!std::ranges::all_of(node.operands(), IsSmall)) continue;
+    for (const Value* result : node.results()) {
+      if (std::ranges::any_of(result->uses(), shapes)) found[node.id()] = true;
+    }
+  }
+  return found;
+}
+
+// Why no partition may hold the node, or null.
+const char* HostOnlyReason(const Node& node) {
+  const auto is_graph = [](const ir::Attribute& attribute) {
+    return std::holds_alternative<ir::GraphPtr>(attribute.value);
+  };
+  const auto is_packed = [](const Value* value) {
+    return value != nullptr && value->type.storage;
+  };
+  if (std::ranges::any_of(node.op().attributes(), is_graph)) {
+    return "the host runs subgraphs";
+  }
+  if (IsUnplannable(node)) return "its results are known only in a run";
+  if (std::ranges::any_of(node.operands(), is_packed) ||
+      std::ranges::any_of(node.results(), is_packed)) {
+    return "the model chose its layout";
+  }
+  if (std::ranges::none_of(node.results(), &Value::is_used)) {
+    return "nothing reads it";
+  }
+  return nullptr;
+}
+
+absl::Status CheckRunsOn(const Executor& executor, const Node& node) {
+  GE_RETURN_IF_ERROR(executor.CheckSupported(node));
+  for (size_t i = 0; i < node.operands().size(); ++i) {
+    if (node.operand(i) == nullptr) continue;
+    const Form form = OperandFormOf(executor, node, i);
+    GE_RETURN_IF_ERROR(InForm(node.operand(i)->type, form).status());
+  }
+  for (size_t i = 0; i < node.results().size(); ++i) {
+    const Form form = ResultFormOf(executor, node, i);
+    GE_RETURN_IF_ERROR(InForm(node.result(i)->type, form).status());
+  }
+  return absl::OkStatus();
+}
+
+// Estimates, in nanoseconds, for a run at batch 1 on inputs of a typical size.
+class CostModel {
+ public:
+  CostModel(const Graph& graph, const KernelContext& context,
+            const Executor& executor)
+      : context_(context), device_(executor.speed()) {
+    const int cores = context.pool.threads();
+    host_ = {.flops = kCoreFlops * cores,
+             .memory_bytes =
+                 kCoreMemoryBytes * std::min(cores, kCoresThatFillMemory)};
+    for (const ir::Input& input : graph.inputs()) {
+      const ValueType& type = input.value->type;
+      if (type.rank() < 2) continue;
+      if (const auto symbol = type.dim(0).symbol()) batches_.emplace(*symbol);
+    }
+  }
+
+  // How much faster the device runs the node; negative if it is slower.
+  int64_t Saving(const Node& node) const {
+    if (node.op().traits().kind == ir::OpKind::kView) return 0;
+    const StepCost cost = TypicalCost(node);
+    const bool tuned = SelectTunedKernel(node, FORMAT_ND, context_) ||
+                       SelectTunedKernel(node, FORMAT_NC1HWC0, context_);
+    return Nanoseconds(Seconds(cost, host_) *
+                       (tuned ? 1 : kReferenceSlowdown)) -
+           Nanoseconds(Seconds(cost, device_));
+  }
+
+  // Of one crossing of the bus, in either direction. The host touches each byte
+  // too, so a lone node that only streams memory never pays for its copies.
+  int64_t Transfer(const Value& value, Form form) const {
+    const ValueType declared = Typical(value.type);
+    const double bytes = Bytes(InForm(declared, form).value_or(declared));
+    const double touched = bytes + (form == Form() ? 0 : Bytes(declared));
+    return Nanoseconds(device_.transfer_seconds + bytes / device_.bus_bytes +
+                       touched / host_.memory_bytes);
+  }
+
+ private:
+  static int64_t Nanoseconds(double seconds) {
+    // An executor's figures may be anything, and NaN fails the comparison.
+    return seconds < kMaxSeconds
+               ? static_cast<int64_t>(std::max(seconds, 0.0) * 1e9)
+               : static_cast<int64_t>(kMaxSeconds * 1e9);
+  }
+
+  static double Bytes(const ValueType& type) {
+    auto bytes = static_cast<double>(ElementSize(type.dtype));
+    for (const ir::Dim& extent :
+         type.storage ? type.storage->shape : *type.shape) {
+      bytes *= static_cast<double>(extent.value());
+    }
+    return bytes;
+  }
+
+  static double Seconds(const StepCost& cost, const Speed& speed) {
+    const double bytes = static_cast<double>(cost.read_bytes.value_or(0)) +
+                         static_cast<double>(cost.written_bytes.value_or(0));
+    return speed.step_seconds +
+           std::max(cost.flops / speed.flops, bytes / speed.memory_bytes);
+  }
+
+  ValueType Typical(const ValueType& type) const {
+    ir::Dims shape = type.shape.value_or(ir::Dims{kTypicalExtent});
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      shape[axis] = shape[axis].Substitute([&](std::string_view symbol) {
+        return ir::Dim(batches_.contains(symbol) ? 1 : kTypicalExtent);
+      });
+      if (shape[axis].value() >= 0) continue;
+      shape[axis] = axis == 0 && shape.size() > 1 ? 1 : kTypicalExtent;
+    }
+    return ValueType::Tensor(type.dtype, std::move(shape));
+  }
+
+  StepCost TypicalCost(const Node& node) const {
+    ir::Types operands(node.operands().size());
+    std::vector<const ValueType*> present(operands.size());
+    for (size_t i = 0; i < operands.size(); ++i) {
+      if (node.operand(i) == nullptr) continue;
+      present[i] = &(operands[i] = Typical(node.operand(i)->type));
+    }
+    ir::Types results;
+    for (const Value* result : node.results()) {
+      results.push_back(Typical(result->type));
+    }
+    return CostOf(node, ir::Operands(present), results);
+  }
+
+  const KernelContext& context_;
+  Speed host_;
+  Speed device_;
+  std::set<std::string, std::less<>> batches_;
+};
+
+// Chooses between the CPU and one accelerator by a minimum cut, with the
+// accelerator on the source's side. Every other device counts as the host,
+// through which its values travel.
+class Weigher {
+ public:
+  Weigher(const Graph& graph, const KernelContext& context,
+          const Accelerator& accelerator, Choices& choices)
+      : graph_(graph),
+        accelerator_(accelerator),
+        costs_(graph, context, *accelerator.executor),
+        choices_(choices),
+        vertices_(graph.id_limit(), MinCut::kSink) {}
+
+  void Decide(const std::vector<const Node*>& open) && {
+    for (const Node& node : graph_.nodes()) {
+      if (choices_[node.id()].accelerator == &accelerator_) {
+        vertices_[node.id()] = MinCut::kSource;
+      }
+    }
+    for (const Node* node : open) {
+      const Vertex vertex = vertices_[node->id()] = cut_.AddVertex();
+      const int64_t saving = costs_.Saving(*node);
+      cut_.AddEdge(MinCut::kSource, vertex, std::max<int64_t>(saving, 0));
+      cut_.AddEdge(vertex, MinCut::kSink, std::max<int64_t>(-saving, 0));
+    }
+    for (const ir::Input& input : graph_.inputs()) AddTransfers(*input.value);
+    for (const Node& node : graph_.nodes()) {
+      for (const Value* result : node.results()) AddTransfers(*result);
+    }
+    const std::vector<bool> offloaded = std::move(cut_).Solve();
+    for (const Node* node : open) {
+      choices_[node->id()] =
+          offloaded[vertices_[node->id()]]
+              ? Choice{&accelerator_, "faster there, copies included"}
+              : Choice{nullptr, StrCat("too little work to pay for ",
+                                       accelerator_.name, " and its copies")};
+    }
+  }
+
+ private:
+  // A value crosses at most once each way, however many read it: its readers
+  // meet in one vertex, and only the edge from there has a price.
+  void AddTransfers(const Value& value) {
+    const Executor& executor = *accelerator_.executor;
+    const Node* producer = value.producer();
+    const Vertex home = producer ? vertices_[producer->id()] : MinCut::kSink;
+    const Vertex upload = cut_.AddVertex();
+    const Vertex download = cut_.AddVertex();
+    std::optional<Form> wanted;
+    for (const auto [node, index] : value.uses()) {
+      if (IsShapeQuery(*node)) continue;
+      const Vertex reader =
+          IsShapeOperand(*node, index) ? MinCut::kSink : vertices_[node->id()];
+      cut_.AddEdge(reader, upload, MinCut::kNever);
+      cut_.AddEdge(download, reader, MinCut::kNever);
+      if (!wanted && reader != MinCut::kSink) {
+        wanted = OperandFormOf(executor, *node, index);
+      }
+    }
+    if (value.is_output())
+      cut_.AddEdge(download, MinCut::kSink, MinCut::kNever);
+    if (wanted) cut_.AddEdge(upload, home, costs_.Transfer(value, *wanted));
+    if (home == MinCut::kSink) return;
+    const Form given = ResultFormOf(executor, *producer, value.result_index());
+    cut_.AddEdge(home, download, costs_.Transfer(value, given));
+  }
+
+  const Graph& graph_;
+  const Accelerator& accelerator_;
+  const CostModel costs_;
+  Choices& choices_;
+  MinCut cut_;
+  std::vector<Vertex> vertices_;  // By node id.
+};
+
+}  // namespace
+
+Form OperandFormOf(const Executor& executor, const Node& node, size_t index) {
+  if (IsShapeOperand(node, index)) return {};
+  return Simplified(executor.OperandForm(node, index), *node.operand(index));
+}
+
+Form ResultFormOf(const Executor& executor, const Node& node, size_t index) {
+  return Simplified(executor.ResultForm(node, index), *node.result(index));
+}
+
+absl::StatusOr<Choices> AssignDevices(
+    const Graph& graph, const Placement& placement,
+    const KernelContext& context,
+    const std::map<const Node*, std::string>& barred) {
+  const std::vector<bool> shape_arithmetic = FindShapeArithmetic(graph);
+  Choices choices(graph.id_limit());
+  std::vector<const Node*> open;
+  for (const Node& node : graph.nodes()) {
+    const Placement::ResolvedPin* pin = placement.PinOf(node);
+    const Accelerator* target = pin ? pin->accelerator : placement.preferred();
+    std::string& reason = choices[node.id()].reason;
+    if (target == nullptr) {
+      reason = pin ? "pinned" : "the model's device";
+      continue;
+    }
+    // A foreign node may become several, some of which only compute shapes, so
+    // even a pin by name leaves those alone.
+    if (shape_arithmetic[node.id()]) {
+      reason = "shape arithmetic stays on the host";
+      continue;
+    }
+    if (const auto found = barred.find(&node); found != barred.end()) {
+      reason = found->second;
+    } else if (const char* host_only = HostOnlyReason(node)) {
+      reason = host_only;
+    } else if (const absl::Status status = CheckRunsOn(*target->executor, node);
+               !status.ok()) {
+      reason = StrCat(target->name, ": ", status.message());
+    } else if (pin != nullptr) {
+      choices[node.id()] = {target, "pinned"};
+      continue;
+    } else {
+      open.push_back(&node);
+    }
+    if (pin != nullptr && !pin->pin.node.empty()) {
+      return absl::FailedPreconditionError(StrCat(
+          Describe(node), " cannot be pinned to ", target->name, ": ", reason));
+    }
+  }
+  if (!open.empty()) {
+    Weigher(graph, context, *placement.preferred(), choices).Decide(open);
+  }
+  return choices;
+}
+
+}  // namespace ge::engine

@@ -1,0 +1,82 @@
+#ifndef GEARSHIFT_ENGINE_COMPILE_PLACEMENT_DEVICE_OPS_H_
+#define GEARSHIFT_ENGINE_COMPILE_PLACEMENT_DEVICE_OPS_H_
+
+#include <memory>
+#include <vector>
+
+#include "engine/compile/placement/placement.h"
+#include "engine/kernel/executor.h"
+#include "ir/ops/attribute_visitor.h"
+
+// The two ops by which a compiled graph uses an accelerator. Neither is in the
+// registry, so no file can hold one. They count as random and data-dependent:
+// passes then leave them alone, and each is a segment of its own.
+namespace ge::engine {
+
+// `type` as it is held in `form`.
+absl::StatusOr<ir::ValueType> InForm(const ir::ValueType& type, Form form);
+absl::StatusOr<GeTensor> InForm(const GeTensor& tensor, Form form);
+
+// A Partition after its executor has compiled it.
+struct CompiledPartition {
+  // The types of the body's inputs that these operands stand for.
+  ir::Types DeclaredInputs(const ir::Operands& operands) const;
+  Form InputForm(size_t i) const {
+    return forms[body->inputs()[i].value->id()];
+  }
+  Form OutputForm(size_t i) const {
+    return forms[body->outputs()[i].value->id()];
+  }
+  // What `explain` shows.
+  const ir::Graph& steps() const {
+    return executable->steps() != nullptr ? *executable->steps() : *body;
+  }
+
+  const Accelerator* accelerator = nullptr;
+  ir::GraphPtr body;  // Large weights may have been let go.
+  std::vector<bool> on_host;
+  std::vector<Form> forms;
+  std::unique_ptr<const Executable> executable;
+};
+
+// Runs a partition. The operands are its inputs, and the results its outputs.
+struct Offload {
+  static constexpr ir::OpTraits kTraits = {.name = "Offload",
+                                           .min_operands = 0,
+                                           .max_operands = ir::kVariadic,
+                                           .data_dependent = true,
+                                           .random = true};
+  std::shared_ptr<const CompiledPartition> partition;
+  // Whether the values around it have their forms yet, or their declared types.
+  bool in_forms = false;
+  void Fields(ir::AttributeVisitor& visit) const;
+  absl::StatusOr<ir::Types> Infer(const ir::Operands& in) const;
+  absl::Status Reference(ir::Arguments in, ir::Results out) const;
+};
+
+// The same bytes on the other side of the bus.
+struct Copy {
+  static constexpr ir::OpTraits kTraits = {
+      .name = "Copy", .data_dependent = true, .random = true};
+  const Accelerator* accelerator = nullptr;
+  bool to_host = false;
+  void Fields(ir::AttributeVisitor& visit) const;
+  absl::StatusOr<ir::ValueType> Infer(const ir::Operands& in) const {
+    return in[0];
+  }
+  absl::Status Reference(ir::Arguments in, ir::Results out) const {
+    out[0] = in[0];
+    return absl::OkStatus();
+  }
+};
+
+ir::OpPtr MakeDeviceOp(const Offload& op);
+ir::OpPtr MakeDeviceOp(const Copy& op);
+
+inline bool IsDeviceStep(const ir::Node& node) {
+  return node.Is<Offload>() || node.Is<Copy>();
+}
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_COMPILE_PLACEMENT_DEVICE_OPS_H_

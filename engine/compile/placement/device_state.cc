@@ -1,0 +1,326 @@
+#include "engine/compile/placement/device_state.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <utility>
+
+#include "engine/kernel/cost.h"
+#include "engine/runtime/stage.h"
+#include "ir/evaluate.h"
+
+namespace ge::engine {
+namespace {
+
+using ir::Datum;
+using ir::Node;
+
+constexpr size_t kMaxKeptBlocks = 256;
+
+bool IsIn(const GeTensor& tensor, const Accelerator& accelerator) {
+  const Device held = tensor.GetData().GetDevice();
+  const Device wanted = accelerator.executor->device();
+  return held.kind == wanted.kind && held.index == wanted.index;
+}
+
+bool IsFree(const std::shared_ptr<Buffer>& block) {
+  return block.use_count() == 1;
+}
+
+absl::Status CheckDeviceTensor(const GeTensor& tensor) {
+  GE_ASSIGN_OR_RETURN(const int64_t needed,
+                      CountBytes(TypeOf(tensor), DimsOf(tensor)));
+  const Buffer& data = tensor.GetData();
+  if (std::cmp_not_equal(data.size(), needed)) {
+    return InvalidArgument(TypeOf(tensor), " ", FormatList(DimsOf(tensor)),
+                           " needs ", needed, " bytes, got ", data.size());
+  }
+  return absl::OkStatus();
+}
+
+// Whether nothing on the host needs the data of `input`.
+bool IsReadOnlyBy(const ir::Value& input, const Accelerator& accelerator) {
+  return !input.is_output() &&
+         std::ranges::all_of(input.uses(), [&](const ir::Use& use) {
+           const auto* copy = use.node->As<Copy>();
+           return copy ? copy->accelerator == &accelerator
+                       : IsShapeQuery(*use.node);
+         });
+}
+
+}  // namespace
+
+DeviceState::DeviceState(const Model& model)
+    : model_(model), streams_(model.placement().accelerators().size()) {
+  const std::vector<ir::Output>& outputs = model.graph().outputs();
+  for (const auto& [name, value] : outputs) {
+    const Node* node = value->producer();
+    if (node != nullptr && node->Is<Copy>() && value->uses().empty() &&
+        node->As<Copy>()->accelerator->position == 0 &&
+        std::ranges::count(outputs, value, &ir::Output::value) == 1) {
+      final_copies_.push_back(node);
+    }
+  }
+}
+
+// Queued work may still use the memory that is about to go.
+DeviceState::~DeviceState() { Synchronize().IgnoreError(); }
+
+absl::Status DeviceState::Begin(const RunOptions& options) {
+  outputs_on_device_ = options.outputs_on_device;
+  for (const Accelerator& accelerator : model_.placement().accelerators()) {
+    if (!accelerator.absence.empty()) {
+      return absl::FailedPreconditionError(
+          StrCat("the model is only a plan: ", accelerator.absence));
+    }
+    std::unique_ptr<Queue>& queue = streams_[accelerator.position].queue;
+    if (!queue) {
+      GE_ASSIGN_OR_RETURN(queue, accelerator.executor->CreateQueue());
+    }
+    GE_RETURN_IF_ERROR(
+        queue->Begin(accelerator.position == 0 ? options.stream : nullptr));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DeviceState::Synchronize() {
+  absl::Status status;
+  for (const Stream& stream : streams_) {
+    if (stream.queue) status.Update(stream.queue->Synchronize());
+  }
+  return status;
+}
+
+absl::StatusOr<GeTensor> DeviceState::PlaceInput(const ir::Value& input,
+                                                 const GeTensor& tensor) {
+  const auto& accelerators = model_.placement().accelerators();
+  const auto owner = std::ranges::find_if(
+      accelerators, [&](const Accelerator& a) { return IsIn(tensor, a); });
+  if (owner == accelerators.end()) {
+    return InvalidArgument(
+        "expected memory of the host or of ",
+        StrJoin(accelerators, " or ", [](const auto& a) { return a.name; }),
+        ", got a tensor on another device");
+  }
+  GE_RETURN_IF_ERROR(CheckDeviceTensor(tensor));
+  const auto address = reinterpret_cast<uintptr_t>(tensor.GetData().data());
+  const bool usable = !tensor.GetTensorDesc().IsOriginShapeInitialized() &&
+                      address % ElementSize(TypeOf(tensor)) == 0;
+  if (usable && IsReadOnlyBy(input, *owner)) return tensor;
+  return Download(*owner, tensor);
+}
+
+absl::StatusOr<ir::Data> DeviceState::RunModel(
+    ir::Arguments inputs, const RunOptions& options,
+    absl::FunctionRef<absl::StatusOr<ir::Data>(ir::Arguments)> run) {
+  const auto queue_all = [&]() -> absl::StatusOr<ir::Data> {
+    GE_RETURN_IF_ERROR(Begin(options));
+    const std::vector<ir::Input>& declared = model_.graph().inputs();
+    ir::Data placed(inputs.begin(), inputs.end());
+    for (size_t i = 0; i < std::min(placed.size(), declared.size()); ++i) {
+      if (!IsOnDevice(placed[i])) continue;
+      const ir::Value& input = *declared[i].value;
+      const absl::StatusOr<GeTensor> tensor =
+          PlaceInput(input, placed[i].tensor());
+      if (!tensor.ok()) {
+        return WithContext(tensor.status(), "input " + Quoted(input.name));
+      }
+      placed[i] = *tensor;
+    }
+    GE_ASSIGN_OR_RETURN(ir::Data outputs, run(placed));
+    for (Datum& output : outputs) {
+      if (!options.outputs_on_device || !output.is_tensor()) continue;
+      GE_ASSIGN_OR_RETURN(output, Upload(model_.placement().accelerators()[0],
+                                         output.tensor()));
+    }
+    return outputs;
+  };
+  const bool had_bindings = !bindings_.empty();
+  absl::StatusOr<ir::Data> outputs = queue_all();
+  // What was kept for other shapes may be all that is in the way.
+  if (absl::IsResourceExhausted(outputs.status()) && Synchronize().ok()) {
+    bindings_.clear();
+    for (Stream& stream : streams_) std::erase_if(stream.blocks, IsFree);
+    if (had_bindings) outputs = queue_all();
+  }
+  if (outputs.ok() && options.stream != nullptr) return outputs;
+  absl::Status finished = Synchronize();
+  if (outputs.ok() && !finished.ok()) return finished;
+  return outputs;
+}
+
+// The smallest free block that is large enough, so that runs on the same shapes
+// see the same addresses.
+absl::StatusOr<Buffer> DeviceState::Allocate(const Accelerator& accelerator,
+                                             int64_t bytes) {
+  const Device device = accelerator.executor->device();
+  if (bytes == 0) return Buffer::Borrow(nullptr, 0, device);
+  auto& [queue, blocks] = streams_[accelerator.position];
+  const std::shared_ptr<Buffer>* best = nullptr;
+  for (const std::shared_ptr<Buffer>& block : blocks) {
+    if (IsFree(block) && std::cmp_greater_equal(block->size(), bytes) &&
+        (best == nullptr || block->size() < (*best)->size())) {
+      best = &block;
+    }
+  }
+  if (best != nullptr) {
+    // Orders our writes after the last holder's reads.
+    std::atomic_thread_fence(std::memory_order_acquire);
+  } else {
+    // The free blocks are all too small. Queued work may still be using them.
+    const bool full = blocks.size() == kMaxKeptBlocks;
+    if (full || std::ranges::any_of(blocks, IsFree)) {
+      GE_RETURN_IF_ERROR(queue->Synchronize());
+      if (std::erase_if(blocks, IsFree) == 0) blocks.erase(blocks.begin());
+    }
+    GE_ASSIGN_OR_RETURN(Buffer fresh, queue->Allocate(bytes));
+    best = &blocks.emplace_back(std::make_shared<Buffer>(std::move(fresh)));
+  }
+  return Buffer::Share((*best)->data(), bytes, *best, device);
+}
+
+absl::StatusOr<GeTensor> DeviceState::Upload(const Accelerator& accelerator,
+                                             const GeTensor& tensor) {
+  if (IsIn(tensor, accelerator)) return tensor;
+  const auto bytes = static_cast<int64_t>(tensor.GetData().size());
+  GE_ASSIGN_OR_RETURN(Buffer target, Allocate(accelerator, bytes));
+  if (bytes > 0) {
+    GE_RETURN_IF_ERROR(
+        QueueOf(accelerator)
+            .CopyIn(tensor.GetData().data(), target.data(), bytes));
+  }
+  return GeTensor::FromBuffer(tensor.GetTensorDesc(), std::move(target));
+}
+
+absl::StatusOr<GeTensor> DeviceState::Download(const Accelerator& accelerator,
+                                               const GeTensor& tensor) {
+  const auto bytes = static_cast<int64_t>(tensor.GetData().size());
+  GE_ASSIGN_OR_RETURN(Buffer target, downloads_.Output(bytes));
+  if (bytes > 0) {
+    Queue& queue = QueueOf(accelerator);
+    absl::Status status =
+        queue.CopyOut(tensor.GetData().data(), target.data(), bytes);
+    status.Update(queue.Synchronize());
+    GE_RETURN_IF_ERROR(status);
+  }
+  return GeTensor::FromBuffer(tensor.GetTensorDesc(), std::move(target));
+}
+
+absl::Status DeviceState::Run(const Node& node, ir::Arguments operands,
+                              ir::Results results,
+                              const StepObserver& observer) {
+  if (!observer) return RunStep(node, operands, results);
+
+  const auto start = std::chrono::steady_clock::now();
+  GE_RETURN_IF_ERROR(RunStep(node, operands, results));
+  GE_RETURN_IF_ERROR(Synchronize());
+  const std::chrono::duration<double> elapsed =
+      std::chrono::steady_clock::now() - start;
+  // An observer reads host memory.
+  const auto* copy = node.As<Copy>();
+  const Accelerator& accelerator =
+      copy ? *copy->accelerator : *node.As<Offload>()->partition->accelerator;
+  ir::Data seen(operands.begin(), operands.end());
+  seen.insert(seen.end(), results.begin(), results.end());
+  for (Datum& datum : seen) {
+    if (!IsOnDevice(datum)) continue;
+    GE_ASSIGN_OR_RETURN(datum, Download(accelerator, datum.tensor()));
+  }
+  const ir::Arguments all(seen);
+  observer({node, elapsed.count(), all.first(operands.size()),
+            all.last(results.size())});
+  return absl::OkStatus();
+}
+
+absl::Status DeviceState::RunStep(const Node& node, ir::Arguments operands,
+                                  ir::Results results) {
+  const auto* copy = node.As<Copy>();
+  if (copy == nullptr) {
+    return RunPartition(*node.As<Offload>()->partition, operands, results);
+  }
+  const GeTensor& source = operands[0].tensor();
+  if (!copy->to_host) {
+    GE_ASSIGN_OR_RETURN(results[0], Upload(*copy->accelerator, source));
+  } else if (outputs_on_device_ &&
+             std::ranges::count(final_copies_, &node) > 0) {
+    results[0] = source;
+  } else {
+    GE_ASSIGN_OR_RETURN(results[0], Download(*copy->accelerator, source));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DeviceState::RunPartition(const CompiledPartition& partition,
+                                       ir::Arguments operands,
+                                       ir::Results results) {
+  GE_ASSIGN_OR_RETURN(Bound* const bound, FindBinding(partition, operands));
+  sources_.clear();
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const bool absent = partition.on_host[i] || operands[i].count() == 0;
+    sources_.push_back(absent ? nullptr : operands[i].bytes());
+  }
+  targets_.clear();
+  for (size_t i = 0; i < results.size(); ++i) {
+    GE_ASSIGN_OR_RETURN(Buffer buffer,
+                        Allocate(*partition.accelerator, bound->bytes[i]));
+    targets_.push_back(buffer.data());
+    results[i] = GeTensor::FromBuffer(bound->descs[i], std::move(buffer));
+  }
+  return bound->binding ? bound->binding->Run(sources_, targets_)
+                        : absl::OkStatus();
+}
+
+absl::StatusOr<DeviceState::Bound*> DeviceState::FindBinding(
+    const CompiledPartition& partition, ir::Arguments operands) {
+  key_.Clear();
+  for (size_t i = 0; i < operands.size(); ++i) {
+    key_.AddShape(operands[i].tensor());
+    if (partition.on_host[i]) key_.AddContents(operands[i].tensor());
+  }
+  ShapeCache<Bound>& cache = bindings_[&partition];
+  if (Bound* known = cache.Find(key_)) return known;
+  if (cache.is_full()) {
+    // Queued work may still use the binding that is about to go.
+    GE_RETURN_IF_ERROR(QueueOf(*partition.accelerator).Synchronize());
+    cache.MakeRoom();
+  }
+  GE_ASSIGN_OR_RETURN(Bound bound, Bind(partition, operands));
+  return &cache.Insert(key_, std::move(bound));
+}
+
+absl::StatusOr<DeviceState::Bound> DeviceState::Bind(
+    const CompiledPartition& partition, ir::Arguments operands) {
+  ir::Types given;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    given.push_back(partition.on_host[i]
+                        ? ExactType(operands[i])
+                        : ir::FromDesc(operands[i].tensor().GetTensorDesc()));
+  }
+  const ir::Types inputs =
+      partition.DeclaredInputs(ir::Operands(AddressesOf(given)));
+  GE_ASSIGN_OR_RETURN(
+      const ir::Types outputs,
+      InferGraph(*partition.body, ir::Operands(AddressesOf(inputs))));
+
+  Bound bound;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!outputs[i].StaticShape()) {
+      return InvalidArgument("the result's shape ", outputs[i],
+                             " cannot be computed");
+    }
+    ir::ValueType declared = outputs[i];
+    declared.format = partition.body->outputs()[i].value->type.format;
+    GE_ASSIGN_OR_RETURN(const ir::ValueType held,
+                        InForm(declared, partition.OutputForm(i)));
+    bound.descs.push_back(ToDesc(held));
+    bound.bytes.push_back(StoredBytes(held));
+  }
+  if (std::ranges::max(bound.bytes) > 0) {
+    GE_ASSIGN_OR_RETURN(bound.binding,
+                        partition.executable->Bind(
+                            inputs, outputs, QueueOf(*partition.accelerator)));
+  }
+  return bound;
+}
+
+}  // namespace ge::engine

@@ -1,0 +1,85 @@
+#ifndef GEARSHIFT_ENGINE_COMPILE_PLACEMENT_DEVICE_STATE_H_
+#define GEARSHIFT_ENGINE_COMPILE_PLACEMENT_DEVICE_STATE_H_
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "engine/compile/placement/device_ops.h"
+#include "engine/compile/session.h"
+#include "engine/runtime/plan.h"
+#include "engine/runtime/shape_key.h"
+
+namespace ge::engine {
+
+// What a session keeps for the accelerators of its model, to which it refers:
+// their queues, the memory of values on their side of the bus, and bindings.
+class DeviceState {
+ public:
+  explicit DeviceState(const Model& model);
+  ~DeviceState();
+
+  // Surrounds `run`, which runs the model's program, with all that `options`
+  // and inputs in device memory call for.
+  absl::StatusOr<ir::Data> RunModel(
+      ir::Arguments inputs, const RunOptions& options,
+      absl::FunctionRef<absl::StatusOr<ir::Data>(ir::Arguments)> run);
+
+  // Runs an Offload or a Copy.
+  absl::Status Run(const ir::Node& node, ir::Arguments operands,
+                   ir::Results results, const StepObserver& observer);
+
+ private:
+  // The work queue of one accelerator, and the memory that it has allocated.
+  struct Stream {
+    std::unique_ptr<Queue> queue;
+    std::vector<std::shared_ptr<Buffer>> blocks;  // The newest last.
+  };
+  struct Bound {
+    std::vector<GeTensorDesc> descs;  // One for each output, as are `bytes`.
+    std::vector<int64_t> bytes;
+    std::unique_ptr<Binding> binding;  // Null if there is nothing to compute.
+  };
+
+  Queue& QueueOf(const Accelerator& accelerator) const {
+    return *streams_[accelerator.position].queue;
+  }
+  absl::Status Begin(const RunOptions& options);
+  absl::Status Synchronize();
+  absl::StatusOr<GeTensor> PlaceInput(const ir::Value& input,
+                                      const GeTensor& tensor);
+
+  absl::StatusOr<Buffer> Allocate(const Accelerator& accelerator,
+                                  int64_t bytes);
+  absl::StatusOr<GeTensor> Upload(const Accelerator& accelerator,
+                                  const GeTensor& tensor);
+  absl::StatusOr<GeTensor> Download(const Accelerator& accelerator,
+                                    const GeTensor& tensor);
+
+  absl::Status RunStep(const ir::Node& node, ir::Arguments operands,
+                       ir::Results results);
+  absl::Status RunPartition(const CompiledPartition& partition,
+                            ir::Arguments operands, ir::Results results);
+  absl::StatusOr<Bound*> FindBinding(const CompiledPartition& partition,
+                                     ir::Arguments operands);
+  absl::StatusOr<Bound> Bind(const CompiledPartition& partition,
+                             ir::Arguments operands);
+
+  const Model& model_;
+  std::vector<Stream> streams_;  // By accelerator.
+  // Declared after the streams, so that they are destroyed first.
+  std::map<const CompiledPartition*, ShapeCache<Bound>> bindings_;
+  Workspace downloads_;
+  // Copies to the host that only an output needs, which a run may leave out.
+  std::vector<const ir::Node*> final_copies_;
+  bool outputs_on_device_ = false;
+  // Kept to save allocating them.
+  ShapeKey key_;
+  std::vector<const uint8_t*> sources_;
+  std::vector<uint8_t*> targets_;
+};
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_COMPILE_PLACEMENT_DEVICE_STATE_H_

@@ -1,0 +1,43 @@
+#ifndef GEARSHIFT_ENGINE_COMPILE_PLACEMENT_MIN_CUT_H_
+#define GEARSHIFT_ENGINE_COMPILE_PLACEMENT_MIN_CUT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace ge::engine {
+
+// Divides vertices between a source's side and a sink's, so that the edges that
+// lead from the first to the second cost least. Dinic's algorithm.
+class MinCut {
+ public:
+  using Vertex = size_t;
+  static constexpr Vertex kSource = 0;
+  static constexpr Vertex kSink = 1;
+  // More than all other edges together may cost.
+  static constexpr int64_t kNever = INT64_MAX / 2;
+
+  Vertex AddVertex();
+  // No path from the source to the sink may be all kNever.
+  void AddEdge(Vertex from, Vertex to, int64_t cost);
+
+  // By vertex: whether it is on the source's side. Ties go to the sink.
+  std::vector<bool> Solve() &&;
+
+ private:
+  struct Edge {
+    Vertex to;
+    int64_t room;
+  };
+
+  bool MeasureDepths();
+  void PushAlongShortestPaths();
+
+  std::vector<Edge> edges_;  // Edge i ^ 1 is the reverse of edge i.
+  std::vector<std::vector<size_t>> leaving_{2};
+  std::vector<int64_t> depths_;  // -1 where the source no longer reaches.
+};
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_COMPILE_PLACEMENT_MIN_CUT_H_

@@ -1,0 +1,91 @@
+#ifndef GEARSHIFT_ENGINE_COMPILE_PLACEMENT_PLACEMENT_H_
+#define GEARSHIFT_ENGINE_COMPILE_PLACEMENT_PLACEMENT_H_
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/kernel/executor.h"
+#include "engine/kernel/options.h"
+
+namespace ge::engine {
+
+struct CompiledPartition;
+struct DeviceName;
+
+// A device other than the CPU.
+struct Accelerator {
+  std::string name;  // "cuda:1"
+  std::shared_ptr<Executor> executor;
+  size_t position = 0;  // In Placement::accelerators().
+  // Why the model was planned without it; empty if it is there.
+  std::string absence;
+};
+
+// Where one node of the simplified graph runs, and why.
+struct Decision {
+  std::string node;
+  std::string op;
+  std::vector<std::string> sources;  // As in ir::Node.
+  std::string device;
+  std::string reason;
+};
+
+// The devices of one model, what the user pinned to them, and what the placer
+// decided. It changes only while the model compiles.
+class Placement {
+ public:
+  struct ResolvedPin {
+    Pin pin;
+    const Accelerator* accelerator;  // Null for the CPU.
+  };
+
+  // Opens the devices that `options` names, and checks its pins against
+  // `graph`.
+  static absl::StatusOr<std::unique_ptr<Placement>> Open(
+      const ir::Graph& graph, const CompileOptions& options);
+
+  bool uses_accelerators() const { return !accelerators_.empty(); }
+  // The one that CompileOptions::device names comes first.
+  const std::deque<Accelerator>& accelerators() const { return accelerators_; }
+  // Where nodes without a pin may go; null if that is only the CPU.
+  const Accelerator* preferred() const { return preferred_; }
+  // The strongest pin that applies, or null.
+  const ResolvedPin* PinOf(const ir::Node& node) const;
+
+  void AddNote(std::string note);
+  void AddDecision(Decision decision);
+  void AddPartition(const std::shared_ptr<const CompiledPartition>& partition);
+
+  const std::vector<std::string>& notes() const { return notes_; }
+  // Those of the main graph, then of its subgraphs. None without accelerators.
+  const std::vector<Decision>& decisions() const { return decisions_; }
+  // Null if there is none. An empty `op` stands for any.
+  const Decision* FindDecision(std::string_view device, const std::string& node,
+                               std::string_view op = "") const;
+  // The partition whose body or steps hold `node`, or null.
+  const CompiledPartition* PartitionOf(const ir::Node& node) const;
+
+ private:
+  // Null for the CPU.
+  absl::StatusOr<const Accelerator*> OpenDevice(std::string_view spelled,
+                                                const CompileOptions& options);
+  absl::StatusOr<const Accelerator*> OpenAccelerator(const DeviceName& name,
+                                                     ExecutorOptions options);
+  void OpenAutomatically(const CompileOptions& options);
+
+  std::deque<Accelerator> accelerators_;  // Others point into it.
+  const Accelerator* preferred_ = nullptr;
+  std::vector<ResolvedPin> pins_;
+  std::vector<std::string> notes_;
+  std::vector<Decision> decisions_;
+  std::multimap<std::string, size_t> decisions_by_node_;
+  std::map<const ir::Node*, std::shared_ptr<const CompiledPartition>> owners_;
+};
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_COMPILE_PLACEMENT_PLACEMENT_H_

@@ -1,0 +1,261 @@
+#include "engine/compile/program.h"
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/interruption.h"
+#include "engine/compile/compiled_file.h"
+#include "engine/compile/pipeline.h"
+#include "engine/compile/placement/device_ops.h"
+#include "engine/compile/placement/device_state.h"
+#include "engine/compile/placement/placement.h"
+#include "engine/compile/stored_weights.h"
+#include "ir/evaluate.h"
+#include "ir/ops/control_flow.h"
+#include "ir/ops/registry.h"
+#include "ir/ops/structural.h"
+
+namespace ge::engine {
+namespace {
+
+using ir::Datum;
+using ir::Graph;
+using ir::Node;
+using ir::Value;
+
+absl::StatusOr<Datum> Read(const Value* value, const ir::Data& data) {
+  if (value == nullptr) return Datum();
+  if (!value->constant()) return data[value->id()];
+  return ReadWeight(*value);
+}
+
+// Leaves only the descriptor of the constant second operand of `anchor`.
+void ForgetWeight(Graph& graph, Node& anchor) {
+  Value* weight = anchor.operand(1);
+  Value* outline = graph.AddConstant(
+      std::make_shared<const ir::Constant>(weight->constant()->desc(), nullptr),
+      weight->name);
+  graph.SetOperand(anchor, 1, outline);
+  if (!weight->is_used()) graph.RemoveConstant(*weight);
+}
+
+void ForgetPackedWeight(Graph& graph, Node& node) {
+  if (!AnchorOf(node).operand(1)->constant()) return;
+  const auto* fused = node.As<ir::Fused>();
+  if (fused == nullptr) return ForgetWeight(graph, node);
+  auto body = std::make_shared<Graph>(fused->body->Clone());
+  ForgetWeight(*body, body->nodes().front());
+  graph.SetOp(node, ir::MakeOp(ir::Fused{.body = std::move(body)}));
+}
+
+// Reads the weights while compiling, so that no later run finds one missing or
+// damaged, or its file changed.
+absl::Status CheckWeights(const Node& node, const WeightCache& weights) {
+  for (const Value* operand : node.operands()) {
+    if (operand && operand->constant() && !weights.HasStoredForm(*operand)) {
+      GE_RETURN_IF_ERROR(ReadWeight(*operand).status());
+    }
+  }
+  if (const auto* fused = node.As<ir::Fused>()) {
+    for (const Node& part : fused->body->nodes()) {
+      GE_RETURN_IF_ERROR(CheckWeights(part, weights));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// The same for the defaults of inputs, and for outputs that are constant.
+absl::Status CheckBorderWeights(const Graph& graph) {
+  for (const auto& [input, fallback] : graph.inputs()) {
+    if (!fallback || !fallback->has_data()) continue;
+    GE_RETURN_IF_ERROR(WithContext(fallback->tensor().status(),
+                                   StrCat("weight ", Quoted(input->name))));
+  }
+  for (const ir::Output& output : graph.outputs()) {
+    if (!output.value->constant()) continue;
+    GE_RETURN_IF_ERROR(ReadWeight(*output.value).status());
+  }
+  return absl::OkStatus();
+}
+
+std::vector<bool> FindFreshOutputs(const Graph& graph) {
+  std::vector<bool> fresh;
+  std::vector<bool> seen(graph.id_limit());
+  for (const ir::Output& output : graph.outputs()) {
+    const Node* producer = output.value->producer();
+    fresh.push_back(producer != nullptr &&
+                    (!IsUnplannable(*producer) || producer->Is<Copy>()) &&
+                    !seen[output.value->id()]);
+    seen[output.value->id()] = true;
+  }
+  return fresh;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<const Program>> Program::Compile(
+    const Graph& source, KernelContext& context, Placement& placement) {
+  std::optional<Graph> stored;
+  if (!placement.uses_accelerators()) {
+    stored = UseStoredCompilation(source, context);
+  }
+  Graph graph;
+  if (stored) {
+    graph = *std::move(stored);
+  } else {
+    graph = source.Clone();
+    if (!context.options.keep_weights) context.weights.Reopen(graph);
+    GE_RETURN_IF_ERROR(RunPipeline(graph, context, placement));
+  }
+  // Cloning again closes the gaps that the passes left in the ids.
+  std::unique_ptr<Program> program(new Program(graph.Clone()));
+  graph = {};
+  GE_RETURN_IF_ERROR(program->CreateKernels(context, placement));
+  program->segments_ = SplitIntoSegments(program->graph_);
+  program->fresh_outputs_ = FindFreshOutputs(program->graph_);
+  return program;
+}
+
+absl::Status Program::CreateKernels(KernelContext& context,
+                                    Placement& placement) {
+  GE_RETURN_IF_ERROR(CheckBorderWeights(graph_));
+  kernels_.resize(graph_.id_limit());
+  nodes_.resize(graph_.id_limit());
+  std::vector<bool> evaluated(graph_.id_limit());
+  for (const Segment& segment : SplitIntoSegments(graph_)) {
+    for (const Stage::Step& step : segment.stage.steps) {
+      evaluated[step.node->id()] = step.while_planning;
+    }
+  }
+  for (Node& node : graph_.nodes()) {
+    nodes_[node.id()] = &node;
+    GE_RETURN_IF_ERROR(CheckWeights(node, context.weights));
+    if (evaluated[node.id()] || IsDeviceStep(node)) continue;
+    if (IsUnplannable(node)) {
+      for (const ir::Attribute& attribute : node.op().attributes()) {
+        const auto* body = std::get_if<ir::GraphPtr>(&attribute.value);
+        if (body == nullptr) continue;
+        GE_ASSIGN_OR_RETURN(subprograms_[body->get()],
+                            Compile(**body, context, placement));
+      }
+      continue;
+    }
+    const KernelDefinition* definition =
+        SelectKernel(node, LayoutOf(node), context);
+    if (definition == nullptr) {
+      return Unimplemented(Describe(node), ": there is no kernel for it");
+    }
+    GE_ASSIGN_OR_RETURN(kernels_[node.id()],
+                        CreateKernel(*definition, node, context));
+    if (definition->packs_weights && !context.options.keep_weights) {
+      ForgetPackedWeight(graph_, node);
+    }
+  }
+  return ReadKeptWeights(graph_);
+}
+
+const Kernel* Program::KernelOf(const Node& node) const {
+  if (node.id() < nodes_.size() && nodes_[node.id()] == &node) {
+    return kernels_[node.id()] ? &*kernels_[node.id()] : nullptr;
+  }
+  for (const auto& [body, program] : subprograms_) {
+    if (const Kernel* kernel = program->KernelOf(node)) return kernel;
+  }
+  return nullptr;
+}
+
+void Program::BindInputs(ir::Arguments inputs, ProgramState& state) const {
+  state.data.resize(graph_.id_limit());
+  state.plans.resize(segments_.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    state.data[graph_.inputs()[i].value->id()] = inputs[i];
+  }
+}
+
+absl::StatusOr<ir::Data> Program::Run(ir::Arguments inputs,
+                                      const RunContext& context,
+                                      ProgramState& state) const {
+  const absl::Cleanup release = [&] { state.data.clear(); };
+  BindInputs(inputs, state);
+  for (size_t i = 0; i < segments_.size(); ++i) {
+    GE_RETURN_IF_ERROR(Interruption::Check());
+    const Segment& segment = segments_[i];
+    if (segment.unplanned != nullptr) {
+      const absl::Status status =
+          RunUnplanned(*segment.unplanned, context, state);
+      if (!status.ok())
+        return WithContext(status, Describe(*segment.unplanned));
+    } else {
+      GE_ASSIGN_OR_RETURN(
+          Plan* const plan,
+          state.plans[i].Get(segment.stage, kernels_, state.data));
+      GE_RETURN_IF_ERROR(plan->Run(context, state.data));
+    }
+    for (const Value* value : segment.released) state.data[value->id()] = {};
+  }
+  ir::Data outputs;
+  outputs.reserve(graph_.outputs().size());
+  for (const ir::Output& output : graph_.outputs()) {
+    GE_ASSIGN_OR_RETURN(outputs.emplace_back(), Read(output.value, state.data));
+  }
+  return outputs;
+}
+
+absl::Status Program::RunUnplanned(const Node& node, const RunContext& context,
+                                   ProgramState& state) const {
+  ir::Data operands;
+  for (const Value* operand : node.operands()) {
+    GE_ASSIGN_OR_RETURN(operands.emplace_back(), Read(operand, state.data));
+  }
+  const auto run_body = [&](const Graph& body, ir::Arguments inputs) {
+    const Program* program = subprograms_.at(&body).get();
+    return program->Run(inputs, context, state.subprograms[program]);
+  };
+
+  ir::Data results(node.results().size());
+  if (const auto* branch = node.As<ir::If>()) {
+    GE_RETURN_IF_ERROR(branch->Run(operands, results, run_body));
+  } else if (const auto* loop = node.As<ir::Loop>()) {
+    GE_RETURN_IF_ERROR(loop->Run(operands, results, run_body));
+  } else if (IsDeviceStep(node)) {
+    GE_RETURN_IF_ERROR(
+        context.devices->Run(node, operands, results, context.observer));
+  } else {
+    const auto start = std::chrono::steady_clock::now();
+    GE_ASSIGN_OR_RETURN(results, EvaluateOp(node.op(), operands));
+    const std::chrono::duration<double> elapsed =
+        std::chrono::steady_clock::now() - start;
+    if (context.observer) {
+      context.observer({node, elapsed.count(), operands, results});
+    }
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    state.data[node.result(i)->id()] = std::move(results[i]);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<const Plan*> Program::PlanFor(ir::Arguments inputs,
+                                             ProgramState& state) const {
+  if (segments_.empty()) return nullptr;
+  if (std::ranges::any_of(graph_.nodes(), IsDeviceStep)) {
+    return absl::FailedPreconditionError(
+        "this model runs on an accelerator, which plans its own memory");
+  }
+  const Stage& stage = segments_[0].stage;
+  if (segments_.size() > 1 || segments_[0].unplanned != nullptr ||
+      !stage.shaping_inputs.empty()) {
+    return absl::FailedPreconditionError(
+        "shapes in this model depend on data, so they are known only in a run");
+  }
+  const absl::Cleanup release = [&] { state.data.clear(); };
+  BindInputs(inputs, state);
+  return state.plans[0].Get(stage, kernels_, state.data);
+}
+
+}  // namespace ge::engine

@@ -1,0 +1,138 @@
+#include "engine/compile/session.h"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/interruption.h"
+#include "base/memory.h"
+#include "base/memory_limit.h"
+#include "engine/compile/placement/device_state.h"
+#include "engine/compile/placement/placement.h"
+#include "engine/compile/program.h"
+#include "engine/runtime/input_checker.h"
+#include "engine/runtime/workspace.h"
+
+namespace ge::engine {
+namespace {
+
+absl::StatusOr<GeTensor> DeepCopy(const GeTensor& tensor) {
+  const Buffer& data = tensor.GetData();
+  if (data.GetDevice().kind != Device::kHost) return tensor.Clone();
+  // Unlike Clone(), this counts against the memory limit.
+  GE_ASSIGN_OR_RETURN(const auto copy, AllocateAligned(data.size()));
+  std::copy_n(data.data(), data.size(), copy.get());
+  return GeTensor::FromBuffer(tensor.GetTensorDesc(),
+                              Buffer::Share(copy.get(), data.size(), copy));
+}
+
+absl::StatusOr<ir::Datum> DeepCopy(const ir::Datum& datum) {
+  if (datum.is_tensor()) return DeepCopy(datum.tensor());
+  if (!datum.has_value()) return datum;
+  ir::Sequence copy = datum.sequence();
+  for (GeTensor& tensor : copy.tensors) {
+    GE_ASSIGN_OR_RETURN(tensor, DeepCopy(tensor));
+  }
+  return copy;
+}
+
+absl::Status CheckRunOptions(const RunOptions& options) {
+  if (std::isnan(options.timeout_seconds)) {
+    return InvalidArgument("expected a timeout in seconds, got NaN");
+  }
+  if (options.memory_limit >= 0) return absl::OkStatus();
+  return InvalidArgument(
+      "expected a memory limit in bytes, or 0 for none, got ",
+      options.memory_limit);
+}
+
+}  // namespace
+
+struct Session::State {
+  explicit State(const Model& model)
+      : devices(model.placement().uses_accelerators()
+                    ? std::make_unique<DeviceState>(model)
+                    : nullptr),
+        checker(model.graph(), /*allows_device_memory=*/devices != nullptr) {}
+
+  absl::StatusOr<const Plan*> PlanFor(const Model& model,
+                                      const ir::Types& types) {
+    ir::Data outlines;
+    for (const ir::ValueType& type : types) {
+      const GeTensorDesc desc = ToDesc(type);
+      GE_RETURN_IF_ERROR(CountBytes(type.dtype, desc.dims()).status());
+      outlines.emplace_back(GeTensor(desc));
+    }
+    GE_RETURN_IF_ERROR(checker.CheckTypes(outlines));
+    return model.program().PlanFor(outlines, program);
+  }
+
+  std::unique_ptr<DeviceState> devices;
+  InputChecker checker;
+  ir::Data inputs;  // Empty between runs; kept for its capacity.
+  ProgramState program;
+  Workspace workspace;
+};
+
+Session::Session(std::shared_ptr<const Model> model)
+    : model_(std::move(model)), state_(std::make_unique<State>(*model_)) {}
+
+Session::~Session() = default;
+
+absl::StatusOr<ir::Data> Session::Run(ir::Arguments inputs,
+                                      const RunOptions& options,
+                                      const StepObserver& observer) {
+  GE_RETURN_IF_ERROR(CheckRunOptions(options));
+  const Interruption interruption(options.timeout_seconds, options.cancelled);
+  const MemoryLimit limit(options.memory_limit, "the run");
+  GE_RETURN_IF_ERROR(Interruption::Check());
+  if (state_->devices) {
+    return state_->devices->RunModel(
+        inputs, options,
+        [&](ir::Arguments placed) { return RunProgram(placed, observer); });
+  }
+  if (options.outputs_on_device) {
+    return absl::FailedPreconditionError(
+        "outputs cannot stay on a device: the model is compiled for the CPU");
+  }
+  return RunProgram(inputs, observer);
+}
+
+absl::StatusOr<ir::Data> Session::RunProgram(ir::Arguments inputs,
+                                             const StepObserver& observer) {
+  const absl::Cleanup release = [this] {
+    state_->inputs.clear();
+    state_->workspace.EndRun();
+  };
+  GE_RETURN_IF_ERROR(state_->checker.Accept(inputs, state_->inputs));
+  const Program& program = model_->program();
+  GE_ASSIGN_OR_RETURN(ir::Data outputs,
+                      program.Run(state_->inputs,
+                                  {model_->pool(), state_->workspace, observer,
+                                   state_->devices.get()},
+                                  state_->program));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (program.OutputIsFresh(i)) continue;
+    GE_ASSIGN_OR_RETURN(outputs[i], DeepCopy(outputs[i]));
+  }
+  return outputs;
+}
+
+absl::StatusOr<int64_t> Session::ArenaBytes(const ir::Types& inputs) {
+  GE_ASSIGN_OR_RETURN(const Plan* plan, state_->PlanFor(*model_, inputs));
+  return plan != nullptr ? plan->arena_bytes() : 0;
+}
+
+absl::StatusOr<int64_t> Session::PeakLiveBytes(const ir::Types& inputs) {
+  GE_ASSIGN_OR_RETURN(const Plan* plan, state_->PlanFor(*model_, inputs));
+  return plan != nullptr ? plan->peak_live_bytes() : 0;
+}
+
+void Session::Trim() {
+  state_ = std::make_unique<State>(*model_);
+  ReturnFreedMemory();
+}
+
+}  // namespace ge::engine

@@ -1,0 +1,73 @@
+#ifndef GEARSHIFT_ENGINE_COMPILE_SESSION_H_
+#define GEARSHIFT_ENGINE_COMPILE_SESSION_H_
+
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "base/status.h"
+#include "engine/compile/model.h"
+#include "engine/runtime/step_report.h"  // IWYU pragma: export
+#include "graph/graph.h"
+
+namespace ge::engine {
+
+struct RunOptions {
+  // The stream on which the model's device works, such as a cudaStream_t. With
+  // one, a run may return before its outputs on the device are written, and
+  // inputs on the device must stay as they are until then. Null means the
+  // session's own, for which the run waits.
+  void* stream = nullptr;
+  // Leaves every output tensor in the memory of the model's device.
+  bool outputs_on_device = false;
+  // These two end a run early, between its steps and within long references.
+  double timeout_seconds = INFINITY;
+  std::function<bool()> cancelled;
+  // The most host memory that the run may use for tensors. 0 is no limit.
+  int64_t memory_limit = 0;
+};
+
+// Runs a model, for one thread at a time. It owns an arena, and the plans for
+// the input shapes that it saw last.
+class Session {
+ public:
+  explicit Session(std::shared_ptr<const Model> model);
+  ~Session();
+
+  const Model& model() const { return *model_; }
+
+  // `inputs` are in the order of the graph's; one without a value takes its
+  // default. They are checked against the declared types, and only read. The
+  // outputs, in the graph's order, share memory with nothing else.
+  absl::StatusOr<ir::Data> Run(ir::Arguments inputs,
+                               const StepObserver& observer = nullptr) {
+    return Run(inputs, RunOptions{}, observer);
+  }
+  // Inputs may be in the memory of a device that the model was compiled for.
+  absl::StatusOr<ir::Data> Run(ir::Arguments inputs, const RunOptions& options,
+                               const StepObserver& observer = nullptr);
+
+  // The size of the arena that a run on inputs of these exact types needs,
+  // without running. Fails if shapes in the model depend on data.
+  absl::StatusOr<int64_t> ArenaBytes(const ir::Types& inputs);
+
+  // The most bytes alive at one step of that run: a bound on ArenaBytes().
+  absl::StatusOr<int64_t> PeakLiveBytes(const ir::Types& inputs);
+
+  // Gives back the arena and the plans.
+  void Trim();
+
+ private:
+  struct State;
+
+  absl::StatusOr<ir::Data> RunProgram(ir::Arguments inputs,
+                                      const StepObserver& observer);
+
+  std::shared_ptr<const Model> model_;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_COMPILE_SESSION_H_

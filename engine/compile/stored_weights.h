@@ -1,0 +1,23 @@
+#ifndef GEARSHIFT_ENGINE_COMPILE_STORED_WEIGHTS_H_
+#define GEARSHIFT_ENGINE_COMPILE_STORED_WEIGHTS_H_
+
+#include "base/status.h"
+#include "base/thread_pool.h"
+#include "graph/graph.h"
+#include "ir/ge_file/compilation.h"
+
+// Reads the weights of a compiled file while compiling, so that no run depends
+// on the file.
+namespace ge::engine {
+
+// Reads the packed forms, and the weights that have none, on the threads of
+// `pool`. A damaged one fails when its kernel asks for it.
+absl::Status ReadStoredWeights(ir::Compilation& stored, ThreadPool& pool);
+
+// Reads what `graph` still holds once its kernels are made: one node may use a
+// weight as it is, while another uses its packed form.
+absl::Status ReadKeptWeights(const ir::Graph& graph);
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_COMPILE_STORED_WEIGHTS_H_

@@ -1,0 +1,300 @@
+// Matrix products, with the right operand packed once if it is constant and on
+// each run if not.
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "engine/cpu/gemm/epilogue.h"
+#include "engine/cpu/gemm/product.h"
+#include "engine/cpu/kernel_support.h"
+#include "formats/converter.h"
+#include "ir/ops/contractions.h"
+#include "ir/ops/quantization.h"
+
+namespace ge::cpu {
+namespace {
+
+using ir::Node;
+
+// An operand as a batch of matrices whose axes are the inner one, which the
+// product sums over, and the outer one.
+struct Matrices {
+  Extents batch;
+  int64_t outer = 1;
+  int64_t inner = 0;
+  bool inner_last = true;
+
+  Matrices(Extents dims, bool inner_is_last) {
+    inner = dims.back();
+    if (dims.size() == 1) return;
+    inner_last = inner_is_last;
+    outer = dims[dims.size() - 2];
+    if (!inner_last) std::swap(inner, outer);
+    batch.assign(dims.begin(), dims.end() - 2);
+  }
+
+  Extents Flat() const {
+    const int64_t count = Product(batch);
+    return inner_last ? Extents{count, outer, inner}
+                      : Extents{count, inner, outer};
+  }
+  int inner_axis() const { return inner_last ? 2 : 1; }
+  int outer_axis() const { return inner_last ? 1 : 2; }
+};
+
+absl::StatusOr<Converter> PlanRelayout(const Matrices& matrices,
+                                       std::initializer_list<StorageAxis> axes,
+                                       DataType type, Isa isa) {
+  GE_ASSIGN_OR_RETURN(const Layout from, Layout::RowMajor(matrices.Flat()));
+  GE_ASSIGN_OR_RETURN(const Layout to, Layout::Create(matrices.Flat(), axes));
+  return Converter::Plan(from, to, type,
+                         {.isa = isa, .stores = Stores::kCached});
+}
+
+// Plans the packing of floats, or of bytes with four in a word.
+absl::StatusOr<Converter> PlanPanels(const Matrices& b, DataType type,
+                                     int64_t width, Isa isa) {
+  const int64_t word = kFloatBytes / ElementSize(type);
+  return PlanRelayout(
+      b,
+      {BlocksOf(b.outer_axis(), width), BlocksOf(b.inner_axis(), word),
+       WithinBlock(b.outer_axis(), width), WithinBlock(b.inner_axis(), word)},
+      type, isa);
+}
+
+absl::StatusOr<GeTensor> PackPanels(const GeTensor& given, const Matrices& b,
+                                    const Microkernel& microkernel,
+                                    const KernelContext& context) {
+  GE_ASSIGN_OR_RETURN(const GeTensor plain, SignedIfBytes(given));
+  const DataType type = TypeOf(plain);
+  GE_ASSIGN_OR_RETURN(
+      const Converter packer,
+      PlanPanels(b, type, microkernel.panel_width, context.isa()));
+  GE_ASSIGN_OR_RETURN(
+      GeTensor panels,
+      AllocateTensor(type, {packer.target_bytes() / ElementSize(type)}));
+  packer.Run(Floats(plain), panels.MutableData().data(), &context.pool);
+  return ConvertPanels(panels, b.inner, microkernel, context);
+}
+
+// For each product of the broadcast batch, which matrix of `own` it takes.
+Extents MatrixIndices(const Extents& own, const Extents& batch) {
+  const Extents strides = BroadcastStrides(own, batch.size());
+  Extents indices(Product(batch));
+  for (int64_t i = 0; i < std::ssize(indices); ++i) {
+    int64_t rest = i;
+    for (size_t axis = batch.size(); axis-- > 0; rest /= batch[axis]) {
+      indices[i] += rest % batch[axis] * strides[axis];
+    }
+  }
+  return indices;
+}
+
+struct MatMulKernel {
+  ir::MatMul op;
+  const Microkernel& microkernel;
+  Blocking blocking;
+  Isa isa;
+  int threads;
+  Epilogue epilogue;
+  Source a;
+  // A constant is kept only in its packed form.
+  std::optional<Source> b;
+  Extents constant_dims;
+  GeTensor panels;
+  std::optional<ZeroPoints> zero_points;
+
+  absl::StatusOr<Launch> Bind(const ir::Operands& operands,
+                              const ir::Types& results) const;
+};
+
+// What one run does, for exact shapes.
+struct BoundMatMul {
+  const MatMulKernel& kernel;
+  ProductSchedule schedule;
+  Converter pack_b;     // Unless B is constant.
+  Converter arrange_a;  // Unless A's rows are contiguous, whole words.
+  Packing pack_a;       // It has rows if the microkernel has packers.
+  Extents a_matrices;
+  Extents b_matrices;
+  int64_t a_size;
+  int64_t b_size;
+  int64_t c_size;
+
+  void PackA(const float* in, float* out, ThreadPool& pool) const {
+    const int64_t tasks = std::min<int64_t>(pack_a.rows, pool.threads());
+    ForTasks(pool, tasks, pack_a.rows * pack_a.count, [&](int64_t i, int) {
+      const Range rows = PartOf(pack_a.rows, tasks, i);
+      Packing part = pack_a;
+      part.in = in + rows.begin * part.in_stride;
+      part.rows = rows.size();
+      part.out = out + rows.begin * part.out_stride;
+      kernel.microkernel.pack_a(part);
+    });
+  }
+
+  absl::Status operator()(const Frame& frame) const {
+    const float* a = kernel.a.floats(frame);
+    const float* b = Floats(kernel.panels);
+    if (kernel.b) {
+      pack_b.Run(kernel.b->floats(frame), frame.scratch, &frame.pool);
+      b = reinterpret_cast<const float*>(frame.scratch);
+    }
+    uint8_t* scratch = frame.scratch + pack_b.target_bytes();
+    if (arrange_a.target_bytes() > 0) {
+      arrange_a.Run(a, scratch, &frame.pool);
+      a = reinterpret_cast<const float*>(scratch);
+      scratch += arrange_a.target_bytes();
+    }
+    if (pack_a.rows > 0) {
+      PackA(a, reinterpret_cast<float*>(scratch), frame.pool);
+      a = reinterpret_cast<const float*>(scratch);
+    }
+    schedule.Run(frame, kernel.epilogue, kernel.zero_points, [&](int64_t i) {
+      return ProductOperands{a + a_matrices[i] * a_size,
+                             b + b_matrices[i] * b_size, i * c_size, 0};
+    });
+    return absl::OkStatus();
+  }
+};
+
+absl::StatusOr<Launch> MatMulKernel::Bind(const ir::Operands& operands,
+                                          const ir::Types& results) const {
+  const Matrices left(StoredDims(a.type(operands, results)), !op.transpose_a);
+  const Matrices right(
+      b ? StoredDims(b->type(operands, results)) : constant_dims,
+      op.transpose_b);
+  Extents batch = StoredDims(results[0]);
+  batch.resize(std::max(left.batch.size(), right.batch.size()));
+  int64_t rows = left.outer;
+  // Against a single B, all the rows of A are one matrix.
+  const bool merged = Product(right.batch) == 1;
+  if (merged) rows *= Product(std::exchange(batch, {}));
+
+  const int64_t depth = microkernel.Words(left.inner);
+  const int64_t columns = right.outer;
+  BoundMatMul bound = {
+      .kernel = *this,
+      .schedule = {{.batches = Product(batch),
+                    .rows = rows,
+                    .columns = columns,
+                    .panel_rows = depth,
+                    .segments = {{.length = depth}},
+                    .a_stride = depth,
+                    .c_row_stride = columns,
+                    .c_vector_stride = microkernel.lanes},
+                   microkernel,
+                   blocking,
+                   threads},
+      .a_matrices = MatrixIndices(merged ? batch : left.batch, batch),
+      .b_matrices = MatrixIndices(merged ? batch : right.batch, batch),
+      .a_size = rows * depth,
+      .b_size = depth * RoundUp(columns, microkernel.panel_width),
+      .c_size = rows * columns};
+  if (b) {
+    GE_ASSIGN_OR_RETURN(bound.pack_b, PlanPanels(right, DT_FLOAT,
+                                                 microkernel.panel_width, isa));
+  }
+  if (!left.inner_last) {
+    GE_ASSIGN_OR_RETURN(
+        bound.arrange_a,
+        PlanRelayout(left, {WholeAxis(2), WholeAxis(1)}, DT_FLOAT, isa));
+  } else if (microkernel.arithmetic == Arithmetic::kInt8 &&
+             left.inner % 4 != 0) {
+    GE_ASSIGN_OR_RETURN(
+        bound.arrange_a,
+        PlanRelayout(left, {BlocksOf(2, 4), WithinBlock(2, 4)}, DT_UINT8, isa));
+  }
+  if (microkernel.packs()) {
+    bound.pack_a = {.in_stride = left.inner,
+                    .rows = Product(left.batch) * left.outer,
+                    .count = left.inner,
+                    .out_stride = depth};
+  }
+  const int64_t scratch = bound.pack_b.target_bytes() +
+                          bound.arrange_a.target_bytes() +
+                          bound.pack_a.rows * depth * kFloatBytes;
+  return epilogue.Complete({.run = std::move(bound), .scratch_bytes = scratch},
+                           operands, results);
+}
+
+absl::Status CheckMatMul(const Node& node, const KernelContext& /*context*/) {
+  return Needs(IsAllFloat32(AnchorOf(node)), "float32");
+}
+
+absl::Status CheckMatMulBfloat16(const Node& node,
+                                 const KernelContext& context) {
+  GE_RETURN_IF_ERROR(NeedsBfloat16(context));
+  GE_RETURN_IF_ERROR(CheckMatMul(node, context));
+  return Needs(AnchorOf(node).operand(1)->constant() != nullptr,
+               "constant weights");
+}
+
+absl::Status CheckMatMulBytes(const Node& node,
+                              const KernelContext& /*context*/) {
+  const Node& anchor = AnchorOf(node);
+  GE_RETURN_IF_ERROR(ZeroPoints::Check(anchor));
+  return Needs(
+      anchor.operand(0)->type.shape && anchor.operand(1)->type.rank() == 2,
+      "one matrix of weights");
+}
+
+absl::StatusOr<Binder> CreateMatMul(Arithmetic arithmetic, const Node& node,
+                                    KernelContext& context) {
+  const Node& anchor = AnchorOf(node);
+  const bool of_bytes = arithmetic == Arithmetic::kInt8;
+  const Microkernel& microkernel = MicrokernelFor(context, arithmetic);
+  auto kernel = std::make_shared<MatMulKernel>(MatMulKernel{
+      of_bytes ? ir::MatMul() : *anchor.As<ir::MatMul>(), microkernel,
+      Blocking(context.processor()), context.isa(), context.pool.threads()});
+  GE_ASSIGN_OR_RETURN(kernel->epilogue,
+                      Epilogue::Create(node, anchor, context));
+  GE_ASSIGN_OR_RETURN(kernel->a, Source::Of(*anchor.operand(0), node));
+
+  const ir::Value& b = *anchor.operand(1);
+  if (!b.constant()) {
+    GE_ASSIGN_OR_RETURN(kernel->b, Source::Of(b, node));
+    return std::bind_front(&MatMulKernel::Bind, std::move(kernel));
+  }
+  kernel->constant_dims = StoredDims(b.type);
+  const Matrices matrices(kernel->constant_dims, kernel->op.transpose_b);
+  GE_ASSIGN_OR_RETURN(
+      kernel->panels,
+      context.weights.Get(
+          b, StrCat("panels ", matrices.inner_axis(), " ", microkernel.name),
+          PackedBytes(
+              {Product(matrices.batch), matrices.outer, matrices.inner, 1, 1},
+              microkernel),
+          [&](const GeTensor& plain) {
+            return PackPanels(plain, matrices, microkernel, context);
+          }));
+  if (of_bytes) {
+    GE_ASSIGN_OR_RETURN(
+        kernel->zero_points,
+        ZeroPoints::Create(node, {.inputs = matrices.inner, .block = 4},
+                           microkernel, context));
+  }
+  return std::bind_front(&MatMulKernel::Bind, std::move(kernel));
+}
+
+}  // namespace
+
+void AddMatMulKernels(KernelRegistry& registry) {
+  const auto add = [&](engine::KernelKey key, auto check,
+                       Arithmetic arithmetic) {
+    registry.Add({.key = std::move(key),
+                  .check = check,
+                  .create = std::bind_front(CreateMatMul, arithmetic),
+                  .packs_weights = true});
+  };
+  add(Float32Key("MatMul", FORMAT_ND, "gemm"), CheckMatMul,
+      Arithmetic::kFloat32);
+  add(KeyOf("MatMul", DT_BF16, FORMAT_ND, "gemm_bf16"), CheckMatMulBfloat16,
+      Arithmetic::kBfloat16);
+  add(KeyOf("IntegerMatMul", DT_INT8, FORMAT_ND, "gemm"), CheckMatMulBytes,
+      Arithmetic::kInt8);
+}
+
+}  // namespace ge::cpu

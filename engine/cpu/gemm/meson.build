@@ -1,0 +1,9 @@
+hot += {
+  'engine/cpu/gemm': [
+    ['epilogue.cc', 'matmul.cc', 'microkernel.cc', 'panels.cc', 'product.cc'],
+    ['microkernels/bfloat16_dot.cc'],
+    ['microkernels/float32.cc'],
+    ['microkernels/int8_dot.cc'],
+    ['microkernels/int8_widened.cc'],
+  ],
+}

@@ -1,0 +1,119 @@
+#ifndef GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNEL_H_
+#define GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNEL_H_
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/checked_math.h"
+#include "base/processor.h"
+#include "engine/cpu/gemm/finish.h"
+
+namespace ge::cpu {
+
+// What a product computes.
+enum class Arithmetic {
+  kFloat32,
+  // Slower, but kFiller in B adds nothing, even where A is NaN. It reads
+  // weights that were packed for kFloat32.
+  kSparseFloat32,
+  kBfloat16,  // Floats are rounded to bfloat16, and summed in float32.
+  kInt8,      // Unsigned bytes in A and signed ones in B, summed in int32.
+};
+
+// What stands where a filter has no weight. Weights that are zero are then +0.
+inline constexpr float kFiller = -0.0F;
+
+// A run of the inner dimension that is contiguous in every row of A. A matrix
+// has one; a convolution has one for each filter row and channel block.
+struct GemmSegment {
+  int64_t a_offset;  // From the start of the row.
+  int64_t b_row;
+  int64_t length;
+};
+
+// C = finish(A B) for one panel of B's columns. Strides and lengths count
+// words. A word has 32 bits and holds consecutive elements of the inner
+// dimension. It is typed as a float whatever it holds, so that one loop nest
+// serves all.
+struct GemmPanel {
+  int64_t rows = 0;
+  int64_t columns = 0;  // At most the microkernel's panel width.
+  std::span<const GemmSegment> segments;
+
+  // Row r starts at a + a_offsets[r], or without those at a + r * a_stride.
+  const float* a = nullptr;
+  const int64_t* a_offsets = nullptr;
+  int64_t a_stride = 0;
+  // Unless it is 0, what lies this far after each segment is prefetched.
+  int64_t a_ahead = 0;
+  // Each row is readable in whole vectors.
+  const float* b = nullptr;
+  int64_t b_stride = 0;
+  // Vector v of row r goes to c + r * c_row_stride + v * c_vector_stride.
+  float* c = nullptr;
+  int64_t c_row_stride = 0;
+  int64_t c_vector_stride = 0;
+  Finish finish;
+  const Requantization* requantization = nullptr;  // For products of bytes.
+
+  // The weights that come next. They are fetched evenly during this panel, so
+  // that memory and arithmetic overlap.
+  std::span<const float> upcoming;
+};
+
+// `rows` rows of `count` floats, and where their words go.
+struct Packing {
+  const float* in;
+  int64_t in_stride;
+  int64_t rows;
+  int64_t count;
+  float* out;
+  int64_t out_stride;
+};
+
+inline constexpr int64_t kMaxTileRows = 16;
+
+// The innermost loops of a product. They keep a tile of C in registers while
+// they pass over the inner dimension. Convolutions, matrix products, attention
+// and recurrent layers take their blocking and their packed forms from here.
+struct Microkernel {
+  // Whether operands must go through the packers, or are read as they are.
+  bool packs() const { return pack_a != nullptr; }
+  // The words that hold `elements` of the inner dimension.
+  int64_t Words(int64_t elements) const {
+    return CeilDiv(elements, elements_per_word);
+  }
+
+  // Differs between the microkernels of one instruction set. It is part of the
+  // name of a packed weight.
+  std::string_view name;
+  Arithmetic arithmetic;
+  Features needs;  // Besides those of its instruction set.
+
+  int64_t lanes;        // The columns in one vector.
+  int64_t tile_rows;    // At most kMaxTileRows.
+  int64_t panel_width;  // The columns of a tile, in whole vectors.
+  int64_t elements_per_word = 1;
+
+  // Converts rows of floats to rows of A, and fills the rest of each row's last
+  // word with zero. `out` may be `in` if its rows start no later.
+  void (*pack_a)(const Packing&) = nullptr;
+  // Converts a matrix of floats to B, where each word of a row holds elements
+  // of `elements_per_word` rows. Rows are read and written in whole vectors.
+  void (*pack_b)(const Packing&) = nullptr;
+
+  void (*multiply)(const GemmPanel&);
+};
+
+// Those that `processor` can run on its instruction set, the preferred first.
+std::vector<const Microkernel*> MicrokernelsFor(const Processor& processor);
+
+// The preferred one, or null. Only kBfloat16 is missing on some processors.
+const Microkernel* FindMicrokernel(const Processor& processor,
+                                   Arithmetic arithmetic);
+
+}  // namespace ge::cpu
+
+#endif  // GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNEL_H_

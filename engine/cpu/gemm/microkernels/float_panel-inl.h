@@ -1,0 +1,60 @@
+// Multiplies a panel whose sums are floats. Included once per target.
+#if defined(GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNELS_FLOAT_PANEL_INL_H_) == \
+    defined(HWY_TARGET_TOGGLE)
+#ifdef GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNELS_FLOAT_PANEL_INL_H_
+#undef GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNELS_FLOAT_PANEL_INL_H_
+#else
+#define GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNELS_FLOAT_PANEL_INL_H_
+#endif
+
+#include <algorithm>
+#include <array>
+
+#include "engine/cpu/gemm/microkernels/tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ge::cpu::HWY_NAMESPACE {
+
+// Rows that end inside a vector go through a buffer. Only matrices have them,
+// so the columns are contiguous.
+template <typename Dot>
+void MultiplyRaggedTile(TileFunction<Dot> multiply, const Tile<Dot>& tile,
+                        int64_t rows, int64_t columns) {
+  std::array<float, Dot::kRows * kPanelWidth<Dot>> buffer = {};
+  Tile<Dot> buffered = tile;
+  buffered.c = buffer.data();
+  buffered.row_stride = kPanelWidth<Dot>;
+  if (tile.finish.addend != nullptr) {
+    buffered.finish.addend = buffer.data();
+    for (int64_t r = 0; r < rows; ++r) {
+      std::copy_n(tile.finish.addend + r * tile.row_stride, columns,
+                  &buffer[r * kPanelWidth<Dot>]);
+    }
+  }
+  multiply(buffered);
+  for (int64_t r = 0; r < rows; ++r) {
+    std::copy_n(&buffer[r * kPanelWidth<Dot>], columns,
+                tile.c + r * tile.row_stride);
+  }
+}
+
+template <typename Dot>
+void MultiplyFloats(const GemmPanel& panel) {
+  const int64_t vectors = CeilDiv(panel.columns, kLanes);
+  ForEachTile<Dot>(
+      panel, [&](Tile<Dot>& tile, int64_t rows, int64_t at) HWY_ATTR {
+        tile.c = panel.c + at;
+        if (panel.finish.addend) tile.finish.addend = panel.finish.addend + at;
+        const TileFunction<Dot> multiply = TileFunctionFor<Dot>(rows, vectors);
+        if (panel.columns % kLanes == 0) {
+          multiply(tile);
+        } else {
+          MultiplyRaggedTile(multiply, tile, rows, panel.columns);
+        }
+      });
+}
+
+}  // namespace ge::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNELS_FLOAT_PANEL_INL_H_

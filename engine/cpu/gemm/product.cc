@@ -1,0 +1,194 @@
+#include "engine/cpu/gemm/product.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+namespace ge::cpu {
+namespace {
+
+// A block of A has at least this many tiles, over which a load of the panel
+// from the L2 cache is spread.
+constexpr int64_t kMinBlockTiles = 8;
+// It has at most this many rows, so that the block's results are still in the
+// cache for their activation: 256 rows of the widest panel take 64 KiB.
+constexpr int64_t kMaxBlockRows = 256;
+
+}  // namespace
+
+ProductSchedule::ProductSchedule(ProductShape shape,
+                                 const Microkernel& microkernel,
+                                 const Blocking& blocking, int threads)
+    : shape_(std::move(shape)),
+      microkernel_(&microkernel),
+      tile_rows_(microkernel.tile_rows),
+      lanes_(microkernel.lanes),
+      panel_width_(microkernel.panel_width),
+      panels_(CeilDiv(shape_.columns, panel_width_)),
+      // The larger operand is the one to read only once.
+      panels_outermost_(shape_.columns > shape_.rows) {
+  // From memory, A comes in more streams than the processor follows by itself.
+  prefetches_a_ =
+      shape_.segments.size() > 1 &&
+      shape_.batches * shape_.rows * (shape_.panel_rows + shape_.columns) >
+          blocking.cached_floats();
+  SplitDepth(blocking);
+  SplitRows(blocking, threads);
+}
+
+void ProductSchedule::SplitDepth(const Blocking& blocking) {
+  const int64_t depth = std::max<int64_t>(shape_.panel_rows, 1);
+  // Sums of bytes have nowhere to wait between passes.
+  const int64_t count =
+      microkernel_->arithmetic == Arithmetic::kInt8
+          ? 1
+          : CeilDiv(depth * panel_width_, blocking.pass_of_b());
+  const int64_t pass_rows = RoundUp(CeilDiv(depth, count), lanes_);
+  passes_.resize(CeilDiv(depth, pass_rows));
+  for (GemmSegment rest : shape_.segments) {
+    while (rest.length > 0) {
+      const int64_t pass = rest.b_row / pass_rows;
+      const int64_t length =
+          std::min(rest.length, (pass + 1) * pass_rows - rest.b_row);
+      passes_[pass].push_back({rest.a_offset, rest.b_row, length});
+      rest = {rest.a_offset + length, rest.b_row + length,
+              rest.length - length};
+    }
+  }
+}
+
+void ProductSchedule::SplitRows(const Blocking& blocking, int threads) {
+  const int64_t fitting =
+      blocking.block_of_a() / std::max<int64_t>(shape_.panel_rows, 1);
+  const int64_t most = kMaxBlockRows / tile_rows_ * tile_rows_;
+  const int64_t block_rows =
+      panels_outermost_
+          ? most
+          : std::clamp(fitting, kMinBlockTiles * tile_rows_, most);
+  row_blocks_ = CeilDiv(shape_.rows, block_rows);
+  if (SplitsIntoSlabs(shape_.batches * shape_.rows, threads)) {
+    const int64_t step = threads / std::gcd<int64_t>(threads, shape_.batches);
+    if (RoundUp(row_blocks_, step) * tile_rows_ <= shape_.rows) {
+      row_blocks_ = RoundUp(row_blocks_, step);
+      slabs_ = step;
+    }
+  }
+  while (task_count() % threads != 0 && task_count() < kAmpleTasks * threads &&
+         shape_.rows >= (row_blocks_ + 1) * 2 * tile_rows_) {
+    ++row_blocks_;
+  }
+}
+
+ProductSchedule::Task ProductSchedule::TaskAt(int64_t index) const {
+  // Slabs are equal, and within one the cuts fall between whole tiles.
+  const int64_t blocks = row_blocks_ / slabs_;
+  const int64_t slab = index / (blocks * panels_);
+  index -= slab * blocks * panels_;
+  const Range rows = PartOf(shape_.rows, slabs_, slab % slabs_);
+  const Range tiles =
+      PartOf(CeilDiv(rows.size(), tile_rows_), blocks,
+             panels_outermost_ ? index % blocks : index / panels_);
+  return {.batch = slab / slabs_,
+          .rows = {rows.begin + tiles.begin * tile_rows_,
+                   std::min(rows.begin + tiles.end * tile_rows_, rows.end)},
+          .panel = panels_outermost_ ? index / blocks : index % panels_};
+}
+
+int64_t ProductSchedule::DistanceToNextRows(const Task& task, int64_t index,
+                                            Locator locate) const {
+  const int64_t next_index =
+      index + (panels_outermost_ ? row_blocks_ / slabs_ : 1) * panels_;
+  if (!prefetches_a_ || task.panel != 0 || next_index >= task_count()) return 0;
+  const auto start = [&](const Task& of) {
+    return locate(of.batch).a + (shape_.a_offsets.empty()
+                                     ? of.rows.begin * shape_.a_stride
+                                     : shape_.a_offsets[of.rows.begin]);
+  };
+  return start(TaskAt(next_index)) - start(task);
+}
+
+std::span<const float> ProductSchedule::WeightsOf(const float* panel,
+                                                  size_t pass) const {
+  const std::vector<GemmSegment>& segments = passes_[pass];
+  if (segments.empty()) return {};
+  return {
+      panel + segments.front().b_row * panel_width_,
+      panel + (segments.back().b_row + segments.back().length) * panel_width_};
+}
+
+void ProductSchedule::RunTask(int64_t index, const Frame& frame,
+                              const Epilogue& epilogue,
+                              const std::optional<ZeroPoints>& zero_points,
+                              Locator locate) const {
+  const int64_t panel_size = shape_.panel_rows * panel_width_;
+  const Task task = TaskAt(index);
+  const ProductOperands where = locate(task.batch);
+  const int64_t column = task.panel * panel_width_;
+  const int64_t c_offset = where.c_offset +
+                           task.rows.begin * shape_.c_row_stride +
+                           column / lanes_ * shape_.c_vector_stride;
+  const bool indirect = !shape_.a_offsets.empty();
+  GemmPanel panel = {
+      .rows = task.rows.size(),
+      .columns = std::min(panel_width_, shape_.columns - column),
+      .a = where.a + (indirect ? 0 : task.rows.begin * shape_.a_stride),
+      .a_offsets = indirect ? &shape_.a_offsets[task.rows.begin] : nullptr,
+      .a_stride = shape_.a_stride,
+      .a_ahead = DistanceToNextRows(task, index, locate),
+      .b = where.b + task.panel * panel_size,
+      .b_stride = panel_width_,
+      .c = frame.result<float>() + c_offset,
+      .c_row_stride = shape_.c_row_stride,
+      .c_vector_stride = shape_.c_vector_stride};
+
+  const Task next = TaskAt(std::min(index + 1, task_count() - 1));
+  const float* next_panel = locate(next.batch).b + next.panel * panel_size;
+  // The weights of the next step usually follow those of this one in memory.
+  if (shape_.batches == 1 && (index + 1) % (task_count() / slabs_) == 0) {
+    next_panel = panel.b + panel_size;
+  }
+  const Finish finish =
+      epilogue.FinishAt(frame, where.first_column + column, c_offset);
+  Requantization requantization;
+  if (zero_points) {
+    requantization =
+        epilogue.RequantizationAt(frame, where.first_column + column, c_offset);
+    zero_points->Fill(frame, where.first_column + column, requantization);
+    panel.requantization = &requantization;
+  }
+  for (size_t pass = 0; pass < passes_.size(); ++pass) {
+    const bool last = pass + 1 == passes_.size();
+    panel.segments = passes_[pass];
+    panel.finish = last ? finish : Finish();
+    panel.finish.bias = pass == 0 ? finish.bias : nullptr;
+    panel.finish.addend = pass == 0 ? finish.addend : panel.c;
+    panel.upcoming =
+        last ? WeightsOf(next_panel, 0) : WeightsOf(panel.b, pass + 1);
+    microkernel_->multiply(panel);
+  }
+
+  if (shape_.c_vector_stride == lanes_) {
+    epilogue.Activate(panel.c, panel.columns, panel.rows, shape_.c_row_stride);
+  } else if (shape_.c_row_stride == lanes_) {
+    epilogue.Activate(panel.c, panel.rows * lanes_, panel.columns / lanes_,
+                      shape_.c_vector_stride);
+  } else {
+    for (int64_t v = 0; v < panel.columns / lanes_; ++v) {
+      epilogue.Activate(panel.c + v * shape_.c_vector_stride, lanes_,
+                        panel.rows, shape_.c_row_stride);
+    }
+  }
+}
+
+void ProductSchedule::Run(const Frame& frame, const Epilogue& epilogue,
+                          const std::optional<ZeroPoints>& zero_points,
+                          Locator locate) const {
+  const int64_t work = shape_.batches * shape_.rows * shape_.columns *
+                       CeilDiv(shape_.panel_rows, lanes_);
+  ForTasks(frame.pool, task_count(), work, [&](int64_t index, int /*worker*/) {
+    RunTask(index, frame, epilogue, zero_points, locate);
+  });
+}
+
+}  // namespace ge::cpu

@@ -1,0 +1,87 @@
+#ifndef GEARSHIFT_ENGINE_CPU_GEMM_PRODUCT_H_
+#define GEARSHIFT_ENGINE_CPU_GEMM_PRODUCT_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "engine/cpu/gemm/epilogue.h"
+#include "engine/cpu/gemm/microkernel.h"
+#include "engine/cpu/gemm/panels.h"
+#include "engine/cpu/kernel_support.h"
+
+namespace ge::cpu {
+
+// A batch of products C = A B, with B packed in the panels of a microkernel.
+// Matrix products and direct convolutions both take this form.
+struct ProductShape {
+  int64_t batches = 1;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t panel_rows = 0;  // Of B, in words, padding included.
+  std::vector<GemmSegment> segments;
+  // As in GemmPanel.
+  Extents a_offsets;
+  int64_t a_stride = 0;
+  int64_t c_row_stride = 0;
+  int64_t c_vector_stride = 0;
+};
+
+// Where one product of the batch is.
+struct ProductOperands {
+  const float* a;
+  const float* b;
+  int64_t c_offset;      // In the step's result.
+  int64_t first_column;  // Among those that the bias covers.
+};
+
+// Cuts products into tasks that fit the cache and keep all threads busy. Each
+// sum is taken in the same order however many threads there are.
+class ProductSchedule {
+ public:
+  using Locator = absl::FunctionRef<ProductOperands(int64_t batch)>;
+
+  ProductSchedule(ProductShape shape, const Microkernel& microkernel,
+                  const Blocking& blocking, int threads);
+
+  // A product of bytes has `zero_points`.
+  void Run(const Frame& frame, const Epilogue& epilogue,
+           const std::optional<ZeroPoints>& zero_points, Locator locate) const;
+
+ private:
+  struct Task {
+    int64_t batch;
+    Range rows;
+    int64_t panel;
+  };
+
+  void SplitDepth(const Blocking& blocking);
+  void SplitRows(const Blocking& blocking, int threads);
+  int64_t task_count() const { return shape_.batches * row_blocks_ * panels_; }
+  Task TaskAt(int64_t index) const;
+  int64_t DistanceToNextRows(const Task& task, int64_t index,
+                             Locator locate) const;
+  std::span<const float> WeightsOf(const float* panel, size_t pass) const;
+  void RunTask(int64_t index, const Frame& frame, const Epilogue& epilogue,
+               const std::optional<ZeroPoints>& zero_points,
+               Locator locate) const;
+
+  ProductShape shape_;
+  const Microkernel* microkernel_;
+  int64_t tile_rows_;
+  int64_t lanes_;
+  int64_t panel_width_;
+  int64_t panels_;
+  // A deep panel is summed in several passes, each over part of the segments.
+  std::vector<std::vector<GemmSegment>> passes_;
+  int64_t row_blocks_ = 1;
+  int64_t slabs_ = 1;  // In one product. All have equally many blocks.
+  // Whether a panel meets all rows of a slab before the next one starts.
+  bool panels_outermost_ = false;
+  bool prefetches_a_ = false;
+};
+
+}  // namespace ge::cpu
+
+#endif  // GEARSHIFT_ENGINE_CPU_GEMM_PRODUCT_H_

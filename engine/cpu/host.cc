@@ -1,0 +1,100 @@
+#include "engine/cpu/host.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "engine/cpu/gemm/microkernel.h"
+#include "engine/cpu/kernel_support.h"
+#include "engine/cpu/passes/passes.h"
+#include "engine/cpu/stored_layouts.h"
+#include "engine/cpu/sweep/code.h"
+#include "engine/kernel/reference_kernel.h"
+#include "ir/passes/lower_conv_transpose.h"
+
+namespace ge::cpu {
+namespace {
+
+KernelRegistry Kernels() {
+  KernelRegistry registry;
+  engine::AddReferenceKernels(registry);
+  AddAttentionKernels(registry);
+  // Channels change lanes only where whole blocks cannot be moved.
+  AddChannelKernels(registry);
+  AddMatMulKernels(registry);
+  AddMovementKernels(registry);
+  AddNormalizationKernels(registry);
+  AddRecurrentKernels(registry);
+  AddResizeKernels(registry);
+  AddSweepKernels(registry);
+  AddTransposedConvKernels(registry);
+  // The general convolution first: the special ones are preferred to it.
+  AddConvKernels(registry);
+  AddWindowKernels(registry);
+  AddWinogradKernels(registry);
+  AddSeparableKernels(registry);
+  return registry;
+}
+
+bool HasPrecision(DataType precision, const Processor& processor) {
+  return precision == DT_FLOAT ||
+         (precision == DT_BF16 &&
+          FindMicrokernel(processor, Arithmetic::kBfloat16) != nullptr);
+}
+
+ir::Passes Preparation() {
+  return {KeepFloat32Pass(), RecognizeQuantizedPass()};
+}
+
+// The groups that the kernels can run.
+ir::FusionRules FusionRulesFor(const KernelContext& context) {
+  const auto may_join = [&](const ir::Node& node) {
+    const auto& keep_unfused = context.options.keep_unfused;
+    return !keep_unfused || !keep_unfused(node);
+  };
+  return {.fusible =
+              [&, may_join](const ir::Node& node) {
+                return CanSweep(node, context.isa()) && may_join(node);
+              },
+          .takes_epilogue =
+              [&, may_join](const ir::Node& node) {
+                return SelectTunedKernel(node, engine::LayoutOf(node),
+                                         context) != nullptr &&
+                       may_join(node);
+              }};
+}
+
+ir::Passes Lowering(const KernelContext& context) {
+  const auto has_blocked_kernel = [&](const ir::Node& node) {
+    return SelectTunedKernel(node, FORMAT_NC1HWC0, context) != nullptr;
+  };
+  ir::Passes passes = {
+      // Bring nodes into the forms that kernels take.
+      PrepareIntegerProductsPass(context),
+      WidenPass(),
+      *ir::FindPass("ConstantFolding"),
+      ir::LowerConvTransposePass(has_blocked_kernel),
+      KeepImagesPass(context.isa()),
+      DecomposePass(context),
+      *ir::FindPass("ConstantFolding"),
+      *ir::FindPass("ShapeArithmetic"),
+      *ir::FindPass("DeadCode"),
+      // Choose layouts, and then group the nodes into steps.
+      AssignLayoutsPass(context),
+  };
+  const ir::FusionRules rules = FusionRulesFor(context);
+  std::ranges::move(ir::FusionPasses(rules), std::back_inserter(passes));
+  passes.push_back(JoinSeparablePass(rules, context));
+  return passes;
+}
+
+}  // namespace
+
+engine::Host MakeHost() {
+  return {.kernels = Kernels(),
+          .has_precision = HasPrecision,
+          .preparation = Preparation,
+          .lowering = Lowering,
+          .check_lowered = CheckStoredLayouts};
+}
+
+}  // namespace ge::cpu

@@ -1,0 +1,5 @@
+hot += {
+  'engine/cpu/movement': [
+    ['channels.cc', 'movement.cc', 'resize.cc'],
+  ],
+}

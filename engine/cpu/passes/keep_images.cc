@@ -1,0 +1,195 @@
+// Rewrites that let a network's values stay images, [N, C, H, W], which can be
+// stored in channel blocks.
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <vector>
+
+#include "engine/cpu/passes/passes.h"
+#include "engine/cpu/simd/lanes.h"
+#include "ir/emit.h"
+#include "ir/ops/contractions.h"
+#include "ir/ops/movement.h"
+#include "ir/passes/rewriter.h"
+#include "ir/passes/shape_utils.h"
+
+namespace ge::cpu {
+namespace {
+
+namespace emit = ir::emit;
+using ir::Builder;
+using ir::Node;
+using ir::Rewriter;
+using ir::Value;
+using ir::passes::IsKind;
+using Ints = std::vector<int64_t>;
+
+// The axis of extent 1 that the pass LiftWindows gives a sequence.
+constexpr int64_t kNewAxis = 2;
+
+// The image [N, C, 1, W] of which `value` is a view as [N, C, W], or null.
+Value* LiftedFrom(const Value* value) {
+  const Node* view = value->producer();
+  if (!IsKind(view, ir::OpKind::kView) || value->type.rank() != 3) {
+    return nullptr;
+  }
+  const ir::ValueType& image = view->operand(0)->type;
+  const bool squeezes = image.rank() == 4 && image.dim(kNewAxis) == 1 &&
+                        image.dim(0) == value->type.dim(0) &&
+                        image.dim(1) == value->type.dim(1);
+  return squeezes ? view->operand(0) : nullptr;
+}
+
+// Unsqueeze(Squeeze(image)) => image
+void CancelLift(Node& root, Rewriter& rewriter) {
+  if (!IsKind(&root, ir::OpKind::kView)) return;
+  Value* image = LiftedFrom(root.operand(0));
+  if (image && ir::passes::SameShape(image->type, root.result()->type)) {
+    rewriter.Replace(image);
+  }
+}
+
+// f(Squeeze(image), y) => Squeeze(f(image, Unsqueeze(y)))
+void SpreadLift(Node& root, Rewriter& rewriter) {
+  const auto is_lifted = [](const Value* v) { return v && LiftedFrom(v); };
+  if (!IsKind(&root, ir::OpKind::kElementwise) ||
+      root.result()->type.rank() != 3 ||
+      std::ranges::none_of(root.operands(), is_lifted)) {
+    return;
+  }
+  Builder& b = rewriter.builder();
+  ir::Values operands = root.operands();
+  for (Value*& operand : operands) {
+    if (is_lifted(operand)) {
+      operand = LiftedFrom(operand);
+    } else if (operand != nullptr && operand->type.rank() >= 2) {
+      operand = emit::Unsqueeze(b, operand, {operand->type.rank() - 1});
+    }
+  }
+  rewriter.Replace(
+      emit::Squeeze(b, b.EmitAll(root.shared_op(), operands)[0], {kNewAxis}));
+}
+
+// Removes the entry for the depth from a list of a window.
+int64_t TakeDepth(Ints& list, int64_t fallback, size_t index = 0) {
+  if (list.empty()) return fallback;
+  const int64_t entry = list[index];
+  list.erase(list.begin() + static_cast<int64_t>(index));
+  return entry;
+}
+
+// A convolution of volumes is one of images: each output slice is an image
+// whose channels are those of the input slices that its window covers.
+void FlattenVolumes(Node& root, Rewriter& rewriter) {
+  if (!root.Is<ir::Conv>() || root.operand(0)->type.rank() != 5) return;
+  ir::Conv conv = *root.As<ir::Conv>();
+  const auto filter = root.operand(1)->type.StaticShape();
+  if (!filter || root.result()->type.dtype != DT_FLOAT ||
+      conv.window.padding != ir::Window::Padding::kExplicit ||
+      conv.window.ceil_mode) {
+    return;
+  }
+  const int64_t taps = (*filter)[2];
+  const int64_t stride = TakeDepth(conv.window.strides, 1);
+  const int64_t dilation = TakeDepth(conv.window.dilations, 1);
+  Ints pads(10);
+  pads[7] = TakeDepth(conv.window.pads, 0, 3);
+  pads[2] = TakeDepth(conv.window.pads, 0);
+
+  Builder& b = rewriter.builder();
+  Value* x = b.Emit(ir::Pad{}, {root.operand(0), b.Ints(pads)});
+  Value* batch = emit::Extent(b, x, 0);
+  Value* slack = emit::Sub(b, emit::Extent(b, x, 2), (taps - 1) * dilation + 1);
+  Value* slices = emit::Add(b, emit::Div(b, slack, stride), 1);
+  Value* starts = emit::Mul(b, emit::Iota(b, slices), stride);
+  Value* windows = emit::Add(b, emit::Unsqueeze(b, starts, {1}),
+                             emit::Mul(b, emit::Iota(b, taps), dilation));
+  Value* images = emit::Reshape(
+      b, emit::Transpose(b, emit::Gather(b, x, windows, 2), {0, 2, 1, 3, 4, 5}),
+      {emit::Mul(b, batch, slices), (*filter)[1] * conv.groups * taps,
+       emit::Extents(b, x, 3)});
+  Value* flat = emit::Reshape(
+      b, root.operand(1),
+      {(*filter)[0], (*filter)[1] * taps, (*filter)[3], (*filter)[4]});
+  Value* y = b.Emit(conv, {images, flat, root.operand(2)});
+  y = emit::Reshape(b, y, {batch, slices, emit::Extents(b, y, 1)});
+  rewriter.Replace(emit::Transpose(b, y, {0, 2, 1, 3, 4}));
+}
+
+// Kernels merge groups until they fill channel blocks. Where some would be left
+// over, those become a convolution of their own.
+void SplitOffOddGroups(int64_t lanes, Node& root, Rewriter& rewriter) {
+  const auto* conv = root.As<ir::Conv>();
+  if (conv == nullptr || root.operand(0)->type.rank() != 4) return;
+  const auto filter = root.operand(1)->type.StaticShape();
+  if (!filter || (*filter)[1] < 2 || (*filter)[0] == 0) return;
+  const int64_t inputs = (*filter)[1];
+  const int64_t outputs = (*filter)[0] / conv->groups;
+  const int64_t merged = lanes / std::gcd(lanes, std::gcd(inputs, outputs));
+  const int64_t odd = conv->groups % merged;
+  if (odd == 0 || odd == conv->groups) return;
+
+  Builder& b = rewriter.builder();
+  const int64_t even = conv->groups - odd;
+  const auto split = [&](Value* value, int64_t axis, int64_t group_size) {
+    ir::Values halves(2);
+    if (value == nullptr) return halves;
+    halves = b.EmitAll(MakeOp(ir::Split{.axis = axis, .parts = 2}),
+                       {value, b.Ints({even * group_size, odd * group_size})});
+    halves.resize(2, halves[0]);  // A failure gives only one.
+    return halves;
+  };
+  const ir::Values x = split(root.operand(0), 1, inputs);
+  const ir::Values weights = split(root.operand(1), 0, outputs);
+  const ir::Values bias = split(root.operand(2), 0, outputs);
+  rewriter.Replace(emit::Concat(
+      b,
+      {b.Emit(ir::Conv{conv->window, even}, {x[0], weights[0], bias[0]}),
+       b.Emit(ir::Conv{conv->window, odd}, {x[1], weights[1], bias[1]})},
+      1));
+}
+
+// View(Transpose(View(image))) that only deals out the channels => Gather
+void RecognizeShuffle(Node& root, Rewriter& rewriter) {
+  if (!IsKind(&root, ir::OpKind::kView)) return;
+  const Node* transpose = root.operand(0)->producer();
+  const auto perm = ir::passes::PermutationOf(transpose);
+  if (!perm || !IsKind(transpose->operand(0)->producer(), ir::OpKind::kView)) {
+    return;
+  }
+  const ir::ValueType& grouped = transpose->operand(0)->type;
+  if (!grouped.shape) return;
+  Value* image = transpose->operand(0)->producer()->operand(0);
+  Ints swapped = emit::AxisRange(0, std::ssize(*perm));
+  const int64_t axis =
+      std::ranges::mismatch(*perm, swapped).in1 - perm->begin();
+  if (axis + 1 >= std::ssize(swapped)) return;
+  std::swap(swapped[axis], swapped[axis + 1]);
+  const int64_t groups = grouped.dim(axis).value();
+  const int64_t size = grouped.dim(axis + 1).value();
+  const ir::Dims outer(grouped.shape->begin(), grouped.shape->begin() + axis);
+  if (*perm != swapped || image->type.rank() != 4 || groups <= 0 || size <= 0 ||
+      !ir::passes::SameShape(image->type, root.result()->type) ||
+      image->type.dim(1) != groups * size ||
+      image->type.dim(0) != Product(outer) || groups * size > (1 << 16)) {
+    return;
+  }
+  Ints channels(groups * size);
+  for (int64_t i = 0; i < groups * size; ++i) {
+    channels[i] = i % groups * size + i / groups;
+  }
+  Builder& b = rewriter.builder();
+  rewriter.Replace(emit::Gather(b, image, b.Ints(channels), 1));
+}
+
+}  // namespace
+
+ir::Pass KeepImagesPass(Isa isa) {
+  const auto split = std::bind_front(SplitOffOddGroups, LanesOf(isa));
+  return {"KeepImages", [split](Rewriter& rewriter) {
+            return rewriter.Apply({CancelLift, SpreadLift, FlattenVolumes,
+                                   split, RecognizeShuffle});
+          }};
+}
+
+}  // namespace ge::cpu

@@ -1,0 +1,283 @@
+#include "engine/cpu/rows/rows_simd.h"
+
+#include <hwy/cache_control.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+// clang-format off
+#include "base/simd_targets.h"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/cpu/rows/rows_simd.cc"
+#include <hwy/foreach_target.h>  // IWYU pragma: keep
+#include "engine/cpu/simd/math-inl.h"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace ge::cpu::HWY_NAMESPACE {
+namespace {
+
+// How each Accumulation combines two vectors, and what changes nothing.
+struct Sum {
+  static constexpr float kNeutral = 0;
+  HWY_INLINE Vector operator()(Vector a, Vector b) const { return a + b; }
+};
+struct Product {
+  static constexpr float kNeutral = 1;
+  HWY_INLINE Vector operator()(Vector a, Vector b) const { return a * b; }
+};
+struct Maximum {
+  static constexpr float kNeutral = -kInfinity;
+  HWY_INLINE Vector operator()(Vector a, Vector b) const {
+    return Larger(a, b);
+  }
+};
+struct Minimum {
+  static constexpr float kNeutral = kInfinity;
+  HWY_INLINE Vector operator()(Vector a, Vector b) const {
+    return Smaller(a, b);
+  }
+};
+// For where a NaN reaches the result by another way.
+struct QuickMaximum {
+  static constexpr float kNeutral = -kInfinity;
+  HWY_INLINE Vector operator()(Vector a, Vector b) const {
+    return hn::Max(a, b);
+  }
+};
+
+template <typename Combine>
+HWY_INLINE Vector FoldWith(const float* in, int64_t count) {
+  return Fold(in, count, Splat(Combine::kNeutral), Combine::kNeutral, Combine(),
+              Combine());
+}
+
+HWY_INLINE Vector MaxOfRow(const float* in, int64_t count) {
+  return hn::MaxOfLanes(Tag(), FoldWith<QuickMaximum>(in, count));
+}
+
+// Map() that also folds what it writes. Only the last vector is partial.
+template <typename Combine, typename Function, typename... Floats>
+HWY_INLINE Vector MapAndFold(Function function, int64_t count, float* out,
+                             const Floats*... in) {
+  Vector total = Splat(Combine::kNeutral);
+  int64_t i = 0;
+#pragma GCC unroll 2
+  for (; i + kLanes <= count; i += kLanes) {
+    const Vector y = function(Load(in + i)...);
+    Store(y, out + i);
+    total = Combine()(total, y);
+  }
+  if (i == count) return total;
+  const Vector y = function(LoadFirst(in + i, count - i)...);
+  StoreFirst(y, out + i, count - i);
+  return hn::IfThenElse(hn::FirstN(Tag(), count - i), Combine()(total, y),
+                        total);
+}
+
+// The sum of the lanes of part(begin, length) over a row. Long rows go in parts
+// that are added up in float64, so that rounding errors do not grow with them.
+HWY_INLINE float SumInParts(int64_t count, auto part) {
+  constexpr int64_t kPartLength = kMaxFloatSumDepth * kLanes;
+  double sum = 0;
+  for (int64_t at = 0; at < count; at += kPartLength) {
+    sum += SumOf(part(at, std::min(kPartLength, count - at)));
+  }
+  return static_cast<float>(sum);
+}
+
+// The sum that add(sum, x) takes over a row. `neutral` is as in Fold().
+HWY_INLINE float SumOfRow(const float* in, int64_t count, float neutral,
+                          auto add) {
+  return SumInParts(count, [&](int64_t at, int64_t length) HWY_ATTR {
+    return Fold(in + at, length, Splat(0), neutral, add, Sum());
+  });
+}
+
+// out = power(in), whose sum it gives.
+HWY_INLINE float MapAndSum(auto power, int64_t count, float* out,
+                           const float* in) {
+  return SumInParts(count, [&](int64_t at, int64_t length) HWY_ATTR {
+    return MapAndFold<Sum>(power, length, out + at, in + at);
+  });
+}
+
+void Scale(float factor, int64_t count, float* values) {
+  Map([y = Splat(factor)](Vector x) HWY_ATTR { return x * y; }, count, values,
+      values);
+}
+
+void Softmax(const float* in, int64_t count, float* out) {
+  const Vector max = MaxOfRow(in, count);
+  const auto power = [&](Vector x)
+                         HWY_ATTR { return ExpBelowOverflow(x - max); };
+  Scale(1 / MapAndSum(power, count, out, in), count, out);
+}
+
+float WeighScores(float scale, const float* mask, bool hides, int64_t count,
+                  float* scores) {
+  const Vector factor = Splat(scale);
+  const auto scaled = [&](Vector x) HWY_ATTR { return x * factor; };
+  const auto shifted = [&](Vector x, Vector y)
+                           HWY_ATTR { return hn::MulAdd(x, factor, y); };
+  const auto masked = [&](Vector x, Vector y) HWY_ATTR {
+    return hn::IfThenElse(y == Splat(-kInfinity), y, shifted(x, y));
+  };
+  const auto largest = [&](auto function, const auto*... in) HWY_ATTR {
+    return hn::MaxOfLanes(
+        Tag(), MapAndFold<QuickMaximum>(function, count, scores, in...));
+  };
+  const Vector max = mask == nullptr ? largest(scaled, scores)
+                     : hides         ? largest(masked, scores, mask)
+                                     : largest(shifted, scores, mask);
+  const auto power = [&](Vector x)
+                         HWY_ATTR { return ExpBelowOverflow(x - max); };
+  return 1 / MapAndSum(power, count, scores, scores);
+}
+
+void Select(const uint8_t* keep, int64_t count, float* values) {
+  const hn::RebindToSigned<Tag> integers;
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    const auto bytes = hn::LoadU(hn::Rebind<uint8_t, Tag>(), keep + i);
+    const auto drop = hn::PromoteTo(integers, bytes) == hn::Zero(integers);
+    Store(hn::IfThenZeroElse(hn::RebindMask(Tag(), drop), Load(values + i)),
+          values + i);
+  }
+  for (; i < count; ++i) values[i] = keep[i] != 0 ? values[i] : 0;
+}
+
+void AddScaled(float factor, const float* in, int64_t count, float* sums) {
+  const Vector y = Splat(factor);
+  Map([&](Vector x, Vector sum) HWY_ATTR { return hn::MulAdd(x, y, sum); },
+      count, sums, in, sums);
+}
+
+// x * 0 is NaN unless x is finite, and only then has a bit of its exponent set.
+bool AllFinite(const float* in, int64_t rows, int64_t stride, int64_t count) {
+  const auto either = [](Vector a, Vector b) HWY_ATTR { return hn::Or(a, b); };
+  const auto add = [](Vector found, Vector x)
+                       HWY_ATTR { return hn::Or(found, x * Splat(0)); };
+  Vector found = Splat(0);
+  for (int64_t row = 0; row < rows; ++row) {
+    found = Fold(in + row * stride, count, found, 0, add, either);
+  }
+  return hn::AllTrue(Tag(), found == Splat(0));
+}
+
+void LogSoftmax(const float* in, int64_t count, float* out) {
+  const Vector max = MaxOfRow(in, count);
+  const auto add_power = [&](Vector sum, Vector x)
+                             HWY_ATTR { return sum + QuickExp(x - max); };
+  const Vector log_sum =
+      Splat(std::log(SumOfRow(in, count, -kInfinity, add_power)));
+  Map([&](Vector x) HWY_ATTR { return x - max - log_sum; }, count, out, in);
+}
+
+// The variance is that of the centred values, which does not cancel.
+void Normalize(const float* in, const float* scale, const float* bias,
+               float epsilon, bool centre, int64_t count, float* out) {
+  const auto n = static_cast<float>(count);
+  const float mean = centre ? SumOfRow(in, count, 0, Sum()) / n : 0;
+  const Vector shift = Splat(mean);
+  const auto add_square = [&](Vector sum, Vector x) HWY_ATTR {
+    return hn::MulAdd(x - shift, x - shift, sum);
+  };
+  const float variance = SumOfRow(in, count, mean, add_square) / n;
+  const Vector factor = Splat(1 / std::sqrt(variance + epsilon));
+  const auto unit = [&](Vector x) HWY_ATTR { return (x - shift) * factor; };
+  if (scale != nullptr && bias != nullptr) {
+    Map([&](Vector x, Vector g, Vector b)
+            HWY_ATTR { return hn::MulAdd(unit(x), g, b); },
+        count, out, in, scale, bias);
+    return;
+  }
+  Map(unit, count, out, in);
+  if (scale != nullptr) Map(Product(), count, out, out, scale);
+  if (bias != nullptr) Map(Sum(), count, out, out, bias);
+}
+
+template <typename Combine>
+void Along(const float* in, int64_t count, float* total) {
+  Vector folded = FoldWith<Combine>(in, count);
+  const auto lanes = hn::Iota(hn::RebindToSigned<Tag>(), 0);
+  GE_UNROLL for (int32_t half = kLanes / 2; half > 0; half /= 2) {
+    const auto partners = lanes ^ hn::Set(hn::RebindToSigned<Tag>(), half);
+    folded = Combine()(
+        folded,
+        hn::TableLookupLanes(folded, hn::IndicesFromVec(Tag(), partners)));
+  }
+  *total = hn::GetLane(Combine()(Splat(*total), folded));
+}
+
+template <typename Combine>
+void Across(const float* in, int64_t rows, int64_t count, float* totals) {
+  if (count == kLanes) {  // One channel block: the totals stay in a register.
+    Store(Combine()(Load(totals), FoldWith<Combine>(in, rows * kLanes)),
+          totals);
+    return;
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    Map(Combine(), count, totals, totals, in + row * count);
+  }
+}
+
+void ReduceAlong(Accumulation how, const float* in, int64_t count,
+                 float* total) {
+  constexpr std::array kByHow = {Along<Sum>, Along<Maximum>, Along<Minimum>,
+                                 Along<Product>};
+  kByHow[static_cast<size_t>(how)](in, count, total);
+}
+
+void ReduceAcross(Accumulation how, const float* in, int64_t rows,
+                  int64_t count, float* totals) {
+  constexpr std::array kByHow = {Across<Sum>, Across<Maximum>, Across<Minimum>,
+                                 Across<Product>};
+  kByHow[static_cast<size_t>(how)](in, rows, count, totals);
+}
+
+void Gather(const float* in, int64_t row_step, int64_t step, int64_t rows,
+            int64_t count, float* out) {
+  for (int64_t row = 0; row < rows; ++row, in += row_step, out += count) {
+    if (step == 1) {
+      Map([](Vector x) HWY_ATTR { return x; }, count, out, in);
+    } else if (step == 0) {
+      Map([x = Splat(*in)]() HWY_ATTR { return x; }, count, out);
+    } else {
+      for (int64_t i = 0; i < count; ++i) out[i] = in[i * step];
+    }
+  }
+}
+
+void Stream(const float* in, int64_t count, float* out) {
+  int64_t i = 0;
+  if (reinterpret_cast<uintptr_t>(out) % sizeof(Vector) == 0) {
+    for (; i + kLanes <= count; i += kLanes) {
+      hn::Stream(Load(in + i), Tag(), out + i);
+    }
+  }
+  std::copy(in + i, in + count, out + i);
+}
+
+void Fence() { hwy::FlushStream(); }
+
+constexpr RowRoutines kRoutines = {
+    Softmax, WeighScores, Select,    AddScaled,   AllFinite,
+    Scale,   LogSoftmax,  Normalize, ReduceAlong, ReduceAcross,
+    Gather,  Stream,      Fence};
+
+}  // namespace
+}  // namespace ge::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ge::cpu {
+
+const RowRoutines& RowRoutinesFor(Isa isa) {
+  return *GE_SIMD_SELECT(isa, kRoutines);
+}
+
+}  // namespace ge::cpu
+#endif

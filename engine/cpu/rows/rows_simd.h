@@ -1,0 +1,50 @@
+#ifndef GEARSHIFT_ENGINE_CPU_ROWS_ROWS_SIMD_H_
+#define GEARSHIFT_ENGINE_CPU_ROWS_ROWS_SIMD_H_
+
+#include <cstdint>
+
+#include "base/isa.h"
+
+namespace ge::cpu {
+
+enum class Accumulation { kSum, kMax, kMin, kProduct };
+
+// Routines over contiguous rows of `count` floats. `out` may be `in`.
+struct RowRoutines {
+  void (*softmax)(const float* in, int64_t count, float* out);
+  // Makes `scores` the softmax of scale * scores + mask, but for a factor,
+  // which it returns. `mask` may be null. If it `hides`, a score counts for
+  // nothing, even as NaN, where the mask is -inf.
+  float (*weigh_scores)(float scale, const float* mask, bool hides,
+                        int64_t count, float* scores);
+  // Zeroes the values whose byte in `keep` is 0.
+  void (*select)(const uint8_t* keep, int64_t count, float* values);
+  // sums += factor * in
+  void (*add_scaled)(float factor, const float* in, int64_t count, float* sums);
+  // Whether `rows` rows, `stride` apart, hold neither NaN nor an infinity.
+  bool (*all_finite)(const float* in, int64_t rows, int64_t stride,
+                     int64_t count);
+  void (*scale)(float factor, int64_t count, float* values);
+  void (*log_softmax)(const float* in, int64_t count, float* out);
+  // Layer norm, or without `centre` RMS norm. `scale` and `bias` may be null.
+  void (*normalize)(const float* in, const float* scale, const float* bias,
+                    float epsilon, bool centre, int64_t count, float* out);
+  // Combines all of `in` into `*total`.
+  void (*reduce_along)(Accumulation how, const float* in, int64_t count,
+                       float* total);
+  // Combines each column of `rows` rows into totals[column].
+  void (*reduce_across)(Accumulation how, const float* in, int64_t rows,
+                        int64_t count, float* totals);
+  // Writes `rows` rows, where element (r, c) is in[r * row_step + c * step].
+  void (*gather)(const float* in, int64_t row_step, int64_t step, int64_t rows,
+                 int64_t count, float* out);
+  // A copy that bypasses the caches; end a series of them with `fence`.
+  void (*stream)(const float* in, int64_t count, float* out);
+  void (*fence)();
+};
+
+const RowRoutines& RowRoutinesFor(Isa isa);
+
+}  // namespace ge::cpu
+
+#endif  // GEARSHIFT_ENGINE_CPU_ROWS_ROWS_SIMD_H_

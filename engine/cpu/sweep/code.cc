@@ -1,0 +1,310 @@
+#include "engine/cpu/sweep/code.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "engine/kernel/epilogue.h"
+#include "engine/kernel/strided_view.h"
+#include "ir/emit.h"
+#include "ir/ops/activations.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/quantization.h"
+#include "ir/ops/structural.h"
+
+namespace ge::cpu {
+namespace {
+
+using ir::Node;
+using ir::Value;
+
+bool FitsRegister(const Value* value) {
+  return value->type.shape &&
+         (value->type.dtype == DT_FLOAT || value->type.dtype == DT_BOOL);
+}
+
+VectorParameters Parameters(double first, double second = 0) {
+  return {static_cast<float>(first), static_cast<float>(second)};
+}
+
+bool IsByte(DataType type) { return type == DT_UINT8 || type == DT_INT8; }
+
+// Registers hold narrow types as numbers, and loads cast any real type.
+std::optional<VectorOp> ToVectorConversion(const Node& node, Isa isa) {
+  const DataType from = node.operand(0)->type.dtype;
+  const DataType to = node.result()->type.dtype;
+  if (!node.result()->type.shape) return std::nullopt;
+  if (node.Is<ir::Cast>() && to == DT_FLOAT && !IsComplex(from)) {
+    return VectorOp{FindVectorFunction(isa, "Copy")};
+  }
+  if (node.Is<ir::Cast>() && from == DT_FLOAT &&
+      (to == DT_FLOAT16 || to == DT_BF16)) {
+    return VectorOp{
+        FindVectorFunction(isa, to == DT_BF16 ? "ToBfloat16" : "ToFloat16")};
+  }
+  if (!IsPerTensorQuantization(node)) return std::nullopt;
+  const bool has_zero = node.operand(2) != nullptr;
+  if (node.Is<ir::Dequantize>() && IsByte(from) && to == DT_FLOAT) {
+    return VectorOp{FindVectorFunction(isa, has_zero ? "Dequantize" : "Mul")};
+  }
+  if (node.Is<ir::Quantize>() && from == DT_FLOAT && IsByte(to)) {
+    return VectorOp{
+        FindVectorFunction(isa, has_zero ? "Quantize" : "QuantizeAroundZero"),
+        to == DT_INT8 ? Parameters(-128, 127) : Parameters(0, 255)};
+  }
+  return std::nullopt;
+}
+
+// A transpose that moves the last axis is left to the tiled copy.
+bool IsCheapView(const Node& node) {
+  if (!engine::HasStridedView(node.op()) || !FitsRegister(node.operand(0)))
+    return false;
+  const auto* transpose = node.As<ir::Transpose>();
+  if (transpose != nullptr && !transpose->perm.empty()) {
+    return transpose->perm.back() == std::ssize(transpose->perm) - 1;
+  }
+  return std::all_of(node.operands().begin() + 1, node.operands().end(),
+                     [](const Value* v) { return v && v->constant(); });
+}
+
+// Builds the chain op for `node`, where operand `carried` is the result of the
+// op before. The register of its other operand is assigned later.
+std::optional<ChainOp> ToChainOp(const Node& node, size_t carried) {
+  if (node.result()->type.dtype != DT_FLOAT) return std::nullopt;
+  if (const auto clamp = engine::AsClamp(node.op())) {
+    return ChainOp{.kind = ChainOp::Kind::kAtLeast,
+                   .constant = static_cast<float>(clamp->min)};
+  }
+  if (node.Is<ir::Add>()) return ChainOp{ChainOp::Kind::kAdd};
+  if (node.Is<ir::Mul>()) return ChainOp{ChainOp::Kind::kMultiply};
+  if (node.Is<ir::Sub>()) {
+    return ChainOp{carried == 0 ? ChainOp::Kind::kSubtract
+                                : ChainOp::Kind::kSubtractFrom};
+  }
+  if (node.Is<ir::Min>()) return ChainOp{ChainOp::Kind::kMin};
+  if (node.Is<ir::Max>()) return ChainOp{ChainOp::Kind::kMax};
+  return std::nullopt;
+}
+
+// The value of an operand, if it is a scalar that a chain op can hold. Such an
+// operand needs no load.
+std::optional<double> ChainConstant(const Node& node, size_t index) {
+  if (node.operands().size() != 2 || !ToChainOp(node, 0)) return std::nullopt;
+  const Value* other = node.operand(1 - index);
+  if (other->constant() ||
+      node.operand(index)->type.rank() > other->type.rank()) {
+    return std::nullopt;
+  }
+  return ir::emit::ConstantScalar(node.operand(index));
+}
+
+class Compiler {
+ public:
+  Compiler(const Node& step, std::span<const Node* const> nodes, Isa isa)
+      : step_(step), nodes_(nodes) {
+    code_.isa = isa;
+    const auto* fused = step.As<ir::Fused>();
+    if (fused == nullptr) {
+      outputs_ = step.results();
+      return;
+    }
+    for (const ir::Output& output : fused->body->outputs()) {
+      outputs_.push_back(output.value);
+    }
+  }
+
+  absl::StatusOr<SweepCode> Compile() && {
+    for (const Node* node : nodes_) GE_RETURN_IF_ERROR(AddLoads(*node));
+    code_.registers = static_cast<int>(code_.loads.size());
+    for (const Node* node : nodes_) GE_RETURN_IF_ERROR(AddMember(*node));
+    if (!code_.reduction) CopyRemainingOutputs();
+    GE_RETURN_IF_ERROR(
+        Needs(std::cmp_less_equal(code_.registers, SweepCode::kMaxRegisters),
+              "a smaller group"));
+    return std::move(code_);
+  }
+
+ private:
+  bool IsComputed(const Value* value) const {
+    return std::ranges::count(nodes_, value->producer()) > 0;
+  }
+
+  absl::Status AddLoad(const Value& value, const Node* view) {
+    const Value* loaded = view != nullptr ? view->result() : &value;
+    if (registers_.contains(loaded)) return absl::OkStatus();
+    GE_ASSIGN_OR_RETURN(Source source, Source::Of(value, step_));
+    SweepCode::Load load = {.source = std::move(source),
+                            .dtype = value.type.dtype};
+    if (view != nullptr) {
+      load.view = view->shared_op();
+      for (size_t i = 1; i < view->operands().size(); ++i) {
+        load.view_operands.push_back(view->operand(i)->type);
+      }
+    }
+    registers_[loaded] = static_cast<int>(code_.loads.size());
+    code_.loads.push_back(std::move(load));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddLoads(const Node& node) {
+    GE_RETURN_IF_ERROR(Needs(CanSweep(node, code_.isa), "vectorised ops"));
+    if (engine::HasStridedView(node.op())) {
+      GE_RETURN_IF_ERROR(
+          Needs(!IsComputed(node.operand(0)), "views of inputs"));
+      return AddLoad(*node.operand(0), &node);
+    }
+    for (size_t i = 0; i < node.operands().size(); ++i) {
+      const Value* operand = node.operand(i);
+      if (!operand || IsComputed(operand) || ChainConstant(node, i)) continue;
+      GE_RETURN_IF_ERROR(AddLoad(*operand, nullptr));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddMember(const Node& node) {
+    if (engine::HasStridedView(node.op())) return absl::OkStatus();
+    if ((code_.reduction = AsReduction(node.op()))) {
+      code_.reduced = registers_.at(node.operand(0));
+      return Needs(&node == nodes_.back() && outputs_ == node.results(),
+                   "a reduction to be the one result");
+    }
+    SweepCode::Instruction instruction =
+        ToChainOp(node, 0) ? Chain(node) : Single(node);
+    const auto output = std::ranges::find(outputs_, node.result());
+    if (output != outputs_.end()) {
+      instruction.result = output - outputs_.begin();
+    }
+    instruction.out = registers_[node.result()] = NewRegister();
+    code_.instructions.push_back(std::move(instruction));
+    last_result_ = node.result();
+    return absl::OkStatus();
+  }
+
+  // Frees a temporary at its last read.
+  int Read(const Value* operand) {
+    const int index = registers_.at(operand);
+    if (index >= std::ssize(code_.loads) &&
+        ++reads_[operand] == operand->uses().size() && !operand->is_output()) {
+      free_.push_back(index);
+    }
+    return index;
+  }
+
+  SweepCode::Instruction Single(const Node& node) {
+    SweepCode::Instruction instruction = {*ToVectorOp(node, code_.isa)};
+    for (size_t i = 0; i < node.operands().size(); ++i) {
+      if (node.operand(i) != nullptr) instruction.in[i] = Read(node.operand(i));
+    }
+    return instruction;
+  }
+
+  // Extends the last instruction if only `node` reads it and it is a chain.
+  SweepCode::Instruction Chain(const Node& node) {
+    const bool extends = last_result_ &&
+                         last_result_->sole_consumer() == &node &&
+                         !code_.instructions.back().chain.empty();
+    const bool swaps = extends ? node.operand(0) != last_result_
+                               : ChainConstant(node, 0).has_value();
+    const size_t carried = swaps ? 1 : 0;
+    SweepCode::Instruction instruction = {.in = {Read(node.operand(carried))}};
+    if (extends) {
+      instruction = std::move(code_.instructions.back());
+      code_.instructions.pop_back();
+    }
+    ChainOp& link = instruction.chain.emplace_back(*ToChainOp(node, carried));
+    if (const auto constant = ChainConstant(node, 1 - carried)) {
+      link.constant = static_cast<float>(*constant);
+    } else if (const Value* other = node.operand(1 - carried)) {
+      link.operand = Read(other);
+    }
+    if (const auto* clip = node.As<ir::Clip>(); clip && clip->max != INFINITY) {
+      if (clip->min == -INFINITY) instruction.chain.pop_back();
+      instruction.chain.push_back({.kind = ChainOp::Kind::kAtMost,
+                                   .constant = static_cast<float>(clip->max)});
+    }
+    return instruction;
+  }
+
+  // Outputs that are views, or that repeat another.
+  void CopyRemainingOutputs() {
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      if (std::ranges::count(code_.instructions, std::optional(i),
+                             &SweepCode::Instruction::result) == 0) {
+        code_.instructions.push_back(
+            {.op = {FindVectorFunction(code_.isa, "Copy")},
+             .in = {registers_.at(outputs_[i])},
+             .out = NewRegister(),
+             .result = i});
+      }
+    }
+  }
+
+  int NewRegister() {
+    if (free_.empty()) return code_.registers++;
+    const int reused = free_.back();
+    free_.pop_back();
+    return reused;
+  }
+
+  const Node& step_;
+  std::span<const Node* const> nodes_;
+  ir::Values outputs_;
+  SweepCode code_;
+  std::map<const Value*, int> registers_;
+  std::map<const Value*, size_t> reads_;
+  std::vector<int> free_;
+  const Value* last_result_ = nullptr;  // Of the last instruction.
+};
+
+}  // namespace
+
+std::optional<VectorOp> ToVectorOp(const Node& node, Isa isa) {
+  if (node.operands().empty()) return std::nullopt;
+  if (auto conversion = ToVectorConversion(node, isa)) return conversion;
+  if (node.op().traits().kind != ir::OpKind::kElementwise ||
+      !std::ranges::all_of(node.operands(), FitsRegister) ||
+      !FitsRegister(node.result())) {
+    return std::nullopt;
+  }
+  std::string_view name = node.op().name();
+  VectorParameters parameters = {};
+  if (node.Is<ir::Cast>()) {
+    name = "ToBool";
+  } else if (const auto* gelu = node.As<ir::Gelu>()) {
+    if (gelu->approximate) name = "GeluTanh";
+  } else if (const auto* clip = node.As<ir::Clip>()) {
+    parameters = Parameters(clip->min, clip->max);
+  } else if (const auto* leaky = node.As<ir::LeakyRelu>()) {
+    parameters = Parameters(leaky->slope);
+  } else if (const auto* hard = node.As<ir::HardSigmoid>()) {
+    parameters = Parameters(hard->slope, hard->offset);
+  }
+  const VectorFunction function = FindVectorFunction(isa, name);
+  if (function == nullptr) return std::nullopt;
+  return VectorOp{function, parameters};
+}
+
+bool CanSweep(const Node& node, Isa isa) {
+  if (AsReduction(node.op())) {
+    return node.operands().size() == 1 && IsAllFloat32(node);
+  }
+  return IsCheapView(node) || ToVectorOp(node, isa).has_value();
+}
+
+absl::StatusOr<SweepCode> SweepCode::Compile(const Node& step,
+                                             std::span<const Node* const> nodes,
+                                             Isa isa) {
+  return Compiler(step, nodes, isa).Compile();
+}
+
+std::vector<const Node*> MembersOf(const Node& step) {
+  const auto* fused = step.As<ir::Fused>();
+  if (fused == nullptr) return {&step};
+  std::vector<const Node*> members;
+  for (const Node& node : fused->body->nodes()) members.push_back(&node);
+  return members;
+}
+
+}  // namespace ge::cpu

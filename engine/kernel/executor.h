@@ -1,0 +1,162 @@
+#ifndef GEARSHIFT_ENGINE_KERNEL_EXECUTOR_H_
+#define GEARSHIFT_ENGINE_KERNEL_EXECUTOR_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+#include "ir/passes/pass.h"
+
+// What an accelerator implements. Placement, partitioning and transfers are
+// written once, above it. Work is done in the steps that a kernel's is:
+//   compiling   Executor -> Executable   moves the weights
+//   new shapes  Executable -> Binding    chooses loops and plans memory
+//   each run    Binding::Run             only queues work
+namespace ge::engine {
+
+// How an executor holds a value in its memory.
+struct Form {
+  DataType dtype = DT_UNDEFINED;  // DT_UNDEFINED for the declared type.
+  // With any other format, the logical axes are those of NCHW.
+  Format format = FORMAT_ND;
+
+  bool operator==(const Form&) const = default;
+};
+
+// Rough figures, which the placer only weighs against each other.
+struct Speed {
+  double flops = 0;             // A second, in convolutions and products.
+  double memory_bytes = 0;      // A second.
+  double step_seconds = 0;      // What a node costs however small it is.
+  double bus_bytes = 0;         // A second, to or from the host.
+  double transfer_seconds = 0;  // What a copy costs however small it is.
+};
+
+// Nodes that one executor runs as a whole. The graph has symbolic shapes and
+// declared types, holds its weights, and is simplified but not yet fused. Every
+// value is a tensor, and no node has a subgraph or a shape that depends on
+// data. The outputs are distinct results of nodes.
+struct Partition {
+  ir::Graph graph;
+  // By input: whether it stays on the host, as a shape operand does. Such an
+  // input is read as nothing else, and any other shape operand is a constant.
+  std::vector<bool> on_host;
+  // By value id: what OperandForm() and ResultForm() asked for. Inputs arrive
+  // in that form, and outputs must leave in it.
+  std::vector<Form> forms;
+};
+
+// A session's access to a device: its stream, arena and staging memory. One
+// thread uses it at a time. Work is done in the order in which it was queued.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  // Opens each run. Until the next call, work goes to the caller's `stream`,
+  // or to the queue's own if that is null.
+  virtual absl::Status Begin(void* stream) = 0;
+
+  // Device memory for a value that enters or leaves a partition; `bytes` is
+  // positive. It may outlive the queue and the executor. A session keeps these
+  // blocks, so a run mostly sees the addresses that the last one saw.
+  virtual absl::StatusOr<Buffer> Allocate(int64_t bytes) = 0;
+  // `host` may be freed as soon as the call returns.
+  virtual absl::Status CopyIn(const uint8_t* host, uint8_t* device,
+                              int64_t bytes) = 0;
+  // `host` is kept alive, and not read, until Synchronize() has returned.
+  virtual absl::Status CopyOut(const uint8_t* device, uint8_t* host,
+                               int64_t bytes) = 0;
+  // Waits for all that is queued, and reports a failure of any of it.
+  virtual absl::Status Synchronize() = 0;
+};
+
+// An executable bound to exact shapes, for one session. It may refer to the
+// executable and the queue that made it, which outlive it.
+class Binding {
+ public:
+  virtual ~Binding() = default;
+
+  // Queues the work. Addresses are the device's; null stands for a tensor
+  // without elements and for an input on the host. Outputs overlap nothing.
+  virtual absl::Status Run(std::span<const uint8_t* const> inputs,
+                           std::span<uint8_t* const> outputs) = 0;
+};
+
+// A compiled partition. Immutable: many threads may call it at once.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  // `inputs` are exact and declared, as `outputs` are, which the shape rules
+  // gave. Those on the host have their elements. At least one output has
+  // elements. `queue` is from the executor that compiled this. A session keeps
+  // its latest bindings.
+  virtual absl::StatusOr<std::unique_ptr<Binding>> Bind(
+      const ir::Types& inputs, const ir::Types& outputs,
+      Queue& queue) const = 0;
+
+  // For `explain`: the partition as compiled, with the same inputs and a node
+  // for each step, or null to show it as it was given.
+  virtual const ir::Graph* steps() const { return nullptr; }
+  // What runs a node of that graph: "cudnn".
+  virtual std::string KernelName(const ir::Node& /*step*/) const { return ""; }
+  // The type in which a value of that graph is held.
+  virtual DataType StoredType(const ir::Value& value) const {
+    return value.type.dtype;
+  }
+};
+
+// One device, opened for one model, which keeps it alive for as long as its
+// executables and queues. Many threads may call it at once.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  // What marks the buffers that its queues allocate.
+  virtual Device device() const = 0;
+  virtual Speed speed() const = 0;
+
+  // Passes that run on the whole graph before it is simplified and placed. They
+  // rewrite ops that this executor lacks into ones that it has.
+  virtual ir::Passes Preparation() const { return {}; }
+
+  // The error says why not. It is asked only about nodes that a partition may
+  // hold, and never about shape arithmetic.
+  virtual absl::Status CheckSupported(const ir::Node& node) const = 0;
+
+  // The host converts a value to and from the form that is asked for.
+  virtual Form OperandForm(const ir::Node& /*node*/, size_t /*index*/) const {
+    return {};
+  }
+  virtual Form ResultForm(const ir::Node& /*node*/, size_t /*index*/) const {
+    return {};
+  }
+
+  // On failure the nodes run on the CPU, and `explain` gives the message.
+  virtual absl::StatusOr<std::unique_ptr<const Executable>> Compile(
+      Partition partition) const = 0;
+
+  virtual absl::StatusOr<std::unique_ptr<Queue>> CreateQueue() const = 0;
+};
+
+inline bool IsOnDevice(const ir::Datum& datum) {
+  return datum.is_tensor() &&
+         datum.tensor().GetData().GetDevice().kind != Device::kHost;
+}
+
+struct ExecutorOptions {
+  int index = 0;                   // The N of "cuda:N".
+  std::string precision = "fp32";  // Or "tf32", "fp16" or "bf16".
+  // As in CompileOptions, for an executor that runs passes of its own.
+  std::vector<std::string> disabled_passes;
+  // The model is only to be explained or drawn. The executor then opens and
+  // compiles without its hardware, and no queue is created.
+  bool plan_only = false;
+};
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_KERNEL_EXECUTOR_H_

@@ -1,0 +1,127 @@
+#ifndef GEARSHIFT_ENGINE_KERNEL_KERNEL_H_
+#define GEARSHIFT_ENGINE_KERNEL_KERNEL_H_
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "graph/graph.h"
+
+// A kernel is made in three steps, each as early as its knowledge allows:
+//   compiling   KernelDefinition -> Kernel   packs the weights
+//   new shapes  Kernel -> Launch             works out loops and scratch memory
+//   each run    Launch::run(Frame)           only computes
+namespace ge::engine {
+
+enum class Target { kCpu, kCuda };
+
+struct KernelKey {
+  std::string op;  // Of a Fused node that has an anchor, the anchor's.
+  Target target = Target::kCpu;
+  DataType precision = DT_UNDEFINED;  // DT_UNDEFINED for any.
+  Format layout = FORMAT_ND;          // Of the results. FORMAT_ALL for any.
+  std::string variant;                // Tells apart the kernels of one op.
+};
+
+// The memory of one run of one step.
+struct Frame {
+  // Null for an operand that is absent, or whose data the kernel has packed.
+  std::span<uint8_t* const> operands;
+  std::span<uint8_t* const> results;
+  uint8_t* scratch;
+  ThreadPool& pool;
+
+  template <typename T>
+  const T* operand(size_t i) const {
+    return i < operands.size() ? reinterpret_cast<const T*>(operands[i])
+                               : nullptr;
+  }
+  template <typename T>
+  T* result(size_t i = 0) const {
+    return reinterpret_cast<T*>(results[i]);
+  }
+};
+
+// An operand and a result that may share memory. The planner is free to
+// decline, so a kernel must work either way.
+struct Alias {
+  enum class Kind {
+    kResultInOperand,  // The result is a run of the operand's bytes.
+    kOperandInResult,  // The operand is a run of the result's bytes.
+    kOverwrite,        // The result may take the place of the operand.
+  };
+  Kind kind;
+  size_t operand = 0;
+  size_t result = 0;
+  int64_t offset = 0;  // Where that run starts, in bytes.
+};
+
+// A kernel bound to exact shapes. It may refer to the Kernel that made it.
+struct Launch {
+  // Allocates nothing, unless it is a reference.
+  std::function<absl::Status(const Frame&)> run;
+  int64_t scratch_bytes = 0;
+  std::vector<Alias> aliases;
+};
+
+// Binds a kernel to exact types, which the op's shape rule has accepted. At
+// least one result has elements. Many threads may call it at once.
+using Binder = std::function<absl::StatusOr<Launch>(
+    const ir::Operands& operands, const ir::Types& results)>;
+
+// The implementation of one node. It keeps no reference to that node.
+class Kernel {
+ public:
+  Kernel(KernelKey key, Binder binder)
+      : key_(std::move(key)), binder_(std::move(binder)) {}
+
+  Target target() const { return key_.target; }
+  DataType precision() const { return key_.precision; }
+  Format layout() const { return key_.layout; }
+  // "Conv/winograd".
+  std::string name() const { return key_.op + "/" + key_.variant; }
+
+  absl::StatusOr<Launch> Bind(const ir::Operands& operands,
+                              const ir::Types& results) const {
+    return binder_(operands, results);
+  }
+
+ private:
+  KernelKey key_;
+  Binder binder_;
+};
+
+// The extents of an exact type as it is stored, and their size.
+std::vector<int64_t> StoredDims(const ir::ValueType& type);
+int64_t StoredBytes(const ir::ValueType& type);
+
+// A tensor of that exact type which borrows `address`.
+ir::Datum ViewOfMemory(const ir::ValueType& type, uint8_t* address);
+
+// The convolution or product that leads a Fused node; otherwise the node.
+const ir::Node& AnchorOf(const ir::Node& node);
+
+// The exact types of a node's results: what its shape rule gives, stored as the
+// compiler chose.
+absl::StatusOr<ir::Types> InferExact(const ir::Node& node,
+                                     const ir::Operands& operands);
+
+// `type` with its storage shape worked out for `format`.
+absl::StatusOr<ir::ValueType> StoredAs(const ir::ValueType& type, Format origin,
+                                       Format format);
+// The plain `tensor` in the storage form that `type` has, if any.
+absl::StatusOr<GeTensor> StoreAs(const GeTensor& tensor,
+                                 const ir::ValueType& type);
+
+// Runs the kernel of `node` by itself. Operands and results are in the storage
+// forms that the node's types name.
+absl::StatusOr<ir::Data> RunKernel(const Kernel& kernel, const ir::Node& node,
+                                   ir::Arguments operands, ThreadPool& pool);
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_KERNEL_KERNEL_H_

@@ -1,0 +1,13 @@
+hot += {
+  'engine/kernel': [
+    [
+      'cost.cc',
+      'epilogue.cc',
+      'kernel.cc',
+      'reference_kernel.cc',
+      'registry.cc',
+      'strided_view.cc',
+      'weight_cache.cc',
+    ],
+  ],
+}

@@ -1,0 +1,45 @@
+#ifndef GEARSHIFT_ENGINE_RUNTIME_INPUT_CHECKER_H_
+#define GEARSHIFT_ENGINE_RUNTIME_INPUT_CHECKER_H_
+
+#include <string_view>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace ge::engine {
+
+// Holds what callers feed to the types that a graph declares, on which the
+// compiler has relied. It refers to the graph.
+class InputChecker {
+ public:
+  // Tensors in a device's memory, where they are allowed, are left as they are.
+  explicit InputChecker(const ir::Graph& graph,
+                        bool allows_device_memory = false);
+
+  // Fills `accepted` with the inputs as kernels need them: defaults supplied,
+  // aligned, and in the declared storage form. Ordinary inputs cost no
+  // allocation once `accepted` has its size.
+  absl::Status Accept(ir::Arguments given, ir::Data& accepted) const;
+
+  // The part of that which concerns descriptors.
+  absl::Status CheckTypes(ir::Arguments inputs) const;
+
+ private:
+  // Where a symbol first stands alone as an extent.
+  struct Definition {
+    std::string_view symbol;
+    size_t input;
+    size_t axis;
+  };
+
+  const Definition* Find(std::string_view symbol) const;
+  absl::Status CheckExtents(ir::Arguments inputs, size_t index) const;
+
+  const ir::Graph& graph_;
+  bool allows_device_memory_;
+  std::vector<Definition> definitions_;
+};
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_RUNTIME_INPUT_CHECKER_H_

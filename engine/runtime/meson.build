@@ -1,0 +1,13 @@
+hot += {
+  'engine/runtime': [
+    [
+      'buffer_assignment.cc',
+      'input_checker.cc',
+      'memory_plan.cc',
+      'plan.cc',
+      'shape_binding.cc',
+      'stage.cc',
+      'workspace.cc',
+    ],
+  ],
+}

@@ -1,0 +1,51 @@
+#ifndef GEARSHIFT_ENGINE_RUNTIME_SHAPE_KEY_H_
+#define GEARSHIFT_ENGINE_RUNTIME_SHAPE_KEY_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/runtime/lru_cache.h"
+#include "graph/graph.h"
+
+namespace ge::engine {
+
+// Identifies the inputs that something was bound to: the shapes of all, and the
+// contents of those from which other shapes are computed.
+class ShapeKey {
+ public:
+  // Keeps the memory, so that a key can be rebuilt without allocating.
+  void Clear() { bytes_.clear(); }
+
+  void AddShape(const GeTensor& tensor) {
+    const GeTensorDesc& desc = tensor.GetTensorDesc();
+    AddDims(desc.dims());
+    if (desc.IsOriginShapeInitialized()) AddDims(desc.GetOriginShape().dims());
+  }
+  void AddContents(const GeTensor& tensor) {
+    Append(tensor.GetData().data(), tensor.GetData().size());
+  }
+
+  bool operator==(const ShapeKey&) const = default;
+
+ private:
+  void AddDims(const std::vector<int64_t>& dims) {
+    bytes_.push_back(static_cast<uint8_t>(dims.size()));
+    Append(dims.data(), dims.size() * sizeof(int64_t));
+  }
+  void Append(const void* start, size_t size) {
+    const auto* bytes = static_cast<const uint8_t*>(start);
+    bytes_.insert(bytes_.end(), bytes, bytes + size);
+  }
+
+  std::vector<uint8_t> bytes_;
+};
+
+// How many sets of input shapes a session remembers for a stage or partition.
+inline constexpr size_t kRememberedShapes = 32;
+
+template <typename Value>
+using ShapeCache = LruCache<ShapeKey, Value, kRememberedShapes>;
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_RUNTIME_SHAPE_KEY_H_

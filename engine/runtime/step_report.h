@@ -1,0 +1,23 @@
+#ifndef GEARSHIFT_ENGINE_RUNTIME_STEP_REPORT_H_
+#define GEARSHIFT_ENGINE_RUNTIME_STEP_REPORT_H_
+
+#include <functional>
+
+#include "graph/graph.h"
+
+namespace ge::engine {
+
+// One step of a run, as an observer sees it.
+struct StepReport {
+  const ir::Node& node;  // In Model::graph(), or in one of its subgraphs.
+  double seconds;
+  // With exact shapes, in their storage form. A weight that was let go after
+  // packing has a descriptor and no data. Valid only during the call.
+  ir::Arguments operands;
+  ir::Arguments results;
+};
+using StepObserver = std::function<void(const StepReport&)>;
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_RUNTIME_STEP_REPORT_H_

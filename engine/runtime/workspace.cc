@@ -1,0 +1,65 @@
+#include "engine/runtime/workspace.h"
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <utility>
+
+#include "base/memory.h"
+
+namespace ge::engine {
+namespace {
+
+// Below this, malloc itself recycles.
+constexpr int64_t kSmallOutput = 64 << 10;
+constexpr size_t kMaxKeptOutputs = 64;
+
+}  // namespace
+
+absl::StatusOr<uint8_t*> Workspace::Arena(int64_t bytes) {
+  if (bytes > reserved_bytes_) {
+    reservation_.reset();
+    GE_ASSIGN_OR_RETURN(reservation_, MemoryLimit::Reserve(bytes));
+    reserved_bytes_ = bytes;
+  }
+  if (!arena_.memory || arena_.bytes < bytes) {
+    arena_ = {};
+    GE_ASSIGN_OR_RETURN(arena_.memory, AllocateLasting(bytes));
+    arena_.bytes = bytes;
+  }
+  return arena_.memory.get();
+}
+
+absl::StatusOr<Buffer> Workspace::Output(int64_t bytes) {
+  GE_ASSIGN_OR_RETURN(auto reservation, MemoryLimit::Reserve(bytes));
+  GE_ASSIGN_OR_RETURN(auto memory, FindOrAllocate(bytes));
+  uint8_t* const data = memory.get();
+  if (!reservation) return Buffer::Share(data, bytes, std::move(memory));
+  auto both = std::pair(std::move(memory), std::move(reservation));
+  return Buffer::Share(data, bytes,
+                       std::make_shared<decltype(both)>(std::move(both)));
+}
+
+absl::StatusOr<std::shared_ptr<uint8_t>> Workspace::FindOrAllocate(
+    int64_t bytes) {
+  const auto is_free = [](const Block& b) { return b.memory.use_count() == 1; };
+  if (bytes >= kSmallOutput) {
+    for (const Block& block : outputs_) {
+      if (is_free(block) && block.bytes >= bytes && block.bytes / 2 <= bytes) {
+        // Orders our writes after the last holder's reads.
+        std::atomic_thread_fence(std::memory_order_acquire);
+        return block.memory;
+      }
+    }
+    // Sizes have changed, so what is idle would probably stay so.
+    std::erase_if(outputs_, is_free);
+  }
+  GE_ASSIGN_OR_RETURN(std::shared_ptr<uint8_t> memory, AllocateLasting(bytes));
+  if (bytes >= kSmallOutput) {
+    if (outputs_.size() == kMaxKeptOutputs) outputs_.erase(outputs_.begin());
+    outputs_.push_back({memory, bytes});
+  }
+  return memory;
+}
+
+}  // namespace ge::engine

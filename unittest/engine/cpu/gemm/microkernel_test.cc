@@ -1,0 +1,158 @@
+// Holds every row of the table of microkernels to a plain loop.
+#include "engine/cpu/gemm/microkernel.h"
+
+#include <array>
+#include <bit>
+#include <cstring>
+#include <random>
+#include <set>
+#include <vector>
+
+#include "engine/cpu/simd/lanes.h"
+#include "unittest/status_matchers.h"
+
+namespace ge::cpu {
+namespace {
+
+constexpr int64_t kDepth = 20;
+constexpr float kUntouched = -12345;
+
+// Row-major matrices of whole numbers, which every arithmetic sums exactly.
+struct Problem {
+  Problem(const Microkernel& microkernel, int64_t rows, int64_t columns)
+      : rows(rows),
+        columns(columns),
+        width(microkernel.panel_width),
+        a(rows * kDepth),
+        b(kDepth * width) {
+    // Many are extreme, where a multiplication of bytes could saturate.
+    std::mt19937 random(rows * 100 + columns);
+    for (float& x : a) x = random() % 2 == 0 ? 255 : random() % 256;
+    for (float& x : b) {
+      x = random() % 2 == 0 ? -128 : static_cast<int>(random() % 256) - 128;
+    }
+  }
+
+  std::vector<float> Expected() const {
+    std::vector<float> c(rows * width, kUntouched);
+    for (int64_t r = 0; r < rows; ++r) {
+      for (int64_t j = 0; j < columns; ++j) {
+        float sum = 0;
+        for (int64_t k = 0; k < kDepth; ++k) {
+          sum += a[r * kDepth + k] * b[k * width + j];
+        }
+        c[r * width + j] = sum;
+      }
+    }
+    return c;
+  }
+
+  int64_t rows;
+  int64_t columns;
+  int64_t width;
+  std::vector<float> a;
+  std::vector<float> b;
+};
+
+std::vector<float> Multiply(const Microkernel& microkernel,
+                            const Problem& problem) {
+  const auto& [rows, columns, width, plain_a, plain_b] = problem;
+  const int64_t words = microkernel.Words(kDepth);
+  std::vector<float> a = plain_a;
+  std::vector<float> b = plain_b;
+  const bool of_bytes = microkernel.arithmetic == Arithmetic::kInt8;
+  if (microkernel.packs()) {
+    microkernel.pack_a({plain_a.data(), kDepth, rows, kDepth, a.data(), words});
+    microkernel.pack_b({plain_b.data(), width, kDepth, width, b.data(), width});
+  } else if (of_bytes) {
+    std::ranges::copy(plain_a, reinterpret_cast<uint8_t*>(a.data()));
+    for (int64_t i = 0; i < kDepth * width; ++i) {
+      const int64_t k = i / width;
+      reinterpret_cast<int8_t*>(
+          b.data())[(k / 4 * width + i % width) * 4 + k % 4] =
+          static_cast<int8_t>(plain_b[i]);
+    }
+  }
+
+  const float one = 1;
+  const std::vector<int32_t> zeros(width);
+  const Requantization to_floats = {.column_sums = zeros.data(),
+                                    .scales = &one};
+  const std::array<GemmSegment, 2> segments = {{{0, 0, 2}, {2, 2, words - 2}}};
+  std::vector<float> c(rows * width, kUntouched);
+  microkernel.multiply({.rows = rows,
+                        .columns = columns,
+                        .segments = segments,
+                        .a = a.data(),
+                        .a_stride = words,
+                        .b = b.data(),
+                        .b_stride = width,
+                        .c = c.data(),
+                        .c_row_stride = width,
+                        .c_vector_stride = microkernel.lanes,
+                        .requantization = of_bytes ? &to_floats : nullptr});
+  return c;
+}
+
+TEST(MicrokernelTest, EachIsExactOnEveryPartOfItsTile) {
+  for (const Isa isa : ThisProcessor().Isas()) {
+    for (const Microkernel* microkernel :
+         MicrokernelsFor(ThisProcessor().LimitedTo(isa))) {
+      for (int64_t rows = 1; rows <= 2 * microkernel->tile_rows + 1; ++rows) {
+        for (int64_t columns = 1; columns <= microkernel->panel_width;
+             ++columns) {
+          const Problem problem(*microkernel, rows, columns);
+          ASSERT_EQ(Multiply(*microkernel, problem), problem.Expected())
+              << ToString(isa) << " " << microkernel->name << ", " << rows
+              << " by " << columns;
+        }
+      }
+    }
+  }
+}
+
+// No microkernel runs here, so the processors need not be this one.
+std::vector<Processor> DescribedProcessors() {
+  std::vector<Processor> processors = {{}};
+#ifdef __x86_64__
+  using enum Feature;
+  for (const Isa isa : {Isa::kAvx2, Isa::kAvx512}) {
+    for (const Features extra :
+         {Features{}, Features{kAvxVnni, kAvx512Vnni, kAvx512Bf16}}) {
+      processors.push_back({.isa = isa, .features = FeaturesOf(isa) + extra});
+    }
+  }
+#endif
+  return processors;
+}
+
+TEST(MicrokernelTest, TheTableKeepsItsContract) {
+  for (const Processor& processor : DescribedProcessors()) {
+    SCOPED_TRACE(ToString(processor.features));
+    std::set<std::string_view> names;
+    for (const Microkernel* microkernel : MicrokernelsFor(processor)) {
+      EXPECT_TRUE(names.insert(microkernel->name).second);
+      EXPECT_EQ(microkernel->lanes, LanesOf(processor.isa));
+      EXPECT_EQ(microkernel->panel_width % microkernel->lanes, 0);
+      EXPECT_EQ(microkernel->packs(), microkernel->pack_b != nullptr);
+    }
+    const auto* dense = FindMicrokernel(processor, Arithmetic::kFloat32);
+    const auto* sparse = FindMicrokernel(processor, Arithmetic::kSparseFloat32);
+    ASSERT_TRUE(dense && sparse);
+    EXPECT_EQ(dense->panel_width, sparse->panel_width);
+    EXPECT_FALSE(dense->packs());
+  }
+}
+
+TEST(MicrokernelTest, NeedsItsFeatures) {
+  for (const Processor& processor : DescribedProcessors()) {
+    const bool has_dots = processor.features.Contain({Feature::kAvxVnni});
+    EXPECT_EQ(FindMicrokernel(processor, Arithmetic::kInt8)->name,
+              has_dots ? "int8_dot" : "int8_widened");
+    EXPECT_EQ(FindMicrokernel(processor, Arithmetic::kBfloat16) != nullptr,
+              has_dots && processor.isa == Isa::kAvx512);
+  }
+}
+
+}  // namespace
+}  // namespace ge::cpu

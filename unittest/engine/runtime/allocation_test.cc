@@ -1,0 +1,58 @@
+// A program of its own, because it replaces operator new.
+#include <atomic>
+#include <cstdlib>
+#include <new>
+#include <string>
+
+#include "engine/compile/session.h"
+#include "unittest/engine/engine_testing.h"
+#include "unittest/status_matchers.h"
+
+namespace {
+std::atomic<int> allocations = 0;
+}  // namespace
+
+void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
+  ++allocations;
+  return std::malloc(size);
+}
+void* operator new(size_t size) {
+  void* memory = operator new(size, std::nothrow);
+  if (memory == nullptr) throw std::bad_alloc();
+  return memory;
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t /*size*/) noexcept {
+  std::free(memory);
+}
+
+namespace ge::engine {
+namespace {
+
+int AllocationsOfASecondRun(const std::string& nodes) {
+  Session session(CompileText("x: f32[n,16,12,12]\n" + nodes, {.threads = 2}));
+  const ir::Data inputs = RandomInputs(session.model().graph());
+  EXPECT_OK(session.Run(inputs));
+  const int before = allocations;
+  const auto outputs = session.Run(inputs);
+  const int count = allocations - before;
+  EXPECT_OK(outputs);
+  return count;
+}
+
+TEST(AllocationTest, ARunOnSeenShapesAllocatesOnlyItsOutputs) {
+  const int for_one_output = AllocationsOfASecondRun("y = Neg(x)");
+  // The list, a tensor, its shape, its data and the count of its owners.
+  EXPECT_LE(for_one_output, 5);
+  EXPECT_EQ(AllocationsOfASecondRun(R"(
+      a = Conv(x, f32[16,16,3,3] {...}, pads=[1,1,1,1])
+      b = Conv(a, f32[16,1,3,3] {...}, groups=16)
+      c = Conv(b, f32[16,16,2,2] {...}, pads=[1,1,0,0])
+      d = MaxPool(c, size=[2,2]); e = Attention(d, d, d); f = MatMul(e, d)
+      g = Transpose(f, perm=[0,3,2,1]); h = Concat(g, g, axis=2)
+      i = LayerNorm(h); j = Exp(i); y = ReduceSum(j, axes=[1]))"),
+            for_one_output);
+}
+
+}  // namespace
+}  // namespace ge::engine
