@@ -22,7 +22,8 @@ std::shared_ptr<const Model> CompileText(std::string_view text,
 std::vector<std::string> KernelsOf(const Model& model);
 
 // Expects the graph of `text` to use `kernel`, if one is named, and to give the
-// reference's answer with each instruction set, on one thread and on three.
+// reference's answer with each instruction set: on one thread, on three, and
+// on two with tiny caches.
 void ExpectMatchesReference(std::string_view text, std::string_view kernel,
                             const ir::SymbolValues& symbols = {},
                             double tolerance = 1e-5);

@@ -230,7 +230,8 @@ class BoundAttention {
     }
   }
 
-  // In parts whose values stay in the L1 cache while all the rows pass.
+  // Multiplies the scores by the values. It takes the values in parts that stay
+  // in the L1 cache while all the rows pass.
   void Weigh(float* scores, int64_t rows, const float* values,
              float* out) const {
     if (packs()) {
@@ -316,7 +317,7 @@ class BoundAttention {
   int64_t words_ = microkernel_.Words(q_.width);  // In a query.
   int64_t key_stride_;
   int64_t value_stride_;
-  StridedCopy pack_keys_;  // Those of whole panels.
+  StridedCopy pack_keys_;  // Packs the keys that fill whole panels.
   StridedCopy pack_last_keys_;
   StridedCopy copy_values_;
   int64_t row_blocks_ = 1;

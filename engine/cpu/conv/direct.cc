@@ -34,7 +34,8 @@ struct BoundDirectConv {
   const DirectConv& kernel;
   PaddedInput padded;
   ProductSchedule schedule;
-  // For merged groups, whose filler would carry NaN from one to the others.
+  // Merged groups use this schedule on an input that is not finite, since their
+  // filler would carry NaN from one group to the others.
   std::optional<ProductSchedule> sparse_schedule;
   int64_t output_pixels;
 

@@ -240,7 +240,8 @@ class BoundSeparable {
   int64_t band_height_ = 1;  // In output rows.
   std::optional<BoundPointwise> expand_;
   std::optional<BoundPointwise> project_;
-  // Of the planes in scratch memory, before and after the depthwise filter.
+  // The size of a plane in scratch memory, before and after the depthwise
+  // filter.
   int64_t wide_plane_ = 0;
   int64_t band_plane_ = 0;
 };

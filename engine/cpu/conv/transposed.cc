@@ -65,7 +65,7 @@ struct PhasedAxis {
   int64_t size;
   int64_t stride;
   int64_t crop;
-  int64_t taps;  // Of one phase.
+  int64_t taps;  // How many one phase has.
 };
 
 struct TransposedConv {

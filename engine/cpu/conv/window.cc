@@ -152,7 +152,7 @@ class BandSchedule {
   InPlaceWindowFunction slide_in_place_ = nullptr;
   int64_t lanes_;
   int64_t blocks_;
-  int64_t width_;  // Of a padded row, in pixels.
+  int64_t width_;  // The pixels in a padded row.
   float fill_;
   int64_t bands_ = 1;
   int64_t slabs_ = 1;

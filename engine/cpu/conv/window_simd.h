@@ -45,7 +45,7 @@ struct WindowPass {
 };
 using WindowFunction = void (*)(const WindowPass& pass);
 
-// The same without a padded copy, for the common windows: it reads the plane
+// Slides one of the common windows without a padded copy. It reads the plane
 // itself, and passes over what lies outside. Windows are `y_stride` rows apart.
 using InPlaceWindowFunction = void (*)(const PaddedCopy& region,
                                        int64_t y_stride,
@@ -73,7 +73,7 @@ using LanePicks = std::array<int32_t, kMaxLanes>;
 struct WindowRoutines {
   void (*copy)(const PaddedCopy& copy);
   std::array<WindowFunction, 3> slide;  // By WindowMode.
-  // For a window without dilation; null if there is none for it.
+  // Finds the function for a window without dilation, or gives null.
   InPlaceWindowFunction (*find_in_place)(WindowMode mode, int64_t window_width,
                                          int64_t x_stride,
                                          int64_t output_width);

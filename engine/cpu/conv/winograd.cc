@@ -33,12 +33,13 @@ double Cost(Method method, const Node& conv, int64_t lanes) {
   const int64_t m = method.m;
   // What an open height or width counts as: that of ResNet's first stage.
   constexpr int64_t kAssumedExtent = 56;
-  // Weights come from the L3 cache or memory at about 8 bytes a cycle.
+  // The rest are estimates, and only rank the methods. Weights come from the L3
+  // cache or memory, at 8 bytes a cycle.
   constexpr double kCyclesPerWeight = kFloatBytes / 8.0;
   // A transform makes two passes over a vector of points, and stores it.
   constexpr double kCyclesPerPoint = 3;
-  // The share of the shorter of arithmetic and traffic that the longer does not
-  // hide. NOTOVERLAPPED
+  // Arithmetic and traffic overlap, except for this share of the shorter one.
+  // Values from 0 to 0.6 choose the same float32 method for ResNet's layers.
   constexpr double kNotOverlapped = 0.3;
   const ir::ValueType& result = conv.result()->type;
   const auto tiles_along = [&](int64_t axis) {
@@ -236,7 +237,7 @@ class BoundWinograd {
     }
   }
 
-  // On the pixels of `tiles`, one row of tiles at a time.
+  // Activates the pixels of `tiles`, one row of tiles at a time.
   void Activate(Range tiles, float* plane) const {
     const int64_t width = window_.x.output;
     const int64_t m = tiling_.m;
@@ -262,7 +263,7 @@ class BoundWinograd {
   int64_t inputs_;  // Channels, in whole blocks.
   int64_t outputs_;
   int64_t panels_;
-  int64_t tiles_;  // Of one image.
+  int64_t tiles_;  // In one image.
   int64_t blocks_;
   int64_t panel_groups_ = 1;
   int64_t input_stride_ = 0;  // From one point to the next in scratch memory.

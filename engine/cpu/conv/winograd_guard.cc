@@ -24,7 +24,8 @@ constexpr int64_t kMaxSide = 6;
 using Magnitudes =
     std::array<std::array<int32_t, 4 * Tiling::kMaxBlockTiles + 2>, kMaxSide>;
 
-// For the `height` by `width` outputs whose pixels start at column `left`.
+// Whether a tile is safe for the transforms. It has `height` by `width`
+// outputs, and its pixels start at column `left`.
 bool IsEven(const Magnitudes& pixels, int64_t left, int64_t height,
             int64_t width) {
   int32_t largest = 0;

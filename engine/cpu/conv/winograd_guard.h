@@ -79,7 +79,7 @@ class WinogradGuard {
   Tiling tiling_;
   int64_t inputs_;  // Channels, in whole blocks.
   int64_t outputs_;
-  std::vector<GemmSegment> segments_;  // Of a window in a tile's pixels.
+  std::vector<GemmSegment> segments_;  // One window in a tile's pixels.
 };
 
 }  // namespace ge::cpu

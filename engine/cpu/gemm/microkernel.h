@@ -107,7 +107,8 @@ struct Microkernel {
   void (*multiply)(const GemmPanel&);
 };
 
-// Those that `processor` can run on its instruction set, the preferred first.
+// The microkernels that `processor` can run on its instruction set, with the
+// preferred first.
 std::vector<const Microkernel*> MicrokernelsFor(const Processor& processor);
 
 // The preferred one, or null. Only kBfloat16 is missing on some processors.

@@ -19,9 +19,9 @@ struct ProductShape {
   int64_t batches = 1;
   int64_t rows = 0;
   int64_t columns = 0;
-  int64_t panel_rows = 0;  // Of B, in words, padding included.
+  int64_t panel_rows = 0;  // The rows of words in B, padding included.
   std::vector<GemmSegment> segments;
-  // As in GemmPanel.
+  // The rest have the same meaning as in GemmPanel.
   Extents a_offsets;
   int64_t a_stride = 0;
   int64_t c_row_stride = 0;

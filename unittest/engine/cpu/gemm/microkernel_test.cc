@@ -147,9 +147,13 @@ TEST(MicrokernelTest, TheTableKeepsItsContract) {
 TEST(MicrokernelTest, NeedsItsFeatures) {
   for (const Processor& processor : DescribedProcessors()) {
     const bool has_dots = processor.features.Contain({Feature::kAvxVnni});
-    EXPECT_EQ(FindMicrokernel(processor, Arithmetic::kInt8)->name,
-              has_dots ? "int8_dot" : "int8_widened");
-    EXPECT_EQ(FindMicrokernel(processor, Arithmetic::kBfloat16) != nullptr,
+    const auto prefers = [&](Arithmetic arithmetic, std::string_view name) {
+      const Microkernel* found = FindMicrokernel(processor, arithmetic);
+      return found != nullptr && found->name == name;
+    };
+    EXPECT_NE(FindMicrokernel(processor, Arithmetic::kInt8), nullptr);
+    EXPECT_EQ(prefers(Arithmetic::kInt8, "int8_dot"), has_dots);
+    EXPECT_EQ(prefers(Arithmetic::kBfloat16, "bfloat16_dot"),
               has_dots && processor.isa == Isa::kAvx512);
   }
 }

@@ -184,14 +184,24 @@ TEST_F(Bfloat16Test, MultipliesMatrices) {
 TEST_F(Bfloat16Test, Convolves) {
   for (const char* filter :
        {"[41,38,1,1] {...}", "[41,38,1,1] {...}, strides=[2,2]",
-        "[18,19,2,3] {...}, groups=2, pads=[1,2,0,1], strides=[2,3]"}) {
+        "[18,38,2,3] {...}, pads=[1,2,0,1], strides=[2,3]"}) {
     for (const char* image : {"2,38,8,9", "1,38,15,12"}) {
       ExpectRounded(StrCat("x: f32[", image, "]; y = Conv(x, f32", filter, ")"),
                     "Conv/direct_bf16");
     }
   }
+  ExpectRounded("x: f32[2,32,8,9]; y = Conv(x, f32[32,16,2,3] {...}, groups=2)",
+                "Conv/direct_bf16");
   ExpectRounded("x: f32[1,131,14,13]; y = Conv(x, f32[200,131,3,3] {...})",
                 "Conv/winograd_bf16");
+}
+
+// Their filter has fillers, which only a float32 microkernel can pass over.
+TEST_F(Bfloat16Test, KeepsMergedGroupsInFloat32) {
+  const auto model = CompileText(
+      "x: f32[2,38,8,9]; y = Conv(x, f32[18,19,2,3] {...}, groups=2)",
+      {.precision = "bf16"});
+  EXPECT_THAT(KernelsOf(*model), Contains("Conv/direct"));
 }
 
 TEST_F(Bfloat16Test, JoinsSeparableLayers) {
