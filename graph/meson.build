@@ -10,6 +10,7 @@ hot += {
       'ge_tensor.cc',
       'graph.cc',
       'host_tensor.cc',
+      'op.cc',
       'shape.cc',
       'stored_constant.cc',
       'tensor.cc',

@@ -1,7 +1,7 @@
 #ifndef GEARSHIFT_GRAPH_OP_H_
 #define GEARSHIFT_GRAPH_OP_H_
 
-#include <cstdint>
+#include <cstddef>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -10,44 +10,22 @@
 #include "base/status.h"       // IWYU pragma: export
 #include "graph/attribute.h"   // IWYU pragma: export
 #include "graph/datum.h"       // IWYU pragma: export
+#include "graph/op_traits.h"   // IWYU pragma: export
 #include "graph/value_type.h"  // IWYU pragma: export
 
 namespace ge::ir {
 
 class Builder;
+class Node;
 class Value;
 using Values = std::vector<Value*>;
 
-// How an op's results depend on its operands, which decides what it fuses with.
-enum class OpKind {
-  kElementwise,  // Each element from the same position, after broadcasting.
-  kView,         // The bytes of the first operand under another shape.
-  kInjective,    // Each element is a copy of one element.
-  kReduction,
-  kContraction,  // Convolutions and products: they take an epilogue.
-  kShapeQuery,   // Reads the shapes of its operands, never their data.
-  kOther,
-};
-
-inline constexpr int kVariadic = INT32_MAX;
-
-struct OpTraits {
-  std::string_view name;
-  OpKind kind = OpKind::kOther;
-  // Operands past `min_operands` are optional: they may be left out or, unless
-  // the op is variadic, null.
-  int min_operands = 1;
-  int max_operands = min_operands;
-  // Bit i is set if the result's shape depends on the contents of operand i, a
-  // small integer tensor that the shape rule reads as ValueType::elements.
-  uint32_t shape_operands = 0;
-  // The result's shape is known only by running the op: NonZero, If, Loop.
-  bool data_dependent = false;
-  // Operands may be sequences or optionals.
-  bool takes_containers = false;
-  // Two runs may differ, so the op is neither folded nor merged.
-  bool random = false;
-};
+// These are defined in ir/ops/sharding_rules.h.
+struct Blob;
+struct Cut;
+struct ShardingRule;
+using Blobs = std::vector<Blob>;
+using Cuts = std::vector<Cut>;
 
 // The types of a node's operands; null where an optional one is absent.
 class Operands {
@@ -74,7 +52,7 @@ class Op {
   virtual ~Op() = default;
 
   virtual const OpTraits& traits() const = 0;
-  // Those that differ from their defaults.
+  // The attributes that differ from their defaults.
   virtual Attributes attributes() const = 0;
 
   // The shape rule. It refuses what is wrong for certain, and says as much as
@@ -93,6 +71,21 @@ class Op {
   // composite.
   virtual Values Decompose(Builder& builder, const Values& operands) const = 0;
 
+  // The arithmetic in the op's definition, whatever algorithm a kernel uses. A
+  // term of a convolution or product counts as two operations. By default,
+  // moving data counts as none, and any other op as one for each element.
+  // `result` is the first result. Shapes that are not exact count as empty.
+  virtual double Flops(const Operands& operands, const ValueType& result) const;
+
+  // For Folding::kEstimated, the work of Reference() on these exact types, in
+  // steps that take about as long as writing one element. It is infinite for
+  // other ops.
+  virtual double FoldingWork(const Operands& operands,
+                             const ValueType& result) const;
+
+  // How the op's work can be divided among ranks. Null if it states no rule.
+  virtual const ShardingRule* sharding_rule() const { return nullptr; }
+
   std::string_view name() const { return traits().name; }
 
   // The struct behind this op if it is a T, or null.
@@ -106,6 +99,9 @@ class Op {
 };
 
 using OpPtr = std::shared_ptr<const Op>;
+
+// A count as a factor in Flops() or FoldingWork(). It is 0 unless it is known.
+double CountOrZero(const Dim& count);
 
 }  // namespace ge::ir
 

@@ -1,7 +1,6 @@
 #include "api/core/axis_map.h"
 
 #include <algorithm>
-#include <array>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,6 +10,7 @@
 #include "ir/emit.h"
 #include "ir/ops/control_flow.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/shapes.h"
 #include "ir/ops/structural.h"
 
 namespace ge::api {
@@ -18,30 +18,14 @@ namespace {
 
 using Axes = std::vector<int64_t>;
 
-// These have their first two operands and their result channels first.
-constexpr auto kConvolutions =
-    std::to_array<std::string_view>({"Conv", "ConvTranspose", "IntegerConv"});
-// These have their first operand and their result so.
-constexpr auto kImageOps = std::to_array<std::string_view>(
-    {"AveragePool", "BatchNorm", "GridSample", "MaxPool", "MaxPoolIndices",
-     "RoiAlign", "RoiPool"});
-constexpr auto kAxisKeepers = std::to_array<std::string_view>(
-    {"Concat", "Cumulative", "Dequantize", "Expand", "LayerNorm", "Pad",
-     "Quantize", "Resize", "RmsNorm", "Slice", "Softmax", "Split",
-     "TransData"});
-
-bool IsOneOf(const ir::Op& op, const auto& names) {
-  return std::ranges::count(names, op.name()) > 0;
-}
-
-size_t CountImageOperands(const ir::Op& op) {
-  if (IsOneOf(op, kConvolutions)) return 2;
-  return IsOneOf(op, kImageOps) ? 1 : 0;
+// Whether the op takes that operand as [N, C, spatial...].
+bool IsImageOperand(const ir::Op& op, size_t operand) {
+  return std::cmp_less(operand, op.traits().channels_first_operands);
 }
 
 // Exporters move a single channel to the front with a Reshape.
 bool MovesSoleChannel(const ir::Node& node) {
-  if (node.op().name() != "Reshape") return false;
+  if (!node.Is<ir::Reshape>()) return false;
   const ir::ValueType& from = node.operand(0)->type;
   const ir::ValueType& to = node.result(0)->type;
   return from.rank() == 4 && to.rank() == 4 && from.dim(3) == 1 &&
@@ -64,14 +48,8 @@ Format ReadFormat(const ir::Op& op, size_t operand, int64_t rank) {
   if (const auto* trans_data = op.As<ir::TransData>()) {
     return trans_data->origin;
   }
-  if (operand >= CountImageOperands(op)) return FORMAT_ND;
+  if (!IsImageOperand(op, operand)) return FORMAT_ND;
   return rank == 5 ? FORMAT_NCDHW : FORMAT_NCHW;
-}
-
-bool KeepsAxes(const ir::Op& op) {
-  return op.traits().kind == ir::OpKind::kElementwise ||
-         op.traits().kind == ir::OpKind::kReduction ||
-         IsOneOf(op, kAxisKeepers);
 }
 
 void AxisMap::Add(const ir::Graph& graph) {
@@ -84,13 +62,13 @@ void AxisMap::Add(const ir::Node& node) {
   const auto name_axes = [&](const ir::Value* value, size_t operand) {
     const Format format = ReadFormat(op, operand, value->type.rank());
     if (format != FORMAT_ND) named_by_ops_.emplace(value, format);
-    if (operand < CountImageOperands(op)) images_.insert(value);
+    if (IsImageOperand(op, operand)) images_.insert(value);
   };
   for (const ir::Value* result : node.results()) name_axes(result, 0);
   for (size_t i = 0; i < node.operands().size(); ++i) {
     if (node.operand(i) == nullptr) continue;
     name_axes(node.operand(i), i);
-    if (!KeepsAxes(op)) continue;
+    if (!op.traits().keeps_axes) continue;
     for (const ir::Value* result : node.results()) {
       Join(node.operand(i), result);
     }

@@ -13,9 +13,6 @@ namespace ge::api {
 // The format in which `op` reads an operand of this rank; ND if any will do.
 Format ReadFormat(const ir::Op& op, size_t operand, int64_t rank);
 
-// Whether each axis of an operand stays in its place in results of its rank.
-bool KeepsAxes(const ir::Op& op);
-
 // Follows axes through a graph and its subgraphs, in both directions, from the
 // ops that name them to the values that share them. The values must outlive it.
 class AxisMap {
@@ -47,7 +44,7 @@ class AxisMap {
 
   std::map<const ir::Value*, std::vector<Link>> links_;
   std::multimap<const ir::Value*, Format> named_by_ops_;
-  std::set<const ir::Value*> images_;  // Of convolutions and pools.
+  std::set<const ir::Value*> images_;  // Ops take these channels first.
   std::set<const ir::Graph*> graphs_;
 };
 

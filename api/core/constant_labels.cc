@@ -44,7 +44,7 @@ absl::StatusOr<ir::Values> ConstantLabels::Emit(ir::Graph& graph,
                                                 const ir::Values& operands) {
   const auto labelled = std::ranges::find_if(
       operands, [&](const ir::Value* x) { return labels_.contains(x); });
-  if (labelled == operands.end() || !KeepsAxes(*op)) {
+  if (labelled == operands.end() || !op->traits().keeps_axes) {
     return EmitIn(FORMAT_ND, graph, op, operands);
   }
   const int64_t rank = (*labelled)->type.rank();

@@ -36,7 +36,7 @@ Layer::Layer(ir::OpPtr base, bool depthwise, ir::OpPtr activation)
       activation_(std::move(activation)),
       name_(StrCat(base_->name(), base_->As<ir::MatMul>() ? "Layer" : "Nhwc",
                    activation_ ? activation_->name() : "")),
-      traits_{.name = name_, .max_operands = 4} {}
+      traits_{.name = name_, .operands = "x, weights?, bias?, residual?"} {}
 
 const Layer* Layer::Of(const ir::Node* node) {
   return node ? dynamic_cast<const Layer*>(&node->op()) : nullptr;

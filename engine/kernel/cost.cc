@@ -1,17 +1,11 @@
 #include "engine/kernel/cost.h"
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "engine/kernel/kernel.h"
 #include "ir/evaluate.h"
-#include "ir/ops/attention.h"
-#include "ir/ops/contractions.h"
-#include "ir/ops/conv_transpose.h"
-#include "ir/ops/movement.h"
-#include "ir/ops/quantization.h"
 #include "ir/ops/structural.h"
 
 namespace ge::engine {
@@ -23,47 +17,6 @@ using ir::Operands;
 using ir::Types;
 using ir::Value;
 using ir::ValueType;
-
-double AsCount(const ir::Dim& dim) {
-  return static_cast<double>(std::max<int64_t>(dim.value(), 0));
-}
-
-// The terms of each result of a convolution, or that each input adds to those
-// of a transposed one.
-double TermsPerElement(const ValueType& filter) {
-  return AsCount(DivideDown(filter.ElementCount(), filter.dim(0)));
-}
-
-double AttentionFlops(const ir::Attention& op, const Operands& in,
-                      const ValueType& result) {
-  const double keys = AsCount(in[1].dim(op.heads == 0 ? 2 : 1));
-  return 2 * keys * AsCount(in[0].ElementCount() + result.ElementCount());
-}
-
-double CountFlops(const Node& node, const Operands& in, const Types& results) {
-  const double elements = AsCount(results[0].ElementCount());
-  if (const auto* product = node.As<ir::MatMul>()) {
-    const bool transposed = product->transpose_a && in[0].rank() > 1;
-    return 2 * elements * AsCount(in[0].dim(transposed ? -2 : -1));
-  }
-  if (node.Is<ir::IntegerMatMul>())
-    return 2 * elements * AsCount(in[0].dim(-1));
-  if (node.Is<ir::Conv>() || node.Is<ir::IntegerConv>()) {
-    return 2 * elements * TermsPerElement(in[1]);
-  }
-  if (node.Is<ir::ConvTranspose>()) {
-    return 2 * AsCount(in[0].ElementCount()) * TermsPerElement(in[1]);
-  }
-  if (const auto* attention = node.As<ir::Attention>()) {
-    return AttentionFlops(*attention, in, results[0]);
-  }
-  const ir::OpKind kind = node.op().traits().kind;
-  if (kind == ir::OpKind::kView || kind == ir::OpKind::kInjective ||
-      kind == ir::OpKind::kShapeQuery || node.Is<ir::TransData>()) {
-    return 0;
-  }
-  return std::max(elements, in.has(0) ? AsCount(in[0].ElementCount()) : 0);
-}
 
 std::optional<int64_t> IfKnown(const ir::Dim& bytes) {
   return bytes.is_constant() ? std::optional(bytes.value()) : std::nullopt;
@@ -125,7 +78,7 @@ StepCost CostOf(const Node& node, const Operands& operands,
   double flops = 0;
   const auto count = [&](const Node& part, const Operands& in,
                          const Types& out) {
-    flops += CountFlops(part, in, out);
+    flops += part.op().Flops(in, out[0]);
   };
   if (const auto* fused = node.As<ir::Fused>()) {
     for (const Value* weight : fused->body->constants()) {

@@ -11,22 +11,21 @@
 // How much work a node is, by its types.
 namespace ge::engine {
 
-// These give nothing, or 0, where the types are not exact.
+// Where the types are not exact, the sizes are absent and the flops are 0.
 struct StepCost {
   std::optional<int64_t> read_bytes;  // Operands, weights included.
   std::optional<int64_t> written_bytes;
-  // Of the op's definition, whatever algorithm the kernel uses: two for each
-  // term of a convolution or product, and one for each element otherwise.
+  // As ir::Op::Flops() counts them, summed over the ops of a Fused node.
   double flops = 0;
 };
 
 StepCost CostOf(const ir::Node& node, const ir::Operands& operands,
                 const ir::Types& results);
 
-// As the value is stored.
+// The size of the value in the layout in which it is stored.
 ir::Dim BytesOf(const ir::ValueType& type);
 
-// For ir::Operands to view.
+// Returns a pointer to each type, for ir::Operands to view.
 std::vector<const ir::ValueType*> AddressesOf(const ir::Types& types);
 
 // Calls `visit` for each node with the types that these inputs lead to.

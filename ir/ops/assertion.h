@@ -8,13 +8,21 @@
 
 namespace ge::ir {
 
-// Assert(x, condition) is x, and fails with `message` unless every element of
-// the bool `condition` is true. The check lasts as long as its result is read.
 struct Assert {
-  static constexpr OpTraits kTraits = {.name = "Assert", .min_operands = 2};
+  static constexpr OpTraits kTraits = {
+      .name = "Assert",
+      .operands = "x, condition",
+      .meaning =
+          "Gives `x` unchanged, and fails unless every element of the bool "
+          "`condition` is true. The check is dropped if nothing reads the "
+          "result.",
+      .folding = Folding::kNever,
+  };
   std::string message = "the condition is false";
 
-  void Fields(AttributeVisitor& visit) { visit("message", message); }
+  void Fields(AttributeVisitor& visit) {
+    visit("message", message, "The text of the error.");
+  }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };

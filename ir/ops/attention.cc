@@ -61,7 +61,7 @@ Value* AttendVisible(Builder& b, Value* scores, Value* mask, Value* v,
   return WeighVisible(b, weights, hidden, v);
 }
 
-// The same by the bare formula. `mask` may be null.
+// Softmax(scores + mask) v by the bare formula. `mask` may be null.
 Value* AttendLiterally(Builder& b, Value* scores, Value* mask, Value* v,
                        bool nan_guard) {
   Value* weights =
@@ -140,18 +140,21 @@ Value* Attention::Decompose(Builder& b, const Values& in) const {
 
 void AddAttentionOps(OpDefinitions& ops) { AddOps<Attention>(ops); }
 
-namespace {
+double Attention::Flops(const Operands& in, const ValueType& result) const {
+  const double keys = CountOrZero(in[1].dim(heads == 0 ? 2 : 1));
+  return 2 * keys * CountOrZero(in[0].ElementCount() + result.ElementCount());
+}
 
-// By sequences, and by heads of keys with the queries that use them.
-Cuts AttentionCuts(const Node& node) {
-  const Attention& op = *node.As<Attention>();
+// Cuts by sequences, and by key heads together with the queries that use them.
+Cuts Attention::ShardingCuts(const Node& node) const {
   const ValueType& q = node.operand(0)->type;
   const ValueType& k = node.operand(1)->type;
-  const bool side_by_side = op.heads > 0;
-  const Dim heads = side_by_side ? Dim(op.heads) : q.dim(1);
+  const bool side_by_side = heads > 0;
+  const Dim query_heads = side_by_side ? Dim(heads) : q.dim(1);
   const Dim groups =
-      side_by_side ? DivideDown(k.dim(2) * heads, q.dim(2)) : k.dim(1);
-  const auto scores = ValueType::Tensor(q.dtype, Dims{q.dim(0), heads, {}, {}});
+      side_by_side ? DivideDown(k.dim(2) * query_heads, q.dim(2)) : k.dim(1);
+  const auto scores =
+      ValueType::Tensor(q.dtype, Dims{q.dim(0), query_heads, {}, {}});
 
   Cuts cuts;
   const auto add = [&](const Dim& units, int64_t axis, int64_t scores_axis) {
@@ -168,19 +171,13 @@ Cuts AttentionCuts(const Node& node) {
   };
   add(q.dim(0), 0, 0);
   if (groups.value() > 0 && add(groups, side_by_side ? 2 : 1, 1)) {
-    cuts.back().op_for = [op, total = groups.value()](int64_t own) {
+    cuts.back().op_for = [op = *this, total = groups.value()](int64_t own) {
       Attention share = op;
       share.heads = op.heads / total * own;
       return MakeOp(share);
     };
   }
   return cuts;
-}
-
-}  // namespace
-
-void AddAttentionSharding(ShardingRules& rules) {
-  rules["Attention"] = {AttentionCuts};
 }
 
 }  // namespace ge::ir

@@ -9,34 +9,42 @@
 // Scaled dot-product attention.
 namespace ge::ir {
 
-// Attention(q, k, v, mask?, keep?) = Softmax(scale * q k^T + mask) v.
-//
-// With `heads` 0, q is [B, H, M, D], k is [B, G, N, D], v is [B, G, N, E] and
-// the result [B, H, M, E]. Otherwise the heads lie side by side in the last
-// axis, as the projections produce them: [B, M, H * D], [B, N, G * D], [B, N, G
-// * E] and [B, M, H * E]. G divides H, and head h uses keys and values h / (H /
-// G). The mask has the type of q, and `keep` is bool. Both broadcast to [B, H,
-// M, N]. Where `keep` is false, q k^T counts as 0, so the mask is the score.
-//
-// A mask of -inf hides a key: nothing that its k or v holds reaches the result.
-// With `nan_guard`, a query that sees no key gives zeros rather than NaN.
 struct Attention {
   static constexpr OpTraits kTraits = {
-      .name = "Attention", .min_operands = 3, .max_operands = 5};
+      .name = "Attention",
+      .operands = "q, k, v, mask?, keep?",
+      .meaning =
+          "Computes `Softmax(scale * q k^T + mask) v` for float queries `q` of "
+          "[B, H, M, D], keys `k` of [B, G, N, D] and values `v` of [B, G, N, "
+          "E], and gives [B, H, M, E]. G must divide H, and query head h uses "
+          "key and value head `h / (H / G)`. The float `mask` and the bool "
+          "`keep` broadcast to [B, H, M, N]: a mask of -inf hides a key, so "
+          "that nothing in its `k` or `v` reaches the result, and where `keep` "
+          "is false, `q k^T` counts as 0.",
+      .folding = Folding::kNever,
+  };
   double scale = 1;
   int64_t heads = 0;
   bool nan_guard = false;
-  // For a model that spells the formula out, and must keep its NaNs: -inf is
-  // added like any number, and `nan_guard` makes every NaN weight 0.
   bool literal = false;
   void Fields(AttributeVisitor& visit) {
-    visit("scale", scale);
-    visit("heads", heads);
-    visit("nan_guard", nan_guard);
-    visit("literal", literal);
+    visit("scale", scale,
+          "The factor for the scores. It is usually set to `1 / sqrt(D)`.");
+    visit("heads", heads,
+          "If this is not 0, it is H, and the heads lie side by side in the "
+          "last axis. The operands are then [B, M, H * D], [B, N, G * D] and "
+          "[B, N, G * E], and the result is [B, M, H * E].");
+    visit("nan_guard", nan_guard,
+          "Gives zeros instead of NaN for a query whose keys are all hidden.");
+    visit("literal", literal,
+          "Follows the bare formula, for a model that spells it out and must "
+          "keep its NaNs. A mask of -inf is then added like any number, and "
+          "`nan_guard` turns every NaN weight into 0.");
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   Value* Decompose(Builder& b, const Values& in) const;
+  double Flops(const Operands& in, const ValueType& result) const;
+  Cuts ShardingCuts(const Node& node) const;
 };
 
 }  // namespace ge::ir

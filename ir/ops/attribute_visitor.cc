@@ -81,41 +81,41 @@ void AttributeVisitor::VisitAsText(std::string_view name, T& field,
       WithContext(parsed.status(), StrCat("attribute ", Quoted(name))));
 }
 
-void AttributeVisitor::operator()(std::string_view name, int64_t& field) {
+void AttributeVisitor::VisitField(std::string_view name, int64_t& field) {
   Visit(name, field);
 }
-void AttributeVisitor::operator()(std::string_view name, double& field) {
+void AttributeVisitor::VisitField(std::string_view name, double& field) {
   Visit(name, field);
 }
-void AttributeVisitor::operator()(std::string_view name, std::string& field) {
+void AttributeVisitor::VisitField(std::string_view name, std::string& field) {
   Visit(name, field);
 }
-void AttributeVisitor::operator()(std::string_view name,
+void AttributeVisitor::VisitField(std::string_view name,
                                   std::vector<int64_t>& field) {
   Visit(name, field);
 }
-void AttributeVisitor::operator()(std::string_view name,
+void AttributeVisitor::VisitField(std::string_view name,
                                   std::vector<double>& field) {
   Visit(name, field);
 }
-void AttributeVisitor::operator()(std::string_view name,
+void AttributeVisitor::VisitField(std::string_view name,
                                   std::vector<std::string>& field) {
   Visit(name, field);
 }
-void AttributeVisitor::operator()(std::string_view name, Dims& field) {
+void AttributeVisitor::VisitField(std::string_view name, Dims& field) {
   Visit(name, field);
 }
-void AttributeVisitor::operator()(std::string_view name, GraphPtr& field) {
+void AttributeVisitor::VisitField(std::string_view name, GraphPtr& field) {
   Visit(name, field);
 }
-void AttributeVisitor::operator()(std::string_view name, DataType& field) {
+void AttributeVisitor::VisitField(std::string_view name, DataType& field) {
   VisitAsText(name, field, ShortName(field), ParseDataType);
 }
-void AttributeVisitor::operator()(std::string_view name, Format& field) {
+void AttributeVisitor::VisitField(std::string_view name, Format& field) {
   VisitAsText(name, field, ToString(field), ParseFormat);
 }
 
-void AttributeVisitor::operator()(std::string_view name, bool& field) {
+void AttributeVisitor::VisitField(std::string_view name, bool& field) {
   int64_t number = field ? 1 : 0;
   Visit(name, number);
   field = number != 0;
@@ -135,6 +135,12 @@ size_t AttributeVisitor::Choose(std::string_view name, size_t index,
                                        ", got ", Quoted(text));
               });
   return index;
+}
+
+void AttributeVisitor::DescribeLastField(
+    std::string_view meaning, std::span<const std::string_view> choices) {
+  const auto& [name, value] = fields_.back();
+  schemas_->push_back({name, value, meaning, {choices.begin(), choices.end()}});
 }
 
 Attributes AttributeVisitor::Changed(const AttributeVisitor& defaults) const {

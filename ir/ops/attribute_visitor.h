@@ -2,10 +2,10 @@
 #define GEARSHIFT_IR_OPS_ATTRIBUTE_VISITOR_H_
 
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <vector>
 
 #include "base/status.h"
@@ -14,32 +14,40 @@
 
 namespace ge::ir {
 
-// An op names its fields once, in `void Fields(AttributeVisitor& visit)`. That
-// one list drives files, text, the public builder, equality and hashing.
+struct AttributeSchema {
+  std::string name;
+  AttributeValue default_value;
+  std::string_view meaning;
+  std::vector<std::string_view> choices;  // Empty unless it is an enum.
+};
+
+// An op names and explains its fields once, in `void Fields(AttributeVisitor&
+// visit)`. That one list drives files, text, the public builder, equality,
+// hashing and docs/operators.md.
 class AttributeVisitor {
  public:
   // Collects the fields.
   AttributeVisitor() = default;
   // Sets those fields that `source` has.
   explicit AttributeVisitor(const Attributes& source) : source_(&source) {}
+  // Appends each field to `schemas`, with its present value as the default.
+  explicit AttributeVisitor(std::vector<AttributeSchema>* schemas)
+      : schemas_(schemas) {}
 
-  void operator()(std::string_view name, int64_t& field);
-  void operator()(std::string_view name, bool& field);
-  void operator()(std::string_view name, double& field);
-  void operator()(std::string_view name, std::string& field);
-  void operator()(std::string_view name, std::vector<int64_t>& field);
-  void operator()(std::string_view name, std::vector<double>& field);
-  void operator()(std::string_view name, std::vector<std::string>& field);
-  void operator()(std::string_view name, Dims& field);
-  void operator()(std::string_view name, GraphPtr& field);
-  void operator()(std::string_view name, DataType& field);
-  void operator()(std::string_view name, Format& field);
+  // `meaning` is a string literal of whole sentences.
+  template <typename T>
+  void operator()(std::string_view name, T& field, std::string_view meaning) {
+    VisitField(name, field);
+    if (schemas_ != nullptr) DescribeLastField(meaning, {});
+  }
 
-  // An enum whose enumerators count from 0 and are spelled `names`.
+  // Visits an enum whose enumerators count from 0 and are spelled `names`.
   template <typename Enum>
   void operator()(std::string_view name, Enum& field,
-                  std::initializer_list<std::string_view> names) {
+                  std::initializer_list<std::string_view> names,
+                  std::string_view meaning) {
     field = static_cast<Enum>(Choose(name, static_cast<size_t>(field), names));
+    if (schemas_ != nullptr) DescribeLastField(meaning, names);
   }
 
   const Attributes& fields() const { return fields_; }
@@ -49,6 +57,18 @@ class AttributeVisitor {
   absl::Status Finish() const;
 
  private:
+  void VisitField(std::string_view name, int64_t& field);
+  void VisitField(std::string_view name, bool& field);
+  void VisitField(std::string_view name, double& field);
+  void VisitField(std::string_view name, std::string& field);
+  void VisitField(std::string_view name, std::vector<int64_t>& field);
+  void VisitField(std::string_view name, std::vector<double>& field);
+  void VisitField(std::string_view name, std::vector<std::string>& field);
+  void VisitField(std::string_view name, Dims& field);
+  void VisitField(std::string_view name, GraphPtr& field);
+  void VisitField(std::string_view name, DataType& field);
+  void VisitField(std::string_view name, Format& field);
+
   template <typename T>
   void Visit(std::string_view name, T& field);
   template <typename T, typename Parser>
@@ -56,8 +76,11 @@ class AttributeVisitor {
                    Parser parse);
   size_t Choose(std::string_view name, size_t index,
                 std::span<const std::string_view> names);
+  void DescribeLastField(std::string_view meaning,
+                         std::span<const std::string_view> choices);
 
   const Attributes* source_ = nullptr;
+  std::vector<AttributeSchema>* schemas_ = nullptr;
   Attributes fields_;
   absl::Status status_;
 };

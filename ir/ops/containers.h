@@ -2,127 +2,188 @@
 #define GEARSHIFT_IR_OPS_CONTAINERS_H_
 
 #include <cstdint>
-#include <string_view>
 
 #include "graph/op.h"
 #include "ir/ops/attribute_visitor.h"
 
-// Ops on sequences of tensors and on optional values. A position is an int32 or
-// int64 scalar; a negative one counts from the end, and one out of range is an
-// error.
+// Ops on sequences of tensors and on optional values. Those that take a tensor
+// out of a container are data-dependent, because only the run tells its shape.
 namespace ge::ir {
 
-// A tensor that comes out of a container has a shape that only the run tells.
-constexpr OpTraits OnContainers(std::string_view name, int min_operands,
-                                int max_operands, bool opens = false) {
-  return {.name = name,
-          .min_operands = min_operands,
-          .max_operands = max_operands,
-          .data_dependent = opens,
-          .takes_containers = true};
-}
-
-// An empty sequence. With `ranked`, `shape` is that of the tensors to come,
-// which keeps it known through a loop that fills the sequence.
 struct SequenceEmpty {
-  static constexpr OpTraits kTraits = OnContainers("SequenceEmpty", 0, 0);
+  static constexpr OpTraits kTraits = {
+      .name = "SequenceEmpty",
+      .operands = "",
+      .meaning = "Gives an empty sequence.",
+      .takes_containers = true,
+      .folding = Folding::kNever,
+  };
   DataType dtype = DT_FLOAT;
   bool ranked = false;
   Dims shape;
   void Fields(AttributeVisitor& visit) {
-    visit("dtype", dtype);
-    visit("ranked", ranked);
-    visit("shape", shape);
+    visit("dtype", dtype, "The data type of the tensors that it will hold.");
+    visit("ranked", ranked, "Says that `shape` is given.");
+    visit("shape", shape,
+          "The shape of the tensors that it will hold. Stating it keeps that "
+          "shape known through a loop that fills the sequence.");
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// SequenceOf(tensors...)
 struct SequenceOf {
-  static constexpr OpTraits kTraits = {.name = "SequenceOf",
-                                       .max_operands = kVariadic};
+  static constexpr OpTraits kTraits = {
+      .name = "SequenceOf",
+      .operands = "x, more...",
+      .meaning =
+          "Gives a sequence of the tensors `x` and `more`. Their shapes may "
+          "differ.",
+      .folding = Folding::kNever,
+  };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// SequenceLength(sequence), an int64 scalar.
 struct SequenceLength {
-  static constexpr OpTraits kTraits = OnContainers("SequenceLength", 1, 1);
+  static constexpr OpTraits kTraits = {
+      .name = "SequenceLength",
+      .operands = "sequence",
+      .meaning =
+          "Gives the number of tensors in `sequence`, as an int64 scalar.",
+      .takes_containers = true,
+      .folding = Folding::kNever,
+  };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// SequenceAt(sequence, position)
 struct SequenceAt {
-  static constexpr OpTraits kTraits =
-      OnContainers("SequenceAt", 2, 2, /*opens=*/true);
+  static constexpr OpTraits kTraits = {
+      .name = "SequenceAt",
+      .operands = "sequence, position",
+      .meaning =
+          "Gives the tensor of `sequence` at the scalar index `position`.",
+      .data_dependent = true,
+      .takes_containers = true,
+  };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// SequenceInsert(sequence, position, tensor). The position may be the length.
 struct SequenceInsert {
-  static constexpr OpTraits kTraits = OnContainers("SequenceInsert", 3, 3);
+  static constexpr OpTraits kTraits = {
+      .name = "SequenceInsert",
+      .operands = "sequence, position, tensor",
+      .meaning =
+          "Gives `sequence` with `tensor` inserted before the scalar index "
+          "`position`. A position equal to the length appends the tensor.",
+      .takes_containers = true,
+      .folding = Folding::kNever,
+  };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// SequenceErase(sequence, position)
 struct SequenceErase {
-  static constexpr OpTraits kTraits = OnContainers("SequenceErase", 2, 2);
+  static constexpr OpTraits kTraits = {
+      .name = "SequenceErase",
+      .operands = "sequence, position",
+      .meaning =
+          "Gives `sequence` without the tensor at the scalar index `position`.",
+      .takes_containers = true,
+      .folding = Folding::kNever,
+  };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// Concat of the tensors of a sequence, or with `stack` along a new `axis`.
 struct SequenceConcat {
-  static constexpr OpTraits kTraits =
-      OnContainers("SequenceConcat", 1, 1, /*opens=*/true);
+  static constexpr OpTraits kTraits = {
+      .name = "SequenceConcat",
+      .operands = "sequence",
+      .meaning =
+          "Joins the tensors of `sequence` into one tensor, as Concat does. An "
+          "empty sequence is an error.",
+      .data_dependent = true,
+      .takes_containers = true,
+  };
   int64_t axis = 0;
   bool stack = false;
   void Fields(AttributeVisitor& visit) {
-    visit("axis", axis);
-    visit("stack", stack);
+    visit("axis", axis, "The axis along which they are joined.");
+    visit("stack", stack,
+          "Inserts `axis` as a new axis, so that the tensors are stacked.");
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// Cast of each tensor in a sequence or an optional. It is always relaxed.
 struct CastEach {
-  static constexpr OpTraits kTraits =
-      OnContainers("CastEach", 1, 1, /*opens=*/true);
+  static constexpr OpTraits kTraits = {
+      .name = "CastEach",
+      .operands = "x",
+      .meaning =
+          "Applies a relaxed Cast to each tensor in `x`, which is a sequence "
+          "or an optional.",
+      .data_dependent = true,
+      .takes_containers = true,
+      .needs_declared_types = true,
+  };
   DataType to = DT_UNDEFINED;
-  void Fields(AttributeVisitor& visit) { visit("to", to); }
+  void Fields(AttributeVisitor& visit) {
+    visit("to", to, "The new data type. It is required.");
+  }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// OptionalOf(x?). Without x it is empty, and the attributes give its type.
 struct OptionalOf {
-  static constexpr OpTraits kTraits = OnContainers("OptionalOf", 0, 1);
+  static constexpr OpTraits kTraits = {
+      .name = "OptionalOf",
+      .operands = "x?",
+      .meaning =
+          "Gives an optional that holds the tensor or sequence `x`. Without "
+          "`x`, the optional is empty, and the attributes give its type.",
+      .takes_containers = true,
+      .folding = Folding::kNever,
+  };
   DataType dtype = DT_UNDEFINED;
   bool sequence = false;
   void Fields(AttributeVisitor& visit) {
-    visit("dtype", dtype);
-    visit("sequence", sequence);
+    visit("dtype", dtype, "The data type of an empty optional.");
+    visit("sequence", sequence,
+          "Says that an empty optional stands for a sequence, and not for a "
+          "tensor.");
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// A bool scalar: false for an empty optional.
 struct HasValue {
-  static constexpr OpTraits kTraits = OnContainers("HasValue", 1, 1);
+  static constexpr OpTraits kTraits = {
+      .name = "HasValue",
+      .operands = "x",
+      .meaning =
+          "Gives a bool scalar that is false if `x` is an empty optional, and "
+          "true otherwise.",
+      .takes_containers = true,
+      .folding = Folding::kNever,
+  };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// What an optional holds. An empty one is an error.
 struct ValueOf {
-  static constexpr OpTraits kTraits =
-      OnContainers("ValueOf", 1, 1, /*opens=*/true);
+  static constexpr OpTraits kTraits = {
+      .name = "ValueOf",
+      .operands = "x",
+      .meaning =
+          "Gives the tensor or sequence that the optional `x` holds. An empty "
+          "optional is an error.",
+      .data_dependent = true,
+      .takes_containers = true,
+  };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };

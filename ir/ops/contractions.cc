@@ -99,6 +99,14 @@ void Convolve(const Conv& op, Arguments in, Datum& result) {
   WriteTo(result, y);
 }
 
+double InnerExtent(const MatMul& op, const ValueType& a) {
+  return CountOrZero(a.dim(op.transpose_a && a.rank() > 1 ? -2 : -1));
+}
+
+double TermsPerResult(const ValueType& filter) {
+  return CountOrZero(DivideDown(filter.ElementCount(), filter.dim(0)));
+}
+
 }  // namespace
 
 absl::StatusOr<ValueType> MatMul::Infer(const Operands& in) const {
@@ -153,26 +161,44 @@ absl::Status Conv::Reference(Arguments in, Results out) const {
 
 void AddContractionOps(OpDefinitions& ops) { AddOps<Conv, MatMul>(ops); }
 
-// By images, and by filters or whole groups of them.
-Cuts ConvCuts(const Node& node, const Conv& op) {
+double MatMul::Flops(const Operands& in, const ValueType& result) const {
+  return 2 * CountOrZero(result.ElementCount()) * InnerExtent(*this, in[0]);
+}
+
+double MatMul::FoldingWork(const Operands& in, const ValueType& result) const {
+  return CountOrZero(result.ElementCount()) *
+         std::max(1.0, InnerExtent(*this, in[0]));
+}
+
+double Conv::Flops(const Operands& in, const ValueType& result) const {
+  return 2 * CountOrZero(result.ElementCount()) * TermsPerResult(in[1]);
+}
+
+double Conv::FoldingWork(const Operands& in, const ValueType& result) const {
+  return CountOrZero(result.ElementCount()) * (1 + TermsPerResult(in[1]));
+}
+
+// Cuts by images, and by filters or whole groups of them.
+Cuts Conv::ShardingCuts(const Node& node) const {
   const Sharding leading = Sharding::SplitOn(0);
   const Sharding channels = Sharding::SplitOn(1);
   Cut filters = {.units = node.operand(1)->type.dim(0),
                  .operands = {Sharding(), leading, leading},
                  .results = channels,
                  .divides_weights = true};
-  if (op.groups > 1) {
-    filters.units = op.groups;
+  if (groups > 1) {
+    filters.units = groups;
     filters.operands[0] = channels;
-    filters.op_for = [window = op.window](int64_t groups) {
-      return MakeOp(Conv{window, groups});
+    filters.op_for = [window = window](int64_t own_groups) {
+      return MakeOp(Conv{window, own_groups});
     };
   }
   return {CutOneAxis(node, 0, 0), filters};
 }
 
-// By matrices, rows or columns, or along the sum, which leaves terms.
-Cuts MatMulCuts(const Node& node, const MatMul& op) {
+// Cuts by matrices, rows or columns, or along the sum, which leaves partial
+// sums.
+Cuts MatMul::ShardingCuts(const Node& node) const {
   const ValueType& a = node.operand(0)->type;
   const ValueType& b = node.operand(1)->type;
   if (a.rank() < 2 || b.rank() < 2) return {};
@@ -183,10 +209,10 @@ Cuts MatMulCuts(const Node& node, const MatMul& op) {
   };
   const int64_t rank = node.result()->type.rank();
   const auto a_axis = [&](bool inner) {
-    return Sharding::SplitOn(a.rank() - (inner != op.transpose_a ? 1 : 2));
+    return Sharding::SplitOn(a.rank() - (inner != transpose_a ? 1 : 2));
   };
   const auto b_axis = [&](bool inner) {
-    return Sharding::SplitOn(b.rank() - (inner != op.transpose_b ? 2 : 1));
+    return Sharding::SplitOn(b.rank() - (inner != transpose_b ? 2 : 1));
   };
   Cuts cuts = CutOtherAxes(node, {-2, -1}, 2);
   cuts.push_back({.units = a.dim(a_axis(false).axis),
@@ -206,11 +232,9 @@ Cuts MatMulCuts(const Node& node, const MatMul& op) {
   return cuts;
 }
 
-namespace {
-
-// The convolution as a product of the filters and the unrolled input (im2col).
-// No kernel allocates `col_buf` whole.
-Blobs ConvBlobs(const Operands& in, const Types& out) {
+// Describes the convolution as a product of the filters and the unrolled input
+// (im2col). No kernel allocates `col_buf` whole.
+Blobs Conv::NamedBlobs(const Operands& in, const Types& out) const {
   const auto blob = [&](const char* name, Dims shape) {
     return Blob{name, ValueType::Tensor(in[0].dtype, std::move(shape))};
   };
@@ -225,15 +249,6 @@ Blobs ConvBlobs(const Operands& in, const Types& out) {
     blobs.push_back(blob("bias_multiplier", {positions}));
   }
   return blobs;
-}
-
-}  // namespace
-
-void AddContractionSharding(ShardingRules& rules) {
-  rules["Conv"] = {[](const Node& n) { return ConvCuts(n, *n.As<Conv>()); },
-                   ConvBlobs};
-  rules["MatMul"] = {
-      [](const Node& n) { return MatMulCuts(n, *n.As<MatMul>()); }};
 }
 
 }  // namespace ge::ir

@@ -18,54 +18,67 @@ namespace ge::ir {
 using BodyRunner =
     absl::FunctionRef<absl::StatusOr<Data>(const Graph& body, Arguments)>;
 
-// If(condition, captures...). Both bodies take all the captures.
 struct If {
-  static constexpr OpTraits kTraits = {.name = "If",
-                                       .max_operands = kVariadic,
-                                       .data_dependent = true,
-                                       .takes_containers = true,
-                                       .random = true};
+  static constexpr OpTraits kTraits = {
+      .name = "If",
+      .operands = "condition, captures...",
+      .meaning =
+          "Runs one of two subgraphs, chosen by the bool scalar `condition`, "
+          "and gives its outputs. Both subgraphs take all the `captures` as "
+          "their inputs. They must give equally many outputs, with matching "
+          "data types.",
+      .data_dependent = true,
+      .takes_containers = true,
+      .random = true,
+  };
   GraphPtr then_body;
   GraphPtr else_body;
   void Fields(AttributeVisitor& visit) {
-    visit("then_body", then_body);
-    visit("else_body", else_body);
+    visit("then_body", then_body,
+          "The subgraph for a true condition. It is required.");
+    visit("else_body", else_body,
+          "The subgraph for a false condition. It is required.");
   }
   absl::StatusOr<Types> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
   absl::Status Run(Arguments in, Results out, BodyRunner run_body) const;
 };
 
-// Loop(limit, condition, state..., captures...) runs
-//
-//   condition, state..., items... = body(iteration, state..., captures...)
-//
-// while the condition holds and the int64 iteration is below the limit. It
-// gives the last state, then all of each item: stacked along a new first axis,
-// or with `as_sequences` in a sequence. The types of the body's inputs hold for
-// every iteration.
 struct Loop {
-  static constexpr OpTraits kTraits = {.name = "Loop",
-                                       .min_operands = 2,
-                                       .max_operands = kVariadic,
-                                       .data_dependent = true,
-                                       .takes_containers = true,
-                                       .random = true};
+  static constexpr OpTraits kTraits = {
+      .name = "Loop",
+      .operands = "limit, condition, state..., captures...",
+      .meaning =
+          "Repeats `condition, state..., items... = body(iteration, state..., "
+          "captures...)` while the bool scalar `condition` is true and the "
+          "iteration is below the int64 scalar `limit`. The iteration is an "
+          "int64 scalar that counts from 0, and the `captures` are the same "
+          "each time. The results are the last `state`, and then, for each "
+          "item, the values of all iterations stacked along a new first axis.",
+      .data_dependent = true,
+      .takes_containers = true,
+      .random = true,
+  };
   GraphPtr body;
   int64_t states = 0;
   bool as_sequences = false;
   void Fields(AttributeVisitor& visit) {
-    visit("body", body);
-    visit("states", states);
-    visit("as_sequences", as_sequences);
+    visit("body", body,
+          "The subgraph to repeat. It is required, and the types of its inputs "
+          "must hold in every iteration.");
+    visit("states", states,
+          "How many of the operands after `condition` are state.");
+    visit("as_sequences", as_sequences,
+          "Collects each item's values in a sequence instead of stacking them, "
+          "so that their shapes may differ.");
   }
   absl::StatusOr<Types> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
   absl::Status Run(Arguments in, Results out, BodyRunner run_body) const;
 };
 
-// What holds for a value that has either type, its elements aside. Fails if
-// they differ in more than shape and being optional.
+// Returns what is known of a value that may have either type, without elements.
+// Fails if they differ in more than shape and being optional.
 absl::StatusOr<ValueType> EitherType(const ValueType& a, const ValueType& b);
 
 }  // namespace ge::ir

@@ -115,9 +115,14 @@ absl::Status ConvTranspose::Reference(Arguments in, Results out) const {
 
 void AddConvTransposeOps(OpDefinitions& ops) { AddOps<ConvTranspose>(ops); }
 
-void AddConvTransposeSharding(ShardingRules& rules) {
-  rules["ConvTranspose"] = {
-      [](const Node& node) { return Cuts{CutOneAxis(node, 0, 0)}; }};
+double ConvTranspose::Flops(const Operands& in,
+                            const ValueType& /*result*/) const {
+  const Dim terms_per_input = DivideDown(in[1].ElementCount(), in[1].dim(0));
+  return 2 * CountOrZero(in[0].ElementCount()) * CountOrZero(terms_per_input);
+}
+
+Cuts ConvTranspose::ShardingCuts(const Node& node) const {
+  return {CutOneAxis(node, 0, 0)};
 }
 
 }  // namespace ge::ir

@@ -11,32 +11,47 @@
 
 namespace ge::ir {
 
-// ConvTranspose(x, filter, bias?) of [N, C, spatial...], [C, O / groups,
-// size...] and [O]. Tap t of input position i adds to the output position
-// i * stride + t * dilation - pad_before. Empty lists mean what they do in a
-// Window.
 struct ConvTranspose {
-  static constexpr OpTraits kTraits = {.name = "ConvTranspose",
-                                       .kind = OpKind::kContraction,
-                                       .min_operands = 2,
-                                       .max_operands = 3};
+  static constexpr OpTraits kTraits = {
+      .name = "ConvTranspose",
+      .operands = "x, filter, bias?",
+      .meaning =
+          "Computes the transposed convolution of the float `x` of [N, C, "
+          "spatial...] with `filter` of [C, O / groups, size...], and adds "
+          "`bias` of [O]. Along each spatial axis, input position i and filter "
+          "position t add to output position `i * stride + t * dilation - "
+          "pad_before`. The result is [N, O, spatial...], with `(n - 1) * "
+          "stride + (size - 1) * dilation + 1 - pad_before - pad_after` "
+          "positions for n of the input.",
+      .kind = OpKind::kContraction,
+      .folding = Folding::kNever,
+      .channels_first_operands = 2,
+  };
   std::vector<int64_t> strides;
   std::vector<int64_t> dilations;
-  // Cut from the result before each axis, then after each. A negative amount
-  // adds cells that hold only the bias.
   std::vector<int64_t> pads;
   int64_t groups = 1;
   void Fields(AttributeVisitor& visit) {
-    visit("strides", strides);
-    visit("dilations", dilations);
-    visit("pads", pads);
-    visit("groups", groups);
+    visit("strides", strides,
+          "The stride along each spatial axis. An empty list means 1.");
+    visit("dilations", dilations,
+          "The dilation along each spatial axis. An empty list means 1.");
+    visit("pads", pads,
+          "How much is cut from the result before each spatial axis, then "
+          "after each. A negative amount adds positions instead, and an empty "
+          "list means 0.");
+    visit("groups", groups,
+          "The number of groups into which the input and output channels are "
+          "divided. Each group of outputs reads only its own group of inputs.");
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
+  double Flops(const Operands& in, const ValueType& result) const;
+  Cuts ShardingCuts(const Node& node) const;
 
-  // The axes of the convolution that this is the transpose of, whose `input` is
-  // our result and whose `output` is x. For spatial extents that Infer accepts.
+  // Returns the axes of the convolution that this op is the transpose of. Its
+  // `input` is this op's result, and its `output` is x. Infer must have
+  // accepted the extents.
   std::vector<WindowAxis> Resolve(std::span<const int64_t> x,
                                   std::span<const int64_t> size) const;
 };

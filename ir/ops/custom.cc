@@ -94,7 +94,8 @@ absl::Status RegisterCustomOp(CustomOpDefinition definition) {
   entry.definition = std::move(definition);
   entry.traits = {.name = entry.definition.name,
                   .min_operands = entry.definition.min_operands,
-                  .max_operands = entry.definition.max_operands};
+                  .max_operands = entry.definition.max_operands,
+                  .folding = Folding::kNever};
   return absl::OkStatus();
 }
 

@@ -15,12 +15,12 @@ struct CustomOpDefinition {
   std::string name;
   int min_operands = 1;
   int max_operands = 1;
-  // As in Op, which gives them the attributes.
+  // These work as in Op. Their first argument holds the attributes.
   std::function<absl::StatusOr<Types>(const Op&, const Operands&)> infer;
   std::function<absl::Status(const Op&, Arguments, Results)> reference;
 };
 
-// For the life of the process. Refuses a name that is taken.
+// Registers the op for the life of the process. Refuses a name that is taken.
 absl::Status RegisterCustomOp(CustomOpDefinition definition);
 
 bool IsCustomOp(std::string_view name);

@@ -9,6 +9,7 @@
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/sharding_rules.h"
 
 namespace ge::ir {
 namespace {
@@ -76,6 +77,14 @@ Dims ChooseElements(const Operands& in, const Extents& dims) {
 }
 
 }  // namespace
+
+// Besides the elementwise cuts, two partial sums add up to a partial sum.
+Cuts Add::ShardingCuts(const Node& node) const {
+  Cuts cuts = CutOtherAxes(node, {});
+  const Sharding term = Sharding::Partial();
+  cuts.push_back({.units = 1, .operands = {term, term}, .results = term});
+  return cuts;
+}
 
 absl::StatusOr<ValueType> Where::Infer(const Operands& in) const {
   GE_RETURN_IF_ERROR(RequireDataType(in[0], DT_BOOL, "the condition"));

@@ -16,10 +16,6 @@
 // result of type bool is a bool tensor. Integers wrap, and NaN propagates.
 namespace ge::ir {
 
-constexpr OpTraits Elementwise(std::string_view name, int operands) {
-  return {.name = name, .kind = OpKind::kElementwise, .min_operands = operands};
-}
-
 template <typename T>
 concept Real = std::same_as<T, double>;
 template <typename T>
@@ -32,15 +28,29 @@ inline double Wrapping(double x) { return x; }
 uint64_t Wrapping(Integer auto x) { return static_cast<uint64_t>(x); }
 
 struct Add {
-  static constexpr OpTraits kTraits = Elementwise("Add", 2);
+  static constexpr OpTraits kTraits = {
+      .name = "Add",
+      .operands = "a, b",
+      .meaning = "Computes `a + b`.",
+      .kind = OpKind::kElementwise,
+      .commutative = true,
+      .cheap = true,
+  };
   template <Number T>
   T operator()(T a, T b) const {
     return Wrapping(a) + Wrapping(b);
   }
+  Cuts ShardingCuts(const Node& node) const;
 };
 
 struct Sub {
-  static constexpr OpTraits kTraits = Elementwise("Sub", 2);
+  static constexpr OpTraits kTraits = {
+      .name = "Sub",
+      .operands = "a, b",
+      .meaning = "Computes `a - b`.",
+      .kind = OpKind::kElementwise,
+      .cheap = true,
+  };
   template <Number T>
   T operator()(T a, T b) const {
     return Wrapping(a) - Wrapping(b);
@@ -48,7 +58,14 @@ struct Sub {
 };
 
 struct Mul {
-  static constexpr OpTraits kTraits = Elementwise("Mul", 2);
+  static constexpr OpTraits kTraits = {
+      .name = "Mul",
+      .operands = "a, b",
+      .meaning = "Computes `a * b`.",
+      .kind = OpKind::kElementwise,
+      .commutative = true,
+      .cheap = true,
+  };
   template <Number T>
   T operator()(T a, T b) const {
     return Wrapping(a) * Wrapping(b);
@@ -56,16 +73,28 @@ struct Mul {
 };
 
 struct Neg {
-  static constexpr OpTraits kTraits = Elementwise("Neg", 1);
+  static constexpr OpTraits kTraits = {
+      .name = "Neg",
+      .operands = "x",
+      .meaning = "Computes `-x`.",
+      .kind = OpKind::kElementwise,
+      .cheap = true,
+  };
   template <Number T>
   T operator()(T x) const {
     return -Wrapping(x);
   }
 };
 
-// Integers round toward zero, and give 0 when divided by 0, as in NumPy.
 struct Div {
-  static constexpr OpTraits kTraits = Elementwise("Div", 2);
+  static constexpr OpTraits kTraits = {
+      .name = "Div",
+      .operands = "a, b",
+      .meaning =
+          "Computes `a / b`. Integers round toward zero, and an integer "
+          "divided by 0 gives 0.",
+      .kind = OpKind::kElementwise,
+  };
   template <Number T>
   T operator()(T a, T b) const {
     if constexpr (Integer<T>) {
@@ -76,12 +105,20 @@ struct Div {
   }
 };
 
-// The remainder, with the sign of the divisor, or with `truncate` that of the
-// dividend. Integers give 0 when divided by 0.
 struct Mod {
-  static constexpr OpTraits kTraits = Elementwise("Mod", 2);
+  static constexpr OpTraits kTraits = {
+      .name = "Mod",
+      .operands = "a, b",
+      .meaning =
+          "Computes the remainder of `a / b`, with the sign of `b`, as Python "
+          "does. An integer divided by 0 gives 0.",
+      .kind = OpKind::kElementwise,
+  };
   bool truncate = false;
-  void Fields(AttributeVisitor& visit) { visit("truncate", truncate); }
+  void Fields(AttributeVisitor& visit) {
+    visit("truncate", truncate,
+          "Gives the remainder the sign of `a` instead, as C does.");
+  }
   template <Number T>
   T operator()(T a, T b) const {
     T rest = 0;
@@ -95,7 +132,14 @@ struct Mod {
 };
 
 struct Pow {
-  static constexpr OpTraits kTraits = Elementwise("Pow", 2);
+  static constexpr OpTraits kTraits = {
+      .name = "Pow",
+      .operands = "base, exponent",
+      .meaning =
+          "Raises `base` to the power of `exponent`. For integers, a negative "
+          "exponent gives 0 unless the base is 1 or -1.",
+      .kind = OpKind::kElementwise,
+  };
   template <Number T>
   T operator()(T base, T exponent) const {
     if constexpr (Real<T>) {
@@ -114,7 +158,14 @@ struct Pow {
 };
 
 struct Min {
-  static constexpr OpTraits kTraits = Elementwise("Min", 2);
+  static constexpr OpTraits kTraits = {
+      .name = "Min",
+      .operands = "a, b",
+      .meaning = "Gives the smaller of `a` and `b`, or NaN if either is NaN.",
+      .kind = OpKind::kElementwise,
+      .commutative = true,
+      .cheap = true,
+  };
   template <typename T>
   T operator()(T a, T b) const {
     return std::isnan(b) ? b : std::min(a, b);
@@ -122,7 +173,14 @@ struct Min {
 };
 
 struct Max {
-  static constexpr OpTraits kTraits = Elementwise("Max", 2);
+  static constexpr OpTraits kTraits = {
+      .name = "Max",
+      .operands = "a, b",
+      .meaning = "Gives the larger of `a` and `b`, or NaN if either is NaN.",
+      .kind = OpKind::kElementwise,
+      .commutative = true,
+      .cheap = true,
+  };
   template <typename T>
   T operator()(T a, T b) const {
     return std::isnan(b) ? b : std::max(a, b);
@@ -130,7 +188,13 @@ struct Max {
 };
 
 struct Abs {
-  static constexpr OpTraits kTraits = Elementwise("Abs", 1);
+  static constexpr OpTraits kTraits = {
+      .name = "Abs",
+      .operands = "x",
+      .meaning = "Computes the absolute value of `x`.",
+      .kind = OpKind::kElementwise,
+      .cheap = true,
+  };
   template <Number T>
   T operator()(T x) const {
     return std::signbit(x) ? Neg()(x) : x;
@@ -138,7 +202,14 @@ struct Abs {
 };
 
 struct Sign {
-  static constexpr OpTraits kTraits = Elementwise("Sign", 1);
+  static constexpr OpTraits kTraits = {
+      .name = "Sign",
+      .operands = "x",
+      .meaning =
+          "Gives 1 where `x` is positive and -1 where it is negative. Zero and "
+          "NaN stay as they are.",
+      .kind = OpKind::kElementwise,
+  };
   template <Number T>
   T operator()(T x) const {
     if (x == 0 || std::isnan(x)) return x;
@@ -147,7 +218,13 @@ struct Sign {
 };
 
 struct Equal {
-  static constexpr OpTraits kTraits = Elementwise("Equal", 2);
+  static constexpr OpTraits kTraits = {
+      .name = "Equal",
+      .operands = "a, b",
+      .meaning = "Tests `a == b`, and gives a bool tensor.",
+      .kind = OpKind::kElementwise,
+      .commutative = true,
+  };
   template <typename T>
   bool operator()(T a, T b) const {
     return a == b;
@@ -155,7 +232,14 @@ struct Equal {
 };
 
 struct Less {
-  static constexpr OpTraits kTraits = Elementwise("Less", 2);
+  static constexpr OpTraits kTraits = {
+      .name = "Less",
+      .operands = "a, b",
+      .meaning =
+          "Tests `a < b`, and gives a bool tensor. To test for greater, "
+          "exchange the operands.",
+      .kind = OpKind::kElementwise,
+  };
   template <Number T>
   bool operator()(T a, T b) const {
     return a < b;
@@ -163,7 +247,12 @@ struct Less {
 };
 
 struct LessOrEqual {
-  static constexpr OpTraits kTraits = Elementwise("LessOrEqual", 2);
+  static constexpr OpTraits kTraits = {
+      .name = "LessOrEqual",
+      .operands = "a, b",
+      .meaning = "Tests `a <= b`, and gives a bool tensor.",
+      .kind = OpKind::kElementwise,
+  };
   template <Number T>
   bool operator()(T a, T b) const {
     return a <= b;
@@ -171,13 +260,25 @@ struct LessOrEqual {
 };
 
 struct IsNaN {
-  static constexpr OpTraits kTraits = Elementwise("IsNaN", 1);
+  static constexpr OpTraits kTraits = {
+      .name = "IsNaN",
+      .operands = "x",
+      .meaning = "Tests whether `x` is NaN, and gives a bool tensor.",
+      .kind = OpKind::kElementwise,
+  };
   bool operator()(Real auto x) const { return std::isnan(x); }
 };
 
-// These four are logical on bool and bitwise on integers.
 struct And {
-  static constexpr OpTraits kTraits = Elementwise("And", 2);
+  static constexpr OpTraits kTraits = {
+      .name = "And",
+      .operands = "a, b",
+      .meaning =
+          "Computes the AND of `a` and `b`, which is logical on bool and "
+          "bitwise on integers.",
+      .kind = OpKind::kElementwise,
+      .commutative = true,
+  };
   template <std::integral T>
   T operator()(T a, T b) const {
     return a & b;
@@ -185,7 +286,15 @@ struct And {
 };
 
 struct Or {
-  static constexpr OpTraits kTraits = Elementwise("Or", 2);
+  static constexpr OpTraits kTraits = {
+      .name = "Or",
+      .operands = "a, b",
+      .meaning =
+          "Computes the OR of `a` and `b`, which is logical on bool and "
+          "bitwise on integers.",
+      .kind = OpKind::kElementwise,
+      .commutative = true,
+  };
   template <std::integral T>
   T operator()(T a, T b) const {
     return a | b;
@@ -193,7 +302,15 @@ struct Or {
 };
 
 struct Xor {
-  static constexpr OpTraits kTraits = Elementwise("Xor", 2);
+  static constexpr OpTraits kTraits = {
+      .name = "Xor",
+      .operands = "a, b",
+      .meaning =
+          "Computes the exclusive OR of `a` and `b`, which is logical on bool "
+          "and bitwise on integers.",
+      .kind = OpKind::kElementwise,
+      .commutative = true,
+  };
   template <std::integral T>
   T operator()(T a, T b) const {
     return a ^ b;
@@ -201,18 +318,32 @@ struct Xor {
 };
 
 struct Not {
-  static constexpr OpTraits kTraits = Elementwise("Not", 1);
+  static constexpr OpTraits kTraits = {
+      .name = "Not",
+      .operands = "x",
+      .meaning = "Negates a bool `x`, or inverts every bit of an integer one.",
+      .kind = OpKind::kElementwise,
+  };
   template <std::integral T>
   T operator()(T x) const {
     return x ^ T(-1);
   }
 };
 
-// A count that is negative, or at least the width, shifts every bit out.
 struct Shift {
-  static constexpr OpTraits kTraits = Elementwise("Shift", 2);
+  static constexpr OpTraits kTraits = {
+      .name = "Shift",
+      .operands = "x, count",
+      .meaning =
+          "Shifts `x` right by `count` bits, keeping the sign of a signed "
+          "integer. A count that is negative, or at least the width of the "
+          "type, shifts every bit out.",
+      .kind = OpKind::kElementwise,
+  };
   bool left = false;
-  void Fields(AttributeVisitor& visit) { visit("left", left); }
+  void Fields(AttributeVisitor& visit) {
+    visit("left", left, "Shifts left instead.");
+  }
   template <Integer T>
   T operator()(T x, T count) const {
     if (Wrapping(count) >= 64) return left ? 0 : x >> 63 >> 1;
@@ -220,48 +351,75 @@ struct Shift {
   }
 };
 
-#define GE_MATH_OP(Name, function)                               \
+#define GE_MATH_OP(Name, function, sentence)                     \
   struct Name {                                                  \
-    static constexpr OpTraits kTraits = Elementwise(#Name, 1);   \
+    static constexpr OpTraits kTraits = {                        \
+        .name = #Name,                                           \
+        .operands = "x",                                         \
+        .meaning = (sentence),                                   \
+        .kind = OpKind::kElementwise,                            \
+    };                                                           \
     double operator()(Real auto x) const { return function(x); } \
   }
-GE_MATH_OP(Acos, std::acos);
-GE_MATH_OP(Acosh, std::acosh);
-GE_MATH_OP(Asin, std::asin);
-GE_MATH_OP(Asinh, std::asinh);
-GE_MATH_OP(Atan, std::atan);
-GE_MATH_OP(Atanh, std::atanh);
-GE_MATH_OP(Ceil, std::ceil);
-GE_MATH_OP(Cos, std::cos);
-GE_MATH_OP(Cosh, std::cosh);
-GE_MATH_OP(Erf, std::erf);
-GE_MATH_OP(Exp, std::exp);
-GE_MATH_OP(Floor, std::floor);
-GE_MATH_OP(Log, std::log);
-GE_MATH_OP(Round, std::nearbyint);  // Ties to even.
-GE_MATH_OP(Sin, std::sin);
-GE_MATH_OP(Sinh, std::sinh);
-GE_MATH_OP(Sqrt, std::sqrt);
-GE_MATH_OP(Tan, std::tan);
-GE_MATH_OP(Tanh, std::tanh);
+GE_MATH_OP(Acos, std::acos, "Computes the arc cosine of `x`, in radians.");
+GE_MATH_OP(Acosh, std::acosh, "Computes the inverse hyperbolic cosine of `x`.");
+GE_MATH_OP(Asin, std::asin, "Computes the arc sine of `x`, in radians.");
+GE_MATH_OP(Asinh, std::asinh, "Computes the inverse hyperbolic sine of `x`.");
+GE_MATH_OP(Atan, std::atan, "Computes the arc tangent of `x`, in radians.");
+GE_MATH_OP(Atanh, std::atanh,
+           "Computes the inverse hyperbolic tangent of `x`.");
+GE_MATH_OP(Ceil, std::ceil, "Rounds `x` up to a whole number.");
+GE_MATH_OP(Cos, std::cos, "Computes the cosine of `x` radians.");
+GE_MATH_OP(Cosh, std::cosh, "Computes the hyperbolic cosine of `x`.");
+GE_MATH_OP(Erf, std::erf, "Computes the error function of `x`.");
+GE_MATH_OP(Exp, std::exp, "Computes e to the power of `x`.");
+GE_MATH_OP(Floor, std::floor, "Rounds `x` down to a whole number.");
+GE_MATH_OP(Log, std::log, "Computes the natural logarithm of `x`.");
+GE_MATH_OP(Round, std::nearbyint,
+           "Rounds `x` to the nearest whole number, with ties to even.");
+GE_MATH_OP(Sin, std::sin, "Computes the sine of `x` radians.");
+GE_MATH_OP(Sinh, std::sinh, "Computes the hyperbolic sine of `x`.");
+GE_MATH_OP(Sqrt, std::sqrt, "Computes the square root of `x`.");
+GE_MATH_OP(Tan, std::tan, "Computes the tangent of `x` radians.");
+GE_MATH_OP(Tanh, std::tanh, "Computes the hyperbolic tangent of `x`.");
 #undef GE_MATH_OP
 
-// Where(condition, a, b), for a bool condition and any type of a and b.
 struct Where {
-  static constexpr OpTraits kTraits = Elementwise("Where", 3);
+  static constexpr OpTraits kTraits = {
+      .name = "Where",
+      .operands = "condition, a, b",
+      .meaning =
+          "Gives `a` where the bool `condition` is true, and `b` elsewhere. "
+          "The two may have any data type, which is also that of the result.",
+      .kind = OpKind::kElementwise,
+  };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// By the rules of formats/cast.h. A `relaxed` cast to float16 or bfloat16 only
-// gives a value its declared type, so an executor may keep it in float32.
 struct Cast {
-  static constexpr OpTraits kTraits = Elementwise("Cast", 1);
+  static constexpr OpTraits kTraits = {
+      .name = "Cast",
+      .operands = "x",
+      .meaning =
+          "Converts `x` to another data type. A float result is rounded to "
+          "nearest with ties to even, and overflow gives infinity, or NaN in a "
+          "type without infinity, or the largest number in a type with "
+          "neither. An integer result wraps an integer, and truncates and "
+          "saturates a float, with 0 for NaN; a bool result is true where `x` "
+          "is not zero.",
+      .kind = OpKind::kElementwise,
+      .needs_declared_types = true,
+  };
   DataType to = DT_UNDEFINED;
   bool relaxed = false;
   void Fields(AttributeVisitor& visit) {
-    visit("to", to);
-    visit("relaxed", relaxed);
+    visit("to", to,
+          "The data type of the result. It is required. A complex number loses "
+          "its imaginary part in any real type but bool.");
+    visit("relaxed", relaxed,
+          "Says that a cast to `f16` or `bf16` only gives a value its declared "
+          "type, so that a device may keep the value in float32.");
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;

@@ -6,55 +6,86 @@
 #include "graph/op.h"
 #include "ir/ops/attribute_visitor.h"
 
-// Ops that read or write where int32 or int64 indices say. Negative indices
-// count from the end; one out of range is an error.
+// Ops that read or write where indices say.
 namespace ge::ir {
 
-// GatherElements(x, indices) has the shape of the indices, each of which stands
-// for its own position with the coordinate on `axis` replaced.
 struct GatherElements {
   static constexpr OpTraits kTraits = {
-      .name = "GatherElements", .kind = OpKind::kInjective, .min_operands = 2};
+      .name = "GatherElements",
+      .operands = "x, indices",
+      .meaning =
+          "Picks one element of `x` for each element of `indices`, and has the "
+          "shape of the indices. An index stands for its own position, with "
+          "the coordinate on `axis` replaced by its value. The indices have "
+          "the rank of `x`, and are no larger on the other axes.",
+      .kind = OpKind::kInjective,
+  };
   int64_t axis = 0;
-  void Fields(AttributeVisitor& visit) { visit("axis", axis); }
+  void Fields(AttributeVisitor& visit) {
+    visit("axis", axis, "The axis of `x` that is indexed.");
+  }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// GatherND(x, indices): the last axis of the indices holds the leading
-// coordinates of a slice of x, after `batch_dims` axes that the two share.
 struct GatherND {
   static constexpr OpTraits kTraits = {
-      .name = "GatherND", .kind = OpKind::kInjective, .min_operands = 2};
+      .name = "GatherND",
+      .operands = "x, indices",
+      .meaning =
+          "Picks slices of `x`. The last axis of `indices` holds the leading "
+          "coordinates of one slice. The result has the other axes of the "
+          "indices, followed by the axes of a slice.",
+      .kind = OpKind::kInjective,
+  };
   int64_t batch_dims = 0;
-  void Fields(AttributeVisitor& visit) { visit("batch_dims", batch_dims); }
+  void Fields(AttributeVisitor& visit) {
+    visit("batch_dims", batch_dims,
+          "The number of leading axes that `x` and the indices share. The "
+          "coordinates start after them.");
+  }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// How an update meets the element that is there. They apply in row-major order.
 enum class Update { kReplace, kAdd, kMul, kMax, kMin };
 inline void VisitUpdate(AttributeVisitor& visit, Update& update) {
-  visit("update", update, {"replace", "add", "mul", "max", "min"});
+  visit("update", update, {"replace", "add", "mul", "max", "min"},
+        "How an update is combined with the element that is there. Updates are "
+        "applied in row-major order, so with `replace` the last one for an "
+        "element stays.");
 }
 
-// ScatterElements(x, indices, updates): x, updated where GatherElements reads.
 struct ScatterElements {
-  static constexpr OpTraits kTraits = {.name = "ScatterElements",
-                                       .min_operands = 3};
+  static constexpr OpTraits kTraits = {
+      .name = "ScatterElements",
+      .operands = "x, indices, updates",
+      .meaning =
+          "Gives `x` with `updates` written to the elements that "
+          "GatherElements would read for `indices`. The updates have the shape "
+          "of the indices.",
+      .folding = Folding::kLinear,
+  };
   int64_t axis = 0;
   Update update = Update::kReplace;
   void Fields(AttributeVisitor& visit) {
-    visit("axis", axis);
+    visit("axis", axis, "The axis of `x` that is indexed.");
     VisitUpdate(visit, update);
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// ScatterND(x, indices, updates): x, updated where GatherND reads.
 struct ScatterND {
-  static constexpr OpTraits kTraits = {.name = "ScatterND", .min_operands = 3};
+  static constexpr OpTraits kTraits = {
+      .name = "ScatterND",
+      .operands = "x, indices, updates",
+      .meaning =
+          "Gives `x` with `updates` written to the slices that GatherND would "
+          "read for `indices`. The updates have the shape that GatherND would "
+          "give.",
+      .folding = Folding::kLinear,
+  };
   Update update = Update::kReplace;
   void Fields(AttributeVisitor& visit) { VisitUpdate(visit, update); }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;

@@ -34,6 +34,7 @@ hot += {
       'reference_utils.cc',
       'registry.cc',
       'resize.cc',
+      'schema.cc',
       'searching.cc',
     ],
     [

@@ -42,7 +42,7 @@ absl::StatusOr<Dims> ConcatShape(const Operands& in, const ValueType& ranked,
   return shape;
 }
 
-// For a result that tracks its elements.
+// The result must be one that tracks its elements.
 Dims ConcatElements(const Operands& in, const Extents& dims, int64_t axis) {
   const AroundAxis whole(dims, axis);
   Dims elements;
@@ -139,7 +139,7 @@ struct SlicePlan {
   }
 };
 
-// For an operand of known rank.
+// The rank of the operand must be known.
 absl::StatusOr<SlicePlan> PlanSlice(const Slice& op, const Operands& in) {
   const int64_t count = std::ssize(op.axes);
   const int64_t rank = in[0].rank();
@@ -326,10 +326,7 @@ void AddMovementOps(OpDefinitions& ops) {
   AddOps<Concat, Gather, Pad, Slice, Split, TransData, Transpose>(ops);
 }
 
-namespace {
-
-Cuts TransposeCuts(const Node& node) {
-  const std::vector<int64_t>& perm = node.As<Transpose>()->perm;
+Cuts Transpose::ShardingCuts(const Node& node) const {
   Cuts cuts;
   for (int64_t i = 0; i < std::ssize(perm); ++i) {
     cuts.push_back(CutOneAxis(node, FromStart(perm[i], std::ssize(perm)), i));
@@ -337,51 +334,37 @@ Cuts TransposeCuts(const Node& node) {
   return cuts;
 }
 
-Cuts PadCuts(const Node& node) {
-  const auto pads = node.operand(1)->type.StaticElements();
-  if (!pads) return {};
-  const auto is_unpadded = [&](int64_t axis) {
-    return (*pads)[axis] == 0 && (*pads)[axis + pads->size() / 2] == 0;
-  };
-  return CutFreeAxes(node, is_unpadded, 1);
-}
-
-// By the axes of the indices, or the other axes of x. An embedding table is
-// divided by its columns.
-Cuts GatherCuts(const Node& node) {
+// Cuts by the axes of the indices, or by the other axes of x. An embedding
+// table is divided by its columns.
+Cuts Gather::ShardingCuts(const Node& node) const {
   const Value& x = *node.operand(0);
   const ValueType& indices = node.operand(1)->type;
-  const int64_t gathered = FromStart(node.As<Gather>()->axis, x.type.rank());
+  const int64_t gathered = FromStart(axis, x.type.rank());
   Cuts cuts;
-  for (int64_t axis = 0; axis < indices.rank(); ++axis) {
-    cuts.push_back({.units = indices.dim(axis),
-                    .operands = {Sharding(), Sharding::SplitOn(axis)},
-                    .results = Sharding::SplitOn(gathered + axis)});
+  for (int64_t i = 0; i < indices.rank(); ++i) {
+    cuts.push_back({.units = indices.dim(i),
+                    .operands = {Sharding(), Sharding::SplitOn(i)},
+                    .results = Sharding::SplitOn(gathered + i)});
   }
-  for (int64_t axis = 0; axis < x.type.rank(); ++axis) {
-    if (axis == gathered) continue;
-    const int64_t shift = axis < gathered ? 0 : indices.rank() - 1;
-    cuts.push_back(CutOneAxis(node, axis, axis + shift));
-    cuts.back().divides_weights = x.constant() && x.type.dim(axis).value() > 1;
+  for (int64_t i = 0; i < x.type.rank(); ++i) {
+    if (i == gathered) continue;
+    const int64_t shift = i < gathered ? 0 : indices.rank() - 1;
+    cuts.push_back(CutOneAxis(node, i, i + shift));
+    cuts.back().divides_weights = x.constant() && x.type.dim(i).value() > 1;
   }
   return cuts;
 }
 
-}  // namespace
+Cuts Concat::ShardingCuts(const Node& node) const {
+  return CutOtherAxes(node, {axis});
+}
 
-void AddMovementSharding(ShardingRules& rules) {
-  rules["Concat"] = {[](const Node& node) {
-    return CutOtherAxes(node, {node.As<Concat>()->axis});
-  }};
-  rules["Gather"] = {GatherCuts};
-  rules["Pad"] = {PadCuts};
-  rules["Slice"] = {[](const Node& node) {
-    return CutOtherAxes(node, node.As<Slice>()->axes, 1);
-  }};
-  rules["Split"] = {[](const Node& node) {
-    return CutOtherAxes(node, {node.As<Split>()->axis}, 1);
-  }};
-  rules["Transpose"] = {TransposeCuts};
+Cuts Slice::ShardingCuts(const Node& node) const {
+  return CutOtherAxes(node, axes, 1);
+}
+
+Cuts Split::ShardingCuts(const Node& node) const {
+  return CutOtherAxes(node, {axis}, 1);
 }
 
 }  // namespace ge::ir

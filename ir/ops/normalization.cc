@@ -11,7 +11,8 @@
 namespace ge::ir {
 namespace {
 
-// For ops that work along `axis`, and whose other operands broadcast to x.
+// The shape rule of ops that work along `axis`, and whose other operands
+// broadcast to x.
 absl::StatusOr<ValueType> InferRescaled(const Operands& in, int64_t axis) {
   const ValueType& x = in[0];
   GE_RETURN_IF_ERROR(RequireFloat(x, "the input"));
@@ -113,23 +114,27 @@ void AddNormalizationOps(OpDefinitions& ops) {
 
 namespace {
 
-template <typename Norm>
-Cuts CutLeadingAxes(const Node& node) {
-  const int64_t first =
-      FromStart(node.As<Norm>()->axis, node.result()->type.rank());
+Cuts CutAxesBefore(const Node& node, int64_t end) {
+  const int64_t first = FromStart(end, node.result()->type.rank());
   return CutFreeAxes(node, [&](int64_t axis) { return axis < first; });
 }
 
 }  // namespace
 
-void AddNormalizationSharding(ShardingRules& rules) {
-  rules["BatchNorm"] = {
-      [](const Node& node) { return Cuts{CutOneAxis(node, 0, 0)}; }};
-  rules["LayerNorm"] = {CutLeadingAxes<LayerNorm>};
-  rules["RmsNorm"] = {CutLeadingAxes<RmsNorm>};
-  rules["Softmax"] = {[](const Node& node) {
-    return CutOtherAxes(node, {node.As<Softmax>()->axis});
-  }};
+Cuts BatchNorm::ShardingCuts(const Node& node) const {
+  return {CutOneAxis(node, 0, 0)};
+}
+
+Cuts LayerNorm::ShardingCuts(const Node& node) const {
+  return CutAxesBefore(node, axis);
+}
+
+Cuts RmsNorm::ShardingCuts(const Node& node) const {
+  return CutAxesBefore(node, axis);
+}
+
+Cuts Softmax::ShardingCuts(const Node& node) const {
+  return CutOtherAxes(node, {axis});
 }
 
 }  // namespace ge::ir

@@ -11,72 +11,112 @@
 // Numerical routines that other ops cannot express at the same cost.
 namespace ge::ir {
 
-// The bits of each element, read as another type of the same width.
 struct BitCast {
-  static constexpr OpTraits kTraits = {.name = "BitCast"};
+  static constexpr OpTraits kTraits = {
+      .name = "BitCast",
+      .operands = "x",
+      .meaning =
+          "Reads the bits of each element of `x` as another data type of the "
+          "same width.",
+      .folding = Folding::kLinear,
+      .needs_declared_types = true,
+  };
   DataType to = DT_UNDEFINED;
-  void Fields(AttributeVisitor& visit) { visit("to", to); }
+  void Fields(AttributeVisitor& visit) {
+    visit("to", to, "The data type of the result. It is required.");
+  }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// Cumulative(x, axis): running sums, or products, along a scalar axis. With
-// `exclusive`, an element is left out of its own result.
 struct Cumulative {
-  static constexpr OpTraits kTraits = {.name = "Cumulative", .min_operands = 2};
+  static constexpr OpTraits kTraits = {
+      .name = "Cumulative",
+      .operands = "x, axis",
+      .meaning =
+          "Computes running sums of `x` along the axis that the integer scalar "
+          "`axis` names.",
+      .folding = Folding::kLinear,
+      .keeps_axes = true,
+  };
   bool product = false;
   bool exclusive = false;
   bool reverse = false;
   void Fields(AttributeVisitor& visit) {
-    visit("product", product);
-    visit("exclusive", exclusive);
-    visit("reverse", reverse);
+    visit("product", product, "Computes running products instead.");
+    visit("exclusive", exclusive, "Leaves each element out of its own result.");
+    visit("reverse", reverse, "Runs from the end of the axis to its start.");
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// Of the square matrices in the last two axes.
 struct Determinant {
-  static constexpr OpTraits kTraits = {.name = "Determinant"};
+  static constexpr OpTraits kTraits = {
+      .name = "Determinant",
+      .operands = "x",
+      .meaning =
+          "Computes the determinant of each square matrix of the float `x` of "
+          "[..., M, M], and gives [...].",
+      .folding = Folding::kNever,
+  };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// Fourier(x, axis, length?): the discrete Fourier transform along a scalar
-// axis, with the signal cut or padded to `length`. The last axis of x holds a
-// real number, or a real and an imaginary part. This is NumPy's fft and ifft,
-// or with `onesided`, rfft and irfft, whose result alone is real.
 struct Fourier {
-  static constexpr OpTraits kTraits = {.name = "Fourier",
-                                       .min_operands = 2,
-                                       .max_operands = 3,
-                                       .shape_operands = 0b110};
+  static constexpr OpTraits kTraits = {
+      .name = "Fourier",
+      .operands = "x, axis, length?",
+      .meaning =
+          "Computes the discrete Fourier transform of the float `x` along the "
+          "integer scalar `axis`, as NumPy's `fft` does, with the signal cut "
+          "or padded with zeros to the integer scalar `length`. The last axis "
+          "of `x` cannot be transformed: it has extent 1 for real numbers, or "
+          "2 for real and imaginary parts. The last axis of the result has "
+          "extent 2.",
+      .shape_operands = 0b110,
+      .folding = Folding::kNever,
+  };
   bool inverse = false;
   bool onesided = false;
   void Fields(AttributeVisitor& visit) {
-    visit("inverse", inverse);
-    visit("onesided", onesided);
+    visit("inverse", inverse,
+          "Computes the inverse transform, as NumPy's `ifft` does.");
+    visit(
+        "onesided", onesided,
+        "Gives only the first `length / 2 + 1` frequencies, as NumPy's `rfft` "
+        "does. With `inverse` it is NumPy's `irfft`: `length` defaults to `2 * "
+        "(extent - 1)`, and the last axis of the result has extent 1.");
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// Random(shape): float32 or float64 numbers, uniform in [0, 1) or standard
-// normal. Every run gives new ones. With a `seed` other than 0, the series of
-// runs is the same each time that the graph is loaded.
 struct Random {
   static constexpr OpTraits kTraits = {
-      .name = "Random", .shape_operands = 0b1, .random = true};
+      .name = "Random",
+      .operands = "shape",
+      .meaning =
+          "Gives a tensor of random numbers that are uniform in [0, 1), with "
+          "the extents in the integer vector `shape`. Every run gives new "
+          "numbers.",
+      .shape_operands = 0b1,
+      .random = true,
+  };
   DataType dtype = DT_FLOAT;
   bool normal = false;
   int64_t seed = 0;
   std::shared_ptr<std::atomic<uint32_t>> runs =
       std::make_shared<std::atomic<uint32_t>>(0);
   void Fields(AttributeVisitor& visit) {
-    visit("dtype", dtype);
-    visit("normal", normal);
-    visit("seed", seed);
+    visit("dtype", dtype,
+          "The data type of the result, which is `f32` or `f64`.");
+    visit("normal", normal,
+          "Draws from the standard normal distribution instead.");
+    visit("seed", seed,
+          "If this is not 0, the series of runs gives the same numbers each "
+          "time that the graph is loaded.");
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;

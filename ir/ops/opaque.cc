@@ -15,7 +15,8 @@ AttributeVisitor Collect(Opaque op) {
   return collector;
 }
 
-// Not an OpAdapter, which takes only a fixed list of attributes.
+// OpAdapter cannot serve here, because it takes only a fixed list of
+// attributes.
 class OpaqueOp final : public Op {
  public:
   explicit OpaqueOp(Opaque op) : op_(std::move(op)) {}
@@ -69,12 +70,18 @@ absl::StatusOr<OpPtr> FromAttributes(const Attributes& attributes) {
   return FromStruct(&op);
 }
 
-Attributes Defaults() { return Collect({}).fields(); }
+std::vector<AttributeSchema> AttributeSchemas() {
+  std::vector<AttributeSchema> schemas;
+  AttributeVisitor describer(&schemas);
+  Opaque().Fields(describer);
+  return schemas;
+}
 
 }  // namespace
 
 void AddOpaqueOp(OpDefinitions& ops) {
-  ops.push_back({&Opaque::kTraits, FromStruct, FromAttributes, Defaults});
+  ops.push_back(
+      {&Opaque::kTraits, FromStruct, FromAttributes, AttributeSchemas});
 }
 
 }  // namespace ge::ir

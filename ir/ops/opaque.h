@@ -10,40 +10,49 @@
 
 namespace ge::ir {
 
-// A foreign node that its bridge could not lower. It cannot run, but holds all
-// that lowering it later takes: see adapters/opaque_node.h. Its results have
-// the types that the model declares, if any.
 struct Opaque {
-  static constexpr OpTraits kTraits = {.name = "Opaque",
-                                       .min_operands = 0,
-                                       .max_operands = kVariadic,
-                                       .takes_containers = true,
-                                       .random = true};
-  std::string type;    // As the model names it, with its domain.
-  std::string reason;  // Empty if only unknown types were in the way.
+  static constexpr OpTraits kTraits = {
+      .name = "Opaque",
+      .operands = "inputs...",
+      .meaning =
+          "Stands for a node of an imported model that its bridge could not "
+          "lower, with the `inputs` of that node. It cannot run, but it keeps "
+          "all that is needed to lower it later, including the attributes of "
+          "the node under names that hold a dot. Its results have the types "
+          "that the model declares, if any.",
+      .takes_containers = true,
+      .random = true,
+  };
+  std::string type;
+  std::string reason;
   int64_t results = 1;
-  // The front end that can lower it. Empty if none ever will.
   std::string bridge;
-  int64_t version = 0;  // Of the operator set.
-  // The positions of the inputs that are absent, and so are no operands.
+  int64_t version = 0;
   std::vector<int64_t> absent;
-  std::vector<int64_t> declared_ranks;  // Of the inputs, or -1.
-  // For each of its subgraphs, how many values it takes from around the node.
-  // They are the last operands of the node, and the last inputs of the graph.
+  std::vector<int64_t> declared_ranks;
   std::vector<int64_t> captures;
-  // The foreign node's own attributes. Their names, unlike those of the fields
-  // above, hold a dot.
+  // The foreign node's own attributes, as adapters/opaque_node.h stores them.
   Attributes foreign;
 
   void Fields(AttributeVisitor& visit) {
-    visit("type", type);
-    visit("reason", reason);
-    visit("results", results);
-    visit("bridge", bridge);
-    visit("version", version);
-    visit("absent", absent);
-    visit("declared_ranks", declared_ranks);
-    visit("captures", captures);
+    visit("type", type, "The operator as the model names it, with its domain.");
+    visit("reason", reason,
+          "Why the node was not lowered. It is empty if only unknown types "
+          "were in the way.");
+    visit("results", results, "The number of results.");
+    visit("bridge", bridge,
+          "The front end that can lower the node. It is empty if none ever "
+          "will.");
+    visit("version", version, "The version of the operator set.");
+    visit("absent", absent,
+          "The positions of the inputs that are absent, and so are not among "
+          "the operands.");
+    visit("declared_ranks", declared_ranks,
+          "The rank that the model declares for each input, or -1.");
+    visit("captures", captures,
+          "For each subgraph, the number of values that it reads from outside. "
+          "They are the last operands of the node, and the last inputs of the "
+          "subgraph.");
   }
 };
 

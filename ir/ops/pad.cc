@@ -9,6 +9,7 @@
 #include "ir/ops/movement.h"
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/sharding_rules.h"
 
 namespace ge::ir {
 namespace {
@@ -100,6 +101,15 @@ absl::Status Pad::Reference(Arguments in, Results out) const {
     std::memcpy(target, offset == kOutside ? fill : data + offset * size, size);
   }
   return absl::OkStatus();
+}
+
+Cuts Pad::ShardingCuts(const Node& node) const {
+  const auto pads = node.operand(1)->type.StaticElements();
+  if (!pads) return {};
+  const auto is_unpadded = [&](int64_t axis) {
+    return (*pads)[axis] == 0 && (*pads)[axis + pads->size() / 2] == 0;
+  };
+  return CutFreeAxes(node, is_unpadded, 1);
 }
 
 }  // namespace ge::ir

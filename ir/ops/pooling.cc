@@ -63,6 +63,10 @@ double CountWithPadding(std::span<const WindowAxis> axes,
   return count;
 }
 
+Cuts CutImagesOrChannels(const Node& node) {
+  return {CutOneAxis(node, 0, 0), CutOneAxis(node, 1, 1)};
+}
+
 }  // namespace
 
 absl::StatusOr<ValueType> MaxPool::Infer(const Operands& in) const {
@@ -126,11 +130,16 @@ void AddPoolingOps(OpDefinitions& ops) {
   AddOps<AveragePool, MaxPool, MaxPoolIndices>(ops);
 }
 
-void AddPoolingSharding(ShardingRules& rules) {
-  rules["AveragePool"] = rules["MaxPool"] =
-      rules["MaxPoolIndices"] = {[](const Node& node) {
-        return Cuts{CutOneAxis(node, 0, 0), CutOneAxis(node, 1, 1)};
-      }};
+Cuts MaxPool::ShardingCuts(const Node& node) const {
+  return CutImagesOrChannels(node);
+}
+
+Cuts MaxPoolIndices::ShardingCuts(const Node& node) const {
+  return CutImagesOrChannels(node);
+}
+
+Cuts AveragePool::ShardingCuts(const Node& node) const {
+  return CutImagesOrChannels(node);
 }
 
 }  // namespace ge::ir

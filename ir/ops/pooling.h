@@ -8,51 +8,80 @@
 #include "ir/ops/attribute_visitor.h"
 #include "ir/ops/window.h"
 
-// Windowed reductions of [N, C, spatial...]. Global pooling is a plain
-// reduction.
+// Ops that reduce each position of a sliding window.
 namespace ge::ir {
 
-// Padding takes no part.
 struct MaxPool {
-  static constexpr OpTraits kTraits = {.name = "MaxPool"};
+  static constexpr OpTraits kTraits = {
+      .name = "MaxPool",
+      .operands = "x",
+      .meaning =
+          "Gives the largest element in each window of the float or integer "
+          "`x` of [N, C, spatial...]. Padding is ignored. For global pooling, "
+          "use ReduceMax.",
+      .folding = Folding::kNever,
+      .channels_first_operands = 1,
+  };
   std::vector<int64_t> size;
   Window window;
   void Fields(AttributeVisitor& visit) {
-    visit("size", size);
+    visit("size", size,
+          "The extent of the window along each spatial axis. It is required.");
     window.Fields(visit);
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
+  Cuts ShardingCuts(const Node& node) const;
 };
 
-// Where MaxPool finds each result, the first of equals: an int64 offset in
-// row-major order among the spatial axes. -1 if the window holds only padding.
 struct MaxPoolIndices {
-  static constexpr OpTraits kTraits = {.name = "MaxPoolIndices"};
+  static constexpr OpTraits kTraits = {
+      .name = "MaxPoolIndices",
+      .operands = "x",
+      .meaning =
+          "Gives the position in `x` at which MaxPool finds each of its "
+          "results, as an int64 offset in row-major order over the spatial "
+          "axes only. Of equal elements, the first counts. A window that holds "
+          "only padding gives -1.",
+      .folding = Folding::kNever,
+      .channels_first_operands = 1,
+  };
   std::vector<int64_t> size;
   Window window;
   void Fields(AttributeVisitor& visit) {
-    visit("size", size);
+    visit("size", size,
+          "The extent of the window along each spatial axis. It is required.");
     window.Fields(visit);
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
+  Cuts ShardingCuts(const Node& node) const;
 };
 
-// With `count_padding`, padding counts in the divisor; ceil_mode's overhang
-// never does.
 struct AveragePool {
-  static constexpr OpTraits kTraits = {.name = "AveragePool"};
+  static constexpr OpTraits kTraits = {
+      .name = "AveragePool",
+      .operands = "x",
+      .meaning =
+          "Gives the mean of each window of the float `x` of [N, C, "
+          "spatial...]. For global pooling, use ReduceMean.",
+      .folding = Folding::kNever,
+      .channels_first_operands = 1,
+  };
   std::vector<int64_t> size;
   Window window;
   bool count_padding = false;
   void Fields(AttributeVisitor& visit) {
-    visit("size", size);
+    visit("size", size,
+          "The extent of the window along each spatial axis. It is required.");
     window.Fields(visit);
-    visit("count_padding", count_padding);
+    visit("count_padding", count_padding,
+          "Counts padding as zeros in the mean. The part of a window that "
+          "`ceil_mode` puts beyond the padding never counts.");
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
+  Cuts ShardingCuts(const Node& node) const;
 };
 
 }  // namespace ge::ir

@@ -61,7 +61,7 @@ Value* Spread(Builder& b, Value* parameter, Value* x, DataType dtype,
   return emit::AlongAxis(b, parameter, axis, x->type.rank());
 }
 
-// Of the float types that do not saturate by themselves.
+// Gives a bound only for the float types that do not saturate by themselves.
 std::optional<double> LargestFinite(DataType dtype) {
   return dtype == DT_FLOAT16 ? 65504 : LargestFloat8(dtype);
 }
@@ -172,18 +172,16 @@ void AddQuantizationOps(OpDefinitions& ops) {
 
 namespace {
 
-// By any axis but the one along which the scales lie.
-template <typename T>
-Cuts ScaledCuts(const Node& node) {
-  const T& op = *node.As<T>();
-  if (op.block != 0) return CutOtherAxes(node, {op.axis});
+// Cuts by any axis but the one along which the scales lie.
+Cuts ScaledCuts(const Node& node, int64_t axis, int64_t block) {
+  if (block != 0) return CutOtherAxes(node, {axis});
   const auto is_scalar = [](const Value* value) {
     return value == nullptr || value->type.ElementCount() == 1;
   };
   if (is_scalar(node.operand(1)) && is_scalar(node.operand(2))) {
     return CutOtherAxes(node, {}, 1);
   }
-  return CutOtherAxes(node, {op.axis}, 1);
+  return CutOtherAxes(node, {axis}, 1);
 }
 
 // Keeps the cuts of a product that its zero points can follow.
@@ -205,9 +203,30 @@ Cuts WithZeroPoints(const Node& node, Cuts cuts) {
   return kept;
 }
 
-Cuts IntegerConvCuts(const Node& node) {
-  const Conv& conv = node.As<IntegerConv>()->conv;
-  Cuts cuts = ConvCuts(node, conv);
+}  // namespace
+
+Cuts Quantize::ShardingCuts(const Node& node) const {
+  return ScaledCuts(node, axis, block);
+}
+
+Cuts Dequantize::ShardingCuts(const Node& node) const {
+  return ScaledCuts(node, axis, block);
+}
+
+double IntegerMatMul::Flops(const Operands& in, const ValueType& result) const {
+  return MatMul().Flops(in, result);
+}
+
+Cuts IntegerMatMul::ShardingCuts(const Node& node) const {
+  return WithZeroPoints(node, MatMul().ShardingCuts(node));
+}
+
+double IntegerConv::Flops(const Operands& in, const ValueType& result) const {
+  return conv.Flops(in, result);
+}
+
+Cuts IntegerConv::ShardingCuts(const Node& node) const {
+  Cuts cuts = conv.ShardingCuts(node);
   for (Cut& cut : cuts) {
     if (!cut.op_for) continue;
     cut.op_for = [window = conv.window](int64_t groups) {
@@ -215,17 +234,6 @@ Cuts IntegerConvCuts(const Node& node) {
     };
   }
   return WithZeroPoints(node, std::move(cuts));
-}
-
-}  // namespace
-
-void AddQuantizationSharding(ShardingRules& rules) {
-  rules["Dequantize"] = {ScaledCuts<Dequantize>};
-  rules["IntegerConv"] = {IntegerConvCuts};
-  rules["IntegerMatMul"] = {[](const Node& node) {
-    return WithZeroPoints(node, MatMulCuts(node, {}));
-  }};
-  rules["Quantize"] = {ScaledCuts<Quantize>};
 }
 
 }  // namespace ge::ir

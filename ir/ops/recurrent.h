@@ -9,45 +9,57 @@
 // Ops that carry a state along a sequence.
 namespace ge::ir {
 
-// Recurrent(x, weights, hidden, lengths?, cell?, extra?): one direction of a
-// recurrent layer with G gates of H units.
-//
-//   x        [T, B, G * H], the inputs after their projection and bias.
-//   weights  [G * H, H]. A step adds hidden * weights^T to its x.
-//   hidden   [B, H], the state before the first step; so is an LSTM's `cell`.
-//   lengths  [B]. Steps past a length leave the state alone and give zeros.
-//   extra    An LSTM's peepholes for its first three gates, [3 * H], or the
-//            bias of a GRU's recurrent product for its candidate, [H].
-//
-// It gives every hidden state, [T, B, H], the last one, and an LSTM's last
-// cell.
 struct Recurrent {
   static constexpr OpTraits kTraits = {
-      .name = "Recurrent", .min_operands = 3, .max_operands = 6};
+      .name = "Recurrent",
+      .operands = "x, weights, hidden, lengths?, cell_state?, extra?",
+      .meaning =
+          "Runs one direction of a recurrent layer with G gates of H units: "
+          "`x` of [T, B, G * H] holds the inputs after their projection and "
+          "bias, and each step adds `hidden * weights^T` to them, with "
+          "`weights` of [G * H, H]. The float states start as `hidden` and an "
+          "LSTM's `cell_state` (zeros by default), both [B, H], and steps past "
+          "the integer `lengths` of [B] leave them alone and give zeros. The "
+          "results are every hidden state, [T, B, H], then the last hidden "
+          "state, and then an LSTM's last cell state.",
+      .folding = Folding::kNever,
+  };
   enum class Cell {
-    kSimple,  // The candidate is the next state.
-    kGru,     // Gates: update, reset, candidate.
-    kLstm,    // Gates: input, output, forget, candidate.
+    kSimple,
+    kGru,
+    kLstm,
   };
   Cell cell = Cell::kSimple;
   bool reverse = false;
-  // A GRU's reset gate scales the recurrent product, not the state before it.
   bool reset_after = false;
-  // An LSTM's forget gate is 1 minus its input gate.
   bool coupled = false;
-  // Elementwise graphs of one float64 tensor. Absent, they are Sigmoid for the
-  // gates, and Tanh for the candidate and for an LSTM's cell on its way out.
   GraphPtr gate_activation;
   GraphPtr candidate_activation;
   GraphPtr cell_activation;
   void Fields(AttributeVisitor& visit) {
-    visit("cell", cell, {"simple", "gru", "lstm"});
-    visit("reverse", reverse);
-    visit("reset_after", reset_after);
-    visit("coupled", coupled);
-    visit("gate_activation", gate_activation);
-    visit("candidate_activation", candidate_activation);
-    visit("cell_activation", cell_activation);
+    visit("cell", cell, {"simple", "gru", "lstm"},
+          "The kind of layer, with the equations of ONNX's RNN, GRU or LSTM. A "
+          "simple layer has one gate, a GRU has update, reset and candidate, "
+          "and an LSTM has input, output, forget and candidate, in those "
+          "orders. The operand `extra` holds the bias of a GRU's recurrent "
+          "product for its candidate, [H], or an LSTM's peepholes for its "
+          "first three gates, [3 * H].");
+    visit("reverse", reverse,
+          "Runs each sequence from its last step to its first.");
+    visit("reset_after", reset_after,
+          "Applies a GRU's reset gate to the recurrent product, and not to the "
+          "state before it.");
+    visit("coupled", coupled,
+          "Makes an LSTM's forget gate 1 minus its input gate.");
+    visit("gate_activation", gate_activation,
+          "An elementwise subgraph from one float64 tensor to another, for the "
+          "gates. It is Sigmoid by default.");
+    visit("candidate_activation", candidate_activation,
+          "Such a subgraph for the candidate, and for the one gate of a simple "
+          "layer. It is Tanh by default.");
+    visit("cell_activation", cell_activation,
+          "Such a subgraph for an LSTM's cell state on its way to the hidden "
+          "state. It is Tanh by default.");
   }
   int64_t gates() const {
     return cell == Cell::kLstm ? 4 : cell == Cell::kGru ? 3 : 1;
@@ -56,14 +68,21 @@ struct Recurrent {
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// LinearAttention(q, k, v, state, decay?, rate?) of [B, T, H, D], [B, T, G, D],
-// [B, T, G, E] and [B, G, D, E]. Each step multiplies the rows of the state S
-// by `decay`, adds k v^T to it, or with a `rate` rate * k (v - S^T k)^T, and
-// gives S^T q. Heads share as in Attention; `decay` broadcasts to the shape of
-// k, and `rate` to [B, T, G]. The results are [B, T, H, E] and the last state.
 struct LinearAttention {
   static constexpr OpTraits kTraits = {
-      .name = "LinearAttention", .min_operands = 4, .max_operands = 6};
+      .name = "LinearAttention",
+      .operands = "q, k, v, state, decay?, rate?",
+      .meaning =
+          "Runs linear attention over the T steps of the floats `q` of [B, T, "
+          "H, D], `k` of [B, T, G, D] and `v` of [B, T, G, E], starting from "
+          "`state` of [B, G, D, E], with heads shared as in Attention. Each "
+          "step multiplies the rows of the state S by `decay`, which "
+          "broadcasts to the shape of `k`, and then adds `k v^T` to S, or "
+          "`rate * k (v - S^T k)^T` if there is a `rate`, which broadcasts to "
+          "[B, T, G]. The results are `S^T q` after each step, [B, T, H, E], "
+          "and the last state.",
+      .folding = Folding::kNever,
+  };
   absl::StatusOr<Types> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };

@@ -143,21 +143,14 @@ OpPtr MakeOp(const Reduction& reduction) {
   return MakeOp(ReduceProd{axes, keep_dims});
 }
 
-void AddReductionOps(OpDefinitions& ops) {
-  AddOpsWithRules<ReductionRules, ReduceMax, ReduceMean, ReduceMin, ReduceProd,
-                  ReduceSum>(ops);
-}
-
-namespace {
-
-// By the axes that stay. A sum may also be taken in parts.
-Cuts ReductionCuts(const Node& node) {
+// Cuts by the axes that stay. A sum may also be taken in parts.
+template <Combiner kHow>
+Cuts Reduce<kHow>::ShardingCuts(const Node& node) const {
   if (node.operand(1) != nullptr) return {};
-  const Reduction op = *AsReduction(node.op());
-  Cuts cuts = op.keep_dims ? CutOtherAxes(node, op.axes)
-                           : CutRemainingAxes(node, op.axes);
-  if (op.how != Combiner::kSum) return cuts;
-  for (const int64_t axis : op.axes) {
+  Cuts cuts =
+      keep_dims ? CutOtherAxes(node, axes) : CutRemainingAxes(node, axes);
+  if (kHow != Combiner::kSum) return cuts;
+  for (const int64_t axis : axes) {
     const int64_t summed = FromStart(axis, node.operand(0)->type.rank());
     cuts.push_back(CutOneAxis(node, summed, 0));
     cuts.back().results = Sharding::Partial();
@@ -165,12 +158,9 @@ Cuts ReductionCuts(const Node& node) {
   return cuts;
 }
 
-}  // namespace
-
-void AddReductionSharding(ShardingRules& rules) {
-  for (const std::string_view name : ReduceSum::kNames) {
-    rules[name] = {ReductionCuts};
-  }
+void AddReductionOps(OpDefinitions& ops) {
+  AddOpsWithRules<ReductionRules, ReduceMax, ReduceMean, ReduceMin, ReduceProd,
+                  ReduceSum>(ops);
 }
 
 }  // namespace ge::ir

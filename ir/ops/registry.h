@@ -8,20 +8,21 @@
 
 namespace ge::ir {
 
-// How to make the built-in op of one name.
+struct AttributeSchema;
+
+// How to make and describe the built-in op of one name.
 struct OpDefinition {
   const OpTraits* traits;
   OpPtr (*from_struct)(const void* op);
   absl::StatusOr<OpPtr> (*from_attributes)(const Attributes& attributes);
-  // Every attribute, with its default.
-  Attributes (*defaults)();
+  std::vector<AttributeSchema> (*attributes)();
 };
 using OpDefinitions = std::vector<OpDefinition>;
 
 // Every built-in op, sorted by name.
 const OpDefinitions& BuiltinOps();
 
-// Null if there is none of that name.
+// Returns null if no built-in op has that name.
 const OpDefinition* FindOp(std::string_view name);
 
 // Refuses an unknown op, an unknown attribute and a wrong value, by name.
@@ -37,7 +38,7 @@ OpPtr MakeOp(const T& op) {
   return kDefinition->from_struct(&op);
 }
 
-// The same op with identical attributes.
+// Whether both are the same op, with identical attributes.
 bool Identical(const Op& a, const Op& b);
 
 }  // namespace ge::ir

@@ -73,7 +73,7 @@ float SteppedCoordinate(Resize::Coordinates how, const Resize::Axis& axis,
 double NearestCoordinate(const Resize& op, const Resize::Axis& axis,
                          int64_t i) {
   if (op.stepped) return SteppedCoordinate(op.coordinates, axis, i);
-  constexpr float kTieTolerance = 1e-6f;  // That of ONNX Runtime.
+  constexpr float kTieTolerance = 1e-6f;  // As in ONNX Runtime.
   const float x = Coordinate<float>(op.coordinates, axis, i);
   const float cell = std::floor(x);
   return std::abs(x - cell - 0.5f) <= kTieTolerance ? cell + 0.5 : x;
@@ -318,10 +318,23 @@ absl::Status Resize::Reference(Arguments in, Results out) const {
 
 void AddResizeOps(OpDefinitions& ops) { AddOps<Resize>(ops); }
 
-void AddResizeSharding(ShardingRules& rules) {
-  rules["Resize"] = {[](const Node& node) {
-    return CutOtherAxes(node, node.As<Resize>()->axes, 1);
-  }};
+// The reference goes axis by axis, through a tensor that may be larger than
+// both the input and the result.
+double Resize::FoldingWork(const Operands& in, const ValueType& result) const {
+  double largest = 1;
+  for (int64_t axis = 0; axis < result.rank(); ++axis) {
+    largest *= std::max(
+        {1.0, CountOrZero(in[0].dim(axis)), CountOrZero(result.dim(axis))});
+  }
+  double read = 0;
+  for (size_t i = 0; i < in.size(); ++i) {
+    if (in.has(i)) read += CountOrZero(in[i].ElementCount());
+  }
+  return read + largest;
+}
+
+Cuts Resize::ShardingCuts(const Node& node) const {
+  return CutOtherAxes(node, axes, 1);
 }
 
 }  // namespace ge::ir

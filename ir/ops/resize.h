@@ -19,7 +19,7 @@ double InterpolationWeight(Interpolation mode, double cubic_coefficient,
 // How one axis is resampled: output i is the sum, over t below `taps`, of
 // weights[i * taps + t] times the input at indices[i * taps + t].
 struct AxisSamples {
-  // Those that copy an axis.
+  // Returns the samples that copy an axis unchanged.
   static AxisSamples Identity(int64_t extent);
 
   int64_t taps = 1;
@@ -29,31 +29,31 @@ struct AxisSamples {
   std::vector<int64_t> outside;
 };
 
-// Resize(x, sizes, scales?, region?) resamples each of `axes` to its entry of
-// `sizes`. The coordinates use `scales`, a float for each axis, or else the
-// ratio of the extents. Only kNearest takes types other than floats.
-//
-// Unless there is a region, an axis that keeps its extent is copied: at a scale
-// of 1, with antialias, or if all the axes keep theirs.
 struct Resize {
-  static constexpr OpTraits kTraits = {.name = "Resize",
-                                       .min_operands = 2,
-                                       .max_operands = 4,
-                                       .shape_operands = 0b10};
-  // Where output i lies among n inputs, at scale s and with m outputs.
-  enum class Coordinates {
-    kHalfPixel,           // (i + 0.5) / s - 0.5
-    kHalfPixelCentered,   // The same, with the centres of the two aligned.
-    kHalfPixelOrFirst,    // The same as kHalfPixel, but 0 if m is 1.
-    kAlignCorners,        // i * (n - 1) / (m - 1)
-    kAsymmetric,          // i / s
-    kAsymmetricMidpoint,  // (i + 0.5) / s
-    // Corners aligned with `region`: each axis's start, then each one's end, as
-    // fractions of n - 1. Samples outside the input are `fill`.
-    kRegion,
-    kAlignScaledCorners,  // The name of kAlignCorners in some stored graphs.
+  static constexpr OpTraits kTraits = {
+      .name = "Resize",
+      .operands = "x, sizes, scales?, region?",
+      .meaning =
+          "Resamples each of the `axes` of `x` to its entry in the integer "
+          "vector `sizes`. The float vector `scales` holds the scale s of each "
+          "of those axes, which is otherwise the new extent over the old. "
+          "Unless `coordinates` is `region`, an axis that keeps its extent is "
+          "copied if its scale is 1, if it is interpolated with `antialias`, "
+          "or if all the axes keep theirs.",
+      .shape_operands = 0b10,
+      .folding = Folding::kEstimated,
+      .keeps_axes = true,
   };
-  // For kNearest. kUpIfShrinking rounds down where s is 1 or more.
+  enum class Coordinates {
+    kHalfPixel,
+    kHalfPixelCentered,
+    kHalfPixelOrFirst,
+    kAlignCorners,
+    kAsymmetric,
+    kAsymmetricMidpoint,
+    kRegion,
+    kAlignScaledCorners,
+  };
   enum class Rounding { kHalfDown, kHalfUp, kDown, kUp, kUpIfShrinking };
 
   std::vector<int64_t> axes;
@@ -61,31 +61,51 @@ struct Resize {
   Coordinates coordinates = Coordinates::kHalfPixel;
   Rounding rounding = Rounding::kHalfDown;
   double cubic_coefficient = -0.75;
-  bool antialias = false;  // Widens the filter by 1 / s when shrinking.
-  // Cells past the ends lose their weight instead of repeating the edge.
+  bool antialias = false;
   bool exclude_outside = false;
   double fill = 0;
-  // For kNearest with corners or an asymmetric mode: the position is a multiple
-  // of a float32 step, which on a cell's edge may round otherwise than the
-  // quotient.
   bool stepped = false;
   void Fields(AttributeVisitor& visit) {
-    visit("axes", axes);
-    visit("mode", mode, {"nearest", "linear", "cubic"});
+    visit("axes", axes, "The axes that are resampled.");
+    visit("mode", mode, {"nearest", "linear", "cubic"},
+          "How a sample is interpolated. Only `nearest` takes data types other "
+          "than floats.");
     visit("coordinates", coordinates,
           {"half_pixel", "half_pixel_centered", "half_pixel_or_first",
            "align_corners", "asymmetric", "asymmetric_midpoint", "region",
-           "align_scaled_corners"});
+           "align_scaled_corners"},
+          "Where output i of m lies among the n inputs. `half_pixel` is `(i + "
+          "0.5) / s - 0.5`; `half_pixel_centered` shifts that so that the "
+          "centres of input and output meet, and `half_pixel_or_first` gives 0 "
+          "instead if m is 1. `align_corners` is `i * (n - 1) / (m - 1)`, and "
+          "`align_scaled_corners` is its name in some stored graphs. "
+          "`asymmetric` is `i / s`, and `asymmetric_midpoint` is `(i + 0.5) / "
+          "s`. `region` aligns the corners with the operand `region`, which "
+          "holds the start of each axis and then the end of each, as fractions "
+          "of n - 1.");
     visit("rounding", rounding,
-          {"half_down", "half_up", "down", "up", "up_if_shrinking"});
-    visit("cubic_coefficient", cubic_coefficient);
-    visit("antialias", antialias);
-    visit("exclude_outside", exclude_outside);
-    visit("fill", fill);
-    visit("stepped", stepped);
+          {"half_down", "half_up", "down", "up", "up_if_shrinking"},
+          "How `nearest` rounds a position. The first two choices go to the "
+          "nearest element and say where ties go. `up_if_shrinking` rounds up "
+          "if s is below 1, and otherwise down.");
+    visit("cubic_coefficient", cubic_coefficient,
+          "The parameter of the cubic filter.");
+    visit("antialias", antialias,
+          "Widens the linear or cubic filter by `1 / s` when shrinking.");
+    visit("exclude_outside", exclude_outside,
+          "Gives no weight to positions beyond the ends, instead of repeating "
+          "the edge.");
+    visit("fill", fill,
+          "The value of samples that `region` puts outside the input.");
+    visit("stepped", stepped,
+          "Computes the position for `nearest` as a multiple of a float32 "
+          "step, which can round differently from the quotient at the edge of "
+          "a pixel. It is for `align_corners` and the two asymmetric choices.");
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
+  double FoldingWork(const Operands& in, const ValueType& result) const;
+  Cuts ShardingCuts(const Node& node) const;
 
   // The operands' numbers for one axis. Both extents are positive.
   struct Axis {

@@ -195,13 +195,12 @@ void AddSearchingOps(OpDefinitions& ops) {
   AddOps<ArgMax, NonZero, TopK, Unique>(ops);
 }
 
-void AddSearchingSharding(ShardingRules& rules) {
-  rules["ArgMax"] = {[](const Node& node) {
-    return CutRemainingAxes(node, {node.As<ArgMax>()->axis});
-  }};
-  rules["TopK"] = {[](const Node& node) {
-    return CutOtherAxes(node, {node.As<TopK>()->axis}, 1);
-  }};
+Cuts ArgMax::ShardingCuts(const Node& node) const {
+  return CutRemainingAxes(node, {axis});
+}
+
+Cuts TopK::ShardingCuts(const Node& node) const {
+  return CutOtherAxes(node, {axis}, 1);
 }
 
 }  // namespace ge::ir

@@ -62,8 +62,8 @@ Dims ResolveDoubtfulExtents(const ValueType& x, const Dims& target) {
   return shape;
 }
 
-// The same where `target` has a 0, so that any extent would do. As in ONNX
-// Runtime, it is the one that the extents other than 0 leave.
+// Resolves a -1 where `target` also has a 0, so that any extent would do. As in
+// ONNX Runtime, it is the one that the extents other than 0 leave.
 absl::StatusOr<Dim> RemainingExtentOfEmpty(const ValueType& x,
                                            const Dims& target) {
   if (!x.StaticShape() || !ToConstants(target)) return Dim();
@@ -278,8 +278,10 @@ Dims CommonUnits(const Dim& a, const Dim& b) {
   return units;
 }
 
+}  // namespace
+
 // Two axes that have as many elements before them hold the same runs of bytes.
-Cuts ReshapeCuts(const Node& node) {
+Cuts Reshape::ShardingCuts(const Node& node) const {
   const std::span<const Dim> from = *node.operand(0)->type.shape;
   const std::span<const Dim> to = *node.result()->type.shape;
   Cuts cuts;
@@ -296,15 +298,15 @@ Cuts ReshapeCuts(const Node& node) {
   return cuts;
 }
 
-Cuts ExpandCuts(const Node& node) {
+Cuts Expand::ShardingCuts(const Node& node) const {
   Cuts cuts = CutOtherAxes(node, {}, 1);
   for (Cut& cut : cuts) cut.shape_operand = 1;
   return cuts;
 }
 
-Cuts UnsqueezeCuts(const Node& node) {
+Cuts Unsqueeze::ShardingCuts(const Node& node) const {
   const int64_t rank = node.result()->type.rank();
-  const auto inserted = *NormalizeAxes(node.As<Unsqueeze>()->axes, rank);
+  const auto inserted = *NormalizeAxes(axes, rank);
   Cuts cuts;
   for (int64_t axis = 0; axis < rank; ++axis) {
     if (std::ranges::count(inserted, axis) > 0) continue;
@@ -313,15 +315,8 @@ Cuts UnsqueezeCuts(const Node& node) {
   return cuts;
 }
 
-}  // namespace
-
-void AddShapeSharding(ShardingRules& rules) {
-  rules["Expand"] = {ExpandCuts};
-  rules["Reshape"] = {ReshapeCuts};
-  rules["Squeeze"] = {[](const Node& node) {
-    return CutRemainingAxes(node, node.As<Squeeze>()->axes);
-  }};
-  rules["Unsqueeze"] = {UnsqueezeCuts};
+Cuts Squeeze::ShardingCuts(const Node& node) const {
+  return CutRemainingAxes(node, axes);
 }
 
 }  // namespace ge::ir

@@ -8,85 +8,125 @@
 #include "graph/op.h"
 #include "ir/ops/attribute_visitor.h"
 
-// Ops that read or change shapes. Shapes are int64 vectors. Here and in every
-// other family, a negative axis counts from the end.
+// Ops that read or change shapes.
 namespace ge::ir {
 
-// The extents of x.
 struct ShapeOf {
-  static constexpr OpTraits kTraits = {.name = "Shape",
-                                       .kind = OpKind::kShapeQuery};
+  static constexpr OpTraits kTraits = {
+      .name = "Shape",
+      .operands = "x",
+      .meaning = "Gives the extents of `x`, as an int64 vector.",
+      .kind = OpKind::kShapeQuery,
+  };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// Shape arithmetic in closed form: a tensor of `shape` whose elements are
-// `values`, in which symbols[i] stands for the extent of axes[i] of operand i.
 struct Dimensions {
-  static constexpr OpTraits kTraits = {.name = "Dimensions",
-                                       .kind = OpKind::kShapeQuery,
-                                       .min_operands = 0,
-                                       .max_operands = kVariadic};
+  static constexpr OpTraits kTraits = {
+      .name = "Dimensions",
+      .operands = "tensors...",
+      .meaning =
+          "Gives a tensor whose elements are expressions over extents of the "
+          "`tensors`, whose data it does not read. Passes replace chains of "
+          "shape arithmetic with it.",
+      .kind = OpKind::kShapeQuery,
+  };
   Dims values;
   std::vector<int64_t> shape;
   DataType dtype = DT_INT64;
   std::vector<std::string> symbols;
   std::vector<int64_t> axes;
   void Fields(AttributeVisitor& visit) {
-    visit("values", values);
-    visit("shape", shape);
-    visit("dtype", dtype);
-    visit("symbols", symbols);
-    visit("axes", axes);
+    visit("values", values,
+          "The elements in row-major order, such as `dims[2*n,3]`.");
+    visit("shape", shape, "The shape of the result.");
+    visit("dtype", dtype,
+          "The data type of the result, which is an integer type or bool.");
+    visit("symbols", symbols,
+          "One name for each operand. In `values`, `symbols[i]` stands for the "
+          "extent of axis `axes[i]` of operand i.");
+    visit("axes", axes, "One axis for each operand.");
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// Reshape(x, shape). One entry may be -1, for the rest; 0 means 0.
 struct Reshape {
-  static constexpr OpTraits kTraits = {.name = "Reshape",
-                                       .kind = OpKind::kView,
-                                       .min_operands = 2,
-                                       .shape_operands = 0b10};
+  static constexpr OpTraits kTraits = {
+      .name = "Reshape",
+      .operands = "x, shape",
+      .meaning =
+          "Gives the elements of `x`, in the same order, with the extents in "
+          "the integer vector `shape`. One entry may be -1, which stands for "
+          "the extent that remains. Unlike in ONNX, an entry of 0 always means "
+          "an extent of 0.",
+      .kind = OpKind::kView,
+      .shape_operands = 0b10,
+  };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
+  Cuts ShardingCuts(const Node& node) const;
 };
 
-// Removes `axes`, whose extents must be 1.
 struct Squeeze {
-  static constexpr OpTraits kTraits = {.name = "Squeeze",
-                                       .kind = OpKind::kView};
+  static constexpr OpTraits kTraits = {
+      .name = "Squeeze",
+      .operands = "x",
+      .meaning = "Removes axes of extent 1 from `x`.",
+      .kind = OpKind::kView,
+  };
   std::vector<int64_t> axes;
-  void Fields(AttributeVisitor& visit) { visit("axes", axes); }
+  void Fields(AttributeVisitor& visit) {
+    visit("axes", axes, "The axes to remove. An empty list removes none.");
+  }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
+  Cuts ShardingCuts(const Node& node) const;
 };
 
-// Inserts extents of 1 so that they are at `axes` of the result.
 struct Unsqueeze {
-  static constexpr OpTraits kTraits = {.name = "Unsqueeze",
-                                       .kind = OpKind::kView};
+  static constexpr OpTraits kTraits = {
+      .name = "Unsqueeze",
+      .operands = "x",
+      .meaning = "Inserts axes of extent 1 into `x`.",
+      .kind = OpKind::kView,
+  };
   std::vector<int64_t> axes;
-  void Fields(AttributeVisitor& visit) { visit("axes", axes); }
+  void Fields(AttributeVisitor& visit) {
+    visit("axes", axes, "The positions of the new axes in the result.");
+  }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
+  Cuts ShardingCuts(const Node& node) const;
 };
 
-// Expand(x, shape): x broadcast against `shape`, both ways.
 struct Expand {
-  static constexpr OpTraits kTraits = {.name = "Expand",
-                                       .kind = OpKind::kInjective,
-                                       .min_operands = 2,
-                                       .shape_operands = 0b10};
+  static constexpr OpTraits kTraits = {
+      .name = "Expand",
+      .operands = "x, shape",
+      .meaning =
+          "Broadcasts `x` against the extents in the integer vector `shape`. "
+          "An entry of 1 keeps the extent of `x`.",
+      .kind = OpKind::kInjective,
+      .shape_operands = 0b10,
+      .keeps_axes = true,
+  };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
+  Cuts ShardingCuts(const Node& node) const;
 };
 
-// Iota(count): 0, 1, ... count - 1 in int64, for a scalar count. Empty if that
-// is negative.
 struct Iota {
-  static constexpr OpTraits kTraits = {.name = "Iota", .shape_operands = 0b1};
+  static constexpr OpTraits kTraits = {
+      .name = "Iota",
+      .operands = "count",
+      .meaning =
+          "Gives the int64 vector of 0, 1 and so on up to `count - 1`, for an "
+          "integer scalar `count`. A negative count gives an empty vector.",
+      .shape_operands = 0b1,
+      .folding = Folding::kLinear,
+  };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };

@@ -7,46 +7,9 @@
 
 namespace ge::ir {
 
-// Each is defined in its family's file.
-void AddAttentionSharding(ShardingRules& rules);
-void AddContractionSharding(ShardingRules& rules);
-void AddConvTransposeSharding(ShardingRules& rules);
-void AddMovementSharding(ShardingRules& rules);
-void AddNormalizationSharding(ShardingRules& rules);
-void AddPoolingSharding(ShardingRules& rules);
-void AddQuantizationSharding(ShardingRules& rules);
-void AddReductionSharding(ShardingRules& rules);
-void AddResizeSharding(ShardingRules& rules);
-void AddSearchingSharding(ShardingRules& rules);
-void AddShapeSharding(ShardingRules& rules);
-
 namespace {
 
 Cuts ElementwiseCuts(const Node& node) { return CutOtherAxes(node, {}); }
-
-// A sum of terms is a term of the sum.
-Cuts AddCuts(const Node& node) {
-  Cuts cuts = ElementwiseCuts(node);
-  const Sharding term = Sharding::Partial();
-  cuts.push_back({.units = 1, .operands = {term, term}, .results = term});
-  return cuts;
-}
-
-ShardingRules CollectRules() {
-  ShardingRules rules = {{"Add", {AddCuts}}};
-  AddAttentionSharding(rules);
-  AddContractionSharding(rules);
-  AddConvTransposeSharding(rules);
-  AddMovementSharding(rules);
-  AddNormalizationSharding(rules);
-  AddPoolingSharding(rules);
-  AddQuantizationSharding(rules);
-  AddReductionSharding(rules);
-  AddResizeSharding(rules);
-  AddSearchingSharding(rules);
-  AddShapeSharding(rules);
-  return rules;
-}
 
 bool IsPlainTensor(const Value* value) {
   if (value == nullptr) return true;
@@ -66,14 +29,12 @@ std::string ToString(const Sharding& sharding) {
 }
 
 const ShardingRule* FindShardingRule(const Node& node) {
-  static const auto* const kRules = new ShardingRules(CollectRules());
   static constexpr ShardingRule kElementwise = {ElementwiseCuts};
   if (!std::ranges::all_of(node.operands(), IsPlainTensor) ||
       !std::ranges::all_of(node.results(), IsPlainTensor)) {
     return nullptr;
   }
-  const auto found = kRules->find(node.op().name());
-  if (found != kRules->end()) return &found->second;
+  if (const ShardingRule* own = node.op().sharding_rule()) return own;
   const bool elementwise = node.op().traits().kind == OpKind::kElementwise;
   return elementwise ? &kElementwise : nullptr;
 }

@@ -1,14 +1,12 @@
 #ifndef GEARSHIFT_IR_OPS_SHARDING_RULES_H_
 #define GEARSHIFT_IR_OPS_SHARDING_RULES_H_
 
-// What sharding rules are made of. Each family's source file states the rules
-// of its ops, beside their shape rules; ir/sharding/ chooses among them.
+// The parts of sharding rules. An op states the cuts that it accepts in its
+// ShardingCuts() member, and ir/sharding/ chooses among them.
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -57,30 +55,28 @@ struct Cut {
     return i < operands.size() ? operands[i] : Sharding();
   }
 };
-using Cuts = std::vector<Cut>;
 
 // A named descriptor of something that an op holds.
 struct Blob {
   std::string name;
   ValueType type;
 };
-using Blobs = std::vector<Blob>;
 
 // A rule sees only nodes whose operands and results are tensors of known rank.
 struct ShardingRule {
   Cuts (*cuts)(const Node& node);
-  // For an op with names of its own for its results, weights and scratch
-  // buffers, on operands and results of these types.
-  Blobs (*blobs)(const Operands& in, const Types& out) = nullptr;
+  // Names the op's results, weights and scratch buffers, for operands and
+  // results of these types. Null if the op has no names of its own.
+  Blobs (*blobs)(const Op& op, const Operands& in, const Types& out) = nullptr;
 };
-// By the name of the op.
-using ShardingRules = std::map<std::string_view, ShardingRule>;
 
-// Null for an op without a rule, and for a node that no rule may see. Any op
-// also accepts having everything replicated.
+// Returns the op's own rule, or for an elementwise op one that cuts any axis.
+// Returns null for other ops, and for a node that no rule may see. Every op
+// also accepts having everything replicated, so one without a rule is still
+// right.
 const ShardingRule* FindShardingRule(const Node& node);
 
-// extent / units, if that is exact whatever the symbols are.
+// Returns extent / units, if that is exact whatever the symbols are.
 std::optional<Dim> UnitSize(const Dim& extent, const Dim& units);
 
 // How `operand` follows a split of `axis` of `whole`, to which it broadcasts.
@@ -93,22 +89,17 @@ std::optional<Sharding> BroadcastSharding(const ValueType& operand,
 Cuts CutFreeAxes(const Node& node, absl::FunctionRef<bool(int64_t)> is_free,
                  size_t count = SIZE_MAX);
 
-// The same for all axes but `busy`, which may count from the end.
+// Calls CutFreeAxes() with every axis free except those in `busy`, which may
+// count from the end.
 Cuts CutOtherAxes(const Node& node, const std::vector<int64_t>& busy,
                   size_t count = SIZE_MAX);
 
-// For an op on one tensor whose result has, in order, the axes that are not
-// among `removed`.
+// Makes a cut for each remaining axis, for an op on one tensor whose result
+// has, in order, the axes that are not among `removed`.
 Cuts CutRemainingAxes(const Node& node, const std::vector<int64_t>& removed);
 
 // Splits `from` of the first operand and `to` of the results.
 Cut CutOneAxis(const Node& node, int64_t from, int64_t to);
-
-// The rules of the plain products, on which the integer ones build.
-struct Conv;
-struct MatMul;
-Cuts ConvCuts(const Node& node, const Conv& op);
-Cuts MatMulCuts(const Node& node, const MatMul& op);
 
 }  // namespace ge::ir
 

@@ -6,13 +6,19 @@
 
 namespace ge::ir {
 
-// Ops that an executor runs as one step. The operands are the inputs of `body`,
-// and the results its outputs.
 struct Fused {
   static constexpr OpTraits kTraits = {
-      .name = "Fused", .min_operands = 0, .max_operands = kVariadic};
+      .name = "Fused",
+      .operands = "inputs...",
+      .meaning =
+          "Runs a subgraph on the `inputs` as one step, and gives its outputs. "
+          "The fusion passes make these nodes.",
+      .folding = Folding::kNever,
+  };
   GraphPtr body;
-  void Fields(AttributeVisitor& visit) { visit("body", body); }
+  void Fields(AttributeVisitor& visit) {
+    visit("body", body, "The subgraph. It is required.");
+  }
   absl::StatusOr<Types> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };

@@ -75,6 +75,12 @@ absl::StatusOr<ValueType> TransData::Infer(const Operands& in) const {
   return result;
 }
 
+// Changing the layout only moves elements.
+double TransData::Flops(const Operands& /*in*/,
+                        const ValueType& /*result*/) const {
+  return 0;
+}
+
 absl::Status TransData::Reference(Arguments in, Results out) const {
   const ValueType x = ExactType(in[0]);
   const std::vector<int64_t> dims = *x.StaticShape();

@@ -22,31 +22,38 @@ struct WindowAxis {
 };
 
 // How a filter or pool slides over the spatial axes of [N, C, spatial...].
-// An empty list means strides and dilations of 1, and no padding.
 struct Window {
-  // The two "same" forms ignore `pads`, give ceil(input / stride) outputs, and
-  // put an odd cell of padding after or before the input.
   enum class Padding { kExplicit, kSameUpper, kSameLower };
   std::vector<int64_t> strides;
   std::vector<int64_t> dilations;
-  std::vector<int64_t> pads;  // Before each axis, then after each.
+  std::vector<int64_t> pads;
   Padding padding = Padding::kExplicit;
-  // Rounds the output's extent up, unless the last window would then start
-  // after the input.
   bool ceil_mode = false;
 
   void Fields(AttributeVisitor& visit) {
-    visit("strides", strides);
-    visit("dilations", dilations);
-    visit("pads", pads);
-    visit("padding", padding, {"explicit", "same_upper", "same_lower"});
-    visit("ceil_mode", ceil_mode);
+    visit("strides", strides,
+          "The step of the window along each spatial axis. An empty list means "
+          "1.");
+    visit("dilations", dilations,
+          "The distance between the elements of the window along each spatial "
+          "axis. An empty list means 1.");
+    visit("pads", pads,
+          "The padding before each spatial axis, then after each. An empty "
+          "list means 0.");
+    visit("padding", padding, {"explicit", "same_upper", "same_lower"},
+          "`explicit` uses `pads`. The other two choices ignore it and pad so "
+          "that there are `ceil(input / stride)` outputs. An odd element of "
+          "padding goes after the input for `same_upper`, and before it for "
+          "`same_lower`.");
+    visit("ceil_mode", ceil_mode,
+          "Rounds the extent of the output up, unless the last window would "
+          "then start after the input.");
   }
 
   // Checks the attributes. Both arguments hold the spatial extents only.
   absl::StatusOr<Dims> OutputExtents(std::span<const Dim> input,
                                      std::span<const Dim> size) const;
-  // For extents that OutputExtents() accepts.
+  // The extents must be ones that OutputExtents() accepts.
   std::vector<WindowAxis> Resolve(std::span<const int64_t> input,
                                   std::span<const int64_t> size) const;
 };

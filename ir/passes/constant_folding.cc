@@ -1,14 +1,11 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include "formats/cast.h"
 #include "formats/compare.h"
 #include "ir/evaluate.h"
-#include "ir/ops/contractions.h"
 #include "ir/ops/control_flow.h"
 #include "ir/ops/elementwise.h"
 #include "ir/passes/passes.h"
@@ -18,11 +15,12 @@
 namespace ge::ir::passes {
 namespace {
 
-// All in elements, or in steps that take about as long as writing one.
+// These count elements, or steps that take about as long as writing one.
+
 // By how much a result may exceed its operands.
 constexpr double kMaxGrowth = 1 << 18;
-// The same for the weights of a convolution or product, which kernels pack once
-// if they are constants.
+// The larger limit for the weights of a convolution or product, which kernels
+// pack once if they are constants.
 constexpr double kMaxWeightGrowth = 1 << 27;
 // The work of one run of the pass: a base, and a share for each element of the
 // model's constants.
@@ -56,40 +54,13 @@ bool IsWeight(const Value* value) {
   });
 }
 
-// Whether the work is about in proportion to the elements read and written.
-bool IsLinear(const Node& node) {
-  static constexpr auto kOthers = std::to_array<std::string_view>(
-      {"ArgMax", "BatchNorm", "BitCast", "Cumulative", "Dequantize", "Iota",
-       "LayerNorm", "Quantize", "RmsNorm", "ScatterElements", "ScatterND",
-       "Softmax", "TopK"});
-  return std::ranges::count(kOthers, node.op().name()) > 0 ||
-         !(IsKind(&node, OpKind::kOther) ||
-           IsKind(&node, OpKind::kContraction));
-}
-
-// For a node that reads `in` elements and writes `out`. Infinite where an
-// attribute, such as a window, could make it anything.
+// The work of folding a node that reads `in` elements and writes `out`. It is
+// infinite for an op that is not to be folded.
 double WorkOf(const Node& node, double in, double out) {
-  const auto extent = [&](size_t operand, int64_t axis) {
-    const Dim dim = node.operand(operand)->type.dim(axis);
-    return std::max(1.0, static_cast<double>(dim.value()));
-  };
   if (IsKind(&node, OpKind::kView)) return 1;
-  if (const auto* product = node.As<MatMul>()) {
-    return out * extent(0, product->transpose_a ? -2 : -1);
-  }
-  if (node.op().name() == "Resize") {
-    // It goes axis by axis, through a tensor that may be larger than both ends.
-    double largest = 1;
-    for (int64_t axis = 0; axis < node.result()->type.rank(); ++axis) {
-      largest *= std::max<double>(extent(0, axis),
-                                  node.result()->type.dim(axis).value());
-    }
-    return in + largest;
-  }
-  if (node.Is<Conv>())
-    return out * (1 + CountOf(node.operand(1)) / extent(1, 0));
-  return IsLinear(node) ? in + out : INFINITY;
+  if (node.op().traits().folding == Folding::kLinear) return in + out;
+  const std::vector<const ValueType*> types = TypesOf(node.operands());
+  return node.op().FoldingWork(Operands(types), node.result()->type);
 }
 
 // Whether the node is a function of constants, with results of known size.

@@ -4,8 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include "ir/ops/activations.h"
-#include "ir/ops/elementwise.h"
 #include "ir/ops/structural.h"
 #include "ir/passes/fusion_group.h"
 #include "ir/passes/passes.h"
@@ -33,12 +31,6 @@ struct Sweep {
   Values reader_operands;  // These must come from memory.
 };
 
-bool IsCheap(const Node& node) {
-  return node.Is<Add>() || node.Is<Sub>() || node.Is<Mul>() || node.Is<Neg>() ||
-         node.Is<Abs>() || node.Is<Min>() || node.Is<Max>() ||
-         node.Is<Relu>() || node.Is<Clip>();
-}
-
 // Takes note of the next node of a body. False if a sweep cannot hold it.
 bool AddToSweep(const Node& node, const FusionRules& rules, Sweep& sweep) {
   const Role role = RoleOf(node, rules);
@@ -48,7 +40,7 @@ bool AddToSweep(const Node& node, const FusionRules& rules, Sweep& sweep) {
   const ValueType& type =
       (sweep.reduces ? node.operand(0) : node.result())->type;
   if (sweep.size++ == 0) sweep.domain = &type;
-  sweep.is_cheap &= IsCheap(node);
+  sweep.is_cheap &= node.op().traits().cheap;
   if (role == Role::kReader) sweep.reader_operands.push_back(node.operand(0));
   return SameDomain(type, *sweep.domain);
 }

@@ -6,15 +6,9 @@
 #include <vector>
 
 #include "formats/cast.h"
-#include "ir/ops/elementwise.h"
 
 namespace ge::ir {
 namespace {
-
-bool IsCommutative(const Node& node) {
-  return node.Is<Add>() || node.Is<Mul>() || node.Is<Min>() || node.Is<Max>() ||
-         node.Is<And>() || node.Is<Or>() || node.Is<Equal>();
-}
 
 // Sets `variable` while `rest` runs, and for good if that succeeds.
 template <typename T>
@@ -79,7 +73,7 @@ class Matcher {
       return false;
     const bool matched = Bind(pattern.node_, node, [&] {
       return MatchOperands(*node, pattern.parts_, 0, false, rest) ||
-             (!pattern.parts_.empty() && IsCommutative(*node) &&
+             (!pattern.parts_.empty() && node->op().traits().commutative &&
               MatchOperands(*node, pattern.parts_, 0, true, rest));
     });
     if (matched && nodes_ != nullptr) nodes_->push_back(node);

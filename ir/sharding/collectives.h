@@ -12,25 +12,34 @@
 
 namespace ge::ir {
 
-// AllReduce(x, token): the sum of every rank's x.
 struct AllReduce {
   static constexpr OpTraits kTraits = {
-      .name = "AllReduce", .min_operands = 2, .random = true};
+      .name = "AllReduce",
+      .operands = "x, token",
+      .meaning = "Gives the sum of every rank's `x`, and the `token`.",
+      .random = true,
+  };
 
   absl::StatusOr<Types> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
 
-// AllGather(x, sizes, token): what the ranks own of x, joined along `axis`.
-// `sizes` holds the number of units, then the result's extent.
 struct AllGather {
-  static constexpr OpTraits kTraits = {.name = "AllGather",
-                                       .min_operands = 3,
-                                       .shape_operands = 0b10,
-                                       .random = true};
+  static constexpr OpTraits kTraits = {
+      .name = "AllGather",
+      .operands = "x, sizes, token",
+      .meaning =
+          "Joins the parts of `x` that the ranks own, and gives the whole and "
+          "the `token`. `sizes` holds the number of units, then the extent of "
+          "the whole.",
+      .shape_operands = 0b10,
+      .random = true,
+  };
   int64_t axis = 0;
 
-  void Fields(AttributeVisitor& visit) { visit("axis", axis); }
+  void Fields(AttributeVisitor& visit) {
+    visit("axis", axis, "The axis along which the parts are joined.");
+  }
   absl::StatusOr<Types> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };

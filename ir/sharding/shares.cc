@@ -56,8 +56,9 @@ Blobs BlobsUnder(const Node& node, const Cut& cut, const Dim& units,
     results.push_back(OwnedType(*result, cut.results, units, rank));
   }
   const ShardingRule* rule = FindShardingRule(node);
-  return rule && rule->blobs ? rule->blobs(Operands(present), results)
-                             : PlainBlobs(node, Operands(present), results);
+  return rule && rule->blobs
+             ? rule->blobs(node.op(), Operands(present), results)
+             : PlainBlobs(node, Operands(present), results);
 }
 
 }  // namespace

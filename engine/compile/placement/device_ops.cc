@@ -40,8 +40,8 @@ ir::Types CompiledPartition::DeclaredInputs(
 void Offload::Fields(ir::AttributeVisitor& visit) const {
   std::string device = partition ? partition->accelerator->name : "";
   ir::GraphPtr body = partition ? partition->body : nullptr;
-  visit("device", device);
-  visit("body", body);
+  visit("device", device, "The device that runs the partition.");
+  visit("body", body, "The partition.");
 }
 
 absl::StatusOr<ir::Types> Offload::Infer(const ir::Operands& in) const {
@@ -76,8 +76,8 @@ absl::Status Offload::Reference(ir::Arguments in, ir::Results out) const {
 void Copy::Fields(ir::AttributeVisitor& visit) const {
   std::string device = accelerator ? accelerator->name : "";
   std::string none;
-  visit("from", to_host ? device : none);
-  visit("to", to_host ? none : device);
+  visit("from", to_host ? device : none, "The source, or empty for the host.");
+  visit("to", to_host ? none : device, "The target, or empty for the host.");
 }
 
 ir::OpPtr MakeDeviceOp(const Offload& op) {

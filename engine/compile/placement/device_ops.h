@@ -42,8 +42,7 @@ struct CompiledPartition {
 // Runs a partition. The operands are its inputs, and the results its outputs.
 struct Offload {
   static constexpr ir::OpTraits kTraits = {.name = "Offload",
-                                           .min_operands = 0,
-                                           .max_operands = ir::kVariadic,
+                                           .operands = "inputs...",
                                            .data_dependent = true,
                                            .random = true};
   std::shared_ptr<const CompiledPartition> partition;
@@ -57,7 +56,7 @@ struct Offload {
 // The same bytes on the other side of the bus.
 struct Copy {
   static constexpr ir::OpTraits kTraits = {
-      .name = "Copy", .data_dependent = true, .random = true};
+      .name = "Copy", .operands = "x", .data_dependent = true, .random = true};
   const Accelerator* accelerator = nullptr;
   bool to_host = false;
   void Fields(ir::AttributeVisitor& visit) const;

@@ -14,7 +14,6 @@
 #include "ir/ops/containers.h"
 #include "ir/ops/control_flow.h"
 #include "ir/ops/elementwise.h"
-#include "ir/ops/numerics.h"
 #include "ir/passes/rewriter.h"
 
 namespace ge::cpu {
@@ -65,12 +64,11 @@ void ReplaceInFloat32(Node& root, const ir::OpPtr& op, Rewriter& rewriter) {
   rewriter.Replace(results);
 }
 
-// Whether a node needs its operands in their declared types, or is left to
-// another rule.
+// Whether WidenOp leaves a node alone. Control flow has a rule of its own, and
+// a custom op may not take float32.
 bool KeepsTypes(const Node& node) {
-  return node.Is<ir::Cast>() || node.Is<ir::CastEach>() ||
-         node.Is<ir::BitCast>() || node.Is<ir::If>() || node.Is<ir::Loop>() ||
-         ir::FindOp(node.op().name()) == nullptr;
+  return node.op().traits().needs_declared_types || node.Is<ir::If>() ||
+         node.Is<ir::Loop>() || ir::FindOp(node.op().name()) == nullptr;
 }
 
 void WidenOp(Node& root, Rewriter& rewriter) {

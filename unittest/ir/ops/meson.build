@@ -5,6 +5,7 @@ suites += {
     'layers_test.cc',
     'op_testing.cc',
     'sampling_test.cc',
+    'schema_test.cc',
     'shapes_test.cc',
   ),
 }
