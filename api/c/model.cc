@@ -8,16 +8,14 @@
 
 #include "api/c/border.h"
 #include "api/c/descriptors.h"
+#include "api/c/options.h"
 
 using ge::api::Call;
 using ge::api::Create;
 using ge::api::FromPublic;
+using ge::api::ReadCompileOptions;
 using ge::api::ToSpan;
 using ge::api::ToStrings;
-
-struct GsWorkerPool {
-  ge::WorkerPool pool;
-};
 
 struct GsModel {
   ge::Model model;
@@ -34,36 +32,6 @@ struct GsSession {
 };
 
 namespace {
-
-constexpr size_t kOldestOptionsSize = GS_STRUCT_SIZE(GsCompileOptions, pool);
-
-absl::StatusOr<ge::CompileOptions> ReadOptions(const GsCompileOptions* given) {
-  ge::CompileOptions options;
-  if (given == nullptr) return options;
-  GE_ASSIGN_OR_RETURN(const GsCompileOptions fields,
-                      ge::api::ReadSized<GsCompileOptions>(
-                          "GsCompileOptions", given, kOldestOptionsSize,
-                          GS_COMPILE_OPTIONS_INIT));
-  if (fields.device != nullptr) options.device = fields.device;
-  if (fields.precision != nullptr) options.precision = fields.precision;
-  if (fields.parallel != nullptr) options.parallel = fields.parallel;
-  if (fields.pool != nullptr) options.pool = fields.pool->pool;
-  options.threads = fields.threads;
-  options.winograd = fields.winograd != 0;
-  GE_ASSIGN_OR_RETURN(options.disabled_passes,
-                      ToStrings("disabled_passes", fields.disabled_passes,
-                                fields.disabled_pass_count));
-  GE_ASSIGN_OR_RETURN(options.fetch,
-                      ToStrings("fetch", fields.fetch, fields.fetch_count));
-  GE_ASSIGN_OR_RETURN(const auto pins,
-                      ToSpan("pins", fields.pins, fields.pin_count));
-  for (const GsPin& pin : pins) {
-    GS_REQUIRE(pin.device);
-    options.pins.push_back(
-        {pin.node ? pin.node : "", pin.op ? pin.op : "", pin.device});
-  }
-  return options;
-}
 
 absl::StatusOr<ge::NamedTensors> ReadInputs(const GsInput* inputs,
                                             size_t count) {
@@ -125,7 +93,8 @@ GsStatus* GsGraphSaveCompiled(const GsGraph* graph,
                               const char* path) {
   return Call([&] {
     GS_REQUIRE(graph, path);
-    GE_ASSIGN_OR_RETURN(const ge::CompileOptions read, ReadOptions(options));
+    GE_ASSIGN_OR_RETURN(const ge::CompileOptions read,
+                        ReadCompileOptions(options));
     return FromPublic(graph->graph.SaveCompiled(path, read));
   });
 }
@@ -134,7 +103,8 @@ GsStatus* GsGraphCompile(const GsGraph* graph, const GsCompileOptions* options,
                          GsModel** model) {
   return Create(model, [&]() -> absl::StatusOr<GsModel> {
     GS_REQUIRE(graph);
-    GE_ASSIGN_OR_RETURN(const ge::CompileOptions read, ReadOptions(options));
+    GE_ASSIGN_OR_RETURN(const ge::CompileOptions read,
+                        ReadCompileOptions(options));
     GE_ASSIGN_OR_RETURN(const ge::Model compiled,
                         FromPublic(graph->graph.Compile(read)));
     GsModel made = {compiled};

@@ -7,6 +7,7 @@
 
 #include "adapters/model_file.h"
 #include "api/cli/command.h"
+#include "api/cli/compile_flags.h"
 #include "api/cli/flags.h"
 #include "api/cli/json.h"
 #include "api/cli/output.h"

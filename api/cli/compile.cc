@@ -3,7 +3,7 @@
 
 #include "adapters/model_file.h"
 #include "api/cli/command.h"
-#include "api/cli/flags.h"
+#include "api/cli/compile_flags.h"
 #include "api/cli/progress.h"
 #include "api/core/graphs.h"
 
@@ -17,14 +17,14 @@ class CompileCommand : public Command {
                {"-o,--output", &output_, "FILE",
                 "The compiled file, which every command takes as a model",
                 /*required=*/true}};
-    compile_.DeclareWithoutPins(options);
+    compile_.Declare(options, CompileFlags::Use::kSave);
   }
 
   absl::Status Run() override {
     GE_ASSIGN_OR_RETURN(const auto options, compile_.ToOptions());
     GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
     ShowProgress("compiling and writing");
-    return api::SaveCompiled(graph, options, {}, output_);
+    return api::SaveCompiled(graph, options, output_);
   }
 
  private:

@@ -4,7 +4,7 @@
 #include "absl/strings/match.h"
 #include "adapters/model_file.h"
 #include "api/cli/command.h"
-#include "api/cli/flags.h"
+#include "api/cli/compile_flags.h"
 #include "api/cli/graphviz.h"
 #include "api/cli/output.h"
 #include "api/core/graphs.h"
@@ -69,7 +69,7 @@ class DrawCommand : public Command {
  private:
   absl::StatusOr<std::string> Draw() const {
     GE_ASSIGN_OR_RETURN(auto options, compile_.ToOptions());
-    options.plan_only = true;
+    options.internal.plan_only = true;
     GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
     if (!compiled_) return ir::ToDot(graph);
     GE_ASSIGN_OR_RETURN(const auto model, api::Compile(graph, options));

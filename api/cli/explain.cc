@@ -6,6 +6,7 @@
 
 #include "adapters/model_file.h"
 #include "api/cli/command.h"
+#include "api/cli/compile_flags.h"
 #include "api/cli/flags.h"
 #include "api/cli/json.h"
 #include "api/cli/output.h"
@@ -69,7 +70,7 @@ class ExplainCommand : public Command {
 
   absl::Status Run() override {
     GE_ASSIGN_OR_RETURN(auto options, compile_.ToOptions());
-    options.plan_only = true;
+    options.internal.plan_only = true;
     GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
     GE_ASSIGN_OR_RETURN(const auto model, api::Compile(graph, options));
     GE_ASSIGN_OR_RETURN(const ir::Data inputs, inputs_.ReadOrGenerate(graph));

@@ -14,7 +14,6 @@
 #include "adapters/tensor/tensor_file.h"
 #include "api/cli/output.h"
 #include "api/cli/sample_inputs.h"
-#include "api/core/graphs.h"
 #include "api/core/inputs.h"
 
 namespace ge::cli {
@@ -70,18 +69,6 @@ absl::StatusOr<api::InputShapes> ParseShapes(
   return shapes;
 }
 
-// A node's name may hold '=', and a device's cannot.
-absl::StatusOr<Assignment> ParsePin(std::string_view flag,
-                                    std::string_view what,
-                                    const std::string& text) {
-  const size_t cut = text.rfind('=');
-  if (cut == std::string::npos || cut == 0 || cut + 1 == text.size()) {
-    return UsageError(
-        StrCat(flag, " ", Quoted(text), ": expected ", what, "=DEVICE"));
-  }
-  return Assignment{text.substr(0, cut), text.substr(cut + 1)};
-}
-
 }  // namespace
 
 absl::StatusOr<std::vector<int64_t>> ParseShape(std::string_view text) {
@@ -104,51 +91,6 @@ absl::StatusOr<ir::Policy> ParseParallel(std::string_view text) {
   const absl::StatusOr<ir::Policy> policy = ir::ParsePolicy(text);
   if (policy.ok()) return *policy;
   return UsageError(StrCat("--parallel: ", policy.status().message()));
-}
-
-void CompileFlags::Declare(Options& options) {
-  DeclareWithoutPins(options);
-  options.insert(options.end(),
-                 {{"--pin", &node_pins_, "NODE=DEVICE",
-                   "Run that node there; repeat it for each"},
-                  {"--pin-op", &op_pins_, "OP=DEVICE",
-                   "Run all nodes of that op, or of *, there if it can"}});
-}
-
-void CompileFlags::DeclareWithoutPins(Options& options) {
-  options.insert(
-      options.end(),
-      {{"--device", &options_.device, "NAME",
-        "cpu, cuda, cuda:N, or auto for a GPU if one is at hand (default: "
-        "cpu)"},
-       {"--threads", &threads_, "N", "Threads (default: one for each core)"},
-       {"--precision", &options_.precision, "NAME",
-        "Arithmetic for float32 values (default: fp32)"},
-       {.names = "--disable-passes",
-        .target = &options_.disabled_passes,
-        .value_name = "A,B",
-        .help = "Passes to skip, or all",
-        .comma_separated = true},
-       {"--no-winograd", &no_winograd_, "",
-        "Avoid Winograd convolutions, which round differently"}});
-}
-
-absl::StatusOr<engine::CompileOptions> CompileFlags::ToOptions() const {
-  if (const absl::Status status = api::CheckThreads(threads_); !status.ok()) {
-    return UsageError(StrCat("--threads: ", status.message()));
-  }
-  engine::CompileOptions options = options_;
-  options.threads = static_cast<int>(threads_);
-  options.winograd = !no_winograd_;
-  for (const std::string& text : node_pins_) {
-    GE_ASSIGN_OR_RETURN(const Assignment pin, ParsePin("--pin", "NODE", text));
-    options.pins.push_back({.node = pin.name, .device = pin.value});
-  }
-  for (const std::string& text : op_pins_) {
-    GE_ASSIGN_OR_RETURN(const Assignment pin, ParsePin("--pin-op", "OP", text));
-    options.pins.push_back({.op = pin.name, .device = pin.value});
-  }
-  return options;
 }
 
 void InputFlags::DeclareFiles(Options& options) {

@@ -9,7 +9,6 @@
 #include "api/cli/command.h"
 #include "api/core/inputs.h"
 #include "base/status.h"
-#include "engine/kernel/options.h"
 #include "graph/graph.h"
 #include "ir/sharding/plan.h"
 
@@ -22,22 +21,6 @@ absl::StatusOr<std::vector<int64_t>> ParseShape(std::string_view text);
 
 // The value of --parallel. Anything but "data" or "model" is a usage error.
 absl::StatusOr<ir::Policy> ParseParallel(std::string_view text);
-
-// --device, --pin, --pin-op, --threads, --precision, --disable-passes and
-// --no-winograd.
-class CompileFlags {
- public:
-  void Declare(Options& options);
-  void DeclareWithoutPins(Options& options);
-  absl::StatusOr<engine::CompileOptions> ToOptions() const;
-
- private:
-  engine::CompileOptions options_;
-  std::vector<std::string> node_pins_;
-  std::vector<std::string> op_pins_;
-  int64_t threads_ = 0;
-  bool no_winograd_ = false;
-};
 
 // -i NAME=FILE and --shape NAME=1x128. Inputs come in the order of the graph's.
 class InputFlags {

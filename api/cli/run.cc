@@ -8,6 +8,7 @@
 #include "adapters/model_file.h"
 #include "adapters/tensor/npy.h"
 #include "api/cli/command.h"
+#include "api/cli/compile_flags.h"
 #include "api/cli/flags.h"
 #include "api/cli/json.h"
 #include "api/cli/output.h"
@@ -114,14 +115,8 @@ class RunCommand : public Command {
     options.push_back({"-o,--output", &folder_, "DIR",
                        "Gets output_0.npy, output_1.npy, ... in graph order",
                        /*required=*/true});
-    options.push_back({"--fetch", &fetch_, "NAME",
-                       "An inner value to write after the outputs; repeat it "
-                       "for each"});
     options.push_back(MmapFlag(file_options_.mmap));
-    compile_.Declare(options);
-    options.push_back(
-        {"--parallel", &parallel_, "data|model",
-         "Divide the batch, or the weights, among the ranks of mpirun"});
+    compile_.Declare(options, CompileFlags::Use::kRun);
     options.push_back({"--timeout", &limits_.timeout_seconds, "S",
                        "Stop the run, between two steps, after this long"});
     options.push_back({"--memory-limit", &limits_.memory_limit, "BYTES",
@@ -131,16 +126,15 @@ class RunCommand : public Command {
 
   absl::Status Run() override {
     GE_ASSIGN_OR_RETURN(const auto options, compile_.ToOptions());
-    GE_ASSIGN_OR_RETURN(const bool leads, JoinRanks());
+    GE_ASSIGN_OR_RETURN(const bool leads, JoinRanks(options.parallel));
     GE_ASSIGN_OR_RETURN(const ir::Graph graph,
                         LoadModel(model_, file_options_));
     GE_RETURN_IF_ERROR(ir::CheckSupported(graph));
     GE_ASSIGN_OR_RETURN(const ir::Data inputs,
                         leads ? inputs_.Read(graph) : ir::Data());
     ShowProgress("compiling");
-    GE_ASSIGN_OR_RETURN(
-        const auto compiled,
-        api::Compiled::Create(graph, options, fetch_, parallel_));
+    GE_ASSIGN_OR_RETURN(const auto compiled,
+                        api::Compiled::Create(graph, options));
     engine::Session session(compiled.model());
     ShowProgress("running");
     GE_ASSIGN_OR_RETURN(const ir::Data outputs,
@@ -155,9 +149,9 @@ class RunCommand : public Command {
  private:
   // Whether this process reads the inputs and writes the outputs. It joins
   // before anything can fail, so that the other ranks hear of its exit.
-  absl::StatusOr<bool> JoinRanks() const {
-    if (parallel_.empty()) return true;
-    GE_RETURN_IF_ERROR(ParseParallel(parallel_).status());
+  static absl::StatusOr<bool> JoinRanks(const std::string& policy) {
+    if (policy.empty()) return true;
+    GE_RETURN_IF_ERROR(ParseParallel(policy).status());
     GE_ASSIGN_OR_RETURN(const parallel::Group* world, parallel::Group::World());
     return world->rank().index == 0;
   }
@@ -166,9 +160,7 @@ class RunCommand : public Command {
   ModelFileOptions file_options_;
   InputFlags inputs_;
   std::string folder_;
-  std::vector<std::string> fetch_;
   CompileFlags compile_;
-  std::string parallel_;
   engine::RunOptions limits_;
   bool json_ = false;
 };

@@ -5,21 +5,21 @@
 
 namespace ge::api {
 
-absl::StatusOr<Compiled> Compiled::Create(const ir::Graph& graph,
-                                          const engine::CompileOptions& options,
-                                          std::span<const std::string> fetch,
-                                          const std::string& parallel) {
+absl::StatusOr<Compiled> Compiled::Create(
+    const ir::Graph& graph, const engine::CompileOptions& options) {
   Compiled compiled;
   compiled.metadata_ =
       std::make_shared<decltype(graph.metadata)>(graph.metadata);
-  if (parallel.empty()) {
-    GE_ASSIGN_OR_RETURN(compiled.model_, Compile(graph, options, fetch));
+  if (options.parallel.empty()) {
+    GE_ASSIGN_OR_RETURN(compiled.model_, Compile(graph, options));
     return compiled;
   }
-  GE_ASSIGN_OR_RETURN(const ir::Policy policy, ir::ParsePolicy(parallel));
+  GE_ASSIGN_OR_RETURN(const ir::Policy policy,
+                      ir::ParsePolicy(options.parallel));
   GE_ASSIGN_OR_RETURN(parallel::Group* const world, parallel::Group::World());
   GE_RETURN_IF_ERROR(CheckFormats(graph));
-  GE_ASSIGN_OR_RETURN(const ir::Graph extended, WithFetched(graph, fetch));
+  GE_ASSIGN_OR_RETURN(const ir::Graph extended,
+                      WithFetched(graph, options.fetch));
   GE_ASSIGN_OR_RETURN(
       compiled.parallel_,
       parallel::Model::Compile(extended, policy, options, *world));

@@ -3,7 +3,6 @@
 
 #include <map>
 #include <memory>
-#include <span>
 #include <string>
 
 #include "engine/compile/model.h"
@@ -15,11 +14,9 @@ namespace ge::api {
 // A model as the fronts hold it: whole, or one rank's part of a parallel one.
 class Compiled {
  public:
-  // `parallel` is "data", "model", or empty for this process alone.
+  // With `options.parallel`, every rank must call this.
   static absl::StatusOr<Compiled> Create(const ir::Graph& graph,
-                                         const engine::CompileOptions& options,
-                                         std::span<const std::string> fetch,
-                                         const std::string& parallel);
+                                         const engine::CompileOptions& options);
 
   // Has the inputs and outputs that callers see.
   const ir::Graph& graph() const {

@@ -194,25 +194,24 @@ absl::StatusOr<ir::Graph> WithFetched(const ir::Graph& graph,
 }
 
 absl::StatusOr<std::shared_ptr<const engine::Model>> Compile(
-    const ir::Graph& graph, const engine::CompileOptions& options,
-    std::span<const std::string> fetch) {
-  GE_RETURN_IF_ERROR(CheckThreads(options.threads));
+    const ir::Graph& graph, const engine::CompileOptions& options) {
   GE_RETURN_IF_ERROR(CheckFormats(graph));
-  if (fetch.empty()) return engine::Model::Compile(graph, options);
-  GE_ASSIGN_OR_RETURN(const ir::Graph extended, WithFetched(graph, fetch));
+  if (options.fetch.empty()) return engine::Model::Compile(graph, options);
+  GE_ASSIGN_OR_RETURN(const ir::Graph extended,
+                      WithFetched(graph, options.fetch));
   return engine::Model::Compile(extended, options);
 }
 
 absl::Status SaveCompiled(const ir::Graph& graph,
                           const engine::CompileOptions& options,
-                          std::span<const std::string> fetch,
                           const std::string& path) {
   if (NamesWeightsFile(path) || absl::EndsWithIgnoreCase(path, ".getxt")) {
     return InvalidArgument("a compiled file is a .ge file, but the name ",
                            Quoted(path), " stands for another format");
   }
   GE_RETURN_IF_ERROR(CheckFormats(graph));
-  GE_ASSIGN_OR_RETURN(const ir::Graph extended, WithFetched(graph, fetch));
+  GE_ASSIGN_OR_RETURN(const ir::Graph extended,
+                      WithFetched(graph, options.fetch));
   return engine::SaveCompiled(extended, options, path);
 }
 

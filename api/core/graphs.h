@@ -28,14 +28,14 @@ absl::StatusOr<ir::Graph> ApplyPasses(const ir::Graph& graph,
 absl::StatusOr<ir::Graph> WithFetched(const ir::Graph& graph,
                                       std::span<const std::string> names);
 
+// Compiles for this process alone, with the values of `options.fetch` as
+// further outputs.
 absl::StatusOr<std::shared_ptr<const engine::Model>> Compile(
-    const ir::Graph& graph, const engine::CompileOptions& options,
-    std::span<const std::string> fetch = {});
+    const ir::Graph& graph, const engine::CompileOptions& options);
 
 // Writes a compiled file: see engine/compile/compiled_file.h.
 absl::Status SaveCompiled(const ir::Graph& graph,
                           const engine::CompileOptions& options,
-                          std::span<const std::string> fetch,
                           const std::string& path);
 
 // Refuses a count that is negative or beyond any machine.

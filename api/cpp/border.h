@@ -8,6 +8,7 @@
 
 #include "api/core/guard.h"
 #include "base/status.h"
+#include "engine/kernel/options.h"
 #include "gearshift/gearshift.h"
 #include "graph/graph.h"
 
@@ -16,6 +17,8 @@ namespace ge {
 
 struct Graph::Impl {
   static Graph Wrap(ir::Graph source);
+  // It is a member because only Graph may look inside a WorkerPool.
+  static engine::CompileOptions ToEngine(const CompileOptions& options);
 
   ir::GraphPtr graph;
   std::vector<ValueInfo> inputs;

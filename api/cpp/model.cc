@@ -1,5 +1,6 @@
 #include "engine/compile/model.h"
 
+#include <concepts>
 #include <map>
 #include <memory>
 #include <optional>
@@ -16,6 +17,7 @@
 #include "api/cpp/border.h"
 #include "api/cpp/extension/kernels.h"
 #include "engine/compile/session.h"
+#include "engine/kernel/option_table.h"
 #include "gearshift/gearshift.h"
 
 namespace ge {
@@ -23,18 +25,6 @@ namespace {
 
 absl::Status MovedFrom() {
   return absl::FailedPreconditionError("the session was moved from");
-}
-
-engine::CompileOptions ToSettings(const CompileOptions& options) {
-  engine::CompileOptions settings = {.device = options.device,
-                                     .precision = options.precision,
-                                     .threads = options.threads,
-                                     .disabled_passes = options.disabled_passes,
-                                     .winograd = options.winograd};
-  for (const Pin& pin : options.pins) {
-    settings.pins.push_back({pin.node, pin.op, pin.device});
-  }
-  return settings;
 }
 
 // Whether the tensors with the rank of an image all have the same format.
@@ -101,14 +91,31 @@ struct Session::Impl : engine::Session {
   std::vector<api::InputFormat> input_formats;
 };
 
+engine::CompileOptions Graph::Impl::ToEngine(const CompileOptions& options) {
+  engine::CompileOptions settings;
+  engine::ForEachOption(
+      []<typename T>(const engine::OptionRow& /*row*/, const T& from,
+                     auto& to) {
+        if constexpr (std::same_as<T, std::optional<WorkerPool>>) {
+          if (from) to = from->impl_;
+        } else if constexpr (std::same_as<T, std::vector<Pin>>) {
+          for (const Pin& pin : from) {
+            to.push_back({pin.node, pin.op, pin.device});
+          }
+        } else {
+          to = from;
+        }
+      },
+      options, settings);
+  return settings;
+}
+
 Result<Model> Graph::Compile(const CompileOptions& options) const {
   return AtBorder([&]() -> absl::StatusOr<Model> {
-    engine::CompileOptions settings = ToSettings(options);
-    if (options.pool) settings.pool = options.pool->impl_;
+    engine::CompileOptions settings = Impl::ToEngine(options);
     const auto kernels = ext::UseRegisteredKernels(settings);
     GE_ASSIGN_OR_RETURN(const auto model,
-                        api::Compiled::Create(*impl_->graph, settings,
-                                              options.fetch, options.parallel));
+                        api::Compiled::Create(*impl_->graph, settings));
     return Model(std::make_shared<const Model::Impl>(
         Model::Impl{model, inputs(), api::DescribeOutputs(model.graph()),
                     api::DescribePlacement(*model.model()),
@@ -119,12 +126,9 @@ Result<Model> Graph::Compile(const CompileOptions& options) const {
 Status Graph::SaveCompiled(const std::string& path,
                            const CompileOptions& options) const {
   return AtBorder([&] {
-    if (!options.parallel.empty())
-      return InvalidArgument("a parallel model cannot be saved compiled");
-    engine::CompileOptions settings = ToSettings(options);
-    if (options.pool) settings.pool = options.pool->impl_;
+    engine::CompileOptions settings = Impl::ToEngine(options);
     const auto kernels = ext::UseRegisteredKernels(settings);
-    return api::SaveCompiled(*impl_->graph, settings, options.fetch, path);
+    return api::SaveCompiled(*impl_->graph, settings, path);
   });
 }
 

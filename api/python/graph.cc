@@ -7,6 +7,7 @@
 #include "api/core/graphs.h"
 #include "api/python/border.h"
 #include "api/python/infos.h"
+#include "api/python/options.h"
 #include "ir/text.h"
 
 namespace ge::python {
@@ -38,16 +39,11 @@ void Save(const GraphHandle& self, const nb::bytes& path) {
 }
 
 void SaveCompiled(const GraphHandle& self, const nb::bytes& path,
-                  nb::handle precision, bool winograd,
-                  nb::handle disabled_passes, nb::handle fetch) {
+                  const nb::dict& keywords) {
   const std::string name = ReadPath(path);
-  const engine::CompileOptions options = {
-      .precision = ReadString(precision),
-      .disabled_passes = ReadStrings(disabled_passes),
-      .winograd = winograd};
-  const std::vector<std::string> fetched = ReadStrings(fetch);
+  const engine::CompileOptions options = ReadCompileOptions(keywords);
   Unwrap(WithoutGil(
-      [&] { return api::SaveCompiled(*self.graph, options, fetched, name); }));
+      [&] { return api::SaveCompiled(*self.graph, options, name); }));
 }
 
 GraphHandle Optimize(const GraphHandle& self, nb::handle passes) {

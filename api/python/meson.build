@@ -80,6 +80,7 @@ extension = python.extension_module(
     'logging.cc',
     'model.cc',
     'module.cc',
+    'options.cc',
     'run_watch.cc',
   ),
   dependencies: [core_dep, python_dep],

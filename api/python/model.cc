@@ -14,16 +14,13 @@
 #include "api/python/border.h"
 #include "api/python/device_tensors.h"
 #include "api/python/infos.h"
+#include "api/python/options.h"
 #include "api/python/run_watch.h"
 #include "base/memory.h"
 #include "engine/compile/session.h"
 
 namespace ge::python {
 namespace {
-
-struct WorkerPool {
-  std::shared_ptr<ThreadPool> pool;
-};
 
 int ReadThreads(nb::handle threads) {
   const int64_t count = ReadInteger(threads);
@@ -155,31 +152,11 @@ class ModelRunner {
   std::vector<std::unique_ptr<engine::Session>> idle_;
 };
 
-void Compile(ModelRunner* self, const GraphHandle& source, nb::handle device,
-             nb::handle threads, nb::handle precision, bool winograd,
-             nb::handle disabled_passes, nb::handle fetch, nb::handle parallel,
-             const nb::dict& pin_nodes, const nb::dict& pin_ops,
-             const WorkerPool* shared) {
-  engine::CompileOptions options = {
-      .device = ReadString(device),
-      .precision = ReadString(precision),
-      .threads = ReadThreads(threads),
-      .pool = shared ? shared->pool : nullptr,
-      .disabled_passes = ReadStrings(disabled_passes),
-      .winograd = winograd};
-  for (const auto [node, target] : pin_nodes) {
-    options.pins.push_back(
-        {.node = ReadString(node), .device = ReadString(target)});
-  }
-  for (const auto [op, target] : pin_ops) {
-    options.pins.push_back(
-        {.op = ReadString(op), .device = ReadString(target)});
-  }
-  const std::vector<std::string> names = ReadStrings(fetch);
-  const std::string policy = ReadString(parallel);
-  new (self) ModelRunner(Unwrap(WithoutGil([&] {
-    return api::Compiled::Create(*source.graph, options, names, policy);
-  })));
+void Compile(ModelRunner* self, const GraphHandle& source,
+             const nb::dict& keywords) {
+  const engine::CompileOptions options = ReadCompileOptions(keywords);
+  new (self) ModelRunner(Unwrap(WithoutGil(
+      [&] { return api::Compiled::Create(*source.graph, options); })));
 }
 
 }  // namespace
@@ -197,11 +174,7 @@ void DefineModel(nb::module_& module) {
       .def_prop_ro("threads",
                    [](const WorkerPool& self) { return self.pool->threads(); });
   nb::class_<ModelRunner>(module, "Model")
-      .def("__init__", Compile, nb::arg("graph"), nb::arg("device").none(),
-           nb::arg("threads").none(), nb::arg("precision").none(),
-           nb::arg("winograd"), nb::arg("disabled_passes"), nb::arg("fetch"),
-           nb::arg("parallel"), nb::arg("pin_nodes"), nb::arg("pin_ops"),
-           nb::arg("pool").none())
+      .def("__init__", Compile)
       .def("run", &ModelRunner::Run, nb::arg("inputs"), nb::kw_only(),
            nb::arg("timeout") = nb::none(), nb::arg("cancelled") = nb::none(),
            nb::arg("memory_limit") = nb::none(), nb::arg("stream") = nb::none(),

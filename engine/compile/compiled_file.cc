@@ -1,12 +1,15 @@
 #include "engine/compile/compiled_file.h"
 
 #include <cstdlib>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/logging.h"
 #include "engine/compile/devices.h"
 #include "engine/compile/model.h"
 #include "engine/compile/stored_weights.h"
+#include "engine/kernel/option_table.h"
 #include "engine/kernel/registry.h"
 #include "ir/ge_file/compilation.h"
 
@@ -25,21 +28,23 @@ std::string Describe(const Processor& processor) {
   return StrCat(processor.isa, extras.empty() ? "" : "+", extras);
 }
 
-// The caller's code or pins take part, so no target can name the result.
-bool IsCustom(const CompileOptions& options) {
-  return !options.extra_passes.empty() || options.kernels != nullptr ||
-         options.keep_unfused || !options.pins.empty();
+// Names what takes part in compiling that no target can describe. A file is
+// saved or reused only if there is nothing.
+std::vector<std::string_view> ObstaclesToFiles(const CompileOptions& options) {
+  std::vector<std::string_view> obstacles = OptionsRulingOutFiles(options);
+  const InternalOptions& internal = options.internal;
+  if (!internal.extra_passes.empty() || internal.kernels != nullptr ||
+      internal.keep_unfused) {
+    obstacles.push_back("extensions");
+  }
+  return obstacles;
 }
 
 }  // namespace
 
 std::string TargetOf(const CompileOptions& options) {
   std::string target =
-      StrCat(Describe(options.processor), ", ", options.precision);
-  if (!options.winograd) target += ", without Winograd";
-  for (const std::string& pass : options.disabled_passes) {
-    target += ", without " + pass;
-  }
+      StrCat(Describe(options.internal.processor), ", ", OptionsKey(options));
   const char* disabled = std::getenv("GEARSHIFT_DISABLE_PASSES");
   if (disabled != nullptr && *disabled != '\0') {
     target += StrCat(", without ", disabled);
@@ -51,17 +56,17 @@ std::string TargetOf(const CompileOptions& options) {
 absl::Status SaveCompiled(const ir::Graph& graph, CompileOptions options,
                           const std::string& path) {
   if (options.device == "auto") options.device = "cpu";
-  if (options.device != "cpu" || IsCustom(options)) {
+  const std::vector<std::string_view> obstacles = ObstaclesToFiles(options);
+  if (options.device != "cpu" || !obstacles.empty()) {
     return InvalidArgument(
         "a compiled file holds the work of the built-in CPU executor alone, "
         "got device ",
-        Quoted(options.device),
-        IsCustom(options) ? " with pins or extensions" : "",
-        "; any device can load such a file");
+        Quoted(options.device), obstacles.empty() ? "" : " with ",
+        StrJoin(obstacles, " and "), "; any device can load such a file");
   }
   ir::Compilation compilation = {.target = TargetOf(options)};
-  options.keep_weights = true;
-  options.after_packing = [&](const WeightCache& weights) {
+  options.internal.keep_weights = true;
+  options.internal.after_packing = [&](const WeightCache& weights) {
     compilation.packed = weights.List();
   };
   GE_ASSIGN_OR_RETURN(const auto model, Model::Compile(graph, options));
@@ -72,8 +77,11 @@ absl::Status SaveCompiled(const ir::Graph& graph, CompileOptions options,
 std::optional<ir::Graph> UseStoredCompilation(const ir::Graph& source,
                                               KernelContext& context) {
   const CompileOptions& options = context.options;
-  if (IsCustom(options) || options.after_pass || options.after_packing)
+  // An observer expects the passes and the packing to take place.
+  if (options.internal.after_pass || options.internal.after_packing ||
+      !ObstaclesToFiles(options).empty()) {
     return std::nullopt;
+  }
   const std::optional<std::string> target = StoredTarget(source);
   if (!target) return std::nullopt;
   absl::StatusOr<ir::Compilation> stored =

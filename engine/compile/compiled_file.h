@@ -17,12 +17,12 @@ struct KernelContext;
 absl::Status SaveCompiled(const ir::Graph& graph, CompileOptions options,
                           const std::string& path);
 
-// All that the result of compiling with `options` depends on, besides the
-// graph: this build's sources, the processor and the options.
+// The key of a compiled file. It names all that the result of compiling depends
+// on besides the graph: the processor, the options and this build's sources.
 std::string TargetOf(const CompileOptions& options);
 
-// If `source` came from a file that was compiled for the same target: the graph
-// after all passes, whose packed weights are then in `context`.
+// If `source` came from a file that was compiled for the same target, returns
+// the graph after all passes and adds its packed weights to `context`.
 std::optional<ir::Graph> UseStoredCompilation(const ir::Graph& source,
                                               KernelContext& context);
 

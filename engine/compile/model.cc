@@ -5,13 +5,13 @@
 #include <utility>
 #include <vector>
 
-#include "base/limits.h"
 #include "base/logging.h"
 #include "base/memory_limit.h"
 #include "engine/compile/devices.h"
 #include "engine/compile/placement/device_ops.h"
 #include "engine/compile/placement/placement.h"
 #include "engine/compile/program.h"
+#include "engine/kernel/option_table.h"
 #include "ir/passes/bounds.h"
 #include "ir/unsupported.h"
 #include "ir/verifier.h"
@@ -19,17 +19,7 @@
 namespace ge::engine {
 namespace {
 
-absl::Status CheckOptions(const CompileOptions& options) {
-  const std::string& precision = options.precision;
-  if (precision != "fp32" && precision != "bf16" && precision != "fp16" &&
-      precision != "tf32") {
-    return InvalidArgument("unknown precision ", Quoted(precision),
-                           "; expected fp32, bf16, fp16 or tf32");
-  }
-  if (options.threads < 0 || options.threads > kMaxThreads) {
-    return InvalidArgument("the thread count must be from 1 to ", kMaxThreads,
-                           ", or 0 for one a core; got ", options.threads);
-  }
+absl::Status CheckPool(const CompileOptions& options) {
   if (options.pool && options.threads != 0 &&
       options.threads != options.pool->threads()) {
     return InvalidArgument("got ", options.threads, " threads and a pool of ",
@@ -42,9 +32,9 @@ absl::Status CheckOptions(const CompileOptions& options) {
 // only for a precision that no CPU has, when a CPU is all that was asked for.
 absl::StatusOr<DataType> CpuPrecision(const CompileOptions& options,
                                       Placement& placement) {
+  const Processor& processor = options.internal.processor;
   const bool bf16 = options.precision == "bf16";
-  if (bf16 && BuiltinHost().has_precision(DT_BF16, options.processor))
-    return DT_BF16;
+  if (bf16 && BuiltinHost().has_precision(DT_BF16, processor)) return DT_BF16;
   if (options.precision == "fp32" || placement.uses_accelerators()) {
     return DT_FLOAT;
   }
@@ -53,8 +43,8 @@ absl::StatusOr<DataType> CpuPrecision(const CompileOptions& options,
   if (!bf16 && options.device != "auto") {
     return Unimplemented(lack, ": the CPU executor computes in fp32 or bf16");
   }
-  placement.AddNote(StrCat(lack, " on this processor with ",
-                           options.processor.isa, "; using fp32"));
+  placement.AddNote(
+      StrCat(lack, " on this processor with ", processor.isa, "; using fp32"));
   return DT_FLOAT;
 }
 
@@ -66,9 +56,11 @@ Model::~Model() = default;
 absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
     const ir::Graph& graph, const CompileOptions& options) {
   GE_RETURN_IF_ERROR(CheckOptions(options));
+  GE_RETURN_IF_ERROR(CheckPool(options));
   GE_RETURN_IF_ERROR(CheckSupported(graph));
   GE_RETURN_IF_ERROR(Verify(graph));
 
+  const InternalOptions& internal = options.internal;
   const auto bounds = ir::CompileBounds::Of(graph);
   const MemoryLimit limit(bounds.memory_bytes, "compiling");
   std::shared_ptr<Model> model(new Model);
@@ -79,17 +71,17 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
   if (!model->pool_) {
     model->pool_ = std::make_shared<ThreadPool>(
         options.threads > 0 ? options.threads
-                            : AvailableCores(options.processor));
+                            : AvailableCores(internal.processor));
   }
   KernelContext context = {
-      .registry = options.kernels ? *options.kernels : BuiltinKernels(),
+      .registry = internal.kernels ? *internal.kernels : BuiltinKernels(),
       .options = options,
       .pool = *model->pool_,
       .precision = precision,
       .folding_budget = bounds.folding_work};
   GE_ASSIGN_OR_RETURN(model->program_,
                       Program::Compile(graph, context, *model->placement_));
-  if (options.after_packing) options.after_packing(context.weights);
+  if (internal.after_packing) internal.after_packing(context.weights);
   for (const std::string& note : model->notes()) Log(Severity::kWarning, note);
   return model;
 }

@@ -25,7 +25,7 @@ ir::Passes PassesFor(const KernelContext& context, Placement& placement) {
   }
   add({LiftWindowsPass()});
   add(ir::SimplificationPasses());
-  add(context.options.extra_passes);
+  add(context.options.internal.extra_passes);
   if (!is_host_alone) {
     // Each executor lowers its own partitions while this compiles them.
     add({PlacePass(placement, context.options, context)});
@@ -43,7 +43,7 @@ absl::Status RunPipeline(ir::Graph& graph, KernelContext& context,
   const ir::Passes passes = PassesFor(context, placement);
   const ir::PipelineOptions pipeline = {
       .disabled = context.options.disabled_passes,
-      .after_pass = context.options.after_pass,
+      .after_pass = context.options.internal.after_pass,
       .folding_budget = &context.folding_budget};
   GE_RETURN_IF_ERROR(CheckDisabledPasses(pipeline, passes));
   return RunPasses(graph, passes, pipeline);

@@ -109,7 +109,7 @@ absl::StatusOr<std::unique_ptr<const Program>> Program::Compile(
     graph = *std::move(stored);
   } else {
     graph = source.Clone();
-    if (!context.options.keep_weights) context.weights.Reopen(graph);
+    if (!context.options.internal.keep_weights) context.weights.Reopen(graph);
     GE_RETURN_IF_ERROR(RunPipeline(graph, context, placement));
   }
   // Cloning again closes the gaps that the passes left in the ids.
@@ -152,7 +152,7 @@ absl::Status Program::CreateKernels(KernelContext& context,
     }
     GE_ASSIGN_OR_RETURN(kernels_[node.id()],
                         CreateKernel(*definition, node, context));
-    if (definition->packs_weights && !context.options.keep_weights) {
+    if (definition->packs_weights && !context.options.internal.keep_weights) {
       ForgetPackedWeight(graph_, node);
     }
   }

@@ -48,7 +48,7 @@ ir::Passes Preparation() {
 // The groups that the kernels can run.
 ir::FusionRules FusionRulesFor(const KernelContext& context) {
   const auto may_join = [&](const ir::Node& node) {
-    const auto& keep_unfused = context.options.keep_unfused;
+    const auto& keep_unfused = context.options.internal.keep_unfused;
     return !keep_unfused || !keep_unfused(node);
   };
   return {.fusible =

@@ -177,18 +177,11 @@ absl::StatusOr<const Module*> LoadModule() {
   return module;
 }
 
-absl::StatusOr<Settings> SettingsFor(const engine::ExecutorOptions& options) {
-  const std::string& precision = options.precision;
-  Settings settings = {.tf32 = precision == "tf32",
+Settings SettingsFor(const engine::CompileOptions& options) {
+  Settings settings = {.tf32 = options.precision == "tf32",
                        .disabled_passes = options.disabled_passes};
-  if (precision == "fp16") {
-    settings.product_type = DT_FLOAT16;
-  } else if (precision == "bf16") {
-    settings.product_type = DT_BF16;
-  } else if (precision != "fp32" && precision != "tf32") {
-    return InvalidArgument("unknown precision ", Quoted(precision),
-                           "; expected fp32, bf16, fp16 or tf32");
-  }
+  if (options.precision == "fp16") settings.product_type = DT_FLOAT16;
+  if (options.precision == "bf16") settings.product_type = DT_BF16;
   return settings;
 }
 
@@ -202,15 +195,14 @@ std::shared_ptr<engine::Executor> MakeExecutor(std::shared_ptr<Runtime> runtime,
 
 absl::StatusOr<std::shared_ptr<engine::Executor>> OpenExecutor(
     const engine::ExecutorOptions& options) {
-  GE_ASSIGN_OR_RETURN(const Settings settings, SettingsFor(options));
   std::shared_ptr<Runtime> runtime;
   if (!options.plan_only) {
     GE_ASSIGN_OR_RETURN(const Module* module, LoadModule());
     GE_RETURN_IF_ERROR(CheckNotForked());
     GE_ASSIGN_OR_RETURN(runtime, module->open(options.index));
   }
-  return MakeExecutor(std::move(runtime), options.index, settings,
-                      DefaultCacheFolder());
+  return MakeExecutor(std::move(runtime), options.index,
+                      SettingsFor(options.compile), DefaultCacheFolder());
 }
 
 }  // namespace ge::cuda

@@ -16,9 +16,10 @@ absl::StatusOr<const Module*> LoadModule();
 absl::StatusOr<std::shared_ptr<engine::Executor>> OpenExecutor(
     const engine::ExecutorOptions& options);
 
-absl::StatusOr<Settings> SettingsFor(const engine::ExecutorOptions& options);
+// What the options mean for lowering and for the generated kernels.
+Settings SettingsFor(const engine::CompileOptions& options);
 
-// The same on any runtime. Without one, it only plans.
+// Makes the executor on any runtime. Without a runtime, it only plans.
 std::shared_ptr<engine::Executor> MakeExecutor(std::shared_ptr<Runtime> runtime,
                                                int index, Settings settings,
                                                std::string cache_folder);

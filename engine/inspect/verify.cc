@@ -110,7 +110,7 @@ class Investigation {
         options_(std::move(options)),
         inputs_(inputs),
         tolerance_(tolerance + RoundingStep(graph)) {
-    options_.keep_weights = true;
+    options_.internal.keep_weights = true;
   }
 
   absl::StatusOr<Verification> Run() {
@@ -198,7 +198,8 @@ class Investigation {
   absl::StatusOr<std::optional<Fault>> FindWrongPass() const {
     std::optional<Fault> fault;
     CompileOptions options = options_;
-    options.after_pass = [&](std::string_view pass, const Graph& rewritten) {
+    options.internal.after_pass = [&](std::string_view pass,
+                                      const Graph& rewritten) {
       if (fault || !IsMainGraph(rewritten)) return absl::OkStatus();
       if (std::optional<Difference> wrong = CheckRewritten(rewritten)) {
         fault = Fault{.kind = Fault::Kind::kPass,

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/kernel/options.h"
 #include "graph/graph.h"
 #include "ir/passes/pass.h"
 
@@ -147,11 +148,11 @@ inline bool IsOnDevice(const ir::Datum& datum) {
          datum.tensor().GetData().GetDevice().kind != Device::kHost;
 }
 
+// What an executor is opened with.
 struct ExecutorOptions {
-  int index = 0;                   // The N of "cuda:N".
-  std::string precision = "fp32";  // Or "tf32", "fp16" or "bf16".
-  // As in CompileOptions, for an executor that runs passes of its own.
-  std::vector<std::string> disabled_passes;
+  // The options of the model, which have passed CheckOptions.
+  CompileOptions compile;
+  int index = 0;  // The N of "cuda:N".
   // The model is only to be explained or drawn. The executor then opens and
   // compiles without its hardware, and no queue is created.
   bool plan_only = false;

@@ -4,6 +4,7 @@ hot += {
       'cost.cc',
       'epilogue.cc',
       'kernel.cc',
+      'option_table.cc',
       'reference_kernel.cc',
       'registry.cc',
       'strided_view.cc',

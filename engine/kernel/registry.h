@@ -18,8 +18,8 @@ class KernelRegistry;
 
 // What the kernels of one model share. It lasts only while the model compiles.
 struct KernelContext {
-  const Processor& processor() const { return options.processor; }
-  Isa isa() const { return options.processor.isa; }
+  const Processor& processor() const { return options.internal.processor; }
+  Isa isa() const { return options.internal.processor.isa; }
 
   const KernelRegistry& registry;
   const CompileOptions& options;

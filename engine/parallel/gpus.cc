@@ -69,10 +69,12 @@ absl::Status Connect(const Gpu& gpu, Group& group) {
 
 void UseTheCpu(const absl::Status& reason, engine::CompileOptions& options) {
   options.device = "cpu";
-  options.notes.push_back(StrCat("running on the CPU: ", reason.message()));
+  options.internal.notes.push_back(
+      StrCat("running on the CPU: ", reason.message()));
   if (options.precision != "fp16" && options.precision != "tf32") return;
-  options.notes.push_back(StrCat("precision ", Quoted(options.precision),
-                                 " is not available on the CPU; using fp32"));
+  options.internal.notes.push_back(
+      StrCat("precision ", Quoted(options.precision),
+             " is not available on the CPU; using fp32"));
   options.precision = "fp32";
 }
 
@@ -100,7 +102,7 @@ absl::StatusOr<engine::CompileOptions> WithDeviceOfRank(
   } else {
     device = StrCat(
         "cuda:", gpu.ok() ? gpu->index : named.value_or(group.local_index()));
-    options.notes.push_back(
+    options.internal.notes.push_back(
         StrCat("collectives will pass through the host: ", linked.message()));
   }
   return options;

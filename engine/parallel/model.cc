@@ -13,6 +13,7 @@
 #include "engine/compile/devices.h"
 #include "engine/compile/passes.h"
 #include "engine/cpu/passes/passes.h"
+#include "engine/kernel/option_table.h"
 #include "engine/parallel/collective_kernels.h"
 #include "engine/parallel/gpus.h"
 #include "engine/parallel/inputs.h"
@@ -94,7 +95,7 @@ void PinCollectives(const ir::Graph& graph, engine::CompileOptions& options) {
   for (const std::string& op : ops) {
     options.pins.push_back({.op = op, .device = options.device});
   }
-  options.fall_back = false;
+  options.internal.fall_back = false;
 }
 
 // The inputs and outputs of `graph`, without its nodes or weights.
@@ -166,7 +167,7 @@ absl::Status Model::CompilePart(const ir::Graph& graph, ir::Policy policy,
   GE_ASSIGN_OR_RETURN(const uint64_t weights, HashWeights(graph));
   GE_ASSIGN_OR_RETURN(ir::Graph simple, Simplified(graph, policy, options));
   const std::string description =
-      StrCat(GEARSHIFT_VERSION, policy, options.precision,
+      StrCat(GEARSHIFT_VERSION, policy, engine::OptionsKey(options),
              PrintText(simple, {.elide_weights = true, .canonical = true}));
   fingerprint_ =
       XXH3_64bits_withSeed(description.data(), description.size(), weights);
@@ -181,10 +182,11 @@ absl::Status Model::CompilePart(const ir::Graph& graph, ir::Policy policy,
   GE_ASSIGN_OR_RETURN(const ir::Graph own, Shard(simple, plan, rank()));
   simple = {};
 
-  engine::KernelRegistry kernels =
-      options.kernels ? *options.kernels : engine::BuiltinKernels();
+  engine::KernelRegistry kernels = options.internal.kernels
+                                       ? *options.internal.kernels
+                                       : engine::BuiltinKernels();
   AddCollectiveKernels(kernels, group_);
-  options.kernels = &kernels;
+  options.internal.kernels = &kernels;
   if (options.device.starts_with(StrCat(kNcclExecutor, ":"))) {
     PinCollectives(own, options);
   }

@@ -1,5 +1,6 @@
 suites += {
   'engine': files(
+    'kernel/option_table_test.cc',
     'kernel/registry_test.cc',
     'runtime/lru_cache_test.cc',
     'runtime/memory_test.cc',

@@ -176,7 +176,8 @@ Status RegisterExecutor(
             -> absl::StatusOr<std::shared_ptr<engine::Executor>> {
           GE_ASSIGN_OR_RETURN(
               Executor callbacks,
-              CallOut(open, DeviceOptions{options.index, options.precision}));
+              CallOut(open,
+                      DeviceOptions{options.index, options.compile.precision}));
           GE_RETURN_IF_ERROR(CheckComplete(callbacks));
           return std::make_shared<ExecutorAdapter>(std::move(callbacks),
                                                    Device{kind, options.index});

@@ -232,8 +232,9 @@ std::shared_ptr<const void> UseRegisteredKernels(
   Current& current = Current::Get();
   const std::lock_guard lock(current.mutex);
   if (const Extensions* extensions = current.extensions.get()) {
-    options.kernels = &extensions->registry;
-    options.keep_unfused = std::bind_front(&Extensions::Takes, extensions);
+    options.internal.kernels = &extensions->registry;
+    options.internal.keep_unfused =
+        std::bind_front(&Extensions::Takes, extensions);
   }
   return current.extensions;
 }

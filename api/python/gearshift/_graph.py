@@ -8,6 +8,11 @@ from gearshift import _native
 from gearshift._info import NodeInfo, NodePlacement, UnsupportedOp, ValueInfo
 
 
+def _options(arguments: Mapping[str, object]) -> dict[str, object]:
+    """The compile options among a method's `locals()`, taken on entry."""
+    return {k: v for k, v in arguments.items() if k not in ("self", "path")}
+
+
 class Model(_native.Model):
     """A compiled graph. Any number of threads may run it at once."""
 
@@ -96,9 +101,7 @@ class Graph:
         `load(path).compile()` with the same options then only reads the file.
         With others, or elsewhere, it compiles afresh.
         """
-        self._handle.save_compiled(
-            os.fsencode(path), precision, bool(winograd), disabled_passes, fetch
-        )
+        self._handle.save_compiled(os.fsencode(path), _options(locals()))
 
     def optimize(self, passes: Iterable[str] = ("default",)) -> "Graph":
         """The graph after these passes, in this order.
@@ -142,19 +145,7 @@ class Graph:
             pin_ops: the device of all nodes of these ops that it can run;
                 "*" is every op.
         """
-        model = Model(
-            self._handle,
-            device,
-            threads,
-            precision,
-            bool(winograd),
-            disabled_passes,
-            fetch,
-            "" if parallel is None else parallel,
-            dict(pin_nodes or {}),
-            dict(pin_ops or {}),
-            pool,
-        )
+        model = Model(self._handle, _options(locals()))
         for note in model.notes:
             warnings.warn(note, RuntimeWarning, stacklevel=2)
         return model

@@ -21,13 +21,7 @@ class Graph:
     def text(self) -> str: ...
     def save(self, path: bytes, /) -> None: ...
     def save_compiled(
-        self,
-        path: bytes,
-        precision: str,
-        winograd: bool,
-        disabled_passes: Iterable[str],
-        fetch: Iterable[str],
-        /,
+        self, path: bytes, options: dict[str, object], /
     ) -> None: ...
     def optimize(self, passes: Iterable[str], /) -> Graph: ...
 
@@ -58,21 +52,7 @@ class WorkerPool:
     def threads(self) -> int: ...
 
 class Model:
-    def __init__(
-        self,
-        graph: Graph,
-        device: str,
-        threads: int,
-        precision: str,
-        winograd: bool,
-        disabled_passes: Iterable[str],
-        fetch: Iterable[str],
-        parallel: str,
-        pin_nodes: dict[str, str],
-        pin_ops: dict[str, str],
-        pool: WorkerPool | None,
-        /,
-    ) -> None: ...
+    def __init__(self, graph: Graph, options: dict[str, object], /) -> None: ...
     def run(
         self,
         inputs: Mapping[str, Any],

@@ -220,7 +220,7 @@ class Placer {
         group.accelerator->executor->Compile(
             Outliner(group, /*with_weights=*/true).Run().partition);
     if (!executable.ok()) return FallBack(group, executable.status());
-    Outline kept = Outliner(group, options_.keep_weights).Run();
+    Outline kept = Outliner(group, options_.internal.keep_weights).Run();
     compiled_[group.nodes] = {
         std::make_shared<const CompiledPartition>(CompiledPartition{
             group.accelerator,
@@ -236,7 +236,7 @@ class Placer {
         failure, StrCat(group.accelerator->name,
                         " failed to compile the partition that starts at ",
                         Quoted(group.nodes.front()->name)));
-    if (!options_.fall_back) return located;
+    if (!options_.internal.fall_back) return located;
     for (const Node* node : group.nodes)
       barred_[node] = StrCat(located.message());
     placement_.AddNote(StrCat("falling back to the CPU: ", located.message()));

@@ -61,18 +61,14 @@ int Strength(const Pin& pin, const ir::Node& node) {
   return pin.op == node.op().name() ? 2 : 0;
 }
 
-ExecutorOptions ExecutorOptionsOf(const CompileOptions& options) {
-  return {.precision = options.precision,
-          .disabled_passes = options.disabled_passes};
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Placement>> Placement::Open(
     const ir::Graph& graph, const CompileOptions& options) {
   GE_RETURN_IF_ERROR(CheckPins(graph, options.pins));
   auto placement = std::make_unique<Placement>();
-  for (const std::string& note : options.notes) placement->AddNote(note);
+  for (const std::string& note : options.internal.notes)
+    placement->AddNote(note);
   if (options.device == "auto") {
     placement->OpenAutomatically(options);
   } else {
@@ -98,9 +94,9 @@ absl::StatusOr<const Accelerator*> Placement::OpenDevice(
       std::ranges::find(accelerators_, ToString(name), &Accelerator::name);
   if (open != accelerators_.end()) return &*open;
 
-  ExecutorOptions asked = ExecutorOptionsOf(options);
+  ExecutorOptions asked = {.compile = options};
   absl::StatusOr<const Accelerator*> real = OpenAccelerator(name, asked);
-  if (real.ok() || !options.plan_only) return real;
+  if (real.ok() || !options.internal.plan_only) return real;
   asked.plan_only = true;
   GE_RETURN_IF_ERROR(OpenAccelerator(name, asked).status());
   accelerators_.back().absence = StrCat(real.status().message());
@@ -127,7 +123,7 @@ void Placement::OpenAutomatically(const CompileOptions& options) {
   std::vector<std::string> failures;
   for (const std::string& executor : AutomaticExecutors()) {
     const absl::StatusOr<const Accelerator*> opened =
-        OpenAccelerator({executor}, ExecutorOptionsOf(options));
+        OpenAccelerator({executor}, {.compile = options});
     if (opened.ok()) {
       preferred_ = *opened;
       return;

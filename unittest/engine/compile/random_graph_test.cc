@@ -195,7 +195,8 @@ std::vector<CompileOptions> AllConfigurations() {
     const auto pool = std::make_shared<ThreadPool>(threads);
     for (const Isa isa : ThisProcessor().Isas())
       all.push_back(
-          {.pool = pool, .processor = ThisProcessor().LimitedTo(isa)});
+          {.pool = pool,
+           .internal = {.processor = ThisProcessor().LimitedTo(isa)}});
   }
   return all;
 }
@@ -212,7 +213,7 @@ TEST(RandomGraphTest, CompiledGraphsAgreeWithTheReference) {
       if (Check(graph, options, cases).ok()) continue;
       const Graph small = Shrink(graph.Clone(), options);
       ADD_FAILURE() << "seed " << seed << ", "
-                    << ToString(options.processor.isa) << ", "
+                    << ToString(options.internal.processor.isa) << ", "
                     << options.pool->threads() << " threads: "
                     << Check(small, options, MakeCases(small)).message() << "\n"
                     << PrintText(small, {.types = true});
@@ -242,10 +243,9 @@ TEST(RandomGraphTest, FindsAndShrinksASmallError) {
     if (leaky == nullptr || leaky->slope > 0.01) return;
     rewriter.Replace(ir::LeakyRelu{.slope = 0.0101}, {node.operand(0)});
   };
+  const auto pass = [&](ir::Rewriter& r) { return r.Apply({skew}); };
   const CompileOptions planted = {
-      .threads = 1, .extra_passes = {{"Planted", [&](ir::Rewriter& r) {
-                                        return r.Apply({skew});
-                                      }}}};
+      .threads = 1, .internal = {.extra_passes = {{"Planted", pass}}}};
   for (uint64_t seed = 0; seed < kDefaultGraphs; ++seed) {
     Graph graph = RandomGraph(seed);
     if (graph.nodes().size() < 5 ||

@@ -134,8 +134,9 @@ TEST(ModelTest, CompilesWhatAnotherProcessorCompiled) {
       x: f32[1,9,6,6]; c = Conv(x, f32[9,9,3,3] {...}); r = Relu(c)
       y = Mul(r, f32[9,1,1] {...}))";
   const auto first = CompileText(
-      kText, {.processor = ThisProcessor().LimitedTo(Isa::kPortable),
-              .keep_weights = true});
+      kText,
+      {.internal = {.processor = ThisProcessor().LimitedTo(Isa::kPortable),
+                    .keep_weights = true}});
   ASSERT_OK_AND_ASSIGN(const auto second, Model::Compile(first->graph(), {}));
   const Data inputs = RandomInputs(first->graph());
   EXPECT_THAT(

@@ -35,7 +35,7 @@ TEST_P(ConformanceTest, MatchesTheReference) {
                             .precision = executor.precision,
                             .threads = 1,
                             .pins = {{.op = "*", .device = executor.device}},
-                            .fall_back = false};
+                            .internal = {.fall_back = false}};
   if (executor.prepare) executor.prepare(options);
   const ir::Graph graph = test.MakeGraph();
   if (executor.may_be_absent) {

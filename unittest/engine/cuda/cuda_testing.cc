@@ -15,7 +15,7 @@ std::shared_ptr<Emulator> last_emulator;
 void Register(const std::string& name, Libraries libraries) {
   const auto open = [libraries](const engine::ExecutorOptions& options)
       -> absl::StatusOr<std::shared_ptr<engine::Executor>> {
-    GE_ASSIGN_OR_RETURN(Settings settings, SettingsFor(options));
+    Settings settings = SettingsFor(options.compile);
     if (libraries == Libraries::kRefuseAll) settings.wide_index_from = 0;
     last_emulator = std::make_shared<Emulator>();
     last_emulator->libraries = libraries;
@@ -38,7 +38,7 @@ engine::CompileOptions OptionsFor(const std::string& device,
           .precision = precision,
           .threads = 1,
           .pins = {{.op = "*", .device = device}},
-          .fall_back = false};
+          .internal = {.fall_back = false}};
 }
 
 Emulator& LastEmulator() { return *last_emulator; }

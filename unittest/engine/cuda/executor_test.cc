@@ -230,9 +230,11 @@ TEST(CudaDeviceTest, NamesWhatIsMissingAndStillPlans) {
               testing::AnyOf(FailsWith("libgearshift_cuda.so"),
                              FailsWith("cannot load the module cuda"),
                              FailsWith("no NVIDIA driver"), FailsWith("GPU")));
-  EXPECT_THAT(OpenExecutor({.precision = "fp8"}), FailsWith("\"fp8\""));
+  EXPECT_THAT(engine::Model::Compile(WithRandomWeights(kLayers),
+                                     OptionsFor("cuda", "fp8")),
+              FailsWith("\"fp8\""));
   engine::CompileOptions options = OptionsFor("cuda");
-  options.plan_only = true;
+  options.internal.plan_only = true;
   ASSERT_OK_AND_ASSIGN(
       const auto model,
       engine::Model::Compile(WithRandomWeights(kLayers), options));

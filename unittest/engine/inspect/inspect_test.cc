@@ -78,8 +78,9 @@ TEST(VerifyModelTest, PassesASoundModel) {
 }
 
 TEST(VerifyModelTest, NamesAWrongPassAndTheFirstValueThatItChanged) {
-  ASSERT_OK_AND_ASSIGN(const Verification result,
-                       Verified({.extra_passes = {{"Planted", PlantedPass}}}));
+  ASSERT_OK_AND_ASSIGN(
+      const Verification result,
+      Verified({.internal = {.extra_passes = {{"Planted", PlantedPass}}}}));
   ASSERT_TRUE(result.fault);
   EXPECT_EQ(result.fault->kind, Fault::Kind::kPass);
   EXPECT_EQ(result.fault->culprit, "Planted");
@@ -90,7 +91,7 @@ TEST(VerifyModelTest, NamesAWrongKernelAndItsElement) {
   for (const float error : {0.01f, NAN}) {
     const KernelRegistry kernels = WithPlantedKernel(error);
     ASSERT_OK_AND_ASSIGN(const Verification result,
-                         Verified({.kernels = &kernels}));
+                         Verified({.internal = {.kernels = &kernels}}));
     ASSERT_TRUE(result.fault);
     EXPECT_EQ(result.fault->kind, Fault::Kind::kKernel);
     EXPECT_EQ(result.fault->culprit, "Softmax/planted");
@@ -105,7 +106,7 @@ TEST(VerifyModelTest, BlamesNobodyForASmallErrorThatTheModelMagnifies) {
       "x: f32[1,2]; soft = Softmax(x); y = Sub(soft, f32[] {0.4999})");
   const KernelRegistry kernels = WithPlantedKernel(1e-6f);
   ASSERT_OK_AND_ASSIGN(const Verification result,
-                       VerifyModel(graph, {.kernels = &kernels},
+                       VerifyModel(graph, {.internal = {.kernels = &kernels}},
                                    ir::Data{ir::TensorOf("f32[1,2] {0}")}));
   ASSERT_TRUE(result.fault);
   EXPECT_EQ(result.fault->kind, Fault::Kind::kAccumulated);

@@ -249,6 +249,9 @@ TEST(FailureTest, RanksMustHoldTheSameModel) {
     EXPECT_THAT(Model::Compile(scaled(0), own, {}, group),
                 FailsWith("or has other options"));
     EXPECT_THAT(Model::Compile(scaled(0), Policy::kData,
+                               {.winograd = rank == 0}, group),
+                FailsWith("or has other options"));
+    EXPECT_THAT(Model::Compile(scaled(0), Policy::kData,
                                {.precision = rank ? "fp7" : "fp32"}, group),
                 FailsWith("rank 1: unknown precision"));
   });

@@ -203,7 +203,7 @@ TEST(PlacementTest, OnlyThePartitionThatFailsToCompileFallsBack) {
   const auto model = CompileText(kText, options);
   EXPECT_THAT(DecisionOf(*model, "c").reason, HasSubstr("assembler gave up"));
   EXPECT_THAT(model->notes(), ElementsAre(HasSubstr("falling back")));
-  options.fall_back = false;
+  options.internal.fall_back = false;
   EXPECT_THAT(Model::Compile(WithRandomWeights(kText), options),
               FailsWith("assembler gave up"));
 }
@@ -261,7 +261,7 @@ TEST(DeviceTest, AnAbsentDeviceIsNamedButCanBePlannedFor) {
   const ir::Graph graph = WithRandomWeights(kHeavy);
   CompileOptions options = ByCost(device);
   EXPECT_THAT(Model::Compile(graph, options), FailsWith("driver is missing"));
-  options.plan_only = true;
+  options.internal.plan_only = true;
   ASSERT_OK_AND_ASSIGN(const auto model, Model::Compile(graph, options));
   EXPECT_EQ(Outline(*model), "in [MatMul Tanh MatMul] out");
   EXPECT_THAT(Session(model).Run(RandomInputs(graph)),

@@ -41,8 +41,10 @@ void ExpectContained(const std::string& text, std::string_view kernel,
   for (const Isa isa : ThisProcessor().Isas()) {
     ASSERT_OK_AND_ASSIGN(
         const auto model,
-        Model::Compile(graph, {.threads = 2,
-                               .processor = ThisProcessor().LimitedTo(isa)}));
+        Model::Compile(
+            graph,
+            {.threads = 2,
+             .internal = {.processor = ThisProcessor().LimitedTo(isa)}}));
     ASSERT_THAT(KernelsOf(*model), testing::Contains(kernel));
     ASSERT_OK_AND_ASSIGN(const ir::Data y, Session(model).Run(inputs));
     const std::span actual = ElementsOf<float>(y[0].tensor());
@@ -137,7 +139,9 @@ void ExpectAttention(std::string_view attention, std::string_view poison,
   for (const Isa isa : ThisProcessor().Isas()) {
     ASSERT_OK_AND_ASSIGN(
         const auto model,
-        Model::Compile(graph, {.processor = ThisProcessor().LimitedTo(isa)}));
+        Model::Compile(
+            graph,
+            {.internal = {.processor = ThisProcessor().LimitedTo(isa)}}));
     ASSERT_THAT(KernelsOf(*model), testing::Contains("Attention/tiled"));
     EXPECT_THAT(Session(model).Run(q).value(), IsCloseTo(y)) << poison;
   }

@@ -219,10 +219,10 @@ TEST_F(Bfloat16Test, Attends) {
 }
 
 TEST(PrecisionTest, FallsBackToFloat32) {
-  const auto model =
-      CompileText("x: f32[4,8]; y = MatMul(x, f32[8,8] {...})",
-                  {.precision = "bf16",
-                   .processor = ThisProcessor().LimitedTo(Isa::kPortable)});
+  const auto model = CompileText(
+      "x: f32[4,8]; y = MatMul(x, f32[8,8] {...})",
+      {.precision = "bf16",
+       .internal = {.processor = ThisProcessor().LimitedTo(Isa::kPortable)}});
   EXPECT_THAT(KernelsOf(*model), ElementsAre("MatMul/gemm"));
   EXPECT_THAT(model->notes(), ElementsAre(testing::HasSubstr("using fp32")));
 }

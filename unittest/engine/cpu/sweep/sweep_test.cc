@@ -45,7 +45,9 @@ void ExpectAccurate(const std::string& op, double absolute) {
   for (const Isa isa : ThisProcessor().Isas()) {
     ASSERT_OK_AND_ASSIGN(
         const auto model,
-        Model::Compile(graph, {.processor = ThisProcessor().LimitedTo(isa)}));
+        Model::Compile(
+            graph,
+            {.internal = {.processor = ThisProcessor().LimitedTo(isa)}}));
     ASSERT_THAT(KernelsOf(*model),
                 testing::ElementsAre(testing::EndsWith("/sweep")));
     ASSERT_OK_AND_ASSIGN(const ir::Data y, Session(model).Run(x));
