@@ -7,6 +7,7 @@ hot += {
       'constant_labels.cc',
       'describe.cc',
       'graph_builder.cc',
+      'snapshot.cc',
     ],
     ['graph_formats.cc', 'graphs.cc', 'inputs.cc', 'labels.cc', 'tensors.cc'],
   ],

@@ -1,32 +1,34 @@
 #include "api/core/describe.h"
 
-#include <string>
 #include <vector>
 
 #include "api/core/graphs.h"
+#include "api/core/snapshot.h"
 #include "engine/compile/placement/placement.h"
 #include "ir/unsupported.h"
 
 namespace ge::api {
 namespace {
 
-ValueInfo DescribeValue(const std::string& name, const ir::ValueType& type) {
-  ValueInfo info = {.name = name,
+ValueInfo DescribeValue(const ValueSnapshot& value) {
+  const ir::ValueType& type = value.type;
+  ValueInfo info = {.name = value.name,
                     .desc = TensorDesc::From(ir::ToDesc(type)),
                     .is_sequence = type.is_sequence,
                     .is_optional = type.is_optional};
-  info.desc.SetName(name);
+  info.desc.SetName(value.name);
   for (int64_t axis = 0; axis < type.rank(); ++axis) {
     info.dim_names.push_back(DimName(type.dim(axis)));
   }
   return info;
 }
 
-std::vector<ValueInfo> DescribeValues(const ir::Values& values) {
+std::vector<ValueInfo> DescribeValues(
+    const std::vector<ValueSnapshot>& values) {
   std::vector<ValueInfo> infos;
-  for (const ir::Value* value : values) {
-    infos.push_back(value != nullptr ? DescribeValue(value->name, value->type)
-                                     : DescribeValue("", {}));
+  infos.reserve(values.size());
+  for (const ValueSnapshot& value : values) {
+    infos.push_back(DescribeValue(value));
   }
   return infos;
 }
@@ -36,7 +38,7 @@ std::vector<ValueInfo> DescribeValues(const ir::Values& values) {
 std::vector<ValueInfo> DescribeInputs(const ir::Graph& graph) {
   std::vector<ValueInfo> infos;
   for (const ir::Input& input : graph.inputs()) {
-    infos.push_back(DescribeValue(input.value->name, input.value->type));
+    infos.push_back(DescribeValue(ValueSnapshot::Of(input.value)));
     infos.back().has_default = input.default_value != nullptr;
   }
   return infos;
@@ -45,7 +47,9 @@ std::vector<ValueInfo> DescribeInputs(const ir::Graph& graph) {
 std::vector<ValueInfo> DescribeOutputs(const ir::Graph& graph) {
   std::vector<ValueInfo> infos;
   for (const ir::Output& output : graph.outputs()) {
-    infos.push_back(DescribeValue(output.name, output.value->type));
+    ValueSnapshot value = ValueSnapshot::Of(output.value);
+    value.name = output.name;  // One value can be an output under two names.
+    infos.push_back(DescribeValue(value));
   }
   return infos;
 }
@@ -53,9 +57,10 @@ std::vector<ValueInfo> DescribeOutputs(const ir::Graph& graph) {
 std::vector<NodeInfo> DescribeNodes(const ir::Graph& graph) {
   std::vector<NodeInfo> infos;
   for (const ir::Node& node : graph.nodes()) {
-    infos.push_back({node.name, std::string(node.op().name()),
-                     DescribeValues(node.operands()),
-                     DescribeValues(node.results())});
+    const NodeSnapshot snapshot = NodeSnapshot::Of(node);
+    infos.push_back({snapshot.name, snapshot.op,
+                     DescribeValues(snapshot.operands),
+                     DescribeValues(snapshot.results)});
   }
   return infos;
 }

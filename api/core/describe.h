@@ -7,7 +7,8 @@
 #include "gearshift/gearshift.h"
 #include "graph/graph.h"
 
-// The narrow view of a graph that users get.
+// Fills the plain structs through which C, C++ and Python describe a graph.
+// Values and nodes are read through api/core/snapshot.h.
 namespace ge::api {
 
 std::vector<ValueInfo> DescribeInputs(const ir::Graph& graph);

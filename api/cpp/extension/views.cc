@@ -1,49 +1,28 @@
 #include "api/cpp/extension/views.h"
 
-#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
-#include <variant>
+#include <vector>
 
 #include "adapters/tensor/tensor_adapter.h"
-#include "engine/compile/placement/device_ops.h"
+#include "api/core/snapshot.h"
 #include "engine/kernel/cost.h"
-#include "engine/kernel/kernel.h"
-#include "formats/cast.h"
-#include "ir/ops/tensor_attribute.h"
 
 namespace ge::inline v1::ext {
 
+// A view is a snapshot, plus whatever its methods return by reference.
 struct ValueView::Impl {
-  bool is_present = false;
-  size_t id = 0;
-  std::string name;
-  ir::ValueType type;
+  api::ValueSnapshot value;
   std::vector<int64_t> shape;
   TensorDesc desc;
-  engine::Form form;
-  ir::ConstantPtr constant;
 };
 
 struct NodeView::Impl {
-  template <typename T>
-  const T* Find(const std::string& key) const {
-    const auto found = std::ranges::find(attributes, key, &ir::Attribute::name);
-    return found == attributes.end() ? nullptr : std::get_if<T>(&found->value);
-  }
-  template <typename T>
-  T Get(const std::string& key, const T& fallback) const {
-    const T* value = Find<T>(key);
-    return value != nullptr ? *value : fallback;
-  }
-
-  std::string name;
-  std::string op;
+  api::NodeSnapshot node;
   std::vector<ValueView> operands;
   std::vector<ValueView> results;
-  ir::Attributes attributes;
   std::vector<std::string> attribute_names;
 };
 
@@ -54,35 +33,23 @@ struct PartitionView::Impl {
   size_t value_count = 0;
 };
 
-bool ValueView::is_present() const { return impl_->is_present; }
-size_t ValueView::id() const { return impl_->id; }
-const std::string& ValueView::name() const { return impl_->name; }
-DataType ValueView::dtype() const { return impl_->type.dtype; }
+bool ValueView::is_present() const { return impl_->value.is_present; }
+size_t ValueView::id() const { return impl_->value.id; }
+const std::string& ValueView::name() const { return impl_->value.name; }
+DataType ValueView::dtype() const { return impl_->value.type.dtype; }
 const std::vector<int64_t>& ValueView::shape() const { return impl_->shape; }
 const TensorDesc& ValueView::desc() const { return impl_->desc; }
-bool ValueView::is_constant() const { return impl_->constant != nullptr; }
+bool ValueView::is_constant() const { return impl_->value.constant != nullptr; }
 
 Result<Tensor> ValueView::Data() const {
   return api::AtBorder([&]() -> absl::StatusOr<Tensor> {
-    const ir::ValueType& type = impl_->type;
-    absl::StatusOr<GeTensor> data =
-        absl::FailedPreconditionError("it is known only in a run");
-    if (is_constant()) {
-      data = impl_->constant->tensor();
-    } else if (const auto elements = type.StaticElements()) {
-      data = CastTensor(MakeTensor(shape(), *elements), type.dtype);
-    }
-    if (data.ok()) data = InForm(*data, impl_->form);
-    if (!data.ok())
-      return WithContext(data.status(), "value " + Quoted(name()));
-    // A descriptor of its own, which the caller is free to change.
-    return TensorAdapter::AsTensor(
-        GeTensor::FromBuffer(GeTensorDesc::From(desc()), data->GetData()));
+    GE_ASSIGN_OR_RETURN(const GeTensor data, impl_->value.Data());
+    return TensorAdapter::AsTensor(data);
   });
 }
 
-const std::string& NodeView::name() const { return impl_->name; }
-const std::string& NodeView::op() const { return impl_->op; }
+const std::string& NodeView::name() const { return impl_->node.name; }
+const std::string& NodeView::op() const { return impl_->node.op; }
 const std::vector<ValueView>& NodeView::operands() const {
   return impl_->operands;
 }
@@ -94,48 +61,37 @@ const std::vector<std::string>& NodeView::attribute_names() const {
 }
 
 int64_t NodeView::GetInt(const std::string& name, int64_t fallback) const {
-  return impl_->Get(name, fallback);
+  return impl_->node.Int(name).value_or(fallback);
 }
 
 double NodeView::GetFloat(const std::string& name, double fallback) const {
-  const auto* whole = impl_->Find<int64_t>(name);
-  return whole ? static_cast<double>(*whole) : impl_->Get(name, fallback);
+  return impl_->node.Float(name).value_or(fallback);
 }
 
 std::string NodeView::GetString(const std::string& name,
                                 const std::string& fallback) const {
-  return impl_->Get(name, fallback);
+  return impl_->node.String(name).value_or(fallback);
 }
 
 std::vector<int64_t> NodeView::GetInts(
     const std::string& name, const std::vector<int64_t>& fallback) const {
-  return impl_->Get(name, fallback);
+  return impl_->node.Ints(name).value_or(fallback);
 }
 
 std::vector<double> NodeView::GetFloats(
     const std::string& name, const std::vector<double>& fallback) const {
-  const auto* whole = impl_->Find<std::vector<int64_t>>(name);
-  return whole ? std::vector<double>(whole->begin(), whole->end())
-               : impl_->Get(name, fallback);
+  return impl_->node.Floats(name).value_or(fallback);
 }
 
 std::vector<std::string> NodeView::GetStrings(
     const std::string& name, const std::vector<std::string>& fallback) const {
-  const auto* integers = impl_->Find<std::vector<int64_t>>(name);
-  // The text form reads every empty list as one of integers.
-  if (integers != nullptr && integers->empty()) return {};
-  return impl_->Get(name, fallback);
+  return impl_->node.Strings(name).value_or(fallback);
 }
 
 Result<Tensor> NodeView::GetTensor(const std::string& name) const {
   return api::AtBorder([&]() -> absl::StatusOr<Tensor> {
-    const auto* held = impl_->Find<ir::GraphPtr>(name);
-    const ir::ConstantPtr constant =
-        held ? ir::ReadTensorAttribute(*held) : nullptr;
-    if (!constant) return NotFound("the node has no tensor ", Quoted(name));
-    GE_ASSIGN_OR_RETURN(const GeTensor data, constant->tensor());
-    return TensorAdapter::AsTensor(
-        GeTensor::FromBuffer(constant->desc(), data.GetData()));
+    GE_ASSIGN_OR_RETURN(const GeTensor data, impl_->node.TensorAttribute(name));
+    return TensorAdapter::AsTensor(data);
   });
 }
 
@@ -150,36 +106,24 @@ const std::vector<NodeView>& PartitionView::nodes() const {
 }
 size_t PartitionView::value_count() const { return impl_->value_count; }
 
-// Either may be null: `value` for one without a name, `type` for an absent one.
-ValueView ViewAccess::OfValue(const ir::Value* value, const ir::ValueType* type,
-                              engine::Form form, std::optional<size_t> id) {
-  ValueView::Impl impl = {.is_present = type != nullptr, .form = form};
-  if (value != nullptr) {
-    impl.id = id.value_or(value->id());
-    impl.name = value->name;
-    impl.constant = value->constant();
-  }
-  if (type != nullptr) {
-    // The layouts that the CPU's own kernels chose are none of the viewer's.
-    impl.type = ir::ValueType::Tensor(type->dtype, type->shape);
-    impl.type.elements = type->elements;
-    impl.shape = ToDesc(impl.type).dims();
-  }
-  ir::ValueType held = InForm(impl.type, form).value_or(impl.type);
-  if (held.StaticShape()) held.size = engine::StoredBytes(held);
-  impl.desc = TensorDesc::From(ToDesc(held));
+ValueView ViewAccess::Wrap(const api::ValueSnapshot& value) {
+  ValueView::Impl impl = {.value = value,
+                          .desc = TensorDesc::From(value.StoredDesc())};
+  if (value.is_present) impl.shape = ToDesc(value.PlainType()).dims();
   ValueView view;
   view.impl_ = std::make_shared<const ValueView::Impl>(std::move(impl));
   return view;
 }
 
-NodeView ViewAccess::OfOp(const ir::Op& op, std::string name,
-                          std::vector<ValueView> operands,
-                          std::vector<ValueView> results) {
-  NodeView::Impl impl = {std::move(name), std::string(op.name()),
-                         std::move(operands), std::move(results),
-                         op.attributes()};
-  for (const ir::Attribute& attribute : impl.attributes) {
+NodeView ViewAccess::Wrap(api::NodeSnapshot node) {
+  NodeView::Impl impl = {.node = std::move(node)};
+  for (const api::ValueSnapshot& operand : impl.node.operands) {
+    impl.operands.push_back(Wrap(operand));
+  }
+  for (const api::ValueSnapshot& result : impl.node.results) {
+    impl.results.push_back(Wrap(result));
+  }
+  for (const ir::Attribute& attribute : impl.node.attributes) {
     impl.attribute_names.push_back(attribute.name);
   }
   NodeView view;
@@ -188,62 +132,55 @@ NodeView ViewAccess::OfOp(const ir::Op& op, std::string name,
 }
 
 NodeView ViewAccess::Of(const ir::Node& node) {
-  const auto views = [](const ir::Values& values) {
-    std::vector<ValueView> list;
-    for (const ir::Value* value : values) {
-      list.push_back(OfValue(value, value ? &value->type : nullptr));
-    }
-    return list;
-  };
-  return OfOp(node.op(), node.name, views(node.operands()),
-              views(node.results()));
+  return Wrap(api::NodeSnapshot::Of(node));
 }
 
 NodeView ViewAccess::Of(const ir::Op& op, const ir::Operands& operands,
-                        const ir::Types& results, const NodeView* node) {
-  std::vector<ValueView> in;
-  for (size_t i = 0; i < operands.size(); ++i) {
-    const bool constant = node != nullptr && node->operands()[i].is_constant();
-    in.push_back(
-        constant ? node->operands()[i]
-                 : OfValue(nullptr, operands.has(i) ? &operands[i] : nullptr));
+                        const ir::Types& results, const NodeView* compiled) {
+  api::NodeSnapshot node = api::NodeSnapshot::Of(op, operands, results);
+  if (compiled != nullptr) {
+    const api::NodeSnapshot& known = compiled->impl_->node;
+    node.name = known.name;
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      if (known.operands[i].constant) node.operands[i] = known.operands[i];
+    }
   }
-  std::vector<ValueView> out;
-  for (const ir::ValueType& type : results)
-    out.push_back(OfValue(nullptr, &type));
-  return OfOp(op, node ? node->name() : "", std::move(in), std::move(out));
+  return Wrap(std::move(node));
 }
 
 absl::StatusOr<PartitionView> ViewAccess::Of(const engine::Partition& partition,
                                              const ir::Types* inputs) {
   const ir::Graph& graph = partition.graph;
   PartitionView::Impl impl;
-  std::vector<std::optional<ValueView>> views(graph.id_limit());
-  const auto view_of = [&](const ir::Value* value, const ir::ValueType& type) {
-    std::optional<ValueView>& view = views[value->id()];
-    if (!view)
-      view = OfValue(value, &type, partition.forms[value->id()],
-                     impl.value_count++);
-    return *view;
+  // A value gets its number and its type when it is first met.
+  std::vector<std::optional<api::ValueSnapshot>> met(graph.id_limit());
+  const auto meet = [&](const ir::Value* value, const ir::ValueType& type) {
+    std::optional<api::ValueSnapshot>& snapshot = met[value->id()];
+    if (!snapshot) {
+      snapshot = api::ValueSnapshot::Of(value);
+      snapshot->id = impl.value_count++;
+      snapshot->type = type;
+      snapshot->form = partition.forms[value->id()];
+    }
+    return *snapshot;
   };
   const auto add = [&](const ir::Node& node, const ir::Types& results) {
-    std::vector<ValueView> in;
-    for (const ir::Value* operand : node.operands()) {
-      in.push_back(operand ? view_of(operand, operand->type)
-                           : OfValue(nullptr, nullptr));
+    api::NodeSnapshot snapshot = api::NodeSnapshot::Of(node);
+    for (size_t i = 0; i < node.operands().size(); ++i) {
+      const ir::Value* operand = node.operands()[i];
+      if (operand) snapshot.operands[i] = meet(operand, operand->type);
     }
-    std::vector<ValueView> out;
     for (size_t i = 0; i < node.results().size(); ++i) {
       const ir::Value* result = node.result(i);
-      out.push_back(view_of(result, inputs ? results[i] : result->type));
+      snapshot.results[i] = meet(result, inputs ? results[i] : result->type);
     }
-    impl.nodes.push_back(
-        OfOp(node.op(), node.name, std::move(in), std::move(out)));
+    impl.nodes.push_back(Wrap(std::move(snapshot)));
   };
 
   for (size_t i = 0; i < graph.inputs().size(); ++i) {
     const ir::Value* input = graph.inputs()[i].value;
-    impl.inputs.push_back(view_of(input, inputs ? (*inputs)[i] : input->type));
+    impl.inputs.push_back(
+        Wrap(meet(input, inputs ? (*inputs)[i] : input->type)));
   }
   if (inputs == nullptr) {
     for (const ir::Node& node : graph.nodes()) add(node, {});
@@ -254,7 +191,7 @@ absl::StatusOr<PartitionView> ViewAccess::Of(const engine::Partition& partition,
             const ir::Types& results) { add(node, results); }));
   }
   for (const ir::Output& output : graph.outputs()) {
-    impl.outputs.push_back(*views[output.value->id()]);
+    impl.outputs.push_back(Wrap(*met[output.value->id()]));
   }
   PartitionView view;
   view.impl_ = std::make_shared<const PartitionView::Impl>(std::move(impl));

@@ -1,38 +1,36 @@
 #ifndef GEARSHIFT_API_CPP_EXTENSION_VIEWS_H_
 #define GEARSHIFT_API_CPP_EXTENSION_VIEWS_H_
 
-#include <optional>
 #include <span>
-#include <string>
-#include <vector>
 
+#include "api/core/snapshot.h"
 #include "api/cpp/border.h"
 #include "engine/kernel/executor.h"
 #include "gearshift/extension.h"
 
 namespace ge::inline v1::ext {
 
-// Makes the views. They copy what they show, and share only constants.
+// Makes the public views, which wrap the snapshots of api/core.
 struct ViewAccess {
-  // With the node's own types.
+  // Shows a node with the types that the graph gives its values.
   static NodeView Of(const ir::Node& node);
-  // Of `op` on these types. `node`, if not null, gives the names and constants.
+  // Shows `op` applied to values of these types. If `compiled` is not null, the
+  // node's name and its constant operands are taken from that earlier view.
   static NodeView Of(const ir::Op& op, const ir::Operands& operands,
-                     const ir::Types& results, const NodeView* node = nullptr);
-  // With exact types, unless `inputs` is null.
+                     const ir::Types& results,
+                     const NodeView* compiled = nullptr);
+  // Shows a partition with the exact types that follow from `inputs`, or with
+  // the graph's own types if `inputs` is null.
   static absl::StatusOr<PartitionView> Of(const engine::Partition& partition,
                                           const ir::Types* inputs);
 
  private:
-  static ValueView OfValue(const ir::Value* value, const ir::ValueType* type,
-                           engine::Form form = {},
-                           std::optional<size_t> id = {});
-  static NodeView OfOp(const ir::Op& op, std::string name,
-                       std::vector<ValueView> operands,
-                       std::vector<ValueView> results);
+  static ValueView Wrap(const api::ValueSnapshot& value);
+  static NodeView Wrap(api::NodeSnapshot node);
 };
 
-// Addresses as a Frame wants them. Pointers to bytes and to void are alike.
+// Presents addresses as a Frame. Pointers to bytes and to void are laid out
+// alike, so nothing is copied.
 template <typename Byte>
 Frame FrameOf(std::span<Byte* const> inputs,
               std::span<uint8_t* const> outputs) {
@@ -40,7 +38,8 @@ Frame FrameOf(std::span<Byte* const> inputs,
           reinterpret_cast<void* const*>(outputs.data()), outputs.size()};
 }
 
-// What a callback returns, or what it throws, as one of Abseil's types.
+// Calls a user's callback. Its result, or an exception that it throws, comes
+// back as a Status or a StatusOr.
 template <typename Callback, typename... Arguments>
 auto CallOut(const Callback& callback, const Arguments&... arguments) {
   return api::Guarded([&] { return api::FromPublic(callback(arguments...)); });
