@@ -20,8 +20,6 @@ Graph Graph::Impl::Wrap(ir::Graph source) {
            api::DescribeUnsupported(*graph)}));
 }
 
-Result<Graph> Graph::Load(const std::string& path) { return Load(path, {}); }
-
 Result<Graph> Graph::Load(const std::string& path, const LoadOptions& options) {
   return AtBorder([&]() -> absl::StatusOr<Graph> {
     GE_ASSIGN_OR_RETURN(ir::Graph graph,

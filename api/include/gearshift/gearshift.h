@@ -265,9 +265,8 @@ class GE_EXPORT Graph {
   // The content tells the format. Weights are read when the graph is compiled
   // or saved, which fails if the file has been written to since. A model owns
   // its weights, whatever happens to the file later.
-  static Result<Graph> Load(const std::string& path);
   static Result<Graph> Load(const std::string& path,
-                            const LoadOptions& options);
+                            const LoadOptions& options = {});
   // Copies the bytes.
   static Result<Graph> LoadFromMemory(const void* data, size_t size);
 
