@@ -213,11 +213,11 @@ AttentionLayer GetGroupedLayer(NodeContext& n) {
           n.GetFloat("softcap", 0)};
 }
 
-// Where a step of GroupQueryAttention stands in the cache. The first two are
-// scalars, and the others [B, 1, 1, 1].
-struct CacheStep {
+// How one run of GroupQueryAttention changes its key and value cache. The first
+// two members are scalars, and the others have the shape [B, 1, 1, 1].
+struct CacheUpdate {
   Value* is_first_prompt;
-  Value* capacity;     // The rows of the cache after the step.
+  Value* capacity;     // The rows of the cache after the update.
   Value* lengths;      // How many of those are valid.
   Value* first_query;  // The row that the first query belongs to.
   Value* kept;         // How many rows come from the past.
@@ -225,7 +225,7 @@ struct CacheStep {
 
 // The new keys are as many as the queries, or else there are none, and the
 // queries attend to the cache as it is.
-CacheStep GetCacheStep(NodeContext& n, const AttentionLayer& layer) {
+CacheUpdate GetCacheUpdate(NodeContext& n, const AttentionLayer& layer) {
   Value* queries = layer.QueryCount(n);
   Value* keys = layer.KeyCount(n);
   Value* past = n.has_input(3) ? emit::Extent(n, n.input(3), 2) : n.Int(0);
@@ -258,25 +258,25 @@ CacheStep GetCacheStep(NodeContext& n, const AttentionLayer& layer) {
 // The positions, [B, L], that position_ids gives. As the operator defines, a
 // first prompt counts up from the very first entry.
 Value* GetGivenPositions(NodeContext& n, const AttentionLayer& layer,
-                         const CacheStep& step) {
+                         const CacheUpdate& update) {
   Value* count = layer.QueryCount(n);
   Value* given =
       PositionsOfTokens(n, emit::Slice(n, n.input(9), 1, 0, count), layer.q);
   Value* first = emit::Slice(n, emit::Slice(n, given, 0, 0, 1), 1, 0, 1);
   Value* counted =
       emit::Add(n, emit::Cast(n, first, DT_INT64), emit::Iota(n, count));
-  return emit::Where(n, step.is_first_prompt, counted,
+  return emit::Where(n, update.is_first_prompt, counted,
                      emit::Cast(n, given, DT_INT64));
 }
 
 // `positions`, [B, L], serve unless the node has its own.
 void RotateQueriesAndKeys(NodeContext& n, AttentionLayer& layer,
-                          const CacheStep& step, Value* positions) {
+                          const CacheUpdate& update, Value* positions) {
   const bool interleaved = n.GetBool("rotary_interleaved", false);
   // Without do_rotary, these inputs have no bearing.
   for (const size_t i : {7, 8, 9}) n.optional_input(i);
   if (!n.GetBool("do_rotary", false)) return;
-  if (n.has_input(9)) positions = GetGivenPositions(n, layer, step);
+  if (n.has_input(9)) positions = GetGivenPositions(n, layer, update);
   Value* cos = emit::Gather(n, n.input(7), positions);
   Value* sin = emit::Gather(n, n.input(8), positions);
   layer.q = Rotate(n, layer.q, layer.heads, cos, sin, interleaved);
@@ -288,11 +288,11 @@ void RotateQueriesAndKeys(NodeContext& n, AttentionLayer& layer,
 }
 
 // attention_bias covers the valid keys, which may not fill the cache.
-Value* GetBiasForCache(NodeContext& n, const CacheStep& step) {
+Value* GetBiasForCache(NodeContext& n, const CacheUpdate& update) {
   Value* bias = n.optional_input(10);
   if (bias == nullptr) return nullptr;
   Value* covered = emit::Extent(n, bias, 3);
-  Value* missing = emit::Sub(n, step.capacity, covered);
+  Value* missing = emit::Sub(n, update.capacity, covered);
   Value* total = emit::Cast(n, AsScalar(n, n.input(6)), DT_INT64);
   missing = Checked(n, missing, emit::LessOrEqual(n, total, covered),
                     "attention_bias must cover total_sequence_length keys");
@@ -302,23 +302,23 @@ Value* GetBiasForCache(NodeContext& n, const CacheStep& step) {
 
 Values GroupQueryAttention(NodeContext& n) {
   AttentionLayer layer = GetGroupedLayer(n);
-  const CacheStep step = GetCacheStep(n, layer);
+  const CacheUpdate update = GetCacheUpdate(n, layer);
   Value* queries = emit::Unsqueeze(n, emit::Iota(n, layer.QueryCount(n)), {1});
-  Value* positions = emit::Add(n, step.first_query, queries);
-  RotateQueriesAndKeys(n, layer, step, emit::Squeeze(n, positions, {1, 3}));
+  Value* positions = emit::Add(n, update.first_query, queries);
+  RotateQueriesAndKeys(n, layer, update, emit::Squeeze(n, positions, {1, 3}));
 
   layer.SplitKeysAndValues(n);
-  layer.k =
-      UpdateCache(n, n.optional_input(3), layer.k, step.kept, step.capacity);
-  layer.v =
-      UpdateCache(n, n.optional_input(4), layer.v, step.kept, step.capacity);
+  layer.k = UpdateCache(n, n.optional_input(3), layer.k, update.kept,
+                        update.capacity);
+  layer.v = UpdateCache(n, n.optional_input(4), layer.v, update.kept,
+                        update.capacity);
 
-  layer.bias = GetBiasForCache(n, step);
-  layer.HidePadding(n, step.lengths);
-  if (n.GetBool("causal", true)) layer.HideFuture(n, step.first_query);
+  layer.bias = GetBiasForCache(n, update);
+  layer.HidePadding(n, update.lengths);
+  if (n.GetBool("causal", true)) layer.HideFuture(n, update.first_query);
   if (const int64_t window = n.GetInt("local_window_size", -1); window >= 0) {
     Value* too_old = emit::Sub(n, positions, window);
-    layer.Hide(n, emit::Less(n, too_old, emit::Iota(n, step.capacity)));
+    layer.Hide(n, emit::Less(n, too_old, emit::Iota(n, update.capacity)));
     layer.may_hide_all = true;  // From a query in the padding.
   }
   return {layer.Emit(n), layer.k, layer.v};

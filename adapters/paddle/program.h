@@ -10,7 +10,8 @@
 
 #include "adapters/node_context.h"
 
-// A Paddle program of any generation, as its file states it.
+// A Paddle model of any generation, as its file states it. Program and Block
+// are Paddle's own words: it calls a model's graph a program.
 namespace ge::paddle {
 
 // Before the names of PIR's operators, which may mean something else in a
