@@ -11,13 +11,14 @@
 #include "engine/kernel/host.h"
 
 // The devices that a model can be compiled for. No other file of the compiler
-// includes the header of one.
+// includes a device's header.
 namespace ge::engine {
 
 const Host& BuiltinHost();
 inline const KernelRegistry& BuiltinKernels() { return BuiltinHost().kernels; }
 
-// The error names what is missing: a driver, a library, the device.
+// Opens an executor. On failure, the error names what is missing, such as a
+// driver, a library or the device.
 using ExecutorFactory = std::function<absl::StatusOr<std::shared_ptr<Executor>>(
     const ExecutorOptions& options)>;
 
@@ -25,7 +26,7 @@ using ExecutorFactory = std::function<absl::StatusOr<std::shared_ptr<Executor>>(
 // process. Refuses a name that is taken.
 absl::Status RegisterExecutor(std::string name, ExecutorFactory factory);
 
-// "cuda:1" in its parts.
+// A device's name such as "cuda:1", split into its parts.
 struct DeviceName {
   std::string executor;
   int index = 0;
@@ -33,14 +34,14 @@ struct DeviceName {
   bool operator==(const DeviceName&) const = default;
 };
 
-// Refuses a name that no executor has, and lists those that there are. "cpu" is
-// among them.
+// Accepts "cpu" and the names of executors. For any other name, the error lists
+// the valid ones.
 absl::StatusOr<DeviceName> ParseDeviceName(std::string_view text);
-// Without an index of 0.
+// Leaves out an index of 0, so "cuda:0" prints as "cuda".
 std::string ToString(const DeviceName& name);
 
-// The executors that "auto" tries, the preferred first. One that a user has
-// registered is used only when it is named.
+// The executors that "auto" tries, in order of preference. An executor that a
+// user has registered is used only when it is asked for by name.
 std::vector<std::string> AutomaticExecutors();
 
 absl::StatusOr<std::shared_ptr<Executor>> OpenExecutor(

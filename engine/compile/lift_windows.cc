@@ -42,7 +42,7 @@ void Lift(Node& root, Rewriter& rewriter) {
   Builder& b = rewriter.builder();
   ir::Values operands = root.operands();
   for (Value*& operand : operands) {
-    // Not a bias, or a zero point that varies along the width at most.
+    // A bias or a zero point of rank 0 or 1 needs no new axis.
     if (operand == nullptr || operand->type.rank() < 2) continue;
     operand = emit::Unsqueeze(b, operand, {operand->type.rank() - 1});
   }

@@ -24,13 +24,15 @@ class Model {
       const ir::Graph& graph, const CompileOptions& options);
   ~Model();
 
-  // As compiled: a node for each step. It has the source's inputs and outputs.
+  // The compiled graph, in which each node is one step of a run. It has the
+  // same inputs and outputs as the source graph.
   const ir::Graph& graph() const;
-  // What runs a node of graph(): "Conv/winograd", "NonZero/reference", or
-  // "Shape/planner" for shape arithmetic, which a run does not repeat.
+  // Names the kernel that runs a node of graph(), such as "Conv/winograd" or
+  // "NonZero/reference". Shape arithmetic is "Shape/planner": it is computed
+  // while planning, and a run does not repeat it.
   std::string KernelName(const ir::Node& node) const;
 
-  // What the user should hear about: that "auto" found no GPU, or that a
+  // Messages for the user, for example that "auto" found no GPU or that a
   // partition fell back to the CPU.
   const std::vector<std::string>& notes() const;
 

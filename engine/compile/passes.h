@@ -6,8 +6,8 @@
 // The passes that open the pipeline, whatever the devices are.
 namespace ge::engine {
 
-// Undoes the groups and layouts of an earlier compilation, which this machine's
-// kernels may not share.
+// Undoes the fused groups and layouts that an earlier compilation chose,
+// because this machine's kernels may need different ones.
 ir::Pass ForgetChoicesPass();
 
 // Gives one-dimensional convolutions and pools a second axis of extent 1.

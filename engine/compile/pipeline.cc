@@ -27,7 +27,8 @@ ir::Passes PassesFor(const KernelContext& context, Placement& placement) {
   add(ir::SimplificationPasses());
   add(context.options.internal.extra_passes);
   if (!is_host_alone) {
-    // Each executor lowers its own partitions while this compiles them.
+    // The Place pass compiles the partitions, and each executor lowers its own
+    // as part of that.
     add({PlacePass(placement, context.options, context)});
     add(host.preparation());
   }

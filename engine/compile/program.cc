@@ -34,13 +34,14 @@ absl::StatusOr<Datum> Read(const Value* value, const ir::Data& data) {
   return ReadWeight(*value);
 }
 
-// Leaves only the descriptor of the constant second operand of `anchor`.
+// Releases the data of the weight of `anchor`, which is its second operand.
+// Only the descriptor stays.
 void ForgetWeight(Graph& graph, Node& anchor) {
   Value* weight = anchor.operand(1);
-  Value* outline = graph.AddConstant(
+  Value* placeholder = graph.AddConstant(
       std::make_shared<const ir::Constant>(weight->constant()->desc(), nullptr),
       weight->name);
-  graph.SetOperand(anchor, 1, outline);
+  graph.SetOperand(anchor, 1, placeholder);
   if (!weight->is_used()) graph.RemoveConstant(*weight);
 }
 
@@ -53,8 +54,8 @@ void ForgetPackedWeight(Graph& graph, Node& node) {
   graph.SetOp(node, ir::MakeOp(ir::Fused{.body = std::move(body)}));
 }
 
-// Reads the weights while compiling, so that no later run finds one missing or
-// damaged, or its file changed.
+// Reads a node's weights while compiling, so that no run can find a weight
+// missing or damaged, or its file changed.
 absl::Status CheckWeights(const Node& node, const WeightCache& weights) {
   for (const Value* operand : node.operands()) {
     if (operand && operand->constant() && !weights.HasStoredForm(*operand)) {
@@ -69,7 +70,8 @@ absl::Status CheckWeights(const Node& node, const WeightCache& weights) {
   return absl::OkStatus();
 }
 
-// The same for the defaults of inputs, and for outputs that are constant.
+// Reads the default values of inputs, and the outputs that are constants, for
+// the same reason.
 absl::Status CheckBorderWeights(const Graph& graph) {
   for (const auto& [input, fallback] : graph.inputs()) {
     if (!fallback || !fallback->has_data()) continue;

@@ -17,8 +17,8 @@ class Program;
 
 // What a session keeps for one program between runs.
 struct ProgramState {
-  ir::Data data;                 // By value id. Empty between runs.
-  std::vector<PlanCache> plans;  // By segment.
+  ir::Data data;                 // Indexed by value id. Empty between runs.
+  std::vector<PlanCache> plans;  // Indexed by segment.
   std::map<const Program*, ProgramState> subprograms;
 };
 
@@ -29,7 +29,8 @@ class Program {
       const ir::Graph& source, KernelContext& context, Placement& placement);
 
   const ir::Graph& graph() const { return graph_; }
-  // Of a node here or in a subprogram; null if it runs without a kernel.
+  // The kernel of a node in this program or in a subprogram. It is null if the
+  // node runs without one.
   const Kernel* KernelOf(const ir::Node& node) const;
 
   // The outputs may share memory with the inputs, the weights and each other.
@@ -53,7 +54,7 @@ class Program {
   ir::Graph graph_;
   std::vector<Segment> segments_;
   Kernels kernels_;
-  std::vector<const ir::Node*> nodes_;  // By id.
+  std::vector<const ir::Node*> nodes_;  // Indexed by id.
   std::vector<bool> fresh_outputs_;
   std::map<const ir::Graph*, std::unique_ptr<const Program>> subprograms_;
 };

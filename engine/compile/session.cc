@@ -59,14 +59,14 @@ struct Session::State {
 
   absl::StatusOr<const Plan*> PlanFor(const Model& model,
                                       const ir::Types& types) {
-    ir::Data outlines;
+    ir::Data placeholders;
     for (const ir::ValueType& type : types) {
       const GeTensorDesc desc = ToDesc(type);
       GE_RETURN_IF_ERROR(CountBytes(type.dtype, desc.dims()).status());
-      outlines.emplace_back(GeTensor(desc));
+      placeholders.emplace_back(GeTensor(desc));
     }
-    GE_RETURN_IF_ERROR(checker.CheckTypes(outlines));
-    return model.program().PlanFor(outlines, program);
+    GE_RETURN_IF_ERROR(checker.CheckTypes(placeholders));
+    return model.program().PlanFor(placeholders, program);
   }
 
   std::unique_ptr<DeviceState> devices;

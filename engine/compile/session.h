@@ -14,14 +14,15 @@
 namespace ge::engine {
 
 struct RunOptions {
-  // The stream on which the model's device works, such as a cudaStream_t. With
-  // one, a run may return before its outputs on the device are written, and
-  // inputs on the device must stay as they are until then. Null means the
-  // session's own, for which the run waits.
+  // The stream on which the model's device works, such as a cudaStream_t. If it
+  // is given, a run may return before its outputs on the device are written,
+  // and inputs on the device must not change until then. If it is null, the run
+  // uses the session's own stream and waits for it.
   void* stream = nullptr;
   // Leaves every output tensor in the memory of the model's device.
   bool outputs_on_device = false;
-  // These two end a run early, between its steps and within long references.
+  // These two end a run early. They are checked between steps, and inside long
+  // reference kernels.
   double timeout_seconds = INFINITY;
   std::function<bool()> cancelled;
   // The most host memory that the run may use for tensors. 0 is no limit.
@@ -37,9 +38,10 @@ class Session {
 
   const Model& model() const { return *model_; }
 
-  // `inputs` are in the order of the graph's; one without a value takes its
-  // default. They are checked against the declared types, and only read. The
-  // outputs, in the graph's order, share memory with nothing else.
+  // `inputs` are in the order of the graph's inputs, and one without a value
+  // takes its default. They are checked against the declared types, and are
+  // only read. The outputs come in the graph's order, and share memory with
+  // nothing else.
   absl::StatusOr<ir::Data> Run(ir::Arguments inputs,
                                const StepObserver& observer = nullptr) {
     return Run(inputs, RunOptions{}, observer);
@@ -52,7 +54,8 @@ class Session {
   // without running. Fails if shapes in the model depend on data.
   absl::StatusOr<int64_t> ArenaBytes(const ir::Types& inputs);
 
-  // The most bytes alive at one step of that run: a bound on ArenaBytes().
+  // The most bytes that are alive at any one step of such a run. It is a lower
+  // bound on ArenaBytes().
   absl::StatusOr<int64_t> PeakLiveBytes(const ir::Types& inputs);
 
   // Gives back the arena and the plans.

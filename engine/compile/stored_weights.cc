@@ -22,7 +22,8 @@ int64_t ByteCount(const ConstantPtr& constant) {
   return CountBytes(desc.GetDataType(), desc.dims()).value_or(0);
 }
 
-// Those with data that nodes read, also inside fused groups.
+// Lists the constants that have data and that a node reads, including those
+// inside fused groups.
 void ListWeights(const ir::Graph& graph, std::vector<const ir::Value*>& list) {
   for (const ir::Node& node : graph.nodes()) {
     for (const ir::Value* operand : node.operands()) {
@@ -36,7 +37,7 @@ void ListWeights(const ir::Graph& graph, std::vector<const ir::Value*>& list) {
   }
 }
 
-// The same constant, which is read to `offset` in `block`.
+// Returns an equal constant that loads its data into `block` at `offset`.
 ConstantPtr PlacedIn(const std::shared_ptr<uint8_t>& block, int64_t offset,
                      const ConstantPtr& constant) {
   const Buffer place =
@@ -50,8 +51,9 @@ ConstantPtr PlacedIn(const std::shared_ptr<uint8_t>& block, int64_t offset,
   return std::make_shared<const ir::Constant>(constant->desc(), load);
 }
 
-// Gives the forms that are not mapped a place in one block of huge pages.
-absl::Status Gather(std::vector<ir::PackedWeight>& forms) {
+// Puts the packed weights side by side in one block of huge pages. Weights that
+// are mapped from the file stay where they are.
+absl::Status PlaceInOneBlock(std::vector<ir::PackedWeight>& forms) {
   std::map<ConstantPtr, int64_t> offsets;
   int64_t size = 0;
   for (const ir::PackedWeight& form : forms) {
@@ -74,7 +76,7 @@ absl::Status Gather(std::vector<ir::PackedWeight>& forms) {
 }  // namespace
 
 absl::Status ReadStoredWeights(ir::Compilation& stored, ThreadPool& pool) {
-  GE_RETURN_IF_ERROR(Gather(stored.packed));
+  GE_RETURN_IF_ERROR(PlaceInOneBlock(stored.packed));
   std::set<ConstantPtr> seen;
   for (const ir::PackedWeight& form : stored.packed) seen.insert(form.weight);
   std::vector<const ir::Value*> values;

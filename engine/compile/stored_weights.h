@@ -10,12 +10,13 @@
 // on the file.
 namespace ge::engine {
 
-// Reads the packed forms, and the weights that have none, on the threads of
-// `pool`. A damaged one fails when its kernel asks for it.
+// Reads the packed weights, and the weights that have no packed form, on the
+// threads of `pool`. A damaged weight is reported later, when its kernel asks
+// for it.
 absl::Status ReadStoredWeights(ir::Compilation& stored, ThreadPool& pool);
 
-// Reads what `graph` still holds once its kernels are made: one node may use a
-// weight as it is, while another uses its packed form.
+// Reads the weights that `graph` still holds once its kernels are made. One
+// node may use a weight as it is, while another uses its packed form.
 absl::Status ReadKeptWeights(const ir::Graph& graph);
 
 }  // namespace ge::engine

@@ -20,6 +20,8 @@ using engine::Location;
 using engine::Slot;
 using engine::SlotNeeds;
 
+// How many sets of addresses keep their CUDA graph. It is an estimate, meant
+// for a caller who cycles through a few buffers. Others only lose the replay.
 constexpr size_t kMaxRecordings = 8;
 
 class Binding final : public engine::Binding {
@@ -40,12 +42,12 @@ class Binding final : public engine::Binding {
     Command command;
     Function function;
     const engine::Stage::Step* step;
-    size_t position;  // Of the step, among those that run.
+    size_t position;  // The step's index among the steps that run.
   };
   // An input or output of the partition.
   struct Port {
     Slot slot = kNoSlot;
-    Memory aligned;  // For an input that came at a misaligned address.
+    Memory aligned;  // Holds a copy of an input whose address is misaligned.
   };
 
   Slot SlotOf(const ir::Value* value) const;
@@ -70,20 +72,24 @@ class Binding final : public engine::Binding {
   Queue& queue_;
 
   engine::ShapeBinding shapes_;
-  std::vector<uint8_t*> bases_;  // By slot, for values outside the arena.
+  // The addresses of the values outside the arena, indexed by slot.
+  std::vector<uint8_t*> bases_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   std::vector<Memory> tables_;
-  std::deque<engine::Launch> launches_;  // Only their aliases and scratch.
+  // These hold only aliases and scratch sizes, for the memory planner.
+  std::deque<engine::Launch> launches_;
   std::vector<engine::StepNeeds> needs_;
   std::vector<Task> tasks_;
   engine::BufferAssignment buffers_;
   bool reports_faults_ = false;
 
   uint8_t* arena_ = nullptr;
-  std::vector<uint8_t*> addresses_;  // Of this run's arena and ports.
-  std::vector<int64_t> arguments_;   // Kept to save allocating it.
-  // By addresses. A recording is null until they are seen a second time.
+  // The addresses of the arena, the inputs and the outputs in this run.
+  std::vector<uint8_t*> addresses_;
+  std::vector<int64_t> arguments_;  // A member so that a run need not allocate.
+  // The CUDA graph for each set of addresses. It is null until those addresses
+  // are seen a second time.
   engine::LruCache<std::vector<uint8_t*>, Recording, kMaxRecordings>
       recordings_;
   bool can_record_ = true;
@@ -223,7 +229,7 @@ void Binding::AssignMemory() {
   }
   for (const Port& output : outputs_) slots[output.slot].home = Home::kOutput;
   buffers_ = AssignBuffers(slots, needs_);
-  // A view that lies on its operand has nothing to copy.
+  // A view that shares its operand's memory has nothing to copy.
   std::erase_if(tasks_, [&](const Task& task) {
     if (launches_[task.position].aliases.empty()) return false;
     const Location& from = buffers_.slots[task.step->operands[0]];
@@ -277,8 +283,9 @@ absl::Status Binding::EnqueueAll() {
   return absl::OkStatus();
 }
 
-// A recording holds addresses. The plain run before it lets the libraries do
-// their lazy set-up, which cannot be recorded.
+// A recording holds fixed addresses, so each set of addresses gets its own. The
+// first run on a set is not recorded, because the libraries may do lazy set-up
+// then, which cannot be recorded.
 absl::Status Binding::EnqueueOrReplay() {
   if (!can_record_ || tasks_.size() < 2) return EnqueueAll();
   Recording* const kept = recordings_.Find(addresses_);

@@ -16,14 +16,16 @@ namespace ge::cuda {
 struct LoweredPartition {
   ir::Graph graph;
   engine::Stage stage;
-  std::vector<DataType> stored_types;          // By value id.
-  std::map<const ir::Value*, Memory> weights;  // Those in Fused nodes too.
+  std::vector<DataType> stored_types;  // Indexed by value id.
+  // The weights on the device, including those inside Fused nodes.
+  std::map<const ir::Value*, Memory> weights;
   Settings settings;
   std::shared_ptr<Runtime> runtime;
   std::shared_ptr<KernelCache> kernels;
 };
 
-// A copy of a host tensor, stored as `dtype`. Null if it has no elements.
+// Copies a host tensor to the device, where it is stored as `dtype`. Returns
+// null if the tensor has no elements.
 absl::StatusOr<Memory> Upload(Runtime& runtime, const GeTensor& tensor,
                               DataType dtype);
 

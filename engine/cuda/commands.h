@@ -20,16 +20,18 @@ namespace ge::cuda {
 using engine::Extents;
 
 struct Settings {
-  // How products, convolutions and attention hold their float32 operands.
+  // The type in which products, convolutions and attention store their float32
+  // operands.
   DataType product_type = DT_FLOAT;
   bool tf32 = false;
   std::vector<std::string> disabled_passes;
-  // A kernel counts in 64 bits once one of its tensors or numbers reaches this.
+  // A kernel uses 64-bit indices once an element count or an argument reaches
+  // this value. Below it, the sum of two indices still fits in an int32.
   int64_t wide_index_from = int64_t{1} << 30;
 };
 
-// Device memory: that of a slot, which may differ between runs, or else at a
-// fixed address. The default is nothing.
+// Names device memory, either by a slot, whose address may differ between runs,
+// or by a fixed address. The default names no memory.
 struct Place {
   engine::Slot slot = engine::kNoSlot;
   uint8_t* address = nullptr;
@@ -44,7 +46,7 @@ struct Array {
   explicit operator bool() const { return dtype != DT_UNDEFINED; }
   int64_t count() const;
   int64_t rank() const { return std::ssize(dims); }
-  // Counted from the front, for an axis that may count from the end.
+  // Turns a negative axis, which counts from the end, into a non-negative one.
   int64_t Axis(int64_t axis) const { return axis < 0 ? axis + rank() : axis; }
   // The product of the extents of axes [begin, end).
   int64_t Count(int64_t begin, int64_t end) const;
@@ -52,12 +54,13 @@ struct Array {
 
 struct KernelSource {
   std::string name;  // It differs whenever the text does.
-  std::string text;  // To follow Prelude().
+  std::string text;  // It is compiled after the text of Prelude().
 };
 
 // A library call, or else a launch of a generated kernel.
 struct Command {
-  std::vector<Place> places;  // Of a call, in the order of its Addresses.
+  // For a library call, these are in the order of LibraryCall::Addresses.
+  std::vector<Place> places;
   std::unique_ptr<LibraryCall> call;
   KernelSource kernel;
   int64_t blocks = 0;
@@ -68,19 +71,22 @@ struct Command {
 // What a kernel writes to the fault word.
 inline constexpr int32_t kIndexOutOfRange = 1;
 
-// A node with at least one result that has elements.
+// A node at exact shapes, and the commands that are written for it. At least
+// one of its results has elements.
 struct BoundNode {
   const ir::Node& node;
   const Settings& settings;
   Stream& stream;
-  ir::Operands types;           // Exact and declared.
-  std::vector<Array> operands;  // Empty ones for shape and absent operands.
+  ir::Operands types;  // The operands' exact shapes and declared types.
+  // Shape operands and absent operands have empty arrays.
+  std::vector<Array> operands;
   std::vector<Array> results;
-  // A constant in the body of a Fused node.
+  // Finds a constant of a Fused node's body on the device.
   std::function<Array(const ir::Value&)> weight;
   // Copies a table to the device, for as long as the commands live.
   std::function<absl::StatusOr<Array>(const GeTensor&)> upload;
-  // An int32 for a kernel to report to. Asking for it makes each run wait.
+  // Returns the int32 to which a kernel writes a fault. Once a node has asked
+  // for it, every run waits for the device in order to check it.
   std::function<Array()> fault_word;
 
   std::vector<Command> commands;

@@ -148,8 +148,8 @@ class GroupWriter {
  private:
   struct Known {
     ir::ValueType type;
-    Array array;           // If it is in memory.
-    std::string variable;  // Once it is in a register.
+    Array array;           // Set if the value is in memory.
+    std::string variable;  // Set once the value is in a register.
   };
 
   Known& Find(const ir::Value& value) {
@@ -172,7 +172,8 @@ class GroupWriter {
     return known.variable;
   }
 
-  // Rounds to the declared type, as the op would by itself.
+  // Emits the code for `node`, and returns its variable. The result is rounded
+  // to the declared type, as it would be if the op ran alone.
   std::string Compute(const ir::Node& node) {
     std::vector<std::string> operands;
     for (const ir::Value* operand : node.operands()) {

@@ -20,14 +20,14 @@ void ForgetWeights(LoweredPartition& lowered) {
   for (ir::Value* weight : lowered.graph.constants()) {
     if (weight->type.ElementCount().value() <= ir::kMaxTrackedElements)
       continue;
-    ir::Value* outline =
+    ir::Value* placeholder =
         lowered.graph.AddConstant(std::make_shared<const ir::Constant>(
                                       weight->constant()->desc(), nullptr),
                                   weight->name);
     if (auto entry = lowered.weights.extract(weight)) {
-      lowered.weights[outline] = entry.mapped();
+      lowered.weights[placeholder] = entry.mapped();
     }
-    lowered.graph.ReplaceUses(*weight, *outline);
+    lowered.graph.ReplaceUses(*weight, *placeholder);
     lowered.graph.RemoveConstant(*weight);
   }
 }
@@ -63,7 +63,8 @@ absl::Status UploadWeights(LoweredPartition& lowered) {
   return absl::OkStatus();
 }
 
-// Lowering may add shape arithmetic, which binding does from the types alone.
+// Checks that every step has a kernel. Shape arithmetic, which lowering may
+// have added, needs none: it is computed from the types when binding.
 absl::Status FindSteps(LoweredPartition& lowered) {
   std::vector<engine::Segment> segments =
       engine::SplitIntoSegments(lowered.graph);
@@ -115,7 +116,8 @@ class Executor final : public engine::Executor {
 
   Device device() const override { return {Device::kCuda, index_}; }
 
-  // Round guesses for a data-centre GPU on PCIe 4. None was measured.
+  // These are estimates for a data-centre GPU on PCIe 4, and none was measured.
+  // They decide only where a node runs, so the order of magnitude is enough.
   engine::Speed speed() const override {
     const bool tensor_cores =
         settings_.tf32 || settings_.product_type != DT_FLOAT;

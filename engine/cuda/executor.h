@@ -9,7 +9,7 @@
 
 namespace ge::cuda {
 
-// libgearshift_cuda.so, loaded on first use. The error says what is missing.
+// Loads libgearshift_cuda.so on first use. The error says what is missing.
 absl::StatusOr<const Module*> LoadModule();
 
 // The executor of the device "cuda".
@@ -19,7 +19,8 @@ absl::StatusOr<std::shared_ptr<engine::Executor>> OpenExecutor(
 // What the options mean for lowering and for the generated kernels.
 Settings SettingsFor(const engine::CompileOptions& options);
 
-// Makes the executor on any runtime. Without a runtime, it only plans.
+// Makes a CUDA executor on any runtime. If `runtime` is null, the executor can
+// plan a model but not run it.
 std::shared_ptr<engine::Executor> MakeExecutor(std::shared_ptr<Runtime> runtime,
                                                int index, Settings settings,
                                                std::string cache_folder);

@@ -15,6 +15,7 @@
 namespace ge::cuda {
 namespace {
 
+// A hash of 128 bits, in hexadecimal digits.
 constexpr size_t kDigestSize = 32;
 
 std::string Digest(std::string_view bytes) {
@@ -22,7 +23,8 @@ std::string Digest(std::string_view bytes) {
   return absl::StrFormat("%016x%016x", hash.high64, hash.low64);
 }
 
-// A file is the digest of a binary, and then the binary.
+// A cache file holds the digest of a binary, and then the binary. Returns
+// nothing if the file is missing or damaged.
 std::optional<std::string> ReadIntact(const std::string& path) {
   const absl::StatusOr<FileBytes> file = FileBytes::Open(path);
   if (!file.ok()) return std::nullopt;
@@ -53,7 +55,7 @@ absl::StatusOr<Function> KernelCache::Get(const KernelSource& kernel) {
     const auto found = loaded_.find(kernel.name);
     if (found != loaded_.end()) return found->second;
   }
-  // Unlocked, so that no session waits for another's compiler.
+  // The lock is not held here, so that no session waits while another compiles.
   GE_ASSIGN_OR_RETURN(const std::string binary,
                       Binary(StrCat(Prelude(), kernel.text)));
   GE_ASSIGN_OR_RETURN(const Function function,
@@ -71,7 +73,7 @@ absl::StatusOr<std::string> KernelCache::Binary(
     return *std::move(kept);
   }
   GE_ASSIGN_OR_RETURN(std::string binary, runtime_->Compile(source));
-  std::error_code ignored;  // Writing reports it.
+  std::error_code ignored;  // WriteFile() below reports any failure.
   std::filesystem::create_directories(folder_, ignored);
   const absl::Status written = WriteFile(path, Digest(binary) + binary);
   if (!written.ok()) {

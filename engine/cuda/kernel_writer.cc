@@ -10,8 +10,8 @@
 namespace ge::cuda {
 namespace {
 
-// It includes no header, so NVRTC needs no files. A host that runs the kernels
-// supplies the first part itself.
+// The prelude includes no header, so NVRTC needs no files. A host that emulates
+// the kernels supplies its own version of the part under __CUDACC__.
 constexpr std::string_view kPrelude = R"cuda(
 using i8 = signed char;
 using u8 = unsigned char;

@@ -11,6 +11,7 @@
 namespace ge::cuda {
 
 inline constexpr int kWarpThreads = 32;
+// The usual size of a block. It is an estimate that was not timed on a GPU.
 inline constexpr int kBlockThreads = 256;
 
 // The types and functions that every generated kernel may use.
@@ -18,12 +19,14 @@ std::string_view Prelude();
 
 // The name of a type in generated code; empty if it has none.
 std::string_view StoredType(DataType dtype);
-// What arithmetic on it is done in: float for the 16-bit floats.
+// The name of the type in which arithmetic on `dtype` is done. For the 16-bit
+// floats, that is float.
 std::string_view ComputedType(DataType dtype);
 // A constant of type double that reads back as `value`.
 std::string Literal(double value);
 
 // How many elements of `dtype` a thread moves at once along a run of `extent`.
+// For 16- and 32-bit types it aims at 16 bytes, the widest load of a thread.
 int VectorWidth(DataType dtype, int64_t extent);
 
 // Writes one kernel and adds its launch to a step. Extents are arguments, so a
@@ -34,19 +37,22 @@ class KernelWriter {
  public:
   explicit KernelWriter(BoundNode& step) : step_(step) {}
 
-  // Pointers, of which no output may overlap another. An absent input is null,
-  // and the constant has_NAME tells which it is.
+  // These declare pointers. No output may overlap another pointer. An absent
+  // optional input is null, and the constant has_NAME tells whether it is
+  // there.
   void Input(std::string_view name, const Array& array);
   void OptionalInput(std::string_view name, const Array& array);
   void Output(std::string_view name, const Array& array);
 
-  // Arguments of type I; negative ones wrap. An array has at least one element.
+  // These declare arguments of type I, in which negative values wrap around. An
+  // empty list is declared with one element.
   void Number(std::string_view name, int64_t value);
   void Numbers(std::string_view name, std::span<const int64_t> values);
   // Declares an argument, and gives its name.
   std::string Number(int64_t value);
 
-  // These two are part of the text.
+  // These two become part of the kernel's text, so a new value means a new
+  // kernel.
   void Constant(std::string_view name, int64_t value);
   void Type(std::string_view name, std::string_view type);
 
@@ -54,12 +60,13 @@ class KernelWriter {
   void Line(const Pieces&... pieces) {
     body_ += StrCat("  ", pieces..., "\n");
   }
-  // Whole lines.
+  // Appends text that consists of whole lines.
   void Code(std::string_view lines) { body_ += lines; }
 
-  // `kind` starts the kernel's name.
+  // Finishes the kernel and adds its launch. Its name starts with `kind`.
   void Launch(std::string_view kind, int64_t blocks, int threads);
-  // With a thread for each of `count` items, whose number is `i` in the body.
+  // Launches one thread for each of `count` items. The body sees the item's
+  // index as `i`.
   void LaunchForEach(std::string_view kind, int64_t count);
 
  private:

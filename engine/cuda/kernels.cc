@@ -38,7 +38,8 @@ absl::Status CheckTypes(const ir::Node& node) {
   return absl::OkStatus();
 }
 
-// Kernels reach the 16-bit floats through float32.
+// Kernels convert to the 16-bit floats by way of float32, so a cast from a
+// wider type may round twice.
 bool RoundsTwice(DataType from, DataType to) {
   if (to == DT_FLOAT16) return from == DT_DOUBLE;
   return to == DT_BF16 && from != DT_FLOAT && ElementSize(from) > 2;

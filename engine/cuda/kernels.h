@@ -12,8 +12,8 @@ namespace ge::cuda {
 
 struct StepKernel {
   std::string_view name;  // For `explain`.
-  absl::Status (*write)(
-      BoundNode& step);  // Null if it must become a Layer first.
+  // It is null if the node must first be lowered to a Layer.
+  absl::Status (*write)(BoundNode& step);
 };
 
 // The kernel that takes `node` as it is. The error says why there is none.
@@ -21,12 +21,12 @@ absl::StatusOr<StepKernel> FindKernel(const ir::Node& node);
 
 // Whether a sweep can compute `node`, alone or in a group.
 bool FitsSweep(const ir::Node& node);
-// The code of an elementwise op whose result is computed as the type T, or
-// nothing if there is none. It may name an operand more than once.
+// Returns the code of an elementwise op, computed in the type T. It is empty if
+// the op has no formula. The code may name an operand more than once.
 std::string Expression(const ir::Op& op, std::span<const std::string> operands);
 
-absl::Status WriteGroup(
-    BoundNode& step);  // A Fused node, or what fits a sweep.
+// Takes a Fused node, or a single node that fits a sweep.
+absl::Status WriteGroup(BoundNode& step);
 absl::Status WriteCopy(BoundNode& step);
 absl::Status WriteConcat(BoundNode& step);
 absl::Status WriteSplit(BoundNode& step);
@@ -44,7 +44,8 @@ absl::Status WriteProduct(BoundNode& step);
 absl::Status WriteConvolution(BoundNode& step);
 absl::Status WriteWindow(BoundNode& step);
 
-// The widest head whose tiles fit shared memory.
+// The widest power of two for which the float32 tiles of an attention head fit
+// in 48 KiB of shared memory.
 inline constexpr int64_t kMaxHeadWidth = 128;
 
 }  // namespace ge::cuda

@@ -12,7 +12,7 @@ namespace ge::cuda {
 std::vector<int64_t> ToChannelsLast(int64_t rank);
 std::vector<int64_t> ToChannelsFirst(int64_t rank);
 
-// The one op that only lowered graphs have:
+// An op that appears only in lowered graphs:
 //
 //   Layer(x, weights?, bias?, residual?) =
 //       activation(base(x, weights) + bias + residual)
@@ -26,14 +26,15 @@ class Layer final : public ir::Op {
 
   // `depthwise` says that each channel has a filter of its own.
   Layer(ir::OpPtr base, bool depthwise, ir::OpPtr activation = nullptr);
-  // Null for any other node.
+  // Returns null unless `node` is a Layer.
   static const Layer* Of(const ir::Node* node);
 
   const ir::OpPtr& base() const { return base_; }
   bool depthwise() const { return depthwise_; }
   const ir::OpPtr& activation() const { return activation_; }
-  // From [O, C / groups, size...] to the filter that it takes, which has its
-  // channels last, or O if it is depthwise.
+  // The permutation from a filter [O, C / groups, size...] to the order that
+  // this layer takes. That order has the input channels last, or O last if the
+  // layer is depthwise.
   std::vector<int64_t> FilterOrder(int64_t rank) const;
 
   const ir::OpTraits& traits() const override { return traits_; }

@@ -65,7 +65,7 @@ void WriteEpilogue(BoundNode& step) {
   out.LaunchForEach("epilogue", y.count() / width);
 }
 
-// Nothing if no library has the activation.
+// Returns nothing if the libraries lack the layer's activation.
 std::optional<Epilogue> LibraryEpilogue(const BoundNode& step) {
   Epilogue epilogue = {
       .bias = static_cast<bool>(step.operand(Layer::kBias)),
@@ -80,7 +80,8 @@ std::optional<Epilogue> LibraryEpilogue(const BoundNode& step) {
   return epilogue;
 }
 
-// Whether the library took the Product or Convolution `problem`.
+// Offers a Product or a Convolution to its library, first with the epilogue and
+// then without. Returns whether the library took it.
 template <typename Problem>
 absl::StatusOr<bool> TryLibrary(Problem problem, BoundNode& step) {
   problem.dtype = step.results[0].dtype;
@@ -124,6 +125,7 @@ struct Batches {
 
 void WriteTiledProduct(const Product& product, const Batches& batches,
                        BoundNode& step) {
+  // A tile has one thread for each element, which makes a block of 256 threads.
   constexpr int kTile = 16;
   KernelWriter out(step);
   out.Input("a", step.operands[0]);
@@ -187,8 +189,9 @@ std::vector<ir::WindowAxis> WindowAxes(const BoundNode& step) {
   return op.As<ir::Conv>()->window.Resolve(input, Spatial(step.operands[1]));
 }
 
-// A thread takes V channels of one output pixel. `visit` sees each tap that is
-// in the image, whose channels start at `cell`.
+// Each thread computes V channels of one output pixel. This text opens the loop
+// over the window. The code after it runs for each tap inside the image, whose
+// channels start at `cell`.
 constexpr std::string_view kWindowStart = R"cuda(
   I image = i;
   const I channel = Peel(image, outputs / V) * V;
@@ -251,7 +254,8 @@ absl::Status WriteProduct(BoundNode& step) {
                      Broadcast(b, rank).strides};
   MergeAxes(batches.dims, std::array{&batches.a_strides, &batches.b_strides});
   if (batches.dims.size() == 1) {
-    // Matrices that meet the same weights are one tall matrix.
+    // A batch of matrices that share their weights is treated as one tall
+    // matrix.
     if (batches.b_strides[0] == 0 && !product.transpose_a) {
       product.rows *= std::exchange(batches.dims[0], 1);
     }
@@ -309,6 +313,7 @@ absl::Status WriteConvolution(BoundNode& step) {
 }
 
 absl::Status WriteWindow(BoundNode& step) {
+  // Windows up to 7 by 7 are unrolled. The limit only bounds the code's size.
   constexpr int64_t kMaxUnrolledTaps = 49;
   const Layer& layer = LayerOf(step);
   const auto* conv = layer.base()->As<ir::Conv>();

@@ -45,7 +45,8 @@ void DecomposeIfNeeded(Node& root, Rewriter& rewriter) {
   if (!results.empty()) rewriter.Replace(results);
 }
 
-// What `value` is a transposed copy of, if that has its channels last.
+// If `value` is a Transpose from channels last to channels first, returns its
+// operand. Otherwise returns null.
 Value* ChannelsLastSource(const Value* value) {
   const int64_t rank = value->type.rank();
   if (rank < 3 ||
@@ -55,7 +56,8 @@ Value* ChannelsLastSource(const Value* value) {
   return value->producer()->operand(0);
 }
 
-// `value`, as if broadcast to `rank` axes, with its channels last.
+// Extends `value` to `rank` axes as a broadcast would, and moves its channels
+// last.
 Value* ChannelsLast(ir::Builder& b, Value* value, int64_t rank) {
   const int64_t missing = rank - value->type.rank();
   if (missing == rank) return value;
@@ -144,7 +146,8 @@ void MakeProductLayer(Node& root, Rewriter& rewriter) {
       std::make_shared<const Layer>(root.shared_op(), false), root.operands()));
 }
 
-// The layer that computes `value` for one reader, if its epilogue can grow.
+// Returns the layer that computes `value` if its epilogue can still grow, or
+// null. The value must have one reader, and the layer no activation yet.
 const Layer* OpenLayer(const Value& value) {
   const Layer* layer = Layer::Of(value.producer());
   const bool open = layer && !layer->activation() && value.sole_consumer() &&
@@ -187,8 +190,8 @@ void AbsorbActivation(Node& root, Rewriter& rewriter) {
       sum.producer()->operands()));
 }
 
-// How many of its first operands `node` needs in the type of its result, which
-// may be narrower than declared.
+// How many leading operands of `node` must be stored in the narrow product
+// type, as its result is. It is 0 for a node that keeps its declared types.
 size_t NarrowOperands(const Node& node, const Settings& settings) {
   if (settings.product_type == DT_FLOAT ||
       node.result()->type.dtype != DT_FLOAT) {
@@ -198,8 +201,9 @@ size_t NarrowOperands(const Node& node, const Settings& settings) {
   return Layer::Of(&node) && node.operand(1) ? node.operands().size() : 0;
 }
 
-// Copies the inputs that must be narrowed, and the outputs that must be widened
-// or that have no step of their own.
+// Inputs and outputs keep their declared types. So this adds a copy for each
+// input that must be narrowed, and for each output that must be widened or that
+// no step of its own writes.
 absl::Status CopyAtBorders(ir::Graph& graph, const Settings& settings) {
   const auto copy = [&](Value* value, Node* before) {
     return ir::Builder(graph, before)
@@ -289,7 +293,8 @@ std::vector<DataType> StoredTypes(const ir::Graph& graph,
   const auto is_narrow = [&](const Value* value) {
     return types[value->id()] != DT_UNDEFINED;
   };
-  // A view is free only between equal types.
+  // A view needs no copy only if both sides have one type, so the narrow type
+  // spreads through views in both directions.
   for (const Node& node : std::views::reverse(graph.nodes())) {
     const size_t count = NarrowOperands(node, settings);
     if (count > 0) narrow(node.result());

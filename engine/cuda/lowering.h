@@ -7,8 +7,8 @@
 
 namespace ge::cuda {
 
-// Whether kernels take `node`, or all the parts that it decomposes into. The
-// error says why not.
+// Succeeds if there is a kernel for `node`, or for every part that it
+// decomposes into. Otherwise the error says why not.
 absl::Status CheckSupported(const ir::Node& node);
 
 // Rewrites a graph of supported nodes so that each is one step: images have
@@ -16,8 +16,9 @@ absl::Status CheckSupported(const ir::Node& node);
 // inputs and outputs keep their types and layout.
 absl::Status Lower(ir::Graph& graph, const Settings& settings);
 
-// By id, the type in which each value of a lowered graph is stored. Only those
-// around products, convolutions and attention may differ from the declared one.
+// The type in which each value of a lowered graph is stored, indexed by value
+// id. It can differ from the declared type only around products, convolutions
+// and attention.
 std::vector<DataType> StoredTypes(const ir::Graph& graph,
                                   const Settings& settings);
 

@@ -22,7 +22,8 @@ void Copy(const Extents& dims, Access from, Access to, BoundNode& step) {
              step);
 }
 
-// The walks over the consecutive `parts` of `whole` along `axis`.
+// Returns the access to each of `parts`, which lie one after another along
+// `axis` of `whole`.
 std::vector<Access> Parts(const Array& whole, int64_t axis,
                           std::span<const Array> parts) {
   std::vector<Access> walks;
@@ -35,8 +36,8 @@ std::vector<Access> Parts(const Array& whole, int64_t axis,
   return walks;
 }
 
-// Declares x, y and `indices`, and pick(), which checks an index. After a bad
-// one the thread must stop.
+// Declares x, y and `indices`, and the function pick(), which reads and checks
+// an index. The thread must stop if pick() returns false.
 void StartGather(BoundNode& step, KernelWriter& out) {
   out.Input("x", step.operands[0]);
   out.Input("indices", step.operands[1]);
@@ -57,7 +58,8 @@ void StartGather(BoundNode& step, KernelWriter& out) {
 )cuda");
 }
 
-// Copies runs of `run` elements, each from where `locate` sets `source` to.
+// Copies runs of `run` elements. The code in `locate` must set `source` to the
+// index of the run to read.
 void GatherRuns(BoundNode& step, KernelWriter& out, int64_t run,
                 std::string_view locate) {
   const int width = VectorWidth(step.results[0].dtype, run);

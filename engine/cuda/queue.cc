@@ -13,7 +13,9 @@ namespace ge::cuda {
 namespace {
 
 // A copy goes in pieces, so that the bus moves one while the host fills the
-// next, and pinned memory stays bounded.
+// next, and pinned memory stays bounded. Both sizes are estimates that were not
+// timed on a GPU. A piece takes about 0.2 ms at 10 GB/s, which should dwarf the
+// cost of queuing it.
 constexpr int64_t kPieceBytes = 2 << 20;
 constexpr int64_t kMaxStagingBytes = 64 << 20;
 
@@ -45,7 +47,7 @@ absl::StatusOr<std::unique_ptr<Queue>> Queue::Create(
 
 absl::Status Queue::Begin(void* stream) {
   GE_RETURN_IF_ERROR(CheckNotForked());
-  arrivals_.clear();  // Of a run that failed.
+  arrivals_.clear();  // A failed run may have left some.
   return stream_->SwitchTo(stream);
 }
 
@@ -63,7 +65,7 @@ absl::StatusOr<uint8_t*> Queue::Arena(int64_t bytes) {
   return arena_.memory.get();
 }
 
-absl::StatusOr<uint8_t*> Queue::Stage(int64_t bytes) {
+absl::StatusOr<uint8_t*> Queue::ReserveStaging(int64_t bytes) {
   bytes = RoundUp(bytes, kBlockAlignment);
   if (staged_ + bytes > staging_.bytes) {
     const int64_t wanted = std::min(2 * (staged_ + bytes), kMaxStagingBytes);
@@ -81,7 +83,7 @@ absl::Status Queue::CopyIn(const uint8_t* host, uint8_t* device,
                            int64_t bytes) {
   for (int64_t done = 0; done < bytes; done += kPieceBytes) {
     const int64_t piece = std::min(kPieceBytes, bytes - done);
-    GE_ASSIGN_OR_RETURN(uint8_t* const staged, Stage(piece));
+    GE_ASSIGN_OR_RETURN(uint8_t* const staged, ReserveStaging(piece));
     std::memcpy(staged, host + done, piece);
     GE_RETURN_IF_ERROR(stream_->Copy(device + done, staged, piece));
   }
@@ -92,7 +94,7 @@ absl::Status Queue::CopyOut(const uint8_t* device, uint8_t* host,
                             int64_t bytes) {
   for (int64_t done = 0; done < bytes; done += kPieceBytes) {
     const int64_t piece = std::min(kPieceBytes, bytes - done);
-    GE_ASSIGN_OR_RETURN(uint8_t* const staged, Stage(piece));
+    GE_ASSIGN_OR_RETURN(uint8_t* const staged, ReserveStaging(piece));
     GE_RETURN_IF_ERROR(stream_->Copy(staged, device + done, piece));
     arrivals_.push_back({staged, host + done, piece});
   }

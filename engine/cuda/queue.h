@@ -10,7 +10,9 @@
 
 namespace ge::cuda {
 
-// Once a process has used CUDA, the driver's state is unusable in its children.
+// A child that is forked from a process that has used CUDA cannot use the
+// driver. The first function records the process, and the second detects such a
+// child.
 void ClaimProcess();
 absl::Status CheckNotForked();
 
@@ -29,7 +31,7 @@ class Queue final : public engine::Queue {
   absl::Status Synchronize() override;
 
   Stream& stream() { return *stream_; }
-  // At least `bytes`. What an earlier call gave is no longer valid.
+  // Returns an arena of at least `bytes`. Earlier results become invalid.
   absl::StatusOr<uint8_t*> Arena(int64_t bytes);
   // An int32 that kernels write a fault to, and that Synchronize() reports.
   uint8_t* fault_word() const { return fault_word_.get(); }
@@ -39,7 +41,8 @@ class Queue final : public engine::Queue {
     Memory memory;
     int64_t bytes = 0;
   };
-  // Bytes that are on their way to staging memory.
+  // A queued copy from the device to staging memory. Synchronize() moves the
+  // bytes on to `host`.
   struct Arrival {
     const uint8_t* staged;
     uint8_t* host;
@@ -47,8 +50,8 @@ class Queue final : public engine::Queue {
   };
 
   Queue() = default;
-  // Staging memory that is ours until the next Synchronize().
-  absl::StatusOr<uint8_t*> Stage(int64_t bytes);
+  // Returns staging memory that stays reserved until the next Synchronize().
+  absl::StatusOr<uint8_t*> ReserveStaging(int64_t bytes);
 
   std::shared_ptr<Runtime> runtime_;
   Device device_;

@@ -8,14 +8,18 @@
 namespace ge::cuda {
 namespace {
 
-// G threads share a row, which each pass reads again from the cache. `passes`
-// walks it with ROW, which loads the elements at `column` into `lanes`.
+// Writes a kernel in which G threads share a row. The code in `passes` walks
+// the row with the macro ROW, which loads the elements at `column` into
+// `lanes`. Each pass reads the row again, from the cache.
 void WriteRows(BoundNode& step, KernelWriter& out, std::string_view kind,
                int64_t axis, std::string_view passes) {
   const Array& x = step.operands[0];
   const int64_t length = x.Count(x.Axis(axis), x.rank());
   const int64_t rows = x.count() / length;
   const int width = VectorWidth(x.dtype, length);
+  // One warp takes a row that needs at most 8 loads from each thread, and a
+  // block then has four warps. A longer row gets a whole block. These are
+  // estimates that were not timed on a GPU, and any choice computes the row.
   const int group = length / width <= 256 ? kWarpThreads : kBlockThreads;
   const int threads = group == kWarpThreads ? 4 * kWarpThreads : group;
   out.Input("x", x);
@@ -79,10 +83,11 @@ constexpr std::string_view kSoftmaxPasses = R"cuda(
   }
 )cuda";
 
-// A block takes ROWS queries of one head through the keys, KEYS at a time, with
-// a running maximum and sum, so no score reaches memory. A warp has 16 queries.
-// Its results are in tiles of 8 columns, spread as tensor cores spread them:
-// lane 4 * g + t has rows g and g + 8 of columns 2 * t and 2 * t + 1.
+// A block takes ROWS queries of one head through the keys, KEYS at a time. It
+// keeps a running maximum and sum, so no score reaches memory. Each warp has 16
+// queries. Its results are in tiles of 8 columns, spread over the threads as
+// tensor cores spread them: lane 4 * g + t holds rows g and g + 8 of columns 2
+// * t and 2 * t + 1.
 constexpr std::string_view kAttentionStart = R"cuda(
   __shared__ Pack<S, 8> q_tile[ROWS * QK_PITCH / 8];
   __shared__ Pack<S, 8> k_tile[KEYS * QK_PITCH / 8];
@@ -260,7 +265,7 @@ struct Heads {
   int64_t count;
   int64_t length;
   int64_t width;
-  Extents strides;  // Of the first three.
+  Extents strides;  // The strides of batch, heads and length.
 };
 
 }  // namespace
@@ -286,6 +291,7 @@ absl::Status WriteSoftmax(BoundNode& step) {
 }
 
 absl::Status WriteAttention(BoundNode& step) {
+  // The most shared memory that CUDA lets a block declare statically.
   constexpr int64_t kSharedBytes = 48 << 10;
   const ir::Attention& op = *step.node.As<ir::Attention>();
   const DataType dtype = step.operands[0].dtype;
@@ -300,6 +306,7 @@ absl::Status WriteAttention(BoundNode& step) {
   const int64_t padding = kOperandAlignment / ElementSize(dtype);
   const int64_t qk_pitch = RoundUp(q.width, 16) + padding;
   const int64_t v_pitch = RoundUp(v.width, 16) + padding;
+  // The starting sizes are estimates. They are halved until the tiles fit.
   int rows = 64;
   int keys = tensor_cores ? 64 : 32;
   while (((rows + keys) * qk_pitch + keys * v_pitch) * ElementSize(dtype) >

@@ -15,12 +15,15 @@
 // implements it for a GPU, and the tests for the host.
 namespace ge::cuda {
 
-// Of every address that a kernel or a library call is given, and of those that
-// Runtime::Allocate() gives and a library's workspace has.
+// The alignment of every address that a kernel or a library call is given. It
+// is the size of a thread's widest load.
 inline constexpr int64_t kOperandAlignment = 16;
+// The alignment of what Runtime::Allocate() returns, and of a library's
+// workspace. It is what cudaMalloc() guarantees.
 inline constexpr int64_t kBlockAlignment = 256;
 
-// Each frees its object when the last copy goes, and may outlive its runtime.
+// Each of these frees its object with the last copy of the pointer, and may
+// outlive its runtime.
 using Memory = std::shared_ptr<uint8_t>;
 using Function = std::shared_ptr<void>;
 using Recording = std::shared_ptr<void>;
@@ -50,8 +53,8 @@ struct Product {
   Epilogue epilogue;
 };
 
-// Likewise a convolution. Extents are listed as [N, C, H, W], and the data has
-// its channels last.
+// A convolution, with the same rules for types as a Product. Extents are listed
+// as [N, C, H, W], but the data has its channels last.
 struct Convolution {
   DataType dtype = DT_FLOAT;
   bool tf32 = false;
@@ -65,10 +68,11 @@ struct Convolution {
   Epilogue epilogue;
 };
 
-// One of those two with its algorithm chosen. Its stream outlives it.
+// A Product or a Convolution whose algorithm has been chosen. Its stream must
+// outlive it.
 class LibraryCall {
  public:
-  // Null for what the epilogue lacks.
+  // `bias` and `residual` are null if the epilogue lacks them.
   struct Addresses {
     uint8_t* a;
     uint8_t* b;
@@ -88,14 +92,15 @@ class Stream {
  public:
   virtual ~Stream() = default;
 
-  // Further work goes to the cudaStream_t `stream`, or to this object's own if
-  // that is null. It follows all the work up to the last Mark().
+  // Sends further work to the cudaStream_t `stream`, or to this object's own
+  // stream if that is null. The new work runs after all the work that was
+  // queued before the last Mark().
   virtual absl::Status SwitchTo(void* stream) = 0;
   virtual absl::Status Mark() = 0;
   // Waits for all that is queued.
   virtual absl::Status Synchronize() = 0;
 
-  // Each side is device or pinned memory.
+  // `to` and `from` must each be device memory or pinned memory.
   virtual absl::Status Copy(uint8_t* to, const uint8_t* from,
                             int64_t bytes) = 0;
   // `arguments` are the bytes of the kernel's one parameter.
@@ -116,8 +121,8 @@ class Stream {
   virtual absl::Status Replay(const Recording& recording) = 0;
 };
 
-// One device. Many threads may call it at once. Lack of memory is
-// ResourceExhausted, and harms nothing.
+// Stands for one device. Many threads may call it at once. Running out of
+// memory gives ResourceExhausted, and leaves the device usable.
 class Runtime {
  public:
   virtual ~Runtime() = default;
@@ -126,11 +131,12 @@ class Runtime {
   virtual absl::StatusOr<Memory> Allocate(int64_t bytes) = 0;
   // Host memory that kernels and copies can reach at the same address.
   virtual absl::StatusOr<Memory> AllocatePinned(int64_t bytes) = 0;
-  // From any host memory. It is complete on return.
+  // Copies from any host memory, and returns once the copy is complete.
   virtual absl::Status Upload(uint8_t* to, const uint8_t* from,
                               int64_t bytes) = 0;
 
-  // Names all that the result of Compile() depends on besides the source.
+  // Names everything besides the source that the result of Compile() depends
+  // on.
   virtual std::string compiler() const = 0;
   virtual absl::StatusOr<std::string> Compile(const std::string& source) = 0;
   virtual absl::StatusOr<Function> Load(const std::string& binary,
@@ -143,10 +149,10 @@ class Runtime {
 // to one version of Gearshift.
 struct Module {
   const char* version;
-  // "CUDA 13.0, cuDNN 9.19". It starts no driver.
+  // Returns text such as "CUDA 13.0, cuDNN 9.19", without starting the driver.
   std::string (*describe)();
   absl::StatusOr<std::shared_ptr<Runtime>> (*open)(int device);
-  // To a cubin for an architecture such as 80. It needs no driver.
+  // Compiles to a cubin for an architecture such as 80. It needs no driver.
   absl::StatusOr<std::string> (*compile)(const std::string& source,
                                          int architecture);
 };

@@ -8,13 +8,19 @@
 namespace ge::cuda {
 namespace {
 
+// A transposed tile is one warp wide, so that a warp reads or writes one row.
 constexpr int kTile = 32;
+// With a shorter axis, over three quarters of a tile would be empty. The limit
+// is an estimate that was not timed on a GPU, and affects only speed.
 constexpr int kMinTiledExtent = 8;
-constexpr int kMaxTiles = 4;  // Of 8-byte elements, in 48 KiB of shared memory.
+// This many tiles of 8-byte elements fit in 48 KiB of shared memory.
+constexpr int kMaxTiles = 4;
+// CUDA's limit.
 constexpr int kMaxBlockThreads = 1024;
 
-// Writes the three forms of a sweep. Access j has the pointer pJ and the
-// position atJ; the inputs come first.
+// Writes a sweep's kernel in one of three forms: vectors, transposed tiles, or
+// a reduction. In the generated code, access number J has the pointer pJ and
+// the position atJ. The inputs come first.
 class SweepWriter {
  public:
   SweepWriter(Sweep sweep, BoundNode& step)
@@ -43,7 +49,7 @@ class SweepWriter {
   // Some of the sweep's axes, merged.
   struct Space {
     Extents dims;
-    std::vector<Extents> strides;  // By access.
+    std::vector<Extents> strides;  // Indexed by access.
     int64_t last() const { return std::ssize(dims) - 1; }
   };
 
@@ -67,14 +73,17 @@ class SweepWriter {
     return space;
   }
 
-  // " + coordinate * stride", as far as that is not trivial.
+  // Returns the code " + coordinate * stride", simplified for a stride of 0 or
+  // 1.
   std::string Term(std::string_view coordinate, int64_t stride) {
     if (stride == 0) return "";
     return StrCat(" + ", coordinate,
                   stride == 1 ? "" : " * " + out_.Number(stride));
   }
 
-  // Moves the variables TARGETj to a row-major `position` in `space`.
+  // Emits code that adds the offset of the row-major `position` in `space` to
+  // the variable of each access. Those are named `target` plus the access's
+  // number.
   void Advance(const Space& space, std::string_view position,
                std::string_view target) {
     out_.Line("{");
@@ -252,6 +261,10 @@ class SweepWriter {
     for (size_t axis = 0; axis < reduced.size(); ++axis) {
       if (sweep_.dims[axis] != 1) along_rows = reduced[axis] != 0;
     }
+    // Longer reductions get more threads for each result, and more still if
+    // there are too few results to fill the GPU. The thresholds are estimates
+    // that were not timed on a GPU. They affect only speed and the order of
+    // summation.
     int group = length <= 16 ? 4 : length <= 1024 ? 32 : kBlockThreads;
     int threads = kBlockThreads;
     if (!along_rows) {

@@ -11,13 +11,14 @@
 
 namespace ge::cuda {
 
-// An array as a sweep walks it, in elements.
+// How a sweep walks through an array. The strides and the offset are in
+// elements.
 struct Access {
   Array array;
   Extents strides;  // For each axis of the sweep.
   int64_t offset = 0;
 };
-// As if broadcast to `rank` axes.
+// Accesses `array` as if it were broadcast to `rank` axes.
 Access Broadcast(const Array& array, size_t rank);
 
 // One pass over a space of `dims`. At each position `code` reads the inputs as
@@ -27,13 +28,14 @@ struct Sweep {
   std::vector<Access> inputs;
   std::vector<Access> outputs;
   std::string code;
-  // With it, the one output combines the values along the reduction's axes, and
-  // is written in row-major order.
+  // If this is set, the only output combines the values along the reduction's
+  // axes, and is written in row-major order.
   std::optional<ir::Reduction> reduction;
 };
 
-// Drops the axes of extent 1, and joins neighbours that every walk crosses at
-// one pace. At least one axis is left.
+// Drops the axes of extent 1, and merges neighbouring axes that are contiguous
+// in every one of `walks`, which are lists of strides. At least one axis is
+// left.
 void MergeAxes(Extents& dims, std::span<Extents* const> walks);
 
 void WriteSweep(Sweep sweep, BoundNode& step);

@@ -32,7 +32,7 @@ struct Clamp {
   double min;
   double max;
 };
-// Nothing unless `op` is a Relu, or a Clip whose bounds are numbers.
+// Returns nothing unless `op` is a Relu, or a Clip whose bounds are not NaN.
 std::optional<Clamp> AsClamp(const ir::Op& op);
 
 // Whether `value` has one element for each column of `sums`.

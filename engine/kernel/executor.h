@@ -12,7 +12,7 @@
 #include "ir/passes/pass.h"
 
 // What an accelerator implements. Placement, partitioning and transfers are
-// written once, above it. Work is done in the steps that a kernel's is:
+// written once, above it. Like a kernel, it does its work in three steps:
 //   compiling   Executor -> Executable   moves the weights
 //   new shapes  Executable -> Binding    chooses loops and plans memory
 //   each run    Binding::Run             only queues work
@@ -21,7 +21,7 @@ namespace ge::engine {
 // How an executor holds a value in its memory.
 struct Form {
   DataType dtype = DT_UNDEFINED;  // DT_UNDEFINED for the declared type.
-  // With any other format, the logical axes are those of NCHW.
+  // If this is not FORMAT_ND, the value's logical axes are taken to be NCHW.
   Format format = FORMAT_ND;
 
   bool operator==(const Form&) const = default;
@@ -29,10 +29,10 @@ struct Form {
 
 // Rough figures, which the placer only weighs against each other.
 struct Speed {
-  double flops = 0;             // A second, in convolutions and products.
-  double memory_bytes = 0;      // A second.
+  double flops = 0;             // Per second, in convolutions and products.
+  double memory_bytes = 0;      // Per second.
   double step_seconds = 0;      // What a node costs however small it is.
-  double bus_bytes = 0;         // A second, to or from the host.
+  double bus_bytes = 0;         // Per second, to or from the host.
   double transfer_seconds = 0;  // What a copy costs however small it is.
 };
 
@@ -42,11 +42,11 @@ struct Speed {
 // data. The outputs are distinct results of nodes.
 struct Partition {
   ir::Graph graph;
-  // By input: whether it stays on the host, as a shape operand does. Such an
-  // input is read as nothing else, and any other shape operand is a constant.
+  // Tells for each input whether it stays on the host. Such an input is read
+  // only as a shape operand, and every other shape operand is a constant.
   std::vector<bool> on_host;
-  // By value id: what OperandForm() and ResultForm() asked for. Inputs arrive
-  // in that form, and outputs must leave in it.
+  // The form that OperandForm() or ResultForm() asked for, indexed by value id.
+  // Inputs arrive in that form, and outputs must leave in it.
   std::vector<Form> forms;
 };
 
@@ -56,8 +56,8 @@ class Queue {
  public:
   virtual ~Queue() = default;
 
-  // Opens each run. Until the next call, work goes to the caller's `stream`,
-  // or to the queue's own if that is null.
+  // Called at the start of each run. Until the next call, work goes to the
+  // caller's `stream`, or to the queue's own if that is null.
   virtual absl::Status Begin(void* stream) = 0;
 
   // Device memory for a value that enters or leaves a partition; `bytes` is
@@ -80,8 +80,9 @@ class Binding {
  public:
   virtual ~Binding() = default;
 
-  // Queues the work. Addresses are the device's; null stands for a tensor
-  // without elements and for an input on the host. Outputs overlap nothing.
+  // Queues the work. The addresses are in device memory. An address is null for
+  // a tensor without elements, and for an input that stays on the host. No
+  // output overlaps another tensor.
   virtual absl::Status Run(std::span<const uint8_t* const> inputs,
                            std::span<uint8_t* const> outputs) = 0;
 };
@@ -91,32 +92,33 @@ class Executable {
  public:
   virtual ~Executable() = default;
 
-  // `inputs` are exact and declared, as `outputs` are, which the shape rules
-  // gave. Those on the host have their elements. At least one output has
-  // elements. `queue` is from the executor that compiled this. A session keeps
-  // its latest bindings.
+  // `inputs` and `outputs` have exact shapes and declared data types. The types
+  // of inputs that stay on the host include their contents. At least one output
+  // is not empty. `queue` comes from the executor that compiled this partition.
+  // A session caches its latest bindings.
   virtual absl::StatusOr<std::unique_ptr<Binding>> Bind(
       const ir::Types& inputs, const ir::Types& outputs,
       Queue& queue) const = 0;
 
-  // For `explain`: the partition as compiled, with the same inputs and a node
-  // for each step, or null to show it as it was given.
+  // The graph that `explain` shows: the compiled partition, with the same
+  // inputs and a node for each step. If it is null, the partition is shown as
+  // it was given.
   virtual const ir::Graph* steps() const { return nullptr; }
-  // What runs a node of that graph: "cudnn".
+  // Names the kernel that runs a node of steps(), such as "cudnn".
   virtual std::string KernelName(const ir::Node& /*step*/) const { return ""; }
-  // The type in which a value of that graph is held.
+  // The type in which a value of steps() is stored.
   virtual DataType StoredType(const ir::Value& value) const {
     return value.type.dtype;
   }
 };
 
-// One device, opened for one model, which keeps it alive for as long as its
-// executables and queues. Many threads may call it at once.
+// One device, opened for one model. The model keeps it alive for as long as its
+// executables and queues exist. Many threads may call it at once.
 class Executor {
  public:
   virtual ~Executor() = default;
 
-  // What marks the buffers that its queues allocate.
+  // The device with which the buffers from its queues are labelled.
   virtual Device device() const = 0;
   virtual Speed speed() const = 0;
 
@@ -124,8 +126,9 @@ class Executor {
   // rewrite ops that this executor lacks into ones that it has.
   virtual ir::Passes Preparation() const { return {}; }
 
-  // The error says why not. It is asked only about nodes that a partition may
-  // hold, and never about shape arithmetic.
+  // Succeeds if this executor can run `node`, and otherwise says why not. It is
+  // asked only about nodes that a partition may hold, and never about shape
+  // arithmetic.
   virtual absl::Status CheckSupported(const ir::Node& node) const = 0;
 
   // The host converts a value to and from the form that is asked for.

@@ -6,8 +6,9 @@
 
 namespace ge::engine {
 
-// What the host processor offers the compiler. The host is no Executor: it also
-// computes shapes, converts values, and runs whatever the executors leave.
+// What the host processor offers the compiler. The host is not an Executor,
+// because it also computes shapes, converts values, and runs every node that no
+// executor takes.
 struct Host {
   // The reference of every op, and the tuned kernels.
   KernelRegistry kernels;

@@ -20,11 +20,12 @@ namespace ge::engine {
 enum class Target { kCpu, kCuda };
 
 struct KernelKey {
-  std::string op;  // Of a Fused node that has an anchor, the anchor's.
+  std::string op;  // For a Fused node with an anchor, this is the anchor's op.
   Target target = Target::kCpu;
   DataType precision = DT_UNDEFINED;  // DT_UNDEFINED for any.
-  Format layout = FORMAT_ND;          // Of the results. FORMAT_ALL for any.
-  std::string variant;                // Tells apart the kernels of one op.
+  // The layout of the results, or FORMAT_ALL for any.
+  Format layout = FORMAT_ND;
+  std::string variant;  // Tells apart the kernels of one op.
 };
 
 // The memory of one run of one step.
@@ -50,19 +51,19 @@ struct Frame {
 // decline, so a kernel must work either way.
 struct Alias {
   enum class Kind {
-    kResultInOperand,  // The result is a run of the operand's bytes.
-    kOperandInResult,  // The operand is a run of the result's bytes.
+    kResultInOperand,  // The result is a range of the operand's bytes.
+    kOperandInResult,  // The operand is a range of the result's bytes.
     kOverwrite,        // The result may take the place of the operand.
   };
   Kind kind;
   size_t operand = 0;
   size_t result = 0;
-  int64_t offset = 0;  // Where that run starts, in bytes.
+  int64_t offset = 0;  // Where that range starts, in bytes.
 };
 
 // A kernel bound to exact shapes. It may refer to the Kernel that made it.
 struct Launch {
-  // Allocates nothing, unless it is a reference.
+  // It allocates nothing, except in a reference kernel.
   std::function<absl::Status(const Frame&)> run;
   int64_t scratch_bytes = 0;
   std::vector<Alias> aliases;
@@ -95,25 +96,26 @@ class Kernel {
   Binder binder_;
 };
 
-// The extents of an exact type as it is stored, and their size.
+// The extents of an exact type as it is stored, and its size in bytes.
 std::vector<int64_t> StoredDims(const ir::ValueType& type);
 int64_t StoredBytes(const ir::ValueType& type);
 
-// A tensor of that exact type which borrows `address`.
+// Makes a tensor of the exact `type` that borrows the memory at `address`.
 ir::Datum ViewOfMemory(const ir::ValueType& type, uint8_t* address);
 
-// The convolution or product that leads a Fused node; otherwise the node.
+// Returns the anchor of a Fused node, which is the convolution or product that
+// it starts with. For a node without one, returns the node itself.
 const ir::Node& AnchorOf(const ir::Node& node);
 
-// The exact types of a node's results: what its shape rule gives, stored as the
-// compiler chose.
+// The exact types of a node's results. The shapes come from its shape rule, and
+// the layouts are those that the compiler chose.
 absl::StatusOr<ir::Types> InferExact(const ir::Node& node,
                                      const ir::Operands& operands);
 
-// `type` with its storage shape worked out for `format`.
+// Returns `type` as it is stored in `format`. `origin` names its logical axes.
 absl::StatusOr<ir::ValueType> StoredAs(const ir::ValueType& type, Format origin,
                                        Format format);
-// The plain `tensor` in the storage form that `type` has, if any.
+// Converts the plain `tensor` to the packed layout of `type`, if it has one.
 absl::StatusOr<GeTensor> StoreAs(const GeTensor& tensor,
                                  const ir::ValueType& type);
 

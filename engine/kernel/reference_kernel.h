@@ -5,10 +5,10 @@
 
 namespace ge::engine {
 
-// The last resort for every op, type and layout: its plain reference, on one
-// thread, with the results copied into place.
+// Adds the fallback kernel of every built-in op, for any type and layout. It
+// runs the op's reference on one thread, and copies the results into place.
 void AddReferenceKernels(KernelRegistry& registry);
-// The same for one op, which need not be a built-in one.
+// Makes the fallback kernel of one op, which need not be a built-in one.
 KernelDefinition ReferenceKernel(std::string_view op);
 
 }  // namespace ge::engine

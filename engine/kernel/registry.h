@@ -24,26 +24,29 @@ struct KernelContext {
   const KernelRegistry& registry;
   const CompileOptions& options;
   ThreadPool& pool;
-  // DT_BF16 lets products round their float32 operands to that.
+  // With DT_BF16, products may round their float32 operands to bfloat16.
   DataType precision = DT_FLOAT;
   WeightCache weights;
-  // As in ir::PipelineOptions: a few seconds' worth.
+  // The work that constant folding may still do, as in ir::PipelineOptions.
+  // Compiling a model replaces this default with a bound for that model.
   double folding_budget = 1 << 30;
 };
 
 struct KernelDefinition {
   KernelKey key;
-  // Whether it takes `node`, whatever the layouts are; the error says why not.
+  // Succeeds if the kernel takes `node`, and otherwise says why not. The
+  // layouts of the node's values play no part.
   std::function<absl::Status(const ir::Node&, const KernelContext&)> check;
   std::function<absl::StatusOr<Binder>(const ir::Node&, KernelContext&)> create;
-  // Of a kernel with a packed layout: whether operand `index` of `node` must be
-  // in it. Any other must be plain.
+  // For a kernel with a packed layout, tells whether operand `index` of `node`
+  // must be in that layout. All other operands must be plain.
   std::function<bool(const ir::Node& node, size_t index)> packs_operand;
   // Whether `create` copies the anchor's second operand when that is constant.
   bool packs_weights = false;
 };
 
-// Fields without a value match everything, as do a key's "any" values.
+// A field without a value matches every kernel. A kernel whose key says "any"
+// for a field matches every value of it.
 struct KernelQuery {
   std::string_view op;
   std::optional<Target> target;
@@ -69,7 +72,7 @@ class KernelRegistry {
 // The preferred CPU kernel that takes `node` with results in `layout`, or null.
 const KernelDefinition* SelectKernel(const ir::Node& node, Format layout,
                                      const KernelContext& context);
-// The same, leaving out the reference.
+// Like SelectKernel(), but returns null instead of the reference kernel.
 const KernelDefinition* SelectTunedKernel(const ir::Node& node, Format layout,
                                           const KernelContext& context);
 

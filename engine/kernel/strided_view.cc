@@ -32,7 +32,8 @@ StridedView ViewOf(const ir::Op& op, const ir::Operands& operands,
       if (start < 0) start += dims[axis];
       view.offset +=
           std::clamp<int64_t>(start, 0, dims[axis] - 1) * strides[axis];
-      // A step that is never taken may be too large to multiply.
+      // With one element the step is never used, and multiplying by it could
+      // overflow.
       if (operands.has(3) && view.dims[axis] > 1) {
         view.strides[axis] *= (*operands[3].elements)[i].value();
       }

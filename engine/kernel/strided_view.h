@@ -8,17 +8,19 @@
 
 namespace ge::engine {
 
-// The result of an op as a walk over its first operand, in elements.
+// Describes an op's result as a strided read of its first operand. The strides
+// and the offset are in elements.
 struct StridedView {
   Extents dims;
   Extents strides;
   int64_t offset = 0;
 };
 
-// Whether `op` has one: Transpose, Slice and Expand.
+// Whether the result of `op` is such a view, as for Transpose, Slice and
+// Expand.
 bool HasStridedView(const ir::Op& op);
 
-// For the exact types of plain values.
+// The types must be exact, and in the plain layout.
 StridedView ViewOf(const ir::Op& op, const ir::Operands& operands,
                    const ir::ValueType& result);
 

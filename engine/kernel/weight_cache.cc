@@ -12,13 +12,18 @@
 namespace ge::engine {
 namespace {
 
+// A smaller weight, under 16 KiB as float32, is not worth opening again to save
+// its memory. The limit is an estimate, and affects only memory use.
 constexpr int64_t kMinReopenedElements = 1 << 12;
-// A block has huge pages, of which only those in use take memory. A model that
-// would not fill one such page gets no block.
+// Packed weights are moved side by side into blocks of huge pages. Only the
+// pages in use take memory, so a block can be generous and its size matters
+// little.
 constexpr int64_t kBlockBytes = 64 << 20;
+// One huge page. A model that would not fill it gets no block.
 constexpr int64_t kBytesBeforeBlocks = 2 << 20;
-// A larger weight fills huge pages by itself.
-constexpr int64_t kMaxGatheredBytes = 32 << 20;
+// A weight above half a block stays where it is, since it fills huge pages by
+// itself.
+constexpr int64_t kMaxMovedBytes = 32 << 20;
 
 std::weak_ptr<const void> KeyOf(const ir::ConstantPtr& constant) {
   if (const auto source = SourceOf(constant)) return source;
@@ -54,19 +59,19 @@ absl::StatusOr<GeTensor> WeightCache::FindOrPack(const ir::Value& weight,
   }
   GE_ASSIGN_OR_RETURN(const GeTensor plain, ReadWeight(weight));
   GE_ASSIGN_OR_RETURN(const GeTensor packed, pack(plain));
-  GE_ASSIGN_OR_RETURN(GeTensor kept, Gather(packed));
+  GE_ASSIGN_OR_RETURN(GeTensor kept, MoveIntoBlock(packed));
   entry.forms.emplace(form, std::make_shared<const ir::Constant>(kept));
   return kept;
 }
 
-absl::StatusOr<GeTensor> WeightCache::Gather(const GeTensor& packed) {
+absl::StatusOr<GeTensor> WeightCache::MoveIntoBlock(const GeTensor& packed) {
   const Buffer& data = packed.GetData();
   const auto size = static_cast<int64_t>(data.size());
   packed_bytes_ += size;
-  if (packed_bytes_ < kBytesBeforeBlocks || size > kMaxGatheredBytes) {
+  if (packed_bytes_ < kBytesBeforeBlocks || size > kMaxMovedBytes) {
     return packed;
   }
-  GE_ASSIGN_OR_RETURN(gathered_.emplace_back(), MemoryLimit::Reserve(size));
+  GE_ASSIGN_OR_RETURN(reservations_.emplace_back(), MemoryLimit::Reserve(size));
   if (!block_ || block_used_ + size > kBlockBytes) {
     GE_ASSIGN_OR_RETURN(block_, AllocateLasting(kBlockBytes));
     block_used_ = 0;

@@ -19,19 +19,23 @@ class WeightCache {
  public:
   using Packer = absl::FunctionRef<absl::StatusOr<GeTensor>(const GeTensor&)>;
 
-  // `form` names all that `pack` depends on besides the constant `weight` and
-  // the target of engine/compile/compiled_file.h. The result is read-only, and
-  // has `bytes` bytes whatever a file claims.
+  // Returns the packed form of the constant `weight`, and calls `pack` if it
+  // does not exist yet. `form` must name everything that `pack` depends on,
+  // apart from the weight and the target of engine/compile/compiled_file.h. The
+  // result is read-only. A form whose size is not `bytes` is an error, because
+  // it may come from a damaged file.
   absl::StatusOr<GeTensor> Get(const ir::Value& weight, const std::string& form,
                                int64_t bytes, Packer pack);
 
-  // Gives `graph` constants of its own for the large ones that are in files.
-  // Their data then goes once it is packed, though the caller keeps the model.
+  // Replaces each large constant of `graph` that is read from a file with a new
+  // one on the same file. Its data can then be freed once it is packed, even
+  // though the caller keeps the source graph.
   void Reopen(ir::Graph& graph);
 
-  // Get() then gives this form without reading the weight.
+  // Adds a packed form from a compiled file. Get() then returns it without
+  // reading the weight.
   void Add(const ir::PackedWeight& stored);
-  // Whether Add() has given a form of it.
+  // Whether Add() has supplied any form of `weight`.
   bool HasStoredForm(const ir::Value& weight) const;
   // The forms of the constants that still exist.
   std::vector<ir::PackedWeight> List() const;
@@ -47,17 +51,18 @@ class WeightCache {
   absl::StatusOr<GeTensor> FindOrPack(const ir::Value& weight,
                                       const std::string& form, Packer pack);
   // Moves `packed` next to the other weights, if that saves pages.
-  absl::StatusOr<GeTensor> Gather(const GeTensor& packed);
+  absl::StatusOr<GeTensor> MoveIntoBlock(const GeTensor& packed);
 
-  // By a constant's source, or else by itself. Weak, so that the data can go.
+  // The key is a constant's source if it has one, or else the constant. It is a
+  // weak pointer, so that the data can be freed.
   std::map<std::weak_ptr<const void>, Entry, std::owner_less<>> entries_;
   std::shared_ptr<uint8_t> block_;
-  std::vector<MemoryLimit::Reservation> gathered_;
+  std::vector<MemoryLimit::Reservation> reservations_;
   int64_t block_used_ = 0;
   int64_t packed_bytes_ = 0;
 };
 
-// The data of a constant value; an error names it.
+// Reads the data of a constant value. An error names the value.
 absl::StatusOr<GeTensor> ReadWeight(const ir::Value& weight);
 
 }  // namespace ge::engine

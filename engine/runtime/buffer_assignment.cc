@@ -29,7 +29,7 @@ class Buffers {
     }
   }
 
-  // The outermost slot that holds `slot`, and where.
+  // Returns the outermost slot that holds `slot`, and the offset in it.
   Location Root(Slot slot) {
     Location root = {.base = slot};
     while (parents_[root.base].base != root.base) {
@@ -42,7 +42,8 @@ class Buffers {
   const Lifetime& life(Slot root) const { return lives_[root]; }
   bool InArena(Slot root) const { return slots_[root].home == Home::kArena; }
 
-  // Puts `inner` at `offset` in `outer`, if it has an arena block to itself.
+  // Places `inner` at `offset` in `outer`, provided that `inner` fills a whole
+  // block of the arena. Returns whether it did.
   bool TryNest(Slot inner, Slot outer, int64_t offset) {
     const Slot child = Root(inner).base;
     const Location parent = Root(outer);
@@ -62,7 +63,8 @@ class Buffers {
  private:
   std::span<const SlotNeeds> slots_;
   std::vector<Location> parents_;
-  std::vector<Lifetime> lives_;  // Of a root: of all that it holds.
+  // The lifetime of a root covers all the slots that it holds.
+  std::vector<Lifetime> lives_;
 };
 
 // Sharing bytes that never change is always safe.
@@ -78,8 +80,8 @@ void GrantViews(const StepNeeds& step, Buffers& buffers) {
   }
 }
 
-// An operand may be overwritten by the step that is the last to read any of its
-// block, provided that the step reads it only once.
+// A step may overwrite an operand if no later step reads any part of the
+// operand's block, and no other operand of the step lies in that block.
 void GrantOverwrites(const StepNeeds& step, int64_t time, Buffers& buffers) {
   for (const Alias& alias : step.launch->aliases) {
     if (alias.kind != Alias::Kind::kOverwrite) continue;
@@ -111,7 +113,8 @@ BufferAssignment AssignBuffers(std::span<const SlotNeeds> slots,
 
   std::vector<Lifetime> blocks;
   std::vector<size_t> block_of_root(slots.size());
-  // Backwards, since a chain of overwrites leads to later slots.
+  // This goes backwards, because the root of a chain of overwrites is its last
+  // slot.
   for (auto slot = static_cast<Slot>(slots.size()); slot-- > 0;) {
     if (buffers.Root(slot).base != slot || !buffers.InArena(slot)) continue;
     block_of_root[slot] = blocks.size();

@@ -27,7 +27,7 @@ struct StepNeeds {
   const Launch* launch;
 };
 
-// `offset` bytes into the memory of slot `base`, or into the arena.
+// A position `offset` bytes into the memory of slot `base`, or into the arena.
 struct Location {
   static constexpr Slot kArena = kNoSlot;
   Slot base = kArena;
@@ -49,7 +49,8 @@ struct BufferAssignment {
   int64_t peak_live_bytes = 0;
 };
 
-// Grants the aliases that are safe, and plans the arena for what remains.
+// Lets operands and results share memory where a kernel offers that and it is
+// safe. Then plans the arena for the remaining blocks.
 BufferAssignment AssignBuffers(std::span<const SlotNeeds> slots,
                                std::span<const StepNeeds> steps);
 

@@ -8,8 +8,8 @@
 
 namespace ge::engine {
 
-// Holds what callers feed to the types that a graph declares, on which the
-// compiler has relied. It refers to the graph.
+// Checks a caller's inputs against the types that a graph declares, on which
+// the compiler has relied. The graph must outlive it.
 class InputChecker {
  public:
   // Tensors in a device's memory, where they are allowed, are left as they are.
@@ -21,11 +21,12 @@ class InputChecker {
   // allocation once `accepted` has its size.
   absl::Status Accept(ir::Arguments given, ir::Data& accepted) const;
 
-  // The part of that which concerns descriptors.
+  // Does only the checks of Accept() that need no more than descriptors.
   absl::Status CheckTypes(ir::Arguments inputs) const;
 
  private:
-  // Where a symbol first stands alone as an extent.
+  // An input's axis whose extent is a symbol alone. The first such axis gives
+  // the symbol its value.
   struct Definition {
     std::string_view symbol;
     size_t input;

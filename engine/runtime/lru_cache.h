@@ -13,7 +13,8 @@ namespace ge::engine {
 template <typename Key, typename Value, size_t kCapacity>
 class LruCache {
  public:
-  // Null if there is none. What it finds becomes the most recently used.
+  // Returns null if `key` is absent. A value that is found becomes the most
+  // recently used.
   Value* Find(const Key& key) {
     const auto found = std::ranges::find(entries_, key, &Entry::key);
     if (found == entries_.end()) return nullptr;

@@ -12,7 +12,8 @@
 namespace ge::engine {
 namespace {
 
-// Placing the largest first packs best, but takes quadratic time.
+// Placing the largest blocks first packs best, but takes quadratic time. This
+// limit bounds it at about 8 million pairs of blocks.
 constexpr size_t kMaxBlocksForLargestFirst = 4096;
 
 int64_t AlignedSize(const Lifetime& block) {
@@ -25,7 +26,7 @@ void PlaceLargestFirst(std::span<const Lifetime> blocks, MemoryPlan& plan) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {},
                     [&](size_t i) { return std::pair(-blocks[i].bytes, i); });
-  std::vector<size_t> placed;  // By offset.
+  std::vector<size_t> placed;  // Sorted by offset.
   const auto offset_of = [&](size_t i) { return plan.offsets[i]; };
   for (const size_t i : order) {
     int64_t offset = 0;
@@ -62,7 +63,8 @@ std::vector<Event> Timeline(std::span<const Lifetime> blocks) {
   return events;
 }
 
-// Each block, as its life begins, takes from the smallest free run that fits.
+// When a block's life begins, it takes its memory from the smallest free range
+// that is large enough.
 void PlaceInTimeOrder(std::span<const Lifetime> blocks,
                       std::span<const Event> events, MemoryPlan& plan) {
   std::multimap<int64_t, int64_t> free_runs;  // Size to offset.

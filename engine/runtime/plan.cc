@@ -54,7 +54,8 @@ absl::Status Plan::BindStep(const Stage::Step& step, const Kernel& kernel,
   const bool has_work = std::ranges::any_of(
       results, [](const ValueType& type) { return StoredBytes(type) > 0; });
   if (has_work) {
-    // Binding may make tables as long as a result that could never be made.
+    // Binding may build tables as long as the result. So first check that the
+    // result itself fits within the memory limit.
     if (step.node->op().traits().kind != ir::OpKind::kView) {
       GE_RETURN_IF_ERROR(
           MemoryLimit::Reserve(StoredBytes(results.front())).status());
@@ -167,7 +168,7 @@ absl::StatusOr<Plan*> PlanCache::Get(const Stage& stage, const Kernels& kernels,
   key_.Clear();
   for (const Slot slot : stage.inputs) {
     const Datum& input = data[stage.values[slot]->id()];
-    // Planning refuses any other.
+    // Plan::Create() refuses an input that is not a tensor.
     if (input.is_tensor()) key_.AddShape(input.tensor());
   }
   for (const Slot slot : stage.shaping_inputs) {

@@ -17,7 +17,7 @@
 
 namespace ge::engine {
 
-// By node id.
+// Indexed by node id.
 using Kernels = std::vector<std::optional<Kernel>>;
 
 class DeviceState;
@@ -34,7 +34,8 @@ struct RunContext {
 // `data`, here and below, holds the values that pass between segments, by id.
 class Plan {
  public:
-  // Of the inputs that are not shaping ones, only the descriptors are read.
+  // Reads the contents of the stage's `shaping_inputs`, and only the
+  // descriptors of its other inputs.
   static absl::StatusOr<Plan> Create(const Stage& stage, const Kernels& kernels,
                                      const ir::Data& data);
 
@@ -60,7 +61,8 @@ class Plan {
 
   const Stage* stage_;
   ShapeBinding shapes_;
-  std::vector<uint8_t*> bases_;  // By slot, for values outside the arena.
+  // The addresses of the values outside the arena, indexed by slot.
+  std::vector<uint8_t*> bases_;
   std::vector<BoundStep> steps_;
   BufferAssignment buffers_;
   std::vector<GeTensorDesc> output_descs_;
@@ -75,7 +77,7 @@ class PlanCache {
 
  private:
   ShapeCache<Plan> plans_;
-  ShapeKey key_;  // Kept to save allocating it.
+  ShapeKey key_;  // A member so that a run need not allocate.
 };
 
 }  // namespace ge::engine

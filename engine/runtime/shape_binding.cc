@@ -49,7 +49,7 @@ absl::Status ShapeBinding::Propagate(StepBinder bind) {
     const ir::Operands operands(types);
     const absl::Status status = BindStep(step, operands, bind);
     if (status.ok()) continue;
-    // The nodes inside a group say where they are themselves.
+    // An error from inside a fused group already names its node.
     const ir::Node& node = *step.node;
     return node.Is<ir::Fused>()
                ? status

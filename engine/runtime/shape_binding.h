@@ -9,26 +9,27 @@
 
 namespace ge::engine {
 
-// The exact type of every value of a stage, for one set of input shapes, and
-// the results of the stage's shape arithmetic. Every device binds shapes so.
+// The exact type of every value of a stage for one set of input shapes, and the
+// results of the stage's shape arithmetic. Every device uses it to bind shapes.
 class ShapeBinding {
  public:
   // Prepares one step that runs. Its results have their types by then.
   using StepBinder = absl::FunctionRef<absl::Status(
       const Stage::Step&, const ir::Operands&, const ir::Types& results)>;
 
-  // It refers to `stage`.
+  // `stage` must outlive this object.
   explicit ShapeBinding(const Stage& stage);
 
-  // Each input needs one of these before Propagate(). One whose contents shape
-  // other values needs those contents, or a type that has its elements.
+  // Call one of these for each input before Propagate(). If other shapes are
+  // computed from an input's contents, give those contents, or a type that
+  // lists its elements.
   void SetInput(Slot slot, ir::ValueType type) {
     types_[slot] = std::move(type);
   }
   void SetInput(Slot slot, ir::Datum contents);
 
-  // Goes through the steps in order. It evaluates those of shape arithmetic,
-  // and calls `bind` for the others. An error names the node.
+  // Goes through the steps in order. It evaluates the steps that are shape
+  // arithmetic, and calls `bind` for the others. An error names the node.
   absl::Status Propagate(StepBinder bind);
 
   const ir::ValueType& type(Slot slot) const { return types_[slot]; }

@@ -9,8 +9,9 @@
 
 namespace ge::engine {
 
-// Identifies the inputs that something was bound to: the shapes of all, and the
-// contents of those from which other shapes are computed.
+// Identifies the inputs that a plan or a binding was made for. It holds the
+// shape of every input, and the contents of the inputs from which other shapes
+// are computed.
 class ShapeKey {
  public:
   // Keeps the memory, so that a key can be rebuilt without allocating.
@@ -41,6 +42,8 @@ class ShapeKey {
 };
 
 // How many sets of input shapes a session remembers for a stage or partition.
+// It is an estimate that keeps the linear search short. Shapes that were
+// forgotten are only bound again.
 inline constexpr size_t kRememberedShapes = 32;
 
 template <typename Value>

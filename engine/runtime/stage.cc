@@ -35,9 +35,11 @@ class Splitter {
 
  private:
   struct Facts {
-    int64_t last_segment = -1;  // That makes or reads it.
-    Slot slot = kNoSlot;        // In the open stage.
-    // Made in the open stage from what is at hand while planning.
+    // The last segment that makes or reads the value.
+    int64_t last_segment = -1;
+    Slot slot = kNoSlot;  // Its slot in the open stage.
+    // Whether the open stage computes it only from what is known while
+    // planning.
     bool plannable = false;
   };
 
@@ -161,10 +163,11 @@ class Splitter {
   }
 
   const ir::Graph& graph_;
-  std::vector<Facts> facts_;  // By value id.
+  std::vector<Facts> facts_;  // Indexed by value id.
   std::vector<Segment> segments_;
   Stage stage_;
-  std::vector<bool> made_;  // By slot: whether a step of the stage makes it.
+  // Tells for each slot whether a step of the stage makes it.
+  std::vector<bool> made_;
 };
 
 }  // namespace

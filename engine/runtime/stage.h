@@ -10,8 +10,8 @@
 
 namespace ge::engine {
 
-// A run of nodes all of whose shapes follow from the shapes of its inputs and
-// the contents of a few small ones, so that it can be planned before it runs.
+// A sequence of nodes that can be planned before it runs. All its shapes follow
+// from the shapes of its inputs, and from the contents of a few small inputs.
 // Most models are one stage.
 struct Stage {
   struct Step {
@@ -22,15 +22,17 @@ struct Stage {
     bool while_planning = false;
   };
 
-  std::vector<const ir::Value*> values;  // By slot.
+  std::vector<const ir::Value*> values;  // Indexed by slot.
   std::vector<Step> steps;
   std::vector<Slot> inputs;
-  std::vector<Slot> shaping_inputs;  // Those whose contents the plan reads.
+  // The inputs whose contents the plan reads.
+  std::vector<Slot> shaping_inputs;
   std::vector<Slot> outputs;
 };
 
-// A stage, or else a node that cannot be planned, and allocates its results as
-// it runs: NonZero, control flow, and ops on sequences and optionals.
+// Either a stage, or a single node that cannot be planned and allocates its
+// results as it runs. Examples are NonZero, control flow, and ops on sequences
+// and optionals.
 struct Segment {
   Stage stage;
   const ir::Node* unplanned = nullptr;
@@ -38,7 +40,7 @@ struct Segment {
   std::vector<const ir::Value*> released;
 };
 
-// Whether the shapes of the results depend on the contents of that operand.
+// Whether the shapes of the results depend on the contents of operand `index`.
 bool IsShapeOperand(const ir::Node& node, size_t index);
 bool IsShapeQuery(const ir::Node& node);
 bool IsUnplannable(const ir::Node& node);

@@ -11,8 +11,9 @@ namespace ge::engine {
 struct StepReport {
   const ir::Node& node;  // In Model::graph(), or in one of its subgraphs.
   double seconds;
-  // With exact shapes, in their storage form. A weight that was let go after
-  // packing has a descriptor and no data. Valid only during the call.
+  // These have exact shapes, are in their stored layout, and are valid only
+  // during the call. A weight that was released after packing has a descriptor
+  // but no data.
   ir::Arguments operands;
   ir::Arguments results;
 };

@@ -10,8 +10,11 @@
 namespace ge::engine {
 namespace {
 
-// Below this, malloc itself recycles.
+// Smaller outputs are left to malloc, which recycles them itself. This is half
+// of the size from which glibc maps fresh pages by default.
 constexpr int64_t kSmallOutput = 64 << 10;
+// Bounds the list of blocks, which would otherwise grow while a caller keeps
+// outputs. It is an estimate. A block that drops off is only not reused.
 constexpr size_t kMaxKeptOutputs = 64;
 
 }  // namespace
@@ -51,7 +54,7 @@ absl::StatusOr<std::shared_ptr<uint8_t>> Workspace::FindOrAllocate(
         return block.memory;
       }
     }
-    // Sizes have changed, so what is idle would probably stay so.
+    // The sizes have changed, so the idle blocks are unlikely to be used again.
     std::erase_if(outputs_, is_free);
   }
   GE_ASSIGN_OR_RETURN(std::shared_ptr<uint8_t> memory, AllocateLasting(bytes));

@@ -15,7 +15,7 @@ namespace ge::engine {
 // against its MemoryLimit, whether or not it is new.
 class Workspace {
  public:
-  // At least `bytes`. What an earlier call gave is no longer valid.
+  // Returns an arena of at least `bytes`. Earlier results become invalid.
   absl::StatusOr<uint8_t*> Arena(int64_t bytes);
 
   // Memory for a result that leaves its stage. A large block is used again once

@@ -21,14 +21,21 @@ using ir::Value;
 using ir::ValueType;
 using Vertex = MinCut::Vertex;
 
-// One core, roughly. Memory stops scaling after a few.
+// The constants below are estimates, not measurements. They need not be exact:
+// they decide only where a node runs, and an error matters only where two
+// devices come out nearly equal.
+
+// The operations and the bytes of memory traffic that one core does per second.
 constexpr double kCoreFlops = 60e9;
 constexpr double kCoreMemoryBytes = 10e9;
+// More cores than this add no memory bandwidth.
 constexpr int kCoresThatFillMemory = 4;
+// How many times slower a reference kernel is than a tuned one.
 constexpr double kReferenceSlowdown = 30;
-// What an open extent counts as, unless it is a batch size.
+// The value assumed for an extent that is not fixed, unless it is a batch size.
 constexpr int64_t kTypicalExtent = 128;
-// Keeps the sum of all costs far from overflowing.
+// The cap on any one cost. Tens of millions of such costs, in nanoseconds,
+// still add up to less than MinCut::kNever.
 constexpr double kMaxSeconds = 100;
 
 Form Simplified(Form form, const Value& value) {
@@ -43,8 +50,9 @@ bool IsSmall(const Value* value) {
   return count >= 0 && count <= ir::kMaxTrackedElements;
 }
 
-// By node id: the shape queries, what is computed from them alone, and the
-// small computations that end in a shape operand.
+// Marks, by node id, the nodes that compute shapes. These are the shape
+// queries, the small nodes that depend only on them, and the small nodes that
+// lead to a shape operand.
 std::vector<bool> FindShapeArithmetic(const Graph& graph) {
   std::vector<bool> found(graph.id_limit());
   const auto is_known = [&](const Value* value) {
@@ -73,7 +81,8 @@ std::vector<bool> FindShapeArithmetic(const Graph& graph) {
   return found;
 }
 
-// Why no partition may hold the node, or null.
+// Returns the reason why the node must stay on the host, or null if it need
+// not.
 const char* HostOnlyReason(const Node& node) {
   const auto is_graph = [](const ir::Attribute& attribute) {
     return std::holds_alternative<ir::GraphPtr>(attribute.value);
@@ -109,7 +118,8 @@ absl::Status CheckRunsOn(const Executor& executor, const Node& node) {
   return absl::OkStatus();
 }
 
-// Estimates, in nanoseconds, for a run at batch 1 on inputs of a typical size.
+// Estimates times in nanoseconds, for a run at batch 1 on inputs of a typical
+// size.
 class CostModel {
  public:
   CostModel(const Graph& graph, const KernelContext& context,
@@ -137,8 +147,9 @@ class CostModel {
            Nanoseconds(Seconds(cost, device_));
   }
 
-  // Of one crossing of the bus, in either direction. The host touches each byte
-  // too, so a lone node that only streams memory never pays for its copies.
+  // The time that `value` takes to cross the bus once, in either direction. The
+  // host touches each byte too, so a lone node that only streams memory never
+  // pays for its copies.
   int64_t Transfer(const Value& value, Form form) const {
     const ValueType declared = Typical(value.type);
     const double bytes = Bytes(InForm(declared, form).value_or(declared));
@@ -204,25 +215,25 @@ class CostModel {
 };
 
 // Chooses between the CPU and one accelerator by a minimum cut, with the
-// accelerator on the source's side. Every other device counts as the host,
-// through which its values travel.
-class Weigher {
+// accelerator on the source's side. Any other device counts as the host,
+// because its values travel through the host.
+class DeviceChooser {
  public:
-  Weigher(const Graph& graph, const KernelContext& context,
-          const Accelerator& accelerator, Choices& choices)
+  DeviceChooser(const Graph& graph, const KernelContext& context,
+                const Accelerator& accelerator, Choices& choices)
       : graph_(graph),
         accelerator_(accelerator),
         costs_(graph, context, *accelerator.executor),
         choices_(choices),
         vertices_(graph.id_limit(), MinCut::kSink) {}
 
-  void Decide(const std::vector<const Node*>& open) && {
+  void Decide(const std::vector<const Node*>& undecided) && {
     for (const Node& node : graph_.nodes()) {
       if (choices_[node.id()].accelerator == &accelerator_) {
         vertices_[node.id()] = MinCut::kSource;
       }
     }
-    for (const Node* node : open) {
+    for (const Node* node : undecided) {
       const Vertex vertex = vertices_[node->id()] = cut_.AddVertex();
       const int64_t saving = costs_.Saving(*node);
       cut_.AddEdge(MinCut::kSource, vertex, std::max<int64_t>(saving, 0));
@@ -233,7 +244,7 @@ class Weigher {
       for (const Value* result : node.results()) AddTransfers(*result);
     }
     const std::vector<bool> offloaded = std::move(cut_).Solve();
-    for (const Node* node : open) {
+    for (const Node* node : undecided) {
       choices_[node->id()] =
           offloaded[vertices_[node->id()]]
               ? Choice{&accelerator_, "faster there, copies included"}
@@ -243,8 +254,9 @@ class Weigher {
   }
 
  private:
-  // A value crosses at most once each way, however many read it: its readers
-  // meet in one vertex, and only the edge from there has a price.
+  // A value crosses the bus at most once in each direction, however many nodes
+  // read it. So its readers meet in one vertex, and only the edge between that
+  // vertex and the producer has a cost.
   void AddTransfers(const Value& value) {
     const Executor& executor = *accelerator_.executor;
     const Node* producer = value.producer();
@@ -275,7 +287,7 @@ class Weigher {
   const CostModel costs_;
   Choices& choices_;
   MinCut cut_;
-  std::vector<Vertex> vertices_;  // By node id.
+  std::vector<Vertex> vertices_;  // Indexed by node id.
 };
 
 }  // namespace
@@ -295,7 +307,7 @@ absl::StatusOr<Choices> AssignDevices(
     const std::map<const Node*, std::string>& barred) {
   const std::vector<bool> shape_arithmetic = FindShapeArithmetic(graph);
   Choices choices(graph.id_limit());
-  std::vector<const Node*> open;
+  std::vector<const Node*> undecided;
   for (const Node& node : graph.nodes()) {
     const Placement::ResolvedPin* pin = placement.PinOf(node);
     const Accelerator* target = pin ? pin->accelerator : placement.preferred();
@@ -304,8 +316,8 @@ absl::StatusOr<Choices> AssignDevices(
       reason = pin ? "pinned" : "the model's device";
       continue;
     }
-    // A foreign node may become several, some of which only compute shapes, so
-    // even a pin by name leaves those alone.
+    // An imported node may become several nodes, some of which only compute
+    // shapes. Those stay on the host even if the node is pinned by name.
     if (shape_arithmetic[node.id()]) {
       reason = "shape arithmetic stays on the host";
       continue;
@@ -321,15 +333,16 @@ absl::StatusOr<Choices> AssignDevices(
       choices[node.id()] = {target, "pinned"};
       continue;
     } else {
-      open.push_back(&node);
+      undecided.push_back(&node);
     }
     if (pin != nullptr && !pin->pin.node.empty()) {
       return absl::FailedPreconditionError(StrCat(
           Describe(node), " cannot be pinned to ", target->name, ": ", reason));
     }
   }
-  if (!open.empty()) {
-    Weigher(graph, context, *placement.preferred(), choices).Decide(open);
+  if (!undecided.empty()) {
+    DeviceChooser(graph, context, *placement.preferred(), choices)
+        .Decide(undecided);
   }
   return choices;
 }

@@ -14,7 +14,7 @@ struct Choice {
   const Accelerator* accelerator = nullptr;  // Null for the CPU.
   std::string reason;
 };
-using Choices = std::vector<Choice>;  // By node id.
+using Choices = std::vector<Choice>;  // Indexed by node id.
 
 // Gives each node the device that its pin names, or else the one that makes a
 // run cheapest, copies included. The nodes of `barred` stay on the CPU, for the
@@ -26,7 +26,7 @@ absl::StatusOr<Choices> AssignDevices(
     const std::map<const ir::Node*, std::string>& barred);
 
 // The form in which `executor` takes an operand, or gives a result, of `node`.
-// One that changes nothing is always Form().
+// A form that would change nothing is always returned as Form().
 Form OperandFormOf(const Executor& executor, const ir::Node& node,
                    size_t index);
 Form ResultFormOf(const Executor& executor, const ir::Node& node, size_t index);

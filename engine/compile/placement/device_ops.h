@@ -8,18 +8,19 @@
 #include "engine/kernel/executor.h"
 #include "ir/ops/attribute_visitor.h"
 
-// The two ops by which a compiled graph uses an accelerator. Neither is in the
-// registry, so no file can hold one. They count as random and data-dependent:
-// passes then leave them alone, and each is a segment of its own.
+// The two ops through which a compiled graph uses an accelerator. Neither is in
+// the op registry, so no file can hold one. Both are marked random and
+// data-dependent, so that passes leave them alone and each runs as a segment of
+// its own.
 namespace ge::engine {
 
-// `type` as it is held in `form`.
+// These convert a type or a tensor to the data type and layout of `form`.
 absl::StatusOr<ir::ValueType> InForm(const ir::ValueType& type, Form form);
 absl::StatusOr<GeTensor> InForm(const GeTensor& tensor, Form form);
 
 // A Partition after its executor has compiled it.
 struct CompiledPartition {
-  // The types of the body's inputs that these operands stand for.
+  // The types that the body's inputs have when it is given these operands.
   ir::Types DeclaredInputs(const ir::Operands& operands) const;
   Form InputForm(size_t i) const {
     return forms[body->inputs()[i].value->id()];
@@ -27,13 +28,13 @@ struct CompiledPartition {
   Form OutputForm(size_t i) const {
     return forms[body->outputs()[i].value->id()];
   }
-  // What `explain` shows.
+  // The graph that `explain` shows.
   const ir::Graph& steps() const {
     return executable->steps() != nullptr ? *executable->steps() : *body;
   }
 
   const Accelerator* accelerator = nullptr;
-  ir::GraphPtr body;  // Large weights may have been let go.
+  ir::GraphPtr body;  // Its large weights may have been released.
   std::vector<bool> on_host;
   std::vector<Form> forms;
   std::unique_ptr<const Executable> executable;
@@ -46,14 +47,15 @@ struct Offload {
                                            .data_dependent = true,
                                            .random = true};
   std::shared_ptr<const CompiledPartition> partition;
-  // Whether the values around it have their forms yet, or their declared types.
+  // Whether the operands and results are in the executor's forms yet. Until
+  // transfers are inserted, they have their declared types.
   bool in_forms = false;
   void Fields(ir::AttributeVisitor& visit) const;
   absl::StatusOr<ir::Types> Infer(const ir::Operands& in) const;
   absl::Status Reference(ir::Arguments in, ir::Results out) const;
 };
 
-// The same bytes on the other side of the bus.
+// Copies a tensor unchanged between the host and an accelerator.
 struct Copy {
   static constexpr ir::OpTraits kTraits = {
       .name = "Copy", .operands = "x", .data_dependent = true, .random = true};

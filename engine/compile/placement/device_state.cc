@@ -15,6 +15,9 @@ namespace {
 using ir::Datum;
 using ir::Node;
 
+// Bounds the list of blocks that Allocate() searches, which would otherwise
+// grow while a caller keeps outputs on the device. The number is an estimate.
+// Reaching it costs only a wait and an allocation.
 constexpr size_t kMaxKeptBlocks = 256;
 
 bool IsIn(const GeTensor& tensor, const Accelerator& accelerator) {
@@ -38,8 +41,9 @@ absl::Status CheckDeviceTensor(const GeTensor& tensor) {
   return absl::OkStatus();
 }
 
-// Whether nothing on the host needs the data of `input`.
-bool IsReadOnlyBy(const ir::Value& input, const Accelerator& accelerator) {
+// Whether only `accelerator` reads the data of `input`, so that the host needs
+// no copy.
+bool IsNeededOnlyOn(const ir::Value& input, const Accelerator& accelerator) {
   return !input.is_output() &&
          std::ranges::all_of(input.uses(), [&](const ir::Use& use) {
            const auto* copy = use.node->As<Copy>();
@@ -63,7 +67,8 @@ DeviceState::DeviceState(const Model& model)
   }
 }
 
-// Queued work may still use the memory that is about to go.
+// Waits first, because queued work may still use the memory that is about to be
+// freed.
 DeviceState::~DeviceState() { Synchronize().IgnoreError(); }
 
 absl::Status DeviceState::Begin(const RunOptions& options) {
@@ -106,7 +111,7 @@ absl::StatusOr<GeTensor> DeviceState::PlaceInput(const ir::Value& input,
   const auto address = reinterpret_cast<uintptr_t>(tensor.GetData().data());
   const bool usable = !tensor.GetTensorDesc().IsOriginShapeInitialized() &&
                       address % ElementSize(TypeOf(tensor)) == 0;
-  if (usable && IsReadOnlyBy(input, *owner)) return tensor;
+  if (usable && IsNeededOnlyOn(input, *owner)) return tensor;
   return Download(*owner, tensor);
 }
 
@@ -137,7 +142,7 @@ absl::StatusOr<ir::Data> DeviceState::RunModel(
   };
   const bool had_bindings = !bindings_.empty();
   absl::StatusOr<ir::Data> outputs = queue_all();
-  // What was kept for other shapes may be all that is in the way.
+  // If memory ran out, free what was kept for other shapes and try once more.
   if (absl::IsResourceExhausted(outputs.status()) && Synchronize().ok()) {
     bindings_.clear();
     for (Stream& stream : streams_) std::erase_if(stream.blocks, IsFree);
@@ -149,8 +154,8 @@ absl::StatusOr<ir::Data> DeviceState::RunModel(
   return outputs;
 }
 
-// The smallest free block that is large enough, so that runs on the same shapes
-// see the same addresses.
+// Reuses the smallest free block that is large enough, so that runs on the same
+// shapes see the same addresses.
 absl::StatusOr<Buffer> DeviceState::Allocate(const Accelerator& accelerator,
                                              int64_t bytes) {
   const Device device = accelerator.executor->device();
@@ -216,7 +221,7 @@ absl::Status DeviceState::Run(const Node& node, ir::Arguments operands,
   GE_RETURN_IF_ERROR(Synchronize());
   const std::chrono::duration<double> elapsed =
       std::chrono::steady_clock::now() - start;
-  // An observer reads host memory.
+  // An observer can read only host memory, so download what it will see.
   const auto* copy = node.As<Copy>();
   const Accelerator& accelerator =
       copy ? *copy->accelerator : *node.As<Offload>()->partition->accelerator;
@@ -280,7 +285,7 @@ absl::StatusOr<DeviceState::Bound*> DeviceState::FindBinding(
   ShapeCache<Bound>& cache = bindings_[&partition];
   if (Bound* known = cache.Find(key_)) return known;
   if (cache.is_full()) {
-    // Queued work may still use the binding that is about to go.
+    // Queued work may still use the binding that is about to be evicted.
     GE_RETURN_IF_ERROR(QueueOf(*partition.accelerator).Synchronize());
     cache.MakeRoom();
   }

@@ -13,15 +13,16 @@
 
 namespace ge::engine {
 
-// What a session keeps for the accelerators of its model, to which it refers:
-// their queues, the memory of values on their side of the bus, and bindings.
+// What a session keeps for the accelerators of its model: their queues, the
+// device memory that holds values, and the bindings to shapes. The model must
+// outlive it.
 class DeviceState {
  public:
   explicit DeviceState(const Model& model);
   ~DeviceState();
 
-  // Surrounds `run`, which runs the model's program, with all that `options`
-  // and inputs in device memory call for.
+  // Calls `run`, which runs the model's program. Before and after that, it
+  // handles the stream, and the inputs and outputs in device memory.
   absl::StatusOr<ir::Data> RunModel(
       ir::Arguments inputs, const RunOptions& options,
       absl::FunctionRef<absl::StatusOr<ir::Data>(ir::Arguments)> run);
@@ -67,14 +68,15 @@ class DeviceState {
                              ir::Arguments operands);
 
   const Model& model_;
-  std::vector<Stream> streams_;  // By accelerator.
+  std::vector<Stream> streams_;  // Indexed by accelerator.
   // Declared after the streams, so that they are destroyed first.
   std::map<const CompiledPartition*, ShapeCache<Bound>> bindings_;
   Workspace downloads_;
-  // Copies to the host that only an output needs, which a run may leave out.
+  // The copies to the host whose only reader is a graph output. A run that
+  // leaves its outputs on the device skips them.
   std::vector<const ir::Node*> final_copies_;
   bool outputs_on_device_ = false;
-  // Kept to save allocating them.
+  // These are members only so that a run need not allocate them.
   ShapeKey key_;
   std::vector<const uint8_t*> sources_;
   std::vector<uint8_t*> targets_;

@@ -25,7 +25,7 @@ bool MinCut::MeasureDepths() {
     const Vertex from = queue[next];
     for (const size_t index : leaving_[from]) {
       const Edge& edge = edges_[index];
-      if (edge.room == 0 || depths_[edge.to] >= 0) continue;
+      if (edge.capacity == 0 || depths_[edge.to] >= 0) continue;
       depths_[edge.to] = depths_[from] + 1;
       queue.push_back(edge.to);
     }
@@ -33,25 +33,27 @@ bool MinCut::MeasureDepths() {
   return depths_[kSink] >= 0;
 }
 
-// Without recursion, since a path may be as long as the model.
+// It uses no recursion, because a path may be as long as the model.
 void MinCut::PushAlongShortestPaths() {
   std::vector<size_t> tried(leaving_.size());
   std::vector<size_t> path;
   while (true) {
     const Vertex at = path.empty() ? kSource : edges_[path.back()].to;
     if (at == kSink) {
-      const auto room = [&](size_t index) { return edges_[index].room; };
-      const auto narrowest = std::ranges::min_element(path, {}, room);
-      const int64_t flow = room(*narrowest);
+      const auto capacity = [&](size_t index) {
+        return edges_[index].capacity;
+      };
+      const auto narrowest = std::ranges::min_element(path, {}, capacity);
+      const int64_t flow = capacity(*narrowest);
       for (const size_t index : path) {
-        edges_[index].room -= flow;
-        edges_[index ^ 1].room += flow;
+        edges_[index].capacity -= flow;
+        edges_[index ^ 1].capacity += flow;
       }
       path.erase(narrowest, path.end());
     } else if (tried[at] < leaving_[at].size()) {
       const size_t index = leaving_[at][tried[at]];
       const Edge& edge = edges_[index];
-      if (edge.room > 0 && depths_[edge.to] == depths_[at] + 1) {
+      if (edge.capacity > 0 && depths_[edge.to] == depths_[at] + 1) {
         path.push_back(index);
       } else {
         ++tried[at];

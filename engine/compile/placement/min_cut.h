@@ -7,27 +7,30 @@
 
 namespace ge::engine {
 
-// Divides vertices between a source's side and a sink's, so that the edges that
-// lead from the first to the second cost least. Dinic's algorithm.
+// Divides vertices between the source's side and the sink's side, so that the
+// edges from the first side to the second have the least total cost. It uses
+// Dinic's algorithm.
 class MinCut {
  public:
   using Vertex = size_t;
   static constexpr Vertex kSource = 0;
   static constexpr Vertex kSink = 1;
-  // More than all other edges together may cost.
+  // The cost of an edge that must not be cut. All other edges together must
+  // cost less.
   static constexpr int64_t kNever = INT64_MAX / 2;
 
   Vertex AddVertex();
-  // No path from the source to the sink may be all kNever.
+  // Every path from the source to the sink needs an edge that is not kNever.
   void AddEdge(Vertex from, Vertex to, int64_t cost);
 
-  // By vertex: whether it is on the source's side. Ties go to the sink.
+  // Tells for each vertex whether it is on the source's side. Ties go to the
+  // sink.
   std::vector<bool> Solve() &&;
 
  private:
   struct Edge {
     Vertex to;
-    int64_t room;
+    int64_t capacity;  // How much more can flow along it.
   };
 
   bool MeasureDepths();

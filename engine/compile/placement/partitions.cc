@@ -41,9 +41,10 @@ bool StaysInside(const Node& node, size_t index, const Choices& choices) {
              ResultFormOf(executor, *value.producer(), value.result_index());
 }
 
-// Nodes run in rounds: first the host's, then one partition on each
-// accelerator. A node is in the earliest round that its operands allow, and
-// what leaves a partition is ready in the next, so no cycle can form.
+// Nodes run in rounds. In each round the host's nodes come first, then one
+// partition on each accelerator. A node joins the earliest round that its
+// operands allow. A value that leaves a partition is ready only in the next
+// round, so no cycle can form.
 std::vector<Group> GroupInOrder(Graph& graph, const Choices& choices) {
   std::vector<size_t> rounds(graph.id_limit());
   std::map<std::pair<size_t, size_t>, Group> groups;
@@ -67,7 +68,8 @@ std::vector<Group> GroupInOrder(Graph& graph, const Choices& choices) {
   return ordered;
 }
 
-// A group as a graph of its own, and the values that its border stands for.
+// A group copied into a graph of its own. `inputs` and `outputs` are the values
+// of the original graph that match the new graph's inputs and outputs.
 struct Outline {
   Partition partition;
   ir::Values inputs;
@@ -115,7 +117,8 @@ class Outliner {
     outline_.partition.forms[value.id()] = form;
   }
 
-  // A value from outside comes in once for each way in which it is read.
+  // Makes an outside value available in the body. It is imported once for each
+  // form in which it is read, and once more if it is read as a shape.
   Value* Import(Value& value, Form form, bool as_shape) {
     Value*& imported = imports_[{&value, form.dtype, form.format, as_shape}];
     if (imported != nullptr) return imported;
@@ -175,8 +178,9 @@ class Placer {
 
   absl::Status Run() {
     NameNodes();
-    // What falls back changes the price of its neighbours, so each failure
-    // leads to a new choice. Fewer nodes are left every time.
+    // Nodes that fall back to the CPU change the cost of their neighbours, so
+    // the devices are chosen again after each failure. The loop ends because
+    // every failure bars more nodes.
     Choices choices;
     std::vector<Group> groups;
     for (size_t barred = SIZE_MAX; barred != barred_.size();) {

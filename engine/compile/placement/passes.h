@@ -6,17 +6,17 @@
 #include "engine/kernel/registry.h"
 #include "ir/passes/pass.h"
 
-// The two passes of a model that has accelerators. The CPU's own come between
-// them, and see each partition as one node with declared types.
+// The two passes that a model needs if it uses accelerators. The CPU's passes
+// run between them, and see each partition as one node with declared types.
 namespace ge::engine {
 
-// Chooses each node's device, compiles the partitions, and puts an Offload in
-// the place of each. It refers to its arguments.
+// Chooses each node's device, compiles the partitions, and replaces each
+// partition with an Offload node. The arguments must outlive the pass.
 ir::Pass PlacePass(Placement& placement, const CompileOptions& options,
                    const KernelContext& context);
 
-// Puts Cast, TransData and Copy where a value crosses the bus or changes its
-// form, each once for all its readers.
+// Inserts Cast, TransData and Copy nodes where a value crosses the bus or
+// changes its form. All readers of a value share them.
 ir::Pass InsertTransfersPass();
 
 }  // namespace ge::engine

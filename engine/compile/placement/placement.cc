@@ -27,7 +27,8 @@ void CollectNames(const ir::Graph& graph, Names& nodes, Names& ops) {
   }
 }
 
-// A pin that could match nothing is a mistake, and would pass unnoticed.
+// Refuses a pin that can match no node, since that mistake would otherwise go
+// unnoticed.
 absl::Status CheckPins(const ir::Graph& graph, const std::vector<Pin>& pins) {
   if (pins.empty()) return absl::OkStatus();
   Names nodes;
@@ -50,7 +51,8 @@ absl::Status CheckPins(const ir::Graph& graph, const std::vector<Pin>& pins) {
   return absl::OkStatus();
 }
 
-// 0 if it does not apply.
+// Ranks a pin for `node`: a name outranks an op, which outranks "*". Returns 0
+// if the pin does not apply.
 int Strength(const Pin& pin, const ir::Node& node) {
   if (pin.op.empty()) {
     const bool named =

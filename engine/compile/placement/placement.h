@@ -21,7 +21,8 @@ struct Accelerator {
   std::string name;  // "cuda:1"
   std::shared_ptr<Executor> executor;
   size_t position = 0;  // In Placement::accelerators().
-  // Why the model was planned without it; empty if it is there.
+  // Empty if the device is present. Otherwise it says why the device could not
+  // be opened, and the model is only a plan.
   std::string absence;
 };
 
@@ -49,9 +50,10 @@ class Placement {
       const ir::Graph& graph, const CompileOptions& options);
 
   bool uses_accelerators() const { return !accelerators_.empty(); }
-  // The one that CompileOptions::device names comes first.
+  // The accelerator that CompileOptions::device names comes first.
   const std::deque<Accelerator>& accelerators() const { return accelerators_; }
-  // Where nodes without a pin may go; null if that is only the CPU.
+  // The accelerator that unpinned nodes may use, or null if they stay on the
+  // CPU.
   const Accelerator* preferred() const { return preferred_; }
   // The strongest pin that applies, or null.
   const ResolvedPin* PinOf(const ir::Node& node) const;
@@ -61,9 +63,10 @@ class Placement {
   void AddPartition(const std::shared_ptr<const CompiledPartition>& partition);
 
   const std::vector<std::string>& notes() const { return notes_; }
-  // Those of the main graph, then of its subgraphs. None without accelerators.
+  // The decisions for the main graph come first, then those for its subgraphs.
+  // A model without accelerators has none.
   const std::vector<Decision>& decisions() const { return decisions_; }
-  // Null if there is none. An empty `op` stands for any.
+  // Returns null if no decision matches. An empty `op` matches every op.
   const Decision* FindDecision(std::string_view device, const std::string& node,
                                std::string_view op = "") const;
   // The partition whose body or steps hold `node`, or null.
@@ -77,7 +80,8 @@ class Placement {
                                                      ExecutorOptions options);
   void OpenAutomatically(const CompileOptions& options);
 
-  std::deque<Accelerator> accelerators_;  // Others point into it.
+  // A deque, so that pointers stay valid.
+  std::deque<Accelerator> accelerators_;
   const Accelerator* preferred_ = nullptr;
   std::vector<ResolvedPin> pins_;
   std::vector<std::string> notes_;

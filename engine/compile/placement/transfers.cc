@@ -23,8 +23,8 @@ using ir::Value;
 using ir::ValueType;
 
 // Every result of a partition is first brought to the host, in its declared
-// type. Later partitions then find that the value they want is already on their
-// device, and the steps that nothing needed are removed at the end.
+// type. A later partition reuses the value if it is already on its device in
+// the right form. At the end, the transfers that nothing reads are removed.
 class TransferInserter {
  public:
   explicit TransferInserter(ir::Graph& graph) : graph_(graph) {}
@@ -56,8 +56,8 @@ class TransferInserter {
     return added_.back()->result();
   }
 
-  // Where `declared` is kept in that form, in the memory of `accelerator` or
-  // else of the host. Null until it is made.
+  // The entry for the copy of `declared` that is in `form` on `accelerator`, or
+  // on the host if that is null. The entry is null until the copy is made.
   Value*& Held(Value& declared, Form form, const Accelerator* accelerator) {
     return held_[{&declared, form.dtype, form.format, accelerator}];
   }

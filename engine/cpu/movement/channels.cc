@@ -15,7 +15,9 @@ namespace {
 
 using ir::Node;
 
-// So that what several picks build up stays in the L1 cache.
+// Several picks may write to the same piece of a result, so it should stay in
+// the L1 cache. With 16 lanes, this many pixels take 16 KiB: half of a 32 KiB
+// cache.
 constexpr int64_t kPixelsAtOnce = 256;
 
 struct Channel {
@@ -133,7 +135,7 @@ std::vector<Block> BlocksOfMap(const ChannelMap& map, int64_t lanes) {
 
 struct ChannelKernel {
   std::vector<Block> blocks;
-  // In an image of each.
+  // How many channel blocks one image has, for each operand and each result.
   Extents operand_blocks;
   Extents result_blocks;
   Isa isa;
@@ -162,6 +164,8 @@ struct ChannelKernel {
     const Extents dims = *operands[0].StaticShape();
     return Launch{[this, count = dims[0] * std::ssize(blocks),
                    pixels = dims[2] * dims[3]](const Frame& frame) {
+      // Two tasks for each thread, and 8 operations for each vector, are
+      // estimates. They affect only how the work is shared.
       const int64_t tasks = std::min<int64_t>(count, 2 * frame.pool.threads());
       ForTasks(frame.pool, tasks, count * pixels * 8, [&](int64_t task, int) {
         const Range share = PartOf(count, tasks, task);

@@ -27,7 +27,8 @@ using MovementBinder = absl::StatusOr<Launch> (*)(const ir::Op&, Isa,
                                                   const Operands&,
                                                   const Types&);
 
-// The result is a run of the first operand's bytes.
+// Makes the launch of an op whose result is a contiguous range of its first
+// operand's bytes. `whole` says that the range covers the entire operand.
 Launch ViewLaunch(int64_t offset, int64_t bytes, bool whole) {
   Launch launch = {
       .run =
@@ -71,8 +72,8 @@ absl::StatusOr<Launch> BindStrided(const ir::Op& op, Isa isa,
       }};
 }
 
-// The parts that Concat joins and Split separates. Seen as [outer, bytes], each
-// is a range of columns of the whole.
+// One of the parts that Concat joins or Split separates. If the whole tensor is
+// seen as a matrix [outer, bytes], a part is a range of its columns.
 struct Part {
   int64_t offset;
   StridedCopy copy;
@@ -119,7 +120,8 @@ absl::StatusOr<Launch> BindParts(const ir::Op& op, Isa isa,
   return launch;
 }
 
-// Along the channels, every part but the last must end at a block's end.
+// When the axis is the channel axis, every part but the last must consist of
+// whole blocks.
 absl::Status CheckBlockedParts(const Node& node, const KernelContext& context) {
   const auto* concat = node.As<ir::Concat>();
   const ir::Values& parts = concat ? node.operands() : node.results();
@@ -144,6 +146,8 @@ absl::Status GatherRows(const Frame& frame, int64_t outer, int64_t extent,
     return absl::OutOfRangeError(StrCat(
         "index ", index, " is out of range for an axis of extent ", extent));
   }
+  // Four tasks for each thread are an estimate: enough to even out a slow
+  // thread, and cheap to hand out.
   const int64_t tasks =
       std::min<int64_t>(outer * count, 4 * frame.pool.threads());
   ForTasks(frame.pool, tasks, outer * count * row / 4, [&](int64_t task, int) {
@@ -174,7 +178,8 @@ absl::StatusOr<Launch> BindGather(const ir::Op& op, Isa,
   }};
 }
 
-// Fills the result with the value, then copies what is kept of the operand.
+// Fills the result with the padding value, then copies in the part of the
+// operand that is not cropped.
 absl::StatusOr<Launch> BindPad(const ir::Op&, Isa isa, const Operands& operands,
                                const Types& results) {
   const Extents in = StoredDims(operands[0]);
@@ -216,6 +221,8 @@ absl::StatusOr<Launch> BindCast(const ir::Op&, Isa isa,
                                 const Types& results) {
   return Launch{[from = operands[0].dtype, to = results[0].dtype, isa,
                  count = Product(StoredDims(results[0]))](const Frame& frame) {
+    // The fewest elements worth a task, which is 64 KiB of float32. It is an
+    // estimate, and affects only how the work is shared.
     constexpr int64_t kGrain = 1 << 14;
     frame.pool.ForRanges(count, kGrain, [&](int64_t begin, int64_t end) {
       CastElements(from, frame.operands[0] + begin * ElementSize(from), to,
@@ -251,7 +258,8 @@ absl::StatusOr<Launch> BindTransData(const ir::Op& op, Isa isa,
   return BindConverter(from, to, results[0].dtype, isa);
 }
 
-// The result's storage, blocked or not, is a layout of the operand's axes.
+// Treats the result's storage, blocked or not, as one more layout of the
+// operand's axes. A single conversion then transposes and repacks.
 absl::StatusOr<Launch> BindBlockedTranspose(const ir::Op& op, Isa isa,
                                             const Operands& operands,
                                             const Types& results) {
@@ -271,7 +279,8 @@ absl::StatusOr<Launch> BindBlockedTranspose(const ir::Op& op, Isa isa,
   return BindConverter(from, to, results[0].dtype, isa);
 }
 
-// The layout pass decides on these itself.
+// Takes only a Transpose that AssignLayouts has given a blocked operand or
+// result.
 absl::Status CheckBlockedTranspose(const Node& node,
                                    const KernelContext& /*context*/) {
   return Needs(node.result()->type.storage || node.operand(0)->type.storage,

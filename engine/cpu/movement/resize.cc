@@ -16,7 +16,8 @@ namespace {
 
 using ir::Node;
 
-// The scale of each of the image's axes: 0 where the extents decide it.
+// The scale for each axis of the image. It is 0 where the scale follows from
+// the extents.
 using Scales = std::array<double, 4>;
 
 absl::StatusOr<Scales> ScalesOf(const Node& node) {
@@ -35,7 +36,8 @@ absl::StatusOr<Scales> ScalesOf(const Node& node) {
   return scales;
 }
 
-// The taps of every output along one axis, without those of weight 0.
+// The filter taps of every output position along one axis. Taps of weight 0 are
+// left out.
 struct AxisTaps {
   AxisTaps(const ir::AxisSamples& samples, int64_t output, int64_t stride) {
     for (int64_t i = 0; i < output; ++i) {
@@ -74,6 +76,8 @@ struct ResizeKernel {
                    resample = WindowRoutinesFor(isa).resample, in, out,
                    lanes](const Frame& frame) {
       const int64_t rows = out[0] * out[1] * out[2];
+      // Four tasks for each thread are an estimate: enough to even out a slow
+      // thread, and cheap to hand out.
       const int64_t tasks = std::min<int64_t>(rows, 4 * frame.pool.threads());
       ForTasks(frame.pool, tasks, Product(out), [&](int64_t task, int) {
         const Range share = PartOf(rows, tasks, task);

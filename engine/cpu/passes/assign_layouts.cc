@@ -27,7 +27,8 @@ class LayoutAssigner {
         blocked_(BlockedFormat(context.isa())) {}
 
   absl::Status Run() {
-    // An output that the graph itself packs stays so.
+    // An output that the source graph already stores in a packed layout keeps
+    // it.
     std::vector<size_t> plain_outputs;
     for (size_t i = 0; i < graph_.outputs().size(); ++i) {
       if (!graph_.outputs()[i].value->type.storage) plain_outputs.push_back(i);
@@ -52,7 +53,8 @@ class LayoutAssigner {
            value->type.storage->format == blocked_;
   }
 
-  // Null if the node is to be plain.
+  // The kernel that runs `node` on blocked images, or null if the node should
+  // use the plain layout. If it can use either, it follows its operands.
   const engine::KernelDefinition* BlockedKernel(const Node& node) const {
     const engine::KernelDefinition* kernel =
         SelectTunedKernel(node, FORMAT_NC1HWC0, context_);
@@ -72,7 +74,7 @@ class LayoutAssigner {
         node.op().traits().kind == ir::OpKind::kShapeQuery) {
       return absl::OkStatus();
     }
-    // A transpose unpacks as it goes.
+    // A Transpose reads a blocked operand directly, and needs no TransData.
     if (node.Is<ir::Transpose>() && IsBlocked(node.operand(0))) {
       return absl::OkStatus();
     }
@@ -132,7 +134,8 @@ class LayoutAssigner {
     if (Node* producer = image->producer();
         producer && producer->Is<ir::Transpose>() && image->type.rank() == 4 &&
         !producer->operand(0)->constant()) {
-      // And it packs as it goes.
+      // A Transpose can write a blocked result directly, which saves a
+      // TransData.
       GE_ASSIGN_OR_RETURN(
           blocked, Apply(producer->shared_op(), producer->operand(0), before));
       blocked->producer()->name = producer->name;
@@ -153,7 +156,8 @@ class LayoutAssigner {
     return blocked;
   }
 
-  // A node, or for a constant another constant.
+  // Applies `op` to `value` in a new node. If `value` is a constant, it
+  // computes the result at once and returns that as a constant.
   absl::StatusOr<Value*> Apply(const ir::OpPtr& op, Value* value,
                                Node* before) {
     ir::Builder builder(graph_, before);
@@ -177,7 +181,8 @@ class LayoutAssigner {
   // Each conversion is made once, before its first reader.
   std::map<const Value*, Value*> plain_;
   std::map<const Value*, Value*> blocked_of_;
-  // Transposes that now have a twin with a blocked result.
+  // The Transposes that were duplicated to give a blocked result. The originals
+  // may now be unused.
   std::vector<Node*> bypassed_;
 };
 

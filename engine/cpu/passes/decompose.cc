@@ -7,7 +7,8 @@ namespace ge::cpu {
 ir::Pass DecomposePass(const KernelContext& context) {
   const auto decompose = [&context](ir::Node& root, ir::Rewriter& rewriter) {
     const ir::OpTraits& traits = root.op().traits();
-    // In other types the parts would be references too, and round more often.
+    // Only float32 is decomposed. In other types the parts would run on the
+    // reference too, and would round more often.
     const ir::Value* real =
         root.Is<ir::Quantize>() ? root.operand(0) : root.result();
     if (real->type.dtype != DT_FLOAT || !root.result()->type.shape ||

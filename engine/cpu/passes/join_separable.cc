@@ -9,13 +9,14 @@ namespace {
 
 using ir::Node;
 
-// Whether only the convolution of `next` reads what `step` gives.
+// Whether the result of `step` is read only by the convolution in `next`.
 bool Feeds(const Node* step, const Node* next, const KernelContext& context) {
   if (step->result()->sole_consumer() != next ||
       next->operand(0) != step->result() || !HasLocalEpilogue(*step, context)) {
     return false;
   }
-  // A constant is no operand of a group, whose first would then be another.
+  // A fused group holds its constants inside. If the convolution read one, the
+  // group's first operand would not be the convolution's input.
   const ir::Value& input = *AnchorOf(*next).operand(0);
   return !input.constant() && input.sole_consumer() == &AnchorOf(*next);
 }

@@ -27,7 +27,8 @@ using Ints = std::vector<int64_t>;
 // The axis of extent 1 that the pass LiftWindows gives a sequence.
 constexpr int64_t kNewAxis = 2;
 
-// The image [N, C, 1, W] of which `value` is a view as [N, C, W], or null.
+// If `value` is a view [N, C, W] of an image [N, C, 1, W], returns that image.
+// Otherwise returns null.
 Value* LiftedFrom(const Value* value) {
   const Node* view = value->producer();
   if (!IsKind(view, ir::OpKind::kView) || value->type.rank() != 3) {
@@ -70,7 +71,8 @@ void SpreadLift(Node& root, Rewriter& rewriter) {
       emit::Squeeze(b, b.EmitAll(root.shared_op(), operands)[0], {kNewAxis}));
 }
 
-// Removes the entry for the depth from a list of a window.
+// Removes the depth axis's entry from a window's strides, dilations or pads,
+// and returns it. An empty list gives `fallback`.
 int64_t TakeDepth(Ints& list, int64_t fallback, size_t index = 0) {
   if (list.empty()) return fallback;
   const int64_t entry = list[index];
@@ -78,8 +80,8 @@ int64_t TakeDepth(Ints& list, int64_t fallback, size_t index = 0) {
   return entry;
 }
 
-// A convolution of volumes is one of images: each output slice is an image
-// whose channels are those of the input slices that its window covers.
+// Rewrites a 3-D convolution as a 2-D one. For each output slice, the input
+// slices that its window covers are stacked along the channels of one image.
 void FlattenVolumes(Node& root, Rewriter& rewriter) {
   if (!root.Is<ir::Conv>() || root.operand(0)->type.rank() != 5) return;
   ir::Conv conv = *root.As<ir::Conv>();
@@ -116,8 +118,8 @@ void FlattenVolumes(Node& root, Rewriter& rewriter) {
   rewriter.Replace(emit::Transpose(b, y, {0, 2, 1, 3, 4}));
 }
 
-// Kernels merge groups until they fill channel blocks. Where some would be left
-// over, those become a convolution of their own.
+// Convolution kernels merge groups until they fill whole channel blocks. If
+// some groups would be left over, this moves them to a separate convolution.
 void SplitOffOddGroups(int64_t lanes, Node& root, Rewriter& rewriter) {
   const auto* conv = root.As<ir::Conv>();
   if (conv == nullptr || root.operand(0)->type.rank() != 4) return;
@@ -136,7 +138,7 @@ void SplitOffOddGroups(int64_t lanes, Node& root, Rewriter& rewriter) {
     if (value == nullptr) return halves;
     halves = b.EmitAll(MakeOp(ir::Split{.axis = axis, .parts = 2}),
                        {value, b.Ints({even * group_size, odd * group_size})});
-    halves.resize(2, halves[0]);  // A failure gives only one.
+    halves.resize(2, halves[0]);  // A failed Split gives one value.
     return halves;
   };
   const ir::Values x = split(root.operand(0), 1, inputs);
@@ -149,7 +151,7 @@ void SplitOffOddGroups(int64_t lanes, Node& root, Rewriter& rewriter) {
       1));
 }
 
-// View(Transpose(View(image))) that only deals out the channels => Gather
+// View(Transpose(View(image))) => Gather, if it only shuffles the channels.
 void RecognizeShuffle(Node& root, Rewriter& rewriter) {
   if (!IsKind(&root, ir::OpKind::kView)) return;
   const Node* transpose = root.operand(0)->producer();
@@ -167,6 +169,7 @@ void RecognizeShuffle(Node& root, Rewriter& rewriter) {
   std::swap(swapped[axis], swapped[axis + 1]);
   const int64_t groups = grouped.dim(axis).value();
   const int64_t size = grouped.dim(axis + 1).value();
+  // The limit of 2^16 channels below keeps the table of indices within 512 KiB.
   const ir::Dims outer(grouped.shape->begin(), grouped.shape->begin() + axis);
   if (*perm != swapped || image->type.rank() != 4 || groups <= 0 || size <= 0 ||
       !ir::passes::SameShape(image->type, root.result()->type) ||

@@ -4,8 +4,8 @@
 #include "engine/cpu/kernel_support.h"
 #include "ir/passes/pass.h"
 
-// The passes that depend on what the CPU's kernels can do. Those that take a
-// context refer to it. engine/cpu/host.cc puts them in order.
+// The passes that depend on what the CPU's kernels can do. A context that is
+// given to one must outlive it. engine/cpu/host.cc puts them in order.
 namespace ge::cpu {
 
 // Turns convolutions and products of dequantised bytes into integer ones. It
@@ -19,22 +19,25 @@ ir::Pass PrepareIntegerProductsPass(const KernelContext& context);
 // casts and at its outputs. Unlike other passes, it descends into subgraphs.
 ir::Pass KeepFloat32Pass();
 
-// Pools bytes as float32, for which there is a kernel.
+// Runs the pooling of 8-bit integers in float32, for which there is a kernel.
 ir::Pass WidenPass();
 
-// Keeps lifted sequences as images between their convolutions, and turns
-// convolutions of volumes and shuffles of channels into ops on images. Splits
-// off groups that do not fill channel blocks.
+// Keeps the sequences that LiftWindows turned into images in that shape between
+// their convolutions. Turns 3-D convolutions and channel shuffles into ops on
+// images. Splits off the groups of a convolution that do not fill a channel
+// block.
 ir::Pass KeepImagesPass(Isa isa);
 
 // Replaces a float32 composite op that no tuned kernel takes by its parts.
 ir::Pass DecomposePass(const KernelContext& context);
 
-// Stores images in channel blocks from the first kernel that needs them for as
-// long as the next can keep them so, with TransData where neighbours disagree.
+// Stores an image in channel blocks from the first kernel that needs them, and
+// for as long as the following kernels can keep that layout. Inserts TransData
+// where neighbours disagree.
 ir::Pass AssignLayoutsPass(const KernelContext& context);
 
-// Joins the steps of a depthwise convolution and of the 1x1 ones around it.
+// Joins a depthwise convolution and the 1x1 convolutions around it into one
+// step.
 ir::Pass JoinSeparablePass(const ir::FusionRules& rules,
                            const KernelContext& context);
 

@@ -1,5 +1,5 @@
-// Brings quantised products into the form that integer kernels take: unsigned
-// inputs, and after the sums a cast, a scale and a bias.
+// Brings quantised products into the form that integer kernels take. The input
+// is unsigned, and the sums are followed by a cast, a scale and a bias.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -23,16 +23,17 @@ using ir::Node;
 using ir::Rewriter;
 using ir::Value;
 
-// So many products of two bytes add up exactly in float32.
+// The most products of two bytes that always add up exactly in float32.
 constexpr int64_t kMaxExactDepth = (1 << 24) / (255 * 255);
-// And so many in int32.
+// The most such products whose sum always fits in int32.
 constexpr int64_t kMaxIntegerDepth = INT32_MAX / (255 * 255);
 
 bool IsByte(const Value* value) {
   return value->type.dtype == DT_INT8 || value->type.dtype == DT_UINT8;
 }
 
-// A constant, or one that folding will quantise.
+// Whether `value` is a constant, or a Quantize of constants that folding will
+// turn into one.
 bool IsWeight(const Value* value) {
   const Node* producer = value->producer();
   if (producer == nullptr) return value->constant() != nullptr;
@@ -42,7 +43,8 @@ bool IsWeight(const Value* value) {
          });
 }
 
-// The node that makes float32 `value` of bytes, if all its scales are finite.
+// The Dequantize node that computes the float32 `value` from bytes. It is null
+// if there is none, or if one of its scales is known not to be finite.
 const Node* DequantizerOf(const Value* value) {
   const Node* node = value->producer();
   if (node == nullptr || !node->Is<ir::Dequantize>() ||
@@ -57,7 +59,7 @@ const Node* DequantizerOf(const Value* value) {
              : nullptr;
 }
 
-// An int8 zero point, or its absence, as uint8.
+// Converts an int8 zero point to uint8 by adding 128. A null one counts as 0.
 Value* UnsignedZero(Builder& b, Value* zero) {
   if (zero == nullptr) return b.Scalar(DT_UINT8, 128);
   if (const auto number = emit::ConstantScalar(zero)) {
@@ -67,7 +69,7 @@ Value* UnsignedZero(Builder& b, Value* zero) {
                     DT_UINT8);
 }
 
-// An int8 tensor plus 128, as uint8.
+// Converts an int8 tensor to uint8 by adding 128.
 Value* Unsigned(Builder& b, Value* x) {
   const Node* producer = x->producer();
   if (producer && producer->Is<ir::Quantize>() &&
@@ -94,13 +96,14 @@ void UnsignPair(Node& root, Rewriter& rewriter) {
                                       UnsignedZero(b, root.operand(2))});
 }
 
-// The two Dequantize nodes that feed a product whose weights have their columns
-// along `column_axis`.
+// The two Dequantize nodes that feed a convolution or product.
 struct Factors {
   const Node* input;
   const Node* weights;
 };
 
+// Returns nothing unless `product` can be computed in integers. The output
+// columns of its weights lie along `column_axis`.
 std::optional<Factors> FactorsOf(const Node& product, int64_t column_axis) {
   const Node* input = DequantizerOf(product.operand(0));
   const Node* weights = DequantizerOf(product.operand(1));
@@ -122,7 +125,8 @@ std::optional<Factors> FactorsOf(const Node& product, int64_t column_axis) {
   return Factors{input, weights};
 }
 
-// One number as a scalar; more to lie along the first of `rank` axes.
+// Reshapes a scale or a zero point for broadcasting. A single number becomes a
+// scalar, and a vector lies along the first of `rank` axes.
 Value* Along(Builder& b, Value* parameter, int64_t rank) {
   if (parameter == nullptr) return nullptr;
   return parameter->type.ElementCount() == 1
@@ -212,7 +216,8 @@ void MoveBiasLast(Node& root, Rewriter& rewriter) {
       b, emit::Mul(b, emit::Cast(b, sums, DT_FLOAT), scales), scaled_bias));
 }
 
-// A shallow product that no integer kernel takes is as exact in float32.
+// Computes an integer product in float32 if no integer kernel takes it, and its
+// sums are short enough to be exact there.
 void UseFloats(const KernelContext& context, Node& root, Rewriter& rewriter) {
   if (!IsIntegerProduct(&root)) return;
   const auto* conv = root.As<ir::IntegerConv>();
@@ -220,7 +225,8 @@ void UseFloats(const KernelContext& context, Node& root, Rewriter& rewriter) {
   const ir::Dim depth = conv
                             ? DivideDown(weights.ElementCount(), weights.dim(0))
                             : root.operand(0)->type.dim(-1);
-  // Winograd's algorithm, which is not exact, takes the other filters.
+  // Among convolutions, only those with one input channel in each group
+  // qualify. Winograd's algorithm might take the others, and it is not exact.
   if (!depth.is_constant() || depth.value() > kMaxExactDepth ||
       (conv && weights.dim(1) != 1) ||
       SelectTunedKernel(root, conv ? FORMAT_NC1HWC0 : FORMAT_ND, context)) {

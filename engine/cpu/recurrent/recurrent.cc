@@ -26,7 +26,7 @@ struct RecurrentKernel {
   Isa isa;
   int threads;
   int64_t units;
-  GeTensor panels;  // For each gate.
+  GeTensor panels;  // The packed weights of each gate.
   VectorFunction add = FindVectorFunction(isa, "Add");
   VectorFunction sub = FindVectorFunction(isa, "Sub");
   VectorFunction mul = FindVectorFunction(isa, "Mul");
@@ -37,6 +37,7 @@ struct RecurrentKernel {
 // The state of `rows` sequences. Each of its arrays is [rows, units].
 class Sequences {
  public:
+  // Four gates, the hidden state and the cell state.
   static constexpr int64_t kArrays = 6;
 
   Sequences(const RecurrentKernel& kernel, int64_t rows, float* memory)
@@ -47,7 +48,8 @@ class Sequences {
   float* cell() const { return gate(5); }
   int64_t size() const { return rows_ * kernel_.units; }
 
-  // The gates hold this step's x.
+  // Advances by one time step. The caller has filled the gates with that step's
+  // input.
   void Step(const float* candidate_bias) const {
     if (kernel_.op.cell == Cell::kGru) return StepGru(candidate_bias);
     for (int64_t i = 0; i < kernel_.op.gates(); ++i)
@@ -141,7 +143,7 @@ struct BoundRecurrent {
                                    : frame.operand<int32_t>(kLengths)[sequence];
   }
 
-  // All of `rows` have one length.
+  // Runs the sequences in `rows`, which must all have the same length.
   void Run(const Frame& frame, Range rows, float* memory) const {
     const int64_t units = kernel.units;
     const int64_t gates = kernel.op.gates();

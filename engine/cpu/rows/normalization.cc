@@ -12,13 +12,16 @@ namespace {
 
 using ir::Node;
 
-// A binder that calls row(frame, in, length, out) for each row from `axis` on.
+// Makes a binder that calls row(frame, in, length, out) for each row. A row
+// spans `axis` and all the axes after it.
 Binder ForEachRow(int64_t axis, auto row) {
   return [=](const ir::Operands& operands, const ir::Types& /*results*/) {
     const Extents dims = StoredDims(operands[0]);
     const int64_t length = Product(std::span(dims).subspan(axis));
     const int64_t rows = Product(dims) / length;
     const auto run = [=](const Frame& frame) {
+      // Four tasks for each thread are an estimate: enough to even out a slow
+      // thread, and cheap to hand out.
       const int64_t tasks = std::min<int64_t>(rows, 4 * frame.pool.threads());
       ForTasks(frame.pool, tasks, rows * length, [&](int64_t task, int) {
         const Range share = PartOf(rows, tasks, task);
@@ -51,7 +54,7 @@ absl::StatusOr<Binder> CreateSoftmax(const Node& node, KernelContext& context) {
       });
 }
 
-// An RmsNorm has the same attributes.
+// Reads the attributes of a LayerNorm or an RmsNorm, which has the same ones.
 ir::LayerNorm NormOf(const Node& node) {
   const auto* rms = node.As<ir::RmsNorm>();
   ir::LayerNorm norm =

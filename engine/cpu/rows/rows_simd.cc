@@ -19,7 +19,8 @@ HWY_BEFORE_NAMESPACE();
 namespace ge::cpu::HWY_NAMESPACE {
 namespace {
 
-// How each Accumulation combines two vectors, and what changes nothing.
+// These say how each Accumulation combines two vectors. kNeutral is the value
+// that leaves the other operand unchanged.
 struct Sum {
   static constexpr float kNeutral = 0;
   HWY_INLINE Vector operator()(Vector a, Vector b) const { return a + b; }
@@ -40,7 +41,8 @@ struct Minimum {
     return Smaller(a, b);
   }
 };
-// For where a NaN reaches the result by another way.
+// A faster maximum that may drop a NaN. Use it only where the NaN reaches the
+// result in another way.
 struct QuickMaximum {
   static constexpr float kNeutral = -kInfinity;
   HWY_INLINE Vector operator()(Vector a, Vector b) const {
@@ -58,7 +60,7 @@ HWY_INLINE Vector MaxOfRow(const float* in, int64_t count) {
   return hn::MaxOfLanes(Tag(), FoldWith<QuickMaximum>(in, count));
 }
 
-// Map() that also folds what it writes. Only the last vector is partial.
+// Works like Map(), and also combines the vectors that it writes into one.
 template <typename Combine, typename Function, typename... Floats>
 HWY_INLINE Vector MapAndFold(Function function, int64_t count, float* out,
                              const Floats*... in) {
@@ -77,8 +79,9 @@ HWY_INLINE Vector MapAndFold(Function function, int64_t count, float* out,
                         total);
 }
 
-// The sum of the lanes of part(begin, length) over a row. Long rows go in parts
-// that are added up in float64, so that rounding errors do not grow with them.
+// Sums a row, given part(begin, length), whose lanes add up to the sum of that
+// range. The parts are added in float64, so that rounding errors do not grow
+// with the length of the row.
 HWY_INLINE float SumInParts(int64_t count, auto part) {
   constexpr int64_t kPartLength = kMaxFloatSumDepth * kLanes;
   double sum = 0;
@@ -88,7 +91,7 @@ HWY_INLINE float SumInParts(int64_t count, auto part) {
   return static_cast<float>(sum);
 }
 
-// The sum that add(sum, x) takes over a row. `neutral` is as in Fold().
+// Sums a row, where add(sum, x) adds one vector. `neutral` is as in Fold().
 HWY_INLINE float SumOfRow(const float* in, int64_t count, float neutral,
                           auto add) {
   return SumInParts(count, [&](int64_t at, int64_t length) HWY_ATTR {
@@ -96,7 +99,7 @@ HWY_INLINE float SumOfRow(const float* in, int64_t count, float neutral,
   });
 }
 
-// out = power(in), whose sum it gives.
+// Writes out = power(in), and returns the sum of what it wrote.
 HWY_INLINE float MapAndSum(auto power, int64_t count, float* out,
                            const float* in) {
   return SumInParts(count, [&](int64_t at, int64_t length) HWY_ATTR {
@@ -155,7 +158,8 @@ void AddScaled(float factor, const float* in, int64_t count, float* sums) {
       count, sums, in, sums);
 }
 
-// x * 0 is NaN unless x is finite, and only then has a bit of its exponent set.
+// x * 0 is zero if x is finite, and NaN otherwise. So the bitwise OR of all
+// such products is zero exactly when every x is finite.
 bool AllFinite(const float* in, int64_t rows, int64_t stride, int64_t count) {
   const auto either = [](Vector a, Vector b) HWY_ATTR { return hn::Or(a, b); };
   const auto add = [](Vector found, Vector x)
@@ -176,7 +180,8 @@ void LogSoftmax(const float* in, int64_t count, float* out) {
   Map([&](Vector x) HWY_ATTR { return x - max - log_sum; }, count, out, in);
 }
 
-// The variance is that of the centred values, which does not cancel.
+// Subtracts the mean before squaring, which avoids cancellation in the
+// variance.
 void Normalize(const float* in, const float* scale, const float* bias,
                float epsilon, bool centre, int64_t count, float* out) {
   const auto n = static_cast<float>(count);

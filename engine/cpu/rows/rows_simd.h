@@ -12,9 +12,9 @@ enum class Accumulation { kSum, kMax, kMin, kProduct };
 // Routines over contiguous rows of `count` floats. `out` may be `in`.
 struct RowRoutines {
   void (*softmax)(const float* in, int64_t count, float* out);
-  // Makes `scores` the softmax of scale * scores + mask, but for a factor,
-  // which it returns. `mask` may be null. If it `hides`, a score counts for
-  // nothing, even as NaN, where the mask is -inf.
+  // Replaces `scores` with the unnormalised softmax of scale * scores + mask,
+  // and returns the factor that normalises it. `mask` may be null. With
+  // `hides`, a score whose mask is -inf gets no weight, even if it is NaN.
   float (*weigh_scores)(float scale, const float* mask, bool hides,
                         int64_t count, float* scores);
   // Zeroes the values whose byte in `keep` is 0.
@@ -26,7 +26,8 @@ struct RowRoutines {
                      int64_t count);
   void (*scale)(float factor, int64_t count, float* values);
   void (*log_softmax)(const float* in, int64_t count, float* out);
-  // Layer norm, or without `centre` RMS norm. `scale` and `bias` may be null.
+  // Computes a layer norm, or an RMS norm if `centre` is false. `scale` and
+  // `bias` may be null.
   void (*normalize)(const float* in, const float* scale, const float* bias,
                     float epsilon, bool centre, int64_t count, float* out);
   // Combines all of `in` into `*total`.

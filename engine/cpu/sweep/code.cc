@@ -31,7 +31,8 @@ VectorParameters Parameters(double first, double second = 0) {
 
 bool IsByte(DataType type) { return type == DT_UINT8 || type == DT_INT8; }
 
-// Registers hold narrow types as numbers, and loads cast any real type.
+// Returns the vector op for a cast, a Quantize or a Dequantize, if there is
+// one. Registers hold every type as floats, and a load converts any real type.
 std::optional<VectorOp> ToVectorConversion(const Node& node, Isa isa) {
   const DataType from = node.operand(0)->type.dtype;
   const DataType to = node.result()->type.dtype;
@@ -69,8 +70,8 @@ bool IsCheapView(const Node& node) {
                      [](const Value* v) { return v && v->constant(); });
 }
 
-// Builds the chain op for `node`, where operand `carried` is the result of the
-// op before. The register of its other operand is assigned later.
+// Builds the chain op for `node`, whose operand `carried` is the result of the
+// previous op. The register of its other operand is assigned later.
 std::optional<ChainOp> ToChainOp(const Node& node, size_t carried) {
   if (node.result()->type.dtype != DT_FLOAT) return std::nullopt;
   if (const auto clamp = engine::AsClamp(node.op())) {
@@ -182,7 +183,7 @@ class Compiler {
     return absl::OkStatus();
   }
 
-  // Frees a temporary at its last read.
+  // Returns the register of `operand`. A temporary is freed at its last read.
   int Read(const Value* operand) {
     const int index = registers_.at(operand);
     if (index >= std::ssize(code_.loads) &&
@@ -200,7 +201,8 @@ class Compiler {
     return instruction;
   }
 
-  // Extends the last instruction if only `node` reads it and it is a chain.
+  // Builds a chain that ends in `node`. It extends the last instruction if that
+  // is a chain whose result only `node` reads.
   SweepCode::Instruction Chain(const Node& node) {
     const bool extends = last_result_ &&
                          last_result_->sole_consumer() == &node &&
@@ -213,11 +215,12 @@ class Compiler {
       instruction = std::move(code_.instructions.back());
       code_.instructions.pop_back();
     }
-    ChainOp& link = instruction.chain.emplace_back(*ToChainOp(node, carried));
+    ChainOp& chain_op =
+        instruction.chain.emplace_back(*ToChainOp(node, carried));
     if (const auto constant = ChainConstant(node, 1 - carried)) {
-      link.constant = static_cast<float>(*constant);
+      chain_op.constant = static_cast<float>(*constant);
     } else if (const Value* other = node.operand(1 - carried)) {
-      link.operand = Read(other);
+      chain_op.operand = Read(other);
     }
     if (const auto* clip = node.As<ir::Clip>(); clip && clip->max != INFINITY) {
       if (clip->min == -INFINITY) instruction.chain.pop_back();
@@ -227,7 +230,8 @@ class Compiler {
     return instruction;
   }
 
-  // Outputs that are views, or that repeat another.
+  // Adds a copy for each output that no instruction writes yet. Such an output
+  // is a view, or repeats another output.
   void CopyRemainingOutputs() {
     for (size_t i = 0; i < outputs_.size(); ++i) {
       if (std::ranges::count(code_.instructions, std::optional(i),
@@ -255,7 +259,7 @@ class Compiler {
   std::map<const Value*, int> registers_;
   std::map<const Value*, size_t> reads_;
   std::vector<int> free_;
-  const Value* last_result_ = nullptr;  // Of the last instruction.
+  const Value* last_result_ = nullptr;  // What the last instruction computes.
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ struct VectorOp {
   VectorFunction function = nullptr;
   VectorParameters parameters = {};
 };
-// Nothing if the op or its types have none.
+// Returns nothing if the op has no vector form for its types.
 std::optional<VectorOp> ToVectorOp(const ir::Node& node, Isa isa);
 
 // Whether `node` can be a member of a sweep.
@@ -27,11 +27,13 @@ bool CanSweep(const ir::Node& node, Isa isa);
 // of floats each. Registers are numbered: first one for each load, then the
 // temporaries.
 struct SweepCode {
+  // Enough for a fused group of 32 nodes, each with three loads and a result.
+  // Compile() refuses a group that needs more.
   static constexpr size_t kMaxRegisters = 128;
 
   struct Load {
     Source source;
-    DataType dtype = DT_FLOAT;  // Any other is cast.
+    DataType dtype = DT_FLOAT;  // Other types are cast to float on loading.
     // The op through which the source is read, if any, and the types of that
     // op's other operands, which are constants.
     ir::OpPtr view;
@@ -39,11 +41,11 @@ struct SweepCode {
   };
   struct Instruction {
     VectorOp op;
-    // In place of an op: a chain that starts from in[0].
+    // If this is not empty, it replaces `op`. The chain starts from in[0].
     std::vector<ChainOp> chain;
     std::array<int, 3> in = {};
     int out = 0;
-    // The result that it computes, if any.
+    // The index of the step's result that this instruction writes, if any.
     std::optional<size_t> result;
   };
 
@@ -55,12 +57,13 @@ struct SweepCode {
   std::vector<Load> loads;
   std::vector<Instruction> instructions;
   int registers = 0;
-  // With a reduction, the one result is that of register `reduced`.
+  // If there is a reduction, the sweep's only result is the reduction of
+  // register `reduced`.
   std::optional<ir::Reduction> reduction;
   int reduced = 0;
 };
 
-// `step` itself, or the nodes of its body.
+// Returns the nodes in the body of a Fused `step`, or else `step` itself.
 std::vector<const ir::Node*> MembersOf(const ir::Node& step);
 
 }  // namespace ge::cpu

@@ -25,7 +25,7 @@ HWY_INLINE Vector AsNumber(hn::Mask<Tag> truth) {
 HWY_INLINE Vector HardSigmoid(Vector x, Vector slope, Vector offset) {
   return Clamp(hn::MulAdd(x, slope, offset), Splat(0), Splat(1));
 }
-// NaN gives `min`.
+// Clamps `x`, and turns NaN into `min`.
 HWY_INLINE Vector Saturate(Vector x, Vector min, Vector max) {
   return hn::IfThenElse(min < x, hn::Min(x, max), min) + Splat(0);
 }
@@ -107,6 +107,7 @@ template <DataType kType>
 void MapRoundTo(const VectorOperands& in,
                 const VectorParameters& /*parameters*/, int64_t count,
                 float* out) {
+  // It holds one tile of a sweep. Any length would give the same result.
   std::array<uint16_t, 512> narrow;
   for (int64_t i = 0; i < count; i += std::ssize(narrow)) {
     const int64_t length = std::min(std::ssize(narrow), count - i);
@@ -118,28 +119,29 @@ float Softplus(float x) {
   return std::max(x, 0.0F) + std::log1p(std::exp(-std::abs(x)));
 }
 
-// Takes kVectors vectors through the chain; `load` and `store` get an offset.
+// Runs the chain on kVectors vectors, starting at element `at`. `load` is given
+// an address, and `store` a vector and its offset.
 template <int kVectors>
-HWY_INLINE void RunLinks(std::span<const ChainOp> chain,
-                         const float* const* arrays, const float* in,
-                         int64_t at, auto load, auto store) {
+HWY_INLINE void RunChainOnVectors(std::span<const ChainOp> chain,
+                                  const float* const* arrays, const float* in,
+                                  int64_t at, auto load, auto store) {
   Vector x[kVectors];
   GE_UNROLL for (int v = 0; v < kVectors; ++v) x[v] =
       load(in + at + v * kLanes);
-  for (const ChainOp& link : chain) {
+  for (const ChainOp& chain_op : chain) {
     const auto apply_constant = [&](auto op) HWY_ATTR {
-      const Vector y = Splat(link.constant);
+      const Vector y = Splat(chain_op.constant);
       GE_UNROLL for (Vector& each : x) each = op(each, y);
     };
     const auto apply = [&](auto op) HWY_ATTR {
-      if (link.operand < 0) return apply_constant(op);
-      const float* y = arrays[link.operand] + at;
+      if (chain_op.operand < 0) return apply_constant(op);
+      const float* y = arrays[chain_op.operand] + at;
       GE_UNROLL for (int v = 0; v < kVectors; ++v) {
         x[v] = op(x[v], load(y + v * kLanes));
       }
     };
     // clang-format off
-    switch (link.kind) {
+    switch (chain_op.kind) {
       case ChainOp::Kind::kAdd: apply([](Vector a, Vector b) HWY_ATTR { return a + b; }); break;
       case ChainOp::Kind::kSubtract: apply([](Vector a, Vector b) HWY_ATTR { return a - b; }); break;
       case ChainOp::Kind::kSubtractFrom: apply([](Vector a, Vector b) HWY_ATTR { return b - a; }); break;
@@ -157,15 +159,17 @@ HWY_INLINE void RunLinks(std::span<const ChainOp> chain,
 HWY_FLATTEN void RunChain(std::span<const ChainOp> chain,
                           const float* const* arrays, const float* in,
                           int64_t count, float* out, bool streams) {
-  // In floats: two pages ahead, past where the hardware prefetcher stops.
+  // The distance is in floats, and comes to two pages of 4 KiB. The hardware
+  // prefetcher stops at the end of a page, so it does not reach that far.
   constexpr int64_t kPrefetchDistance = 2048;
+  // Values take half of the vector registers, which leaves room for operands.
   constexpr int kVectors = kIsa == Isa::kPortable ? 2 : kRegisters / 2;
   const auto load = [](const float* from) HWY_ATTR { return Load(from); };
   const auto store = [&](Vector x, int64_t at) HWY_ATTR { Store(x, out + at); };
   int64_t i = 0;
   for (; streams && i + kVectors / 2 * kLanes <= count;
        i += kVectors / 2 * kLanes) {
-    RunLinks<kVectors / 2>(
+    RunChainOnVectors<kVectors / 2>(
         chain, arrays, in, i,
         [&](const float* from) HWY_ATTR {
           __builtin_prefetch(from + kPrefetchDistance);
@@ -174,13 +178,13 @@ HWY_FLATTEN void RunChain(std::span<const ChainOp> chain,
         [&](Vector x, int64_t at) HWY_ATTR { hn::Stream(x, Tag(), out + at); });
   }
   for (; i + kVectors * kLanes <= count; i += kVectors * kLanes) {
-    RunLinks<kVectors>(chain, arrays, in, i, load, store);
+    RunChainOnVectors<kVectors>(chain, arrays, in, i, load, store);
   }
   for (; i + kLanes <= count; i += kLanes) {
-    RunLinks<1>(chain, arrays, in, i, load, store);
+    RunChainOnVectors<1>(chain, arrays, in, i, load, store);
   }
   if (i == count) return;
-  RunLinks<1>(
+  RunChainOnVectors<1>(
       chain, arrays, in, i,
       [&](const float* from) HWY_ATTR { return LoadFirst(from, count - i); },
       [&](Vector x, int64_t at)

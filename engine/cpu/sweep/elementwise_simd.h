@@ -19,14 +19,14 @@ using VectorFunction = void (*)(const VectorOperands& in,
                                 const VectorParameters& parameters,
                                 int64_t count, float* out);
 
-// By the op's name, or "GeluTanh", "QuantizeAroundZero", "Copy", or for a cast
-// "ToBool", "ToFloat16" or "ToBfloat16".
-// Null if there is none. Parameters are the op's attributes, in order, or the
-// range of a quantised type.
+// Finds a function by its op's name, or returns null. The other names are
+// "GeluTanh", "QuantizeAroundZero" and "Copy", and "ToBool", "ToFloat16" and
+// "ToBfloat16" for casts. A function's parameters are the op's attributes in
+// order, or the range of the quantised type.
 VectorFunction FindVectorFunction(Isa isa, std::string_view name);
 
-// One op of a chain of cheap ones. Each takes the result of the one before as
-// x, so that intermediate values never leave the registers.
+// One op in a chain of cheap ops. It computes op(x, y), where x is the result
+// of the previous op, so intermediate values never leave the registers.
 struct ChainOp {
   enum class Kind {
     kAdd,
@@ -35,7 +35,8 @@ struct ChainOp {
     kMultiply,
     kMin,
     kMax,
-    // The same two for the bounds of Relu and Clip, which are numbers.
+    // Faster forms of kMin and kMax for the bounds of Relu and Clip, which are
+    // never NaN.
     kAtMost,
     kAtLeast
   };
@@ -44,9 +45,9 @@ struct ChainOp {
   float constant = 0;
 };
 
-// `out` may be `in` or one of the arrays. With `streams`, they are taken to go
-// on in memory and are prefetched, and `out`, which must be aligned to a
-// vector, bypasses the caches.
+// `out` may be `in` or one of the arrays. With `streams`, the inputs are
+// prefetched past `count`, and `out` is written without going through the
+// caches. `out` must then be aligned to a vector.
 using ChainFunction = void (*)(std::span<const ChainOp> chain,
                                const float* const* arrays, const float* in,
                                int64_t count, float* out, bool streams);

@@ -14,7 +14,7 @@ namespace {
 
 using ir::Node;
 
-// The extent that meets axis 1 of an image when `type` is broadcast to it.
+// The extent of `type` that lines up with an image's channels in a broadcast.
 ir::Dim ChannelsOf(const ir::ValueType& type) {
   return type.rank() >= 3 ? type.dim(-3) : ir::Dim(1);
 }
@@ -46,7 +46,7 @@ absl::Status CheckBlocked(const Node& node, const KernelContext& context) {
                "known numbers of channels");
 }
 
-// What is broadcast along the channels stays plain.
+// An operand that is broadcast along the channels keeps the plain layout.
 bool PacksOperand(const Node& node, size_t index) {
   const ir::ValueType& type = node.operand(index)->type;
   if (ChannelsOf(type) != 1) return true;

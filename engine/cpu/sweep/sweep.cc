@@ -17,7 +17,9 @@ namespace ge::cpu {
 namespace {
 
 constexpr int64_t kTileSize = TileGrid::kTileSize;
+// An estimate: enough to even out a slow thread, and cheap to hand out.
 constexpr int64_t kTasksPerThread = 4;
+// The floats in a cache line of 64 bytes.
 constexpr int64_t kLineFloats = 16;
 
 // How a reduction starts, proceeds and ends.
@@ -43,7 +45,8 @@ Accumulator AccumulatorFor(ir::Combiner combiner, int64_t count) {
   }
 }
 
-// A code bound to shapes. The grid's arrays are the loads, then the results.
+// A SweepCode bound to exact shapes. The grid's arrays are the loads, then the
+// results.
 struct BoundSweep {
   const SweepCode& code;
   const RowRoutines& rows;
@@ -53,9 +56,11 @@ struct BoundSweep {
   int64_t result_count;
   int64_t work;
   Accumulator accumulator;
-  // Arrays too large for the cache are prefetched, and written past it.
+  // Whether the arrays are too large for the cache. Inputs are then prefetched,
+  // and results bypass the cache.
   bool streams;
-  // Of a blocked image that threads share in slabs; otherwise 0.
+  // The number of channel blocks, if the threads share a blocked image in
+  // slabs. Otherwise it is 0.
   int64_t planes;
 };
 
@@ -63,7 +68,7 @@ struct BoundSweep {
 // errors do not grow with their length. Shorter sums stay as they are.
 class LongSums {
  public:
-  // Comes before adding `terms` terms to each of `sums`.
+  // Call this before adding `terms` more terms to each of `sums`.
   void Prepare(std::span<float> sums, int64_t terms) {
     if (sums.data() != sums_.data()) Finish();
     sums_ = sums;
@@ -92,7 +97,7 @@ class LongSums {
   std::array<double, kTileSize> carried_;
 };
 
-// One thread's registers, and what they hold.
+// Runs a sweep's code on one thread, whose registers it holds.
 class Machine {
  public:
   Machine(const BoundSweep& sweep, const Frame& frame, int worker)
@@ -104,7 +109,7 @@ class Machine {
     std::fill_n(held_.begin(), code_.loads.size(), Held());
   }
 
-  // A reduction goes into `totals`.
+  // Runs `count` tiles. A reduction accumulates into `totals`.
   void Run(int64_t first_tile, int64_t count, float* totals) {
     TileGrid::Cursor tile(sweep_.grid, first_tile);
     for (int64_t i = 0; i < count; ++i, tile.Advance()) {
@@ -125,7 +130,8 @@ class Machine {
   }
 
  private:
-  // The tile that a load's buffer holds. A broadcast is gathered only once.
+  // Identifies the tile that a load's buffer holds, so that a broadcast operand
+  // is gathered only once.
   struct Held {
     int64_t offset;
     int64_t rows;
@@ -166,9 +172,11 @@ class Machine {
     return out;
   }
 
-  // Each instruction fetches its share of a tile to come, so that memory stays
-  // busy during a long program.
+  // Each instruction prefetches its share of a later tile, so that memory stays
+  // busy while long code runs.
   void PrefetchShare(size_t instruction) const {
+    // Two tiles are one page of 4 KiB, at whose end the hardware prefetcher
+    // stops.
     constexpr int64_t kDistance = 2 * kTileSize;
     const Range lines = PartOf(kTileSize / kLineFloats,
                                std::ssize(code_.instructions), instruction);
@@ -246,8 +254,8 @@ class Machine {
   LongSums long_sums_;
 };
 
-// Each thread takes its part of every plane. Those of a reduction first go into
-// totals of the slab's own, which follow the registers in scratch memory.
+// Each thread takes its slab of every plane. In a reduction, each slab first
+// accumulates its own totals, which lie after the registers in scratch memory.
 void RunInSlabs(const BoundSweep& sweep, const Frame& frame) {
   const int threads = frame.pool.threads();
   const int64_t tiles = sweep.grid.groups() * sweep.grid.group_size();
@@ -314,7 +322,8 @@ absl::StatusOr<engine::StridedView> ViewOfLoad(const SweepCode::Load& load,
   return view;
 }
 
-// The shape that all `views` broadcast to. Gives them its rank.
+// Returns the shape that `space` and all `views` broadcast to, and extends the
+// strides of each view to its rank.
 Extents BroadcastTogether(std::vector<engine::StridedView>& views,
                           Extents space) {
   for (const engine::StridedView& view : views) {
@@ -335,8 +344,8 @@ Extents BroadcastTogether(std::vector<engine::StridedView>& views,
   return space;
 }
 
-// Operands that the one result may replace, being read only where it is
-// written.
+// Lists the operands that the sweep's only result may overwrite. That is safe
+// if each element is read only at the position where it is written.
 std::vector<Alias> Overwrites(const SweepCode& code,
                               const ir::Operands& operands,
                               const ir::Types& results) {
@@ -396,6 +405,8 @@ absl::StatusOr<Launch> BindSweep(const SweepCode& code, int threads,
   const int64_t scratch_floats =
       code.registers * kTileSize +
       (in_slabs && code.reduction ? Product(result_dims) : 0);
+  // Whether to stream is judged on twice the result's size, since a sweep
+  // typically reads as much as it writes.
   BoundSweep sweep = {.code = code,
                       .rows = RowRoutinesFor(code.isa),
                       .grid = TileGrid(space, strides),

@@ -6,9 +6,9 @@
 
 namespace ge::cpu {
 
-// Runs `code` over its whole index space, tile by tile, on up to `threads`
-// threads. Only the results are written to memory. The launch refers to
-// `code`.
+// Makes a launch that runs `code` over its whole index space, tile by tile, on
+// up to `threads` threads. Only the results are written to memory. `code` must
+// outlive the launch.
 absl::StatusOr<Launch> BindSweep(const SweepCode& code, int threads,
                                  const ir::Operands& operands,
                                  const ir::Types& results);

@@ -7,7 +7,8 @@
 
 namespace ge::cpu {
 
-// At least two axes, with none of extent 1 among any more.
+// Drops the axes of extent 1, and merges neighbours that are contiguous in
+// every array. The result is padded to at least two axes.
 std::vector<TileGrid::Loop> TileGrid::MergedAxes(
     const Extents& dims, std::span<const Extents> strides) {
   std::vector<Loop> axes;

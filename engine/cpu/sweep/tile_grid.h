@@ -11,10 +11,13 @@
 
 namespace ge::cpu {
 
-// Cuts an index space that several strided arrays share into tiles: `rows` of
-// the last axis but one by `width` of the last, once axes have been merged.
+// Cuts an index space that several strided arrays share into tiles. Axes are
+// merged first. A tile then spans `width` elements of the last axis, and `rows`
+// of the axis before it.
 class TileGrid {
  public:
+  // The most elements in a tile. As floats they take 2 KiB, so 16 registers of
+  // a sweep fit in an L1 cache of 32 KiB.
   static constexpr int64_t kTileSize = 512;
 
   // How one array moves inside a tile.
@@ -31,7 +34,7 @@ class TileGrid {
 
     int64_t rows() const;
     int64_t width() const;
-    // Of the tile's first element in an array.
+    // The offset of the tile's first element in an array.
     int64_t offset(size_t array) const;
 
    private:
@@ -39,8 +42,9 @@ class TileGrid {
     std::array<int64_t, kMaxRank + 3> index_;
   };
 
-  // `strides` has a list for each array. Where the last array stands still, as
-  // the result of a reduction does, the tiles that meet in it are consecutive.
+  // `strides` has a list for each array. The last array may have strides of 0,
+  // as the result of a reduction does. The tiles that share its elements are
+  // then visited one after another.
   TileGrid(const Extents& dims, std::span<const Extents> strides);
 
   // Tiles come in `groups` runs of `group_size`, and two runs never touch the
@@ -52,7 +56,7 @@ class TileGrid {
  private:
   struct Loop {
     int64_t extent;
-    Extents strides;  // By array.
+    Extents strides;  // Indexed by array.
   };
   static std::vector<Loop> MergedAxes(const Extents& dims,
                                       std::span<const Extents> strides);

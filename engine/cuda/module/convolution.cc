@@ -12,16 +12,19 @@ namespace {
 using Descriptor = std::shared_ptr<void>;
 using Dims = std::array<int64_t, 4>;
 
+// Engines that need more are passed over, which bounds what one convolution
+// adds to the arena. The limit is an estimate that was not timed on a GPU.
 constexpr int64_t kMaxWorkspaceBytes = 256 << 20;
 
-// The ids of the tensors in memory. Those between operations follow.
+// The ids of the tensors in memory. Intermediate tensors get higher ids.
 constexpr int64_t kInput = 1;
 constexpr int64_t kFilter = 2;
 constexpr int64_t kBias = 3;
 constexpr int64_t kResidual = 4;
 constexpr int64_t kResult = 5;
 
-// It refers to its values, so it lasts only for the expression that makes it.
+// An attribute points to its values, so it is valid only within the expression
+// that makes it.
 struct Attribute {
   cudnnBackendAttributeName_t name;
   cudnnBackendAttributeType_t type;
@@ -193,7 +196,8 @@ class ConvolutionCall final : public LibraryCall {
          Link(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, y)}));
   }
 
-  // In the order that the precompiled engines match: residual, bias, ReLU.
+  // The epilogue is added in the order that cuDNN's precompiled engines expect:
+  // residual, bias, ReLU.
   absl::StatusOr<void*> BuildGraph() {
     const Epilogue& epilogue = problem_.epilogue;
     std::vector<void*> terms;
@@ -289,7 +293,7 @@ class ConvolutionCall final : public LibraryCall {
           {{CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, &handle_},
            Link(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, listed[i])});
       if (absl::IsResourceExhausted(plan.status())) return plan.status();
-      if (!plan.ok()) continue;  // Being listed is no promise.
+      if (!plan.ok()) continue;  // A listed engine may still refuse.
       GE_ASSIGN_OR_RETURN(
           const auto bytes,
           Get<int64_t>(plan->get(), CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
@@ -306,7 +310,7 @@ class ConvolutionCall final : public LibraryCall {
   cudnnHandle_t handle_;
   const cudaStream_t& stream_;
   Convolution problem_;
-  std::vector<Descriptor> parts_;  // What the plan was made from.
+  std::vector<Descriptor> parts_;  // The descriptors that the plan uses.
   Descriptor plan_;
   int64_t workspace_bytes_ = 0;
 };

@@ -68,8 +68,9 @@ namespace {
 
 // One GPU, as one process sees it.
 struct Gpu {
-  // Calls `work` with this GPU current, and gives the thread its context back.
-  // Doing that by cudaSetDevice() would start one on GPU 0 if it had none.
+  // Calls `work` with this GPU current, then restores the thread's context.
+  // Restoring it with cudaSetDevice() would create a context on GPU 0 if the
+  // thread had none.
   template <typename Work>
   auto With(Work work) const -> decltype(work()) {
     CUcontext before = nullptr;
@@ -80,7 +81,8 @@ struct Gpu {
     return result;
   }
 
-  // A failure to free has nobody to go to. A forked child frees nothing.
+  // Wraps `object` so that `free` releases it. A failure to free cannot be
+  // returned to anyone. A forked child frees nothing.
   template <typename T, typename Free>
   std::shared_ptr<T> Own(T* object, Free free) const {
     return {
@@ -96,7 +98,8 @@ struct Gpu {
   decltype(&cuCtxSetCurrent) set_context = nullptr;
 };
 
-// Linking the driver would keep the module from loading without one.
+// Looks up a driver function at run time. Linking the driver would keep the
+// module from loading on a machine without one.
 template <typename Pointer>
 absl::Status FindInDriver(const char* name, Pointer& function) {
   void* address = nullptr;
@@ -128,9 +131,9 @@ class GpuStream final : public Stream {
 
   explicit GpuStream(Gpu gpu) : gpu_(gpu) {}
 
-  // Blocking, so that work follows what callers queued on the default stream.
-  // The stream for recording is not: that would forbid them the default stream
-  // meanwhile.
+  // The stream for work is a blocking one, so that it runs after what callers
+  // have queued on the default stream. The stream for recording is not, since
+  // callers could then not use the default stream during a recording.
   absl::Status Start() {
     GE_CUDA_CALL(cudaStreamCreateWithFlags, &active_, cudaStreamDefault);
     own_ = gpu_.Own(active_, cudaStreamDestroy);

@@ -22,8 +22,9 @@ absl::Status Check(cudnnStatus_t result, const char* call);
 #define GE_CUDA_CALL(function, ...) \
   GE_RETURN_IF_ERROR(::ge::cuda::Check(function(__VA_ARGS__), #function))
 
-// The handle and the stream must outlive the call, which goes to whatever
-// `stream` is when it runs. Their device must be current throughout.
+// The handle and the stream must outlive the returned call. The call is queued
+// on whichever stream `stream` holds when it runs. Their device must be current
+// throughout.
 absl::StatusOr<std::unique_ptr<LibraryCall>> PrepareProduct(
     cublasLtHandle_t handle, const cudaStream_t& stream,
     const Product& product);

@@ -89,7 +89,8 @@ class ProductCall final : public LibraryCall {
     return absl::OkStatus();
   }
 
-  // For a matrix of ours, with the extents that it has in the product.
+  // Describes one of our row-major matrices to cuBLASLt. `rows` and `columns`
+  // are the extents that it has in the product.
   absl::Status Describe(cublasLtMatrixLayoutOpaque_t& layout, int64_t rows,
                         int64_t columns, bool transposed, int64_t stride) {
     if (transposed) std::swap(rows, columns);
@@ -108,8 +109,8 @@ class ProductCall final : public LibraryCall {
     return absl::OkStatus();
   }
 
-  // The largest power of two, up to ours, that divides the address of each
-  // column of each matrix.
+  // The largest power of two, up to kOperandAlignment, that divides the address
+  // of each column of each matrix.
   uint32_t Alignment(int64_t pitch, int64_t stride) const {
     const int64_t size = product_.dtype == DT_FLOAT ? 4 : 2;
     const int64_t bits = kOperandAlignment | pitch * size | stride * size;
