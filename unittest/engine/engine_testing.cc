@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/compile/placement/placement.h"
 #include "engine/compile/session.h"
 #include "ir/evaluate.h"
 #include "unittest/status_matchers.h"
@@ -50,6 +51,17 @@ std::vector<std::string> KernelsOf(const Model& model) {
     if (!name.ends_with("/planner")) kernels.push_back(std::move(name));
   }
   return kernels;
+}
+
+std::vector<std::string> WorkOnCpu(const Model& model) {
+  std::vector<std::string> work;
+  for (const Decision& decision : model.placement().decisions()) {
+    if (decision.device == "cpu" &&
+        !decision.reason.starts_with("shape arithmetic")) {
+      work.push_back(StrCat(decision.op, ": ", decision.reason));
+    }
+  }
+  return work;
 }
 
 void ExpectMatchesReference(std::string_view text, std::string_view kernel,

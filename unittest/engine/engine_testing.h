@@ -21,6 +21,10 @@ std::shared_ptr<const Model> CompileText(std::string_view text,
 // The kernel of each step that a run takes, in order.
 std::vector<std::string> KernelsOf(const Model& model);
 
+// Each node that the placer left on the CPU, as "Op: reason". Shape arithmetic
+// always stays there, and is left out.
+std::vector<std::string> WorkOnCpu(const Model& model);
+
 // Expects the graph of `text` to use `kernel`, if one is named, and to give the
 // reference's answer with each instruction set: on one thread, on three, and
 // on two with tiny caches.

@@ -43,22 +43,25 @@ void UseSimulator(CompileOptions& /*options*/) {
 
 }  // namespace
 
-GE_CONFORMANCE_SUITE(Cpu, {.device = "cpu"});
+GE_CONFORMANCE_SUITE(Cpu, {.device = "cpu", .fallbacks = CpuFallbacks()});
 GE_CONFORMANCE_SUITE(CpuWithoutPasses,
-                     {.device = "cpu", .prepare = WithoutPasses});
-// It takes every op, so every kind of node crosses a partition's border.
+                     {.device = "cpu",
+                      .fallbacks = CpuWithoutPassesFallbacks(),
+                      .prepare = WithoutPasses});
+// It computes with the reference, so this tests no kernel. It tests that every
+// kind of node can cross a partition's border.
 GE_CONFORMANCE_SUITE(TestExecutor, {.device = "test",
-                                    .takes = {"*", "Conv", "Split", "TopK"},
+                                    .fallbacks = HostOnlyCases(),
+                                    .takes_every_op = true,
                                     .prepare = UseTestExecutor});
 GE_CONFORMANCE_SUITE(NpuSimulator,
                      {.device = "npu-simulator",
                       .tolerance = 2e-3,  // It computes in float16.
-                      .takes = {"Add", "AveragePool", "Concat", "Conv",
-                                "MaxPool", "Relu", "Split"},
+                      .fallbacks = NpuSimulatorFallbacks(),
                       .prepare = UseSimulator});
 GE_CONFORMANCE_SUITE(Cuda, {.device = "cuda",
                             .tolerance = 1e-4,
                             .may_be_absent = true,
-                            .takes = {"Add", "Conv", "MatMul", "Softmax"}});
+                            .fallbacks = CudaFallbacks()});
 
 }  // namespace ge::engine

@@ -3,6 +3,7 @@ conformance_dep = declare_dependency(
   link_whole: static_library(
     'conformance',
     'cases.cc',
+    'fallbacks.cc',
     'suite.cc',
     dependencies: test_deps,
     override_options: test_options,

@@ -1,7 +1,6 @@
 #include "unittest/engine/cuda/cuda_testing.h"
 
 #include "engine/compile/devices.h"
-#include "engine/compile/placement/placement.h"
 #include "engine/cuda/executor.h"
 #include "unittest/status_matchers.h"
 
@@ -46,20 +45,10 @@ Emulator& LastEmulator() { return *last_emulator; }
 void RehearseRun(const ir::Graph& graph, const engine::CompileOptions& options,
                  const ir::Data& inputs) {
   Rehearse([&] {
-    const auto model = engine::Model::Compile(graph, options);
-    if (model.ok()) engine::Session(*model).Run(inputs).IgnoreError();
+    ASSERT_OK_AND_ASSIGN(const auto model,
+                         engine::Model::Compile(graph, options));
+    EXPECT_OK(engine::Session(model).Run(inputs));
   });
-}
-
-std::vector<std::string> WorkOnCpu(const engine::Model& model) {
-  std::vector<std::string> reasons;
-  for (const engine::Decision& decision : model.placement().decisions()) {
-    if (decision.device == "cpu" &&
-        decision.reason.find("shape") == std::string::npos) {
-      reasons.push_back(StrCat(decision.op, ": ", decision.reason));
-    }
-  }
-  return reasons;
 }
 
 absl::Status TryOpening(const std::string& device) {

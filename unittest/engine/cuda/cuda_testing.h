@@ -16,18 +16,15 @@ namespace ge::cuda {
 engine::CompileOptions OptionsFor(const std::string& device,
                                   const std::string& precision = "fp32");
 
-// The one that was opened last.
+// The emulator that was opened last.
 Emulator& LastEmulator();
 
-// Loads the kernels that a run needs, as Rehearse() does. Failures are left for
-// the real run to report.
+// Loads the kernels that a run needs, as Rehearse() does. An error fails the
+// current test.
 void RehearseRun(const ir::Graph& graph, const engine::CompileOptions& options,
                  const ir::Data& inputs);
-// The same for every case of kernels_test.cc, once.
+// Rehearses every case of kernels_test.cc. Only the first call does anything.
 void RehearseCases();
-
-// The reasons why nodes of the model's source compute on the CPU.
-std::vector<std::string> WorkOnCpu(const engine::Model& model);
 
 // Skips the test if `device` is absent.
 #define GE_REQUIRE_DEVICE(device)                                 \

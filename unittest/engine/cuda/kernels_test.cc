@@ -1,5 +1,6 @@
 // Every kernel against the reference, emulated and on a GPU if there is one.
 
+#include <gtest/gtest-spi.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -123,7 +124,6 @@ ExecutorUnderTest Whole(const char* device, const char* precision = "fp32",
           .precision = precision,
           .tolerance = tolerance,
           .may_be_absent = real,
-          .takes = {"*"},
           .prepare = real ? nullptr : Prepare};
 }
 
@@ -153,6 +153,12 @@ std::string NameWithExecutor(
       StrCat(executor.device, "_", executor.precision, "_", test.name);
   std::ranges::replace(name, '-', '_');
   return name;
+}
+
+TEST(RehearsalTest, AnErrorFailsTheTest) {
+  const ir::Graph graph = SweepCases()[0].MakeGraph();
+  EXPECT_NONFATAL_FAILURE(
+      cuda::RehearseRun(graph, OptionsFor("emulator"), /*inputs=*/{}), "input");
 }
 
 TEST(CudaWithoutPassesTest, LayersAgreeWithTheReference) {
@@ -206,14 +212,9 @@ INSTANTIATE_TEST_SUITE_P(On, RandomGraphOnCudaTest,
 
 }  // namespace
 
-GE_CONFORMANCE_SUITE(Emulator,
-                     {.device = "emulator",
-                      .takes = {"Add", "Attention", "AveragePool", "Cast",
-                                "Concat", "Conv", "Gather", "GatherElements",
-                                "GatherND", "LayerNorm", "MatMul", "MaxPool",
-                                "Pad", "ReduceSum", "Resize", "Softmax",
-                                "Split", "Transpose", "Where"},
-                      .prepare = Prepare});
+GE_CONFORMANCE_SUITE(Emulator, {.device = "emulator",
+                                .fallbacks = CudaFallbacks(),
+                                .prepare = Prepare});
 INSTANTIATE_TEST_SUITE_P(Sweeps, ConformanceTest,
                          testing::Combine(testing::ValuesIn(SweepExecutors()),
                                           testing::ValuesIn(SweepCases())),
@@ -232,6 +233,7 @@ void ge::cuda::RehearseCases() {
     for (const engine::ExecutorUnderTest& executor : executors) {
       if (executor.may_be_absent) continue;
       for (const engine::ConformanceCase& test : cases) {
+        SCOPED_TRACE(StrCat(test.name, " on ", executor.device));
         const ir::Graph graph = test.MakeGraph();
         RehearseRun(graph, OptionsFor(executor.device, executor.precision),
                     engine::ConformanceCase::MakeInputs(graph));

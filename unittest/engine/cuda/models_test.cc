@@ -11,7 +11,7 @@
 #include "engine/cuda/kernel_writer.h"
 #include "unittest/engine/cuda/cuda_testing.h"
 #include "unittest/engine/cuda/host_kernels.h"
-#include "unittest/ir/graph_testing.h"
+#include "unittest/engine/engine_testing.h"
 #include "unittest/status_matchers.h"
 
 namespace ge::cuda {
