@@ -2,6 +2,7 @@
 
 onnx_refusals.txt lists the tests that Gearshift refuses, each with a part of
 the message. The list may only shrink: a listed test that runs is a failure.
+Every test that is not named there or below must pass.
 """
 
 import re
@@ -23,7 +24,18 @@ REFUSALS = dict(
     line.split(maxsplit=1) for line in _LINES if line and line[0] != "#"
 )
 # They hold what one generator drew, so only types and shapes can be compared.
-RANDOM = re.compile(r"test_bernoulli|test_training_dropout(?!_zero_ratio)")
+RANDOM = (
+    "test_bernoulli",
+    "test_bernoulli_double",
+    "test_bernoulli_double_expanded",
+    "test_bernoulli_expanded",
+    "test_bernoulli_seed",
+    "test_bernoulli_seed_expanded",
+    "test_training_dropout",
+    "test_training_dropout_default",
+    "test_training_dropout_default_mask",
+    "test_training_dropout_mask",
+)
 # Where the exact answer is 0, they hold 2e-7 of float32 rounding noise.
 NOISY = ("test_dft_inverse", "test_dft_inverse_opset19")
 # They align corners with the fractional length that a scale gives. PyTorch and
@@ -57,7 +69,7 @@ class Runner(onnx.backend.test.BackendTest):
 @pytest.fixture(scope="module")
 def run_onnx_test(tmp_path_factory):
     tolerances = {name: {"atol": 1e-6} for name in NOISY}
-    tolerances |= {name: {"atol": 1e30} for name in filter(RANDOM.match, NAMES)}
+    tolerances |= {name: {"atol": 1e30} for name in RANDOM}
     tests = Runner(backend, __name__, tolerances).tests
     with pytest.MonkeyPatch.context() as patch:
         # The light models' inputs are written there.
@@ -96,11 +108,21 @@ def test_deviates_as_onnx_runtime_does(run_onnx_test, name):
     assert_matches_onnx_runtime(model, feeds)
 
 
-def test_enough_node_tests_pass_outright():
-    names = {test.name for test in load_model_tests(kind="node")}
-    excused = {*REFUSALS, *NOISY, *DEVIATIONS, *filter(RANDOM.match, names)}
-    assert len(names) == 1765
-    assert len(names - excused) >= 1660
+@pytest.mark.parametrize(
+    ("kind", "total", "passing"),
+    [
+        ("node", 1765, 1707),
+        ("simple", 23, 15),
+        ("real", 9, 9),
+        ("pytorch-converted", 82, 81),
+        ("pytorch-operator", 35, 30),
+    ],
+)
+def test_exactly_so_many_pass_outright(kind, total, passing):
+    """A test that stops passing cannot quietly be added to an exception."""
+    names = {test.name for test in load_model_tests(kind=kind)}
+    excused = {*REFUSALS, *RANDOM, *NOISY, *DEVIATIONS}
+    assert (len(names), len(names - excused)) == (total, passing)
 
 
 SCALE = onnx.parser.parse_model("""
