@@ -29,9 +29,7 @@ def _make_seeds() -> None:
     build.configure_everything()
     build.compile_targets()
     chosen = f"({_SEED_TESTS}) and not samples and not backend and not damage"
-    if run_pytest("unittest/python", "-k", chosen, f"--seeds={_FOLDER}")[
-        "failed"
-    ]:
+    if run_pytest("unittest/python", "-k", chosen, f"--seeds={_FOLDER}").failed:
         raise DevError("the tests that make the seeds have failed")
     done.touch()
 

@@ -1,19 +1,17 @@
 """The Paddle sample models, and Paddle's own engine to run them with."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from tools.models.inputs import Array
-from tools.paths import ROOT
+from tools.paths import SAMPLES
 from tools.process import DevError
 
 
 def sample(name: str) -> Path:
     """The folder of a sample model. None is part of the repository."""
-    default = ROOT.parent / "shared" / "samples"
-    folder = Path(os.environ.get("GEARSHIFT_SAMPLES", default), "paddle", name)
+    folder = SAMPLES / "paddle" / name
     if not folder.is_dir():
         raise DevError(f"{folder} is missing; GEARSHIFT_SAMPLES may say where")
     return folder

@@ -5,6 +5,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
+# Public Paddle and Ascend files, which are not part of the repository.
+SAMPLES = Path(
+    os.environ.get("GEARSHIFT_SAMPLES", ROOT.parent / "shared" / "samples")
+)
 
 # Shared by all of a user's checkouts. ./dev derives the same path.
 CACHE = Path(

@@ -18,6 +18,13 @@ class DevError(Exception):
     """A failure that ./dev reports in one line, with no traceback."""
 
 
+class UnreachableError(DevError):
+    """No connection to a server could be made, or the user has forbidden it.
+
+    A server that answers with an error is not unreachable.
+    """
+
+
 def say(message: str) -> None:
     print(f"dev: {message}", file=sys.stderr, flush=True)
 

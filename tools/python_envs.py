@@ -1,11 +1,21 @@
 """The Python environments in the cache, made and updated on demand."""
 
+import re
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 from tools.paths import CACHE, ROOT
-from tools.process import cache_lock, run, say
+from tools.process import (
+    DevError,
+    UnreachableError,
+    cache_lock,
+    capture,
+    run,
+    say,
+    succeeds,
+)
 
 VENV = CACHE / "venv"
 _EXPORT_ENV = CACHE / "export"
@@ -69,13 +79,19 @@ def _create_with_cpu_pytorch(env: Path) -> None:
     # The same version as ours, so that it can import the built package.
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
     shutil.rmtree(env, ignore_errors=True)
-    run(
-        *("micromamba", "create", "--yes", "--quiet", "--prefix", env),
+    done = capture(
+        *("micromamba", "create", "--yes", "--prefix", env),
         *("--channel", "conda-forge", f"python={python}", "pip"),
         f"pytorch-cpu={pins['torch']}",
         f"torchvision={pins['torchvision']}",
-        to_stderr=True,
     )
+    if done.returncode == 0:
+        return
+    # These are curl's numbers for an unknown proxy, an unknown host, a refused
+    # connection and a timeout.
+    if cause := re.search(r"Download error \((5|6|7|28)\).*", done.stderr):
+        raise UnreachableError(f"cannot reach conda-forge: {cause[0]}")
+    raise DevError(f"micromamba could not install PyTorch:\n{done.stderr}")
 
 
 def _install(env: Path, group: str) -> None:
@@ -84,6 +100,36 @@ def _install(env: Path, group: str) -> None:
     if installed.exists() and installed.read_text() == requirements.read_text():
         return
     say(f"installing {requirements.relative_to(ROOT)} into {env}")
-    pip = (env / "bin" / "python", "-m", "pip", "install", "--quiet")
-    run(*pip, "--no-compile", "--requirement", requirements, to_stderr=True)
+    pip_install(env / "bin" / "python", requirements)
     shutil.copyfile(requirements, installed)
+
+
+def pip_install(python: Path, requirements: Path) -> None:
+    """Raises UnreachableError if pip failed for want of a package index."""
+    with tempfile.NamedTemporaryFile("r", errors="replace") as log:
+        if succeeds(
+            *(python, "-m", "pip", "install", "--quiet", "--no-compile"),
+            *("--progress-bar=off", f"--log={log.name}", "-r", requirements),
+            to_stderr=True,
+        ):
+            return
+        if _reached_no_index(log.read()):
+            raise UnreachableError(
+                f"cannot reach the package index to install {requirements.name}"
+            )
+    raise DevError(f"pip could not install {requirements}")
+
+
+def _reached_no_index(log: str) -> bool:
+    """Reads pip's log, because its exit status is the same for every error."""
+    no_connection = (
+        r"Could not fetch URL .*"
+        r"(NewConnection|NameResolution|ConnectTimeout|Proxy)Error"
+    )
+    answer = r"Fetched page http|Could not fetch URL .* (Client|Server) Error"
+    was_forbidden = "Ignoring indexes" in log  # By PIP_NO_INDEX.
+    return (
+        "No matching distribution" in log
+        and not re.search(answer, log)
+        and (was_forbidden or re.search(no_connection, log) is not None)
+    )

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tools.build import Build
 from tools.paths import ROOT
-from tools.process import capture, say
-from tools.run_tests import run_programs, run_pytest, summary
+from tools.process import DevError, capture, say
+from tools.run_tests import run_programs, run_pytest, with_skips_reviewed
 
 _CLANG = "clang++-19"
 # The others test tools, or take long under a sanitizer.
@@ -80,17 +80,19 @@ def thread_build() -> Build:
     return build
 
 
+def _test_files(name: str) -> list[str]:
+    pattern = f"unittest/python/test_{name}.py"
+    if paths := sorted(map(str, ROOT.glob(pattern))):
+        return paths
+    raise DevError(f"tools/sanitize.py names {pattern}, which matches no file")
+
+
 def run_sanitized_tests() -> bool:
     say("testing under ASan and UBSan")
     address = address_build()
     tally = run_programs(address)
-    tests = ROOT / "unittest" / "python"
     tally += run_pytest(
-        *(
-            str(path)
-            for name in _PYTHON_TESTS
-            for path in sorted(tests.glob(f"test_{name}.py"))
-        ),
+        *(path for name in _PYTHON_TESTS for path in _test_files(name)),
         "--capture=sys",  # Or a report would be lost with the process.
         env={
             "GEARSHIFT_BUILD_DIR": str(address.folder),
@@ -100,7 +102,9 @@ def run_sanitized_tests() -> bool:
             "ASAN_OPTIONS": f"{os.environ['ASAN_OPTIONS']}:detect_leaks=0",
         },
     )
+    tally = with_skips_reviewed(tally, address)
     say("testing under TSan")
-    tally += run_programs(thread_build())
-    print(summary(tally))
-    return not tally["failed"]
+    thread = thread_build()
+    tally += with_skips_reviewed(run_programs(thread), thread)
+    print(tally)
+    return not tally.failed

@@ -26,6 +26,7 @@ class HubFile:
 
     repository: str
     filename: str
+    sha256: str
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,11 @@ SUITE = (
     _classifier("vit-b16", "vit_b_16"),
     Model(
         "minilm",
-        HubFile(_MINILM, "onnx/model.onnx"),
+        HubFile(
+            _MINILM,
+            "onnx/model.onnx",
+            "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
+        ),
         (_TOKENS, _MASK, _SEGMENTS),
         _SENTENCES,
     ),
@@ -244,6 +249,7 @@ PUBLISHED = (
         HubFile(
             "rhasspy/piper-voices",
             "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
+            "6f52a751e2349abe7a76735eb09dc1875298c77ea2342ffd2fef79ff81b87f22",
         ),
         (
             Input("input", ("batch", "phonemes"), ids(14, 60)),
@@ -255,7 +261,11 @@ PUBLISHED = (
     ),
     Model(
         "minilm-int8",
-        HubFile(_MINILM, "onnx/model_quantized.onnx"),
+        HubFile(
+            _MINILM,
+            "onnx/model_quantized.onnx",
+            "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+        ),
         (_TOKENS, _MASK, _SEGMENTS),
         _SENTENCES,
         original="minilm",

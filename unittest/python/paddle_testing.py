@@ -6,10 +6,9 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-import pytest
+from prerequisites import skip_if_unreachable
 
 from tools.paths import ROOT
-from tools.process import DevError
 from tools.python_envs import paddle_python
 
 
@@ -20,10 +19,8 @@ def normal(*shape):
 
 def ask_paddle(jobs, folder):
     """The answers to a dict of jobs: see paddle_oracle.py."""
-    try:
+    with skip_if_unreachable():
         python = paddle_python()
-    except DevError as error:
-        pytest.skip(f"Paddle cannot be installed: {error}")
     (folder / "jobs").write_bytes(pickle.dumps(jobs))
     oracle = Path(__file__).with_name("paddle_oracle.py")
     done = subprocess.run(

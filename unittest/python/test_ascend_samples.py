@@ -4,9 +4,7 @@ They are looked for in $GEARSHIFT_SAMPLES/ge, or in ../shared/samples/ge.
 """
 
 import json
-import os
 import re
-from pathlib import Path
 
 import gearshift
 import numpy as np
@@ -14,6 +12,9 @@ import pytest
 from google.protobuf import descriptor_pb2, message_factory, text_format
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
+from prerequisites import require_samples
+
+from tools.paths import SAMPLES
 
 IMPORTED = "ge_proto_00001_BeforeSummaryHandle.txt"
 INFERRED = "ge_proto_00008_after_infershape.txt"
@@ -21,12 +22,8 @@ COMPILED = "ge_proto_00023_mergedComputeGraph.txt"
 
 
 @pytest.fixture(scope="module")
-def samples(source_dir):
-    root = os.environ.get("GEARSHIFT_SAMPLES", source_dir / "../shared/samples")
-    folder = Path(root) / "ge"
-    if not folder.is_dir():
-        pytest.skip(f"{folder} is missing: set GEARSHIFT_SAMPLES")
-    return folder
+def samples():
+    return require_samples(SAMPLES / "ge")
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,7 @@ import re
 from collections import Counter
 
 import pytest
-
-from tools.models import catalogue
-from tools.models.fetch import UnavailableError, fetch
+from prerequisites import require_model
 
 SILU = """
 x: f32[batch,2]
@@ -49,10 +47,7 @@ def test_an_unknown_pass_gets_the_known_ones(cli, model):
 
 
 def test_minilm_comes_down_to_its_composites(cli):
-    try:
-        path = fetch(catalogue.find("minilm"))
-    except UnavailableError as error:
-        pytest.skip(str(error))
+    path = require_model("minilm").path
     counts = Counter(ops(cli("opt", path).stdout))
     expected = {"Attention": 6, "Gelu": 6, "LayerNorm": 13, "MatMul": 36}
     assert {op: counts[op] for op in expected} == expected

@@ -207,7 +207,7 @@ print(mib("VmHWM") - peak, mib("RssAnon") - own)
 
 
 @pytest.mark.skipif(
-    "GEARSHIFT_SANITIZED" in os.environ, reason="ASan keeps freed memory"
+    "GEARSHIFT_SANITIZED" in os.environ, reason="a sanitizer keeps freed memory"
 )
 def test_weights_are_in_memory_once_and_a_mapped_file_shares_them(
     cli, build_dir

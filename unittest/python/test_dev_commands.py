@@ -1,11 +1,12 @@
 """./dev itself, and how ./dev test counts."""
 
+import re
 import shutil
 import subprocess
 
 import pytest
 
-from tools.run_tests import run_program, summary
+from tools.run_tests import run_program
 
 REPORT = """<testsuites><testsuite>
   <testcase status="run"/>
@@ -17,8 +18,8 @@ REPORT = """<testsuites><testsuite>
 TWICE_FAILED = "<testcase><failure/><failure/></testcase>"
 
 
-def write_report(extra=""):
-    return f"echo '{REPORT.format(extra)}' > ${{1#--gtest_output=xml:}}"
+def write_report(extra="", report=REPORT):
+    return f"echo '{report.format(extra)}' > ${{1#--gtest_output=xml:}}"
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,11 @@ def write_report(extra=""):
         ("gtest", write_report() + "; exit 1", "2 passed, 1 failed, 2 skipped"),
         ("gtest", "kill -KILL $$", "0 passed, 1 failed, 0 skipped"),
         ("gtest", "exit 0", "0 passed, 1 failed, 0 skipped"),
+        (
+            "gtest",
+            write_report(report="<testsuites/>"),
+            "0 passed, 1 failed, 0 skipped",
+        ),
         ("exitcode", "exit 0", "1 passed, 0 failed, 0 skipped"),
         ("exitcode", "exit 77", "0 passed, 0 failed, 1 skipped"),
         ("exitcode", "exit 3", "0 passed, 1 failed, 0 skipped"),
@@ -43,6 +49,7 @@ def write_report(extra=""):
         "failing-at-exit",
         "crashing",
         "leaving-early",
+        "running-no-case",
         "plain-passing",
         "plain-skipping",
         "plain-failing",
@@ -66,7 +73,17 @@ def run_script(protocol, script, folder, timeout=60):
         "workdir": folder,
         "timeout": timeout,
     }
-    return summary(run_program(test))
+    return str(run_program(test))
+
+
+def test_every_file_of_cpp_tests_is_in_a_suite(source_dir):
+    folder = source_dir / "unittest"
+    listed = {
+        (script.parent / name).resolve()
+        for script in folder.rglob("meson.build")
+        for name in re.findall(r"'([^']+\.cc)'", script.read_text())
+    }
+    assert not set(folder.rglob("*_test.cc")) - listed
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import json
 
 import gearshift
 import pytest
-from gearshift import backend
+from prerequisites import without_gpu
 
 TEXT = """
     x: f32[256,512]
@@ -12,10 +12,6 @@ TEXT = """
     b = Tanh(a) @squash
     y = MatMul(b, f32[512,512] {0.25}) @last
 """
-
-without_gpu = pytest.mark.skipif(
-    backend.supports_device("CUDA"), reason="there is a GPU"
-)
 
 
 @pytest.fixture
@@ -28,11 +24,7 @@ def model(tmp_path):
 @pytest.fixture
 def plan(cli, model):
     def explain(*flags):
-        done = cli("explain", model, "--device", "cuda", *flags, status=None)
-        if "no CUDA executor" in done.stderr and done.returncode == 1:
-            pytest.skip(done.stderr)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+        return cli("explain", model, "--device", "cuda", *flags).stdout
 
     return explain
 
@@ -67,8 +59,7 @@ def test_explain_shows_what_pins_do(plan):
     assert "partitions: 2, copies: 4, copied in a run: 2.0 MiB" in text
 
 
-def test_draw_shows_devices_reasons_and_copies(cli, model, plan):
-    plan()
+def test_draw_shows_devices_reasons_and_copies(cli, model):
     flags = ("--compiled", "--device", "cuda", "--pin-op", "*=cuda")
     drawing = cli("draw", model, *flags).stdout
     for part in ("cuda: MatMul", "pinned", "cuda: 512.0 KiB"):

@@ -10,6 +10,7 @@ import threading
 import gearshift
 import numpy as np
 import pytest
+from prerequisites import without_gpu
 
 LOOP = b"""
 count: i64[]
@@ -101,6 +102,7 @@ def test_models_share_a_pool():
         gearshift.WorkerPool(-1)
 
 
+@without_gpu
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_logs_go_to_a_callback(capfd):
     heard = []
@@ -112,8 +114,7 @@ def test_logs_go_to_a_callback(capfd):
     finally:
         gearshift.set_log_callback(None)
         gearshift.set_log_level("off")
-    if not model.notes:
-        pytest.skip("a GPU leaves nothing to warn of")
+    assert model.notes
     assert heard == [("warning", note) for note in model.notes]
     assert not capfd.readouterr().err
 

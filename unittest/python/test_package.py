@@ -1,11 +1,11 @@
 """The Python package, as users call it."""
 
 import gc
-import importlib.util
 import os
 import pickle
 import subprocess
 import sys
+import sysconfig
 import threading
 import time
 import tracemalloc
@@ -17,6 +17,9 @@ import ml_dtypes
 import numpy as np
 import onnxruntime
 import pytest
+from prerequisites import skip_if_unreachable
+
+from tools.python_envs import export_python
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
@@ -25,9 +28,9 @@ def compiled(text, **options):
     return gearshift.load(text.encode()).compile(**options)
 
 
-def run_script(build_dir, script, *arguments):
+def run_script(build_dir, script, *arguments, python=sys.executable):
     done = subprocess.run(
-        [sys.executable, "-c", script, *arguments],
+        [python, "-c", script, *arguments],
         env={**os.environ, "PYTHONPATH": str(build_dir / "python")},
         capture_output=True,
         text=True,
@@ -388,10 +391,17 @@ if "torch" in sys.argv:
     ],
 )
 def test_it_shares_a_process(order, build_dir, source_dir):
-    if "torch" in order and not importlib.util.find_spec("torch"):
-        pytest.skip("PyTorch is not installed")
+    python, script = sys.executable, _NEIGHBOURS
+    if "torch" in order:
+        if "GEARSHIFT_SANITIZED" in os.environ:
+            pytest.skip("PyTorch is not loaded under a sanitizer")
+        with skip_if_unreachable():
+            python = export_python()
+        # PyTorch's environment borrows ONNX Runtime from this one.
+        packages = sysconfig.get_path("platlib")
+        script = f"import sys; sys.path.append({packages!r})\n{script}"
     model = source_dir / "examples/digits/digits.onnx"
-    run_script(build_dir, _NEIGHBOURS, model, *order.split())
+    run_script(build_dir, script, model, *order.split(), python=python)
 
 
 _FORK_AND_EXIT = """

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from paddle_files import combined, recorded_shapes
 from paddle_testing import ask_paddle, normal
+from prerequisites import require_samples
 
 from tools.models.compare import relative_error
 from tools.paddle_models import program_in, sample
-from tools.process import DevError
+from tools.paths import SAMPLES
 
 COMPLETE = {
     "mtcnn_pnet": [(2, 3, 12, 12), (1, 3, 57, 40), (1, 3, 12, 20)],
@@ -30,10 +31,8 @@ SHAPES = COMPLETE | WITHOUT_PARAMETERS
 
 
 def _sample(name):
-    try:
-        return sample(name)
-    except DevError as error:
-        pytest.skip(str(error))
+    require_samples(SAMPLES / "paddle")
+    return sample(name)
 
 
 def _with_generated_weights(program, folder):

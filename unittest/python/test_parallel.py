@@ -10,10 +10,9 @@ import textwrap
 import gearshift
 import numpy as np
 import pytest
+from prerequisites import require_model, without_gpu
 
-from tools.models import catalogue
 from tools.models.compare import relative_error
-from tools.models.fetch import UnavailableError, fetch
 from tools.ranks import mpirun
 
 CONVOLUTION = """
@@ -134,9 +133,8 @@ def shard(cli, model, policy, ranks, rank, *more):
     return cli("shard", model, *flags, *more).stdout
 
 
+@without_gpu
 def test_auto_tells_each_rank_that_it_runs_on_the_cpu(python_job, small):
-    if gearshift.backend.supports_device("CUDA"):
-        pytest.skip("there is a GPU")
     program = """
         model = gearshift.load(sys.argv[1]).compile(
             "auto", precision="fp16", parallel="data"
@@ -247,13 +245,8 @@ def test_a_c_program_runs_on_two_ranks(
 @pytest.mark.parametrize("ranks", [2, 3, 4])
 @pytest.mark.parametrize("name", ["minilm", "resnet50"])
 def test_real_models_match_the_whole_run(python_job, tmp_path, name, ranks):
-    model = catalogue.find(name)
-    if name == "resnet50" and not model.path.exists():
-        pytest.skip("exporting it needs PyTorch: run ./dev models resnet50")
-    try:
-        whole = gearshift.load(fetch(model)).compile(threads=1)
-    except UnavailableError as error:
-        pytest.skip(f"the model hub is out of reach: {error}")
+    model = require_model(name)
+    whole = gearshift.load(model.path).compile(threads=1)
     for batch in (5, 1):
         outputs = whole.run(model.feeds({"batch": batch, "tokens": 19}))
         np.savez(tmp_path / f"{batch}.npz", **outputs)

@@ -7,10 +7,9 @@ from ctypes import byref, c_char_p, c_int32, c_int64, c_size_t, c_void_p
 import numpy as np
 import onnxruntime
 import pytest
+from prerequisites import require_model
 
-from tools.models import catalogue
 from tools.models.compare import relative_error
-from tools.models.fetch import UnavailableError, fetch
 
 GS_FLOAT32, GS_INT64 = 0, 9
 GS_MAX_RANK = 32
@@ -113,18 +112,12 @@ def assert_matches(cli, library_path, tmp_path):
 
 
 def test_minilm_matches_onnx_runtime_at_any_batch_and_length(assert_matches):
-    model = catalogue.find("minilm")
-    try:
-        fetch(model)
-    except UnavailableError as error:
-        pytest.skip(f"the model hub is out of reach: {error}")
+    model = require_model("minilm")
     # The last size returns to one that the session has seen.
     sizes = [(1, 128), (1, 1), (3, 17), (8, 5), (2, 300), (1, 128)]
     assert_matches(model, [{"batch": b, "tokens": t} for b, t in sizes])
 
 
 def test_resnet50_matches_onnx_runtime(assert_matches):
-    model = catalogue.find("resnet50")
-    if not model.path.exists():
-        pytest.skip("exporting it needs PyTorch: run ./dev models resnet50")
+    model = require_model("resnet50")
     assert_matches(model, [{"batch": 1}, {"batch": 3}])

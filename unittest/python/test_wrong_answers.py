@@ -5,21 +5,22 @@ looked for in cases/wrong beside $GEARSHIFT_SAMPLES, or in ../shared.
 """
 
 import os
-from pathlib import Path
 
 import numpy as np
 import pytest
+from prerequisites import require_samples
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
-SAMPLES = Path(os.environ.get("GEARSHIFT_SAMPLES", SHARED / "samples"))
+from tools.paths import SAMPLES
+
 FOLDER = SAMPLES.parent / "cases" / "wrong"
-ABSENT = pytest.param(None, marks=pytest.mark.skip(f"{FOLDER} is missing"))
 
 
+# Without the files, one case remains to say so.
 @pytest.mark.parametrize(
-    "name", sorted(p.stem for p in FOLDER.glob("*.onnx")) or [ABSENT]
+    "name", sorted(p.stem for p in FOLDER.glob("*.onnx")) or ["none"]
 )
 def test_case_gives_its_right_values(name, cli, tmp_path):
+    require_samples(FOLDER)
     arrays = np.load(FOLDER / f"{name}.npz")
     arguments = [FOLDER / f"{name}.onnx", "-o", tmp_path]
     for i, key in enumerate(k for k in arrays if k.startswith("in/")):

@@ -1,0 +1,46 @@
+"""Gets what a test needs from outside the checkout, or skips the test.
+
+Each message here is one that tools/skips.py allows. Any other trouble, such as
+a file that the model hub does not have, fails the test.
+"""
+
+from contextlib import contextmanager
+
+import pytest
+from gearshift import backend
+
+from tools.models import catalogue
+from tools.models.fetch import fetch
+from tools.process import UnreachableError
+
+without_gpu = pytest.mark.skipif(
+    backend.supports_device("CUDA"), reason="there is a GPU"
+)
+
+
+@contextmanager
+def skip_if_unreachable():
+    """Surrounds a download or an installation."""
+    try:
+        yield
+    except UnreachableError as error:
+        pytest.skip(str(error))
+
+
+def require_samples(folder):
+    if not folder.is_dir():
+        pytest.skip(f"{folder} is missing; GEARSHIFT_SAMPLES may say where")
+    return folder
+
+
+def require_model(name):
+    """The catalogue's model, with its file in the cache.
+
+    Tests download models, but leave the slow exports to `./dev models`.
+    """
+    model = catalogue.find(name)
+    if isinstance(model.source, catalogue.Export) and not model.path.exists():
+        pytest.skip(f"`./dev models {name}` has not made it")
+    with skip_if_unreachable():
+        fetch(model)
+    return model
