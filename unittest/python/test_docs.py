@@ -4,11 +4,16 @@ import json
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from gearshift import backend
 from installation import output_of
+from stand_ins import write_model_of_x, write_stand_ins
+
+from tools.ranks import mpirun
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -51,13 +56,18 @@ def test_programs_print_what_the_page_shows(as_user, language, code, shown):
 
 
 @pytest.mark.parametrize(("language", "code", "shown"), blocks("python"))
-def test_python_runs(as_user, files, language, code, shown):
-    if re.search("cuda|parallel=", code):  # It needs a GPU, or ranks.
+def test_python_runs(as_user, files, tmp_path, language, code, shown):
+    if "torch.cuda" in code:
         compile(code, "example", "exec")
-        return
+        pytest.skip("only its syntax is checked")
     shape = (2, 3, 4, 5) if "convert_layout" in code else (2, 1, 8, 8)
     start = f"import gearshift, numpy\nx = numpy.ones({shape}, 'f')\n"
-    assert as_user(language, start + code) == shown
+    if "parallel=" in code:
+        write_model_of_x(tmp_path / "model.ge")
+        job = mpirun("-n", 2, sys.executable, "-c", start + code)
+        assert as_user("sh", shlex.join(job)) == shown
+    else:
+        assert as_user(language, start + code) == shown
 
 
 @pytest.mark.parametrize(
@@ -65,20 +75,27 @@ def test_python_runs(as_user, files, language, code, shown):
     [
         b
         for b in blocks("sh")
-        if re.search("^(build/)?gearshift ", b.values[1], re.MULTILINE)
+        if re.search(
+            "^(build/|mpirun .*)?gearshift ", b.values[1], re.MULTILINE
+        )
     ],
 )
 def test_commands_run(as_user, files, cli, tmp_path, language, code, shown):
     for line in code.replace("build/gearshift", "gearshift").splitlines():
+        # A job that names no other machines can run here.
+        if job := re.fullmatch(r"mpirun -n (\d+) (gearshift .*)", line):
+            as_user(language, f"{shlex.join(mpirun('-n', job[1]))} {job[2]}")
         if not line.startswith("gearshift "):
             continue
-        if re.search(r"run .*cuda|dump\.bin|PP-OCR|ge_proto|\.om|\.air", line):
-            # Without its GPU or file, only its usage can be checked.
-            words = shlex.split(line, comments=True)[1:]
-            assert cli(*words, status=None, cwd=tmp_path).returncode in (0, 1)
-            continue
-        if "packed.npy" in line:
-            np.save(tmp_path / "x", np.ones((2, 3, 4, 5), np.float32))
+        words = shlex.split(line, comments=True)[1:]
+        write_stand_ins(words, tmp_path, cli)
+        if re.search("run .*cuda", line) and not backend.supports_device(
+            "CUDA"
+        ):
+            # The GPU must be all that it lacks.
+            refusal = cli(*words, status=1, cwd=tmp_path).stderr
+            assert 'device "cuda" is not available' in refusal
+            line = line.replace("--device cuda", "--device auto")
         as_user(language, line + (" --runs 3" if " bench " in line else ""))
 
 
@@ -154,7 +171,7 @@ def test_the_fragments_for_contributors_compile(build_dir, tmp_path):
         }} }}"""
     )
     units = json.loads((build_dir / "compile_commands.json").read_text())
-    unit = next(u for u in units if u["file"].endswith("passes/pass_test.cc"))
+    unit = next(u for u in units if "/passes_test.p/" in u["output"])
     command = shlex.split(unit["command"].split(" -MD ")[0])
     output_of(*command, "-fsyntax-only", source, cwd=build_dir)
 
