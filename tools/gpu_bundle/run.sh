@@ -44,6 +44,11 @@ stage() {
     124 | 137) verdict="ran out of time" ;;
     *) verdict=FAILED ;;
   esac
+  # GoogleTest succeeds when it skips a case, and when a filter matches none.
+  if [[ $verdict == passed ]] &&
+    grep -qE '^\[  SKIPPED \]|^\[  PASSED  \] 0 tests' "$results/$name.log"; then
+    verdict="FAILED to run its cases"
+  fi
   [[ $verdict == passed ]] || failed=1
   echo "$name: $verdict after $((SECONDS - start)) s; see $results/$name.log"
 }
