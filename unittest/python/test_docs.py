@@ -16,7 +16,7 @@ from stand_ins import write_model_of_x, write_stand_ins
 from tools.ranks import mpirun
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(language):
@@ -25,6 +25,7 @@ def blocks(language):
     return [
         pytest.param(language, *block, id=f"{page.name}-{language}-{number}")
         for page in PAGES
+        if page.name != "tutorial.md"  # test_tutorial.py follows that one.
         for number, block in enumerate(
             re.findall(pattern, page.read_text(), re.MULTILINE | re.DOTALL)
         )
