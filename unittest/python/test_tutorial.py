@@ -9,7 +9,7 @@ import pytest
 from installation import COMPILERS, output_of
 
 from tools.paths import ROOT
-from tools.process import DevError
+from tools.process import UnreachableError
 from tools.python_envs import export_python
 
 
@@ -36,8 +36,8 @@ def folder(tmp_path_factory):
     """The reader's ~/tutorial, whose `python` is the one that has PyTorch."""
     try:
         python = export_python()
-    except DevError as error:
-        pytest.skip(f"PyTorch cannot be installed: {error}")
+    except UnreachableError as error:
+        pytest.skip(str(error))
     folder = tmp_path_factory.mktemp("home") / "tutorial"
     activate = folder / "venv/bin/activate"
     activate.parent.mkdir(parents=True)
