@@ -28,6 +28,8 @@ add_project_arguments(
     '-fvisibility=hidden',
     '-fvisibility-inlines-hidden',
     '-ffunction-sections',
+    # GCC then collects its garbage less often, which saves about 8% of its time.
+    '--param=ggc-min-heapsize=786432',
   ),
   language: 'cpp',
 )

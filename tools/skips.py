@@ -81,7 +81,7 @@ REASONS = (
     Reason(
         "the processor has no bfloat16 products",
         r"^this processor has no bfloat16 products$",
-        budget=6,  # 4
+        budget=6,  # 5
         holds=lambda _: not _has_bfloat16(),
     ),
     Reason(

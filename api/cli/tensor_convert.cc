@@ -33,8 +33,8 @@ class TensorConvertCommand : public Command {
          "floats are cast"}};
     layout_.Declare(options);
     file_.Declare(options);
-    options.push_back(
-        {"--threads", &threads_, "N", "0, the default, is one for each core"});
+    options.push_back({"--threads", &threads_, "N",
+                       "0, the default, is one for each physical core"});
     options.push_back(JsonFlag(json_));
   }
 

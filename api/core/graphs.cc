@@ -218,7 +218,8 @@ absl::Status SaveCompiled(const ir::Graph& graph,
 absl::Status CheckThreads(int64_t threads) {
   if (threads >= 0 && threads <= kMaxThreads) return absl::OkStatus();
   return InvalidArgument("expected 1 to ", kMaxThreads,
-                         " threads, or 0 for one a core, got ", threads);
+                         " threads, or 0 for one for each physical core, got ",
+                         threads);
 }
 
 std::vector<Weight> ListWeights(const ir::Graph& graph) {

@@ -9,8 +9,8 @@
 
 namespace ge::api {
 
-// Runs `conversion` on threads of its own; 0 means one for each core. `target`
-// must fit its result, and may overlap `source`.
+// Runs `conversion` on threads of its own; 0 means one for each physical core.
+// `target` must fit its result, and may overlap `source`.
 absl::Status ConvertInto(const TensorConversion& conversion,
                          const GeTensor& source, GeTensor& target,
                          int64_t threads);

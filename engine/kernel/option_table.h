@@ -31,8 +31,8 @@ struct FileRole {
     kRulesOut,
   };
 
-  FileRole(Kind chosen)
-      : kind(chosen) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  FileRole(Kind chosen) : kind(chosen) {}
 
   Kind kind;
 };
@@ -80,7 +80,7 @@ void ForEachOption(const Visit& visit, Structs&... of) {
          .max = kMaxThreads,
          .flag = "--threads",
          .value_name = "N",
-         .help = "Threads (default: one for each core)"},
+         .help = "Threads (default: one for each physical core)"},
         of.threads...);
   // A pool is an object of the caller's, so it has no flag.
   visit({.name = "pool", .in_file = FileRole::kIrrelevant}, of.pool...);

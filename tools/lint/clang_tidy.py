@@ -20,6 +20,7 @@ _EXTRA_FLAGS = (
     "-Wno-unknown-warning-option",  # The build may have given GCC's.
     "-H",  # Lists each header that is read.
 )
+_DROPPED_FLAGS = ("-MD", "-fdiagnostics-color", "-fpch", "--param")
 _HEADER_READ = re.compile(r"\.+ (.*)")
 _NOISE = re.compile(r"\d+ warnings? (and \d+ errors? )?generated\.")
 
@@ -37,7 +38,7 @@ def _analysis_flags(command: str) -> tuple[str, ...]:
     for word in words:
         if word in ("-o", "-c", "-MQ", "-MF", "-include"):
             next(words)
-        elif not word.startswith(("-MD", "-fdiagnostics-color", "-fpch")):
+        elif not word.startswith(_DROPPED_FLAGS):
             flags.append(word)
     first_flag = next(i for i, flag in enumerate(flags) if flag[0] == "-")
     return (*flags[first_flag:], *_EXTRA_FLAGS)

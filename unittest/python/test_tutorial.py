@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from installation import COMPILERS, output_of
+from prerequisites import skip_if_unreachable
 
 from tools.paths import ROOT
-from tools.process import UnreachableError
 from tools.python_envs import export_python
 
 
@@ -34,10 +34,8 @@ BUILD, INSTALL, TERMINAL, *STEPS = (
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """The reader's ~/tutorial, whose `python` is the one that has PyTorch."""
-    try:
+    with skip_if_unreachable():
         python = export_python()
-    except UnreachableError as error:
-        pytest.skip(str(error))
     folder = tmp_path_factory.mktemp("home") / "tutorial"
     activate = folder / "venv/bin/activate"
     activate.parent.mkdir(parents=True)

@@ -199,7 +199,8 @@ GS_API GsStatus* GsTensorGetData(const GsTensor* tensor, void** data,
                                  size_t* size);
 
 // A new tensor in another layout, of another type, or both. To leave a padded
-// layout, the descriptor needs its origin. 0 threads means one for each core.
+// layout, the descriptor needs its origin. 0 threads means one for each
+// physical core.
 GS_API GsStatus* GsTensorConvert(const GsTensor* tensor, GsFormat format,
                                  GsDataType dtype, int32_t threads,
                                  GsTensor** converted);
@@ -355,7 +356,7 @@ typedef struct GsCompileOptions {
   const char* device;
   // The arithmetic used for float32 values. NULL means "fp32".
   const char* precision;
-  // 0 means one for each core that the process may use.
+  // 0 means one for each physical core that the process may use.
   int32_t threads;
   // Whether convolutions may use Winograd's algorithm, which rounds
   // differently.

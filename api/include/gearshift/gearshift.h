@@ -119,8 +119,8 @@ struct NodePlacement {
 // long as any of them or of its models does.
 class GE_EXPORT WorkerPool {
  public:
-  // `threads` counts the thread that calls Run. 0 means one for each core that
-  // the process may use.
+  // `threads` counts the thread that calls Run. 0 means one for each physical
+  // core that the process may use.
   static Result<WorkerPool> Create(int threads = 0);
 
   // No move operations: a handle that was moved from stays usable.
@@ -155,7 +155,7 @@ struct CompileOptions {
   std::string device = "cpu";
   // The arithmetic used for float32 values.
   std::string precision = "fp32";
-  // 0 means one for each core that the process may use.
+  // 0 means one for each physical core that the process may use.
   int threads = 0;
   // Whether convolutions may use Winograd's algorithm, which rounds
   // differently.

@@ -31,7 +31,7 @@ def convert_layout(
         c0: the size of a block, where it is not the type's usual one.
         dtype: the result's type. The cast is fused with the conversion.
         out: a contiguous array of the result's shape and type, to write to.
-        threads: 0 means one for each core.
+        threads: 0 means one for each physical core.
     """
     name = None if dtype is None else dtype_name(dtype)
     request = _native.conversion_request(src, dst, shape, groups, c0, name)

@@ -46,7 +46,7 @@ class WorkerPool:
     """Threads that several models share."""
 
     def __init__(self, threads: int = 0) -> None:
-        """`threads` counts the one that calls `run`. 0 is one for each core."""
+        """`threads` counts the caller. 0 is one for each physical core."""
 
     @property
     def threads(self) -> int: ...
