@@ -33,7 +33,8 @@ def _has_gpu() -> bool:
 
 
 def _has_bfloat16() -> bool:
-    is_capped = os.environ.get("GEARSHIFT_MAX_ISA") in ("avx2", "portable")
+    limit = os.environ.get("GEARSHIFT_MAX_ISA", "").lower()
+    is_capped = limit in ("portable", "neon", "avx2")
     return not is_capped and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
 
 
@@ -46,6 +47,11 @@ def _is_sanitized(build: Build) -> bool:
     options = build.introspect("buildoptions")
     value = next(o["value"] for o in options if o["name"] == "b_sanitize")
     return value not in ("none", [])
+
+
+def _may_be_offline(_: Build) -> bool:
+    """CI must download all that the tests need."""
+    return not os.environ.get("CI")
 
 
 def _has_all_samples() -> bool:
@@ -100,11 +106,13 @@ REASONS = (
         "the model hub is out of reach",
         r"^cannot reach the model hub",
         budget=5,
+        holds=_may_be_offline,
     ),
     Reason(
         "Paddle or PyTorch cannot be downloaded",
         r"^cannot reach (the package index|conda-forge)",
         budget=640,  # 572
+        holds=_may_be_offline,
     ),
     Reason(
         "a model is not in the cache",
@@ -163,7 +171,7 @@ def _fault(reason: Reason | str, count: int, build: Build) -> str:
     if not isinstance(reason, Reason):
         return "tools/skips.py does not list this reason"
     if not reason.holds(build):
-        return "this reason is not true of this machine or build"
+        return "this reason does not apply to this machine or build"
     if count > reason.budget:
         return "that is more than the budget in tools/skips.py"
     return ""
