@@ -16,7 +16,7 @@ namespace ge::cpu {
 enum class Arithmetic {
   kFloat32,
   // Slower, but kFiller in B adds nothing, even where A is NaN. It reads
-  // weights that were packed for kFloat32.
+  // weights that were packed for kFloat32, so their panels are equally wide.
   kSparseFloat32,
   kBfloat16,  // Floats are rounded to bfloat16, and summed in float32.
   kInt8,      // Unsigned bytes in A and signed ones in B, summed in int32.
@@ -97,6 +97,9 @@ struct Microkernel {
   int64_t panel_width;  // The columns of a tile, in whole vectors.
   int64_t elements_per_word = 1;
 
+  // The packers round floats to a narrower type. A microkernel for float32 or
+  // bytes has none: it reads A in place, and B in rows of words.
+  //
   // Converts rows of floats to rows of A, and fills the rest of each row's last
   // word with zero. `out` may be `in` if its rows start no later.
   void (*pack_a)(const Packing&) = nullptr;

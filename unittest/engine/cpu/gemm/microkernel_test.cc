@@ -111,18 +111,22 @@ TEST(MicrokernelTest, EachIsExactOnEveryPartOfItsTile) {
   }
 }
 
-// No microkernel runs here, so the processors need not be this one.
+// For each instruction set that is built, a processor with no further feature,
+// and one with all, including any that are added later. No microkernel runs on
+// them, so they need not be this one.
 std::vector<Processor> DescribedProcessors() {
+  Features all;
+  for (int bit = 0; bit < 64; ++bit) all = all + Features{Feature{bit}};
   std::vector<Processor> processors = {{}};
 #ifdef __x86_64__
-  using enum Feature;
-  for (const Isa isa : {Isa::kAvx2, Isa::kAvx512}) {
-    for (const Features extra :
-         {Features{}, Features{kAvxVnni, kAvx512Vnni, kAvx512Bf16}}) {
-      processors.push_back({.isa = isa, .features = FeaturesOf(isa) + extra});
-    }
-  }
+  const std::array isas = {Isa::kAvx2, Isa::kAvx512};
+#else
+  const std::array isas = {ThisProcessor().isa};
 #endif
+  for (const Isa isa : isas) {
+    processors.push_back({.isa = isa, .features = FeaturesOf(isa)});
+    processors.push_back({.isa = isa, .features = all});
+  }
   return processors;
 }
 
@@ -135,18 +139,20 @@ TEST(MicrokernelTest, TheTableKeepsItsContract) {
       EXPECT_EQ(microkernel->lanes, LanesOf(processor.isa));
       EXPECT_EQ(microkernel->panel_width % microkernel->lanes, 0);
       EXPECT_EQ(microkernel->packs(), microkernel->pack_b != nullptr);
+      EXPECT_EQ(microkernel->packs(),
+                microkernel->arithmetic == Arithmetic::kBfloat16);
     }
     const auto* dense = FindMicrokernel(processor, Arithmetic::kFloat32);
     const auto* sparse = FindMicrokernel(processor, Arithmetic::kSparseFloat32);
     ASSERT_TRUE(dense && sparse);
     EXPECT_EQ(dense->panel_width, sparse->panel_width);
-    EXPECT_FALSE(dense->packs());
   }
 }
 
 TEST(MicrokernelTest, NeedsItsFeatures) {
   for (const Processor& processor : DescribedProcessors()) {
-    const bool has_dots = processor.features.Contain({Feature::kAvxVnni});
+    const bool has_dots = processor.features.Contain({Feature::kAvxVnni}) &&
+                          LanesOf(processor.isa) >= LanesOf(Isa::kAvx2);
     const auto prefers = [&](Arithmetic arithmetic, std::string_view name) {
       const Microkernel* found = FindMicrokernel(processor, arithmetic);
       return found != nullptr && found->name == name;
