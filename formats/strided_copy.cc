@@ -19,9 +19,12 @@ namespace {
 // help.
 constexpr int64_t kParallelBytes = 256 << 10;
 
-// Copies were tuned with 1 MiB of L2 and 32 MiB of L3 cache. A larger L3 is
-// shared by more cores, so it counts for no more.
-int64_t PrefetchFromBytes() { return 2 * ThisProcessor().l2_bytes; }
+// A copy prefetches once it overflows the L2 cache, and streams once it would
+// fill the L3. This was tuned with 1 MiB and 32 MiB of them, and larger caches
+// count as those.
+int64_t PrefetchFromBytes() {
+  return 2 * std::min<int64_t>(ThisProcessor().l2_bytes, 1 << 20);
+}
 int64_t StreamFromBytes() {
   return std::min<int64_t>(ThisProcessor().l3_bytes, 32 << 20);
 }
