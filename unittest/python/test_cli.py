@@ -34,9 +34,18 @@ def digits(source_dir):
     return source_dir / "examples/digits/digits.onnx"
 
 
-def test_version_names_the_instruction_set(cli):
-    env = {**os.environ, "GEARSHIFT_MAX_ISA": "portable"}
+@pytest.mark.parametrize("limit", ["portable", "Portable"])
+def test_version_names_the_instruction_set(cli, limit):
+    env = {**os.environ, "GEARSHIFT_MAX_ISA": limit}
     assert "instruction set: portable" in cli("--version", env=env).stdout
+
+
+def test_an_unknown_instruction_set_is_no_limit(cli):
+    unlimited, unknown = (
+        cli("--version", env={**os.environ, "GEARSHIFT_MAX_ISA": limit})
+        for limit in ("", "unknown")
+    )
+    assert unknown.stdout == unlimited.stdout
 
 
 def test_help_goes_to_stdout(cli):

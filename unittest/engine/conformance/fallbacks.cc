@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_split.h"
 #include "base/processor.h"
+#include "engine/cpu/simd/lanes.h"
 #include "unittest/engine/conformance/cases.h"
 
 namespace ge::engine {
@@ -51,8 +52,8 @@ CaseNames CpuWithoutPassesFallbacks() {
   CaseNames names = With(CasesWithoutCpuKernel(), R"(
       AveragePool_2 BatchNorm_0 Conv_8 Conv_9 Dequantize_0 IntegerMatMul_0
       MaxPool_2 Softmax_1)");
-  // Only on the portable target does a kernel take this one as it stands.
-  if (ThisProcessor().isa != Isa::kPortable) names.insert("ConvTranspose_0");
+  // As it stands, this one has too few outputs for a wider vector.
+  if (cpu::LanesOf(DefaultIsa()) > 4) names.insert("ConvTranspose_0");
   return names;
 }
 
