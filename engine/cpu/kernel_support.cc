@@ -52,7 +52,8 @@ void ForTasks(ThreadPool& pool, int64_t count, int64_t work,
 }
 
 bool SplitsIntoSlabs(int64_t rows, int threads) {
-  // Eight tiles of 6 rows. With fewer, a product would wait for its weights.
+  // Each thread reads all the weights. With fewer rows to multiply by each, it
+  // would wait for them.
   constexpr int64_t kMinSlabRows = 48;
   return threads > 1 && rows >= kMinSlabRows * threads;
 }

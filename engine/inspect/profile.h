@@ -30,7 +30,7 @@ struct Profile {
 
   // In the order of their first calls, each with its median time over the runs.
   std::vector<Entry> steps;
-  std::vector<Event> events;  // Of the last run.
+  std::vector<Event> events;  // Those of the last run.
 };
 
 // Observes `runs` runs, at least one, of a session that is already warm.

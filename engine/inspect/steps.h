@@ -18,7 +18,7 @@ struct StepInfo {
   std::string ops;
   // The model's nodes that it stands for. None for what the compiler added.
   std::vector<std::string> sources;
-  // Of a copy, where it goes from and to: "cpu->cuda".
+  // Where it runs. A copy names both of its ends, as in "cpu->cuda".
   std::string device;
   // Why it runs there. Empty in a model that is compiled for the CPU alone.
   std::string reason;
@@ -26,7 +26,7 @@ struct StepInfo {
   std::string kernel;
   bool on_reference = false;
   bool is_copy = false;
-  Format layout = FORMAT_ND;  // Of the results.
+  Format layout = FORMAT_ND;  // How its results are stored.
 };
 
 // For a node of the model's graph, or of one of its subgraphs or partitions.

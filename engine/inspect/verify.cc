@@ -255,7 +255,7 @@ class Investigation {
   Arguments inputs_;
   double tolerance_;
   Data expected_;
-  // Of the source graph. Without a value where a name is not unique.
+  // The values of the source graph. A name that is not unique has no value.
   std::map<std::string, Datum> named_values_;
 };
 

@@ -41,7 +41,7 @@ struct Opaque {
           "were in the way.");
     visit("results", results, "The number of results.");
     visit("bridge", bridge,
-          "The front end that can lower the node. It is empty if none ever "
+          "The bridge that can lower the node. It is empty if none ever "
           "will.");
     visit("version", version, "The version of the operator set.");
     visit("absent", absent,

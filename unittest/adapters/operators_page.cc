@@ -174,7 +174,7 @@ std::vector<std::string> DescribeTraits(const ir::OpDefinition& definition,
                            JoinWith("and", shaping), "."));
   }
   if (traits.data_dependent)
-    notes.emplace_back("Only the run tells the result's shape.");
+    notes.emplace_back("The result's shape is known only at run time.");
   if (traits.takes_containers && traits.max_operands == ir::kVariadic)
     notes.emplace_back("Sequences and optionals may be among its operands.");
   if (traits.random) notes.emplace_back("It is never folded into a constant.");

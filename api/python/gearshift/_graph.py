@@ -129,7 +129,7 @@ class Graph:
         Args:
             device: "cpu", "cuda", "cuda:N", or "auto" for a GPU if one is
                 at hand.
-            threads: 0 means one for each physical core that the process may use.
+            threads: 0 means one for each available physical core.
             pool: threads shared with other models; leave `threads` out.
             precision: the arithmetic used for float32 values.
             winograd: whether convolutions may use Winograd's algorithm,

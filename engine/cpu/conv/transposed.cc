@@ -113,7 +113,8 @@ struct BoundTransposedConv {
 
   const TransposedConv& kernel;
   PaddedInput padded;
-  int64_t height;  // Of the result.
+  // The extents of one plane of the result.
+  int64_t height;
   int64_t width;
   std::vector<Phases> parts;
 

@@ -15,7 +15,8 @@ namespace ge::cpu {
 // A run of tiles of one plane, in row-major order, and where their points are:
 // point p of the i-th is at points + p * point_stride + i * tile_stride.
 struct WinogradTiles {
-  int64_t height;  // Of the plane that is read or written.
+  // The extents of the plane that is read or written.
+  int64_t height;
   int64_t width;
   int64_t tiles_per_row;
   int64_t first;
@@ -23,8 +24,8 @@ struct WinogradTiles {
   float* points;
   int64_t point_stride;
   int64_t tile_stride;
-  uint32_t skipped =
-      0;  // Bit i keeps the outputs of the i-th from being stored.
+  // If bit i is set, the outputs of tile i are not stored.
+  uint32_t skipped = 0;
 };
 
 struct WinogradRoutines {

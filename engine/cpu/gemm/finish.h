@@ -37,7 +37,8 @@ struct Requantization {
 
   // Null stores the sums as they are, in int32, and skips all that follows.
   const float* scales = nullptr;
-  bool scales_vary = false;  // By column. Otherwise there is one.
+  // Whether each column has a scale of its own, or all share the first.
+  bool scales_vary = false;
   // After the bias, the value goes to the nearest point of this grid.
   std::optional<ByteGrid> fake_quantization;
   // An addend in bytes.
