@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/kernel/extents.h"
+#include "ir/ops/shape_rules.h"
 
 namespace ge::cuda {
 namespace {

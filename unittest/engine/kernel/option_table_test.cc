@@ -5,6 +5,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdlib>
 #include <memory>
 #include <set>
 #include <string>
@@ -27,7 +28,9 @@ static_assert(!std::is_default_constructible_v<OptionRow>,
 
 struct AnyField {
   template <typename T>
-  operator T() const;  // NOLINT(google-explicit-constructor)
+  operator T() const {  // NOLINT(google-explicit-constructor)
+    std::abort();
+  }
 };
 
 // An aggregate has as many fields as the most initializers that it accepts.
