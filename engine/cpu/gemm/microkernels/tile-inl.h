@@ -30,7 +30,8 @@ inline constexpr int64_t kCacheLine = 64;
 
 // The largest tile that leaves registers for a row of B and a word of A: 24
 // sums in 32 registers, or 12 in 16. Without a load that broadcasts, portable
-// code does better with fewer words of A.
+// code does better with fewer words of A: on Zen 5, models ran 1 to 3% faster
+// with 4 by 3 than with 6 by 2.
 struct FullTile {
   static constexpr int kRows = kIsa == Isa::kPortable ? 4 : 6;
   static constexpr int kVectors = kRegisters == 32         ? 4
