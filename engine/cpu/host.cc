@@ -32,6 +32,11 @@ KernelRegistry Kernels() {
   AddWindowKernels(registry);
   AddWinogradKernels(registry);
   AddSeparableKernels(registry);
+  AddIndexingKernels(registry);
+  AddProductKernels(registry);
+  AddQuantizedKernels(registry);
+  AddSamplingKernels(registry);
+  AddSearchKernels(registry);
   return registry;
 }
 

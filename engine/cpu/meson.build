@@ -13,6 +13,11 @@ hot += {
 }
 subdir('conv')
 subdir('gemm')
+subdir('indexing')
 subdir('movement')
 subdir('passes')
+subdir('products')
+subdir('quantized')
+subdir('sampling')
+subdir('search')
 subdir('sweep')

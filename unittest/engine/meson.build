@@ -14,7 +14,6 @@ suites += {
     'cpu/gemm/microkernel_test.cc',
     'cpu/gemm/precision_test.cc',
     'cpu/passes/half_test.cc',
-    'cpu/sweep/sweep_test.cc',
   ),
   'parallel': files(
     'parallel/linked_executor_test.cc',
@@ -28,4 +27,10 @@ suites += {
   'allocation': files('runtime/allocation_test.cc'),
 }
 subdir('conformance')
+subdir('cpu/indexing')
+subdir('cpu/products')
+subdir('cpu/quantized')
+subdir('cpu/sampling')
+subdir('cpu/search')
+subdir('cpu/sweep')
 subdir('cuda')

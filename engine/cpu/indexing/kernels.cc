@@ -1,0 +1,7 @@
+#include "engine/cpu/kernel_support.h"
+
+namespace ge::cpu {
+
+void AddIndexingKernels(KernelRegistry& /*registry*/) {}
+
+}  // namespace ge::cpu

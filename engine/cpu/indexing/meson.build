@@ -1,0 +1,5 @@
+hot += {
+  'engine/cpu/indexing': [
+    ['kernels.cc'],
+  ],
+}

@@ -1,0 +1,5 @@
+hot += {
+  'engine/cpu/products': [
+    ['kernels.cc'],
+  ],
+}

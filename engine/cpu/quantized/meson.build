@@ -1,0 +1,5 @@
+hot += {
+  'engine/cpu/quantized': [
+    ['kernels.cc'],
+  ],
+}

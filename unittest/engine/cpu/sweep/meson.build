@@ -1,0 +1,1 @@
+suites += {'sweep': files('sweep_test.cc')}
