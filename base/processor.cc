@@ -107,6 +107,16 @@ Isa LimitFromEnvironment() {
   return kAllIsas.back();
 }
 
+// A limit of AVX2 stands for the many processors that have nothing newer.
+Processor DetectWithinLimit() {
+  const Isa limit = LimitFromEnvironment();
+  Processor processor = Processor::Detect().LimitedTo(limit);
+  if (limit <= Isa::kAvx2) {
+    processor.features = processor.features - Features{Feature::kAvxVnni};
+  }
+  return processor;
+}
+
 }  // namespace
 
 std::string ToString(Features features) {
@@ -166,8 +176,7 @@ Processor Processor::LimitedTo(Isa limit) const {
 }
 
 const Processor& ThisProcessor() {
-  static const auto* const kProcessor =
-      new Processor(Processor::Detect().LimitedTo(LimitFromEnvironment()));
+  static const auto* const kProcessor = new Processor(DetectWithinLimit());
   return *kProcessor;
 }
 
