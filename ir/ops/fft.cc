@@ -5,9 +5,7 @@
 #include <utility>
 
 namespace ge::ir {
-namespace {
 
-// exp(-2 pi i * step / steps), exact at the quarter turns.
 Complex Turn(uint64_t step, uint64_t steps) {
   const double rest =
       static_cast<double>(step * 4 % steps) / static_cast<double>(steps);
@@ -17,8 +15,6 @@ Complex Turn(uint64_t step, uint64_t steps) {
   }
   return root;
 }
-
-}  // namespace
 
 Fft::Fft(int64_t length) {
   const auto n = static_cast<uint64_t>(length);

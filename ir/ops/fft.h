@@ -10,6 +10,9 @@ namespace ge::ir {
 
 using Complex = std::complex<double>;
 
+// exp(-2 pi i * step / steps), exact at the quarter turns.
+Complex Turn(uint64_t step, uint64_t steps);
+
 // The discrete Fourier transform of one length, in O(n log n): radix 2 for a
 // power of two, and otherwise Bluestein's convolution on top of that.
 class Fft {

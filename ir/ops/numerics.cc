@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numbers>
 #include <random>
 
 #include "ir/ops/fft.h"
@@ -10,6 +11,7 @@
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/threefry.h"
 
 namespace ge::ir {
 namespace {
@@ -51,15 +53,21 @@ Dim DefaultLength(const Fourier& op, const Dim& extent) {
   return op.inverse && op.onesided ? (extent - 1) * 2 : extent;
 }
 
-template <typename T>
-void Draw(bool normal, std::mt19937_64& engine, std::span<T> values) {
-  constexpr int kDigits = std::numeric_limits<T>::digits;
-  std::normal_distribution<T> gaussian;
-  for (T& value : values) {
-    value = normal ? gaussian(engine)
-                   : std::ldexp(static_cast<T>(engine() >> (64 - kDigits)),
-                                -kDigits);
-  }
+// Element `i` of the stream of `key`, in [0, 1). A counter gives two floats, or
+// one double.
+double Uniform(DataType dtype, uint64_t key, uint64_t i) {
+  if (dtype == DT_DOUBLE) return (Threefry(key, i) >> 11) * 0x1p-53;
+  const auto word = static_cast<uint32_t>(Threefry(key, i / 2) >> (i % 2 * 32));
+  return (word >> 8) * 0x1p-24;
+}
+
+// Box and Muller's transform makes each pair of uniform elements normal.
+double Normal(DataType dtype, uint64_t key, uint64_t i) {
+  const uint64_t pair = i - i % 2;
+  const double radius = std::sqrt(-2 * std::log(1 - Uniform(dtype, key, pair)));
+  const double angle =
+      2 * std::numbers::pi * (Uniform(dtype, key, pair + 1) - 0.5);
+  return radius * (i == pair ? std::cos(angle) : std::sin(angle));
 }
 
 }  // namespace
@@ -200,16 +208,20 @@ absl::StatusOr<ValueType> Random::Infer(const Operands& in) const {
   return ValueType::Tensor(dtype, std::move(shape));
 }
 
+uint64_t Random::NextKey() const {
+  if (seed != 0) return Threefry(seed, (*runs)++);
+  // Opening the device costs more than a small tensor.
+  thread_local std::random_device device;
+  return std::uniform_int_distribution<uint64_t>()(device);
+}
+
 absl::Status Random::Reference(Arguments /*in*/, Results out) const {
-  const int64_t start = seed != 0 ? seed : std::random_device()();
-  std::seed_seq seeds = {static_cast<uint32_t>(start),
-                         static_cast<uint32_t>(start >> 32), (*runs)++};
-  std::mt19937_64 engine(seeds);
-  if (dtype == DT_FLOAT) {
-    Draw(normal, engine, MutableElementsOf<float>(out[0].tensor()));
-  } else {
-    Draw(normal, engine, MutableElementsOf<double>(out[0].tensor()));
+  const uint64_t key = NextKey();
+  std::vector<double> values(out[0].count());
+  for (size_t i = 0; i < values.size(); ++i) {
+    values[i] = normal ? Normal(dtype, key, i) : Uniform(dtype, key, i);
   }
+  WriteTo(out[0], values);
   return absl::OkStatus();
 }
 

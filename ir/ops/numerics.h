@@ -118,6 +118,8 @@ struct Random {
           "If this is not 0, the series of runs gives the same numbers each "
           "time that the graph is loaded.");
   }
+  // Starts a run, and gives the key from which Threefry() makes its numbers.
+  uint64_t NextKey() const;
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 };
