@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "base/interruption.h"
@@ -134,29 +135,32 @@ absl::Status PoolRegions(const auto& op, bool max, Arguments in,
   return absl::OkStatus();
 }
 
-// Rounded to float32, like the threshold that it meets. NaN for empty boxes.
-float IntersectionOverUnion(const double* a, const double* b) {
-  const auto area = [](const double* box) {
+// Computes in float32, as frameworks do, since a pair of boxes near the
+// threshold is decided by how it rounds. Boxes that only touch never overlap.
+bool Overlap(const float* a, const float* b, double max_overlap) {
+  const auto area = [](const float* box) {
     return std::abs((box[2] - box[0]) * (box[3] - box[1]));
   };
-  double common = 1;
+  float common = 1;
   for (int i = 0; i < 2; ++i) {
     const auto [a_low, a_high] = std::minmax(a[i], a[i + 2]);
     const auto [b_low, b_high] = std::minmax(b[i], b[i + 2]);
-    common *= std::max(std::min(a_high, b_high) - std::max(a_low, b_low), 0.0);
+    common *= std::max(std::min(a_high, b_high) - std::max(a_low, b_low), 0.0F);
   }
-  return common / (area(a) + area(b) - common);
+  return common > 0 && common / (area(a) + area(b) - common) > max_overlap;
 }
 
 struct Suppressor {
   int64_t limit;
   double max_overlap;
-  double min_score;
+  std::optional<double> min_score;
 
-  Extents Select(const double* boxes, std::span<const double> scores) const {
+  Extents Select(const float* boxes, std::span<const double> scores) const {
     Extents candidates;
     for (size_t i = 0; i < scores.size(); ++i) {
-      if (scores[i] > min_score) candidates.push_back(i);
+      if (min_score ? scores[i] > *min_score : !std::isnan(scores[i])) {
+        candidates.push_back(i);
+      }
     }
     std::ranges::sort(candidates, [&](int64_t a, int64_t b) {
       return scores[a] != scores[b] ? scores[a] > scores[b] : a < b;
@@ -167,8 +171,7 @@ struct Suppressor {
         break;
       }
       const auto overlaps = [&](int64_t other) {
-        return IntersectionOverUnion(boxes + 4 * box, boxes + 4 * other) >
-               max_overlap;
+        return Overlap(boxes + 4 * box, boxes + 4 * other, max_overlap);
       };
       if (std::ranges::none_of(kept, overlaps)) kept.push_back(box);
     }
@@ -211,12 +214,13 @@ absl::StatusOr<ValueType> NonMaxSuppression::Infer(const Operands& in) const {
 }
 
 absl::Status NonMaxSuppression::Reference(Arguments in, Results out) const {
-  const std::vector<double> boxes = ReadAs<double>(in[0]);
+  const std::vector<float> boxes = ReadAs<float>(in[0]);
   const std::vector<double> scores = ReadAs<double>(in[1]);
   const Suppressor suppressor = {
       .limit = ReadAs<int64_t>(in[2])[0],
       .max_overlap = ReadAs<double>(in[3])[0],
-      .min_score = in[4].has_value() ? ReadAs<double>(in[4])[0] : -kInfinity};
+      .min_score = in[4].has_value() ? std::optional(ReadAs<double>(in[4])[0])
+                                     : std::nullopt};
   const int64_t count = in[1].dims()[2];
   Extents rows;
   for (Walker at(std::span(in[1].dims()).first(2)); count > 0 && !at.done();
