@@ -2,7 +2,9 @@
 
 #include <cstring>
 #include <functional>
+#include <memory>
 #include <numeric>
+#include <utility>
 
 namespace ge::ir {
 namespace {
@@ -20,6 +22,15 @@ Dim ReadInteger(DataType dtype, const uint8_t* element) {
 }
 
 }  // namespace
+
+Datum::Datum(Sequence sequence)
+    : held_(std::make_shared<Sequence>(std::move(sequence))) {}
+
+Sequence& Datum::mutable_sequence() {
+  auto& shared = std::get<Shared>(held_);
+  if (shared.use_count() > 1) shared = std::make_shared<Sequence>(*shared);
+  return *shared;
+}
 
 int64_t Datum::count() const {
   return std::reduce(dims().begin(), dims().end(), int64_t{1},

@@ -34,6 +34,32 @@ absl::StatusOr<Datum> Read(const Value* value, const ir::Data& data) {
   return ReadWeight(*value);
 }
 
+void Release(const Segment& segment, ir::Data& data) {
+  for (const Value* value : segment.released) data[value->id()] = {};
+}
+
+// Runs an unplanned node by its kernel or, if that is null, by its reference.
+absl::Status Evaluate(const Node& node, const Kernel* kernel,
+                      ir::OwnedArguments operands, ir::Data& results,
+                      ThreadPool& pool) {
+  if (kernel) return kernel->Evaluate(node.op(), operands, results, pool);
+  GE_ASSIGN_OR_RETURN(results, EvaluateOp(node.op(), operands));
+  return absl::OkStatus();
+}
+
+absl::Status EvaluateObserved(const Node& node, const Kernel* kernel,
+                              ir::OwnedArguments operands, ir::Data& results,
+                              const RunContext& context) {
+  // The observer must see the operands as they were.
+  const ir::Data shown(operands.begin(), operands.end());
+  const auto start = std::chrono::steady_clock::now();
+  GE_RETURN_IF_ERROR(Evaluate(node, kernel, operands, results, context.pool));
+  const std::chrono::duration<double> elapsed =
+      std::chrono::steady_clock::now() - start;
+  context.observer({node, elapsed.count(), shown, results});
+  return absl::OkStatus();
+}
+
 // Releases the data of the weight of `anchor`, which is its second operand.
 // Only the descriptor stays.
 void ForgetWeight(Graph& graph, Node& anchor) {
@@ -85,13 +111,19 @@ absl::Status CheckBorderWeights(const Graph& graph) {
   return absl::OkStatus();
 }
 
+// Ops on containers, and control flow, may pass on what they were given.
+bool AllocatesResults(const Node& node) {
+  if (!IsUnplannable(node) || node.Is<Copy>()) return true;
+  return !node.op().traits().takes_containers && !IsDeviceStep(node) &&
+         node.result()->type.is_tensor() && ir::FindOp(node.op().name());
+}
+
 std::vector<bool> FindFreshOutputs(const Graph& graph) {
   std::vector<bool> fresh;
   std::vector<bool> seen(graph.id_limit());
   for (const ir::Output& output : graph.outputs()) {
     const Node* producer = output.value->producer();
-    fresh.push_back(producer != nullptr &&
-                    (!IsUnplannable(*producer) || producer->Is<Copy>()) &&
+    fresh.push_back(producer != nullptr && AllocatesResults(*producer) &&
                     !seen[output.value->id()]);
     seen[output.value->id()] = true;
   }
@@ -145,7 +177,9 @@ absl::Status Program::CreateKernels(KernelContext& context,
         GE_ASSIGN_OR_RETURN(subprograms_[body->get()],
                             Compile(**body, context, placement));
       }
-      continue;
+      const KernelDefinition* tuned =
+          SelectTunedKernel(node, FORMAT_ND, context);
+      if (tuned == nullptr || !tuned->create_evaluator) continue;
     }
     const KernelDefinition* definition =
         SelectKernel(node, LayoutOf(node), context);
@@ -171,15 +205,15 @@ const Kernel* Program::KernelOf(const Node& node) const {
   return nullptr;
 }
 
-void Program::BindInputs(ir::Arguments inputs, ProgramState& state) const {
+void Program::BindInputs(ir::OwnedArguments inputs, ProgramState& state) const {
   state.data.resize(graph_.id_limit());
   state.plans.resize(segments_.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    state.data[graph_.inputs()[i].value->id()] = inputs[i];
+    state.data[graph_.inputs()[i].value->id()] = std::move(inputs[i]);
   }
 }
 
-absl::StatusOr<ir::Data> Program::Run(ir::Arguments inputs,
+absl::StatusOr<ir::Data> Program::Run(ir::OwnedArguments inputs,
                                       const RunContext& context,
                                       ProgramState& state) const {
   const absl::Cleanup release = [&] { state.data.clear(); };
@@ -188,8 +222,7 @@ absl::StatusOr<ir::Data> Program::Run(ir::Arguments inputs,
     GE_RETURN_IF_ERROR(Interruption::Check());
     const Segment& segment = segments_[i];
     if (segment.unplanned != nullptr) {
-      const absl::Status status =
-          RunUnplanned(*segment.unplanned, context, state);
+      const absl::Status status = RunUnplanned(segment, context, state);
       if (!status.ok())
         return WithContext(status, Describe(*segment.unplanned));
     } else {
@@ -198,7 +231,7 @@ absl::StatusOr<ir::Data> Program::Run(ir::Arguments inputs,
           state.plans[i].Get(segment.stage, kernels_, state.data));
       GE_RETURN_IF_ERROR(plan->Run(context, state.data));
     }
-    for (const Value* value : segment.released) state.data[value->id()] = {};
+    Release(segment, state.data);
   }
   ir::Data outputs;
   outputs.reserve(graph_.outputs().size());
@@ -208,18 +241,27 @@ absl::StatusOr<ir::Data> Program::Run(ir::Arguments inputs,
   return outputs;
 }
 
-absl::Status Program::RunUnplanned(const Node& node, const RunContext& context,
+absl::Status Program::RunUnplanned(const Segment& segment,
+                                   const RunContext& context,
                                    ProgramState& state) const {
-  ir::Data operands;
+  const Node& node = *segment.unplanned;
+  ir::Data& operands = state.operands;
+  ir::Data& results = state.results;
+  const absl::Cleanup release = [&] {
+    operands.clear();
+    results.clear();
+  };
   for (const Value* operand : node.operands()) {
     GE_ASSIGN_OR_RETURN(operands.emplace_back(), Read(operand, state.data));
   }
-  const auto run_body = [&](const Graph& body, ir::Arguments inputs) {
+  // The node then has the only hold on what it is the last to read.
+  Release(segment, state.data);
+  const auto run_body = [&](const Graph& body, ir::OwnedArguments inputs) {
     const Program* program = subprograms_.at(&body).get();
     return program->Run(inputs, context, state.subprograms[program]);
   };
 
-  ir::Data results(node.results().size());
+  results.resize(node.results().size());
   if (const auto* branch = node.As<ir::If>()) {
     GE_RETURN_IF_ERROR(branch->Run(operands, results, run_body));
   } else if (const auto* loop = node.As<ir::Loop>()) {
@@ -227,14 +269,12 @@ absl::Status Program::RunUnplanned(const Node& node, const RunContext& context,
   } else if (IsDeviceStep(node)) {
     GE_RETURN_IF_ERROR(
         context.devices->Run(node, operands, results, context.observer));
+  } else if (context.observer) {
+    GE_RETURN_IF_ERROR(
+        EvaluateObserved(node, KernelOf(node), operands, results, context));
   } else {
-    const auto start = std::chrono::steady_clock::now();
-    GE_ASSIGN_OR_RETURN(results, EvaluateOp(node.op(), operands));
-    const std::chrono::duration<double> elapsed =
-        std::chrono::steady_clock::now() - start;
-    if (context.observer) {
-      context.observer({node, elapsed.count(), operands, results});
-    }
+    GE_RETURN_IF_ERROR(
+        Evaluate(node, KernelOf(node), operands, results, context.pool));
   }
   for (size_t i = 0; i < results.size(); ++i) {
     state.data[node.result(i)->id()] = std::move(results[i]);
@@ -242,7 +282,7 @@ absl::Status Program::RunUnplanned(const Node& node, const RunContext& context,
   return absl::OkStatus();
 }
 
-absl::StatusOr<const Plan*> Program::PlanFor(ir::Arguments inputs,
+absl::StatusOr<const Plan*> Program::PlanFor(ir::OwnedArguments inputs,
                                              ProgramState& state) const {
   if (segments_.empty()) return nullptr;
   if (std::ranges::any_of(graph_.nodes(), IsDeviceStep)) {

@@ -19,6 +19,9 @@ class Program;
 struct ProgramState {
   ir::Data data;                 // Indexed by value id. Empty between runs.
   std::vector<PlanCache> plans;  // Indexed by segment.
+  // Those of the unplanned node that is running, kept for their capacity.
+  ir::Data operands;
+  ir::Data results;
   std::map<const Program*, ProgramState> subprograms;
 };
 
@@ -34,21 +37,22 @@ class Program {
   const Kernel* KernelOf(const ir::Node& node) const;
 
   // The outputs may share memory with the inputs, the weights and each other.
-  absl::StatusOr<ir::Data> Run(ir::Arguments inputs, const RunContext& context,
+  absl::StatusOr<ir::Data> Run(ir::OwnedArguments inputs,
+                               const RunContext& context,
                                ProgramState& state) const;
-  // Whether output `index` is memory that a stage allocated for it alone.
+  // Whether output `index` is memory that was allocated for it alone.
   bool OutputIsFresh(size_t index) const { return fresh_outputs_[index]; }
 
   // The plan for inputs with these descriptors, or null if there are no nodes.
   // Fails if shapes depend on data.
-  absl::StatusOr<const Plan*> PlanFor(ir::Arguments inputs,
+  absl::StatusOr<const Plan*> PlanFor(ir::OwnedArguments inputs,
                                       ProgramState& state) const;
 
  private:
   explicit Program(ir::Graph graph) : graph_(std::move(graph)) {}
   absl::Status CreateKernels(KernelContext& context, Placement& placement);
-  void BindInputs(ir::Arguments inputs, ProgramState& state) const;
-  absl::Status RunUnplanned(const ir::Node& node, const RunContext& context,
+  void BindInputs(ir::OwnedArguments inputs, ProgramState& state) const;
+  absl::Status RunUnplanned(const Segment& segment, const RunContext& context,
                             ProgramState& state) const;
 
   ir::Graph graph_;

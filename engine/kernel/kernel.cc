@@ -3,15 +3,29 @@
 #include <utility>
 #include <vector>
 
+#include "base/interruption.h"
 #include "base/memory.h"
 #include "ir/evaluate.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/reference_utils.h"
 #include "ir/ops/registry.h"
 #include "ir/ops/structural.h"
 
 namespace ge::engine {
 
 using ir::ValueType;
+
+absl::Status Kernel::Evaluate(const ir::Op& op, ir::OwnedArguments operands,
+                              ir::Results results, ThreadPool& pool) const {
+  for (ir::Datum& operand : operands) {
+    if (!operand.is_tensor()) continue;
+    GE_ASSIGN_OR_RETURN(operand, ir::Unpacked(operand.tensor()));
+  }
+  GE_RETURN_IF_ERROR(
+      InferOp(op, ir::ExactOperands(operands).operands()).status());
+  GE_RETURN_IF_ERROR(evaluator_(operands, results, pool));
+  return Interruption::Check();
+}
 
 std::vector<int64_t> StoredDims(const ValueType& type) {
   return *(type.storage ? ToConstants(type.storage->shape)

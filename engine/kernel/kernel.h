@@ -15,6 +15,8 @@
 //   compiling   KernelDefinition -> Kernel   packs the weights
 //   new shapes  Kernel -> Launch             works out loops and scratch memory
 //   each run    Launch::run(Frame)           only computes
+// A node that cannot be planned, because the shapes of its results depend on
+// data, skips the second step: its Kernel has an Evaluator.
 namespace ge::engine {
 
 enum class Target { kCpu, kCuda };
@@ -74,11 +76,19 @@ struct Launch {
 using Binder = std::function<absl::StatusOr<Launch>(
     const ir::Operands& operands, const ir::Types& results)>;
 
+// Computes and allocates the results of a node that cannot be planned. The
+// operands are plain, and the op's shape rule has accepted them. Many threads
+// may call it at once.
+using Evaluator = std::function<absl::Status(
+    ir::OwnedArguments operands, ir::Results results, ThreadPool& pool)>;
+
 // The implementation of one node. It keeps no reference to that node.
 class Kernel {
  public:
   Kernel(KernelKey key, Binder binder)
       : key_(std::move(key)), binder_(std::move(binder)) {}
+  Kernel(KernelKey key, Evaluator evaluator)
+      : key_(std::move(key)), evaluator_(std::move(evaluator)) {}
 
   Target target() const { return key_.target; }
   DataType precision() const { return key_.precision; }
@@ -90,10 +100,15 @@ class Kernel {
                               const ir::Types& results) const {
     return binder_(operands, results);
   }
+  // Takes the place of Bind() for a node that cannot be planned. It applies the
+  // shape rule of `op`, which is the node's, and then the Evaluator.
+  absl::Status Evaluate(const ir::Op& op, ir::OwnedArguments operands,
+                        ir::Results results, ThreadPool& pool) const;
 
  private:
   KernelKey key_;
   Binder binder_;
+  Evaluator evaluator_;
 };
 
 // The extents of an exact type as it is stored, and its size in bytes.

@@ -62,6 +62,9 @@ const KernelDefinition* SelectTunedKernel(const ir::Node& node, Format layout,
 absl::StatusOr<Kernel> CreateKernel(const KernelDefinition& definition,
                                     const ir::Node& node,
                                     KernelContext& context) {
+  if (definition.create_evaluator) {
+    return Kernel(definition.key, definition.create_evaluator(node, context));
+  }
   absl::StatusOr<Binder> binder = definition.create(node, context);
   if (!binder.ok()) return WithContext(binder.status(), Describe(node));
   return Kernel(definition.key, *std::move(binder));

@@ -43,6 +43,9 @@ struct KernelDefinition {
   std::function<bool(const ir::Node& node, size_t index)> packs_operand;
   // Whether `create` copies the anchor's second operand when that is constant.
   bool packs_weights = false;
+  // Takes the place of `create` for an op that cannot be planned.
+  std::function<Evaluator(const ir::Node&, const KernelContext&)>
+      create_evaluator;
 };
 
 // A field without a value matches every kernel. A kernel whose key says "any"

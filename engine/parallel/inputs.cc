@@ -14,9 +14,11 @@ namespace {
 constexpr int64_t kAbsent = -2;
 constexpr int64_t kTensor = -1;
 
-std::span<const GeTensor> TensorsOf(const ir::Datum& datum) {
-  if (datum.is_tensor()) return {&datum.tensor(), 1};
-  if (datum.is_sequence()) return datum.sequence().tensors;
+std::vector<GeTensor> TensorsOf(const ir::Datum& datum) {
+  if (datum.is_tensor()) return {datum.tensor()};
+  if (datum.is_sequence()) {
+    return {datum.sequence().tensors.begin(), datum.sequence().tensors.end()};
+  }
   return {};
 }
 

@@ -101,10 +101,15 @@ absl::StatusOr<ValueType> SequenceInsert::Infer(const Operands& in) const {
 }
 
 absl::Status SequenceInsert::Reference(Arguments in, Results out) const {
+  Data shared(in.begin(), in.end());
+  return Run(shared, out);
+}
+
+absl::Status SequenceInsert::Run(OwnedArguments in, Results out) const {
   GE_ASSIGN_OR_RETURN(const int64_t position, ReadPosition(in, /*slack=*/1));
-  Sequence sequence = in[0].sequence();
-  sequence.tensors.insert(sequence.tensors.begin() + position, in[2].tensor());
-  out[0] = std::move(sequence);
+  out[0] = std::exchange(in[0], {});
+  auto& tensors = out[0].mutable_sequence().tensors;
+  tensors.insert(tensors.begin() + position, in[2].tensor());
   return absl::OkStatus();
 }
 
@@ -114,10 +119,15 @@ absl::StatusOr<ValueType> SequenceErase::Infer(const Operands& in) const {
 }
 
 absl::Status SequenceErase::Reference(Arguments in, Results out) const {
+  Data shared(in.begin(), in.end());
+  return Run(shared, out);
+}
+
+absl::Status SequenceErase::Run(OwnedArguments in, Results out) const {
   GE_ASSIGN_OR_RETURN(const int64_t position, ReadPosition(in));
-  Sequence sequence = in[0].sequence();
-  sequence.tensors.erase(sequence.tensors.begin() + position);
-  out[0] = std::move(sequence);
+  out[0] = std::exchange(in[0], {});
+  auto& tensors = out[0].mutable_sequence().tensors;
+  tensors.erase(tensors.begin() + position);
   return absl::OkStatus();
 }
 

@@ -83,6 +83,8 @@ struct SequenceInsert {
   };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
+  // Changes the sequence in place, unless something else shares it.
+  absl::Status Run(OwnedArguments in, Results out) const;
 };
 
 struct SequenceErase {
@@ -96,6 +98,8 @@ struct SequenceErase {
   };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
+  // Changes the sequence in place, unless something else shares it.
+  absl::Status Run(OwnedArguments in, Results out) const;
 };
 
 struct SequenceConcat {

@@ -49,12 +49,16 @@ const ValueType& OutputType(const Graph& body, size_t i) {
 }
 
 absl::StatusOr<bool> ReadCondition(const Datum& condition) {
-  GE_RETURN_IF_ERROR(
-      RequireOne(ExactType(condition), DT_BOOL, "the condition"));
+  // Making its type would cost more than the rest of a short iteration.
+  if (!condition.is_tensor() || condition.dtype() != DT_BOOL ||
+      condition.rank() != 0) {
+    GE_RETURN_IF_ERROR(
+        RequireOne(ExactType(condition), DT_BOOL, "the condition"));
+  }
   return condition.bytes()[0] != 0;
 }
 
-absl::StatusOr<Data> RunReference(const Graph& body, Arguments arguments) {
+absl::StatusOr<Data> RunReference(const Graph& body, OwnedArguments arguments) {
   return EvaluateGraph(body, arguments);
 }
 
@@ -155,10 +159,12 @@ absl::StatusOr<Types> If::Infer(const Operands& in) const {
 }
 
 absl::Status If::Reference(Arguments in, Results out) const {
-  return Run(in, out, RunReference);
+  Data shared(in.begin(), in.end());
+  return Run(shared, out, RunReference);
 }
 
-absl::Status If::Run(Arguments in, Results out, BodyRunner run_body) const {
+absl::Status If::Run(OwnedArguments in, Results out,
+                     BodyRunner run_body) const {
   GE_ASSIGN_OR_RETURN(const bool holds, ReadCondition(in[0]));
   GE_ASSIGN_OR_RETURN(Data results,
                       run_body(holds ? *then_body : *else_body, in.subspan(1)));
@@ -199,10 +205,12 @@ absl::StatusOr<Types> Loop::Infer(const Operands& in) const {
 }
 
 absl::Status Loop::Reference(Arguments in, Results out) const {
-  return Run(in, out, RunReference);
+  Data shared(in.begin(), in.end());
+  return Run(shared, out, RunReference);
 }
 
-absl::Status Loop::Run(Arguments in, Results out, BodyRunner run_body) const {
+absl::Status Loop::Run(OwnedArguments in, Results out,
+                       BodyRunner run_body) const {
   GE_RETURN_IF_ERROR(RequireOne(ExactType(in[0]), DT_INT64, "the limit"));
   const int64_t limit = ReadAs<int64_t>(in[0])[0];
   GE_ASSIGN_OR_RETURN(bool goes_on, ReadCondition(in[1]));
@@ -212,8 +220,18 @@ absl::Status Loop::Run(Arguments in, Results out, BodyRunner run_body) const {
     items.push_back({.dtype = OutputType(*body, i).dtype});
   }
 
-  Data arguments(in.begin() + 1, in.end());
-  arguments[0] = MakeTensor<int64_t>({}, {0});
+  // The body gets the only hold on the state, so that it may change a sequence
+  // in place.
+  const OwnedArguments state = in.subspan(2, states);
+  const Arguments captures = in.subspan(2 + states);
+  Data arguments(in.size() - 1);
+  const auto hand_over = [&](int64_t iteration) {
+    arguments[0] = GeTensor(GeTensorDesc(GeShape(), FORMAT_ND, DT_INT64),
+                            reinterpret_cast<const uint8_t*>(&iteration),
+                            sizeof(iteration));
+    std::ranges::copy(captures,
+                      std::ranges::move(state, arguments.begin() + 1).out);
+  };
   std::vector<MemoryLimit::Reservation> reservations;
   const auto iterate = [&]() -> absl::Status {
     GE_RETURN_IF_ERROR(Interruption::Check());
@@ -223,20 +241,20 @@ absl::Status Loop::Run(Arguments in, Results out, BodyRunner run_body) const {
     }
     GE_ASSIGN_OR_RETURN(Data results, run_body(*body, arguments));
     GE_ASSIGN_OR_RETURN(goes_on, ReadCondition(results[0]));
-    std::move(results.begin() + 1, results.begin() + 1 + states,
-              arguments.begin() + 1);
+    std::ranges::move(std::span(results).subspan(1, states), state.begin());
     for (size_t i = 0; i < items.size(); ++i) {
       GE_RETURN_IF_ERROR(Append(results[first_item + i], items[i]));
     }
     return absl::OkStatus();
   };
   for (int64_t iteration = 0; goes_on && iteration < limit; ++iteration) {
-    arguments[0] = MakeTensor<int64_t>({}, {iteration});
+    hand_over(iteration);
     if (const absl::Status status = iterate(); !status.ok()) {
       return WithContext(status, StrCat("iteration ", iteration));
     }
   }
 
+  hand_over(0);
   std::copy_n(arguments.begin() + 1, states, out.begin());
   for (size_t i = 0; i < items.size(); ++i) {
     if (as_sequences) {

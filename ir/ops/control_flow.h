@@ -16,7 +16,7 @@ namespace ge::ir {
 // Runs a subgraph, by reference or compiled. Its results must stay as they are
 // through later calls.
 using BodyRunner =
-    absl::FunctionRef<absl::StatusOr<Data>(const Graph& body, Arguments)>;
+    absl::FunctionRef<absl::StatusOr<Data>(const Graph& body, OwnedArguments)>;
 
 struct If {
   static constexpr OpTraits kTraits = {
@@ -41,7 +41,7 @@ struct If {
   }
   absl::StatusOr<Types> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
-  absl::Status Run(Arguments in, Results out, BodyRunner run_body) const;
+  absl::Status Run(OwnedArguments in, Results out, BodyRunner run_body) const;
 };
 
 struct Loop {
@@ -74,7 +74,7 @@ struct Loop {
   }
   absl::StatusOr<Types> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
-  absl::Status Run(Arguments in, Results out, BodyRunner run_body) const;
+  absl::Status Run(OwnedArguments in, Results out, BodyRunner run_body) const;
 };
 
 // Returns what is known of a value that may have either type, without elements.

@@ -66,8 +66,8 @@ std::string DescribeDifference(const Datum& actual, const Datum& expected,
   }
   if (!expected.has_value()) return "";
   if (expected.is_sequence()) {
-    const std::vector<GeTensor>& got = actual.sequence().tensors;
-    const std::vector<GeTensor>& want = expected.sequence().tensors;
+    const auto& got = actual.sequence().tensors;
+    const auto& want = expected.sequence().tensors;
     if (got.size() != want.size())
       return StrCat("has ", got.size(), " tensors");
     for (size_t i = 0; i < want.size(); ++i) {
