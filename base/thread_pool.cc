@@ -66,6 +66,18 @@ void MakeRoomFor(size_t threads) {
   }
 }
 
+// The most logical processors that workers can have: those of this thread, or
+// those that MakeRoomFor() would give them.
+int AllowedProcessors() {
+  int most = 0;
+  for (const pid_t thread : {0, getpid()}) {
+    cpu_set_t mask;
+    if (sched_getaffinity(thread, sizeof(mask), &mask) != 0) return INT_MAX;
+    most = std::max(most, CPU_COUNT(&mask));
+  }
+  return most;
+}
+
 // Threads that start in its lifetime leave signals to the host program's.
 class SignalsBlocked {
  public:
@@ -120,10 +132,14 @@ class ThreadPool::Workers {
     task_ = &task;
     gate_.store(kOpen, std::memory_order_release);
     Announce();
+    // A task of the caller may ask the host program whether to stop, and that
+    // code may throw.
+    const absl::Cleanup join = [this] {
+      // A worker that has not come in by now is not waited for.
+      gate_.fetch_and(~kOpen);
+      while (!SpinUntil([this] { return gate_.load() == 0; })) sched_yield();
+    };
     Drain(0);
-    // A worker that has not come in by now is not waited for.
-    gate_.fetch_and(~kOpen);
-    while (!SpinUntil([this] { return gate_.load() == 0; })) sched_yield();
   }
 
  private:
@@ -202,7 +218,11 @@ struct ThreadPool::State {
 };
 
 ThreadPool::ThreadPool(int threads)
-    : threads_(threads > 0 ? threads : AvailableCores()),
+    : ThreadPool(threads, AllowedProcessors()) {}
+
+ThreadPool::ThreadPool(int threads, int processors)
+    : requested_threads_(threads > 0 ? threads : AvailableCores()),
+      threads_(std::min(requested_threads_, processors)),
       state_(std::make_unique<State>()) {}
 
 ThreadPool::~ThreadPool() { state_->AbandonInheritedWorkers(); }

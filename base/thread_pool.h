@@ -19,13 +19,17 @@ class ThreadPool {
   using Task = absl::FunctionRef<void(int64_t index, int worker)>;
   using RangeTask = absl::FunctionRef<void(int64_t begin, int64_t end)>;
 
-  // 0 means AvailableCores().
+  // 0 means AvailableCores(). It has no more threads than the process has
+  // logical processors, since further ones would only take turns on them.
   explicit ThreadPool(int threads);
+  // Lets a test divide work as a machine with `processors` would.
+  ThreadPool(int threads, int processors);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
   int threads() const { return threads_; }
+  int requested_threads() const { return requested_threads_; }
 
   // Calls `task` for each index below `count`. Each thread starts on its own
   // contiguous share, which keeps data in the same core's cache from one loop
@@ -40,6 +44,7 @@ class ThreadPool {
   class Workers;
   struct State;
 
+  int requested_threads_;
   int threads_;
   std::unique_ptr<State> state_;
 };

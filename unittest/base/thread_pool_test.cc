@@ -1,6 +1,7 @@
 #include "base/thread_pool.h"
 
 #include <gtest/gtest.h>
+#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,7 +23,7 @@ bool VisitsEachIndexOnce(ThreadPool& pool, int64_t count) {
 
 TEST(ThreadPoolTest, VisitsEachIndexOnce) {
   for (const int threads : {1, 2, 5}) {
-    ThreadPool pool(threads);
+    ThreadPool pool(threads, threads);
     for (const int64_t count : {0, 1, 2, 3, 1000}) {
       EXPECT_TRUE(VisitsEachIndexOnce(pool, count)) << threads << " " << count;
     }
@@ -30,13 +31,21 @@ TEST(ThreadPoolTest, VisitsEachIndexOnce) {
 }
 
 TEST(ThreadPoolTest, RangesCoverTheCountAndStartOnTheGrain) {
-  ThreadPool pool(3);
+  ThreadPool pool(3, 3);
   std::atomic<int64_t> covered = 0;
   pool.ForRanges(1001, 16, [&](int64_t begin, int64_t end) {
     EXPECT_EQ(begin % 16, 0);
     covered += end - begin;
   });
   EXPECT_EQ(covered, 1001);
+}
+
+TEST(ThreadPoolTest, HasNoMoreThreadsThanTheProcessHasProcessors) {
+  cpu_set_t mask;
+  ASSERT_EQ(sched_getaffinity(0, sizeof(mask), &mask), 0);
+  ThreadPool pool(CPU_COUNT(&mask) + 62);
+  EXPECT_EQ(pool.threads(), CPU_COUNT(&mask));
+  EXPECT_TRUE(VisitsEachIndexOnce(pool, 1000));
 }
 
 TEST(ThreadPoolTest, ServesSeveralCallersAndNestedLoops) {

@@ -84,8 +84,9 @@ void ExpectMatchesReference(std::string_view text, std::string_view kernel,
       if (has_small_caches) processor.l1_bytes = processor.l2_bytes = 0;
       ASSERT_OK_AND_ASSIGN(
           const auto model,
-          Model::Compile(graph, {.threads = threads,
-                                 .internal = {.processor = processor}}));
+          Model::Compile(
+              graph, {.pool = std::make_shared<ThreadPool>(threads, threads),
+                      .internal = {.processor = processor}}));
       // The portable target has no such kernel.
       if (!kernel.empty() &&
           (kernel != "Conv/separable" || isa != Isa::kPortable)) {

@@ -51,7 +51,7 @@ void ExpectCopies(const std::vector<CopyAxis>& axes, DataType from, DataType to,
                 &cast[in * target_size], target_size);
   });
 
-  static ThreadPool pool(3);
+  static ThreadPool pool(3, 3);
   for (const Isa isa : ThisProcessor().Isas()) {
     for (const Stores stores : {Stores::kCached, Stores::kStreamed}) {
       Bytes target = untouched;

@@ -192,7 +192,7 @@ uint64_t FromEnvironment(const char* name, uint64_t fallback) {
 std::vector<CompileOptions> AllConfigurations() {
   std::vector<CompileOptions> all;
   for (const int threads : {1, 2}) {
-    const auto pool = std::make_shared<ThreadPool>(threads);
+    const auto pool = std::make_shared<ThreadPool>(threads, threads);
     for (const Isa isa : ThisProcessor().Isas())
       all.push_back(
           {.pool = pool,

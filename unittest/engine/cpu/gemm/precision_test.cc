@@ -163,7 +163,9 @@ class Bfloat16Test : public testing::Test {
     for (const int threads : {1, 3}) {
       ASSERT_OK_AND_ASSIGN(
           const auto model,
-          Model::Compile(graph, {.precision = "bf16", .threads = threads}));
+          Model::Compile(
+              graph, {.precision = "bf16",
+                      .pool = std::make_shared<ThreadPool>(threads, threads)}));
       ASSERT_THAT(KernelsOf(*model), Contains(kernel));
       ASSERT_OK_AND_ASSIGN(const ir::Data outputs, Session(model).Run(inputs));
       EXPECT_THAT(outputs, IsCloseTo(expected, 8e-3));
