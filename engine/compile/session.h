@@ -22,7 +22,7 @@ struct RunOptions {
   // Leaves every output tensor in the memory of the model's device.
   bool outputs_on_device = false;
   // These two end a run early. They are checked between steps, and inside long
-  // reference kernels.
+  // ones.
   double timeout_seconds = INFINITY;
   std::function<bool()> cancelled;
   // The most host memory that the run may use for tensors. 0 is no limit.

@@ -1,10 +1,12 @@
 #include "engine/cpu/kernel_support.h"
 
 #include <algorithm>
+#include <atomic>
 #include <functional>
 #include <numeric>
 #include <string>
 
+#include "base/interruption.h"
 #include "formats/converter.h"
 #include "ir/ops/structural.h"
 
@@ -47,8 +49,18 @@ bool IsFirstOperand(const ir::Node& /*node*/, size_t index) {
 
 void ForTasks(ThreadPool& pool, int64_t count, int64_t work,
               ThreadPool::Task task) {
-  if (work >= kLeastSharedWork) return pool.For(count, task);
-  for (int64_t index = 0; index < count; ++index) task(index, 0);
+  if (work < kLeastSharedWork) {
+    if (Interruption::IsDue(0)) return;
+    for (int64_t index = 0; index < count; ++index) task(index, 0);
+    return;
+  }
+  const int64_t task_work = CeilDiv(work, std::max<int64_t>(count, 1));
+  std::atomic<bool> stopped = Interruption::IsDue(0);
+  pool.For(count, [&](int64_t index, int worker) {
+    // Only the calling thread knows of the run's timeout.
+    if (worker == 0 && Interruption::IsDue(task_work)) stopped = true;
+    if (!stopped.load(std::memory_order_relaxed)) task(index, worker);
+  });
 }
 
 bool SplitsIntoSlabs(int64_t rows, int threads) {

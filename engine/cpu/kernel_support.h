@@ -83,6 +83,10 @@ bool IsFirstOperand(const ir::Node& node, size_t index);
 inline constexpr int64_t kAmpleTasks = 8;
 
 // pool.For(), unless `work`, in scalar operations, is too little to share.
+// Once the run has timed out or been cancelled, this and every later call skip
+// their tasks, and the runtime discards the step's results. So code outside the
+// tasks must not trust what they were to write, unless
+// Interruption::Check() succeeds.
 void ForTasks(ThreadPool& pool, int64_t count, int64_t work,
               ThreadPool::Task task);
 // The part of [0, count) that is number `index` of `parts` nearly equal ones.

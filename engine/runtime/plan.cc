@@ -127,6 +127,8 @@ absl::Status Plan::Run(const RunContext& context, ir::Data& data) {
     const absl::Status status =
         context.observer ? RunObserved(steps_[i], frame, context.observer)
                          : steps_[i].launch.run(frame);
+    // A step that was interrupted has left its results unfinished.
+    if (Interruption::IsDue(0)) return Interruption::Check();
     if (!status.ok()) return WithContext(status, Describe(*step.node));
   }
   return absl::OkStatus();

@@ -98,6 +98,21 @@ TEST(SessionTest, AnInputWithADefaultMayBeFed) {
               IsCloseTo({TensorOf("f32[1] {10}")}));
 }
 
+TEST(SessionTest, ACancelStopsAKernelBetweenItsTasks) {
+  constexpr char kProduct[] =
+      "x: f32[2048,512]; y = MatMul(x, f32[512,512] {1})";
+  const Data inputs = {TensorOf("f32[2048,512] {1}")};
+  for (const int threads : {1, 2}) {
+    Session session(CompileText(kProduct, {.threads = threads}));
+    // The first two questions come before the only step starts.
+    int asked = 0;
+    EXPECT_THAT(session.Run(inputs, {.cancelled = [&] { return ++asked > 2; }}),
+                FailsWith("the run was cancelled"));
+    EXPECT_THAT(session.Run(inputs).value(),
+                IsCloseTo({TensorOf("f32[2048,512] {512}")}));
+  }
+}
+
 TEST(SessionTest, PlansAgainWhenAnInputThatIsAShapeChanges) {
   Session session(CompileText("x: f32[6]; s: i64[2]; y = Reshape(x, s)"));
   const GeTensor x = TensorOf("f32[6] {1}");
