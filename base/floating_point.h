@@ -41,6 +41,27 @@ class DefaultFloatingPoint {
 #endif
 };
 
+// While it lives, this thread takes subnormal operands and results for zero.
+// Many x86 processors need over a hundred cycles to multiply one. Other
+// processors do not, and there it changes nothing.
+class FlushSubnormals {
+ public:
+  FlushSubnormals(const FlushSubnormals&) = delete;
+  FlushSubnormals& operator=(const FlushSubnormals&) = delete;
+
+#ifdef __x86_64__
+  FlushSubnormals() { __builtin_ia32_ldmxcsr(before_ | kFlushModes); }
+  ~FlushSubnormals() { __builtin_ia32_ldmxcsr(before_); }
+
+ private:
+  static constexpr uint32_t kFlushModes = 0x8040;
+
+  uint32_t before_ = __builtin_ia32_stmxcsr();
+#else
+  FlushSubnormals() {}  // NOLINT: a trivial one would count as unused.
+#endif
+};
+
 }  // namespace ge
 
 #endif  // GEARSHIFT_BASE_FLOATING_POINT_H_

@@ -9,6 +9,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/floating_point.h"
 #include "engine/cpu/gemm/microkernel.h"
 #include "engine/cpu/gemm/panels.h"
 #include "engine/cpu/kernel_support.h"
@@ -158,15 +159,22 @@ class BoundAttention {
       microkernel_.pack_b(
           {v, v_.row_stride, v_.rows, v_.width, values, value_stride_});
     } else {
+      if (v_.width < value_stride_) {
+        std::fill_n(values, v_.rows * value_stride_, 0.0F);
+      }
       copy_values_.Run(v, values);
     }
     const int64_t whole = k_.rows / panel_width_ * panel_width_;
+    // Whole vectors are multiplied, so their spare lanes must not be stale.
+    std::fill(keys + whole * words_, keys + key_floats(), 0.0F);
     pack_keys_.Run(k, keys);
     pack_last_keys_.Run(k + whole * (packs() ? words_ : k_.row_stride),
                         keys + whole * words_);
   }
 
   void RunTask(int64_t task, const Frame& frame, float* keys) const {
+    // The weights of distant keys are often subnormal.
+    const FlushSubnormals flush;
     const int64_t image = task / row_blocks_ / q_.heads;
     const int64_t head = task / row_blocks_ % q_.heads;
     const int64_t shared_head = head / (q_.heads / k_.heads);
