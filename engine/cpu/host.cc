@@ -29,6 +29,7 @@ KernelRegistry Kernels() {
   AddTransposedConvKernels(registry);
   // The general convolution first: the special ones are preferred to it.
   AddConvKernels(registry);
+  AddGroupedConvKernels(registry);
   AddWindowKernels(registry);
   AddWinogradKernels(registry);
   AddSeparableKernels(registry);

@@ -34,11 +34,41 @@ TEST(DirectConvTest, SumsADeepFilterInSeveralPasses) {
 
 TEST(DirectConvTest, TakesGroupsOfAnySize) {
   for (const char* filter :
-       {"[64,16,3,2] {...}, groups=2", "[32,4,2,3] {...}, groups=8",
+       {"[64,16,3,2] {...}, groups=2", "[16,4,2,3] {...}, groups=8",
         "[12,8,1,1] {...}, groups=4", "[64,1,3,3] {...}, groups=32"}) {
     ExpectMatchesReference(
         StrCat("x: f32[2,32,6,5]; y = Conv(x, f32", filter, ")"),
         "Conv/direct");
+  }
+}
+
+TEST(GroupedConvTest, TakesSeveralGroupsInABlock) {
+  for (const int size : {2, 4, 8}) {
+    for (const char* window :
+         {"3,3] {...}, pads=[1,1,1,1]", "1,1] {...}",
+          "2,3] {...}, strides=[2,3], dilations=[2,1], pads=[0,2,1,0]"}) {
+      // A group of 4 or 8 fills the block of a narrower vector.
+      ExpectMatchesReference(
+          StrCat("x: f32[2,", 8 * size, ",13,11]; y = Conv(x, f32[", 8 * size,
+                 ",", size, ",", window, ", groups=8)"),
+          size == 2 ? "Conv/grouped" : "");
+    }
+  }
+}
+
+TEST(GroupedConvTest, TakesGroupsThatEndInTheMiddleOfABlock) {
+  // These sizes are for vectors of 4, 8 and 16 lanes.
+  for (const int size : {6, 14, 12, 20, 24, 40, 56}) {
+    for (const int groups : {2, 5}) {
+      const int channels = size * groups;
+      ExpectMatchesReference(
+          StrCat("x: f32[2,", channels, ",9,7]; r: f32[2,", channels,
+                 ",5,4]; n = Neg(r); c = Conv(x, f32[", channels, ",", size,
+                 ",3,3] {...}, f32[", channels, "] {...}, groups=", groups,
+                 ", strides=[2,2], pads=[1,1,1,1]); s = Add(c, n); ",
+                 "y = LeakyRelu(s)"),
+          "");
+    }
   }
 }
 

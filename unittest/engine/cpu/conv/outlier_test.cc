@@ -102,11 +102,14 @@ TEST(OutlierTest, WinogradIsNotBlindedByALoudChannelThatOthersIgnore) {
 
 TEST(OutlierTest, MergedGroupsStayApart) {
   for (const float value : {kNaN, kInfinity, 1e30F}) {
-    for (const char* filter : {"[4,2,1,1] {...}, groups=2",
+    for (const char* filter : {"[6,2,1,1] {...}, groups=2",
                                "[8,1,3,3] {...}, groups=4, pads=[1,1,1,1]"}) {
       ExpectContained(StrCat("x: f32[2,4,5,5]; y = Conv(x, f32", filter, ")"),
                       "Conv/direct", {value, 37});
     }
+    ExpectContained(
+        "x: f32[2,4,5,5]; y = Conv(x, f32[4,2,2,2] {...}, groups=2)",
+        "Conv/grouped", {value, 37});
     ExpectContained(
         "x: f32[1,80,16,16]; y = Conv(x, f32[80,20,3,3] {...}, groups=4)",
         "Conv/winograd", {value, 30 * 256 + 70});
@@ -120,7 +123,7 @@ TEST(OutlierTest, TransposedFiltersReachNoFurtherThanTheirTaps) {
       const std::string x = "x: f32[1,4,5,5]; y = ConvTranspose(x, f32[4,";
       ExpectContained(StrCat(x, "16,", window, ")"), "ConvTranspose/phases",
                       {value, 37});
-      ExpectContained(StrCat(x, "2,", window, ", groups=2)"), "Conv/direct",
+      ExpectContained(StrCat(x, "3,", window, ", groups=2)"), "Conv/direct",
                       {value, 37});
     }
   }

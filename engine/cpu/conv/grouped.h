@@ -1,0 +1,16 @@
+#ifndef GEARSHIFT_ENGINE_CPU_CONV_GROUPED_H_
+#define GEARSHIFT_ENGINE_CPU_CONV_GROUPED_H_
+
+#include <cstdint>
+
+#include "graph/graph.h"
+
+namespace ge::cpu {
+
+// Whether `node` is a Conv with groups that Conv/grouped takes, although they
+// do not fill channel blocks of `lanes`.
+bool HasUnalignedGroups(const ir::Node& node, int64_t lanes);
+
+}  // namespace ge::cpu
+
+#endif  // GEARSHIFT_ENGINE_CPU_CONV_GROUPED_H_
