@@ -16,6 +16,7 @@
 #include "api/core/graphs.h"
 #include "base/output_file.h"
 #include "base/processor.h"
+#include "engine/compile/defaults.h"
 #include "engine/compile/session.h"
 #include "engine/inspect/profile.h"
 #include "ir/unsupported.h"
@@ -117,7 +118,7 @@ class BenchCommand : public Command {
     if (runs_ < 0 || !(seconds_ >= 0)) {
       return UsageError("--runs and --seconds cannot be negative");
     }
-    GE_ASSIGN_OR_RETURN(const auto options, compile_.ToOptions());
+    GE_ASSIGN_OR_RETURN(auto options, compile_.ToOptions());
     Measurement result;
     Stopwatch watch;
     GE_ASSIGN_OR_RETURN(const ir::Graph graph,
@@ -132,6 +133,7 @@ class BenchCommand : public Command {
     }
 
     ShowProgress("compiling");
+    options.internal.fed_defaults = engine::FedDefaults(graph, inputs);
     watch.Lap();
     GE_ASSIGN_OR_RETURN(const auto model, api::Compile(graph, options));
     result.compile = watch.Lap();

@@ -12,8 +12,10 @@
 #include "api/cli/output.h"
 #include "api/cli/step_output.h"
 #include "api/core/graphs.h"
+#include "engine/compile/defaults.h"
 #include "engine/compile/session.h"
 #include "engine/inspect/steps.h"
+#include "ir/unsupported.h"
 
 namespace ge::cli {
 namespace {
@@ -72,8 +74,10 @@ class ExplainCommand : public Command {
     GE_ASSIGN_OR_RETURN(auto options, compile_.ToOptions());
     options.internal.plan_only = true;
     GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
-    GE_ASSIGN_OR_RETURN(const auto model, api::Compile(graph, options));
+    GE_RETURN_IF_ERROR(ir::CheckSupported(graph));
     GE_ASSIGN_OR_RETURN(const ir::Data inputs, inputs_.ReadOrGenerate(graph));
+    options.internal.fed_defaults = engine::FedDefaults(graph, inputs);
+    GE_ASSIGN_OR_RETURN(const auto model, api::Compile(graph, options));
     ir::Types types;
     for (size_t i = 0; i < inputs.size(); ++i) {
       const ir::ConstantPtr& fallback = graph.inputs()[i].default_value;

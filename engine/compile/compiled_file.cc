@@ -32,11 +32,8 @@ std::string Describe(const Processor& processor) {
 // saved or reused only if there is nothing.
 std::vector<std::string_view> ObstaclesToFiles(const CompileOptions& options) {
   std::vector<std::string_view> obstacles = OptionsRulingOutFiles(options);
-  const InternalOptions& internal = options.internal;
-  if (!internal.extra_passes.empty() || internal.kernels != nullptr ||
-      internal.keep_unfused) {
-    obstacles.push_back("extensions");
-  }
+  if (options.internal.has_extensions()) obstacles.push_back("extensions");
+  if (!options.internal.fed_defaults.empty()) obstacles.push_back("fed inputs");
   return obstacles;
 }
 

@@ -2,6 +2,7 @@ hot += {
   'engine/compile': [
     [
       'compiled_file.cc',
+      'defaults.cc',
       'devices.cc',
       'forget_choices.cc',
       'lift_windows.cc',

@@ -1,12 +1,16 @@
 #include "engine/compile/model.h"
 
+#include <cmath>
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/interruption.h"
 #include "base/logging.h"
 #include "base/memory_limit.h"
+#include "engine/compile/defaults.h"
 #include "engine/compile/devices.h"
 #include "engine/compile/placement/device_ops.h"
 #include "engine/compile/placement/placement.h"
@@ -21,9 +25,10 @@ namespace {
 
 absl::Status CheckPool(const CompileOptions& options) {
   if (options.pool && options.threads != 0 &&
-      options.threads != options.pool->threads()) {
+      options.threads != options.pool->requested_threads()) {
     return InvalidArgument("got ", options.threads, " threads and a pool of ",
-                           options.pool->threads(), "; choose one of the two");
+                           options.pool->requested_threads(),
+                           "; choose one of the two");
   }
   return absl::OkStatus();
 }
@@ -63,6 +68,9 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
   const InternalOptions& internal = options.internal;
   const auto bounds = ir::CompileBounds::Of(graph);
   const MemoryLimit limit(bounds.memory_bytes, "compiling");
+  // A run further up the stack must not interrupt the packing of weights.
+  const std::function<bool()> never;
+  const Interruption uninterrupted(INFINITY, never);
   std::shared_ptr<Model> model(new Model);
   GE_ASSIGN_OR_RETURN(model->placement_, Placement::Open(graph, options));
   GE_ASSIGN_OR_RETURN(const DataType precision,
@@ -82,8 +90,16 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
   GE_ASSIGN_OR_RETURN(model->program_,
                       Program::Compile(graph, context, *model->placement_));
   if (internal.after_packing) internal.after_packing(context.weights);
+  GE_ASSIGN_OR_RETURN(
+      model->variants_,
+      Variants::Create(graph, model->graph(), options, model->pool_));
   for (const std::string& note : model->notes()) Log(Severity::kWarning, note);
   return model;
+}
+
+absl::StatusOr<std::shared_ptr<const Model>> Model::VariantFor(
+    ir::Arguments inputs) const {
+  return variants_ ? variants_->For(inputs) : nullptr;
 }
 
 const ir::Graph& Model::graph() const { return program_->graph(); }

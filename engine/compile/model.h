@@ -13,6 +13,7 @@ namespace ge::engine {
 
 class Placement;
 class Program;
+class Variants;
 
 // A compiled graph with its packed weights. Immutable: any number of threads
 // may share it, each with a Session of its own.
@@ -23,6 +24,12 @@ class Model {
   static absl::StatusOr<std::shared_ptr<const Model>> Compile(
       const ir::Graph& graph, const CompileOptions& options);
   ~Model();
+
+  // The model that runs `inputs` in place of this one, because they feed an
+  // input that this one takes for a constant. Otherwise null. The first call
+  // for a set of such inputs compiles it.
+  absl::StatusOr<std::shared_ptr<const Model>> VariantFor(
+      ir::Arguments inputs) const;
 
   // The compiled graph, in which each node is one step of a run. It has the
   // same inputs and outputs as the source graph.
@@ -46,6 +53,7 @@ class Model {
   std::shared_ptr<ThreadPool> pool_;
   std::unique_ptr<Placement> placement_;  // The program refers to it.
   std::unique_ptr<const Program> program_;
+  std::unique_ptr<Variants> variants_;  // Null if no input is frozen.
 };
 
 }  // namespace ge::engine

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "engine/compile/defaults.h"
 #include "engine/compile/devices.h"
 #include "engine/compile/passes.h"
 #include "engine/compile/placement/passes.h"
@@ -18,7 +19,7 @@ ir::Passes PassesFor(const KernelContext& context, Placement& placement) {
     std::ranges::copy(more, std::back_inserter(passes));
   };
 
-  add({ForgetChoicesPass()});
+  add({ForgetChoicesPass(), FreezeDefaultsPass(context.options)});
   if (is_host_alone) add(host.preparation());
   for (const Accelerator& accelerator : placement.accelerators()) {
     add(accelerator.executor->Preparation());

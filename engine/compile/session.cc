@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <memory>
 #include <utility>
 
@@ -74,6 +75,7 @@ struct Session::State {
   ir::Data inputs;  // Empty between runs; kept for its capacity.
   ProgramState program;
   Workspace workspace;
+  std::map<const Model*, Session> variants;
 };
 
 Session::Session(std::shared_ptr<const Model> model)
@@ -85,6 +87,12 @@ absl::StatusOr<ir::Data> Session::Run(ir::Arguments inputs,
                                       const RunOptions& options,
                                       const StepObserver& observer) {
   GE_RETURN_IF_ERROR(CheckRunOptions(options));
+  GE_ASSIGN_OR_RETURN(const auto variant, model_->VariantFor(inputs));
+  if (variant) {
+    Session& session =
+        state_->variants.try_emplace(variant.get(), variant).first->second;
+    return session.Run(inputs, options, observer);
+  }
   const Interruption interruption(options.timeout_seconds, options.cancelled);
   const MemoryLimit limit(options.memory_limit, "the run");
   GE_RETURN_IF_ERROR(Interruption::Check());

@@ -11,16 +11,12 @@
 #include "engine/kernel/weight_cache.h"
 #include "graph/stored_constant.h"
 #include "ir/ops/structural.h"
+#include "ir/passes/bounds.h"
 
 namespace ge::engine {
 namespace {
 
 using ir::ConstantPtr;
-
-int64_t ByteCount(const ConstantPtr& constant) {
-  const GeTensorDesc& desc = constant->desc();
-  return CountBytes(desc.GetDataType(), desc.dims()).value_or(0);
-}
 
 // Lists the constants that have data and that a node reads, including those
 // inside fused groups.
@@ -41,7 +37,7 @@ void ListWeights(const ir::Graph& graph, std::vector<const ir::Value*>& list) {
 ConstantPtr PlacedIn(const std::shared_ptr<uint8_t>& block, int64_t offset,
                      const ConstantPtr& constant) {
   const Buffer place =
-      Buffer::Share(block.get() + offset, ByteCount(constant), block);
+      Buffer::Share(block.get() + offset, ByteCount(*constant), block);
   const auto load = [place,
                      source = SourceOf(constant)]() -> absl::StatusOr<Buffer> {
     Buffer data = place;
@@ -59,7 +55,7 @@ absl::Status PlaceInOneBlock(std::vector<ir::PackedWeight>& forms) {
   for (const ir::PackedWeight& form : forms) {
     if (SourceOf(form.packed)->load_into &&
         offsets.emplace(form.packed, size).second) {
-      size += RoundUp(ByteCount(form.packed), kAlignment);
+      size += RoundUp(ByteCount(*form.packed), kAlignment);
     }
   }
   GE_ASSIGN_OR_RETURN(const auto block, AllocateLasting(size));

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/compile/defaults.h"
 #include "engine/compile/model.h"
 #include "engine/compile/placement/device_ops.h"
 #include "engine/compile/session.h"
@@ -111,6 +112,7 @@ class Investigation {
         inputs_(inputs),
         tolerance_(tolerance + RoundingStep(graph)) {
     options_.internal.keep_weights = true;
+    options_.internal.fed_defaults = FedDefaults(graph, inputs);
   }
 
   absl::StatusOr<Verification> Run() {

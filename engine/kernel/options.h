@@ -30,6 +30,10 @@ struct Pin {
 // What tests, extensions and the library's own tools ask of the compiler. No
 // user sets these, so they have no flag, keyword or row in the option table.
 struct InternalOptions {
+  bool has_extensions() const {
+    return !extra_passes.empty() || kernels != nullptr || keep_unfused;
+  }
+
   Processor processor = ThisProcessor();
   // Keeps the data of every weight in Model::graph(), so that it can be saved
   // or evaluated. Otherwise a weight is released once a kernel has packed it.
@@ -41,6 +45,9 @@ struct InternalOptions {
   // Says where the caller has departed from the options that the user gave.
   // These come first in Model::notes().
   std::vector<std::string> notes;
+  // The positions, in order, of inputs that will be fed although they have a
+  // default. They are not frozen (engine/compile/defaults.h).
+  std::vector<size_t> fed_defaults;
 
   // The caller's own passes, which run after the simplifications.
   ir::Passes extra_passes;

@@ -102,7 +102,10 @@ absl::Status CheckKind(const ir::Value& input, const Datum& datum) {
 InputChecker::InputChecker(const ir::Graph& graph, bool allows_device_memory)
     : graph_(graph), allows_device_memory_(allows_device_memory) {
   for (size_t input = 0; input < graph.inputs().size(); ++input) {
-    const ValueType& type = graph.inputs()[input].value->type;
+    const auto& [value, default_value] = graph.inputs()[input];
+    const ValueType& type = value->type;
+    needs_no_value_.push_back(default_value && !value->is_used() &&
+                              type.StaticShape());
     if (!type.is_tensor() || !type.shape) continue;
     for (size_t axis = 0; axis < type.shape->size(); ++axis) {
       if (const auto symbol = (*type.shape)[axis].symbol()) {
@@ -152,6 +155,7 @@ absl::Status InputChecker::CheckTypes(ir::Arguments inputs) const {
                            " inputs, got ", inputs.size());
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
+    if (needs_no_value_[i] && !inputs[i].has_value()) continue;
     GE_RETURN_IF_ERROR(CheckKind(*graph_.inputs()[i].value, inputs[i]));
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -164,6 +168,7 @@ absl::Status InputChecker::Accept(ir::Arguments given,
                                   ir::Data& accepted) const {
   accepted.resize(given.size());
   for (size_t i = 0; i < std::min(given.size(), graph_.inputs().size()); ++i) {
+    if (needs_no_value_[i] && !given[i].has_value()) continue;
     const ir::Input& input = graph_.inputs()[i];
     absl::StatusOr<Datum> datum = allows_device_memory_ && IsOnDevice(given[i])
                                       ? given[i]

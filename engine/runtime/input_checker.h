@@ -39,6 +39,8 @@ class InputChecker {
   const ir::Graph& graph_;
   bool allows_device_memory_;
   std::vector<Definition> definitions_;
+  // For each input, whether it has a default that nothing reads.
+  std::vector<bool> needs_no_value_;
 };
 
 }  // namespace ge::engine

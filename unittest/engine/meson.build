@@ -4,6 +4,7 @@ suites += {
     'kernel/registry_test.cc',
     'runtime/lru_cache_test.cc',
     'runtime/memory_test.cc',
+    'compile/defaults_test.cc',
     'compile/session_test.cc',
     'inspect/inspect_test.cc',
   ),
