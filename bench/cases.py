@@ -6,15 +6,16 @@ from functools import cache, partial
 
 from bench import engines, loops, measure
 from bench.engines import Setup
-from bench.measure import Trial, Workload
+from bench.measure import Trial
 from bench.results import Target
-from tools.models import catalogue
+from bench.workloads import ModelWorkload, OpWorkload, Workload
+from tools.models import catalogue, ops
 from tools.models.catalogue import Model, OnnxText
 from tools.models.compare import QUANTIZED_ERROR_FACTOR
 from tools.models.inputs import Input, normal
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case:
     name: str
     title: str
@@ -24,6 +25,8 @@ class Case:
     method: Callable[[Trial], None] = measure.latency
     unit: str = "ms"
     threads: Sequence[int] = (1, 2)
+    # Timed for each set-up and row, unless the command line says otherwise.
+    seconds: float = 2
     # See Trial.
     error_factor: float | None = None
     # Whether a timed call is one run in floating point.
@@ -31,14 +34,23 @@ class Case:
     # Whether it can run any fp32 model, besides its own.
     takes_any_model: bool = False
 
-    def workloads_of(self, model: Model) -> list[Workload]:
-        return [each for each in self.workloads if each.model is model]
+    def workloads_of(self, name: str) -> list[Workload]:
+        """The model of that name, at each of its sizes."""
+        return [w for w in self.workloads if w.name.split(", ")[0] == name]
+
+    def workloads_like(self, word: str) -> list[Workload]:
+        """Those that have the word in their name, or in their family's."""
+        return [
+            each
+            for each in self.workloads
+            if word.lower() in f"{each.name}\n{each.family}".lower()
+        ]
 
 
 @cache
 def workload(name: str) -> Workload:
     """The model at its first size, shared between the cases."""
-    return Workload(catalogue.find(name))
+    return ModelWorkload(catalogue.find(name))
 
 
 def _workloads(models: Iterable[Model]) -> list[Workload]:
@@ -53,6 +65,11 @@ _TINY = Model(
     (Input("a", (4,), normal), Input("b", (4,), normal)),
     ({}, {}),
 )
+OPS = [
+    OpWorkload(op, family)
+    for family, members in ops.FAMILIES.items()
+    for op in members
+]
 
 AGAINST_ONNXRUNTIME = (
     engines.GEARSHIFT,
@@ -69,7 +86,7 @@ CASES = (
     _plain_runs(
         "suite",
         "The suite in fp32",
-        Target(mean=1.2, each=0.97),
+        Target(mean=1.3, each=1.05),
         _SUITE,
         _AGAINST_BOTH,
     ),
@@ -91,9 +108,19 @@ CASES = (
     _plain_runs(
         "others",
         "Other models",
-        Target(mean=1.1, each=0.9),
+        Target(mean=1.3, each=1),
         _workloads((*catalogue.OTHERS, *catalogue.PUBLISHED)),
         _AGAINST_BOTH,
+    ),
+    Case(
+        "ops",
+        "One-op models",
+        Target(mean=1.3, each=0.7),
+        OPS,
+        (engines.GEARSHIFT, engines.ONNXRUNTIME, engines.ONNXRUNTIME_PLAIN),
+        measure.latency_in_kept_processes,
+        threads=(1,),
+        seconds=0.1,
     ),
     Case(
         "int8",
@@ -108,9 +135,9 @@ CASES = (
         "Other input sizes",
         Target(each=1),
         [
-            Workload(catalogue.find("resnet50"), {"batch": 16}),
-            Workload(catalogue.find("minilm"), {"tokens": 16}),
-            Workload(catalogue.find("minilm"), {"tokens": 512}),
+            ModelWorkload(catalogue.find("resnet50"), {"batch": 16}),
+            ModelWorkload(catalogue.find("minilm"), {"tokens": 16}),
+            ModelWorkload(catalogue.find("minilm"), {"tokens": 512}),
         ],
         _AGAINST_BOTH,
         counts_flops=True,
@@ -158,7 +185,7 @@ CASES = (
         "tiny",
         "One tiny op from Python",
         Target(each=2),
-        [Workload(_TINY)],
+        [ModelWorkload(_TINY)],
         [loops.looping(loops.repeat, setup) for setup in _ONE_SETUP_EACH],
         # Milliseconds for a thousand calls.
         unit="µs",

@@ -14,9 +14,10 @@ import numpy as np
 
 from bench import cases, report
 from bench.engines import ORT, US
-from bench.measure import Trial, Workload, latency, run_built
+from bench.measure import Trial, latency
 from bench.results import Row
 from bench.worker import EngineError
+from bench.workloads import ModelWorkload, run_built
 from tools.models.catalogue import Model, OnnxText
 from tools.models.compare import TOLERANCE, relative_error
 from tools.models.inputs import Array, Input, normal
@@ -109,7 +110,7 @@ def chain(seconds: float) -> Iterator[Finding]:
 def _reduction_ms(threads: int, seconds: float) -> tuple[float, float]:
     row = Row("reduction", _REDUCTION.name, threads)
     setups = cases.AGAINST_ONNXRUNTIME[:2]
-    latency(Trial(row, Workload(_REDUCTION), setups, seconds))
+    latency(Trial(row, ModelWorkload(_REDUCTION), setups, seconds))
     ours, theirs = row.best(US), row.best(ORT)
     if not (ours and theirs):
         raise DevError(row.fault or "; ".join(row.notes))

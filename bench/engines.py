@@ -68,14 +68,25 @@ def _gearshift(
 
 
 def _onnxruntime(
-    ort: Any, path: Path, threads: int, example: Feeds, fixed: bool = False
+    ort: Any,
+    path: Path,
+    threads: int,
+    example: Feeds,
+    fixed: bool = False,
+    layouts: bool = True,
 ) -> Runner:
-    """If `fixed`, accepts the example's shapes alone and folds their sums."""
+    """If `fixed`, accepts the example's shapes alone and folds their sums.
+
+    Without `layouts` it converts no tensor to its blocked or NHWC layout.
+    """
     ort.disable_telemetry_events()
     # The defaults are every optimisation, and workers that spin between runs.
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
+    if not layouts:
+        levels = ort.GraphOptimizationLevel
+        options.graph_optimization_level = levels.ORT_ENABLE_EXTENDED
     if fixed:
         for name, extent in _dimensions(path, example).items():
             options.add_free_dimension_override_by_name(name, extent)
@@ -162,6 +173,7 @@ GEARSHIFT_AVX2 = replace(
 
 ONNXRUNTIME = Setup(ORT, "dynamic shapes", "onnxruntime", _onnxruntime)
 ONNXRUNTIME_FIXED = ONNXRUNTIME.varied("fixed shapes", fixed=True)
+ONNXRUNTIME_PLAIN = ONNXRUNTIME.varied("plain layouts", layouts=False)
 
 OPENVINO = Setup(OV, "fixed shapes", "openvino", _openvino)
 OPENVINO_DYNAMIC = OPENVINO.varied("dynamic shapes", fixed=False)

@@ -1,87 +1,22 @@
 """The ways to measure one workload on several engines, answers checked."""
 
-import json
 import math
-import os
-import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from bench import engines
-from bench.engines import US, Feeds, Setup
+from bench.engines import US, Setup
 from bench.results import Figure, Result, Row
-from bench.worker import EngineError, Start, Worker, time_in_turns
-from tools.models import catalogue
-from tools.models.catalogue import Model
-from tools.models.compare import TOLERANCE, relative_error
-from tools.models.fetch import fetch
-from tools.models.inputs import Array, Size
-from tools.paths import BUILD
-from tools.process import DevError
+from bench.worker import EngineError, Start, Worker, kept_worker, time_in_turns
+from bench.workloads import Workload, run_built
 
 _TURN_SECONDS = 0.25
 _FEWEST_ROUNDS = 3
 # Leaving a peer out for its rounding alone would flatter Gearshift.
-_PEER_TOLERANCE = 10 * TOLERANCE
-
-
-def run_built(
-    program: str, *arguments: object, env: Mapping[str, str] | None = None
-) -> str:
-    """The output of a program in the build folder."""
-    done = subprocess.run(
-        [BUILD / program, *map(str, arguments)],
-        env={**os.environ, **(env or {})},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    if done.returncode != 0:
-        reason = done.stderr.partition("\n")[0]
-        raise DevError(f"{program} failed: {reason}")
-    return done.stdout
-
-
-@dataclass
-class Workload:
-    """A model at one size. It keeps what several rows need."""
-
-    model: Model
-    changes: Size = field(default_factory=dict)
-
-    def __str__(self) -> str:
-        changes = (f"{name} {extent}" for name, extent in self.changes.items())
-        return ", ".join([self.model.name, *changes])
-
-    @cached_property
-    def path(self) -> Path:
-        return fetch(self.model)
-
-    @cached_property
-    def feeds(self) -> Feeds:
-        return self.model.feeds({**self.model.sizes[0], **self.changes})
-
-    @cached_property
-    def fp32_answer(self) -> list[Array]:
-        """ONNX Runtime's, from the original of a quantised model."""
-        path = fetch(catalogue.find(self.model.original or self.model.name))
-        with Worker(engines.ONNXRUNTIME, path, 0, self.feeds) as worker:
-            return worker.start.answer
-
-    @cached_property
-    def explanation(self) -> Any:
-        """What `gearshift explain --json` prints."""
-        shapes = (
-            f"--shape={name}={'x'.join(map(str, array.shape))}"
-            for name, array in self.feeds.items()
-        )
-        command = ("explain", self.path, *shapes, "--json")
-        return json.loads(run_built("gearshift", *command))
+_PEER_SLACK = 10
 
 
 @dataclass(frozen=True)
@@ -123,7 +58,7 @@ class Trial:
         ]
         expected = reference[0] if reference else self.workload.fp32_answer
         errors = {
-            i: relative_error(start.answer, expected)
+            i: self.workload.check.error(start.answer, expected)
             for i, start in starts.items()
         }
         passed = {}
@@ -146,33 +81,46 @@ class Trial:
         )
 
     def _limit(self, index: int, errors: Mapping[int, float]) -> float:
+        tolerance = self.workload.check.tolerance
         if self.setups[index].engine != US:
-            return math.inf if self.error_factor else _PEER_TOLERANCE
+            return math.inf if self.error_factor else _PEER_SLACK * tolerance
         if self.error_factor is None:
-            return TOLERANCE
+            return tolerance
         peers = (e for i, e in errors.items() if self.setups[i].engine != US)
-        return max(self.error_factor * min(peers, default=0), TOLERANCE)
+        return max(self.error_factor * min(peers, default=0), tolerance)
 
 
 def latency(trial: Trial) -> None:
     """Milliseconds a run, in turns."""
     with ExitStack() as stack:
         workers = [stack.enter_context(trial.launch(s)) for s in trial.setups]
-        starts = {
-            i: start
-            for i, worker in enumerate(workers)
-            if (start := trial.started(worker))
-        }
-        errors = trial.right_answers(starts)
-        if trial.row.fault:
-            return
-        run_seconds = min(starts[i].run_ms for i in errors) / 1e3
-        turns = round(trial.seconds / max(_TURN_SECONDS, run_seconds))
-        times = time_in_turns(
-            [workers[i] for i in errors],
-            max(turns, _FEWEST_ROUNDS),
-            trial.seconds,
-        )
+        _time_workers(trial, workers)
+
+
+def latency_in_kept_processes(trial: Trial) -> None:
+    """Likewise, where starting processes would take longer than the timing."""
+    work, threads = trial.workload, trial.row.threads
+    workers = [
+        kept_worker(setup, work.path, threads, work.feeds)
+        for setup in trial.setups
+    ]
+    _time_workers(trial, workers)
+
+
+def _time_workers(trial: Trial, workers: Sequence[Worker]) -> None:
+    starts = {
+        i: start
+        for i, worker in enumerate(workers)
+        if (start := trial.started(worker))
+    }
+    errors = trial.right_answers(starts)
+    if trial.row.fault:
+        return
+    run_seconds = min(starts[i].run_ms for i in errors) / 1e3
+    turns = round(trial.seconds / max(_TURN_SECONDS, run_seconds))
+    times = time_in_turns(
+        [workers[i] for i in errors], max(turns, _FEWEST_ROUNDS), trial.seconds
+    )
     for (i, error), samples in zip(errors.items(), times, strict=True):
         trial.record(i, starts[i], error, samples)
 

@@ -37,6 +37,14 @@ def describe_machine() -> str:
     return f"{next(names, platform.machine())}, {core_count()} cores"
 
 
+def add_full_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--full",
+        action="store_true",
+        help="list every one-op model, and not only families and losses",
+    )
+
+
 def model_argument(name: str) -> Model:
     try:
         return catalogue.find(name)

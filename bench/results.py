@@ -28,7 +28,7 @@ class Figure:
         return cls(median, (high - low) / 2 / median, len(samples))
 
     def __str__(self) -> str:
-        decimals = 2 if self.median < 10 else 1 if self.median < 100 else 0
+        decimals = sum(self.median < bound for bound in (100, 10, 1))
         spread = f" ± {self.spread:.0%}" if self.samples > 1 else ""
         return f"{self.median:.{decimals}f}{spread}"
 

@@ -14,6 +14,7 @@ from bench.results import Row, Run
 from tools.process import DevError, say
 
 _NONE = "-"
+_LONGEST_TABLE = 50
 
 
 def threads_text(threads: int) -> str:
@@ -86,10 +87,42 @@ def _cells(case: Case, row: Row) -> dict[str, object]:
     return cells
 
 
-def _details(case: Case, rows: Sequence[Row]) -> Iterator[str]:
-    yield f"### {case.title}"
+def _row_table(case: Case, rows: Sequence[Row]) -> str:
     lines = [_cells(case, row) for row in rows]
-    yield report.table(list(lines[0]), [list(line.values()) for line in lines])
+    return report.table(list(lines[0]), [list(line.values()) for line in lines])
+
+
+def _families(case: Case, rows: Sequence[Row]) -> dict[str, list[Row]]:
+    """Empty unless the case's workloads come in families."""
+    family_of = {each.name: each.family for each in case.workloads}
+    families: dict[str, list[Row]] = {}
+    for row in rows:
+        if family := family_of.get(row.workload):
+            families.setdefault(family, []).append(row)
+    return families
+
+
+def _family_line(family: str, rows: Sequence[Row]) -> Sequence[object]:
+    ratios = [row.ratio for row in rows if row.ratio is not None]
+    mean = statistics.geometric_mean(ratios) if ratios else None
+    worst = min(rows, key=lambda row: row.ratio or 0)
+    worst_text = f"{_ratio_text(worst.ratio)} ({worst.workload})"
+    return family, len(rows), _ratio_text(mean), worst_text
+
+
+def _details(case: Case, rows: Sequence[Row], full: bool) -> Iterator[str]:
+    yield f"### {case.title}"
+    families = _families(case, rows)
+    if families and len(rows) > _LONGEST_TABLE and not full:
+        yield report.table(
+            ("Family", "Models", "Geometric mean", "Worst"),
+            [_family_line(*pair) for pair in families.items()],
+        )
+        if losses := [row for row in rows if (row.ratio or 0) < 1]:
+            yield f"These {len(losses)} are slower than in the peer:"
+            yield _row_table(case, sorted(losses, key=lambda r: r.ratio or 0))
+    else:
+        yield _row_table(case, rows)
     notes = dict.fromkeys(
         f"- {row.workload}: {note}"
         for row in rows
@@ -121,8 +154,9 @@ def _legend(run: Run) -> str:
     return "\n".join(lines)
 
 
-def markdown(run: Run) -> str:
-    details = (part for pair in _by_case(run) for part in _details(*pair))
+def markdown(run: Run, full: bool = False) -> str:
+    """Unless `full`, a long table gives only its families and its losses."""
+    details = (part for pair in _by_case(run) for part in _details(*pair, full))
     return "\n\n".join([_summary(run), _legend(run), *details])
 
 
@@ -136,16 +170,21 @@ def main() -> int:
         help="a later file's rows replace an earlier one's",
     )
     parser.add_argument("--chart", type=Path, metavar="FILE.svg")
+    report.add_full_argument(parser)
     options = parser.parse_args()
     try:
         run = Run.read(options.files)
         if options.chart:
-            groups = {case.title: rows for case, rows in _by_case(run)}
+            groups = {
+                case.title: rows
+                for case, rows in _by_case(run)
+                if not _families(case, rows)  # Too many bars.
+            }
             options.chart.write_text(chart(groups), encoding="utf-8")
     except (DevError, OSError) as error:
         say(str(error))
         return 1
-    print(markdown(run))
+    print(markdown(run, options.full))
     return 0
 
 

@@ -2,17 +2,17 @@
 
 import argparse
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bench import cases, report, tables
 from bench.cases import CASES, Case
 from bench.engines import US
-from bench.measure import Trial, Workload, run_built
+from bench.measure import Trial
 from bench.results import Row, Run
 from bench.worker import EngineError
+from bench.workloads import Workload, run_built
 from tools.models import catalogue
-from tools.models.catalogue import Model
 from tools.process import DevError, say
 
 _DEFAULT_MODELS = ("resnet50", "minilm")
@@ -30,37 +30,43 @@ def select(words: Sequence[str]) -> list[Job]:
     """What the names of cases and models on the command line ask for."""
     by_name = {case.name: case for case in CASES}
     named = [by_name[word] for word in words if word in by_name]
-    models = [
-        catalogue.find(word)
-        for word in words or _DEFAULT_MODELS
-        if word not in (*by_name, "all")
-    ]
     chosen = CASES if "all" in words else named
-    if not models:
+    names = [w for w in words or _DEFAULT_MODELS if w not in (*by_name, "all")]
+    if not names:
         return [Job(case, each) for case in chosen for each in case.workloads]
-    if not chosen:
-        homes = [(_home(model) or by_name["others"], model) for model in models]
-        return [job for pair in homes for job in _jobs(*pair, strict=True)]
-    return [
-        job
-        for case in chosen
-        for model in models
-        for job in _jobs(case, model, strict=len(chosen) == 1)
-    ]
+    if len(chosen) > 1:
+        for name in names:
+            if _home(name) is None:
+                catalogue.find(name)
+        return [
+            Job(case, each)
+            for case in chosen
+            for name in names
+            for each in case.workloads_of(name)
+        ]
+    jobs = []
+    for name in names:
+        case = chosen[0] if chosen else _home(name) or by_name["others"]
+        jobs += [Job(case, each) for each in _asked_of(case, name)]
+    return list(dict.fromkeys(jobs))
 
 
-def _home(model: Model) -> Case | None:
-    return next((case for case in CASES if case.workloads_of(model)), None)
+def _home(name: str) -> Case | None:
+    return next((case for case in CASES if case.workloads_of(name)), None)
 
 
-def _jobs(case: Case, model: Model, strict: bool) -> Iterator[Job]:
-    """Unless `strict`, a case passes over a model that is not its own."""
-    workloads = case.workloads_of(model)
-    if strict and not workloads:
-        if not case.takes_any_model or model.original:
-            raise DevError(f"the case {case.name} cannot run {model.name}")
-        workloads = [cases.workload(model.name)]
-    return (Job(case, each) for each in workloads)
+def _asked_of(case: Case, word: str) -> list[Workload]:
+    """A whole name is preferred to a part of one."""
+    if own := case.workloads_of(word):
+        return own
+    is_model = word in catalogue.BY_NAME
+    if is_model and case.takes_any_model and not catalogue.find(word).original:
+        return [cases.workload(word)]
+    if similar := case.workloads_like(word):
+        return similar
+    if case.takes_any_model:
+        catalogue.find(word)
+    raise DevError(f"the case {case.name} cannot run {word}")
 
 
 def _peak(run: Run, case: Case, threads: int) -> float:
@@ -93,8 +99,9 @@ def _add_arithmetic(run: Run, job: Job, row: Row) -> None:
         row.peak_share = gigaflops / _peak(run, job.case, row.threads)
 
 
-def measure(run: Run, job: Job, threads: int, seconds: float) -> Row:
+def measure(run: Run, job: Job, threads: int, seconds: float | None) -> Row:
     case = job.case
+    seconds = case.seconds if seconds is None else seconds
     row = Row(case.name, str(job.workload), threads)
     try:
         case.method(
@@ -119,8 +126,8 @@ def _parse_arguments() -> argparse.Namespace:
         "words",
         nargs="*",
         metavar="CASE|MODEL",
-        help="cases run their own models, unless some are named; default: "
-        + " ".join(_DEFAULT_MODELS),
+        help="cases run their own models, unless some are named; after one case"
+        " a part of a name will do; default: " + " ".join(_DEFAULT_MODELS),
     )
     parser.add_argument(
         "--threads",
@@ -132,15 +139,15 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--seconds",
         type=report.seconds_argument,
-        default=2,
         metavar="S",
-        help="timed for each set-up and row; default: 2",
+        help="timed for each set-up and row; default: 2 in most cases",
     )
     parser.add_argument(
         "--json",
         action="store_true",
         help="print JSON, for ./dev bench report; the tables go to stderr",
     )
+    report.add_full_argument(parser)
     options = parser.parse_intermixed_args()
     try:
         options.jobs = select(options.words)
@@ -163,10 +170,12 @@ def main() -> int:
                 run.rows.append(row)
                 say(tables.progress_line(row))
                 failed |= bool(row.fault)
+            job.workload.forget()
     except KeyboardInterrupt:
         say("interrupted; these rows were finished")
         failed = True
-    print(tables.markdown(run), file=sys.stderr if options.json else None)
+    text = tables.markdown(run, options.full)
+    print(text, file=sys.stderr if options.json else None)
     if options.json:
         print(run.to_json())
     return int(failed)

@@ -4,6 +4,7 @@ So its workers may spin between runs, as they do by default, without taking
 time from another engine; and a crash costs one row of a table.
 """
 
+import atexit
 import ctypes
 import multiprocessing
 import os
@@ -55,7 +56,16 @@ class Worker:
         self._process = context.Process(target=_serve, args=(theirs,))
         self._process.start()
         theirs.close()
-        self._pipe.send(("load", setup, path, threads, example))
+        self.load(path, threads, example)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.is_alive()
+
+    def load(self, path: Path, threads: int, example: Feeds) -> None:
+        """Replaces the model, whose `start` must have been read."""
+        vars(self).pop("start", None)
+        self._send("load", self.setup, path, threads, example)
 
     @cached_property
     def start(self) -> Start:
@@ -86,11 +96,14 @@ class Worker:
 
     def _ask(self, *request: object) -> Any:
         _ = self.start
+        self._send(*request)
+        return self._receive()
+
+    def _send(self, *request: object) -> None:
         self._signal(signal.SIGCONT)
         # A process that has died is reported on receiving.
         with suppress(ConnectionError):
             self._pipe.send(request)
-        return self._receive()
 
     def _receive(self) -> Any:
         try:
@@ -104,8 +117,24 @@ class Worker:
         return reply
 
     def _signal(self, number: signal.Signals) -> None:
-        if self._process.pid is not None and self._process.is_alive():
+        if self._process.pid is not None and self.is_alive:
             os.kill(self._process.pid, number)
+
+
+_kept: dict[str, Worker] = {}
+
+
+def kept_worker(
+    setup: Setup, path: Path, threads: int, example: Feeds
+) -> Worker:
+    """Like a new Worker, but each set-up has one process until we exit."""
+    worker = _kept.get(str(setup))
+    if worker is not None and worker.is_alive:
+        worker.load(path, threads, example)
+    else:
+        worker = _kept[str(setup)] = Worker(setup, path, threads, example)
+        atexit.register(worker.close)
+    return worker
 
 
 class _Server:

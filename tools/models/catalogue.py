@@ -362,14 +362,14 @@ FAMILIES = (
     _tiny_encoder("xlm-roberta"),
 )
 
-_BY_NAME = {
+BY_NAME = {
     model.name: model
     for model in (*SUITE, *PUBLISHED, *OTHERS, _RESNET50_INT8, _GPT2, *FAMILIES)
 }
 
 
 def find(name: str) -> Model:
-    if name not in _BY_NAME:
-        known = ", ".join(_BY_NAME)
+    if name not in BY_NAME:
+        known = ", ".join(BY_NAME)
         raise DevError(f"no model is called '{name}'; there are: {known}")
-    return _BY_NAME[name]
+    return BY_NAME[name]

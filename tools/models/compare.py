@@ -1,7 +1,9 @@
 """How far one engine's answer is from another's."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,25 +16,61 @@ TOLERANCE = 1e-4
 QUANTIZED_ERROR_FACTOR = 1.25
 
 
-def relative_error(actual: Sequence[Array], expected: Sequence[Array]) -> float:
-    """The largest relative L2 error among the outputs.
-
-    Infinite where counts, shapes, types or integers differ, or a value is not
-    finite.
-    """
-    if len(actual) != len(expected):
-        return math.inf
-    return max(map(_output_error, actual, expected))
+Distance = Callable[[Array, Array], float]
 
 
-def _output_error(actual: Array, expected: Array) -> float:
-    if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
-        return math.inf
+@dataclass(frozen=True)
+class Check:
+    """How an answer is compared with the expected one."""
+
+    distance: Distance
+    tolerance: float = TOLERANCE
+
+    def error(
+        self, actual: Sequence[Array], expected: Sequence[Array]
+    ) -> float:
+        """The largest distance among the outputs.
+
+        Infinite where counts, shapes or types differ, or a value is not finite.
+        """
+        if len(actual) != len(expected):
+            return math.inf
+        return max(map(self._output_error, actual, expected))
+
+    def _output_error(self, actual: Array, expected: Array) -> float:
+        if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
+            return math.inf
+        if not (np.isfinite(actual).all() and np.isfinite(expected).all()):
+            return math.inf
+        return self.distance(actual, expected)
+
+
+def _relative_l2(actual: Array, expected: Array, steps: int = 0) -> float:
+    """Infinite if integers are more than `steps` apart, and otherwise 0."""
     if expected.dtype.kind in "biu":
-        return 0.0 if np.array_equal(actual, expected) else math.inf
-    if not (np.isfinite(actual).all() and np.isfinite(expected).all()):
-        return math.inf
+        apart = np.abs(actual.astype(np.int64) - expected.astype(np.int64))
+        return 0.0 if (apart <= steps).all() else math.inf
     exact = expected.astype(np.float64)
     # Not np.linalg.norm, whose BLAS threads spin on into the next timing.
     difference = math.sqrt(np.square(actual - exact).sum())
     return difference / (math.sqrt(np.square(exact).sum()) or 1.0)
+
+
+def _kolmogorov_smirnov(actual: Array, expected: Array) -> float:
+    """The largest gap between two samples' cumulative distributions."""
+    samples = np.sort(actual, axis=None), np.sort(expected, axis=None)
+    points = np.concatenate(samples)
+    first, second = (np.searchsorted(s, points, "right") for s in samples)
+    return float(np.abs(first - second).max() / expected.size)
+
+
+CLOSE = Check(_relative_l2)
+# For the results of one op in float16, which has 11 bits.
+HALF = Check(_relative_l2, 1e-3)
+# For integers that were rounded from floats.
+WITHIN_ONE = Check(partial(_relative_l2, steps=1))
+# For 100,000 random numbers or more, which exceed it less than once in 10^9.
+SAME_DISTRIBUTION = Check(_kolmogorov_smirnov, 0.015)
+
+# The largest relative L2 error among the outputs. Integers must be equal.
+relative_error = CLOSE.error

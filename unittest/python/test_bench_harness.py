@@ -20,7 +20,7 @@ from bench.engines import ORT, OV, US, Setup
 from bench.results import Figure, Result, Row, Run, Target
 from bench.time_models import select
 from bench.worker import EngineError, Worker, time_in_turns
-from tools.models.compare import relative_error
+from tools.models.compare import CLOSE, relative_error
 from tools.process import DevError
 
 
@@ -103,7 +103,7 @@ def test_integers_must_be_equal():
 def measured(method, answers, error_factor=None):
     """The row of engines that give these answers, where 1.0 is right."""
     work = SimpleNamespace(
-        path=Path(__file__), feeds={}, fp32_answer=[np.ones(1)]
+        path=Path(__file__), feeds={}, fp32_answer=[np.ones(1)], check=CLOSE
     )
     setups = [
         setup(refusing if value is None else partial(answering, value), engine)
@@ -205,7 +205,7 @@ def test_saved_runs_are_merged_and_rendered(tmp_path):
     files[1].write_text(Run("m", [later]).to_json())
     run = Run.read(files)
     assert run.rows == [kept, later]
-    assert "| 1.26x | 0.80x | mean 1.2x, each 0.97x | missed" in (
+    assert "| 1.26x | 0.80x | mean 1.3x, each 1.05x | missed" in (
         tables.markdown(run)
     )
     texts = set(ElementTree.fromstring(chart({"t": run.rows})).itertext())

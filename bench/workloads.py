@@ -1,0 +1,142 @@
+"""What a row of a benchmark runs: a model's file, inputs and right answer."""
+
+import json
+import os
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from bench import engines
+from bench.engines import Feeds
+from bench.worker import Worker
+from tools.models import catalogue
+from tools.models.catalogue import Model
+from tools.models.compare import CLOSE, Check
+from tools.models.fetch import fetch
+from tools.models.inputs import Array, Size
+from tools.models.ops.spec import Op
+from tools.paths import BUILD
+from tools.process import DevError
+
+
+def run_built(
+    program: str, *arguments: object, env: Mapping[str, str] | None = None
+) -> str:
+    """The output of a program in the build folder."""
+    done = subprocess.run(
+        [BUILD / program, *map(str, arguments)],
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if done.returncode != 0:
+        reason = done.stderr.partition("\n")[0]
+        raise DevError(f"{program} failed: {reason}")
+    return done.stdout
+
+
+class Workload(ABC):
+    """It makes what it needs on first use, and keeps it until `forget`."""
+
+    name: str
+    family = ""
+    check: Check = CLOSE
+
+    def __str__(self) -> str:
+        return self.name
+
+    @cached_property
+    def path(self) -> Path:
+        return self._make_file()
+
+    @cached_property
+    def feeds(self) -> Feeds:
+        return self._make_feeds()
+
+    @cached_property
+    def fp32_answer(self) -> list[Array]:
+        """ONNX Runtime's, from the original of a quantised model."""
+        path = self._original_file()
+        with Worker(engines.ONNXRUNTIME, path, 0, self.feeds) as worker:
+            return worker.start.answer
+
+    @cached_property
+    def explanation(self) -> Any:
+        """What `gearshift explain --json` prints."""
+        shapes = (
+            f"--shape={name}={'x'.join(map(str, array.shape))}"
+            for name, array in self.feeds.items()
+        )
+        command = ("explain", self.path, *shapes, "--json")
+        return json.loads(run_built("gearshift", *command))
+
+    def steps_taken(self) -> list[Any]:
+        """The profile of a run, which has the steps in If and Loop too."""
+        with TemporaryDirectory() as folder:
+            inputs = []
+            for i, (name, array) in enumerate(self.feeds.items()):
+                file = Path(folder) / f"{i}.npy"
+                np.save(file, array)
+                inputs.append(f"--input={name}={file}")
+            options = ("--profile", "--runs=1", "--threads=1", "--json")
+            text = run_built("gearshift", "bench", self.path, *inputs, *options)
+        return list(json.loads(text)["steps"])
+
+    def forget(self) -> None:
+        """Frees the tensors."""
+        for name in ("feeds", "fp32_answer"):
+            vars(self).pop(name, None)
+
+    @abstractmethod
+    def _make_file(self) -> Path: ...
+
+    @abstractmethod
+    def _make_feeds(self) -> Feeds: ...
+
+    def _original_file(self) -> Path:
+        return self.path
+
+
+class ModelWorkload(Workload):
+    """A model at its first size, but for `changes`."""
+
+    def __init__(self, model: Model, changes: Size | None = None) -> None:
+        self.model = model
+        self._changes = changes or {}
+        changed = (f"{name} {extent}" for name, extent in self._changes.items())
+        self.name = ", ".join([model.name, *changed])
+
+    def _make_file(self) -> Path:
+        return fetch(self.model)
+
+    def _make_feeds(self) -> Feeds:
+        return self.model.feeds({**self.model.sizes[0], **self._changes})
+
+    def _original_file(self) -> Path:
+        original = self.model.original
+        return fetch(catalogue.find(original)) if original else self.path
+
+
+class OpWorkload(Workload):
+    """A one-op model, whose file is written afresh in each process."""
+
+    def __init__(self, op: Op, family: str) -> None:
+        self._op = op
+        self.name, self.family, self.check = op.name, family, op.check
+
+    def _make_file(self) -> Path:
+        path = self._op.path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{os.getpid()}")
+        self._op.write(partial, self.feeds)
+        return partial.replace(path)
+
+    def _make_feeds(self) -> Feeds:
+        return self._op.feeds()
