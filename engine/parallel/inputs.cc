@@ -1,6 +1,7 @@
 #include "engine/parallel/inputs.h"
 
 #include <cstring>
+#include <vector>
 
 #include "engine/runtime/input_checker.h"
 #include "graph/host_tensor.h"

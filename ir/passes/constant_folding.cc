@@ -5,9 +5,14 @@
 
 #include "formats/cast.h"
 #include "formats/compare.h"
+#include "ir/emit.h"
 #include "ir/evaluate.h"
 #include "ir/ops/control_flow.h"
 #include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/quantization.h"
+#include "ir/ops/shape_rules.h"
+#include "ir/passes/evaluate_in_slices.h"
 #include "ir/passes/passes.h"
 #include "ir/passes/rearrangement.h"
 #include "ir/passes/shape_utils.h"
@@ -94,9 +99,62 @@ bool LeavesRange(const Node& node, Data arguments, const Datum& result) {
   return !comparison.ok() || comparison->mismatches > 0;
 }
 
+// Whether `node` widens a large table, of which runs only look up a part.
+// Folding it would keep the whole table in the wider type.
+bool WidensTable(const Node& node) {
+  if ((!node.Is<Dequantize>() && !node.Is<Cast>()) ||
+      !IsConstantExpression(node))
+    return false;
+  const Value* table = node.result();
+  const auto* dequantize = node.As<Dequantize>();
+  const int64_t rank = table->type.rank();
+  const auto looks_up = [&](const Use& use) {
+    const auto* gather = use.node->As<Gather>();
+    if (gather == nullptr || use.index != 0 || !use.node->result()->type.shape)
+      return false;
+    const double picked = CountOf(use.node->result());
+    const bool cuts_blocks =
+        dequantize && dequantize->block > 0 &&
+        FromStart(dequantize->axis, rank) == FromStart(gather->axis, rank);
+    return !cuts_blocks && (std::isinf(picked) || picked < CountOf(table));
+  };
+  return CountOf(table) > kMaxGrowth && !table->is_output() &&
+         ElementSize(node.operand(0)->type.dtype) <
+             ElementSize(table->type.dtype) &&
+         std::ranges::all_of(table->uses(), looks_up);
+}
+
+// Gather(widen(table), indices) => widen(Gather(table, indices))
+void WidenAfterLookUp(Node& root, Rewriter& rewriter) {
+  const auto* gather = root.As<Gather>();
+  const Node* widen = gather ? root.operand(0)->producer() : nullptr;
+  if (widen == nullptr || !WidensTable(*widen)) return;
+  Builder& b = rewriter.builder();
+  Value* table = widen->operand(0);
+  Value* indices = root.operand(1);
+  const int64_t axis = FromStart(gather->axis, table->type.rank());
+  // With a vector of indices, every axis keeps its number.
+  Value* list = emit::Reshape(b, indices, {emit::Count(b, indices)});
+  Values operands = widen->operands();
+  operands[0] = emit::Gather(b, table, list, axis);
+  for (size_t i = 1; i < operands.size(); ++i) {
+    if (operands[i] == nullptr || CountOf(operands[i]) == 1) continue;
+    const Dequantize& op = *widen->As<Dequantize>();
+    if (op.block > 0) {
+      operands[i] = emit::Gather(b, operands[i], list, axis);
+    } else if (FromStart(op.axis, table->type.rank()) == axis) {
+      operands[i] = emit::Gather(b, operands[i], list);
+    }
+  }
+  rewriter.Replace(
+      emit::Reshape(b, b.EmitAll(widen->shared_op(), operands)[0],
+                    {emit::Extents(b, table, 0, axis), emit::Shape(b, indices),
+                     emit::Extents(b, table, axis + 1)}));
+}
+
 // f(constants) => constant, and `budget` shrinks by the work.
 void Fold(Node& root, Rewriter& rewriter, double& budget) {
-  if (!IsConstantExpression(root)) return;
+  if (!IsConstantExpression(root) || WidensTable(root)) return;
   const double in = CountOfDistinct(root.operands());
   const double out = CountOfDistinct(root.results());
   if (out > in + kMaxGrowth &&
@@ -114,7 +172,7 @@ void Fold(Node& root, Rewriter& rewriter, double& budget) {
   }
   budget -= work;
   // If this fails, so will the run, should it ever come to the node.
-  const absl::StatusOr<Data> data = EvaluateOp(root.op(), arguments);
+  const absl::StatusOr<Data> data = EvaluateInSlices(root, arguments);
   if (!data.ok() || LeavesRange(root, arguments, data->front())) return;
   Values results;
   for (const Datum& datum : *data) {
@@ -153,7 +211,8 @@ absl::Status ConstantFolding(Rewriter& rewriter) {
   if (shared) budget = std::min(budget, *shared);
   const double granted = budget;
   const auto fold = [&](Node& root, Rewriter& r) { Fold(root, r, budget); };
-  GE_RETURN_IF_ERROR(rewriter.Apply({FoldKnownElements, fold, InlineBranch}));
+  GE_RETURN_IF_ERROR(rewriter.Apply(
+      {FoldKnownElements, WidenAfterLookUp, fold, InlineBranch}));
   if (shared) *shared -= granted - budget;
   return absl::OkStatus();
 }

@@ -6,6 +6,7 @@ hot += {
       'common_subexpressions.cc',
       'constant_folding.cc',
       'dead_code.cc',
+      'evaluate_in_slices.cc',
       'fold_padding.cc',
       'fold_scale_and_bias.cc',
       'fold_transposes.cc',
