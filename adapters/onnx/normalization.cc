@@ -243,7 +243,15 @@ Value* Hardmax(NodeContext& n) {
             n, n.Emit(ir::ArgMax{axis}, {NeverEmpty(n, x, axis)}), {axis});
         Value* positions = emit::AlongAxis(
             n, emit::Iota(n, emit::Extent(n, x, axis)), axis, n.RankOf(x));
-        return emit::Cast(n, emit::Equal(n, positions, best), x->type.dtype);
+        // A vector holds twice as many positions in float32, where that is
+        // exact.
+        const ir::Dim extent = x->type.dim(axis);
+        const DataType type = extent.is_constant() && extent.value() <= 1 << 24
+                                  ? DT_FLOAT
+                                  : DT_INT64;
+        Value* is_best = emit::Equal(n, emit::Cast(n, positions, type),
+                                     emit::Cast(n, best, type));
+        return emit::Cast(n, is_best, x->type.dtype);
       });
 }
 

@@ -1,4 +1,5 @@
 #include <numbers>
+#include <numeric>
 
 #include "adapters/onnx/operators.h"
 #include "ir/ops/elementwise.h"
@@ -29,6 +30,24 @@ Value* Dft(NodeContext& n) {
                 {n.input(0), axis, n.optional_input(1)});
 }
 
+// [batch, count, length, parts], from a signal of [batch, samples, parts]. It
+// gathers the longest runs of samples that every frame is made of.
+Value* Frames(NodeContext& n, Value* signal, Value* count, Value* step,
+              Value* length) {
+  const int64_t run =
+      std::gcd(KnownInt(step).value_or(1), KnownInt(length).value_or(1));
+  Value* batch = emit::Extent(n, signal, 0);
+  Value* parts = emit::Extent(n, signal, 2);
+  Value* runs = emit::Div(n, emit::Extent(n, signal, 1), run);
+  signal = emit::Slice(n, signal, 1, 0, emit::Mul(n, runs, run));
+  signal = emit::Reshape(n, signal, {batch, runs, run, parts});
+  Value* starts = emit::Mul(n, emit::Iota(n, count), emit::Div(n, step, run));
+  Value* at = emit::Add(n, emit::Unsqueeze(n, starts, {1}),
+                        emit::Iota(n, emit::Div(n, length, run)));
+  return emit::Reshape(n, emit::Gather(n, signal, at, 1),
+                       {batch, count, length, parts});
+}
+
 Value* Stft(NodeContext& n) {
   Value* signal = n.input(0);
   // PyTorch leaves out the last axis of a real signal.
@@ -44,10 +63,7 @@ Value* Stft(NodeContext& n) {
                                  : samples;
   Value* count =
       emit::Add(n, emit::Div(n, emit::Sub(n, samples, length), step), 1);
-  Value* starts = emit::Mul(n, emit::Iota(n, count), step);
-  Value* at =
-      emit::Add(n, emit::Unsqueeze(n, starts, {1}), emit::Iota(n, length));
-  Value* frames = emit::Gather(n, signal, at, 1);
+  Value* frames = Frames(n, signal, count, step, length);
   if (window) frames = emit::Mul(n, frames, emit::Unsqueeze(n, window, {1}));
   return n.Emit(ir::Fourier{.onesided = n.GetBool("onesided", true)},
                 {frames, n.Int(2)});
