@@ -10,9 +10,8 @@ from bench.measure import Trial
 from bench.results import Target
 from bench.workloads import ModelWorkload, OpWorkload, Workload
 from tools.models import catalogue, ops
-from tools.models.catalogue import Model, OnnxText
-from tools.models.compare import QUANTIZED_ERROR_FACTOR
 from tools.models.inputs import Input, normal
+from tools.models.model import Model, OnnxText
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,7 @@ class Case:
 
 
 @cache
-def workload(name: str) -> Workload:
+def workload(name: str) -> ModelWorkload:
     """The model at its first size, shared between the cases."""
     return ModelWorkload(catalogue.find(name))
 
@@ -65,6 +64,12 @@ _TINY = Model(
     (Input("a", (4,), normal), Input("b", (4,), normal)),
     ({}, {}),
 )
+FIELD = [
+    *(workload(model.name) for model in catalogue.FIELD),
+    # A length that fills no whole number of vectors.
+    ModelWorkload(catalogue.find("minilm-int8"), {"tokens": 77}),
+]
+_INT8 = [each for each in FIELD if each.error_factor]
 OPS = [
     OpWorkload(op, family)
     for family, members in ops.FAMILIES.items()
@@ -76,6 +81,7 @@ AGAINST_ONNXRUNTIME = (
     engines.ONNXRUNTIME,
     engines.ONNXRUNTIME_FIXED,
 )
+_AGAINST_ITS_BEST = (engines.GEARSHIFT, *engines.ONNXRUNTIME_AT_ITS_BEST)
 _AGAINST_BOTH = (*AGAINST_ONNXRUNTIME, engines.OPENVINO)
 _ONE_SETUP_EACH = (engines.GEARSHIFT, engines.ONNXRUNTIME, engines.OPENVINO)
 
@@ -123,12 +129,28 @@ CASES = (
         seconds=0.1,
     ),
     Case(
+        "field",
+        "Models from the field",
+        Target(mean=1.5, each=1),
+        FIELD,
+        _AGAINST_ITS_BEST,
+        seconds=1,
+    ),
+    Case(
         "int8",
-        "Quantised models",
-        Target(each=1),
-        [workload("resnet50-int8"), workload("minilm-int8")],
-        AGAINST_ONNXRUNTIME,
-        error_factor=QUANTIZED_ERROR_FACTOR,
+        "Models in int8",
+        Target(mean=1.3, each=1),
+        _INT8,
+        _AGAINST_ITS_BEST,
+        seconds=1,
+    ),
+    Case(
+        "int8-avx2",
+        "Models in int8, capped to AVX2 without VNNI",
+        Target(mean=1.1, each=0.9),
+        _INT8,
+        [engines.without_vnni(setup) for setup in _AGAINST_ITS_BEST],
+        seconds=1,
     ),
     Case(
         "sizes",

@@ -10,14 +10,13 @@ from bench.engines import Feeds, Setup
 from bench.results import Figure
 from bench.worker import EngineError, Worker, time_in_turns
 from tools.models import catalogue
-from tools.models.catalogue import Model
 from tools.models.compare import (
     QUANTIZED_ERROR_FACTOR,
-    TOLERANCE,
     relative_error,
 )
 from tools.models.fetch import fetch
 from tools.models.inputs import Array
+from tools.models.model import Model
 from tools.process import DevError, say
 
 _ROUNDS = 2
@@ -33,9 +32,9 @@ def _judge(
     model: Model, feeds: Feeds, ours: list[Array], theirs: list[Array]
 ) -> tuple[bool, str]:
     """Whether the answers match, and the figures that say so."""
-    error = relative_error(ours, theirs)
-    if not model.original:
-        return error <= TOLERANCE, f"{error:.1e}"
+    error = model.check.error(ours, theirs)
+    if not model.is_int8:
+        return error <= model.check.tolerance, f"{error:.1e}"
     # Imported late, so that the engines' processes need not load onnx.
     from tools.models.stepwise import compare_stepwise
 

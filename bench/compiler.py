@@ -18,9 +18,9 @@ from bench.measure import Trial, latency
 from bench.results import Row
 from bench.worker import EngineError
 from bench.workloads import ModelWorkload, run_built
-from tools.models.catalogue import Model, OnnxText
 from tools.models.compare import TOLERANCE, relative_error
 from tools.models.inputs import Array, Input, normal
+from tools.models.model import Model, OnnxText
 from tools.process import DevError, say
 
 _FLOATS_IN_64_MB = 1 << 24

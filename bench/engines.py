@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from tools.models.inputs import Array
 from tools.paths import BUILD
 
@@ -58,8 +60,9 @@ def _gearshift(
     threads: int,
     _: Feeds,
     precision: str = "fp32",
+    cap: str = "",
 ) -> Runner:
-    cap = os.environ.get("GEARSHIFT_MAX_ISA")
+    """Fails unless it runs on the instruction set `cap`, if one is given."""
     if cap and gearshift.instruction_set() != cap:
         raise RuntimeError(f"runs on {gearshift.instruction_set()}, not {cap}")
     graph = gearshift.load(path)
@@ -73,40 +76,70 @@ def _onnxruntime(
     threads: int,
     example: Feeds,
     fixed: bool = False,
+    tuned: bool = False,
     layouts: bool = True,
+    capped: bool = False,
 ) -> Runner:
-    """If `fixed`, accepts the example's shapes alone and folds their sums.
+    """Loads a model with the settings that ONNX Runtime's manual offers.
 
-    Without `layouts` it converts no tensor to its blocked or NHWC layout.
+    Args:
+        fixed: accepts the example's shapes alone, and folds their sums.
+        tuned: takes subnormals as zero, and inputs with defaults as constants.
+        layouts: lets it convert tensors to its blocked or NHWC layout.
+        capped: fails if it uses VNNI.
     """
     ort.disable_telemetry_events()
     # The defaults are every optimisation, and workers that spin between runs.
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
+    if tuned:
+        options.add_session_config_entry("session.set_denormal_as_zero", "1")
     if not layouts:
         levels = ort.GraphOptimizationLevel
         options.graph_optimization_level = levels.ORT_ENABLE_EXTENDED
-    if fixed:
-        for name, extent in _dimensions(path, example).items():
-            options.add_free_dimension_override_by_name(name, extent)
-    session = ort.InferenceSession(path, options, ["CPUExecutionProvider"])
+    model = _narrowed(path, example, fixed) if fixed or tuned else path
+    session = ort.InferenceSession(model, options, ["CPUExecutionProvider"])
+    # Only now, because a process's first session decides about subnormals.
+    if capped and not saturates(ort):
+        raise RuntimeError("is not capped: its int8 sums do not saturate")
     return partial(session.run, [each.name for each in session.get_outputs()])
 
 
-def _dimensions(path: Path, example: Feeds) -> dict[str, int]:
-    # Unlike onnx.load, this reads no weights.
-    import gearshift
+def _narrowed(path: Path, example: Feeds, fixed: bool) -> bytes:
+    """The model with no inputs but the example's, and if `fixed` its shapes."""
+    import onnx
 
-    return {
-        dim: extent
-        for value in gearshift.load(path).inputs
-        if value.name in example and value.shape is not None
-        for dim, extent in zip(
-            value.shape, example[value.name].shape, strict=True
-        )
-        if isinstance(dim, str)
-    }
+    model = onnx.load(path)
+    for value in list(model.graph.input):
+        if value.name not in example:
+            model.graph.input.remove(value)
+            # Earlier versions must list every weight as an input.
+            model.ir_version = max(model.ir_version, 4)
+        elif fixed:
+            dims = value.type.tensor_type.shape.dim
+            for dim, extent in zip(
+                dims, example[value.name].shape, strict=False
+            ):
+                dim.dim_value = extent
+    return bytes(model.SerializeToString())
+
+
+def saturates(ort: Any) -> bool:
+    """Whether ONNX Runtime adds int8 products in 16 bits, as without VNNI."""
+    import onnx.parser
+
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        probe (uint8[16, 64] a, int8[64, 16] b) => (int32[16, 16] y) {
+            y = MatMulInteger(a, b)
+        }""")
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = ort.InferenceSession(model.SerializeToString(), options)
+    a, b = np.full((16, 64), 255, np.uint8), np.full((64, 16), 127, np.int8)
+    (sums,) = session.run(None, {"a": a, "b": b})
+    return bool((sums < 64 * 255 * 127).all())
 
 
 def _openvino(
@@ -142,11 +175,20 @@ def _openvino(
     return lambda feeds: infer(feeds).to_tuple()
 
 
-def _hide_avx512() -> None:
-    hide = ctypes.CDLL(str(BUILD / "bench" / "libhide_avx512.so")).HideAvx512
-    hide.restype = ctypes.c_bool
-    if not hide():
+def _cap_to_avx2() -> None:
+    cap = ctypes.CDLL(str(BUILD / "bench" / "libcap_to_avx2.so")).CapToAvx2
+    cap.restype = ctypes.c_bool
+    if not cap():
         raise RuntimeError("cannot be capped: this machine cannot trap CPUID")
+
+
+def without_vnni(setup: Setup) -> Setup:
+    """Gearshift or ONNX Runtime, on a processor that seems to end at AVX2."""
+    proof: dict[str, object] = (
+        {"cap": "avx2"} if setup.engine == US else {"capped": True}
+    )
+    varied = setup.varied(f"{setup.name}, AVX2 without VNNI", **proof)
+    return replace(varied, prepare=_cap_to_avx2)
 
 
 def _require_avx2(compiled: Any) -> None:
@@ -168,12 +210,25 @@ def _physical_cores() -> int:
 GEARSHIFT = Setup(US, "dynamic shapes", "gearshift", _gearshift)
 GEARSHIFT_BF16 = GEARSHIFT.varied("bf16", precision="bf16")
 GEARSHIFT_AVX2 = replace(
-    GEARSHIFT, name="AVX2", environment={"GEARSHIFT_MAX_ISA": "avx2"}
+    GEARSHIFT.varied("AVX2", cap="avx2"),
+    environment={"GEARSHIFT_MAX_ISA": "avx2"},
 )
 
 ONNXRUNTIME = Setup(ORT, "dynamic shapes", "onnxruntime", _onnxruntime)
 ONNXRUNTIME_FIXED = ONNXRUNTIME.varied("fixed shapes", fixed=True)
 ONNXRUNTIME_PLAIN = ONNXRUNTIME.varied("plain layouts", layouts=False)
+# Which of these is fastest depends on the model.
+ONNXRUNTIME_AT_ITS_BEST = (
+    ONNXRUNTIME,
+    ONNXRUNTIME.varied("tuned", tuned=True),
+    ONNXRUNTIME.varied("tuned, fixed shapes", tuned=True, fixed=True),
+    ONNXRUNTIME.varied(
+        "tuned, fixed shapes, plain layouts",
+        tuned=True,
+        fixed=True,
+        layouts=False,
+    ),
+)
 
 OPENVINO = Setup(OV, "fixed shapes", "openvino", _openvino)
 OPENVINO_DYNAMIC = OPENVINO.varied("dynamic shapes", fixed=False)
@@ -182,5 +237,5 @@ OPENVINO_AVX2 = replace(
     OPENVINO,
     name="AVX2",
     environment={"ONEDNN_MAX_CPU_ISA": "AVX2"},
-    prepare=_hide_avx512,
+    prepare=_cap_to_avx2,
 )

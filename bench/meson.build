@@ -9,8 +9,8 @@ bench_tools = [
 ]
 if host_machine.cpu_family() == 'x86_64'
   bench_tools += shared_module(
-    'hide_avx512',
-    'hide_avx512.cc',
+    'cap_to_avx2',
+    'cap_to_avx2.cc',
     build_by_default: false,
   )
 endif

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tools.models import catalogue
-from tools.models.catalogue import Model
 from tools.models.inputs import Size
+from tools.models.model import Model
 from tools.process import DevError, core_count
 
 

@@ -81,7 +81,7 @@ def _cells(case: Case, row: Row) -> dict[str, object]:
         cells["Share of peak"] = _NONE if share is None else f"{share:.0%}"
     ours = row.best(US)
     cells["Error"] = f"{ours.error:.1e}" if ours else _NONE
-    if case.error_factor:
+    if case.error_factor or any(w.error_factor for w in case.workloads):
         peers = [each.error for each in row.results if each.engine != US]
         cells["Peer's error"] = f"{min(peers):.1e}" if peers else _NONE
     return cells

@@ -13,6 +13,7 @@ from bench.results import Row, Run
 from bench.worker import EngineError
 from bench.workloads import Workload, run_built
 from tools.models import catalogue
+from tools.models.fetch import MissingSampleError
 from tools.process import DevError, say
 
 _DEFAULT_MODELS = ("resnet50", "minilm")
@@ -103,15 +104,27 @@ def measure(run: Run, job: Job, threads: int, seconds: float | None) -> Row:
     case = job.case
     seconds = case.seconds if seconds is None else seconds
     row = Row(case.name, str(job.workload), threads)
+    error_factor = case.error_factor or job.workload.error_factor
     try:
         case.method(
-            Trial(row, job.workload, case.setups, seconds, case.error_factor)
+            Trial(row, job.workload, case.setups, seconds, error_factor)
         )
         if case.counts_flops:
             _add_arithmetic(run, job, row)
     except (DevError, EngineError) as error:
         row.fault = " ".join(str(error).split())
     return row
+
+
+def _is_at_hand(job: Job) -> bool:
+    try:
+        _ = job.workload.path
+    except MissingSampleError as error:
+        say(f"skipped {job.workload}: {error}")
+        return False
+    except DevError:
+        pass  # Its row reports the failure.
+    return True
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -164,7 +177,7 @@ def main() -> int:
     run = Run(report.describe_machine())
     failed = False
     try:
-        for job in options.jobs:
+        for job in filter(_is_at_hand, options.jobs):
             for threads in options.threads or job.case.threads:
                 row = measure(run, job, threads, options.seconds)
                 run.rows.append(row)

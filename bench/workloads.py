@@ -16,10 +16,10 @@ from bench import engines
 from bench.engines import Feeds
 from bench.worker import Worker
 from tools.models import catalogue
-from tools.models.catalogue import Model
-from tools.models.compare import CLOSE, Check
+from tools.models.compare import CLOSE, QUANTIZED_ERROR_FACTOR, Check
 from tools.models.fetch import fetch
 from tools.models.inputs import Array, Size
+from tools.models.model import Model
 from tools.models.ops.spec import Op
 from tools.paths import BUILD
 from tools.process import DevError
@@ -48,6 +48,8 @@ class Workload(ABC):
     name: str
     family = ""
     check: Check = CLOSE
+    # See Trial.
+    error_factor: float | None = None
 
     def __str__(self) -> str:
         return self.name
@@ -56,14 +58,19 @@ class Workload(ABC):
     def path(self) -> Path:
         return self._make_file()
 
+    @property
+    def original_path(self) -> Path:
+        """That of the fp32 model, if this one is in int8."""
+        return self.path
+
     @cached_property
     def feeds(self) -> Feeds:
         return self._make_feeds()
 
     @cached_property
     def fp32_answer(self) -> list[Array]:
-        """ONNX Runtime's, from the original of a quantised model."""
-        path = self._original_file()
+        """ONNX Runtime's, from the original of an int8 model."""
+        path = self.original_path
         with Worker(engines.ONNXRUNTIME, path, 0, self.feeds) as worker:
             return worker.start.answer
 
@@ -100,9 +107,6 @@ class Workload(ABC):
     @abstractmethod
     def _make_feeds(self) -> Feeds: ...
 
-    def _original_file(self) -> Path:
-        return self.path
-
 
 class ModelWorkload(Workload):
     """A model at its first size, but for `changes`."""
@@ -112,16 +116,21 @@ class ModelWorkload(Workload):
         self._changes = changes or {}
         changed = (f"{name} {extent}" for name, extent in self._changes.items())
         self.name = ", ".join([model.name, *changed])
+        self.check = model.check
+        if model.is_int8:
+            self.error_factor = QUANTIZED_ERROR_FACTOR
+
+    @property
+    def original_path(self) -> Path:
+        if not self.model.is_int8:
+            return self.path
+        return fetch(catalogue.find(self.model.original))
 
     def _make_file(self) -> Path:
         return fetch(self.model)
 
     def _make_feeds(self) -> Feeds:
         return self.model.feeds({**self.model.sizes[0], **self._changes})
-
-    def _original_file(self) -> Path:
-        original = self.model.original
-        return fetch(catalogue.find(original)) if original else self.path
 
 
 class OpWorkload(Workload):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tools.paths import CACHE, ROOT
 from tools.process import (
+    Argument,
     DevError,
     UnreachableError,
     cache_lock,
@@ -106,18 +107,30 @@ def _install(env: Path, group: str) -> None:
 
 def pip_install(python: Path, requirements: Path) -> None:
     """Raises UnreachableError if pip failed for want of a package index."""
+    _pip(
+        python, "install", requirements.name, "--no-compile", "-r", requirements
+    )
+
+
+def pip_download(requirement: str, folder: Path) -> None:
+    """Saves one wheel, without its dependencies. Raises like `pip_install`."""
+    options = ("--no-deps", "--only-binary=:all:", "--dest", folder)
+    _pip(Path(sys.executable), "download", requirement, *options, requirement)
+
+
+def _pip(python: Path, command: str, what: str, *arguments: Argument) -> None:
     with tempfile.NamedTemporaryFile("r", errors="replace") as log:
         if succeeds(
-            *(python, "-m", "pip", "install", "--quiet", "--no-compile"),
-            *("--progress-bar=off", f"--log={log.name}", "-r", requirements),
+            *(python, "-m", "pip", command, "--quiet", "--progress-bar=off"),
+            *(f"--log={log.name}", *arguments),
             to_stderr=True,
         ):
             return
         if _reached_no_index(log.read()):
             raise UnreachableError(
-                f"cannot reach the package index to install {requirements.name}"
+                f"cannot reach the package index to {command} {what}"
             )
-    raise DevError(f"pip could not install {requirements}")
+    raise DevError(f"pip could not {command} {what}")
 
 
 def _reached_no_index(log: str) -> bool:

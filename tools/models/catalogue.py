@@ -1,85 +1,21 @@
 """The models that the tests, ./dev bench and ./dev models know by name."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Literal
+from dataclasses import replace
 
-import numpy as np
-
-from tools.models.inputs import (
-    Array,
-    Input,
-    Size,
-    constant,
-    ids,
-    normal,
-    padding_mask,
+from tools.models import field
+from tools.models.compare import HALF_NETWORK
+from tools.models.inputs import Input, constant, ids, normal, padding_mask
+from tools.models.model import (
+    Calibrated,
+    Conversion,
+    Dynamic,
+    Export,
+    Float16,
+    FourBit,
+    HubFile,
+    Model,
 )
-from tools.paths import CACHE
 from tools.process import DevError
-
-
-@dataclass(frozen=True)
-class HubFile:
-    """An ONNX file as published on the Hugging Face hub."""
-
-    repository: str
-    filename: str
-    sha256: str
-
-
-@dataclass(frozen=True)
-class Export:
-    """A PyTorch module that tools/models/export.py turns into ONNX."""
-
-    # "torchvision" and "transformers-seeded" make seeded weights; the others
-    # download trained ones.
-    library: Literal[
-        "timm", "torchvision", "transformers", "transformers-seeded"
-    ]
-    # A hub repository, a torchvision builder or a transformers model type.
-    name: str
-    outputs: tuple[str, ...]
-    # TorchScript tracing writes opset 17, torch.export its default opset.
-    exporter: Literal["torchscript", "dynamo"] = "torchscript"
-    auto_class: str = "AutoModel"
-    submodule: str = ""
-    config: Mapping[str, object] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Calibrated:
-    """The model's `original`, as tools/models/quantize.py quantises it."""
-
-
-@dataclass(frozen=True)
-class OnnxText:
-    """A graph of opset 17 in ONNX's textual syntax."""
-
-    graph: str
-
-
-@dataclass(frozen=True)
-class Model:
-    name: str
-    source: HubFile | Export | Calibrated | OnnxText
-    inputs: tuple[Input, ...]
-    # Benchmarks use the first size; checks use both.
-    sizes: tuple[Size, Size]
-    # For a quantised model, the name of the fp32 model that it stands for.
-    original: str = ""
-
-    @property
-    def path(self) -> Path:
-        """Where tools.models.fetch keeps the ONNX file."""
-        return CACHE / "models" / f"{self.name}.onnx"
-
-    def feeds(self, size: Size) -> dict[str, Array]:
-        """Seeded input values, the same on every call."""
-        rng = np.random.default_rng(0)
-        return {each.name: each.make(size, rng) for each in self.inputs}
-
 
 _LOGITS = ("logits",)
 _HIDDEN = ("last_hidden_state",)
@@ -282,10 +218,6 @@ OTHERS = (
     _classifier("vgg16", "vgg16"),
 )
 
-_RESNET50_INT8 = Model(
-    "resnet50-int8", Calibrated(), _image(224), _BATCHES, original="resnet50"
-)
-
 _GPT2_CACHE = [f"{i}.{part}" for i in range(12) for part in ("key", "value")]
 
 # One step of generation, with the inputs and outputs that the hub's decoders
@@ -362,10 +294,58 @@ FAMILIES = (
     _tiny_encoder("xlm-roberta"),
 )
 
-BY_NAME = {
-    model.name: model
-    for model in (*SUITE, *PUBLISHED, *OTHERS, _RESNET50_INT8, _GPT2, *FAMILIES)
-}
+_SOURCED = (*SUITE, *PUBLISHED, *OTHERS, *field.MODELS, _GPT2, *FAMILIES)
+
+
+def _converted(original: str, suffix: str, conversion: Conversion) -> Model:
+    (model,) = (each for each in _SOURCED if each.name == original)
+    return replace(
+        model,
+        name=f"{original}-{suffix}",
+        source=conversion,
+        original=original,
+        check=HALF_NETWORK if conversion == Float16() else model.check,
+    )
+
+
+_PER_TENSOR = Calibrated(per_channel=False)
+_OPERATORS = Calibrated("QOperator")
+
+# What ONNX Runtime's quantisers and its float16 converter make of those above.
+CONVERTED = (
+    _converted("resnet50", "int8", Calibrated()),
+    _converted("resnet18", "qdq-s8-tensor", Calibrated("QDQ", "QInt8", False)),
+    _converted("resnet18", "qoperator", _OPERATORS),
+    _converted("resnet18", "dynamic", Dynamic("QUInt8")),
+    _converted("resnet18", "fp16", Float16()),
+    _converted("mobilenet-v2", "qdq", Calibrated()),
+    _converted("mobilenet-v2", "qdq-s8", Calibrated(activations="QInt8")),
+    _converted("mobilenet-v2", "qoperator", _OPERATORS),
+    _converted("mobilenet-v2", "fp16", Float16()),
+    _converted("mobilenet-v3", "qdq-tensor", _PER_TENSOR),
+    _converted("efficientnet-b0", "qdq", Calibrated()),
+    _converted("efficientnet-b0", "qoperator", _OPERATORS),
+    _converted("resnext50", "qdq", Calibrated()),
+    _converted("yunet", "qdq-tensor", _PER_TENSOR),
+    _converted("yunet", "qoperator", _OPERATORS),
+    _converted("yunet", "fp16", Float16()),
+    _converted("u-net", "qdq", Calibrated()),
+    _converted("u-net", "fp16", Float16()),
+    _converted("minilm", "qdq", Calibrated(op_types=("MatMul",))),
+    _converted("minilm", "dynamic", Dynamic()),
+    _converted("minilm", "4bit", FourBit()),
+    _converted("minilm", "fp16", Float16()),
+)
+
+BY_NAME = {model.name: model for model in (*_SOURCED, *CONVERTED)}
+
+# Models as people have them, for ./dev bench field.
+FIELD = (
+    *field.MODELS,
+    BY_NAME["piper-ljspeech"],
+    BY_NAME["minilm-int8"],
+    *CONVERTED,
+)
 
 
 def find(name: str) -> Model:

@@ -56,6 +56,10 @@ def _relative_l2(actual: Array, expected: Array, steps: int = 0) -> float:
     return difference / (math.sqrt(np.square(exact).sum()) or 1.0)
 
 
+def _relative_l2_when_sorted(actual: Array, expected: Array) -> float:
+    return _relative_l2(np.sort(actual, axis=0), np.sort(expected, axis=0))
+
+
 def _kolmogorov_smirnov(actual: Array, expected: Array) -> float:
     """The largest gap between two samples' cumulative distributions."""
     samples = np.sort(actual, axis=None), np.sort(expected, axis=None)
@@ -67,6 +71,10 @@ def _kolmogorov_smirnov(actual: Array, expected: Array) -> float:
 CLOSE = Check(_relative_l2)
 # For the results of one op in float16, which has 11 bits.
 HALF = Check(_relative_l2, 1e-3)
+# ONNX Runtime rounds to float16 between some nodes, and Gearshift does not.
+HALF_NETWORK = Check(_relative_l2, 1e-2)
+# For detections, which swap places where their scores are nearly equal.
+IN_ANY_ORDER = Check(_relative_l2_when_sorted)
 # For integers that were rounded from floats.
 WITHIN_ONE = Check(partial(_relative_l2, steps=1))
 # For 100,000 random numbers or more, which exceed it less than once in 10^9.

@@ -9,8 +9,8 @@ from pathlib import Path
 import torch
 
 from tools.models import catalogue
-from tools.models.catalogue import Export, Model
 from tools.models.inputs import Size
+from tools.models.model import Export, Model
 
 
 class _NamedCall(torch.nn.Module):
@@ -60,6 +60,40 @@ class _CachedCall(torch.nn.Module):
         return (result.logits, *(each for pair in present for each in pair))
 
 
+class _UNet(torch.nn.Module):
+    """One level of a U-Net. `widths` are its own and those below it."""
+
+    def __init__(self, inputs: int, widths: list[int], padding: str) -> None:
+        super().__init__()
+        width, *below = widths
+        self.down = self._block(inputs, width, padding)
+        self.inner = None
+        if below:
+            self.inner = torch.nn.Sequential(
+                torch.nn.MaxPool2d(2),
+                _UNet(width, below, padding),
+                torch.nn.ConvTranspose2d(below[0], width, 2, stride=2),
+            )
+            self.up = self._block(2 * width, width, padding)
+
+    @staticmethod
+    def _block(inputs: int, width: int, padding: str) -> torch.nn.Module:
+        layers = []
+        for count in (inputs, width):
+            layers += [
+                torch.nn.Conv2d(count, width, 3, 1, 1, padding_mode=padding),
+                torch.nn.BatchNorm2d(width),
+                torch.nn.ReLU(),
+            ]
+        return torch.nn.Sequential(*layers)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        x = self.down(x)
+        if self.inner is None:
+            return x
+        return self.up(torch.cat([x, self.inner(x)], dim=1))
+
+
 def _vary_constant_parameters(module: torch.nn.Module) -> None:
     """Freshly made biases, scales and heads are all 0 or all 1.
 
@@ -80,13 +114,21 @@ def _calibrate_batch_norms(module: torch.nn.Module, model: Model) -> None:
         norm.bias.add_(1.0)
         norm.train()
     if norms:
-        module(*_example(model, {"batch": 8}))
+        module(*_example(model, {**model.sizes[1], "batch": 8}))
 
 
 def _torchvision(model: Model, source: Export) -> torch.nn.Module:
     import torchvision
 
-    module = torchvision.models.get_model(source.name).eval()
+    module = torchvision.models.get_model(source.name, **source.config).eval()
+    _vary_constant_parameters(module)
+    _calibrate_batch_norms(module, model)
+    return module
+
+
+def _u_net(model: Model, source: Export) -> torch.nn.Module:
+    body = _UNet(3, [16, 32, 64, 128], padding=source.name)
+    module = torch.nn.Sequential(body, torch.nn.Conv2d(16, 3, 1)).eval()
     _vary_constant_parameters(module)
     _calibrate_batch_norms(module, model)
     return module
@@ -121,6 +163,7 @@ _BUILDERS = {
     "torchvision": _torchvision,
     "transformers": _transformers,
     "transformers-seeded": _transformers,
+    "u-net": _u_net,
 }
 
 

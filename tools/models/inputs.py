@@ -31,9 +31,26 @@ def normal(rng: np.random.Generator, shape: Shape) -> Array:
     return rng.standard_normal(shape, dtype=np.float32)
 
 
-def ids(low: int, high: int) -> Fill:
+def uniform(low: float, high: float) -> Fill:
+    return lambda rng, shape: rng.uniform(low, high, shape).astype(np.float32)
+
+
+def scaled(fill: Fill, factor: float) -> Fill:
+    return lambda rng, shape: factor * fill(rng, shape)
+
+
+def print_on_paper(rng: np.random.Generator, shape: Shape) -> Array:
+    """Lines of dark strokes, which a text detector takes for writing."""
+    batch, _, height, width = shape
+    strokes = rng.random((batch, 1, height // 6 + 1, width // 2 + 1)) < 0.4
+    ink = strokes.repeat(6, axis=2).repeat(2, axis=3)[..., :height, :width]
+    ink &= (np.arange(height) % 48 // 12 % 3 > 0)[:, None]
+    return (0.9 - 1.8 * ink + rng.normal(0, 0.03, shape)).astype(np.float32)
+
+
+def ids(low: int, high: int, dtype: Any = np.int64) -> Fill:
     """Token numbers from `low` up to, but without, `high`."""
-    return lambda rng, shape: rng.integers(low, high, shape, dtype=np.int64)
+    return lambda rng, shape: rng.integers(low, high, shape, dtype)
 
 
 def constant(*values: float) -> Fill:

@@ -10,7 +10,8 @@ import pytest
 from gearshift import backend
 
 from tools.models import catalogue
-from tools.models.fetch import fetch
+from tools.models.fetch import MissingSampleError, fetch
+from tools.models.model import Export
 from tools.process import UnreachableError
 
 without_gpu = pytest.mark.skipif(
@@ -39,8 +40,14 @@ def require_model(name):
     Tests download models, but leave the slow exports to `./dev models`.
     """
     model = catalogue.find(name)
-    if isinstance(model.source, catalogue.Export) and not model.path.exists():
+    base = catalogue.find(model.original or name)
+    is_made = model.path.exists() and base.path.exists()
+    if isinstance(base.source, Export) and not is_made:
         pytest.skip(f"`./dev models {name}` has not made it")
-    with skip_if_unreachable():
-        fetch(model)
+    try:
+        with skip_if_unreachable():
+            fetch(base)
+            fetch(model)
+    except MissingSampleError as error:
+        pytest.skip(str(error))
     return model

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tools.models import catalogue, fetch
+from tools.models import catalogue, fetch, model
 from tools.paths import ROOT
 from tools.process import DevError
 
@@ -21,7 +21,7 @@ DIGEST = hashlib.sha256(CONTENT).hexdigest()
 
 DOWNLOAD = """
 import sys, time
-from tools.models.catalogue import HubFile, Model
+from tools.models.model import HubFile, Model
 from tools.models.fetch import fetch
 time.sleep = lambda _: None  # The client waits between its attempts.
 model = Model("a", HubFile("owner/name", *sys.argv[1:]), (), ({}, {}))
@@ -129,7 +129,7 @@ def test_the_index_may_be_unreachable(outcome, server, closed_port):
 
 
 def test_a_failed_export_is_a_failure(monkeypatch, tmp_path):
-    monkeypatch.setattr(catalogue, "CACHE", tmp_path)
+    monkeypatch.setattr(model, "CACHE", tmp_path)
     monkeypatch.setattr(fetch, "export_python", lambda: "false")
     with pytest.raises(DevError, match="cannot export resnet18") as raised:
         fetch.fetch(catalogue.find("resnet18"))

@@ -1,6 +1,7 @@
-// Makes the processor look like one without AVX-512 to the calling process.
-// ONEDNN_MAX_CPU_ISA alone is not enough to cap OpenVINO: it runs most plain
-// products on MLAS, which asks the processor itself.
+// Makes the processor look like one without AVX-512, VNNI and AMX to the
+// calling process. ONNX Runtime has no setting for that, GEARSHIFT_MAX_ISA
+// leaves AVX-VNNI in use, and ONEDNN_MAX_CPU_ISA does not reach the products
+// that OpenVINO runs on MLAS.
 #include <asm/prctl.h>
 #include <cpuid.h>
 #include <sys/syscall.h>
@@ -13,6 +14,9 @@ namespace {
 
 constexpr unsigned kFeatureLeaf = 7;
 constexpr int kCpuidLength = 2;
+// Bits of EDX whose names differ between compilers, or that they lack.
+constexpr unsigned kAmx = 1U << 22 | 1U << 24 | 1U << 25;
+constexpr unsigned kLaterAvxVnni = 1U << 4 | 1U << 10;  // INT8 and INT16.
 
 // While it is set, CPUID raises SIGSEGV in this thread and in its children.
 bool TrapCpuid(bool trap) {
@@ -36,8 +40,10 @@ void AnswerCpuid(int, siginfo_t* info, void* context) {
     b &= ~(bit_AVX512F | bit_AVX512DQ | bit_AVX512CD | bit_AVX512BW |
            bit_AVX512VL);
     c &= ~bit_AVX512VNNI;
+    d &= ~(kAmx | bit_AVX512FP16);
   } else if (leaf == kFeatureLeaf && subleaf == 1) {
-    a &= ~bit_AVX512BF16;
+    a &= ~(bit_AVX512BF16 | bit_AVXVNNI);
+    d &= ~kLaterAvxVnni;
   }
   registers[REG_RAX] = a;
   registers[REG_RBX] = b;
@@ -50,8 +56,11 @@ void AnswerCpuid(int, siginfo_t* info, void* context) {
 
 // Acts on the libraries that are loaded afterwards. Returns false where the
 // processor or the kernel cannot trap CPUID.
-extern "C" __attribute__((visibility("default"))) bool HideAvx512() {
-  if (!__builtin_cpu_supports("avx512f")) return true;
+extern "C" __attribute__((visibility("default"))) bool CapToAvx2() {
+  if (!__builtin_cpu_supports("avx512f") &&
+      !__builtin_cpu_supports("avxvnni")) {
+    return true;
+  }
   struct sigaction action = {};
   action.sa_sigaction = AnswerCpuid;
   action.sa_flags = SA_SIGINFO;
