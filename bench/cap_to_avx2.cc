@@ -1,7 +1,6 @@
 // Makes the processor look like one without AVX-512, VNNI and AMX to the
-// calling process. ONNX Runtime has no setting for that, GEARSHIFT_MAX_ISA
-// leaves AVX-VNNI in use, and ONEDNN_MAX_CPU_ISA does not reach the products
-// that OpenVINO runs on MLAS.
+// calling process. ONNX Runtime has no setting for that, and ONEDNN_MAX_CPU_ISA
+// does not reach the products that OpenVINO runs on MLAS.
 #include <asm/prctl.h>
 #include <cpuid.h>
 #include <sys/syscall.h>

@@ -3,12 +3,12 @@
 import argparse
 import sys
 from functools import partial
-from pathlib import Path
 
 from bench import engines, report
-from bench.engines import Feeds, Setup
+from bench.engines import Feeds
 from bench.results import Figure
-from bench.worker import EngineError, Worker, time_in_turns
+from bench.worker import EngineError, Worker, answer_once, time_in_turns
+from bench.workloads import error_past_unstable_value
 from tools.models import catalogue
 from tools.models.compare import (
     QUANTIZED_ERROR_FACTOR,
@@ -23,24 +23,21 @@ _ROUNDS = 2
 _SECONDS = 0.3
 
 
-def _answer(setup: Setup, path: Path, feeds: Feeds) -> list[Array]:
-    with Worker(setup, path, 1, feeds) as worker:
-        return worker.start.answer
-
-
 def _judge(
     model: Model, feeds: Feeds, ours: list[Array], theirs: list[Array]
 ) -> tuple[bool, str]:
     """Whether the answers match, and the figures that say so."""
     error = model.check.error(ours, theirs)
+    if model.unstable_value:
+        error = error_past_unstable_value(model, feeds)
     if not model.is_int8:
         return error <= model.check.tolerance, f"{error:.1e}"
     # Imported late, so that the engines' processes need not load onnx.
     from tools.models.stepwise import compare_stepwise
 
-    reference = partial(_answer, engines.ONNXRUNTIME)
+    reference = partial(answer_once, engines.ONNXRUNTIME)
     steps = compare_stepwise(
-        model.path, feeds, partial(_answer, engines.GEARSHIFT), reference
+        model.path, feeds, partial(answer_once, engines.GEARSHIFT), reference
     )
     exact = reference(fetch(catalogue.find(model.original)), feeds)
     our_loss, their_loss = (relative_error(a, exact) for a in (ours, theirs))

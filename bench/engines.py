@@ -78,6 +78,7 @@ def _onnxruntime(
     fixed: bool = False,
     tuned: bool = False,
     layouts: bool = True,
+    exact: bool = False,
     capped: bool = False,
 ) -> Runner:
     """Loads a model with the settings that ONNX Runtime's manual offers.
@@ -86,6 +87,7 @@ def _onnxruntime(
         fixed: accepts the example's shapes alone, and folds their sums.
         tuned: takes subnormals as zero, and inputs with defaults as constants.
         layouts: lets it convert tensors to its blocked or NHWC layout.
+        exact: keeps int8 sums from saturating without VNNI, which is slower.
         capped: fails if it uses VNNI.
     """
     ort.disable_telemetry_events()
@@ -95,6 +97,8 @@ def _onnxruntime(
     options.log_severity_level = 3
     if tuned:
         options.add_session_config_entry("session.set_denormal_as_zero", "1")
+    if exact:
+        options.add_session_config_entry("session.x64quantprecision", "1")
     if not layouts:
         levels = ort.GraphOptimizationLevel
         options.graph_optimization_level = levels.ORT_ENABLE_EXTENDED
@@ -217,6 +221,7 @@ GEARSHIFT_AVX2 = replace(
 ONNXRUNTIME = Setup(ORT, "dynamic shapes", "onnxruntime", _onnxruntime)
 ONNXRUNTIME_FIXED = ONNXRUNTIME.varied("fixed shapes", fixed=True)
 ONNXRUNTIME_PLAIN = ONNXRUNTIME.varied("plain layouts", layouts=False)
+ONNXRUNTIME_EXACT = ONNXRUNTIME.varied("exact int8", exact=True)
 # Which of these is fastest depends on the model.
 ONNXRUNTIME_AT_ITS_BEST = (
     ONNXRUNTIME,

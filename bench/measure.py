@@ -86,7 +86,10 @@ class Trial:
             return math.inf if self.error_factor else _PEER_SLACK * tolerance
         if self.error_factor is None:
             return tolerance
-        peers = (e for i, e in errors.items() if self.setups[i].engine != US)
+        peers = [e for i, e in errors.items() if self.setups[i].engine != US]
+        # A peer whose sums saturate must not loosen the limit.
+        if self.workload.error_factor:
+            peers.append(self.workload.quantization_error)
         return max(self.error_factor * min(peers, default=0), tolerance)
 
 

@@ -106,6 +106,8 @@ def measure(run: Run, job: Job, threads: int, seconds: float | None) -> Row:
     row = Row(case.name, str(job.workload), threads)
     error_factor = case.error_factor or job.workload.error_factor
     try:
+        if fault := job.workload.hidden_fault:
+            raise DevError(fault)
         case.method(
             Trial(row, job.workload, case.setups, seconds, error_factor)
         )

@@ -121,6 +121,11 @@ class Worker:
             os.kill(self._process.pid, number)
 
 
+def answer_once(setup: Setup, path: Path, feeds: Feeds) -> list[Array]:
+    with Worker(setup, path, 1, feeds) as worker:
+        return worker.start.answer
+
+
 _kept: dict[str, Worker] = {}
 
 

@@ -5,7 +5,7 @@ import os
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,9 +14,14 @@ import numpy as np
 
 from bench import engines
 from bench.engines import Feeds
-from bench.worker import Worker
+from bench.worker import answer_once
 from tools.models import catalogue
-from tools.models.compare import CLOSE, QUANTIZED_ERROR_FACTOR, Check
+from tools.models.compare import (
+    CLOSE,
+    QUANTIZED_ERROR_FACTOR,
+    SAME_SHAPE,
+    Check,
+)
 from tools.models.fetch import fetch
 from tools.models.inputs import Array, Size
 from tools.models.model import Model
@@ -40,6 +45,18 @@ def run_built(
         reason = done.stderr.partition("\n")[0]
         raise DevError(f"{program} failed: {reason}")
     return done.stdout
+
+
+def error_past_unstable_value(model: Model, feeds: Feeds) -> float:
+    # Imported late, so that the engines' processes need not load onnx.
+    from tools.models.stepwise import answers_past
+
+    ours = partial(answer_once, engines.GEARSHIFT)
+    theirs = partial(answer_once, engines.ONNXRUNTIME)
+    value = model.unstable_value
+    return model.check.error(
+        *answers_past(fetch(model), feeds, value, ours, theirs)
+    )
 
 
 class Workload(ABC):
@@ -70,9 +87,13 @@ class Workload(ABC):
     @cached_property
     def fp32_answer(self) -> list[Array]:
         """ONNX Runtime's, from the original of an int8 model."""
-        path = self.original_path
-        with Worker(engines.ONNXRUNTIME, path, 0, self.feeds) as worker:
-            return worker.start.answer
+        return answer_once(engines.ONNXRUNTIME, self.original_path, self.feeds)
+
+    @cached_property
+    def quantization_error(self) -> float:
+        """How far the exact answer of an int8 model is from `fp32_answer`."""
+        answer = answer_once(engines.ONNXRUNTIME_EXACT, self.path, self.feeds)
+        return self.check.error(answer, self.fp32_answer)
 
     @cached_property
     def explanation(self) -> Any:
@@ -83,6 +104,11 @@ class Workload(ABC):
         )
         command = ("explain", self.path, *shapes, "--json")
         return json.loads(run_built("gearshift", *command))
+
+    @cached_property
+    def hidden_fault(self) -> str:
+        """What is wrong with Gearshift's answer that `check` cannot see."""
+        return self._find_hidden_fault()
 
     def steps_taken(self) -> list[Any]:
         """The profile of a run, which has the steps in If and Loop too."""
@@ -107,6 +133,9 @@ class Workload(ABC):
     @abstractmethod
     def _make_feeds(self) -> Feeds: ...
 
+    def _find_hidden_fault(self) -> str:
+        return ""
+
 
 class ModelWorkload(Workload):
     """A model at its first size, but for `changes`."""
@@ -116,7 +145,7 @@ class ModelWorkload(Workload):
         self._changes = changes or {}
         changed = (f"{name} {extent}" for name, extent in self._changes.items())
         self.name = ", ".join([model.name, *changed])
-        self.check = model.check
+        self.check = SAME_SHAPE if model.unstable_value else model.check
         if model.is_int8:
             self.error_factor = QUANTIZED_ERROR_FACTOR
 
@@ -132,6 +161,13 @@ class ModelWorkload(Workload):
     def _make_feeds(self) -> Feeds:
         return self.model.feeds({**self.model.sizes[0], **self._changes})
 
+    def _find_hidden_fault(self) -> str:
+        if not self.model.unstable_value:
+            return ""
+        error = error_past_unstable_value(self.model, self.feeds)
+        limit = self.model.check.tolerance
+        return "" if error <= limit else f"off by {error:.1e}, over {limit:.1e}"
+
 
 class OpWorkload(Workload):
     """A one-op model, whose file is written afresh in each process."""
@@ -143,9 +179,9 @@ class OpWorkload(Workload):
     def _make_file(self) -> Path:
         path = self._op.path
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}")
-        self._op.write(partial, self.feeds)
-        return partial.replace(path)
+        draft = path.with_suffix(f".{os.getpid()}")
+        self._op.write(draft, self.feeds)
+        return draft.replace(path)
 
     def _make_feeds(self) -> Feeds:
         return self._op.feeds()

@@ -55,8 +55,8 @@ def _may_be_offline(_: Build) -> bool:
 
 
 def _has_all_samples() -> bool:
-    folders = (SAMPLES / "ge", SAMPLES / "paddle", SAMPLES / "../cases/wrong")
-    return all(folder.is_dir() for folder in folders)
+    folders = ("ge", "onnx", "paddle", "../cases/wrong")
+    return all((SAMPLES / folder).is_dir() for folder in folders)
 
 
 # Where a budget leaves room, its comment gives the most that is skipped today.
@@ -99,25 +99,25 @@ REASONS = (
     Reason(
         "sample files are missing",
         r"is missing; GEARSHIFT_SAMPLES may say where$",
-        budget=35,  # 29
+        budget=40,  # 35
         holds=lambda _: not _has_all_samples(),
     ),
     Reason(
         "the model hub is out of reach",
         r"^cannot reach the model hub",
-        budget=5,
+        budget=13,
         holds=_may_be_offline,
     ),
     Reason(
-        "Paddle or PyTorch cannot be downloaded",
+        "Paddle, PyTorch or a wheel cannot be downloaded",
         r"^cannot reach (the package index|conda-forge)",
-        budget=640,  # 572
+        budget=640,  # 580
         holds=_may_be_offline,
     ),
     Reason(
         "a model is not in the cache",
         r"^`./dev models \S+` has not made it$",
-        budget=20,
+        budget=37,
     ),
     Reason(
         "the test is large, and runs on request",

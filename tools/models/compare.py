@@ -77,6 +77,8 @@ HALF_NETWORK = Check(_relative_l2, 1e-2)
 IN_ANY_ORDER = Check(_relative_l2_when_sorted)
 # For integers that were rounded from floats.
 WITHIN_ONE = Check(partial(_relative_l2, steps=1))
+# For an answer whose values are checked in another way.
+SAME_SHAPE = Check(lambda *_: 0.0)
 # For 100,000 random numbers or more, which exceed it less than once in 10^9.
 SAME_DISTRIBUTION = Check(_kolmogorov_smirnov, 0.015)
 

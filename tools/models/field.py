@@ -1,10 +1,11 @@
 """Models from their makers' repositories and wheels, and two like them."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from tools.models.compare import IN_ANY_ORDER
+from tools.models.compare import CLOSE, IN_ANY_ORDER
 from tools.models.inputs import (
     Input,
     constant,
@@ -148,6 +149,10 @@ MODELS = (
             Input("speed", (1,), constant(1)),
         ),
         ({"phonemes": 24}, {"phonemes": 9}),
+        # Its phases reach thousands of radians before their sines are taken.
+        check=replace(CLOSE, tolerance=2e-2),
+        # The phases of a spectrum, some of whose bins are empty.
+        unstable_value="/decoder/decoder/generator/Where_1_output_0",
     ),
     # With its NonMaxSuppression. Seeded weights give it 27,000 candidates.
     Model(

@@ -109,6 +109,9 @@ class Model:
     # The name of the fp32 model that this one stands for, if it is not one.
     original: str = ""
     check: Check = CLOSE
+    # An inner value that rounding noise decides, so that no two engines agree
+    # on it. The `check` then holds only if both are given the same one.
+    unstable_value: str = ""
 
     @property
     def is_int8(self) -> bool:

@@ -23,7 +23,8 @@ Engine = Callable[[Path, dict[str, Array]], list[Array]]
 
 # The share of a tensor's values that may round to the next step.
 MOST_FLIPPED = 1e-3
-_QUANTIZERS = ("QuantizeLinear", "DynamicQuantizeLinear")
+# How the names of the operators that round to integers start.
+_QUANTIZERS = ("QuantizeLinear", "DynamicQuantizeLinear", "QLinear", "QGemm")
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,31 @@ def compare_stepwise(
     return _judge(len(cuts), sorted(triples, key=lambda t: order[t[0]]))
 
 
+def answers_past(
+    path: Path,
+    feeds: Mapping[str, Array],
+    value: str,
+    actual: Engine,
+    expected: Engine,
+) -> list[list[Array]]:
+    """Both engines' outputs, if both go on from the second's inner `value`."""
+    model = onnx.load(path)
+    model.graph.output.add(name=value)
+    with TemporaryDirectory() as folder:
+        file = Path(folder) / "cut.onnx"
+        onnx.save(model, file)
+        given = _cut(model.graph, {value: expected(file, dict(feeds))[-1]})
+        del model.graph.output[-1]
+        onnx.save(model, file)
+        return [run(file, {**feeds, **given}) for run in (actual, expected)]
+
+
 def _quantizers(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
     weights = {tensor.name for tensor in graph.initializer}
     return [
         node
         for node in graph.node
-        if node.op_type in _QUANTIZERS and node.input[0] not in weights
+        if node.op_type.startswith(_QUANTIZERS) and node.input[0] not in weights
     ]
 
 

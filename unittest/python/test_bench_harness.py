@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,13 +15,19 @@ import numpy as np
 import pytest
 
 from bench import engines, loops, measure, tables
-from bench.cases import CASES
+from bench.cases import CASES, FIELD, OPS
 from bench.chart import chart
 from bench.engines import ORT, OV, US, Setup
 from bench.results import Figure, Result, Row, Run, Target
 from bench.time_models import select
-from bench.worker import EngineError, Worker, time_in_turns
-from tools.models.compare import CLOSE, relative_error
+from bench.worker import EngineError, Worker, kept_worker, time_in_turns
+from tools.models.compare import (
+    CLOSE,
+    IN_ANY_ORDER,
+    SAME_DISTRIBUTION,
+    WITHIN_ONE,
+    relative_error,
+)
 from tools.process import DevError
 
 
@@ -77,6 +84,21 @@ def test_a_crash_is_reported():
         worker.answer({})
 
 
+def echoing(_, path, *__):
+    return crashing() if path == "bad" else lambda _: [path, os.getpid()]
+
+
+def test_a_kept_process_serves_each_model_until_it_crashes():
+    def answer(path):
+        return kept_worker(setup(echoing), path, 1, {}).start.answer
+
+    _, process = answer("first")
+    assert answer("second") == ["second", process]
+    with pytest.raises(EngineError, match="crashed"):
+        answer("bad")
+    assert answer("third")[0] == "third"
+
+
 def test_timing_is_the_median_and_its_spread():
     assert Figure.of([8, 9, 10, 11, 500]) == Figure(10, 0.1, 5)
 
@@ -100,10 +122,36 @@ def test_integers_must_be_equal():
     assert relative_error([np.array([50000])], [np.array([50001])]) == math.inf
 
 
+def accepts(check, actual, expected):
+    return check.error([actual], [expected]) <= check.tolerance
+
+
+def test_rounded_integers_may_be_one_step_apart():
+    expected = np.array([0, 255], np.uint8)
+    assert accepts(WITHIN_ONE, np.array([1, 254], np.uint8), expected)
+    assert not accepts(WITHIN_ONE, np.array([255, 255], np.uint8), expected)
+
+
+def test_detections_may_swap_places():
+    boxes = np.array([[1.0, 2.0], [3.0, 4.0]])
+    assert accepts(IN_ANY_ORDER, boxes[::-1], boxes)
+    assert not accepts(IN_ANY_ORDER, boxes[:, ::-1], boxes)
+
+
+def test_random_numbers_must_have_the_same_distribution():
+    first, second = np.random.default_rng(0).standard_normal((2, 100_000))
+    assert accepts(SAME_DISTRIBUTION, first, second)
+    assert not accepts(SAME_DISTRIBUTION, 1.1 * first, second)
+
+
 def measured(method, answers, error_factor=None):
     """The row of engines that give these answers, where 1.0 is right."""
     work = SimpleNamespace(
-        path=Path(__file__), feeds={}, fp32_answer=[np.ones(1)], check=CLOSE
+        path=Path(__file__),
+        feeds={},
+        fp32_answer=[np.ones(1)],
+        check=CLOSE,
+        error_factor=None,
     )
     setups = [
         setup(refusing if value is None else partial(answering, value), engine)
@@ -137,8 +185,7 @@ def test_an_inexact_answer_is_held_to_the_peers_error(ours, passes):
     assert (row.ratio is not None) == passes
 
 
-def test_a_cap_that_has_no_effect_is_an_error(monkeypatch):
-    monkeypatch.setenv("GEARSHIFT_MAX_ISA", "avx2")
+def test_a_cap_that_has_no_effect_is_an_error():
     uncapped = SimpleNamespace(instruction_set=lambda: "avx512")
     with pytest.raises(RuntimeError, match="runs on avx512, not avx2"):
         engines.GEARSHIFT_AVX2.load(uncapped, None, 1, {})
@@ -162,7 +209,10 @@ def test_generation_feeds_each_token_and_the_cache_back():
     ("words", "expected"),
     [
         ("", ["suite resnet50", "suite minilm"]),
-        ("int8", ["int8 resnet50-int8", "int8 minilm-int8"]),
+        ("generate", ["generate gpt2"]),
+        ("field yunet", ["field yunet"]),
+        ("int8 yunet", ["int8 yunet-qdq-tensor", "int8 yunet-qoperator"]),
+        ("ops isnan IsNaN", ["ops IsNaN f32"]),
         ("gpt2 tiny-bert", ["generate gpt2", "others tiny-bert"]),
         ("bf16 vgg16", ["bf16 vgg16"]),
         ("memory int8 bert-base", ["memory bert-base"]),
@@ -176,6 +226,11 @@ def test_cases_and_models_are_chosen_by_name(words, expected):
 def test_a_case_refuses_a_model_that_it_cannot_run():
     with pytest.raises(DevError, match="generate cannot run minilm"):
         select(["generate", "minilm"])
+
+
+@pytest.mark.parametrize(("workloads", "fewest"), [(OPS, 250), (FIELD, 30)])
+def test_the_broad_cases_have_enough_different_models(workloads, fewest):
+    assert len(set(map(str, workloads))) == len(workloads) >= fewest
 
 
 def test_a_target_bounds_the_mean_and_the_worst():
@@ -196,6 +251,17 @@ def test_a_verdict_owns_up_to_missing_rows():
     assert good.ratio == 1.5
     assert tables.verdict(CASES[0], [good]) == "met on 1 of its 8 models"
     assert tables.verdict(CASES[0], [good, wrong]).startswith("missed")
+
+
+def test_a_long_table_gives_its_families_and_its_losses():
+    rows = [row_of(str(each), 10, 20) for each in OPS]
+    rows[0] = row_of("Relu f32", 10, 5)
+    run = Run("m", [replace(row, case="ops") for row in rows])
+    short = tables.markdown(run)
+    assert "| 0.50x (Relu f32) |" in short
+    assert "| Relu f32 | 1 |" in short
+    assert "| Elu f32 | 1 |" not in short
+    assert "| Elu f32 | 1 |" in tables.markdown(run, full=True)
 
 
 def test_saved_runs_are_merged_and_rendered(tmp_path):

@@ -13,6 +13,8 @@ from bench import cases, engines
 
 # What a step reads and writes in one run. The arithmetic on shapes is far less.
 REAL_SIZE = 16 * 1024
+# Bounds the error of the models that quantising has taken far from float32.
+MOST_APART_IN_INT8 = 0.15
 
 
 def answer(setup, module, path, feeds):
@@ -31,14 +33,16 @@ def check(workload):
     path, feeds, error = workload.path, workload.feeds, workload.check.error
     try:
         ours = answer(engines.GEARSHIFT, gearshift, path, feeds)
-        theirs = answer(engines.ONNXRUNTIME, onnxruntime, path, feeds)
+        theirs = answer(engines.ONNXRUNTIME_EXACT, onnxruntime, path, feeds)
         if workload.error_factor:
             original = workload.original_path
             exact = answer(engines.ONNXRUNTIME, onnxruntime, original, feeds)
             limit = workload.error_factor * error(theirs, exact)
             assert error(ours, exact) <= limit
+            assert error(ours, theirs) <= MOST_APART_IN_INT8
         else:
             assert error(ours, theirs) <= workload.check.tolerance
+        assert not workload.hidden_fault
         assert slow_steps(workload) == []
     finally:
         workload.forget()
