@@ -73,6 +73,18 @@ PaddedInput::PaddedInput(const PaddedCopy& region, int64_t images,
   region_.width = region.plane_width;
 }
 
+PaddedInput::PaddedInput(const WindowGeometry& window, int64_t pixel_size,
+                         int64_t blocks, const Microkernel& microkernel,
+                         Isa isa)
+    : PaddedInput({.plane_height = window.y.input,
+                   .plane_width = window.x.input,
+                   .top = -window.y.pad_before,
+                   .left = -window.x.pad_before,
+                   .rows = Span(window.y, window.y.output),
+                   .width = Span(window.x, window.x.output),
+                   .pixel_size = pixel_size},
+                  window.batch, blocks, microkernel, isa) {}
+
 absl::StatusOr<int64_t> PaddedInput::ScratchBytes() const {
   return CountBytes(DT_FLOAT, Extents{copies_ ? planes_ : 0, region_.rows,
                                       region_.width, region_.pixel_size});
@@ -104,6 +116,21 @@ std::vector<GemmSegment> PaddedInput::Segments(
     }
   }
   return segments;
+}
+
+Extents PaddedInput::WindowOffsets(const WindowGeometry& window) const {
+  const ir::WindowAxis& y = window.y;
+  const ir::WindowAxis& x = window.x;
+  Extents offsets;
+  if (y.stride == 1 && x.stride == 1 && x.output == width()) return offsets;
+  offsets.reserve(window.output_pixels());
+  for (int64_t row = 0; row < y.output; ++row) {
+    for (int64_t column = 0; column < x.output; ++column) {
+      offsets.push_back((row * y.stride * width() + column * x.stride) *
+                        region_.pixel_size);
+    }
+  }
+  return offsets;
 }
 
 const float* PaddedInput::Prepare(const Frame& frame, const float* input,
@@ -181,18 +208,15 @@ absl::StatusOr<GeTensor> MergeGroups(const GeTensor& filter, int64_t groups,
   const int64_t row = Product(std::span(dims).subspan(1));
   dims[1] *= merged;
   GE_ASSIGN_OR_RETURN(GeTensor wide, AllocateTensor(TypeOf(filter), dims));
-  const auto spread = [&]<typename T>(T filler) {
-    const std::span out = MutableElementsOf<T>(wide);
-    std::ranges::fill(out, filler);
-    for (int64_t o = 0; o < dims[0]; ++o) {
-      const int64_t place = o / (dims[0] / groups) % merged;
-      std::ranges::transform(
-          ElementsOf<T>(filter).subspan(o * row, row),
-          out.begin() + (o * merged + place) * row,
-          [](T weight) { return weight == 0 ? T() : weight; });
-    }
-  };
-  TypeOf(filter) == DT_FLOAT ? spread(kFiller) : spread(int8_t{0});
+  const std::span out = MutableElementsOf<float>(wide);
+  std::ranges::fill(out, kFiller);
+  for (int64_t o = 0; o < dims[0]; ++o) {
+    const int64_t place = o / (dims[0] / groups) % merged;
+    std::ranges::transform(
+        ElementsOf<float>(filter).subspan(o * row, row),
+        out.begin() + (o * merged + place) * row,
+        [](float weight) { return weight == 0 ? 0.0F : weight; });
+  }
   return wide;
 }
 
@@ -202,8 +226,8 @@ absl::StatusOr<GeTensor> PackDirect(const ir::Node& anchor,
                                     KernelContext& context) {
   const int64_t groups = ConvOf(anchor).groups;
   const auto pack = [&](const GeTensor& given) -> absl::StatusOr<GeTensor> {
-    GE_ASSIGN_OR_RETURN(GeTensor filter, SignedIfBytes(given));
-    GE_ASSIGN_OR_RETURN(filter, MergeGroups(filter, groups, shape));
+    GE_ASSIGN_OR_RETURN(const GeTensor filter,
+                        MergeGroups(given, groups, shape));
     return PackFilter(filter, shape, microkernel, context);
   };
   return context.weights.Get(
@@ -231,7 +255,6 @@ absl::Status Convolution::Check(const ir::Node& step) {
   GE_RETURN_IF_ERROR(
       Needs(IsImage(conv.operand(0)->type) && IsImage(conv.result()->type),
             "two spatial axes and a known number of channels"));
-  if (conv.Is<ir::IntegerConv>()) return ZeroPoints::Check(conv);
   GE_RETURN_IF_ERROR(Needs(IsAllFloat32(conv), "float32"));
   return Needs(conv.operand(1)->constant() &&
                    (!conv.operand(2) || conv.operand(2)->constant()),

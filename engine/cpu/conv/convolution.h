@@ -42,6 +42,9 @@ class PaddedInput {
   // The region's pixel size counts the words that the product reads.
   PaddedInput(const PaddedCopy& region, int64_t images, int64_t blocks,
               const Microkernel& microkernel, Isa isa);
+  // The region is all that `window` covers.
+  PaddedInput(const WindowGeometry& window, int64_t pixel_size, int64_t blocks,
+              const Microkernel& microkernel, Isa isa);
 
   int64_t width() const { return region_.width; }
   int64_t plane_size() const {
@@ -56,6 +59,10 @@ class PaddedInput {
                                     std::array<int64_t, 2> size,
                                     std::array<int64_t, 2> dilation = {1, 1},
                                     std::array<int64_t, 2> first = {}) const;
+
+  // Where the window of each output pixel starts. It is empty if they start at
+  // consecutive pixels.
+  Extents WindowOffsets(const WindowGeometry& window) const;
 
   // Each byte of the padding is `zero`.
   const float* Prepare(const Frame& frame, const float* input,
@@ -79,8 +86,8 @@ const ir::Conv& ConvOf(const ir::Node& anchor);
 // blocks have been merged.
 FilterShape MergedShape(const ir::Node& anchor, int64_t lanes);
 bool MergesGroups(const ir::Node& anchor, int64_t lanes);
-// A filter of `groups` as a block-diagonal one of that shape. It is of int8, or
-// of floats with kFiller off the diagonal.
+// A filter of `groups` as a block-diagonal one of that shape. It has kFiller
+// off the diagonal.
 absl::StatusOr<GeTensor> MergeGroups(const GeTensor& filter, int64_t groups,
                                      const FilterShape& shape);
 
@@ -95,6 +102,7 @@ absl::StatusOr<GeTensor> PackDepthwise(const ir::Value& filter,
 
 // What every kernel keeps for the step of a Conv or IntegerConv.
 struct Convolution {
+  // Whether `step` is a Conv that the float32 kernels can take.
   static absl::Status Check(const ir::Node& step);
   static absl::StatusOr<Convolution> Create(const ir::Node& step,
                                             const ir::Node& anchor,

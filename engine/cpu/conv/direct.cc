@@ -24,7 +24,6 @@ struct DirectConv {
   const Microkernel* microkernel;
   const Microkernel* sparse_microkernel = nullptr;  // If groups are merged.
   FilterShape shape;                                // After merging.
-  std::optional<ZeroPoints> zero_points;
 
   absl::StatusOr<Launch> Bind(const ir::Operands& operands,
                               const ir::Types& results) const;
@@ -42,9 +41,7 @@ struct BoundDirectConv {
   absl::Status operator()(const Frame& frame) const {
     const Convolution& conv = kernel.conv;
     const FilterShape& shape = kernel.shape;
-    const float* input = padded.Prepare(
-        frame, conv.input.floats(frame),
-        kernel.zero_points ? kernel.zero_points->Zero(frame) : 0);
+    const float* input = padded.Prepare(frame, conv.input.floats(frame));
     const int64_t group_size =
         CeilDiv(shape.inputs, shape.block) * padded.plane_size();
     const int64_t columns = RoundUp(shape.outputs, conv.lanes);
@@ -53,7 +50,7 @@ struct BoundDirectConv {
     const ProductSchedule& chosen =
         sparse_schedule && !padded.IsFinite(frame, input) ? *sparse_schedule
                                                           : schedule;
-    chosen.Run(frame, conv.epilogue, kernel.zero_points, [&](int64_t batch) {
+    chosen.Run(frame, conv.epilogue, std::nullopt, [&](int64_t batch) {
       const int64_t group = batch % shape.groups;
       return ProductOperands{input + batch * group_size,
                              Floats(conv.filter) + group * group_weights,
@@ -69,14 +66,7 @@ absl::StatusOr<Launch> DirectConv::Bind(const ir::Operands& operands,
   const ir::WindowAxis& y = window.y;
   const ir::WindowAxis& x = window.x;
   const int64_t pixel = shape.block / microkernel->elements_per_word;
-  const PaddedInput padded({.plane_height = y.input,
-                            .plane_width = x.input,
-                            .top = -y.pad_before,
-                            .left = -x.pad_before,
-                            .rows = Span(y, y.output),
-                            .width = Span(x, x.output),
-                            .pixel_size = pixel},
-                           window.batch,
+  const PaddedInput padded(window, pixel,
                            CeilDiv(conv.input_channels(), shape.block),
                            *microkernel, conv.isa);
   GE_ASSIGN_OR_RETURN(const int64_t scratch, padded.ScratchBytes());
@@ -88,18 +78,10 @@ absl::StatusOr<Launch> DirectConv::Bind(const ir::Operands& operands,
       .panel_rows = CeilDiv(shape.inputs, shape.block) * shape.taps * pixel,
       .segments = padded.Segments(shape.inputs, {y.size, x.size},
                                   {y.dilation, x.dilation}),
+      .a_offsets = padded.WindowOffsets(window),
       .a_stride = pixel,
       .c_row_stride = conv.lanes,
       .c_vector_stride = window.output_pixels() * conv.lanes};
-  if (y.stride != 1 || x.stride != 1 || x.output != padded.width()) {
-    product.a_offsets.reserve(product.rows);
-    for (int64_t row = 0; row < y.output; ++row) {
-      for (int64_t column = 0; column < x.output; ++column) {
-        product.a_offsets.push_back(
-            (row * y.stride * padded.width() + column * x.stride) * pixel);
-      }
-    }
-  }
   BoundDirectConv bound = {
       .kernel = *this,
       .padded = padded,
@@ -115,8 +97,8 @@ absl::StatusOr<Launch> DirectConv::Bind(const ir::Operands& operands,
 
 bool PacksOperand(const Node& node, size_t index) {
   const ir::ValueType& input = node.operand(0)->type;
-  return index == 0 && (input.storage || input.dtype != DT_FLOAT ||
-                        input.dim(1).value() > kMaxPlainChannels);
+  return index == 0 &&
+         (input.storage || input.dim(1).value() > kMaxPlainChannels);
 }
 
 absl::Status CheckDirect(const Node& node, const KernelContext& /*context*/) {
@@ -135,15 +117,6 @@ absl::Status CheckDirectBfloat16(const Node& node,
   // The last word would have a padding lane, which may hold NaN.
   return Needs(channels > kMaxPlainChannels && channels % 2 == 0,
                "an even number of channels in blocks");
-}
-
-absl::Status CheckDirectBytes(const Node& node, const KernelContext& context) {
-  GE_RETURN_IF_ERROR(Convolution::Check(node));
-  const Node& anchor = AnchorOf(node);
-  return Needs(!MergesGroups(anchor, LanesOf(context.isa())) ||
-                   (anchor.operand(1)->type.dim(1) != 1 &&
-                    ZeroPoints::IsSymmetric(anchor)),
-               "groups of whole blocks, or several symmetric channels in each");
 }
 
 absl::StatusOr<Binder> CreateDirect(Arithmetic arithmetic, const Node& node,
@@ -165,10 +138,6 @@ absl::StatusOr<Binder> CreateDirect(Arithmetic arithmetic, const Node& node,
     kernel->sparse_microkernel =
         &MicrokernelFor(context, Arithmetic::kSparseFloat32);
   }
-  if (arithmetic == Arithmetic::kInt8) {
-    GE_ASSIGN_OR_RETURN(kernel->zero_points,
-                        ZeroPoints::Create(node, shape, microkernel, context));
-  }
   return std::bind_front(&DirectConv::Bind, std::move(kernel));
 }
 
@@ -187,8 +156,6 @@ void AddConvKernels(KernelRegistry& registry) {
       Arithmetic::kFloat32);
   add(KeyOf("Conv", DT_BF16, FORMAT_NC1HWC0, "direct_bf16"),
       CheckDirectBfloat16, Arithmetic::kBfloat16);
-  add(KeyOf("IntegerConv", DT_INT8, FORMAT_NC1HWC0, "direct"), CheckDirectBytes,
-      Arithmetic::kInt8);
 }
 
 }  // namespace ge::cpu

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/memory.h"
+#include "engine/cpu/gemm/byte_table.h"
 #include "engine/cpu/sweep/sweep.h"
 #include "engine/kernel/epilogue.h"
 #include "ir/emit.h"
@@ -27,21 +28,37 @@ std::optional<int64_t> ColumnAxisOfSums(const Node& anchor) {
   return anchor.result()->type.storage ? -3 : -1;
 }
 
-// The grid of a Quantize or Dequantize of uint8, if its scale and zero point
-// are constant scalars and the scale has a finite, normal inverse.
+// Unsigned bytes q that stand for (q - zero) * scale.
+struct ByteGrid {
+  float scale;
+  float zero;
+  bool is_signed;  // If so, the bytes that are stored are q - 128.
+};
+
+// The grid of a Quantize or Dequantize of bytes, if its scale and zero point
+// are constant scalars, and the scale is positive and has a normal inverse.
 template <typename Op>
 std::optional<ByteGrid> GridOf(const Node* node) {
   if (node == nullptr || !node->Is<Op>()) return std::nullopt;
-  const Value* bytes =
-      node->Is<ir::Quantize>() ? node->result() : node->operand(0);
+  const DataType dtype =
+      (node->Is<ir::Quantize>() ? node->result() : node->operand(0))
+          ->type.dtype;
   const auto scale = ir::emit::ConstantScalar(node->operand(1));
   const auto zero =
       node->operand(2) ? ir::emit::ConstantScalar(node->operand(2)) : 0;
-  if (bytes->type.dtype != DT_UINT8 || !scale || !zero ||
-      !std::isnormal(1 / static_cast<float>(*scale))) {
+  if (!IsByte(dtype) || node->operand(1)->type.dtype != DT_FLOAT || !scale ||
+      !zero || *scale < 0 || !std::isnormal(1 / static_cast<float>(*scale))) {
     return std::nullopt;
   }
-  return ByteGrid{static_cast<float>(*scale), static_cast<float>(*zero)};
+  const bool is_signed = dtype == DT_INT8;
+  return ByteGrid{static_cast<float>(*scale),
+                  static_cast<float>(*zero + (is_signed ? 128 : 0)), is_signed};
+}
+
+// Whether arithmetic in registers costs less than looking `node` up.
+bool IsCheaperThanTable(const Node* node) {
+  return node->Is<ir::Quantize>() || node->Is<ir::Dequantize>() ||
+         engine::AsClamp(node->op());
 }
 
 }  // namespace
@@ -89,13 +106,15 @@ absl::StatusOr<Epilogue> Epilogue::Create(const Node& step, const Node& anchor,
   Chain chain(step, anchor);
   epilogue.of_bytes_ = chain.current().type.dtype == DT_INT32;
   if (epilogue.of_bytes_) GE_RETURN_IF_ERROR(epilogue.TakeScales(chain));
-  if (epilogue.sums_are_floats_) {
+  if (chain.current().type.dtype == DT_FLOAT) {
     GE_RETURN_IF_ERROR(epilogue.TakeBias(chain, context));
     epilogue.TakeFakeQuantize(chain);
     GE_RETURN_IF_ERROR(epilogue.TakeResidual(chain));
     epilogue.TakeClamp(chain);
-    epilogue.TakeLastOp(chain, context.isa());
+    GE_RETURN_IF_ERROR(epilogue.TakeQuantize(chain));
+    epilogue.TakeActivation(chain, context.isa());
   }
+  epilogue.stored_type_ = chain.current().type.dtype;
   if (!chain.rest().empty()) {
     GE_ASSIGN_OR_RETURN(epilogue.rest_,
                         SweepCode::Compile(step, chain.rest(), context.isa()));
@@ -104,10 +123,13 @@ absl::StatusOr<Epilogue> Epilogue::Create(const Node& step, const Node& anchor,
 }
 
 absl::Status Epilogue::TakeScales(Chain& chain) {
-  sums_are_floats_ = chain.next() && chain.next()->Is<ir::Cast>() &&
-                     chain.next()->result()->type.dtype == DT_FLOAT;
-  if (!sums_are_floats_) return absl::OkStatus();
+  const Node* cast = chain.next();
+  if (cast == nullptr || !cast->Is<ir::Cast>() ||
+      cast->result()->type.dtype != DT_FLOAT) {
+    return absl::OkStatus();
+  }
   chain.Take();
+  requantization_.type = Requantization::Type::kFloat32;
   const Node* product = chain.next();
   if (product == nullptr || !product->Is<ir::Mul>()) return absl::OkStatus();
   const Value* scales =
@@ -119,7 +141,7 @@ absl::Status Epilogue::TakeScales(Chain& chain) {
        !(axis && engine::IsPerColumn(*scales, chain.current().type, *axis)))) {
     return absl::OkStatus();
   }
-  scales_vary_ = vary;
+  requantization_.scales_vary = vary;
   GE_ASSIGN_OR_RETURN(scales_, Source::Of(*scales, chain.step()));
   chain.Take();
   return absl::OkStatus();
@@ -145,10 +167,16 @@ absl::Status Epilogue::TakeBias(Chain& chain, const KernelContext& context) {
 void Epilogue::TakeFakeQuantize(Chain& chain) {
   const std::optional<ByteGrid> there = GridOf<ir::Quantize>(chain.next());
   if (!of_bytes_ || !there) return;
+  const Value& byte = *chain.next()->result();
   const std::optional<ByteGrid> back =
-      GridOf<ir::Dequantize>(chain.next()->result()->sole_consumer());
-  if (!back || back->scale != there->scale || back->zero != there->zero) return;
-  fake_quantization_ = there;
+      GridOf<ir::Dequantize>(byte.sole_consumer());
+  if (!back || back->zero != there->zero ||
+      !std::ranges::all_of(FunctionOfByte(byte, chain.rest()),
+                           IsCheaperThanTable)) {
+    return;
+  }
+  requantization_.unit = there->scale;
+  requantization_.rounding = {-there->zero, 255 - there->zero, back->scale};
   chain.Take();
   chain.Take();
 }
@@ -160,11 +188,13 @@ absl::Status Epilogue::TakeResidual(Chain& chain) {
   if (residual == nullptr) return absl::OkStatus();
   if (const Node* producer = residual->producer()) {
     const std::optional<ByteGrid> grid = GridOf<ir::Dequantize>(producer);
-    if (!of_bytes_ || !grid || !residual->sole_consumer() ||
+    if (!of_bytes_ || !grid || grid->is_signed || !residual->sole_consumer() ||
         producer->operand(0)->producer() != nullptr) {
       return absl::OkStatus();
     }
-    residual_grid_ = grid;
+    residual_is_bytes_ = true;
+    requantization_.addend_scale = grid->scale;
+    requantization_.addend_zero = grid->zero;
     residual = producer->operand(0);
     chain.Take(producer);
   }
@@ -183,23 +213,47 @@ void Epilogue::TakeClamp(Chain& chain) {
   chain.Take();
 }
 
-void Epilogue::TakeLastOp(Chain& chain, Isa isa) {
+absl::Status Epilogue::TakeQuantize(Chain& chain) {
+  const std::optional<ByteGrid> grid = GridOf<ir::Quantize>(chain.next());
+  if (!of_bytes_ || !grid) return absl::OkStatus();
+  chain.Take();
+  // All values are from here on counted in steps of the grid.
+  Requantization& how = requantization_;
+  if (how.rounding) {
+    how.rounding->scale /= grid->scale;
+  } else {
+    how.unit = grid->scale;
+  }
+  how.addend_scale /= grid->scale;
+  bounds_.min /= grid->scale;
+  bounds_.max = std::min(bounds_.max / grid->scale, 255 - grid->zero);
+  how.type = Requantization::Type::kByte;
+  how.zero = static_cast<uint8_t>(grid->zero);
+  how.is_signed = grid->is_signed;
+
+  const Value& byte = chain.current();
+  const std::vector<const Node*> function = FunctionOfByte(byte, chain.rest());
+  if (function.empty()) return absl::OkStatus();
+  GE_ASSIGN_OR_RETURN(table_, Tabulate(byte, function));
+  for (const Node* node : function) chain.Take(node);
+  return absl::OkStatus();
+}
+
+void Epilogue::TakeActivation(Chain& chain, Isa isa) {
   const Node* next = chain.next();
-  if (next == nullptr) return;
-  if (of_bytes_ && chain.rest().size() == 1) {
-    result_grid_ = GridOf<ir::Quantize>(next);
+  if (next == nullptr || chain.current().type.dtype != DT_FLOAT ||
+      !engine::IsActivation(*next, chain.current())) {
+    return;
   }
-  if (engine::IsActivation(*next, chain.current())) {
-    activation_ = ToVectorOp(*next, isa);
-  }
-  if (result_grid_ || activation_) chain.Take();
+  activation_ = ToVectorOp(*next, isa);
+  if (activation_) chain.Take();
 }
 
 Finish Epilogue::FinishAt(const Frame& frame, int64_t column,
                           int64_t offset) const {
   Finish finish = bounds_;
   if (bias_) finish.bias = Floats(*bias_) + column;
-  if (residual_ && !residual_grid_) {
+  if (residual_ && !residual_is_bytes_) {
     finish.addend = residual_->floats(frame) + offset;
   }
   return finish;
@@ -208,21 +262,13 @@ Finish Epilogue::FinishAt(const Frame& frame, int64_t column,
 Requantization Epilogue::RequantizationAt(const Frame& frame, int64_t column,
                                           int64_t offset) const {
   static constexpr float kOne = 1;
-  Requantization how = {.scales_vary = scales_vary_,
-                        .fake_quantization = fake_quantization_};
-  if (scales_) {
-    how.scales = scales_->floats(frame) + (scales_vary_ ? column : 0);
-  } else if (sums_are_floats_) {
-    how.scales = &kOne;
-  }
-  if (residual_grid_) {
-    how.addend = residual_->bytes(frame) + offset;
-    how.addend_grid = *residual_grid_;
-  }
-  if (result_grid_) {
-    how.bytes = frame.results[0] + offset;
-    how.grid = *result_grid_;
-  }
+  Requantization how = requantization_;
+  how.scales =
+      scales_ ? scales_->floats(frame) + (how.scales_vary ? column : 0) : &kOne;
+  how.finish = FinishAt(frame, column, offset);
+  if (residual_is_bytes_) how.byte_addend = residual_->bytes(frame) + offset;
+  if (table_) how.table = &*table_;
+  how.result = frame.results[0] + offset * how.element_size();
   return how;
 }
 
@@ -244,11 +290,12 @@ absl::StatusOr<Launch> Epilogue::Complete(Launch launch,
   if (!rest_) return launch;
   GE_ASSIGN_OR_RETURN(Launch sweep,
                       BindSweep(*rest_, threads_, operands, results));
-  // Sums that the result has no room for wait in scratch memory.
+  // What the result has no room for waits in scratch memory.
+  const int64_t size = ElementSize(stored_type_);
   const int64_t sums_bytes =
-      results[0].dtype == DT_FLOAT
+      results[0].dtype == DT_FLOAT && size == kFloatBytes
           ? 0
-          : RoundUp(Product(StoredDims(results[0])) * kFloatBytes, kAlignment);
+          : RoundUp(Product(StoredDims(results[0])) * size, kAlignment);
   launch.scratch_bytes =
       sums_bytes + std::max(launch.scratch_bytes, sweep.scratch_bytes);
   launch.run = [first = std::move(launch.run), second = std::move(sweep.run),

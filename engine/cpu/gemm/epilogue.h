@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/cpu/gemm/finish.h"
+#include "engine/cpu/gemm/requantize_simd.h"
 #include "engine/cpu/kernel_support.h"
 #include "engine/cpu/sweep/code.h"
 
@@ -12,7 +13,8 @@ namespace ge::cpu {
 // The CPU's epilogue (engine/kernel/epilogue.h), and whatever else follows the
 // convolution or product of a step. Each op is done where it is cheapest:
 //   1. bias, a residual and a clamp while the sums are in registers, and for a
-//      product of bytes its scales and quantisation too;
+//      product of bytes its scales, its quantisation and a table for what
+//      depends on that byte alone;
 //   2. one activation while the kernel's tile is in the cache;
 //   3. whatever is left as a sweep over the result, in place.
 class Epilogue {
@@ -28,7 +30,7 @@ class Epilogue {
 
   // Part 1 for the columns from `column` on, whose results start at `offset`.
   Finish FinishAt(const Frame& frame, int64_t column, int64_t offset) const;
-  // What a product of bytes adds to part 1. ZeroPoints fills in the rest.
+  // The same for a product of bytes.
   Requantization RequantizationAt(const Frame& frame, int64_t column,
                                   int64_t offset) const;
 
@@ -50,19 +52,19 @@ class Epilogue {
   void TakeFakeQuantize(Chain& chain);
   absl::Status TakeResidual(Chain& chain);
   void TakeClamp(Chain& chain);
-  void TakeLastOp(Chain& chain, Isa isa);
+  absl::Status TakeQuantize(Chain& chain);
+  void TakeActivation(Chain& chain, Isa isa);
 
   bool of_bytes_ = false;
-  bool sums_are_floats_ = true;
+  DataType stored_type_ = DT_FLOAT;  // Of what parts 1 and 2 give.
   std::optional<Source> scales_;
-  bool scales_vary_ = false;
   std::optional<GeTensor> bias_;
-  std::optional<ByteGrid> fake_quantization_;
   std::optional<Source> residual_;
-  std::optional<ByteGrid> residual_grid_;  // Set if the residual is bytes.
+  bool residual_is_bytes_ = false;
   bool overwrites_residual_ = false;
   Finish bounds_;
-  std::optional<ByteGrid> result_grid_;
+  Requantization requantization_;  // Without its pointers.
+  std::optional<ByteTable> table_;
   std::optional<VectorOp> activation_;
   std::optional<SweepCode> rest_;
   int threads_ = 1;

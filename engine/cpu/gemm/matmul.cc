@@ -11,7 +11,6 @@
 #include "engine/cpu/kernel_support.h"
 #include "formats/converter.h"
 #include "ir/ops/contractions.h"
-#include "ir/ops/quantization.h"
 
 namespace ge::cpu {
 namespace {
@@ -46,50 +45,32 @@ struct Matrices {
 
 absl::StatusOr<Converter> PlanRelayout(const Matrices& matrices,
                                        std::initializer_list<StorageAxis> axes,
-                                       DataType type, Isa isa) {
+                                       Isa isa) {
   GE_ASSIGN_OR_RETURN(const Layout from, Layout::RowMajor(matrices.Flat()));
   GE_ASSIGN_OR_RETURN(const Layout to, Layout::Create(matrices.Flat(), axes));
-  return Converter::Plan(from, to, type,
+  return Converter::Plan(from, to, DT_FLOAT,
                          {.isa = isa, .stores = Stores::kCached});
 }
 
-// Plans the packing of floats, or of bytes with four in a word.
-absl::StatusOr<Converter> PlanPanels(const Matrices& b, DataType type,
-                                     int64_t width, Isa isa) {
-  const int64_t word = kFloatBytes / ElementSize(type);
+absl::StatusOr<Converter> PlanPanels(const Matrices& b, int64_t width,
+                                     Isa isa) {
   return PlanRelayout(
       b,
-      {BlocksOf(b.outer_axis(), width), BlocksOf(b.inner_axis(), word),
-       WithinBlock(b.outer_axis(), width), WithinBlock(b.inner_axis(), word)},
-      type, isa);
+      {BlocksOf(b.outer_axis(), width), WholeAxis(b.inner_axis()),
+       WithinBlock(b.outer_axis(), width)},
+      isa);
 }
 
-absl::StatusOr<GeTensor> PackPanels(const GeTensor& given, const Matrices& b,
+absl::StatusOr<GeTensor> PackPanels(const GeTensor& plain, const Matrices& b,
                                     const Microkernel& microkernel,
                                     const KernelContext& context) {
-  GE_ASSIGN_OR_RETURN(const GeTensor plain, SignedIfBytes(given));
-  const DataType type = TypeOf(plain);
-  GE_ASSIGN_OR_RETURN(
-      const Converter packer,
-      PlanPanels(b, type, microkernel.panel_width, context.isa()));
+  GE_ASSIGN_OR_RETURN(const Converter packer,
+                      PlanPanels(b, microkernel.panel_width, context.isa()));
   GE_ASSIGN_OR_RETURN(
       GeTensor panels,
-      AllocateTensor(type, {packer.target_bytes() / ElementSize(type)}));
+      AllocateTensor(DT_FLOAT, {packer.target_bytes() / kFloatBytes}));
   packer.Run(Floats(plain), panels.MutableData().data(), &context.pool);
   return ConvertPanels(panels, b.inner, microkernel, context);
-}
-
-// For each product of the broadcast batch, which matrix of `own` it takes.
-Extents MatrixIndices(const Extents& own, const Extents& batch) {
-  const Extents strides = BroadcastStrides(own, batch.size());
-  Extents indices(Product(batch));
-  for (int64_t i = 0; i < std::ssize(indices); ++i) {
-    int64_t rest = i;
-    for (size_t axis = batch.size(); axis-- > 0; rest /= batch[axis]) {
-      indices[i] += rest % batch[axis] * strides[axis];
-    }
-  }
-  return indices;
 }
 
 struct MatMulKernel {
@@ -104,7 +85,6 @@ struct MatMulKernel {
   std::optional<Source> b;
   Extents constant_dims;
   GeTensor panels;
-  std::optional<ZeroPoints> zero_points;
 
   absl::StatusOr<Launch> Bind(const ir::Operands& operands,
                               const ir::Types& results) const;
@@ -115,7 +95,7 @@ struct BoundMatMul {
   const MatMulKernel& kernel;
   ProductSchedule schedule;
   Converter pack_b;     // Unless B is constant.
-  Converter arrange_a;  // Unless A's rows are contiguous, whole words.
+  Converter arrange_a;  // Unless A's rows are contiguous.
   Packing pack_a;       // It has rows if the microkernel has packers.
   Extents a_matrices;
   Extents b_matrices;
@@ -152,7 +132,7 @@ struct BoundMatMul {
       PackA(a, reinterpret_cast<float*>(scratch), frame.pool);
       a = reinterpret_cast<const float*>(scratch);
     }
-    schedule.Run(frame, kernel.epilogue, kernel.zero_points, [&](int64_t i) {
+    schedule.Run(frame, kernel.epilogue, std::nullopt, [&](int64_t i) {
       return ProductOperands{a + a_matrices[i] * a_size,
                              b + b_matrices[i] * b_size, i * c_size, 0};
     });
@@ -194,18 +174,12 @@ absl::StatusOr<Launch> MatMulKernel::Bind(const ir::Operands& operands,
       .b_size = depth * RoundUp(columns, microkernel.panel_width),
       .c_size = rows * columns};
   if (b) {
-    GE_ASSIGN_OR_RETURN(bound.pack_b, PlanPanels(right, DT_FLOAT,
-                                                 microkernel.panel_width, isa));
+    GE_ASSIGN_OR_RETURN(bound.pack_b,
+                        PlanPanels(right, microkernel.panel_width, isa));
   }
   if (!left.inner_last) {
-    GE_ASSIGN_OR_RETURN(
-        bound.arrange_a,
-        PlanRelayout(left, {WholeAxis(2), WholeAxis(1)}, DT_FLOAT, isa));
-  } else if (microkernel.arithmetic == Arithmetic::kInt8 &&
-             left.inner % 4 != 0) {
-    GE_ASSIGN_OR_RETURN(
-        bound.arrange_a,
-        PlanRelayout(left, {BlocksOf(2, 4), WithinBlock(2, 4)}, DT_UINT8, isa));
+    GE_ASSIGN_OR_RETURN(bound.arrange_a,
+                        PlanRelayout(left, {WholeAxis(2), WholeAxis(1)}, isa));
   }
   if (microkernel.packs()) {
     bound.pack_a = {.in_stride = left.inner,
@@ -232,23 +206,13 @@ absl::Status CheckMatMulBfloat16(const Node& node,
                "constant weights");
 }
 
-absl::Status CheckMatMulBytes(const Node& node,
-                              const KernelContext& /*context*/) {
-  const Node& anchor = AnchorOf(node);
-  GE_RETURN_IF_ERROR(ZeroPoints::Check(anchor));
-  return Needs(
-      anchor.operand(0)->type.shape && anchor.operand(1)->type.rank() == 2,
-      "one matrix of weights");
-}
-
 absl::StatusOr<Binder> CreateMatMul(Arithmetic arithmetic, const Node& node,
                                     KernelContext& context) {
   const Node& anchor = AnchorOf(node);
-  const bool of_bytes = arithmetic == Arithmetic::kInt8;
   const Microkernel& microkernel = MicrokernelFor(context, arithmetic);
   auto kernel = std::make_shared<MatMulKernel>(MatMulKernel{
-      of_bytes ? ir::MatMul() : *anchor.As<ir::MatMul>(), microkernel,
-      Blocking(context.processor()), context.isa(), context.pool.threads()});
+      *anchor.As<ir::MatMul>(), microkernel, Blocking(context.processor()),
+      context.isa(), context.pool.threads()});
   GE_ASSIGN_OR_RETURN(kernel->epilogue,
                       Epilogue::Create(node, anchor, context));
   GE_ASSIGN_OR_RETURN(kernel->a, Source::Of(*anchor.operand(0), node));
@@ -270,12 +234,6 @@ absl::StatusOr<Binder> CreateMatMul(Arithmetic arithmetic, const Node& node,
           [&](const GeTensor& plain) {
             return PackPanels(plain, matrices, microkernel, context);
           }));
-  if (of_bytes) {
-    GE_ASSIGN_OR_RETURN(
-        kernel->zero_points,
-        ZeroPoints::Create(node, {.inputs = matrices.inner, .block = 4},
-                           microkernel, context));
-  }
   return std::bind_front(&MatMulKernel::Bind, std::move(kernel));
 }
 
@@ -293,8 +251,6 @@ void AddMatMulKernels(KernelRegistry& registry) {
       Arithmetic::kFloat32);
   add(KeyOf("MatMul", DT_BF16, FORMAT_ND, "gemm_bf16"), CheckMatMulBfloat16,
       Arithmetic::kBfloat16);
-  add(KeyOf("IntegerMatMul", DT_INT8, FORMAT_ND, "gemm"), CheckMatMulBytes,
-      Arithmetic::kInt8);
 }
 
 }  // namespace ge::cpu

@@ -1,9 +1,18 @@
 hot += {
   'engine/cpu/gemm': [
-    ['epilogue.cc', 'matmul.cc', 'microkernel.cc', 'panels.cc', 'product.cc'],
+    [
+      'byte_table.cc',
+      'epilogue.cc',
+      'matmul.cc',
+      'microkernel.cc',
+      'panels.cc',
+      'product.cc',
+    ],
     ['microkernels/bfloat16_dot.cc'],
     ['microkernels/float32.cc'],
     ['microkernels/int8_dot.cc'],
+    ['microkernels/int8_pairs.cc'],
     ['microkernels/int8_widened.cc'],
+    ['requantize_simd.cc'],
   ],
 }

@@ -8,6 +8,7 @@
   ROW(SparseFloat32Microkernel) \
   ROW(Bfloat16DotMicrokernel)   \
   ROW(Int8DotMicrokernel)       \
+  ROW(Int8PairsMicrokernel)     \
   ROW(Int8WidenedMicrokernel)
 
 namespace ge::cpu {

@@ -9,6 +9,7 @@
 #include "base/checked_math.h"
 #include "base/processor.h"
 #include "engine/cpu/gemm/finish.h"
+#include "engine/cpu/gemm/requantize_simd.h"
 
 namespace ge::cpu {
 
@@ -20,7 +21,14 @@ enum class Arithmetic {
   kSparseFloat32,
   kBfloat16,  // Floats are rounded to bfloat16, and summed in float32.
   kInt8,      // Unsigned bytes in A and signed ones in B, summed in int32.
+  // The same for a B in which no two bytes that share half a word add up to
+  // more than kMaxPairSum in magnitude. Corrections supply what that leaves
+  // out.
+  kInt8SmallPairs,
 };
+
+// 255 times this still fits in int16.
+inline constexpr int kMaxPairSum = 128;
 
 // What stands where a filter has no weight. Weights that are zero are then +0.
 inline constexpr float kFiller = -0.0F;
@@ -31,6 +39,48 @@ struct GemmSegment {
   int64_t a_offset;  // From the start of the row.
   int64_t b_row;
   int64_t length;
+};
+
+// A sparse matrix that is added to B. Vector v of its columns has the entries
+// from starts[v] up to starts[v + 1]. Each is a row number and a vector of
+// words.
+struct Corrections {
+  const int32_t* starts = nullptr;  // Null if there are none.
+  const int32_t* rows = nullptr;
+  const float* words = nullptr;
+};
+
+// What makes a product of bytes exact. The zero points leave each sum as
+// zero * column_sums[column] + column_zeros[column] * row_sums[row].
+struct IntegerTerms {
+  // The terms of the part of the product that starts at this row and column.
+  IntegerTerms From(int64_t row, int64_t column, int64_t lanes) const {
+    IntegerTerms part = *this;
+    if (column_sums != nullptr) part.column_sums += column;
+    if (column_zeros != nullptr) {
+      part.column_zeros += column;
+      part.row_sums += row;
+    }
+    if (corrections.starts != nullptr)
+      part.corrections.starts += column / lanes;
+    return part;
+  }
+
+  int32_t zero = 0;
+  // Both have whole vectors, or are null if they are all 0.
+  const int32_t* column_sums = nullptr;
+  const int32_t* column_zeros = nullptr;
+  const int32_t* row_sums = nullptr;
+  Corrections corrections;
+};
+
+// What a product of bytes has in place of segments, C and a Finish.
+struct BytePanel {
+  // For each row of B, where its word is in a row of A. One loop then covers
+  // the inner dimension, although a channel block has only a few words.
+  std::span<const int64_t> word_offsets;
+  IntegerTerms terms;
+  Requantization requantization;
 };
 
 // C = finish(A B) for one panel of B's columns. Strides and lengths count
@@ -56,7 +106,7 @@ struct GemmPanel {
   int64_t c_row_stride = 0;
   int64_t c_vector_stride = 0;
   Finish finish;
-  const Requantization* requantization = nullptr;  // For products of bytes.
+  const BytePanel* bytes = nullptr;
 
   // The weights that come next. They are fetched evenly during this panel, so
   // that memory and arithmetic overlap.
@@ -114,7 +164,8 @@ struct Microkernel {
 // preferred first.
 std::vector<const Microkernel*> MicrokernelsFor(const Processor& processor);
 
-// The preferred one, or null. Only kBfloat16 is missing on some processors.
+// The preferred one, or null. Only kBfloat16 and kInt8SmallPairs are missing
+// on some processors.
 const Microkernel* FindMicrokernel(const Processor& processor,
                                    Arithmetic arithmetic);
 

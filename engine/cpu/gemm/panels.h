@@ -2,7 +2,6 @@
 #define GEARSHIFT_ENGINE_CPU_GEMM_PANELS_H_
 
 #include <cstdint>
-#include <optional>
 
 #include "engine/cpu/gemm/microkernel.h"
 #include "engine/cpu/kernel_support.h"
@@ -36,7 +35,7 @@ struct FilterShape {
   int64_t block;  // Channels in a pixel of the input.
 };
 
-// Packs a filter of floats or int8 in the panels that `microkernel` reads.
+// Packs a filter of floats in the panels that `microkernel` reads.
 // Their rows go by channel block, tap and word.
 absl::StatusOr<GeTensor> PackFilter(const GeTensor& filter,
                                     const FilterShape& shape,
@@ -50,38 +49,6 @@ int64_t PackedBytes(const FilterShape& shape, const Microkernel& microkernel);
 absl::StatusOr<GeTensor> ConvertPanels(const GeTensor& panels, int64_t rows,
                                        const Microkernel& microkernel,
                                        const KernelContext& context);
-
-// Turns uint8 weights into int8 by subtracting 128. Others stay as they are.
-absl::StatusOr<GeTensor> SignedIfBytes(const GeTensor& weights);
-
-// What takes the zero points out of the sums of an IntegerMatMul or
-// IntegerConv whose weights went through SignedIfBytes().
-class ZeroPoints {
- public:
-  // Whether the types and the zero points are ones that this can serve.
-  static absl::Status Check(const ir::Node& anchor);
-  // Whether all the weights' zero points are 0 once they are signed.
-  static bool IsSymmetric(const ir::Node& anchor);
-
-  static absl::StatusOr<ZeroPoints> Create(const ir::Node& step,
-                                           const FilterShape& shape,
-                                           const Microkernel& microkernel,
-                                           KernelContext& context);
-
-  // The zero point of the first operand.
-  uint8_t Zero(const Frame& frame) const {
-    return zero_ ? *zero_->bytes(frame) : 0;
-  }
-  // Sets the zero points and sums in `how`, for the columns from `column` on.
-  void Fill(const Frame& frame, int64_t column, Requantization& how) const;
-
- private:
-  std::optional<Source> zero_;
-  GeTensor column_sums_;
-  // Empty if the weights are symmetric.
-  std::vector<int32_t> column_zeros_;
-  GeTensor ones_;
-};
 
 }  // namespace ge::cpu
 

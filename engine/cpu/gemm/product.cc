@@ -1,6 +1,8 @@
 #include "engine/cpu/gemm/product.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -16,6 +18,18 @@ constexpr int64_t kMinBlockTiles = 8;
 constexpr int64_t kMaxBlockRows = 256;
 
 }  // namespace
+
+Extents MatrixIndices(const Extents& own, const Extents& batch) {
+  const Extents strides = BroadcastStrides(own, batch.size());
+  Extents indices(Product(batch));
+  for (int64_t i = 0; i < std::ssize(indices); ++i) {
+    int64_t rest = i;
+    for (size_t axis = batch.size(); axis-- > 0; rest /= batch[axis]) {
+      indices[i] += rest % batch[axis] * strides[axis];
+    }
+  }
+  return indices;
+}
 
 ProductSchedule::ProductSchedule(ProductShape shape,
                                  const Microkernel& microkernel,
@@ -41,7 +55,7 @@ void ProductSchedule::SplitDepth(const Blocking& blocking) {
   const int64_t depth = std::max<int64_t>(shape_.panel_rows, 1);
   // Sums of bytes have nowhere to wait between passes.
   const int64_t count =
-      microkernel_->arithmetic == Arithmetic::kInt8
+      !shape_.word_offsets.empty()
           ? 1
           : CeilDiv(depth * panel_width_, blocking.pass_of_b());
   const int64_t pass_rows = RoundUp(CeilDiv(depth, count), lanes_);
@@ -117,9 +131,17 @@ std::span<const float> ProductSchedule::WeightsOf(const float* panel,
       panel + (segments.back().b_row + segments.back().length) * panel_width_};
 }
 
+GemmPanel ProductSchedule::PanelOfRows(const float* a, Range rows) const {
+  const bool indirect = !shape_.a_offsets.empty();
+  return {.rows = rows.size(),
+          .a = a + (indirect ? 0 : rows.begin * shape_.a_stride),
+          .a_offsets = indirect ? &shape_.a_offsets[rows.begin] : nullptr,
+          .a_stride = shape_.a_stride};
+}
+
 void ProductSchedule::RunTask(int64_t index, const Frame& frame,
                               const Epilogue& epilogue,
-                              const std::optional<ZeroPoints>& zero_points,
+                              const std::optional<IntegerTerms>& terms,
                               Locator locate) const {
   const int64_t panel_size = shape_.panel_rows * panel_width_;
   const Task task = TaskAt(index);
@@ -128,19 +150,14 @@ void ProductSchedule::RunTask(int64_t index, const Frame& frame,
   const int64_t c_offset = where.c_offset +
                            task.rows.begin * shape_.c_row_stride +
                            column / lanes_ * shape_.c_vector_stride;
-  const bool indirect = !shape_.a_offsets.empty();
-  GemmPanel panel = {
-      .rows = task.rows.size(),
-      .columns = std::min(panel_width_, shape_.columns - column),
-      .a = where.a + (indirect ? 0 : task.rows.begin * shape_.a_stride),
-      .a_offsets = indirect ? &shape_.a_offsets[task.rows.begin] : nullptr,
-      .a_stride = shape_.a_stride,
-      .a_ahead = DistanceToNextRows(task, index, locate),
-      .b = where.b + task.panel * panel_size,
-      .b_stride = panel_width_,
-      .c = frame.result<float>() + c_offset,
-      .c_row_stride = shape_.c_row_stride,
-      .c_vector_stride = shape_.c_vector_stride};
+  GemmPanel panel = PanelOfRows(where.a, task.rows);
+  panel.columns = std::min(panel_width_, shape_.columns - column);
+  panel.a_ahead = DistanceToNextRows(task, index, locate);
+  panel.b = where.b + task.panel * panel_size;
+  panel.b_stride = panel_width_;
+  panel.c = frame.result<float>() + c_offset;
+  panel.c_row_stride = shape_.c_row_stride;
+  panel.c_vector_stride = shape_.c_vector_stride;
 
   const Task next = TaskAt(std::min(index + 1, task_count() - 1));
   const float* next_panel = locate(next.batch).b + next.panel * panel_size;
@@ -150,12 +167,14 @@ void ProductSchedule::RunTask(int64_t index, const Frame& frame,
   }
   const Finish finish =
       epilogue.FinishAt(frame, where.first_column + column, c_offset);
-  Requantization requantization;
-  if (zero_points) {
-    requantization =
-        epilogue.RequantizationAt(frame, where.first_column + column, c_offset);
-    zero_points->Fill(frame, where.first_column + column, requantization);
-    panel.requantization = &requantization;
+  std::optional<BytePanel> bytes;
+  if (terms) {
+    panel.bytes = &bytes.emplace(
+        BytePanel{shape_.word_offsets,
+                  terms->From(task.batch * shape_.rows + task.rows.begin,
+                              where.first_term + column, lanes_),
+                  epilogue.RequantizationAt(frame, where.first_column + column,
+                                            c_offset)});
   }
   for (size_t pass = 0; pass < passes_.size(); ++pass) {
     const bool last = pass + 1 == passes_.size();
@@ -182,12 +201,32 @@ void ProductSchedule::RunTask(int64_t index, const Frame& frame,
 }
 
 void ProductSchedule::Run(const Frame& frame, const Epilogue& epilogue,
-                          const std::optional<ZeroPoints>& zero_points,
+                          const std::optional<IntegerTerms>& terms,
                           Locator locate) const {
   const int64_t work = shape_.batches * shape_.rows * shape_.columns *
                        CeilDiv(shape_.panel_rows, lanes_);
   ForTasks(frame.pool, task_count(), work, [&](int64_t index, int /*worker*/) {
-    RunTask(index, frame, epilogue, zero_points, locate);
+    RunTask(index, frame, epilogue, terms, locate);
+  });
+}
+
+void ProductSchedule::SumRows(ThreadPool& pool, Locator locate,
+                              int32_t* sums) const {
+  std::array<float, kMaxLanes> ones;
+  ones.fill(std::bit_cast<float>(0x01010101));
+  const int64_t work = shape_.batches * shape_.rows * shape_.panel_rows;
+  ForTasks(pool, shape_.batches * row_blocks_, work, [&](int64_t index, int) {
+    const int64_t batch = index / row_blocks_;
+    const Range rows = PartOf(shape_.rows, row_blocks_, index % row_blocks_);
+    const BytePanel bytes = {
+        .word_offsets = shape_.word_offsets,
+        .requantization = {.result = reinterpret_cast<uint8_t*>(
+                               sums + batch * shape_.rows + rows.begin)}};
+    GemmPanel panel = PanelOfRows(locate(batch).a, rows);
+    panel.columns = panel.c_row_stride = 1;
+    panel.b = ones.data();
+    panel.bytes = &bytes;
+    microkernel_->multiply(panel);
   });
 }
 

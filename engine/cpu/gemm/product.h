@@ -26,15 +26,20 @@ struct ProductShape {
   int64_t a_stride = 0;
   int64_t c_row_stride = 0;
   int64_t c_vector_stride = 0;
+  Extents word_offsets;  // As in BytePanel. There is then only one segment.
 };
 
 // Where one product of the batch is.
 struct ProductOperands {
   const float* a;
   const float* b;
-  int64_t c_offset;      // In the step's result.
-  int64_t first_column;  // Among those that the bias covers.
+  int64_t c_offset;        // In the step's result.
+  int64_t first_column;    // Among those that the bias covers.
+  int64_t first_term = 0;  // Among the columns that IntegerTerms cover.
 };
+
+// For each product of the broadcast `batch`, which matrix of `own` it takes.
+Extents MatrixIndices(const Extents& own, const Extents& batch);
 
 // Cuts products into tasks that fit the cache and keep all threads busy. Each
 // sum is taken in the same order however many threads there are.
@@ -45,9 +50,11 @@ class ProductSchedule {
   ProductSchedule(ProductShape shape, const Microkernel& microkernel,
                   const Blocking& blocking, int threads);
 
-  // A product of bytes has `zero_points`.
+  // A product of bytes has `terms`.
   void Run(const Frame& frame, const Epilogue& epilogue,
-           const std::optional<ZeroPoints>& zero_points, Locator locate) const;
+           const std::optional<IntegerTerms>& terms, Locator locate) const;
+  // Sums each row of the bytes in A, for IntegerTerms.
+  void SumRows(ThreadPool& pool, Locator locate, int32_t* sums) const;
 
  private:
   struct Task {
@@ -62,10 +69,10 @@ class ProductSchedule {
   Task TaskAt(int64_t index) const;
   int64_t DistanceToNextRows(const Task& task, int64_t index,
                              Locator locate) const;
+  GemmPanel PanelOfRows(const float* a, Range rows) const;
   std::span<const float> WeightsOf(const float* panel, size_t pass) const;
   void RunTask(int64_t index, const Frame& frame, const Epilogue& epilogue,
-               const std::optional<ZeroPoints>& zero_points,
-               Locator locate) const;
+               const std::optional<IntegerTerms>& terms, Locator locate) const;
 
   ProductShape shape_;
   const Microkernel* microkernel_;

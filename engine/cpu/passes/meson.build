@@ -4,6 +4,7 @@ hot += {
       'assign_layouts.cc',
       'decompose.cc',
       'join_separable.cc',
+      'keep_bytes.cc',
       'keep_float32.cc',
       'keep_images.cc',
       'quantized.cc',

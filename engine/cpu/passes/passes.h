@@ -8,8 +8,9 @@
 // given to one must outlive it. engine/cpu/host.cc puts them in order.
 namespace ge::cpu {
 
-// Turns convolutions and products of dequantised bytes into integer ones. It
-// must see the weights before they are folded.
+// Turns convolutions and products of dequantised bytes into integer ones, and
+// lets the ops between them work on bytes. It must see the weights before they
+// are folded.
 ir::Pass RecognizeQuantizedPass();
 
 // Gives integer products the types and the epilogue that their kernels take.
@@ -19,7 +20,7 @@ ir::Pass PrepareIntegerProductsPass(const KernelContext& context);
 // casts and at its outputs. Unlike other passes, it descends into subgraphs.
 ir::Pass KeepFloat32Pass();
 
-// Runs the pooling of 8-bit integers in float32, for which there is a kernel.
+// Runs a MaxPool of 8-bit integers in float32, unless it is of an image.
 ir::Pass WidenPass();
 
 // Keeps the sequences that LiftWindows turned into images in that shape between
@@ -35,6 +36,9 @@ ir::Pass DecomposePass(const KernelContext& context);
 // for as long as the following kernels can keep that layout. Inserts TransData
 // where neighbours disagree.
 ir::Pass AssignLayoutsPass(const KernelContext& context);
+
+// Lets the mean of each plane of a blocked, dequantised image read its bytes.
+ir::Pass FuseByteMeansPass(const ir::FusionRules& rules);
 
 // Joins a depthwise convolution and the 1x1 convolutions around it into one
 // step.

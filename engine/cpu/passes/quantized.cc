@@ -3,13 +3,18 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
+#include "engine/cpu/gemm/byte_table.h"
+#include "engine/cpu/passes/keep_bytes.h"
 #include "engine/cpu/passes/passes.h"
 #include "ir/emit.h"
 #include "ir/ops/elementwise.h"
+#include "ir/ops/pooling.h"
 #include "ir/ops/quantization.h"
+#include "ir/ops/reductions.h"
 #include "ir/ops/shape_rules.h"
 #include "ir/passes/rewriter.h"
 
@@ -28,27 +33,12 @@ constexpr int64_t kMaxExactDepth = (1 << 24) / (255 * 255);
 // The most such products whose sum always fits in int32.
 constexpr int64_t kMaxIntegerDepth = INT32_MAX / (255 * 255);
 
-bool IsByte(const Value* value) {
-  return value->type.dtype == DT_INT8 || value->type.dtype == DT_UINT8;
-}
-
-// Whether `value` is a constant, or a Quantize of constants that folding will
-// turn into one.
-bool IsWeight(const Value* value) {
-  const Node* producer = value->producer();
-  if (producer == nullptr) return value->constant() != nullptr;
-  return producer->Is<ir::Quantize>() &&
-         std::ranges::all_of(producer->operands(), [](const Value* operand) {
-           return operand == nullptr || operand->constant();
-         });
-}
-
 // The Dequantize node that computes the float32 `value` from bytes. It is null
 // if there is none, or if one of its scales is known not to be finite.
 const Node* DequantizerOf(const Value* value) {
   const Node* node = value->producer();
   if (node == nullptr || !node->Is<ir::Dequantize>() ||
-      !IsByte(node->operand(0)) || value->type.dtype != DT_FLOAT ||
+      !IsByte(node->operand(0)->type.dtype) || value->type.dtype != DT_FLOAT ||
       node->As<ir::Dequantize>()->block != 0) {
     return nullptr;
   }
@@ -59,41 +49,13 @@ const Node* DequantizerOf(const Value* value) {
              : nullptr;
 }
 
-// Converts an int8 zero point to uint8 by adding 128. A null one counts as 0.
-Value* UnsignedZero(Builder& b, Value* zero) {
-  if (zero == nullptr) return b.Scalar(DT_UINT8, 128);
-  if (const auto number = emit::ConstantScalar(zero)) {
-    return b.Scalar(DT_UINT8, *number + 128);
+// How many terms each sum of a convolution or an untransposed product has.
+ir::Dim DepthOf(const Node& product) {
+  if (product.Is<ir::MatMul>() || product.Is<ir::IntegerMatMul>()) {
+    return product.operand(0)->type.dim(-1);
   }
-  return emit::Cast(b, emit::Add(b, emit::Cast(b, zero, DT_FLOAT), 128),
-                    DT_UINT8);
-}
-
-// Converts an int8 tensor to uint8 by adding 128.
-Value* Unsigned(Builder& b, Value* x) {
-  const Node* producer = x->producer();
-  if (producer && producer->Is<ir::Quantize>() &&
-      IsPerTensorQuantization(*producer)) {
-    return b.Emit(ir::Quantize{}, {producer->operand(0), producer->operand(1),
-                                   UnsignedZero(b, producer->operand(2))});
-  }
-  Value* one = b.Scalar(DT_FLOAT, 1);
-  return b.Emit(ir::Quantize{},
-                {emit::Cast(b, x, DT_FLOAT), one, UnsignedZero(b, nullptr)});
-}
-
-// Dequantize(Quantize(x) in int8) => the same in uint8
-void UnsignPair(Node& root, Rewriter& rewriter) {
-  Value* q = nullptr;
-  if (!rewriter.Match(root, Is<ir::Dequantize>({Is<ir::Quantize>().As(&q)})) ||
-      q->type.dtype != DT_INT8 || IsWeight(q) ||
-      !IsPerTensorQuantization(root) ||
-      !IsPerTensorQuantization(*q->producer())) {
-    return;
-  }
-  Builder& b = rewriter.builder();
-  rewriter.Replace(ir::Dequantize{}, {Unsigned(b, q), root.operand(1),
-                                      UnsignedZero(b, root.operand(2))});
+  const ir::ValueType& filter = product.operand(1)->type;
+  return DivideDown(filter.ElementCount(), filter.dim(0));
 }
 
 // The two Dequantize nodes that feed a convolution or product.
@@ -108,8 +70,7 @@ std::optional<Factors> FactorsOf(const Node& product, int64_t column_axis) {
   const Node* input = DequantizerOf(product.operand(0));
   const Node* weights = DequantizerOf(product.operand(1));
   if (!input || !weights || !IsPerTensorQuantization(*input) ||
-      !IsWeight(weights->operand(0)) || !product.operand(0)->type.shape ||
-      (weights->operand(2) && !weights->operand(2)->constant())) {
+      !product.operand(0)->type.shape) {
     return std::nullopt;
   }
   const int64_t axis = ir::FromStart(weights->As<ir::Dequantize>()->axis,
@@ -117,8 +78,7 @@ std::optional<Factors> FactorsOf(const Node& product, int64_t column_axis) {
   if (!IsPerTensorQuantization(*weights) && axis != column_axis) {
     return std::nullopt;
   }
-  const ir::ValueType& type = weights->result()->type;
-  const ir::Dim depth = DivideDown(type.ElementCount(), type.dim(column_axis));
+  const ir::Dim depth = DepthOf(product);
   if (!depth.is_constant() || depth.value() > kMaxIntegerDepth) {
     return std::nullopt;
   }
@@ -143,10 +103,13 @@ Value* Rescale(Builder& b, Value* sums, const Factors& factors, int64_t rank) {
 // Conv(Dequantize(x), Dequantize(w), bias) => IntegerConv(x, w) * scales + bias
 void RecognizeConv(Node& root, Rewriter& rewriter) {
   const auto* conv = root.As<ir::Conv>();
-  if (conv == nullptr || conv->groups != 1) return;
+  if (conv == nullptr) return;
   const int64_t rank = root.operand(1)->type.rank();
   const std::optional<Factors> factors = FactorsOf(root, 0);
   if (!factors || rank < 3 || rank > 4) return;
+  const Value* zeros = factors->weights->operand(2);
+  if (!IsWeight(factors->weights->operand(0)) || (zeros && !zeros->constant()))
+    return;
   Builder& b = rewriter.builder();
   Value* sums =
       b.Emit(ir::IntegerConv{*conv},
@@ -162,10 +125,10 @@ void RecognizeConv(Node& root, Rewriter& rewriter) {
 // MatMul(Dequantize(x), Dequantize(w)) => IntegerMatMul(x, w) * scales
 void RecognizeMatMul(Node& root, Rewriter& rewriter) {
   const auto* product = root.As<ir::MatMul>();
-  if (!product || product->transpose_a || root.operand(1)->type.rank() != 2) {
-    return;
-  }
-  const auto factors = FactorsOf(root, product->transpose_b ? 0 : 1);
+  if (!product || product->transpose_a) return;
+  const int64_t rank = root.operand(1)->type.rank();
+  if (rank < 2 || (product->transpose_b && rank > 2)) return;
+  const auto factors = FactorsOf(root, product->transpose_b ? 0 : rank - 1);
   if (!factors) return;
   Builder& b = rewriter.builder();
   Value* weights = factors->weights->operand(0);
@@ -177,20 +140,33 @@ void RecognizeMatMul(Node& root, Rewriter& rewriter) {
   rewriter.Replace(Rescale(b, sums, *factors, 1));
 }
 
-bool IsIntegerProduct(const Node* node) {
-  return node && (node->Is<ir::IntegerConv>() || node->Is<ir::IntegerMatMul>());
-}
-
-// Product(x in int8, zero) => Product(x + 128, zero + 128)
-void UnsignInput(Node& root, Rewriter& rewriter) {
-  if (!IsIntegerProduct(&root) || root.operand(0)->type.dtype != DT_INT8)
+// AveragePool(Dequantize(x)) => IntegerConv(x, ones) * scale / taps, if every
+// window has the same number of taps that count.
+void RecognizeAveragePool(Node& root, Rewriter& rewriter) {
+  constexpr int64_t kMaxTaps = 256;
+  const auto* pool = root.As<ir::AveragePool>();
+  const Node* input = pool ? DequantizerOf(root.operand(0)) : nullptr;
+  if (input == nullptr || !IsPerTensorQuantization(*input)) return;
+  const ir::Window& window = pool->window;
+  const ir::ValueType& x = root.operand(0)->type;
+  const bool pads = window.padding != ir::Window::Padding::kExplicit ||
+                    std::ranges::any_of(window.pads, std::identity());
+  if (x.rank() < 3 || x.rank() > 4 || x.dim(1).value() <= 0 ||
+      window.ceil_mode || (pads && !pool->count_padding) ||
+      std::ranges::max(pool->size) > kMaxTaps ||
+      Product(pool->size) > kMaxTaps) {
     return;
+  }
   Builder& b = rewriter.builder();
-  ir::Values operands = root.operands();
-  operands.resize(4);
-  operands[0] = Unsigned(b, operands[0]);
-  operands[2] = UnsignedZero(b, operands[2]);
-  rewriter.Replace(b.EmitAll(root.shared_op(), operands));
+  const int64_t channels = x.dim(1).value();
+  emit::IntList shape = {channels, 1};
+  shape.insert(shape.end(), pool->size.begin(), pool->size.end());
+  Value* sums = b.Emit(ir::IntegerConv{{window, channels}},
+                       {input->operand(0), emit::Full(b, DT_INT8, shape, 1),
+                        Along(b, input->operand(2), 1)});
+  rewriter.Replace(emit::Mul(
+      b, emit::Cast(b, sums, DT_FLOAT),
+      emit::Div(b, Along(b, input->operand(1), 1), Product(pool->size))));
 }
 
 // Cast(Product + bias) * scales => Cast(Product) * scales + bias * scales
@@ -216,15 +192,41 @@ void MoveBiasLast(Node& root, Rewriter& rewriter) {
       b, emit::Mul(b, emit::Cast(b, sums, DT_FLOAT), scales), scaled_bias));
 }
 
+// Whether an IntegerConv reads `value` once it is quantised.
+bool FeedsIntegerConv(const Value& value) {
+  return std::ranges::any_of(value.uses(), [](const ir::Use& use) {
+    return use.node->Is<ir::Quantize>() &&
+           std::ranges::any_of(use.node->result()->uses(),
+                               [](const ir::Use& next) {
+                                 return next.node->Is<ir::IntegerConv>();
+                               });
+  });
+}
+
+// Min(image) => Min(Min(each plane)), and the same for Max. Dynamic
+// quantisation can then read the image in its channel blocks.
+void NarrowRangeByPlanes(Node& root, Rewriter& rewriter) {
+  const std::optional<ir::Reduction> all = AsReduction(root.op());
+  if ((!root.Is<ir::ReduceMin>() && !root.Is<ir::ReduceMax>()) ||
+      all->axes.size() != 4 || !IsImage(root.operand(0)->type) ||
+      !FeedsIntegerConv(*root.operand(0))) {
+    return;
+  }
+  ir::Reduction planes = *all;
+  planes.axes = {2, 3};
+  planes.keep_dims = true;
+  Builder& b = rewriter.builder();
+  rewriter.Replace(b.EmitAll(root.shared_op(),
+                             b.EmitAll(MakeOp(planes), {root.operand(0)})));
+}
+
 // Computes an integer product in float32 if no integer kernel takes it, and its
 // sums are short enough to be exact there.
 void UseFloats(const KernelContext& context, Node& root, Rewriter& rewriter) {
   if (!IsIntegerProduct(&root)) return;
   const auto* conv = root.As<ir::IntegerConv>();
   const ir::ValueType& weights = root.operand(1)->type;
-  const ir::Dim depth = conv
-                            ? DivideDown(weights.ElementCount(), weights.dim(0))
-                            : root.operand(0)->type.dim(-1);
+  const ir::Dim depth = DepthOf(root);
   // Among convolutions, only those with one input channel in each group
   // qualify. Winograd's algorithm might take the others, and it is not exact.
   if (!depth.is_constant() || depth.value() > kMaxExactDepth ||
@@ -249,17 +251,20 @@ void UseFloats(const KernelContext& context, Node& root, Rewriter& rewriter) {
 
 ir::Pass RecognizeQuantizedPass() {
   return {"RecognizeQuantized", [](Rewriter& rewriter) {
-            return rewriter.Apply({UnsignPair, RecognizeConv, RecognizeMatMul});
+            GE_RETURN_IF_ERROR(rewriter.Apply({UnsignPair, UnsignInput}));
+            return rewriter.Apply({MoveBytes, CancelRoundTrip, RecognizeConv,
+                                   RecognizeMatMul, RecognizeAveragePool,
+                                   UnsignInput});
           }};
 }
 
 ir::Pass PrepareIntegerProductsPass(const KernelContext& context) {
-  return {"PrepareIntegerProducts", [&context](Rewriter& rewriter) {
-            return rewriter.Apply(
-                {UnsignInput, MoveBiasLast, [&](Node& root, Rewriter& r) {
-                   UseFloats(context, root, r);
-                 }});
-          }};
+  return {
+      "PrepareIntegerProducts", [&context](Rewriter& rewriter) {
+        return rewriter.Apply(
+            {UnsignInput, MoveBiasLast, NarrowRangeByPlanes,
+             [&](Node& root, Rewriter& r) { UseFloats(context, root, r); }});
+      }};
 }
 
 }  // namespace ge::cpu

@@ -9,7 +9,7 @@ namespace {
 // MaxPool(bytes) => Cast(MaxPool(Cast(bytes, float32)), their type)
 void Widen(ir::Node& root, ir::Rewriter& rewriter) {
   const auto* pool = root.As<ir::MaxPool>();
-  if (pool == nullptr) return;
+  if (pool == nullptr || IsImage(root.operand(0)->type)) return;
   const DataType dtype = root.result()->type.dtype;
   if (dtype != DT_INT8 && dtype != DT_UINT8) return;
   ir::Builder& b = rewriter.builder();

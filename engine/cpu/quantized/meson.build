@@ -1,5 +1,14 @@
 hot += {
   'engine/cpu/quantized': [
-    ['kernels.cc'],
+    [
+      'depthwise.cc',
+      'integer_conv.cc',
+      'integer_matmul.cc',
+      'kernels.cc',
+      'pools.cc',
+      'table.cc',
+      'weights.cc',
+    ],
+    ['bytes_simd.cc'],
   ],
 }

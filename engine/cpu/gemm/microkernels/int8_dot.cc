@@ -14,15 +14,9 @@ namespace {
 
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
 
-// Written out, since the intrinsic would need a target of its own.
-struct ByteDot : FullTile {
-  static HWY_INLINE Vector Add(Vector sum, Vector a, Vector b) {
-#if HWY_TARGET == HWY_AVX3
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
-#else
-    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
-#endif
-    return sum;
+struct ByteDot : ByteTile {
+  static HWY_INLINE Integers Add(Integers sum, Integers a, Integers b) {
+    return AddByteProducts(sum, a, b);
   }
 };
 

@@ -1,5 +1,9 @@
-// Multiplies a panel of bytes exactly, and requantises each tile while it is at
-// hand. Included once per target.
+// Multiplies a panel of bytes exactly, and requantises its sums while they are
+// in the L1 cache. Included once per target. The `Dot` type derives from
+// ByteTile, and has this function:
+//
+//   // Adds the dot product of each pair of words to its sum.
+//   static Integers Add(Integers sum, Integers a, Integers b);
 #if defined(GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNELS_INT8_PANEL_INL_H_) == \
     defined(HWY_TARGET_TOGGLE)
 #ifdef GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNELS_INT8_PANEL_INL_H_
@@ -10,182 +14,157 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "engine/cpu/gemm/microkernels/tile-inl.h"
+#include "engine/cpu/simd/bytes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ge::cpu::HWY_NAMESPACE {
 
-using IntegerTag = hn::RebindToSigned<Tag>;
-using ByteTag = hn::Rebind<uint8_t, Tag>;
-using Integers = hn::Vec<IntegerTag>;
+// An instruction that covers only part of a word needs several passes over it,
+// and says what each pass takes of the two words.
+struct ByteTile : FullTile {
+  static constexpr int kPasses = 1;
+  static constexpr bool kTakesCorrections = false;
+  static HWY_INLINE Integers PartOfA(Integers a, int /*pass*/) { return a; }
+  static HWY_INLINE Integers PartOfB(Integers b, int /*pass*/) { return b; }
+};
 
-HWY_INLINE Integers AsIntegers(Vector x) {
-  return hn::BitCast(IntegerTag(), x);
+// A vector in memory, for an instruction to read if registers are scarce.
+template <int32_t kWord>
+alignas(kVectorBytes) inline constexpr auto kRepeated = [] {
+  std::array<int32_t, kLanes> lanes;
+  lanes.fill(kWord);
+  return lanes;
+}();
+
+// The sums of several tiles, which are requantised together.
+template <typename Dot>
+struct SumBuffer {
+  static constexpr int64_t kRows = 8 * Dot::kRows;
+
+  // What each sum of a column starts from.
+  HWY_ALIGN int32_t starts[kPanelWidth<Dot>];
+  HWY_ALIGN int32_t sums[Dot::kVectors][kRows * kLanes];
+  int64_t rows = 0;
+};
+
+// Appends a tile that has `kRows` rows and `kVectors` vectors in use.
+template <typename Dot, int kRows, int kVectors>
+GE_ALIGN_LOOPS HWY_FLATTEN void SumTile(const Tile<Dot>& tile,
+                                        const BytePanel& panel,
+                                        SumBuffer<Dot>& buffer) {
+  Integers sums[kRows][kVectors];
+  GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+    const Integers start = Load(buffer.starts + v * kLanes);
+    GE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
+  }
+  const float* a[kRows];
+  GE_UNROLL for (int r = 0; r < kRows; ++r) a[r] = tile.a[r];
+  const float* b = tile.b;
+  const int64_t b_stride = tile.b_stride;
+  const char* prefetch = tile.prefetch;
+  const int64_t prefetch_step = tile.prefetch_step;
+
+  for (int64_t k : panel.word_offsets) {
+    PrefetchWeights<Dot>(prefetch, prefetch_step);
+    GE_UNROLL for (int pass = 0; pass < Dot::kPasses; ++pass) {
+      // Each pass loads its words anew, since no registers are left for them
+      // or their addresses.
+      if (pass > 0) asm volatile("" : "+r"(k) : : "memory");
+      Integers weights[kVectors];
+      GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+        weights[v] = Dot::PartOfB(AsIntegers(Load(b + v * kLanes)), pass);
+      }
+      GE_UNROLL for (int r = 0; r < kRows; ++r) {
+        const Integers x = Dot::PartOfA(AsIntegers(Splat(a[r][k])), pass);
+        GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+          sums[r][v] = Dot::Add(sums[r][v], x, weights[v]);
+        }
+      }
+    }
+    b += b_stride;
+  }
+
+  const Corrections sparse = panel.terms.corrections;
+  if (Dot::kTakesCorrections && sparse.starts != nullptr) {
+    GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+      for (int64_t i = sparse.starts[v]; i < sparse.starts[v + 1]; ++i) {
+        const Integers weights = AsIntegers(Load(sparse.words + i * kLanes));
+        const int64_t k = panel.word_offsets[sparse.rows[i]];
+        GE_UNROLL for (int r = 0; r < kRows; ++r) {
+          sums[r][v] =
+              Dot::Add(sums[r][v], AsIntegers(Splat(a[r][k])), weights);
+        }
+      }
+    }
+  }
+  const int64_t first = std::exchange(buffer.rows, buffer.rows + kRows);
+  GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+    GE_UNROLL for (int r = 0; r < kRows; ++r) {
+      Store(sums[r][v], buffer.sums[v] + (first + r) * kLanes);
+    }
+  }
 }
-HWY_INLINE Vector AsWords(Integers x) { return hn::BitCast(Tag(), x); }
 
-// Rounds to a ByteGrid. Adding 1.5 * 2^23 leaves a whole number, rounded to
-// even, in the low bits of a float.
-class Rounder {
- public:
-  explicit Rounder(const ByteGrid& grid)
-      : scale_(Splat(grid.scale)),
-        inverse_(Splat(1 / grid.scale)),
-        min_(Splat(kShift - grid.zero)),
-        max_(Splat(kShift + 255 - grid.zero)) {}
+template <typename Dot, size_t... kIndex>
+constexpr auto SumTileFunctions(std::index_sequence<kIndex...> /*unused*/) {
+  return std::array{
+      SumTile<Dot, kIndex / Dot::kVectors + 1, kIndex % Dot::kVectors + 1>...};
+}
 
-  HWY_INLINE Vector FakeQuantize(Vector x) const {
-    return (Shifted(x) - Splat(kShift)) * scale_;
-  }
-  HWY_INLINE hn::Vec<ByteTag> ToBytes(Vector x) const {
-    const Integers q = AsIntegers(Shifted(x)) - AsIntegers(min_);
-#if HWY_TARGET == HWY_AVX3
-    return {_mm512_cvtepi32_epi8(q.raw)};
-#else
-    return hn::DemoteTo(ByteTag(), q);
-#endif
-  }
-
- private:
-  static constexpr float kShift = 0x1.8p23F;
-
-  HWY_INLINE Vector Shifted(Vector x) const {
-    return hn::Min(hn::Max(hn::MulAdd(x, inverse_, Splat(kShift)), min_), max_);
-  }
-
-  Vector scale_;
-  Vector inverse_;
-  Vector min_;
-  Vector max_;
-};
-
-// The sums of one tile.
+// Empties `buffer` into the rows of the result that start at `first_row`.
 template <typename Dot>
-struct Sums {
-  std::array<float, Dot::kRows * kPanelWidth<Dot>> of_products;
-  std::array<float, Dot::kRows * kLanes> of_rows;
-};
-
-// Memory that may end inside a vector, after `count` elements.
-template <bool kRagged>
-struct Access {
-  int64_t count;
-
-  HWY_INLINE Vector Read(const float* from) const {
-    return kRagged ? LoadFirst(from, count) : Load(from);
-  }
-  HWY_INLINE void Write(Vector x, float* to) const {
-    kRagged ? StoreFirst(x, to, count) : Store(x, to);
-  }
-  HWY_INLINE Vector Read(const uint8_t* from) const {
-    std::array<uint8_t, kLanes> lanes = {};
-    if (kRagged) from = std::copy_n(from, count, lanes.data()) - count;
-    return hn::ConvertTo(
-        Tag(), hn::PromoteTo(IntegerTag(), hn::LoadU(ByteTag(), from)));
-  }
-  HWY_INLINE void Write(hn::Vec<ByteTag> x, uint8_t* to) const {
-    std::array<uint8_t, kLanes> lanes;
-    hn::StoreU(x, ByteTag(), kRagged ? lanes.data() : to);
-    if (kRagged) std::copy_n(lanes.data(), count, to);
-  }
-};
-
-// Holds copies of all that it reads, which stores of bytes could otherwise be
-// taken to change.
-class Requantizer {
- public:
-  explicit Requantizer(const GemmPanel& panel)
-      : how_(*panel.requantization),
-        finish_(panel.finish),
-        c_(panel.c),
-        row_stride_(panel.c_row_stride),
-        fake_quantization_(how_.fake_quantization.value_or(ByteGrid())),
-        output_(how_.grid) {}
-
-  // Finishes the vector at `column` in each row of a tile. `at` is the offset
-  // of the first row's in the result.
-  template <typename Dot, bool kRagged>
-  HWY_INLINE void Run(const Sums<Dot>& sums, int64_t rows, int64_t column,
-                      int64_t at, Access<kRagged> memory) const {
-    const IntegerTag integers;
-    const Integers excess = hn::LoadU(integers, how_.column_sums + column) *
-                            hn::Set(integers, how_.zero);
-    const Vector bias = finish_.bias ? Load(finish_.bias + column) : Splat(0);
-    const Vector scale = how_.scales_vary ? memory.Read(how_.scales + column)
-                         : how_.scales    ? Splat(*how_.scales)
-                                          : Splat(1);
-    for (int64_t r = 0; r < rows; ++r, at += row_stride_) {
-      Integers sum =
-          AsIntegers(Load(&sums.of_products[r * kPanelWidth<Dot> + column])) -
-          excess;
-      if (how_.column_zeros != nullptr) {
-        sum = sum - hn::LoadU(integers, how_.column_zeros + column) *
-                        AsIntegers(Load(&sums.of_rows[r * kLanes]));
-      }
-      if (how_.scales == nullptr) {
-        memory.Write(AsWords(sum), c_ + at);
-      } else {
-        Emit(hn::MulAdd(hn::ConvertTo(Tag(), sum), scale, bias), at, memory);
-      }
+void RequantizeBuffer(const GemmPanel& panel, int64_t first_row,
+                      SumBuffer<Dot>& buffer) {
+  const IntegerTerms& terms = panel.bytes->terms;
+  const auto requantize = RequantizeRoutinesFor(kIsa).requantize;
+  const int64_t rows = std::exchange(buffer.rows, 0);
+  for (int64_t v = 0; v * kLanes < panel.columns; ++v) {
+    int32_t* const sums = buffer.sums[v];
+    for (int64_t r = 0; terms.column_zeros != nullptr && r < rows; ++r) {
+      const Integers excess = Load(terms.column_zeros + v * kLanes) *
+                              SplatInteger(terms.row_sums[first_row + r]);
+      Store(Load(sums + r * kLanes) - excess, sums + r * kLanes);
     }
+    requantize(
+        panel.bytes->requantization,
+        {.sums = sums,
+         .rows = rows,
+         .column = v * kLanes,
+         .columns = std::min(kLanes, panel.columns - v * kLanes),
+         .offset = first_row * panel.c_row_stride + v * panel.c_vector_stride,
+         .row_stride = panel.c_row_stride});
   }
-
- private:
-  HWY_INLINE void Emit(Vector x, int64_t at, auto memory) const {
-    if (how_.fake_quantization) x = fake_quantization_.FakeQuantize(x);
-    if (how_.addend != nullptr) {
-      x = hn::MulAdd(
-          memory.Read(how_.addend + at) - Splat(how_.addend_grid.zero),
-          Splat(how_.addend_grid.scale), x);
-    } else if (finish_.addend != nullptr) {
-      x += memory.Read(finish_.addend + at);
-    }
-    if (clamps_) x = Clamp(x, Splat(finish_.min), Splat(finish_.max));
-    if (how_.bytes != nullptr) {
-      memory.Write(output_.ToBytes(x), how_.bytes + at);
-    } else {
-      memory.Write(x, c_ + at);
-    }
-  }
-
-  const Requantization how_;
-  const Finish finish_;
-  const bool clamps_ = finish_.clamps();
-  float* const c_;
-  const int64_t row_stride_;
-  const Rounder fake_quantization_;
-  const Rounder output_;
-};
+}
 
 template <typename Dot>
-HWY_FLATTEN void MultiplyBytes(const GemmPanel& panel) {
-  const int64_t whole = panel.columns / kLanes;
-  const int64_t rest = panel.columns % kLanes;
-  const int64_t vector_stride = panel.c_vector_stride;
-  const Requantizer requantizer(panel);
-  HWY_ALIGN Sums<Dot> sums;
-  ForEachTile<Dot>(
-      panel, [&](Tile<Dot>& tile, int64_t rows, int64_t at) HWY_ATTR {
-        tile.finish = {};
-        tile.c = sums.of_products.data();
-        tile.row_stride = kPanelWidth<Dot>;
-        tile.vector_stride = kLanes;
-        TileFunctionFor<Dot>(rows, whole + (rest > 0 ? 1 : 0))(tile);
-        if (panel.requantization->column_zeros != nullptr) {
-          Tile<Dot> summing = tile;
-          summing.b = panel.requantization->ones;
-          summing.b_stride = summing.row_stride = kLanes;
-          summing.c = sums.of_rows.data();
-          TileFunctionFor<Dot>(rows, 1)(summing);
-        }
-        for (int64_t v = 0; v < whole; ++v, at += vector_stride) {
-          requantizer.Run(sums, rows, v * kLanes, at, Access<false>{kLanes});
-        }
-        if (rest > 0) {
-          requantizer.Run(sums, rows, whole * kLanes, at, Access<true>{rest});
-        }
-      });
+void MultiplyBytes(const GemmPanel& panel) {
+  static constexpr auto kFunctions = SumTileFunctions<Dot>(
+      std::make_index_sequence<Dot::kRows * Dot::kVectors>());
+  const IntegerTerms& terms = panel.bytes->terms;
+  const int64_t vectors = CeilDiv(panel.columns, kLanes);
+  SumBuffer<Dot> buffer;
+  for (int64_t at = 0; at < panel.columns; at += kLanes) {
+    Store(terms.column_sums
+              ? Load(terms.column_sums + at) * SplatInteger(-terms.zero)
+              : SplatInteger(0),
+          buffer.starts + at);
+  }
+  // The rows of a matrix may all fall into one set of the cache, so only a few
+  // are written at a time.
+  const int64_t capacity =
+      panel.c_vector_stride == kLanes ? 2 * Dot::kRows : SumBuffer<Dot>::kRows;
+  int64_t done = 0;
+  ForEachTile<Dot>(panel, [&](Tile<Dot>& tile, int64_t rows, int64_t) HWY_ATTR {
+    kFunctions[(rows - 1) * Dot::kVectors + vectors - 1](tile, *panel.bytes,
+                                                         buffer);
+    done += rows;
+    if (buffer.rows + Dot::kRows > capacity || done == panel.rows) {
+      RequantizeBuffer(panel, done - buffer.rows, buffer);
+    }
+  });
 }
 
 }  // namespace ge::cpu::HWY_NAMESPACE

@@ -1,4 +1,4 @@
-// Products of bytes, for processors without a dot product instruction.
+// Products of any bytes, for processors without a dot product instruction.
 
 // clang-format off
 #include "base/simd_targets.h"
@@ -15,35 +15,39 @@ namespace {
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
 
 // Even and odd bytes apart, in 16 bits: multiplying bytes would saturate.
-struct WidenedDot : FullTile {
-  static HWY_INLINE Vector Add(Vector sum, Vector a, Vector b) {
-    const hn::Repartition<int16_t, Tag> halves;
-    const auto x = hn::BitCast(hn::Repartition<uint16_t, Tag>(), a);
-    const auto y = hn::BitCast(halves, b);
-    Integers total = AsIntegers(sum);
-    total = hn::ReorderWidenMulAccumulate(
-        IntegerTag(), hn::BitCast(halves, x) & hn::Set(halves, 0xFF),
-        hn::ShiftRight<8>(hn::ShiftLeft<8>(y)), total, total);
-    return AsWords(hn::ReorderWidenMulAccumulate(
-        IntegerTag(), hn::BitCast(halves, hn::ShiftRight<8>(x)),
-        hn::ShiftRight<8>(y), total, total));
+struct WidenedDot : ByteTile {
+  static constexpr int kPasses = 2;
+
+  static HWY_INLINE Integers PartOfA(Integers a, int pass) {
+    const hn::Repartition<uint16_t, Tag> halves;
+    if (pass == 1) return AsIntegers(hn::ShiftRight<8>(hn::BitCast(halves, a)));
+#if HWY_TARGET == HWY_AVX3
+    return a & SplatInteger(0x00FF00FF);
+#else
+    asm("vpand %1, %0, %0" : "+x"(a.raw) : "m"(kRepeated<0x00FF00FF>));
+    return a;
+#endif
+  }
+  static HWY_INLINE Integers PartOfB(Integers b, int pass) {
+    const auto y = hn::BitCast(hn::Repartition<int16_t, Tag>(), b);
+    return AsIntegers(hn::ShiftRight<8>(pass == 1 ? y : hn::ShiftLeft<8>(y)));
+  }
+  static HWY_INLINE Integers Add(Integers sum, Integers a, Integers b) {
+    return AddHalfProducts(sum, a, b);
   }
 };
 
 #else
 
-struct WidenedDot : FullTile {
+struct WidenedDot : ByteTile {
   template <int kByte>
   static HWY_INLINE Integers Term(Integers a, Integers b) {
     return (hn::ShiftRight<8 * kByte>(a) & hn::Set(IntegerTag(), 0xFF)) *
            hn::ShiftRight<24>(hn::ShiftLeft<24 - 8 * kByte>(b));
   }
   // Not inlined: emulated vectors would make each tile enormous.
-  static HWY_NOINLINE Vector Add(Vector sum, Vector a, Vector b) {
-    const Integers x = AsIntegers(a);
-    const Integers y = AsIntegers(b);
-    return AsWords(AsIntegers(sum) + Term<0>(x, y) + Term<1>(x, y) +
-                   Term<2>(x, y) + Term<3>(x, y));
+  static HWY_NOINLINE Integers Add(Integers sum, Integers a, Integers b) {
+    return sum + Term<0>(a, b) + Term<1>(a, b) + Term<2>(a, b) + Term<3>(a, b);
   }
 };
 

@@ -92,6 +92,20 @@ HWY_INLINE void FinishTile(const auto& tile, Vector (&sums)[kRows][kVectors]) {
   for_each_sum(tile.c, [](Vector& sum, float* at) HWY_ATTR { Store(sum, at); });
 }
 
+// Fetches the next `step` bytes, which are at most a row of a panel.
+template <typename Dot>
+HWY_INLINE void PrefetchWeights(const char*& next, int64_t step) {
+  constexpr int64_t kLinesPerRow =
+      kPanelWidth<Dot> * sizeof(float) / kCacheLine;
+  __builtin_prefetch(next, /*rw=*/0, /*locality=*/2);
+  if (kLinesPerRow > 1 && step > kCacheLine) {
+    GE_UNROLL for (int64_t line = 1; line < kLinesPerRow; ++line) {
+      __builtin_prefetch(next + line * kCacheLine, 0, 2);
+    }
+  }
+  next += step;
+}
+
 // The inner loop starts at a cache line, so that its speed does not depend on
 // where the linker puts it.
 #if HWY_COMPILER_CLANG
@@ -103,8 +117,6 @@ HWY_INLINE void FinishTile(const auto& tile, Vector (&sums)[kRows][kVectors]) {
 // Computes a tile that has `kRows` rows and `kVectors` vectors in use.
 template <typename Dot, int kRows, int kVectors>
 GE_ALIGN_LOOPS HWY_FLATTEN void MultiplyTile(const Tile<Dot>& tile) {
-  constexpr int64_t kLinesPerRow =
-      kPanelWidth<Dot> * sizeof(float) / kCacheLine;
   Vector sums[kRows][kVectors];
   const float* const bias = tile.finish.bias;
   GE_UNROLL for (int v = 0; v < kVectors; ++v) {
@@ -126,13 +138,7 @@ GE_ALIGN_LOOPS HWY_FLATTEN void MultiplyTile(const Tile<Dot>& tile) {
     }
     const int64_t end = segment.a_offset + segment.length;
     for (int64_t k = segment.a_offset; k < end; ++k, b += b_stride) {
-      __builtin_prefetch(prefetch, /*rw=*/0, /*locality=*/2);
-      if (kLinesPerRow > 1 && prefetch_step > kCacheLine) {
-        GE_UNROLL for (int64_t line = 1; line < kLinesPerRow; ++line) {
-          __builtin_prefetch(prefetch + line * kCacheLine, 0, 2);
-        }
-      }
-      prefetch += prefetch_step;
+      PrefetchWeights<Dot>(prefetch, prefetch_step);
       Vector weights[kVectors];
       GE_UNROLL for (int v = 0; v < kVectors; ++v) {
         weights[v] = Load(b + v * kLanes);

@@ -1,9 +1,11 @@
 // Holds every row of the table of microkernels to a plain loop.
 #include "engine/cpu/gemm/microkernel.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
+#include <numeric>
 #include <random>
 #include <set>
 #include <vector>
@@ -30,6 +32,12 @@ struct Problem {
     for (float& x : a) x = random() % 2 == 0 ? 255 : random() % 256;
     for (float& x : b) {
       x = random() % 2 == 0 ? -128 : static_cast<int>(random() % 256) - 128;
+    }
+    if (microkernel.arithmetic != Arithmetic::kInt8SmallPairs) return;
+    for (int64_t i = 0; i < kDepth * width; ++i) {
+      if (i / width % 2 == 0) continue;
+      const float first = b[i - width];
+      b[i] = std::clamp(b[i], -kMaxPairSum - first, kMaxPairSum - first);
     }
   }
 
@@ -60,7 +68,8 @@ std::vector<float> Multiply(const Microkernel& microkernel,
   const int64_t words = microkernel.Words(kDepth);
   std::vector<float> a = plain_a;
   std::vector<float> b = plain_b;
-  const bool of_bytes = microkernel.arithmetic == Arithmetic::kInt8;
+  const bool of_bytes = microkernel.arithmetic == Arithmetic::kInt8 ||
+                        microkernel.arithmetic == Arithmetic::kInt8SmallPairs;
   if (microkernel.packs()) {
     microkernel.pack_a({plain_a.data(), kDepth, rows, kDepth, a.data(), words});
     microkernel.pack_b({plain_b.data(), width, kDepth, width, b.data(), width});
@@ -74,12 +83,16 @@ std::vector<float> Multiply(const Microkernel& microkernel,
     }
   }
 
-  const float one = 1;
-  const std::vector<int32_t> zeros(width);
-  const Requantization to_floats = {.column_sums = zeros.data(),
-                                    .scales = &one};
   const std::array<GemmSegment, 2> segments = {{{0, 0, 2}, {2, 2, words - 2}}};
   std::vector<float> c(rows * width, kUntouched);
+  const float one = 1;
+  std::vector<int64_t> offsets(words);
+  std::iota(offsets.begin(), offsets.end(), 0);
+  const BytePanel bytes = {
+      .word_offsets = offsets,
+      .requantization = {.type = Requantization::Type::kFloat32,
+                         .scales = &one,
+                         .result = reinterpret_cast<uint8_t*>(c.data())}};
   microkernel.multiply({.rows = rows,
                         .columns = columns,
                         .segments = segments,
@@ -90,7 +103,7 @@ std::vector<float> Multiply(const Microkernel& microkernel,
                         .c = c.data(),
                         .c_row_stride = width,
                         .c_vector_stride = microkernel.lanes,
-                        .requantization = of_bytes ? &to_floats : nullptr});
+                        .bytes = of_bytes ? &bytes : nullptr});
   return c;
 }
 

@@ -1,4 +1,4 @@
-// Kernels for types other than float32.
+// Kernels for floats other than float32.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -21,113 +21,6 @@ namespace {
 using testing::Contains;
 using testing::ElementsAre;
 using testing::Not;
-
-TEST(IntegerMatMulTest, TakesEverySignAndZeroPoint) {
-  for (const char* input : {"u8", "i8"}) {
-    for (const char* weights : {"i8[301,70] {...}, z", "u8[301,70] {...}, z",
-                                "u8[301,70] {...}, z, u8[] {128}",
-                                "i8[301,70] {...}, z, i8[70] {...}"}) {
-      ExpectMatchesReference(StrCat("x: ", input, "[2,7,301]; z: ", input,
-                                    "[]; y = IntegerMatMul(x, ", weights, ")"),
-                             "IntegerMatMul/gemm");
-    }
-  }
-}
-
-TEST(IntegerMatMulTest, FinishesADynamicProductInOneStep) {
-  const std::string text = R"(
-      x: u8[9,64]; z: u8[]; scales: f32[37]; skip: f32[9,37]
-      p = IntegerMatMul(x, i8[64,37] {...}, z); f = Cast(p, to=f32)
-      m = Mul(f, scales); b = Add(m, f32[37] {...}); s = Add(b, skip)
-      y = Gelu(s))";
-  ExpectMatchesReference(text, "IntegerMatMul/gemm");
-  EXPECT_THAT(KernelsOf(*CompileText(text)), ElementsAre("IntegerMatMul/gemm"));
-}
-
-TEST(IntegerConvTest, PadsWithTheZeroPoint) {
-  for (const char* filter : {"i8[21,19,3,2] {...}, z",
-                             "u8[21,19,3,3] {...}, z, u8[21,1,1,1] {...}"}) {
-    ExpectMatchesReference(
-        StrCat("x: u8[2,19,6,7]; z: u8[]; y = IntegerConv(x, ", filter,
-               ", pads=[1,2,0,1], strides=[1,2])"),
-        "IntegerConv/direct");
-  }
-  ExpectMatchesReference(
-      "x: i8[1,3,20]; y = IntegerConv(x, i8[5,3,3] {...}, pads=[1,1])",
-      "IntegerConv/direct");
-}
-
-TEST(IntegerConvTest, TakesGroups) {
-  const std::string x = "x: u8[1,32,5,5]; z: u8[]; y = IntegerConv(x, ";
-  ExpectMatchesReference(x + "u8[32,16,3,3] {...}, z, groups=2)",
-                         "IntegerConv/direct");
-  ExpectMatchesReference(x + "i8[32,2,3,3] {...}, z, groups=16)",
-                         "IntegerConv/direct");
-  ExpectMatchesReference(
-      x + "u8[32,1,3,3] {...}, z, u8[] {7}, groups=32, pads=[1,1,1,1])",
-      "Conv/depthwise");
-}
-
-// The scales are powers of two, so the float32 reference is exact too, and
-// ties are common.
-TEST(QuantizedTest, ResidualBlocksStayInBytes) {
-  for (const char* type : {"u8", "i8"}) {
-    const auto round_trip = [&](const char* from, const char* to, double scale,
-                                int zero) {
-      const std::string grid =
-          StrCat(", f32[] {", scale, "}, ", type, "[] {", zero, "}");
-      return StrCat(to, "q = Quantize(", from, grid, ", to=", type, "); ", to,
-                    " = Dequantize(", to, "q", grid, ")\n");
-    };
-    const std::string text = StrCat(
-        "x: f32[2,20,5,6]; p = MaxPool(x, size=[2,2])\n",
-        round_trip("p", "a", 0.0078125, 3),
-        "w = Dequantize(i8[20,20,3,3] {...}, f32[] {0.00390625})\n"
-        "c = Conv(a, w, f32[20] {1,2,3,4,5,6,7,8,9,0,1,2,3,4,5,6,7,8,9,0}, "
-        "pads=[1,1,1,1])\n",
-        round_trip("c", "b", 0.125, 101), "s = Add(b, a); r = Relu(s)\n",
-        round_trip("r", "d", 0.0625, 0),
-        "v = Dequantize(i8[2,20,1,1] {...}, f32[2] {0.5,0.25}, axis=0)\n"
-        "y = Conv(d, v)");
-    ExpectMatchesReference(text, "IntegerConv/direct", {}, 0);
-    EXPECT_THAT(KernelsOf(*CompileText(text)),
-                ElementsAre("TransData/converter", "MaxPool/window",
-                            "Quantize/sweep", "IntegerConv/direct",
-                            "IntegerConv/direct", "TransData/converter"));
-  }
-}
-
-TEST(QuantizedTest, RecognizesATransposedProduct) {
-  ExpectMatchesReference(R"(
-      x: u8[5,30]; a = Dequantize(x, f32[] {0.5}, u8[] {9})
-      w = Dequantize(i8[3,30] {...}, f32[3] {1,2,4}, i8[3] {0,1,-5}, axis=0)
-      p = MatMul(a, w, transpose_b=1); y = Quantize(p, f32[] {2048}, u8[] {127}))",
-                         "IntegerMatMul/gemm", {}, 0);
-}
-
-TEST(QuantizedTest, LeavesScalesAlongTheSumInFloats) {
-  ExpectMatchesReference(R"(
-      x: u8[5,3]; a = Dequantize(x, f32[] {0.5})
-      w = Dequantize(i8[3,3] {...}, f32[3] {1,2,4}, axis=0); y = MatMul(a, w))",
-                         "MatMul/gemm");
-}
-
-TEST(QuantizedTest, LeavesSumsThatCouldWrapInFloats) {
-  ExpectMatchesReference(R"(
-      x: u8[1,40000]; a = Dequantize(x, f32[] {1})
-      w = Dequantize(u8[40000,2] {255}, f32[] {1}); y = MatMul(a, w))",
-                         "MatMul/gemm", {}, 1e-4);
-}
-
-TEST(QuantizedTest, SweepsSaturateAndTakeNaN) {
-  for (const char* rest : {"u8[] {7}", "i8[] {-3}, to=i8", "to=i8"}) {
-    ExpectMatchesReference(
-        StrCat("x: f32[3,700]; n = Log(x); r = Add(n, f32[] {1}); "
-               "y = Quantize(r, f32[] {0.00390625}, ",
-               rest, ")"),
-        "Fused/sweep");
-  }
-}
 
 TEST(NarrowFloatTest, RunsOnFloat32Kernels) {
   for (const char* type : {"f16", "bf16"}) {

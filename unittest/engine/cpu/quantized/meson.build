@@ -1,0 +1,1 @@
+suites += {'quantized': files('networks_test.cc', 'products_test.cc')}
