@@ -20,7 +20,8 @@
 #include "hwy/highway.h"
 
 // A cast goes through 32-bit lanes: int32 between integers, float32 otherwise.
-// Each type thus needs loops to and from those, not one for every pair.
+// Each type thus needs loops to and from those, not one for every pair. Only
+// values that those lanes cannot hold need a direct loop.
 HWY_BEFORE_NAMESPACE();
 namespace ge::HWY_NAMESPACE {
 namespace {
@@ -146,6 +147,44 @@ void Saturate(const void* source, void* target, int64_t count) {
   }
 }
 
+// Saturate() from float64, or to int64.
+template <typename From, typename To>
+void SaturateWide(const void* source, void* target, int64_t count) {
+  constexpr hn::ScalableTag<double> kDoubles;
+  const hn::Rebind<To, hn::ScalableTag<double>> d;
+  for (int64_t i = 0; i < count; i += kLanes / 2) {
+    const auto given = hn::LoadU(hn::Rebind<From, hn::ScalableTag<double>>(),
+                                 static_cast<const From*>(source) + i);
+    hn::Vec<hn::ScalableTag<double>> x;
+    if constexpr (sizeof(From) == sizeof(double)) {
+      x = given;
+    } else {
+      x = hn::PromoteTo(kDoubles, given);
+    }
+    x = hn::IfThenZeroElse(hn::IsNaN(x), x);
+    if constexpr (sizeof(To) == sizeof(int64_t)) {
+      // Highway's portable conversion wraps at exactly 2^63.
+      const auto overflows = hn::Set(kDoubles, 0x1p63) <= x;
+      hn::StoreU(
+          hn::IfThenElse(hn::RebindMask(d, overflows),
+                         hn::Set(d, std::numeric_limits<To>::max()),
+                         hn::ConvertTo(d, hn::IfThenZeroElse(overflows, x))),
+          d, static_cast<To*>(target) + i);
+    } else {
+      using Limits = std::numeric_limits<To>;
+      x = hn::Min(hn::Max(x, hn::Set(kDoubles, Limits::min())),
+                  hn::Set(kDoubles, Limits::max()));
+      const auto integers =
+          hn::DemoteTo(hn::Rebind<int32_t, hn::ScalableTag<double>>(), x);
+      if constexpr (sizeof(To) == sizeof(int32_t)) {
+        hn::StoreU(integers, d, static_cast<To*>(target) + i);
+      } else {
+        hn::StoreU(hn::DemoteTo(d, integers), d, static_cast<To*>(target) + i);
+      }
+    }
+  }
+}
+
 // The 256 values of a one-byte type, looked up.
 template <DataType kType>
 void WidenByTable(const void* source, void* target, int64_t count) {
@@ -224,13 +263,51 @@ Loops IntegerLoops(DataType type) {
   // clang-format on
 }
 
+Loop DirectLoop(DataType from, DataType to) {
+  const bool to_long = to == DT_INT64 || to == DT_UINT64;
+  // clang-format off
+  if (from == DT_DOUBLE) {
+    switch (to) {
+      case DT_BOOL: return kTruth<double, uint8_t>;
+      case DT_INT8: return SaturateWide<double, int8_t>;
+      case DT_UINT8: return SaturateWide<double, uint8_t>;
+      case DT_INT16: return SaturateWide<double, int16_t>;
+      case DT_UINT16: return SaturateWide<double, uint16_t>;
+      case DT_INT32: return SaturateWide<double, int32_t>;
+      case DT_INT64: return SaturateWide<double, int64_t>;
+      default: return nullptr;
+    }
+  }
+  switch (from) {
+    case DT_FLOAT: return to == DT_INT64 ? SaturateWide<float, int64_t> : nullptr;
+    case DT_INT32: return to == DT_DOUBLE ? kPlain<int32_t, double> : nullptr;
+    case DT_UINT32:
+      return to == DT_DOUBLE ? kPlain<uint32_t, double>
+             : to == DT_BOOL ? kTruth<int32_t, uint8_t>
+             : to_long       ? kPlain<uint32_t, int64_t> : nullptr;
+    case DT_INT64:
+      if (to == DT_DOUBLE) return kPlain<int64_t, double>;
+      [[fallthrough]];
+    case DT_UINT64:
+      return to == DT_BOOL ? kTruth<int64_t, uint8_t>
+             : to_long     ? kPlain<int64_t, int64_t> : nullptr;
+    default: return nullptr;
+  }
+  // clang-format on
+}
+
+// Casts whole blocks, and returns how many elements those have.
 int64_t Cast(DataType from, const void* source, DataType to, void* target,
              int64_t count) {
+  count -= count % kBlock;
+  if (const Loop loop = DirectLoop(from, to)) {
+    loop(source, target, count);
+    return count;
+  }
   const bool integers = !IsFloat(from) && !IsFloat(to);
   const DataType lanes = integers ? DT_INT32 : DT_FLOAT;
   Loops in = integers ? IntegerLoops(from) : FloatLoops(from);
   const Loops out = integers ? IntegerLoops(to) : FloatLoops(to);
-  count -= count % kBlock;
   if (from == lanes || to == lanes) {
     const Loop loop = from == lanes ? out.from_lanes : in.to_lanes;
     if (loop == nullptr) return 0;

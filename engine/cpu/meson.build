@@ -6,6 +6,7 @@ hot += {
       'kernel_support.cc',
       'recurrent/recurrent.cc',
       'rows/normalization.cc',
+      'rows/softmax.cc',
       'stored_layouts.cc',
     ],
     ['rows/rows_simd.cc'],

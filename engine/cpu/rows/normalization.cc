@@ -1,58 +1,17 @@
-// Softmax and norms over the last axes, a row at a time.
+// Norms over the last axes, a row at a time.
 #include "ir/ops/normalization.h"
 
-#include <algorithm>
-#include <utility>
+#include <span>
 
 #include "engine/cpu/kernel_support.h"
+#include "engine/cpu/rows/row_tasks.h"
 #include "engine/cpu/rows/rows_simd.h"
+#include "engine/cpu/rows/softmax.h"
 
 namespace ge::cpu {
 namespace {
 
 using ir::Node;
-
-// Makes a binder that calls row(frame, in, length, out) for each row. A row
-// spans `axis` and all the axes after it.
-Binder ForEachRow(int64_t axis, auto row) {
-  return [=](const ir::Operands& operands, const ir::Types& /*results*/) {
-    const Extents dims = StoredDims(operands[0]);
-    const int64_t length = Product(std::span(dims).subspan(axis));
-    const int64_t rows = Product(dims) / length;
-    const auto run = [=](const Frame& frame) {
-      // Four tasks for each thread are an estimate: enough to even out a slow
-      // thread, and cheap to hand out.
-      const int64_t tasks = std::min<int64_t>(rows, 4 * frame.pool.threads());
-      ForTasks(frame.pool, tasks, rows * length, [&](int64_t task, int) {
-        const Range share = PartOf(rows, tasks, task);
-        for (int64_t at = share.begin * length; at < share.end * length;
-             at += length) {
-          row(frame, frame.operand<float>(0) + at, length,
-              frame.result<float>() + at);
-        }
-      });
-      return absl::OkStatus();
-    };
-    return Launch{.run = run, .aliases = {{Alias::Kind::kOverwrite}}};
-  };
-}
-
-absl::Status CheckSoftmax(const Node& node, const KernelContext& /*context*/) {
-  const ir::ValueType& x = node.operand(0)->type;
-  return Needs(IsAllFloat32(node) && FromStart(node.As<ir::Softmax>()->axis,
-                                               x.rank()) == x.rank() - 1,
-               "the last axis of float32");
-}
-
-absl::StatusOr<Binder> CreateSoftmax(const Node& node, KernelContext& context) {
-  return ForEachRow(
-      node.operand(0)->type.rank() - 1,
-      [log = node.As<ir::Softmax>()->log,
-       &routines = RowRoutinesFor(context.isa())](const Frame&, const float* in,
-                                                  int64_t length, float* out) {
-        (log ? routines.log_softmax : routines.softmax)(in, length, out);
-      });
-}
 
 // Reads the attributes of a LayerNorm or an RmsNorm, which has the same ones.
 ir::LayerNorm NormOf(const Node& node) {
@@ -63,41 +22,82 @@ ir::LayerNorm NormOf(const Node& node) {
   return norm;
 }
 
+// Whether `value` has the extents of `x` on the axes from `begin` to `end`, and
+// is broadcast along the others.
+bool Spans(const ir::Value& value, const ir::ValueType& x, int64_t begin,
+           int64_t end) {
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const int64_t back = x.rank() - axis;
+    const ir::Dim extent =
+        back <= value.type.rank() ? value.type.dim(-back) : 1;
+    if (extent != (axis >= begin && axis < end ? x.dim(axis) : 1)) return false;
+  }
+  return true;
+}
+
+bool HasRowParameters(const Node& node) {
+  const ir::ValueType& x = node.operand(0)->type;
+  const auto is_one_row = [&](const ir::Value* value) {
+    return !value || Spans(*value, x, NormOf(node).axis, x.rank());
+  };
+  return is_one_row(node.operand(1)) && is_one_row(node.operand(2));
+}
+
+// As in a group norm, the scale and bias vary along all axes but the first and
+// the last.
+bool HasChannelParameters(const Node& node) {
+  const ir::ValueType& x = node.operand(0)->type;
+  const auto is_per_channel = [&](const ir::Value* value) {
+    return value && Spans(*value, x, 1, x.rank() - 1);
+  };
+  return NormOf(node).axis > 0 && is_per_channel(node.operand(1)) &&
+         is_per_channel(node.operand(2));
+}
+
 absl::Status CheckNorm(const Node& node, const KernelContext& /*context*/) {
   GE_RETURN_IF_ERROR(Needs(IsAllFloat32(node), "float32"));
-  const ir::ValueType& x = node.operand(0)->type;
-  const int64_t row_rank = x.rank() - NormOf(node).axis;
-  const auto is_one_row = [&](const ir::Value* value) {
-    if (value == nullptr) return true;
-    for (int64_t back = 1; back <= x.rank(); ++back) {
-      const ir::Dim extent =
-          back <= value->type.rank() ? value->type.dim(-back) : 1;
-      if (extent != (back <= row_rank ? x.dim(-back) : 1)) return false;
-    }
-    return true;
-  };
-  return Needs(is_one_row(node.operand(1)) && is_one_row(node.operand(2)),
-               "a scale and bias with the shape of one row");
+  return Needs(HasRowParameters(node) || HasChannelParameters(node),
+               "a scale and bias for one row, or for each channel");
 }
 
 absl::StatusOr<Binder> CreateNorm(const Node& node, KernelContext& context) {
-  const ir::LayerNorm norm = NormOf(node);
-  return ForEachRow(
-      norm.axis,
-      [epsilon = static_cast<float>(norm.epsilon),
-       centre = node.Is<ir::LayerNorm>(),
-       normalize = RowRoutinesFor(context.isa()).normalize](
-          const Frame& frame, const float* in, int64_t length, float* out) {
-        normalize(in, frame.operand<float>(1), frame.operand<float>(2), epsilon,
-                  centre, length, out);
+  return [norm = NormOf(node), centre = node.Is<ir::LayerNorm>(),
+          per_channel = !HasRowParameters(node),
+          &routines = RowRoutinesFor(context.isa())](
+             const ir::Operands& operands, const ir::Types& /*results*/) {
+    const Extents dims = StoredDims(operands[0]);
+    const int64_t length = Product(std::span(dims).subspan(norm.axis));
+    const int64_t rows = Product(dims) / length;
+    const int64_t channels = length / dims.back();
+    const int64_t groups = norm.axis > 0 ? rows / dims[0] : 1;
+    const auto epsilon = static_cast<float>(norm.epsilon);
+    const auto normalize = [=, &routines](const Frame& frame, int64_t row) {
+      const float* in = frame.operand<float>(0) + row * length;
+      const auto* scale = frame.operand<float>(1);
+      const auto* bias = frame.operand<float>(2);
+      float* out = frame.result<float>() + row * length;
+      if (!per_channel) {
+        return routines.normalize(in, scale, bias, epsilon, centre, length,
+                                  out);
+      }
+      const int64_t first = row % groups * channels;
+      routines.normalize_channels(in, scale + first, bias + first, epsilon,
+                                  channels, length / channels, out);
+    };
+    const auto run = [=](const Frame& frame) {
+      ForRows(frame.pool, rows, length, [&](Range range, int /*worker*/) {
+        for (int64_t i = range.begin; i < range.end; ++i) normalize(frame, i);
       });
+      return absl::OkStatus();
+    };
+    return Launch{.run = run, .aliases = {{Alias::Kind::kOverwrite}}};
+  };
 }
 
 }  // namespace
 
 void AddNormalizationKernels(KernelRegistry& registry) {
-  registry.Add(
-      {Float32Key("Softmax", FORMAT_ND, "rows"), CheckSoftmax, CreateSoftmax});
+  AddSoftmaxKernels(registry);
   for (const char* op : {"LayerNorm", "RmsNorm"}) {
     registry.Add({Float32Key(op, FORMAT_ND, "rows"), CheckNorm, CreateNorm});
   }

@@ -1,7 +1,5 @@
 #include "engine/cpu/rows/rows_simd.h"
 
-#include <hwy/cache_control.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -12,14 +10,14 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/cpu/rows/rows_simd.cc"
 #include <hwy/foreach_target.h>  // IWYU pragma: keep
-#include "engine/cpu/simd/math-inl.h"
+#include "engine/cpu/simd/elementary-inl.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
 namespace ge::cpu::HWY_NAMESPACE {
 namespace {
 
-// These say how each Accumulation combines two vectors. kNeutral is the value
+// These say how a fold combines two vectors. kNeutral is the value
 // that leaves the other operand unchanged.
 struct Sum {
   static constexpr float kNeutral = 0;
@@ -29,19 +27,7 @@ struct Product {
   static constexpr float kNeutral = 1;
   HWY_INLINE Vector operator()(Vector a, Vector b) const { return a * b; }
 };
-struct Maximum {
-  static constexpr float kNeutral = -kInfinity;
-  HWY_INLINE Vector operator()(Vector a, Vector b) const {
-    return Larger(a, b);
-  }
-};
-struct Minimum {
-  static constexpr float kNeutral = kInfinity;
-  HWY_INLINE Vector operator()(Vector a, Vector b) const {
-    return Smaller(a, b);
-  }
-};
-// A faster maximum that may drop a NaN. Use it only where the NaN reaches the
+// A maximum that may drop a NaN. Use it only where the NaN reaches the
 // result in another way.
 struct QuickMaximum {
   static constexpr float kNeutral = -kInfinity;
@@ -180,10 +166,15 @@ void LogSoftmax(const float* in, int64_t count, float* out) {
   Map([&](Vector x) HWY_ATTR { return x - max - log_sum; }, count, out, in);
 }
 
+struct Standardization {
+  float mean;
+  float factor;  // The inverse of the standard deviation.
+};
+
 // Subtracts the mean before squaring, which avoids cancellation in the
 // variance.
-void Normalize(const float* in, const float* scale, const float* bias,
-               float epsilon, bool centre, int64_t count, float* out) {
+HWY_INLINE Standardization StandardizationOf(const float* in, float epsilon,
+                                             bool centre, int64_t count) {
   const auto n = static_cast<float>(count);
   const float mean = centre ? SumOfRow(in, count, 0, Sum()) / n : 0;
   const Vector shift = Splat(mean);
@@ -191,7 +182,28 @@ void Normalize(const float* in, const float* scale, const float* bias,
     return hn::MulAdd(x - shift, x - shift, sum);
   };
   const float variance = SumOfRow(in, count, mean, add_square) / n;
-  const Vector factor = Splat(1 / std::sqrt(variance + epsilon));
+  return {mean, 1 / std::sqrt(variance + epsilon)};
+}
+
+void NormalizeChannels(const float* in, const float* scale, const float* bias,
+                       float epsilon, int64_t channels, int64_t count,
+                       float* out) {
+  const Standardization how =
+      StandardizationOf(in, epsilon, /*centre=*/true, channels * count);
+  const Vector shift = Splat(how.mean);
+  for (int64_t c = 0; c < channels; ++c, in += count, out += count) {
+    const Vector g = Splat(how.factor * scale[c]);
+    const Vector b = Splat(bias[c]);
+    Map([&](Vector x) HWY_ATTR { return hn::MulAdd(x - shift, g, b); }, count,
+        out, in);
+  }
+}
+
+void Normalize(const float* in, const float* scale, const float* bias,
+               float epsilon, bool centre, int64_t count, float* out) {
+  const Standardization how = StandardizationOf(in, epsilon, centre, count);
+  const Vector shift = Splat(how.mean);
+  const Vector factor = Splat(how.factor);
   const auto unit = [&](Vector x) HWY_ATTR { return (x - shift) * factor; };
   if (scale != nullptr && bias != nullptr) {
     Map([&](Vector x, Vector g, Vector b)
@@ -204,74 +216,52 @@ void Normalize(const float* in, const float* scale, const float* bias,
   if (bias != nullptr) Map(Sum(), count, out, out, bias);
 }
 
-template <typename Combine>
-void Along(const float* in, int64_t count, float* total) {
-  Vector folded = FoldWith<Combine>(in, count);
-  const auto lanes = hn::Iota(hn::RebindToSigned<Tag>(), 0);
-  GE_UNROLL for (int32_t half = kLanes / 2; half > 0; half /= 2) {
-    const auto partners = lanes ^ hn::Set(hn::RebindToSigned<Tag>(), half);
-    folded = Combine()(
-        folded,
-        hn::TableLookupLanes(folded, hn::IndicesFromVec(Tag(), partners)));
+void SoftmaxOfColumns(const float* in, int64_t rows, int64_t stride,
+                      int64_t count, bool log, float* out) {
+  std::array<float, kMaxSoftmaxColumns> max;
+  std::array<float, kMaxSoftmaxColumns> sums;
+  std::array<double, kMaxSoftmaxColumns> totals;
+  std::copy_n(in, count, max.data());
+  for (int64_t row = 1; row < rows; ++row) {
+    Map(QuickMaximum(), count, max.data(), max.data(), in + row * stride);
   }
-  *total = hn::GetLane(Combine()(Splat(*total), folded));
-}
-
-template <typename Combine>
-void Across(const float* in, int64_t rows, int64_t count, float* totals) {
-  if (count == kLanes) {  // One channel block: the totals stay in a register.
-    Store(Combine()(Load(totals), FoldWith<Combine>(in, rows * kLanes)),
-          totals);
-    return;
+  const auto power = [](Vector x, Vector top)
+                         HWY_ATTR { return ExpBelowOverflow(x - top); };
+  const auto add_power = [](Vector sum, Vector x, Vector top)
+                             HWY_ATTR { return sum + QuickExp(x - top); };
+  const bool is_long = rows > kMaxFloatSumDepth;
+  if (is_long) std::fill_n(totals.data(), count, 0);
+  for (int64_t first = 0; first < rows; first += kMaxFloatSumDepth) {
+    std::fill_n(sums.data(), count, 0);
+    const int64_t end = std::min(rows, first + kMaxFloatSumDepth);
+    for (int64_t at = first * stride; at < end * stride; at += stride) {
+      if (log) {
+        Map(add_power, count, sums.data(), sums.data(), in + at, max.data());
+      } else {
+        Map(power, count, out + at, in + at, max.data());
+        Map(Sum(), count, sums.data(), sums.data(), out + at);
+      }
+    }
+    for (int64_t i = 0; is_long && i < count; ++i) {
+      sums[i] = static_cast<float>(totals[i] += sums[i]);
+    }
   }
-  for (int64_t row = 0; row < rows; ++row) {
-    Map(Combine(), count, totals, totals, in + row * count);
-  }
-}
-
-void ReduceAlong(Accumulation how, const float* in, int64_t count,
-                 float* total) {
-  constexpr std::array kByHow = {Along<Sum>, Along<Maximum>, Along<Minimum>,
-                                 Along<Product>};
-  kByHow[static_cast<size_t>(how)](in, count, total);
-}
-
-void ReduceAcross(Accumulation how, const float* in, int64_t rows,
-                  int64_t count, float* totals) {
-  constexpr std::array kByHow = {Across<Sum>, Across<Maximum>, Across<Minimum>,
-                                 Across<Product>};
-  kByHow[static_cast<size_t>(how)](in, rows, count, totals);
-}
-
-void Gather(const float* in, int64_t row_step, int64_t step, int64_t rows,
-            int64_t count, float* out) {
-  for (int64_t row = 0; row < rows; ++row, in += row_step, out += count) {
-    if (step == 1) {
-      Map([](Vector x) HWY_ATTR { return x; }, count, out, in);
-    } else if (step == 0) {
-      Map([x = Splat(*in)]() HWY_ATTR { return x; }, count, out);
+  MapAs<float>([&](Vector sum)
+                   HWY_ATTR { return log ? Log(sum) : Splat(1) / sum; },
+               count, sums.data(), sums.data());
+  for (int64_t at = 0; at < rows * stride; at += stride) {
+    if (log) {
+      Map([](Vector x, Vector top, Vector y) HWY_ATTR { return x - top - y; },
+          count, out + at, in + at, max.data(), sums.data());
     } else {
-      for (int64_t i = 0; i < count; ++i) out[i] = in[i * step];
+      Map(Product(), count, out + at, out + at, sums.data());
     }
   }
 }
-
-void Stream(const float* in, int64_t count, float* out) {
-  int64_t i = 0;
-  if (reinterpret_cast<uintptr_t>(out) % sizeof(Vector) == 0) {
-    for (; i + kLanes <= count; i += kLanes) {
-      hn::Stream(Load(in + i), Tag(), out + i);
-    }
-  }
-  std::copy(in + i, in + count, out + i);
-}
-
-void Fence() { hwy::FlushStream(); }
 
 constexpr RowRoutines kRoutines = {
-    Softmax, WeighScores, Select,    AddScaled,   AllFinite,
-    Scale,   LogSoftmax,  Normalize, ReduceAlong, ReduceAcross,
-    Gather,  Stream,      Fence};
+    Softmax, WeighScores, Select,           AddScaled, AllFinite,
+    Scale,   LogSoftmax,  SoftmaxOfColumns, Normalize, NormalizeChannels};
 
 }  // namespace
 }  // namespace ge::cpu::HWY_NAMESPACE

@@ -7,7 +7,8 @@
 
 namespace ge::cpu {
 
-enum class Accumulation { kSum, kMax, kMin, kProduct };
+// The most columns that softmax_of_columns takes at a time.
+inline constexpr int64_t kMaxSoftmaxColumns = 1024;
 
 // Routines over contiguous rows of `count` floats. `out` may be `in`.
 struct RowRoutines {
@@ -26,22 +27,19 @@ struct RowRoutines {
                      int64_t count);
   void (*scale)(float factor, int64_t count, float* values);
   void (*log_softmax)(const float* in, int64_t count, float* out);
+  // Computes the softmax, or its logarithm, down each column of `rows` rows
+  // that are `stride` apart.
+  void (*softmax_of_columns)(const float* in, int64_t rows, int64_t stride,
+                             int64_t count, bool log, float* out);
   // Computes a layer norm, or an RMS norm if `centre` is false. `scale` and
   // `bias` may be null.
   void (*normalize)(const float* in, const float* scale, const float* bias,
                     float epsilon, bool centre, int64_t count, float* out);
-  // Combines all of `in` into `*total`.
-  void (*reduce_along)(Accumulation how, const float* in, int64_t count,
-                       float* total);
-  // Combines each column of `rows` rows into totals[column].
-  void (*reduce_across)(Accumulation how, const float* in, int64_t rows,
-                        int64_t count, float* totals);
-  // Writes `rows` rows, where element (r, c) is in[r * row_step + c * step].
-  void (*gather)(const float* in, int64_t row_step, int64_t step, int64_t rows,
-                 int64_t count, float* out);
-  // A copy that bypasses the caches; end a series of them with `fence`.
-  void (*stream)(const float* in, int64_t count, float* out);
-  void (*fence)();
+  // Computes one layer norm of `channels` rows together, with a scale and a
+  // bias for each.
+  void (*normalize_channels)(const float* in, const float* scale,
+                             const float* bias, float epsilon, int64_t channels,
+                             int64_t count, float* out);
 };
 
 const RowRoutines& RowRoutinesFor(Isa isa);

@@ -11,7 +11,7 @@
 #include "ir/emit.h"
 #include "ir/ops/activations.h"
 #include "ir/ops/movement.h"
-#include "ir/ops/quantization.h"
+#include "ir/ops/reductions.h"
 #include "ir/ops/structural.h"
 
 namespace ge::cpu {
@@ -20,42 +20,16 @@ namespace {
 using ir::Node;
 using ir::Value;
 
+int64_t SizeOf(const Value* value) { return ElementSize(value->type.dtype); }
+
 bool FitsRegister(const Value* value) {
-  return value->type.shape &&
-         (value->type.dtype == DT_FLOAT || value->type.dtype == DT_BOOL);
+  return value->type.shape && SizeOf(value) > 0 &&
+         !IsComplex(value->type.dtype);
 }
 
-VectorParameters Parameters(double first, double second = 0) {
-  return {static_cast<float>(first), static_cast<float>(second)};
-}
-
-bool IsByte(DataType type) { return type == DT_UINT8 || type == DT_INT8; }
-
-// Returns the vector op for a cast, a Quantize or a Dequantize, if there is
-// one. Registers hold every type as floats, and a load converts any real type.
-std::optional<VectorOp> ToVectorConversion(const Node& node, Isa isa) {
-  const DataType from = node.operand(0)->type.dtype;
-  const DataType to = node.result()->type.dtype;
-  if (!node.result()->type.shape) return std::nullopt;
-  if (node.Is<ir::Cast>() && to == DT_FLOAT && !IsComplex(from)) {
-    return VectorOp{FindVectorFunction(isa, "Copy")};
-  }
-  if (node.Is<ir::Cast>() && from == DT_FLOAT &&
-      (to == DT_FLOAT16 || to == DT_BF16)) {
-    return VectorOp{
-        FindVectorFunction(isa, to == DT_BF16 ? "ToBfloat16" : "ToFloat16")};
-  }
-  if (!IsPerTensorQuantization(node)) return std::nullopt;
-  const bool has_zero = node.operand(2) != nullptr;
-  if (node.Is<ir::Dequantize>() && IsByte(from) && to == DT_FLOAT) {
-    return VectorOp{FindVectorFunction(isa, has_zero ? "Dequantize" : "Mul")};
-  }
-  if (node.Is<ir::Quantize>() && from == DT_FLOAT && IsByte(to)) {
-    return VectorOp{
-        FindVectorFunction(isa, has_zero ? "Quantize" : "QuantizeAroundZero"),
-        to == DT_INT8 ? Parameters(-128, 127) : Parameters(0, 255)};
-  }
-  return std::nullopt;
+bool IsRegisterCast(const Node& node) {
+  return node.Is<ir::Cast>() && FitsRegister(node.operand(0)) &&
+         FitsRegister(node.result());
 }
 
 // A transpose that moves the last axis is left to the tiled copy.
@@ -137,7 +111,8 @@ class Compiler {
     if (registers_.contains(loaded)) return absl::OkStatus();
     GE_ASSIGN_OR_RETURN(Source source, Source::Of(value, step_));
     SweepCode::Load load = {.source = std::move(source),
-                            .dtype = value.type.dtype};
+                            .size = SizeOf(&value)};
+    code_.widest = std::max(code_.widest, load.size);
     if (view != nullptr) {
       load.view = view->shared_op();
       for (size_t i = 1; i < view->operands().size(); ++i) {
@@ -166,8 +141,11 @@ class Compiler {
 
   absl::Status AddMember(const Node& node) {
     if (engine::HasStridedView(node.op())) return absl::OkStatus();
-    if ((code_.reduction = AsReduction(node.op()))) {
-      code_.reduced = registers_.at(node.operand(0));
+    if (const std::optional<Reducer> reducer = ToReducer(node, code_.isa)) {
+      code_.reduction = {.reducer = *reducer,
+                         .axes = AsReduction(node.op())->axes,
+                         .in = registers_.at(node.operand(0)),
+                         .size = SizeOf(node.result())};
       return Needs(&node == nodes_.back() && outputs_ == node.results(),
                    "a reduction to be the one result");
     }
@@ -177,24 +155,47 @@ class Compiler {
     if (output != outputs_.end()) {
       instruction.result = output - outputs_.begin();
     }
+    instruction.size = SizeOf(node.result());
+    code_.widest = std::max(code_.widest, instruction.size);
+    // The result may take the register of an operand only if each element takes
+    // the place of its own.
+    const auto is_alike = [&](const Value* operand) {
+      return !operand || SizeOf(operand) == instruction.size;
+    };
+    if (!instruction.cast && std::ranges::all_of(node.operands(), is_alike)) {
+      FreeRead();
+    }
     instruction.out = registers_[node.result()] = NewRegister();
+    FreeRead();
     code_.instructions.push_back(std::move(instruction));
     last_result_ = node.result();
     return absl::OkStatus();
   }
 
-  // Returns the register of `operand`. A temporary is freed at its last read.
+  // Returns the register of `operand`. At its last read, a temporary is set
+  // aside for FreeRead().
   int Read(const Value* operand) {
     const int index = registers_.at(operand);
     if (index >= std::ssize(code_.loads) &&
         ++reads_[operand] == operand->uses().size() && !operand->is_output()) {
-      free_.push_back(index);
+      read_.push_back(index);
     }
     return index;
   }
 
+  void FreeRead() {
+    free_.insert(free_.end(), read_.begin(), read_.end());
+    read_.clear();
+  }
+
   SweepCode::Instruction Single(const Node& node) {
-    SweepCode::Instruction instruction = {*ToVectorOp(node, code_.isa)};
+    SweepCode::Instruction instruction;
+    if (node.Is<ir::Cast>()) {
+      instruction.cast = {node.operand(0)->type.dtype,
+                          node.result()->type.dtype};
+    } else {
+      instruction.op = *ToVectorOp(node, code_.isa);
+    }
     for (size_t i = 0; i < node.operands().size(); ++i) {
       if (node.operand(i) != nullptr) instruction.in[i] = Read(node.operand(i));
     }
@@ -236,11 +237,12 @@ class Compiler {
     for (size_t i = 0; i < outputs_.size(); ++i) {
       if (std::ranges::count(code_.instructions, std::optional(i),
                              &SweepCode::Instruction::result) == 0) {
-        code_.instructions.push_back(
-            {.op = {FindVectorFunction(code_.isa, "Copy")},
-             .in = {registers_.at(outputs_[i])},
-             .out = NewRegister(),
-             .result = i});
+        const DataType type = outputs_[i]->type.dtype;
+        code_.instructions.push_back({.cast = SweepCode::Cast{type, type},
+                                      .in = {registers_.at(outputs_[i])},
+                                      .out = NewRegister(),
+                                      .size = ElementSize(type),
+                                      .result = i});
       }
     }
   }
@@ -258,43 +260,16 @@ class Compiler {
   SweepCode code_;
   std::map<const Value*, int> registers_;
   std::map<const Value*, size_t> reads_;
+  std::vector<int> read_;
   std::vector<int> free_;
   const Value* last_result_ = nullptr;  // What the last instruction computes.
 };
 
 }  // namespace
 
-std::optional<VectorOp> ToVectorOp(const Node& node, Isa isa) {
-  if (node.operands().empty()) return std::nullopt;
-  if (auto conversion = ToVectorConversion(node, isa)) return conversion;
-  if (node.op().traits().kind != ir::OpKind::kElementwise ||
-      !std::ranges::all_of(node.operands(), FitsRegister) ||
-      !FitsRegister(node.result())) {
-    return std::nullopt;
-  }
-  std::string_view name = node.op().name();
-  VectorParameters parameters = {};
-  if (node.Is<ir::Cast>()) {
-    name = "ToBool";
-  } else if (const auto* gelu = node.As<ir::Gelu>()) {
-    if (gelu->approximate) name = "GeluTanh";
-  } else if (const auto* clip = node.As<ir::Clip>()) {
-    parameters = Parameters(clip->min, clip->max);
-  } else if (const auto* leaky = node.As<ir::LeakyRelu>()) {
-    parameters = Parameters(leaky->slope);
-  } else if (const auto* hard = node.As<ir::HardSigmoid>()) {
-    parameters = Parameters(hard->slope, hard->offset);
-  }
-  const VectorFunction function = FindVectorFunction(isa, name);
-  if (function == nullptr) return std::nullopt;
-  return VectorOp{function, parameters};
-}
-
 bool CanSweep(const Node& node, Isa isa) {
-  if (AsReduction(node.op())) {
-    return node.operands().size() == 1 && IsAllFloat32(node);
-  }
-  return IsCheapView(node) || ToVectorOp(node, isa).has_value();
+  return IsCheapView(node) || IsRegisterCast(node) || ToReducer(node, isa) ||
+         ToVectorOp(node, isa);
 }
 
 absl::StatusOr<SweepCode> SweepCode::Compile(const Node& step,

@@ -8,24 +8,16 @@
 
 #include "engine/cpu/kernel_support.h"
 #include "engine/cpu/sweep/elementwise_simd.h"
-#include "ir/ops/reductions.h"
+#include "engine/cpu/sweep/vector_op.h"  // IWYU pragma: export
 
 namespace ge::cpu {
-
-// An elementwise op in vector form.
-struct VectorOp {
-  VectorFunction function = nullptr;
-  VectorParameters parameters = {};
-};
-// Returns nothing if the op has no vector form for its types.
-std::optional<VectorOp> ToVectorOp(const ir::Node& node, Isa isa);
 
 // Whether `node` can be a member of a sweep.
 bool CanSweep(const ir::Node& node, Isa isa);
 
 // A group of ops, compiled to code for a machine whose registers hold one tile
-// of floats each. Registers are numbered: first one for each load, then the
-// temporaries.
+// each, in the type of their value. Registers are numbered: first one for each
+// load, then the temporaries.
 struct SweepCode {
   // Enough for a fused group of 32 nodes, each with three loads and a result.
   // Compile() refuses a group that needs more.
@@ -33,20 +25,33 @@ struct SweepCode {
 
   struct Load {
     Source source;
-    DataType dtype = DT_FLOAT;  // Other types are cast to float on loading.
+    int64_t size = 0;  // Of an element, in bytes.
     // The op through which the source is read, if any, and the types of that
     // op's other operands, which are constants.
     ir::OpPtr view;
     ir::Types view_operands;
   };
+  struct Cast {
+    DataType from;
+    DataType to;
+  };
+  // It does one of `op`, `cast` and `chain`, which starts from in[0].
   struct Instruction {
     VectorOp op;
-    // If this is not empty, it replaces `op`. The chain starts from in[0].
+    std::optional<Cast> cast;
     std::vector<ChainOp> chain;
     std::array<int, 3> in = {};
     int out = 0;
+    int64_t size = 0;  // Of an element of `out`, in bytes.
     // The index of the step's result that this instruction writes, if any.
     std::optional<size_t> result;
+  };
+
+  struct Reduction {
+    Reducer reducer;
+    std::vector<int64_t> axes;
+    int in = 0;
+    int64_t size = 0;  // Of an element, in bytes.
   };
 
   // Compiles `nodes`, which are `step` itself or some of its body, in order.
@@ -57,10 +62,9 @@ struct SweepCode {
   std::vector<Load> loads;
   std::vector<Instruction> instructions;
   int registers = 0;
-  // If there is a reduction, the sweep's only result is the reduction of
-  // register `reduced`.
-  std::optional<ir::Reduction> reduction;
-  int reduced = 0;
+  int64_t widest = 1;  // The size of the largest element in any register.
+  // If there is a reduction, it gives the sweep's only result.
+  std::optional<Reduction> reduction;
 };
 
 // Returns the nodes in the body of a Fused `step`, or else `step` itself.

@@ -1,52 +1,58 @@
 #include "engine/cpu/sweep/elementwise_simd.h"
 
-#include <algorithm>
-#include <array>
-#include <cmath>
+#include <cstdint>
+#include <limits>
 #include <string_view>
-
-#include "formats/cast.h"
 
 // clang-format off
 #include "base/simd_targets.h"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/cpu/sweep/elementwise_simd.cc"
 #include <hwy/foreach_target.h>  // IWYU pragma: keep
-#include "engine/cpu/simd/math-inl.h"
+#include "engine/cpu/simd/elementary-inl.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
 namespace ge::cpu::HWY_NAMESPACE {
 namespace {
 
-HWY_INLINE Vector AsNumber(hn::Mask<Tag> truth) {
-  return hn::IfThenElseZero(truth, Splat(1));
+HWY_INLINE const float* AsFloats(const void* operand) {
+  return static_cast<const float*>(operand);
+}
+
+HWY_INLINE Vector Sign(Vector x) {
+  return hn::IfThenElse(Splat(0) < hn::Abs(x), hn::CopySign(Splat(1), x), x);
+}
+// Pow(x, 0.5), which differs from Sqrt(x) at -0 and at -inf.
+HWY_INLINE Vector PowHalf(Vector x) {
+  return hn::IfThenElse(x == Splat(-kInfinity), Splat(kInfinity),
+                        hn::Abs(hn::Sqrt(x)));
 }
 HWY_INLINE Vector HardSigmoid(Vector x, Vector slope, Vector offset) {
   return Clamp(hn::MulAdd(x, slope, offset), Splat(0), Splat(1));
-}
-// Clamps `x`, and turns NaN into `min`.
-HWY_INLINE Vector Saturate(Vector x, Vector min, Vector max) {
-  return hn::IfThenElse(min < x, hn::Min(x, max), min) + Splat(0);
 }
 HWY_INLINE Vector GeluTanh(Vector x) {
   constexpr float kScale = 2 * 0.7978845608F;
   return x / OnePlusExp(x * Polynomial(x * x, -kScale, -kScale * 0.044715F));
 }
 
-// Defines the VectorFunction Map<Name> from an expression of the operands x, y
-// and z and the parameters p and q.
+// Defines the VectorFunction Map<Name> from an expression of the operands x and
+// y and the parameters p and q.
 #define GE_MAP(Name, arguments, expression, ...)                               \
   void Map##Name(const VectorOperands& in, const VectorParameters& parameters, \
-                 int64_t count, float* out) {                                  \
-    [[maybe_unused]] const Vector p = Splat(parameters[0]);                    \
-    [[maybe_unused]] const Vector q = Splat(parameters[1]);                    \
-    Map([&] arguments HWY_ATTR { return expression; }, count, out,             \
-        __VA_ARGS__);                                                          \
+                 int64_t count, void* out) {                                   \
+    [[maybe_unused]] const Vector p =                                          \
+        Splat(static_cast<float>(parameters[0]));                              \
+    [[maybe_unused]] const Vector q =                                          \
+        Splat(static_cast<float>(parameters[1]));                              \
+    Map([&] arguments HWY_ATTR { return expression; }, count,                  \
+        static_cast<float*>(out), __VA_ARGS__);                                \
   }
-#define GE_UNARY(Name, expression) GE_MAP(Name, (Vector x), expression, in[0])
-#define GE_BINARY(Name, expression) \
-  GE_MAP(Name, (Vector x, Vector y), expression, in[0], in[1])
+#define GE_UNARY(Name, expression) \
+  GE_MAP(Name, (Vector x), expression, AsFloats(in[0]))
+#define GE_BINARY(Name, expression)                               \
+  GE_MAP(Name, (Vector x, Vector y), expression, AsFloats(in[0]), \
+         AsFloats(in[1]))
 
 // clang-format off
 GE_BINARY(Add, x + y)
@@ -55,14 +61,6 @@ GE_BINARY(Mul, x * y)
 GE_BINARY(Div, x / y)
 GE_BINARY(Min, Smaller(x, y))
 GE_BINARY(Max, Larger(x, y))
-GE_BINARY(Equal, AsNumber(x == y))
-GE_BINARY(Less, AsNumber(x < y))
-GE_BINARY(LessOrEqual, AsNumber(x <= y))
-GE_BINARY(Xor, hn::Abs(x - y))
-GE_UNARY(Copy, x)
-GE_UNARY(Not, AsNumber(x == Splat(0)))
-GE_UNARY(ToBool, hn::IfThenZeroElse(x == Splat(0), Splat(1)))
-GE_UNARY(IsNaN, AsNumber(hn::IsNaN(x)))
 GE_UNARY(Neg, hn::Neg(x))
 GE_UNARY(Abs, hn::Abs(x))
 GE_UNARY(Sqrt, hn::Sqrt(x))
@@ -78,52 +76,74 @@ GE_UNARY(LeakyRelu, hn::IfThenElse(x < Splat(0), x * p, x))
 GE_UNARY(Clip, Smaller(Larger(x, p), q))
 GE_UNARY(HardSigmoid, HardSigmoid(x, p, q))
 GE_UNARY(HardSwish, x * HardSigmoid(x, Splat(1.0F / 6), Splat(0.5F)))
-GE_MAP(Where, (Vector x, Vector y, Vector z),
-       hn::IfThenElse(x == Splat(0), z, y), in[0], in[1], in[2])
 GE_UNARY(Ceil, hn::Ceil(x))
 GE_UNARY(Floor, hn::Floor(x))
 GE_UNARY(Round, hn::Round(x))
-GE_BINARY(QuantizeAroundZero, Saturate(hn::Round(x / y), p, q))
-GE_MAP(Quantize, (Vector x, Vector y, Vector z),
-       Saturate(hn::Round(x / y) + z, p, q), in[0], in[1], in[2])
-GE_MAP(Dequantize, (Vector x, Vector y, Vector z), (x - z) * y,
-       in[0], in[1], in[2])
+GE_UNARY(Sign, Sign(x))
+GE_UNARY(PowHalf, PowHalf(x))
+GE_UNARY(Log, Log(x))
+GE_UNARY(Softplus, Softplus(x))
+GE_UNARY(Sin, Sin(x))
+GE_UNARY(Cos, Cos(x))
+GE_UNARY(Tan, Tan(x))
+GE_UNARY(Asin, Asin(x))
+GE_UNARY(Acos, Acos(x))
+GE_UNARY(Atan, Atan(x))
+GE_UNARY(Sinh, Sinh(x))
+GE_UNARY(Cosh, Cosh(x))
+GE_UNARY(Asinh, Asinh(x))
+GE_UNARY(Acosh, Acosh(x))
+GE_UNARY(Atanh, Atanh(x))
+GE_UNARY(PowMinusHalf, Splat(1) / PowHalf(x))
 // clang-format on
 #undef GE_BINARY
 #undef GE_UNARY
 #undef GE_MAP
 
-// Ops that are rare in hot loops go to the C library one element at a time.
-template <float (*kFunction)(float)>
-void MapEach(const VectorOperands& in, const VectorParameters& /*parameters*/,
-             int64_t count, float* out) {
-  std::transform(in[0], in[0] + count, out, kFunction);
+template <typename Byte>
+int32_t ZeroPoint(const VectorOperands& in,
+                  const VectorParameters& parameters) {
+  return parameters[0] != 0 ? *static_cast<const Byte*>(in[2]) : 0;
 }
-void MapPow(const VectorOperands& in, const VectorParameters& /*parameters*/,
-            int64_t count, float* out) {
-  std::transform(in[0], in[0] + count, in[1], out, powf);
+
+template <typename Byte>
+void Quantize(const VectorOperands& in, const VectorParameters& parameters,
+              int64_t count, void* out) {
+  using Limits = std::numeric_limits<Byte>;
+  const int32_t zero = ZeroPoint<Byte>(in, parameters);
+  const Vector scale = Splat(*AsFloats(in[1]));
+  const Vector min = Splat(static_cast<float>(Limits::min() - zero));
+  const Vector max = Splat(static_cast<float>(Limits::max() - zero));
+  const hn::RebindToUnsigned<Tag> words;
+  const auto offset = hn::Set(words, zero);
+  const auto quantize = [&](Vector x) HWY_ATTR {
+    const Vector q = x / scale;
+    const Vector limited = hn::IfThenElse(min < q, hn::Min(q, max), min);
+    return hn::TruncateTo(
+        hn::Rebind<uint8_t, Tag>(),
+        hn::BitCast(words, limited + Splat(kRounder)) + offset);
+  };
+  MapAs<float>(quantize, count, static_cast<uint8_t*>(out), AsFloats(in[0]));
 }
-template <DataType kType>
-void MapRoundTo(const VectorOperands& in,
-                const VectorParameters& /*parameters*/, int64_t count,
-                float* out) {
-  // It holds one tile of a sweep. Any length would give the same result.
-  std::array<uint16_t, 512> narrow;
-  for (int64_t i = 0; i < count; i += std::ssize(narrow)) {
-    const int64_t length = std::min(std::ssize(narrow), count - i);
-    CastElements(DT_FLOAT, in[0] + i, kType, narrow.data(), length, kIsa);
-    CastElements(kType, narrow.data(), DT_FLOAT, out + i, length, kIsa);
-  }
-}
-float Softplus(float x) {
-  return std::max(x, 0.0F) + std::log1p(std::exp(-std::abs(x)));
+
+template <typename Byte>
+void Dequantize(const VectorOperands& in, const VectorParameters& parameters,
+                int64_t count, void* out) {
+  const hn::RebindToSigned<Tag> integers;
+  const auto zero = hn::Set(integers, ZeroPoint<Byte>(in, parameters));
+  const Vector scale = Splat(*AsFloats(in[1]));
+  const auto dequantize = [&](hn::Vec<hn::Rebind<Byte, Tag>> q) HWY_ATTR {
+    return hn::ConvertTo(Tag(), hn::PromoteTo(integers, q) - zero) * scale;
+  };
+  MapAs<float>(dequantize, count, static_cast<float*>(out),
+               static_cast<const Byte*>(in[0]));
 }
 
 // Runs the chain on kVectors vectors, starting at element `at`. `load` is given
 // an address, and `store` a vector and its offset.
 template <int kVectors>
 HWY_INLINE void RunChainOnVectors(std::span<const ChainOp> chain,
-                                  const float* const* arrays, const float* in,
+                                  const void* const* arrays, const float* in,
                                   int64_t at, auto load, auto store) {
   Vector x[kVectors];
   GE_UNROLL for (int v = 0; v < kVectors; ++v) x[v] =
@@ -135,7 +155,7 @@ HWY_INLINE void RunChainOnVectors(std::span<const ChainOp> chain,
     };
     const auto apply = [&](auto op) HWY_ATTR {
       if (chain_op.operand < 0) return apply_constant(op);
-      const float* y = arrays[chain_op.operand] + at;
+      const float* y = AsFloats(arrays[chain_op.operand]) + at;
       GE_UNROLL for (int v = 0; v < kVectors; ++v) {
         x[v] = op(x[v], load(y + v * kLanes));
       }
@@ -157,7 +177,7 @@ HWY_INLINE void RunChainOnVectors(std::span<const ChainOp> chain,
 }
 
 HWY_FLATTEN void RunChain(std::span<const ChainOp> chain,
-                          const float* const* arrays, const float* in,
+                          const void* const* arrays, const float* in,
                           int64_t count, float* out, bool streams) {
   // The distance is in floats, and comes to two pages of 4 KiB. The hardware
   // prefetcher stops at the end of a page, so it does not reach that far.
@@ -192,62 +212,37 @@ HWY_FLATTEN void RunChain(std::span<const ChainOp> chain,
 }
 
 VectorFunction Find(std::string_view name) {
-  struct Entry {
-    std::string_view name;
-    VectorFunction function;
-  };
-  static constexpr auto kTable = std::to_array<Entry>({
-      {"Abs", MapAbs},
-      {"Add", MapAdd},
-      {"And", MapMul},
-      {"Atan", MapEach<atanf>},
-      {"Ceil", MapCeil},
-      {"Clip", MapClip},
-      {"Copy", MapCopy},
-      {"Cos", MapEach<cosf>},
-      {"Dequantize", MapDequantize},
-      {"Div", MapDiv},
-      {"Equal", MapEqual},
-      {"Erf", MapErf},
-      {"Exp", MapExp},
-      {"Floor", MapFloor},
-      {"Gelu", MapGelu},
-      {"GeluTanh", MapGeluTanh},
-      {"HardSigmoid", MapHardSigmoid},
-      {"HardSwish", MapHardSwish},
-      {"IsNaN", MapIsNaN},
-      {"LeakyRelu", MapLeakyRelu},
-      {"Less", MapLess},
-      {"LessOrEqual", MapLessOrEqual},
-      {"Log", MapEach<logf>},
-      {"Max", MapMax},
-      {"Min", MapMin},
-      {"Mul", MapMul},
-      {"Neg", MapNeg},
-      {"Not", MapNot},
-      {"Or", MapMax},
-      {"Pow", MapPow},
-      {"Quantize", MapQuantize},
-      {"QuantizeAroundZero", MapQuantizeAroundZero},
-      {"Relu", MapRelu},
-      {"Round", MapRound},
-      {"Sigmoid", MapSigmoid},
-      {"Silu", MapSilu},
-      {"Sin", MapEach<sinf>},
-      {"Softplus", MapEach<Softplus>},
-      {"Sqrt", MapSqrt},
-      {"Sub", MapSub},
-      {"Tanh", MapTanh},
-      {"ToBfloat16", MapRoundTo<DT_BF16>},
-      {"ToBool", MapToBool},
-      {"ToFloat16", MapRoundTo<DT_FLOAT16>},
-      {"Where", MapWhere},
-      {"Xor", MapXor},
+  // clang-format off
+  return FindNamed(name, {
+      {"Abs", MapAbs}, {"Acos", MapAcos},
+      {"Acosh", MapAcosh}, {"Add", MapAdd},
+      {"Asin", MapAsin}, {"Asinh", MapAsinh},
+      {"Atan", MapAtan}, {"Atanh", MapAtanh},
+      {"Ceil", MapCeil}, {"Clip", MapClip},
+      {"Cos", MapCos}, {"Cosh", MapCosh},
+      {"Div", MapDiv}, {"Erf", MapErf},
+      {"Exp", MapExp}, {"Floor", MapFloor},
+      {"Gelu", MapGelu}, {"GeluTanh", MapGeluTanh},
+      {"HardSigmoid", MapHardSigmoid}, {"HardSwish", MapHardSwish},
+      {"LeakyRelu", MapLeakyRelu}, {"Log", MapLog},
+      {"Max", MapMax}, {"Min", MapMin},
+      {"Mul", MapMul}, {"Neg", MapNeg},
+      {"PowHalf", MapPowHalf}, {"PowMinusHalf", MapPowMinusHalf},
+      {"Relu", MapRelu}, {"Round", MapRound},
+      {"Sigmoid", MapSigmoid}, {"Sign", MapSign},
+      {"Silu", MapSilu}, {"Sin", MapSin},
+      {"Sinh", MapSinh}, {"Softplus", MapSoftplus},
+      {"Sqrt", MapSqrt}, {"Sub", MapSub},
+      {"Tan", MapTan}, {"Tanh", MapTanh},
   });
-  for (const Entry& entry : kTable) {
-    if (entry.name == name) return entry.function;
-  }
-  return nullptr;
+  // clang-format on
+}
+
+VectorFunction FindForBytes(std::string_view name, bool is_signed) {
+  return FindNamed(
+      name,
+      {{"Dequantize", is_signed ? Dequantize<int8_t> : Dequantize<uint8_t>},
+       {"Quantize", is_signed ? Quantize<int8_t> : Quantize<uint8_t>}});
 }
 
 }  // namespace
@@ -259,6 +254,11 @@ namespace ge::cpu {
 
 VectorFunction FindVectorFunction(Isa isa, std::string_view name) {
   return GE_SIMD_SELECT(isa, Find)(name);
+}
+
+VectorFunction FindQuantizer(Isa isa, std::string_view name, DataType type) {
+  if (type != DT_INT8 && type != DT_UINT8) return nullptr;
+  return GE_SIMD_SELECT(isa, FindForBytes)(name, type == DT_INT8);
 }
 
 ChainFunction ChainFunctionFor(Isa isa) {

@@ -6,6 +6,7 @@
 #include "engine/cpu/sweep/code.h"
 #include "engine/cpu/sweep/sweep.h"
 #include "ir/ops/quantization.h"
+#include "ir/ops/reductions.h"
 #include "ir/ops/registry.h"
 #include "ir/ops/structural.h"
 
@@ -21,7 +22,8 @@ ir::Dim ChannelsOf(const ir::ValueType& type) {
 
 absl::Status CheckPlain(const Node& node, const KernelContext& context) {
   if (!node.Is<ir::Fused>()) {
-    return Needs(CanSweep(node, context.isa()), "float32 or bool");
+    return Needs(CanSweep(node, context.isa()),
+                 "known ranks, and a vectorised type");
   }
   return SweepCode::Compile(node, MembersOf(node), context.isa()).status();
 }

@@ -1,6 +1,17 @@
 hot += {
   'engine/cpu/sweep': [
-    ['code.cc', 'kernels.cc', 'sweep.cc', 'tile_grid.cc'],
+    [
+      'code.cc',
+      'kernels.cc',
+      'machine.cc',
+      'sweep.cc',
+      'tile_grid.cc',
+      'vector_op.cc',
+    ],
     ['elementwise_simd.cc'],
+    ['exact_simd.cc'],
+    ['reduce_simd.cc'],
+    ['tile_simd.cc'],
+    ['wide_simd.cc'],
   ],
 }

@@ -1,14 +1,13 @@
 #include "engine/cpu/sweep/tile_grid.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 #include <vector>
 
 namespace ge::cpu {
 
 // Drops the axes of extent 1, and merges neighbours that are contiguous in
-// every array. The result is padded to at least two axes.
+// every array. The result is padded to at least three axes.
 std::vector<TileGrid::Loop> TileGrid::MergedAxes(
     const Extents& dims, std::span<const Extents> strides) {
   std::vector<Loop> axes;
@@ -26,32 +25,37 @@ std::vector<TileGrid::Loop> TileGrid::MergedAxes(
     }
     axes.push_back(std::move(loop));
   }
-  while (axes.size() < 2)
+  while (axes.size() < 3)
     axes.insert(axes.begin(), {1, Extents(strides.size())});
   return axes;
 }
 
-TileGrid::TileGrid(const Extents& dims, std::span<const Extents> strides) {
+TileGrid::TileGrid(const Extents& dims, std::span<const Extents> strides,
+                   int64_t tile_size) {
   std::vector<Loop> axes = MergedAxes(dims, strides);
-  Loop& rows = axes[axes.size() - 2];
-  Loop& columns = axes.back();
-  all_rows_ = rows.extent;
-  all_columns_ = columns.extent;
-  tile_width_ = std::clamp<int64_t>(all_columns_, 1, kTileSize);
-  tile_rows_ = kTileSize / tile_width_;
+  const size_t first = axes.size() - cuts_.size();
   for (size_t array = 0; array < strides.size(); ++array) {
-    steps_.push_back({rows.strides[array], columns.strides[array]});
-    rows.strides[array] *= tile_rows_;
-    columns.strides[array] *= tile_width_;
+    steps_.push_back({axes[first].strides[array],
+                      axes[first + 1].strides[array],
+                      axes[first + 2].strides[array]});
   }
-  rows.extent = CeilDiv(all_rows_, tile_rows_);
-  columns.extent = CeilDiv(all_columns_, tile_width_);
+  int64_t room = tile_size;
+  for (size_t i = cuts_.size(); i-- > 0;) {
+    Loop& axis = axes[first + i];
+    int64_t piece = std::clamp<int64_t>(axis.extent, 1, room);
+    // A multiple of a vector keeps the tiles aligned.
+    if (piece < axis.extent && piece > 4 * kMaxLanes)
+      piece -= piece % kMaxLanes;
+    room = piece < axis.extent ? 1 : room / piece;
+    cuts_[i] = {.extent = axis.extent, .piece = piece};
+    for (int64_t& stride : axis.strides) stride *= piece;
+    axis.extent = CeilDiv(axis.extent, piece);
+  }
 
   for (const bool moving : {true, false}) {
     for (size_t i = 0; i < axes.size(); ++i) {
       if ((axes[i].strides.back() != 0) != moving) continue;
-      if (i == axes.size() - 2) row_loop_ = loops_.size();
-      if (i == axes.size() - 1) column_loop_ = loops_.size();
+      if (i >= first) cuts_[i - first].loop = loops_.size();
       (moving ? groups_ : group_size_) *= axes[i].extent;
       loops_.push_back(axes[i]);
     }
@@ -72,15 +76,9 @@ void TileGrid::Cursor::Advance() {
   }
 }
 
-int64_t TileGrid::Cursor::rows() const {
-  return std::min(grid_.tile_rows_,
-                  grid_.all_rows_ - index_[grid_.row_loop_] * grid_.tile_rows_);
-}
-
-int64_t TileGrid::Cursor::width() const {
-  return std::min(
-      grid_.tile_width_,
-      grid_.all_columns_ - index_[grid_.column_loop_] * grid_.tile_width_);
+int64_t TileGrid::Cursor::Extent(size_t axis) const {
+  const Cut& cut = grid_.cuts_[axis];
+  return std::min(cut.piece, cut.extent - index_[cut.loop] * cut.piece);
 }
 
 int64_t TileGrid::Cursor::offset(size_t array) const {

@@ -100,8 +100,8 @@ TEST(RowKernelsTest, SoftmaxKeepsNaNAndTakesHugeValues) {
                          "Softmax/rows");
 }
 
-TEST(RowKernelsTest, OtherAxesAndScalesRunAsTheirParts) {
-  ExpectMatchesReference("x: f32[3,5,7]; y = Softmax(x, axis=1)",
+TEST(RowKernelsTest, OtherTypesAndScalesRunAsTheirParts) {
+  ExpectMatchesReference("x: f64[3,5,7]; y = Softmax(x, axis=1)",
                          "ReduceMax/sweep");
   ExpectMatchesReference("x: f32[3,5,7]; y = LayerNorm(x, f32[5,1] {...})",
                          "ReduceMean/sweep");

@@ -1,1 +1,3 @@
-suites += {'sweep': files('sweep_test.cc')}
+suites += {
+  'sweep': files('rows_test.cc', 'sweep_test.cc', 'typed_sweep_test.cc'),
+}

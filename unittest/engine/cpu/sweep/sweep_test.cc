@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,13 @@ GeTensor AwkwardNumbers() {
                                 -104};
   for (float x = 1e-6F; x < 80; x *= 1.03F)
     numbers.insert(numbers.end(), {x, -x});
+  for (float x = 0x1p-149F; x < 1e38F; x *= 1.7F)
+    numbers.insert(numbers.end(), {x, -x});
+  // Where functions are zero, or end.
+  for (float turns = 1; turns < 1e7F; turns = std::ceil(turns * 1.02F))
+    numbers.push_back(static_cast<float>(turns * std::numbers::pi / 2));
+  for (float step = 0x1p-24F; step < 1; step *= 2)
+    numbers.insert(numbers.end(), {1 - step, 1 + step, step - 1, 89.4F + step});
   return MakeTensor({std::ssize(numbers)}, numbers);
 }
 
@@ -64,14 +72,19 @@ void ExpectAccurate(const std::string& op, double absolute) {
 
 TEST(SweepTest, FunctionsAreAccurateAndKeepNaNAndInfinity) {
   for (const char* op :
-       {"Abs", "Atan", "Ceil", "Cos", "Erf", "Exp", "Floor", "LeakyRelu", "Log",
-        "Neg", "Relu", "Round", "Sigmoid", "Sin", "Softplus", "Sqrt", "Tanh"}) {
+       {"Abs",  "Acos",     "Acosh", "Asin",  "Asinh",   "Atan",  "Atanh",
+        "Ceil", "Cos",      "Cosh",  "Erf",   "Exp",     "Floor", "LeakyRelu",
+        "Log",  "Neg",      "Relu",  "Round", "Sigmoid", "Sign",  "Sin",
+        "Sinh", "Softplus", "Sqrt",  "Tan",   "Tanh"}) {
     ExpectAccurate(StrCat(op, "(x)"), 0x1p-149);
   }
-  for (const char* op :
-       {"Gelu(x)", "Gelu(x, approximate=1)", "Silu(x)", "HardSwish(x)",
-        "HardSigmoid(x, slope=0.2)", "Clip(x, min=-1, max=6)",
-        "Min(x, f32[] {nan})", "Pow(x, f32[] {1.7})"}) {
+  for (const char* exponent : {"0.5", "-0.5", "1.7", "-3", "4", "0", "inf"}) {
+    ExpectAccurate(StrCat("Pow(x, f32[] {", exponent, "})"), 0x1p-149);
+  }
+  ExpectAccurate("Pow(f32[] {1.1}, x)", 0x1p-149);
+  for (const char* op : {"Gelu(x)", "Gelu(x, approximate=1)", "Silu(x)",
+                         "HardSwish(x)", "HardSigmoid(x, slope=0.2)",
+                         "Clip(x, min=-1, max=6)", "Min(x, f32[] {nan})"}) {
     ExpectAccurate(op, 3e-7);
   }
 }
@@ -92,7 +105,9 @@ TEST(SweepTest, BroadcastsEveryWay) {
   for (const char* shapes :
        {"a: f32[3,1,700]; b: f32[5,1]", "a: f32[300,3]; b: f32[3]",
         "a: f32[]; b: f32[]", "a: f32[2,1,3,1]; b: f32[4,1,17]",
-        "a: f32[0,3]; b: f32[1,3]", "a: f32[70000]; b: f32[1]"}) {
+        "a: f32[0,3]; b: f32[1,3]", "a: f32[70000]; b: f32[1]",
+        "a: f32[900,3]; b: f32[900,1]", "a: u8[700,4,3]; b: u8[700,1,3]",
+        "a: i16[9,2,70]; b: i16[9,1,70]", "a: f64[3,5000]; b: f64[3,1]"}) {
     ExpectMatchesReference(StrCat(shapes, "; y = Sub(a, b)"), "Sub/sweep");
   }
 }
@@ -131,6 +146,37 @@ TEST(ReduceTest, TakesAnyAxes) {
             op + "/sweep");
       }
     }
+  }
+}
+
+TEST(ReduceTest, TakesEveryTypeAndShape) {
+  for (const char* type : {"u8", "i16", "i32", "i64", "f32", "f64"}) {
+    for (const char* op : {"ReduceMean", "ReduceMax"}) {
+      for (const auto& [shape, axes] : {std::pair("301,4", "1"),
+                                        {"301,3", "1"},
+                                        {"1301,3", "0"},
+                                        {"70,67", "1"},
+                                        {"5,9,131", "1"},
+                                        {"90,4,3", "1"},
+                                        {"90,4,3", "0,2"},
+                                        {"0,3", "0"}}) {
+        ExpectMatchesReference(StrCat("x: ", type, "[", shape, "]; y = ", op,
+                                      "(x, axes=[", axes, "])"),
+                               "");
+      }
+    }
+  }
+  for (const char* rows : {"0", "3"}) {
+    ExpectMatchesReference(
+        StrCat("x: bool[", rows, ",70]; y = ReduceMin(x, axes=[0])"),
+        "ReduceMin/sweep");
+  }
+}
+
+TEST(ReduceTest, SharesOneLongGroupAmongTasks) {
+  for (const char* text : {"x: i64[n]; y = ReduceMean(x, axes=[0])",
+                           "x: f64[n,3]; y = ReduceMean(x, axes=[0])"}) {
+    ExpectMatchesReference(text, "ReduceMean/sweep", {{"n", 150001}});
   }
 }
 
@@ -179,7 +225,7 @@ TEST(MovementTest, MatchesTheReferenceForEveryElementSize) {
     check("y = Gather(x, i64[2,2] {4,-1,0,-5}, axis=1)", "Gather/rows");
     check("y = Pad(x, [1,-1,2,0,3,-30])", "Pad/constant");
     check("y = Reshape(x, [20,-1])", "Reshape/view");
-    check("y = Cast(x, to=f64)", "Cast/cast");
+    check("y = Cast(x, to=f64)", "Cast/sweep");
   }
 }
 
