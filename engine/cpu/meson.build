@@ -6,6 +6,7 @@ hot += {
       'kernel_support.cc',
       'recurrent/recurrent.cc',
       'rows/normalization.cc',
+      'rows/single_pass.cc',
       'rows/softmax.cc',
       'stored_layouts.cc',
     ],
