@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <type_traits>
 
 #include "base/checked_math.h"
 #include "base/simd_targets.h"
@@ -15,6 +16,7 @@
 #define HWY_TARGET_INCLUDE "formats/plane_kernels.cc"
 #include "hwy/foreach_target.h"  // IWYU pragma: keep
 // Must follow foreach_target.h.
+#include "formats/move_cell-inl.h"
 #include "hwy/cache_control.h"
 #include "hwy/highway.h"
 
@@ -33,30 +35,20 @@ using Bytes = hn::FixedTag<uint8_t, kSize>;
 
 // Cell by cell ----------------------------------------------------------------
 
-// Copies from kChunk to 2 * kChunk bytes as two chunks that may overlap.
-// Without kChunk, copies any number.
-template <int64_t kChunk, bool kExact>
-HWY_INLINE void MoveCell(const uint8_t* source, uint8_t* target, int64_t size) {
-  if constexpr (kChunk == 0) {
-    std::memcpy(target, source, size);
-  } else if constexpr (!kExact) {
-    MoveCell<kChunk, true>(source, target, kChunk);
-    MoveCell<kChunk, true>(source + size - kChunk, target + size - kChunk,
-                           kChunk);
-  } else if constexpr (kChunk > kBlock && kChunk <= kVector) {
-    hn::StoreU(hn::LoadU(Bytes<kChunk>(), source), Bytes<kChunk>(), target);
-  } else {
-    std::memcpy(target, source, kChunk);
-  }
-}
-
-template <int64_t kChunk, bool kExact>
-void MoveCells(const Plane plane, const uint8_t* source, uint8_t* target) {
-  if (plane.columns == 1) {
-    for (int64_t row = 0; row < plane.rows; ++row) {
-      MoveCell<kChunk, kExact>(source + (row * plane.source_row_stride),
-                               target + (row * plane.target_row_stride),
-                               plane.cell_size);
+template <typename Mover>
+void MoveCells(const Mover move, const Plane plane, const uint8_t* source,
+               uint8_t* target) {
+  // Rows this short are not worth a loop each.
+  constexpr int64_t kFewColumns = 4;
+  if (plane.columns <= kFewColumns) {
+    for (int64_t i = 0; i < plane.columns; ++i) {
+      const uint8_t* from = source + (i * plane.source_column_stride);
+      uint8_t* to = target + (i * move.size());
+#pragma GCC unroll 2
+      for (int64_t row = 0; row < plane.rows; ++row) {
+        move(from + (row * plane.source_row_stride),
+             to + (row * plane.target_row_stride));
+      }
     }
     return;
   }
@@ -72,27 +64,20 @@ void MoveCells(const Plane plane, const uint8_t* source, uint8_t* target) {
       const uint8_t* from = source + (row * plane.source_row_stride) +
                             (first * plane.source_column_stride);
       uint8_t* to =
-          target + (row * plane.target_row_stride) + (first * plane.cell_size);
+          target + (row * plane.target_row_stride) + (first * move.size());
+#pragma GCC unroll 2
       for (int64_t i = 0; i < count; ++i) {
-        MoveCell<kChunk, kExact>(from + (i * plane.source_column_stride),
-                                 to + (i * plane.cell_size), plane.cell_size);
+        move(from + (i * plane.source_column_stride), to + (i * move.size()));
       }
     }
   }
 }
 
-template <int64_t kChunk = 1>
 void MoveCellsOfAnySize(const Plane& plane, const uint8_t* source,
                         uint8_t* target) {
-  if constexpr (kChunk > 2 * kCacheLine) {
-    MoveCells<0, true>(plane, source, target);
-  } else if (plane.cell_size == kChunk) {
-    MoveCells<kChunk, true>(plane, source, target);
-  } else if (plane.cell_size < 2 * kChunk) {
-    MoveCells<kChunk, false>(plane, source, target);
-  } else {
-    MoveCellsOfAnySize<2 * kChunk>(plane, source, target);
-  }
+  WithCellMover(plane.cell_size, [&](auto move) HWY_ATTR {
+    MoveCells(move, plane, source, target);
+  });
 }
 
 // Rows that are contiguous on both sides become single cells.
@@ -118,20 +103,116 @@ void ZeroPadding(const Plane& plane, uint8_t* target) {
   }
 }
 
+// Along rows ------------------------------------------------------------------
+
+template <typename T>
+HWY_INLINE auto Repeated(const uint8_t* source) {
+  T cell;
+  std::memcpy(&cell, source, sizeof(T));
+  return hn::BitCast(Bytes<kVector>(), hn::Set(hn::ScalableTag<T>(), cell));
+}
+
 // Repeats one cell along each row, which is at least a vector long.
 template <typename T>
 void Broadcast(const Plane plane, const uint8_t* source, uint8_t* target) {
   const Bytes<kVector> d;
   const int64_t last = (plane.columns * plane.cell_size) - kVector;
   for (int64_t row = 0; row < plane.rows; ++row) {
-    T cell;
-    std::memcpy(&cell, source + (row * plane.source_row_stride), sizeof(T));
-    const auto cells = hn::BitCast(d, hn::Set(hn::ScalableTag<T>(), cell));
+    const auto cells = Repeated<T>(source + (row * plane.source_row_stride));
     uint8_t* to = target + (row * plane.target_row_stride);
     for (int64_t at = 0; at < last; at += kVector)
       hn::StoreU(cells, d, to + at);
     hn::StoreU(cells, d, to + last);
   }
+}
+
+// The same for shorter rows that are adjacent in the target. Each is written as
+// a whole vector, whose excess the following rows overwrite.
+template <typename T>
+void BroadcastShortRows(Plane plane, const uint8_t* source, uint8_t* target) {
+  for (; plane.rows * plane.target_row_stride >= kVector; --plane.rows) {
+    hn::StoreU(Repeated<T>(source), Bytes<kVector>(), target);
+    source += plane.source_row_stride;
+    target += plane.target_row_stride;
+  }
+  MoveCellsOfAnySize(plane, source, target);
+}
+
+// Loads a vector of cells that lie kStep cells apart. With a positive step, it
+// also reads the gap after the last of them.
+template <typename T, int kStep>
+HWY_INLINE auto LoadStepped(const uint8_t* source) {
+  const Bytes<kVector> bytes;
+  if constexpr (kStep < 0) {
+    // Highway reverses only wider lanes, so narrower ones take a second step.
+    using Word = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+    const hn::ScalableTag<Word> d;
+    const auto cells = hn::LoadU(bytes, source + sizeof(T) - kVector);
+    const auto words =
+        hn::BitCast(bytes, hn::Reverse(d, hn::BitCast(d, cells)));
+    if constexpr (sizeof(T) >= 4) return words;
+    const auto order = hn::And(hn::Iota(bytes, 0), hn::Set(bytes, kBlock - 1));
+    const auto flip = hn::Set(bytes, sizeof(T) == 1 ? 3 : 2);
+    return hn::TableLookupBytes(words, hn::Xor(order, flip));
+  } else {
+    const hn::ScalableTag<T> d;
+    const T* from = reinterpret_cast<const T*>(source);
+    std::array v = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+    if constexpr (kStep == 2) {
+      hn::LoadInterleaved2(d, from, v[0], v[1]);
+    } else if constexpr (kStep == 3) {
+      hn::LoadInterleaved3(d, from, v[0], v[1], v[2]);
+    } else {
+      hn::LoadInterleaved4(d, from, v[0], v[1], v[2], v[3]);
+    }
+    return hn::BitCast(bytes, v[0]);
+  }
+}
+
+// Takes every kStep-th cell along each row, which is longer than a vector. The
+// last cell moves alone, so that nothing after it is read.
+template <typename T, int kStep>
+void TakeSteps(const Plane plane, const uint8_t* source, uint8_t* target) {
+  const int64_t end = (plane.columns - 1) * plane.cell_size;
+  for (int64_t row = 0; row < plane.rows; ++row) {
+    const uint8_t* from = source + (row * plane.source_row_stride);
+    uint8_t* to = target + (row * plane.target_row_stride);
+    for (int64_t next = 0; next < end; next += kVector) {
+      const int64_t at = std::min(next, end - kVector);
+      hn::StoreU(LoadStepped<T, kStep>(from + (at * kStep)), Bytes<kVector>(),
+                 to + at);
+    }
+    std::memcpy(to + end, from + (end * kStep), sizeof(T));
+  }
+}
+
+// For planes that are not transposed, and whose cells are as large as T.
+template <typename T>
+void CopyAlongRows(const Plane& plane, const uint8_t* source, uint8_t* target) {
+  constexpr int64_t kSize = sizeof(T);
+  const int64_t width = plane.columns * kSize;
+  const int64_t stride = plane.source_column_stride;
+  if (stride == 0 && width >= kVector) {
+    return Broadcast<T>(plane, source, target);
+  }
+  if (stride == 0 && plane.columns > 2 && plane.target_row_stride == width) {
+    return BroadcastShortRows<T>(plane, source, target);
+  }
+  if constexpr (HWY_TARGET != HWY_EMU128) {
+    switch (width > kVector ? stride : 0) {
+      case -kSize:
+        return TakeSteps<T, -1>(plane, source, target);
+      case 2 * kSize:
+        return TakeSteps<T, 2>(plane, source, target);
+      case 3 * kSize:
+        return TakeSteps<T, 3>(plane, source, target);
+      case 4 * kSize:
+        return TakeSteps<T, 4>(plane, source, target);
+      default:
+        break;
+    }
+  }
+  MoveRowsOrCells(plane, source, target);
 }
 
 // Transposition ---------------------------------------------------------------
@@ -374,10 +455,8 @@ void CopyLanes(const Plane& plane, const uint8_t* source, uint8_t* target) {
     Deinterleave<T>(plane, source, target);
   } else if (transposes && height < kBlock && stride > 0) {
     TransposeShortColumns<T>(plane, source, target);
-  } else if (stride == 0 && long_rows) {
-    Broadcast<T>(plane, source, target);
   } else {
-    MoveRowsOrCells(plane, source, target);
+    CopyAlongRows<T>(plane, source, target);
   }
 }
 

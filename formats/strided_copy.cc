@@ -37,6 +37,11 @@ constexpr int64_t kEfficientRunBytes = 1024;
 // Contiguous runs up to this size move as single cells.
 constexpr int64_t kMaxCellBytes = 256;
 
+// Going from one plane to the next costs about as much as copying one that is
+// this large, or that has this many cells to move singly.
+constexpr int64_t kSmallPlaneBytes = 2048;
+constexpr int64_t kSmallPlaneCells = 32;
+
 // Sorts by falling target stride, drops axes of one element, and merges those
 // that continue each other on both sides.
 CopyAxes Simplify(std::span<const CopyAxis> axes) {
@@ -92,6 +97,19 @@ bool Transposes(const Plane& plane) {
                                     std::abs(plane.source_column_stride));
 }
 
+// Whether a plane of these axes has few rows, and too little work to be worth
+// its overhead.
+bool IsSmallPlane(const CopyAxis& rows, const CopyAxis& columns, int64_t cell,
+                  int64_t element_size) {
+  const int64_t cells = rows.extent * columns.extent;
+  // Where cells are moved singly, the plane may have a transposing kernel.
+  const bool moves_runs =
+      columns.source_stride == cell || rows.source_stride == 0;
+  return rows.extent <= kSmallPlaneCells / 2 &&
+         cells * cell * element_size <= kSmallPlaneBytes &&
+         (moves_runs || cells <= kSmallPlaneCells);
+}
+
 int64_t Halve(int64_t length, int64_t grain) {
   const int64_t half = CeilDiv(length, 2);
   return length > grain ? RoundUp(half, grain) : half;
@@ -119,7 +137,7 @@ class StridedCopy::TileWalker {
   }
 
   Tile Next() {
-    const size_t across = copy_.loops_.size() - 1;
+    const size_t across = copy_.loops_.size() - 2;
     const int64_t top = index_[across - 1] * copy_.tile_rows_;
     const int64_t left = index_[across] * copy_.tile_columns_;
     const Plane& whole = copy_.plane_;
@@ -134,7 +152,7 @@ class StridedCopy::TileWalker {
     tile.plane.columns = std::clamp<int64_t>(whole.columns - left, 0, width);
     tile.plane.zero_columns = width - tile.plane.columns;
 
-    for (size_t i = across + 1; i-- > 0;) {
+    for (size_t i = copy_.loops_.size(); i-- > 0;) {
       const bool wraps = index_[i] + 1 == copy_.loops_[i].extent;
       Move(i, wraps ? -index_[i] : 1);
       if (!wraps) break;
@@ -154,8 +172,8 @@ class StridedCopy::TileWalker {
   uint8_t* target_;
   int64_t source_offset_ = 0;
   int64_t target_offset_ = 0;
-  // Loops other than the last two at least double the count of elements.
-  std::array<int64_t, 64> index_;
+  // Loops other than the last three at least double the count of elements.
+  std::array<int64_t, 66> index_;
 };
 
 StridedCopy::StridedCopy(std::span<const CopyAxis> axes, int64_t element_size,
@@ -177,6 +195,11 @@ StridedCopy::StridedCopy(std::span<const CopyAxis> axes, int64_t element_size,
 
   bytes_ = (count * element_size) +
            (count / plane_.columns * plane_.width() * target_size);
+  // The pipeline's turns cost more than they save on small tiles.
+  if (options.stores != Stores::kStreamed &&
+      tile_rows_ * tile_columns_ * plane_.cell_size < kSmallPlaneBytes / 2) {
+    return;
+  }
   const Stores stores = options.stores == Stores::kBySize
                             ? StoresForSize(bytes_)
                             : options.stores;
@@ -206,7 +229,16 @@ void StridedCopy::ChoosePlane(CopyAxes axes, int64_t source_size,
     cell = columns.extent;
     columns = TakeContiguous(axes, cell);
   }
-  const CopyAxis rows = TakeRows(axes, columns);
+  CopyAxis rows = TakeRows(axes, columns);
+  // A longer axis makes better rows. The short one is then looped over within
+  // each tile, so that what the planes share stays in the cache.
+  if (!axes.empty() && axes.back().extent > 2 * rows.extent &&
+      IsSmallPlane(rows, columns, cell, source_size)) {
+    layers_ = {rows.extent, rows.source_stride * source_size,
+               rows.target_stride * target_size};
+    rows = axes.back();
+    axes.pop_back();
+  }
 
   plane_.cell_size = cell * source_size;
   target_cell_size_ = cell * target_size;
@@ -231,8 +263,9 @@ void StridedCopy::ChooseTiles() {
 
   int64_t rows = plane_.rows;
   int64_t columns = plane_.width();
-  while (rows * columns > 1 && rows * columns * cell > kSmallTileBytes) {
-    if (transposes && rows * columns * cell <= kMaxTileBytes &&
+  const int64_t depth = layers_.extent * cell;
+  while (rows * columns > 1 && rows * columns * depth > kSmallTileBytes) {
+    if (transposes && rows * columns * depth <= kMaxTileBytes &&
         std::max(rows, columns) * cell <= kEfficientRunBytes) {
       break;
     }
@@ -249,6 +282,7 @@ void StridedCopy::ChooseTiles() {
   loops_.push_back({CeilDiv(plane_.width(), columns),
                     columns * plane_.source_column_stride,
                     columns * target_cell_size_});
+  loops_.push_back(layers_);
   tile_count_ = 1;
   for (const CopyAxis& loop : loops_) tile_count_ *= loop.extent;
 }

@@ -77,9 +77,12 @@ class StridedCopy {
 
   Plane plane_;
   int64_t target_cell_size_ = 0;
+  // Planes whose rows lie between those of this one, in bytes.
+  CopyAxis layers_ = {1, 0, 0};
   int64_t tile_rows_ = 0;
   int64_t tile_columns_ = 0;
-  // The loops over tiles, in bytes. The last two go down and across the plane.
+  // The loops over tiles, in bytes. The last three go down the plane, across
+  // it, and through the planes that are interleaved with it.
   CopyAxes loops_;
   int64_t tile_count_ = 0;
   int64_t bytes_ = 0;  // Read and written.
