@@ -103,15 +103,18 @@ Value* SqueezeOnesAtRunTime(ir::Builder& b, Value* x, Value* candidates) {
 Value* TileOf(ir::Builder& b, Value* x, Value* repeats, int64_t rank) {
   emit::Axes added;
   emit::IntList expanded;
+  bool broadcasts = x->type.rank() == rank;  // It repeats only extents of 1.
   for (int64_t axis = 0; axis < rank; ++axis) {
     Value* count = emit::Gather(b, repeats, axis);
     if (KnownInt(count) != 1) {
       added.push_back(std::ssize(expanded));
       expanded.emplace_back(count);
+      broadcasts &= x->type.dim(axis) == 1;
     }
     expanded.emplace_back(1);
   }
   if (added.empty()) return x;
+  if (broadcasts) return emit::Expand(b, x, {repeats});
   Value* tiles = emit::Expand(b, emit::Unsqueeze(b, x, added), expanded);
   return emit::Reshape(b, tiles, {emit::Mul(b, emit::Shape(b, x), repeats)});
 }

@@ -1,5 +1,6 @@
 #include "adapters/onnx/operators.h"
 #include "ir/ops/elementwise.h"
+#include "ir/ops/positional.h"
 
 // Operators that make tensors from nothing but numbers and shapes.
 namespace ge::onnx {
@@ -60,18 +61,16 @@ Value* Range(NodeContext& n) {
   Value* limit = read(1);
   Value* delta = read(2);
   if (KnownFloat(delta) == 0) return n.Invalid("delta must not be 0");
-  Value* y =
-      emit::Cast(n, emit::Iota(n, CountSteps(n, start, limit, delta)), working);
-  if (KnownFloat(delta) != 1) y = emit::Mul(n, y, delta);
-  if (KnownFloat(start) != 0) y = emit::Add(n, y, start);
+  const Values operands = {CountSteps(n, start, limit, delta), start, delta};
+  // The elements of a short range are tracked through its parts.
+  const bool is_short =
+      KnownInt(operands[0]).value_or(INT64_MAX) <= ir::kMaxTrackedElements;
+  const bool is_iota =
+      working == DT_INT64 && KnownInt(start) == 0 && KnownInt(delta) == 1;
+  Value* y = is_iota    ? emit::Iota(n, operands[0])
+             : is_short ? ir::Range().Decompose(n, operands)
+                        : n.Emit(ir::Range{}, operands);
   return emit::Cast(n, y, dtype);
-}
-
-// Column minus row, for each element of the matrices in x.
-Value* Diagonals(NodeContext& n, Value* x) {
-  Value* rows = emit::Iota(n, emit::Extent(n, x, -2));
-  Value* columns = emit::Iota(n, emit::Extent(n, x, -1));
-  return emit::Sub(n, columns, emit::Unsqueeze(n, rows, {1}));
 }
 
 Value* EyeLike(NodeContext& n) {
@@ -79,17 +78,16 @@ Value* EyeLike(NodeContext& n) {
   if (x->type.shape && x->type.rank() != 2) {
     return n.Invalid("expected a matrix, got ", x->type);
   }
-  Value* ones = emit::Equal(n, Diagonals(n, x), n.GetInt("k", 0));
+  Value* rows = emit::Iota(n, emit::Extent(n, x, 0));
+  Value* diagonal = emit::Add(n, rows, n.GetInt("k", 0));
+  Value* ones = emit::Equal(n, emit::Unsqueeze(n, diagonal, {1}),
+                            emit::Iota(n, emit::Extent(n, x, 1)));
   return emit::Cast(n, ones, GetDataType(n, "dtype", x->type.dtype));
 }
 
 Value* Trilu(NodeContext& n) {
-  Value* x = n.input(0);
   Value* k = n.has_input(1) ? AsScalar(n, n.input(1)) : n.Int(0);
-  Value* diagonals = Diagonals(n, x);
-  Value* kept = n.GetBool("upper", true) ? emit::LessOrEqual(n, k, diagonals)
-                                         : emit::LessOrEqual(n, diagonals, k);
-  return emit::Where(n, kept, x, 0);
+  return n.Emit(ir::Trilu{n.GetBool("upper", true)}, {n.input(0), k});
 }
 
 Value* OneHot(NodeContext& n) {

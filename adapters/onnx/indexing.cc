@@ -51,26 +51,30 @@ Value* TensorScatter(NodeContext& n) {
   if (n.GetChoice("mode", {"linear", "circular"}) == 1) {
     at = emit::Mod(n, at, emit::Extent(n, cache, axis));
   }
-  return n.Emit(ir::ScatterElements{axis},
-                {cache, emit::Expand(n, at, {emit::Shape(n, update)}), update});
+  return n.Emit(ir::ScatterElements{.axis = axis, .broadcast = true},
+                {cache, at, update});
 }
 
 Value* ReverseSequence(NodeContext& n) {
   Value* x = n.input(0);
-  const int64_t rank = n.RankOf(x);
   const int64_t time = n.GetInt("time_axis", 0);
   const int64_t batch = n.GetInt("batch_axis", 1);
   if ((time != 0 && time != 1) || batch != 1 - time) {
     return n.Invalid("time_axis and batch_axis must be 0 and 1, got ", time,
                      " and ", batch);
   }
+  // The first two axes are enough to say where each slice comes from.
   Value* steps =
-      emit::AlongAxis(n, emit::Iota(n, emit::Extent(n, x, time)), time, rank);
-  Value* lengths = emit::AlongAxis(n, n.input(1), batch, rank);
+      emit::AlongAxis(n, emit::Iota(n, emit::Extent(n, x, time)), time, 2);
+  Value* lengths = emit::AlongAxis(n, n.input(1), batch, 2);
   Value* mirrored = emit::Sub(n, emit::Sub(n, lengths, 1), steps);
   Value* at = emit::Where(n, emit::Less(n, steps, lengths), mirrored, steps);
-  return n.Emit(ir::GatherElements{time},
-                {x, emit::Expand(n, at, {emit::Shape(n, x)})});
+  at = emit::Unsqueeze(n, at, {2});
+  if (time == 1) return n.Emit(ir::GatherND{.batch_dims = 1}, {x, at});
+  Value* entries = emit::Iota(n, emit::Extent(n, x, batch));
+  entries =
+      emit::Expand(n, emit::Unsqueeze(n, entries, {1}), {emit::Shape(n, at)});
+  return n.Emit(ir::GatherND{}, {x, emit::Concat(n, {at, entries}, 2)});
 }
 
 // A scalar counts as a vector of one element, as in ONNX Runtime.

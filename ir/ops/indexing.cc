@@ -1,6 +1,7 @@
 #include "ir/ops/indexing.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "ir/ops/elementwise.h"
@@ -17,13 +18,19 @@ struct Picks {
   int64_t length = 1;
 };
 
-absl::StatusOr<Picks> PickElements(Arguments in, int64_t any_axis) {
+// The indices are broadcast to `dims`.
+absl::StatusOr<Picks> PickElements(Arguments in, int64_t any_axis,
+                                   const Extents& dims) {
+  if (CountOf(dims) == 0) return Picks();
   const int64_t axis = FromStart(any_axis, in[0].rank());
   GE_ASSIGN_OR_RETURN(std::vector<int64_t> starts,
                       ReadIndices(in[1], in[0].dims()[axis]));
+  if (in[1].dims() != dims) {
+    starts = Strided(starts, dims, BroadcastStrides(in[1].dims(), dims));
+  }
   Extents strides = StridesOf(in[0].dims());
   const int64_t stride = std::exchange(strides[axis], 0);
-  for (Walker at(in[1].dims(), {strides}); !at.done(); at.Next()) {
+  for (Walker at(dims, {strides}); !at.done(); at.Next()) {
     starts[at.position()] = at.offset() + starts[at.position()] * stride;
   }
   return Picks{std::move(starts)};
@@ -133,7 +140,7 @@ absl::StatusOr<ValueType> GatherElements::Infer(const Operands& in) const {
 }
 
 absl::Status GatherElements::Reference(Arguments in, Results out) const {
-  return GatherPicks(PickElements(in, axis), in[0], out[0]);
+  return GatherPicks(PickElements(in, axis, in[1].dims()), in[0], out[0]);
 }
 
 absl::StatusOr<ValueType> GatherND::Infer(const Operands& in) const {
@@ -162,11 +169,18 @@ absl::Status GatherND::Reference(Arguments in, Results out) const {
 }
 
 absl::StatusOr<ValueType> ScatterElements::Infer(const Operands& in) const {
-  return InferScatter(GatherElements{axis}.Infer(in), update, in);
+  if (!broadcast) {
+    return InferScatter(GatherElements{axis}.Infer(in), update, in);
+  }
+  GE_RETURN_IF_ERROR(RequireBroadcastsTo(in[1], in[2].shape, "indices"));
+  const ValueType indices = ValueType::Tensor(in[1].dtype, in[2].shape);
+  const std::array operands = {&in[0], &indices};
+  return InferScatter(GatherElements{axis}.Infer(Operands(operands)), update,
+                      in);
 }
 
 absl::Status ScatterElements::Reference(Arguments in, Results out) const {
-  return ScatterPicks(PickElements(in, axis), update, in, out[0]);
+  return ScatterPicks(PickElements(in, axis, in[2].dims()), update, in, out[0]);
 }
 
 absl::StatusOr<ValueType> ScatterND::Infer(const Operands& in) const {

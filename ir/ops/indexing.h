@@ -63,14 +63,17 @@ struct ScatterElements {
       .meaning =
           "Gives `x` with `updates` written to the elements that "
           "GatherElements would read for `indices`. The updates have the shape "
-          "of the indices.",
+          "of the indices, unless those are broadcast.",
       .folding = Folding::kLinear,
   };
   int64_t axis = 0;
   Update update = Update::kReplace;
+  bool broadcast = false;
   void Fields(AttributeVisitor& visit) {
     visit("axis", axis, "The axis of `x` that is indexed.");
     VisitUpdate(visit, update);
+    visit("broadcast", broadcast,
+          "Broadcasts the indices to the shape of the updates first.");
   }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;

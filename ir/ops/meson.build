@@ -26,6 +26,7 @@ hot += {
       'opaque.cc',
       'pad.cc',
       'pooling.cc',
+      'positional.cc',
       'quantization.cc',
     ],
     [

@@ -25,6 +25,7 @@ void AddNormalizationOps(OpDefinitions& ops);
 void AddNumericOps(OpDefinitions& ops);
 void AddOpaqueOp(OpDefinitions& ops);
 void AddPoolingOps(OpDefinitions& ops);
+void AddPositionalOps(OpDefinitions& ops);
 void AddQuantizationOps(OpDefinitions& ops);
 void AddRecurrentOps(OpDefinitions& ops);
 void AddReductionOps(OpDefinitions& ops);
@@ -55,6 +56,7 @@ OpDefinitions CollectOps() {
   AddNumericOps(ops);
   AddOpaqueOp(ops);
   AddPoolingOps(ops);
+  AddPositionalOps(ops);
   AddQuantizationOps(ops);
   AddRecurrentOps(ops);
   AddReductionOps(ops);

@@ -125,6 +125,10 @@ void AddShapesAndMovement(CaseList& list) {
   list.Add({"ScatterND"},
            {"x: f32[4,5]; u: f32[2,5]; $(x, i64[2,1] {3, 0}, u)",
             "x: f32[4,5]; i: i64[6,1]; u: f32[6,5]; $(x, i, u, update=max)"});
+  list.Add({"Trilu"},
+           {"x: f32[2,4,5]; $(x, 1)", "x: i32[n,3]; $(x, -1, upper=false)"});
+  list.Add({"Range"}, {"x: f32[]; s: f32[]; $(70, x, s)"});
+  list.Add({"Col2Im"}, {"x: f32[n,8,9]; $(x, [4,4], [2,2])"});
   list.Add({"TransData"}, {"x: f32[n,5,2,3]; p = $(x, to=NC1HWC0); $(p)"});
 }
 
