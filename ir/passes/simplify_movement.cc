@@ -1,10 +1,14 @@
 #include <algorithm>
 #include <optional>
+#include <set>
+#include <span>
 #include <vector>
 
 #include "ir/emit.h"
 #include "ir/evaluate.h"
+#include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/shape_rules.h"
 #include "ir/ops/shapes.h"
 #include "ir/passes/passes.h"
 #include "ir/passes/rearrangement.h"
@@ -48,6 +52,99 @@ void DropEmptyParts(Node& root, Rewriter& rewriter) {
     return part->type.dim(concat->axis) == 0;
   });
   if (dropped > 0 && !parts.empty()) rewriter.Replace(*concat, parts);
+}
+
+// Replaces the most operands at one end of `parts` that one of the Concats in
+// `earlier` has joined along `axis`. Returns whether there was one.
+bool ReuseConcat(Values& parts, bool at_front, int64_t axis,
+                 const std::set<size_t>& earlier) {
+  const auto end_of_parts = [&](size_t length) {
+    return at_front ? std::span(parts).first(length)
+                    : std::span(parts).last(length);
+  };
+  const Node* longest = nullptr;
+  size_t length = 1;
+  for (const Use& use : end_of_parts(1)[0]->uses()) {
+    const Node& node = *use.node;
+    const size_t count = node.operands().size();
+    if (count > length && count < parts.size() && earlier.contains(node.id()) &&
+        FromStart(node.As<Concat>()->axis, node.result()->type.rank()) ==
+            axis &&
+        std::ranges::equal(node.operands(), end_of_parts(count))) {
+      longest = &node;
+      length = count;
+    }
+  }
+  if (longest == nullptr) return false;
+  const auto first = at_front ? parts.begin() : parts.end() - length;
+  *first = longest->result();
+  parts.erase(first + 1, first + length);
+  return true;
+}
+
+// Concat(a, b, c) => Concat(Concat(a, b), c), if the inner one is computed
+// anyway; and the same at the other end. Each can then lie in the memory of the
+// next, so a concatenation that keeps growing is written only once. `earlier`
+// collects the ids of the Concats that come before the root.
+void ExtendConcat(Node& root, Rewriter& rewriter, std::set<size_t>& earlier) {
+  const Concat* concat = root.As<Concat>();
+  if (concat == nullptr) return;
+  const ValueType& type = root.result()->type;
+  if (!type.shape || type.elements) return;
+  const int64_t axis = FromStart(concat->axis, type.rank());
+  Values parts = root.operands();
+  while (ReuseConcat(parts, /*at_front=*/true, axis, earlier) ||
+         ReuseConcat(parts, /*at_front=*/false, axis, earlier)) {
+  }
+  if (parts != root.operands()) return rewriter.Replace(*concat, parts);
+  earlier.insert(root.id());
+}
+
+// ScatterElements(x, Expand(i), updates) => ScatterElements(x, i, updates),
+// which broadcasts the indices itself.
+void BroadcastScatterIndices(Node& root, Rewriter& rewriter) {
+  Value* x = nullptr;
+  Value* narrow = nullptr;
+  if (!rewriter.Match(root, Is<ScatterElements>({&x, Is<Expand>({&narrow})})))
+    return;
+  ScatterElements scatter = *root.As<ScatterElements>();
+  scatter.broadcast = true;
+  rewriter.Replace(scatter, {x, narrow, root.operand(2)});
+}
+
+// GatherElements(x, Expand(i)) => Gather or GatherND, where each index picks a
+// whole slice of x.
+void GatherWholeSlices(Node& root, Rewriter& rewriter) {
+  Value* x = nullptr;
+  Value* narrow = nullptr;
+  if (!rewriter.Match(root, Is<GatherElements>({&x, Is<Expand>({&narrow})})))
+    return;
+  const ValueType& picked = root.result()->type;
+  const int64_t rank = picked.rank();
+  if (!x->type.shape || !narrow->type.shape) return;
+  const int64_t axis = FromStart(root.As<GatherElements>()->axis, rank);
+  Dims dims = *narrow->type.shape;
+  dims.insert(dims.begin(), rank - dims.size(), 1);
+  const auto same = [](const Dim& a, const Dim& b) { return a - b == 0; };
+  bool is_shared = true;   // All batches have the same indices.
+  bool is_batched = true;  // Each has its own.
+  for (int64_t i = 0; i < rank; ++i) {
+    if (!same(picked.dim(i), i == axis ? dims[i] : x->type.dim(i))) return;
+    if (i > axis && dims[i] != 1) return;
+    if (i >= axis) continue;
+    is_shared &= dims[i] == 1;
+    is_batched &= same(dims[i], picked.dim(i));
+  }
+  if (!is_shared && !is_batched) return;
+  Builder& b = rewriter.builder();
+  if (is_shared) {
+    return rewriter.Replace(Gather{axis}, {x, emit::Reshape(b, narrow, {-1})});
+  }
+  Value* indices = emit::Unsqueeze(
+      b, narrow, emit::AxisRange(0, rank - narrow->type.rank()));
+  indices = emit::Squeeze(b, indices, emit::AxisRange(axis + 1, rank));
+  indices = emit::Unsqueeze(b, indices, {axis + 1});
+  rewriter.Replace(GatherND{axis}, {x, indices});
 }
 
 // x + Expand(y) => x + y, where broadcasting gives the same shape anyway.
@@ -135,8 +232,14 @@ void MergeRearrangements(Node& root, Rewriter& rewriter) {
 }
 
 absl::Status SimplifyMovement(Rewriter& rewriter) {
-  return rewriter.Apply({DropIdentity, DropEmptyParts, MergeRearrangements,
-                         MergeAlike, DropExpand, DelayExpand});
+  std::set<size_t> concats;
+  const auto extend_concat = [&](Node& root, Rewriter& r) {
+    ExtendConcat(root, r, concats);
+  };
+  return rewriter.Apply({DropIdentity, DropEmptyParts, extend_concat,
+                         MergeRearrangements, MergeAlike, DropExpand,
+                         DelayExpand, BroadcastScatterIndices,
+                         GatherWholeSlices});
 }
 
 }  // namespace ge::ir::passes
