@@ -17,7 +17,8 @@ StridedView ViewOf(const ir::Op& op, const ir::Operands& operands,
                    const ir::ValueType& result) {
   const Extents dims = StoredDims(operands[0]);
   const int64_t rank = result.rank();
-  const Extents strides = BroadcastStrides(dims, rank);
+  const Extents strides =
+      BroadcastStrides(dims, std::max<size_t>(dims.size(), rank));
   StridedView view = {.dims = StoredDims(result), .strides = strides};
 
   if (const auto* transpose = op.As<ir::Transpose>()) {

@@ -20,7 +20,8 @@ struct StridedView {
 // Expand.
 bool HasStridedView(const ir::Op& op);
 
-// The types must be exact, and in the plain layout.
+// The types must be exact, and in the plain layout. Only a Slice that keeps the
+// channels whole may have blocked images instead.
 StridedView ViewOf(const ir::Op& op, const ir::Operands& operands,
                    const ir::ValueType& result);
 

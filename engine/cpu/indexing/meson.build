@@ -1,5 +1,6 @@
 hot += {
   'engine/cpu/indexing': [
-    ['kernels.cc'],
+    ['kernels.cc', 'picks.cc', 'positional.cc'],
+    ['indexing_simd.cc'],
   ],
 }

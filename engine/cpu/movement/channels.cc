@@ -1,6 +1,9 @@
-// Concat, Split, Slice and Gather along the channels of blocked images, where
-// channels must change lanes.
+// Concat, Split, Slice, Gather and Pad along the channels of blocked images,
+// where channels must change lanes.
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -19,6 +22,9 @@ using ir::Node;
 // the L1 cache. With 16 lanes, this many pixels take 16 KiB: half of a 32 KiB
 // cache.
 constexpr int64_t kPixelsAtOnce = 256;
+
+// Stands for an operand whose channels are all zero.
+constexpr size_t kZeros = SIZE_MAX;
 
 struct Channel {
   size_t operand;
@@ -57,6 +63,29 @@ std::optional<Extents> SlicedChannels(const Node& node) {
   return picked;
 }
 
+// Takes a Pad that only adds channels of zeros, or drops channels.
+std::optional<std::vector<Channel>> PaddedChannels(const Node& node) {
+  auto pads = ir::emit::ConstantInts(node.operand(1));
+  const std::optional<double> value =
+      node.operand(2) ? ir::emit::ConstantScalar(node.operand(2)) : 0.0;
+  if (node.As<ir::Pad>()->mode != ir::Pad::Mode::kConstant || !pads ||
+      value != 0.0 || std::signbit(*value)) {
+    return std::nullopt;
+  }
+  const int64_t before = std::exchange((*pads)[1], 0);
+  (*pads)[5] = 0;
+  // The limit keeps the map of channels within 1 MiB.
+  if (*pads != Extents(8) || ChannelsOf(node.result()) > (1 << 16)) {
+    return std::nullopt;
+  }
+  std::vector<Channel> channels(ChannelsOf(node.result()), {kZeros, 0});
+  for (int64_t i = 0; i < std::ssize(channels); ++i) {
+    if (i < before || i - before >= ChannelsOf(node.operand(0))) continue;
+    channels[i] = {0, i - before};
+  }
+  return channels;
+}
+
 bool IsImageOperand(const Node& node, size_t index) {
   return index == 0 || node.Is<ir::Concat>();
 }
@@ -65,6 +94,7 @@ std::optional<int64_t> AxisOf(const Node& node) {
   if (const auto* concat = node.As<ir::Concat>()) return concat->axis;
   if (const auto* split = node.As<ir::Split>()) return split->axis;
   if (const auto* gather = node.As<ir::Gather>()) return gather->axis;
+  if (node.Is<ir::Pad>()) return 1;
   const Extents& axes = node.As<ir::Slice>()->axes;
   return axes.size() == 1 ? std::optional(axes[0]) : std::nullopt;
 }
@@ -91,6 +121,11 @@ std::optional<ChannelMap> MapOf(const Node& node) {
     if (!picked) return std::nullopt;
     all.clear();
     for (const int64_t index : *picked) all.push_back({0, index});
+  }
+  if (node.Is<ir::Pad>()) {
+    const auto padded = PaddedChannels(node);
+    if (!padded) return std::nullopt;
+    all = *padded;
   }
   ChannelMap map;
   auto next = all.begin();
@@ -149,8 +184,12 @@ struct ChannelKernel {
         return ((image * image_blocks + index) * pixels + first) * lanes;
       };
       for (const Block::Pick& pick : block.picks) {
-        pick_lanes(frame.operand<float>(pick.operand) +
-                       offset(operand_blocks[pick.operand], pick.block),
+        static constexpr std::array<float, kPixelsAtOnce * kMaxLanes> kNone =
+            {};
+        pick_lanes(pick.operand == kZeros
+                       ? kNone.data()
+                       : frame.operand<float>(pick.operand) +
+                             offset(operand_blocks[pick.operand], pick.block),
                    pick.lanes, /*keep=*/&pick != block.picks.data(),
                    std::min(kPixelsAtOnce, pixels - first),
                    frame.result<float>(block.result) +
@@ -189,7 +228,9 @@ absl::StatusOr<Binder> CreateChannels(const Node& node,
   const auto count_blocks = [&](const ir::Values& values) {
     Extents counts;
     for (const ir::Value* value : values) {
-      counts.push_back(value ? CeilDiv(ChannelsOf(value), lanes) : 0);
+      counts.push_back(value && IsImage(value->type)
+                           ? CeilDiv(ChannelsOf(value), lanes)
+                           : 0);
     }
     return counts;
   };
@@ -201,7 +242,7 @@ absl::StatusOr<Binder> CreateChannels(const Node& node,
 }  // namespace
 
 void AddChannelKernels(KernelRegistry& registry) {
-  for (const char* op : {"Concat", "Gather", "Slice", "Split"}) {
+  for (const char* op : {"Concat", "Gather", "Pad", "Slice", "Split"}) {
     registry.Add({Float32Key(op, FORMAT_NC1HWC0, "channels"), CheckChannels,
                   CreateChannels, IsImageOperand});
   }

@@ -1,5 +1,6 @@
 hot += {
   'engine/cpu/movement': [
-    ['channels.cc', 'movement.cc', 'resize.cc'],
+    ['channels.cc', 'conversions.cc', 'movement.cc', 'pad.cc', 'parts.cc'],
+    ['resize.cc'],
   ],
 }

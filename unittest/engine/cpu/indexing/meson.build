@@ -1,0 +1,1 @@
+suites += {'indexing': files('indexing_test.cc', 'movement_test.cc')}

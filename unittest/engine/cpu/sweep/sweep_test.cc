@@ -222,8 +222,8 @@ TEST(MovementTest, MatchesTheReferenceForEveryElementSize) {
     check("y = Expand(x, [2,1,1,1])", "Expand/strided");
     check("y = Concat(x, x, axis=1)", "Concat/parts");
     check("a, b, c = Split(x, [1,0,3], parts=3)", "Split/parts");
-    check("y = Gather(x, i64[2,2] {4,-1,0,-5}, axis=1)", "Gather/rows");
-    check("y = Pad(x, [1,-1,2,0,3,-30])", "Pad/constant");
+    check("y = Gather(x, i64[2,2] {4,-1,0,-5}, axis=1)", "Gather/picks");
+    check("y = Pad(x, [1,-1,2,0,3,-30])", "Pad/runs");
     check("y = Reshape(x, [20,-1])", "Reshape/view");
     check("y = Cast(x, to=f64)", "Cast/sweep");
   }
