@@ -179,7 +179,11 @@ class StridedCopy::TileWalker {
 StridedCopy::StridedCopy(std::span<const CopyAxis> axes, int64_t element_size,
                          const CopyOptions& options) {
   int64_t count = 1;
-  for (const CopyAxis& axis : axes) count *= axis.extent;
+  int64_t distinct = 1;  // The elements of the source.
+  for (const CopyAxis& axis : axes) {
+    count *= axis.extent;
+    if (axis.source_stride != 0) distinct *= axis.extent;
+  }
   if (count == 0) return;
 
   pipeline_.isa = options.isa;
@@ -204,7 +208,9 @@ StridedCopy::StridedCopy(std::span<const CopyAxis> axes, int64_t element_size,
                             ? StoresForSize(bytes_)
                             : options.stores;
   pipeline_.streams = stores == Stores::kStreamed && SuitsStreaming();
-  pipeline_.prefetches = pipeline_.streams || bytes_ >= PrefetchFromBytes();
+  // A small source that is repeated stays in the cache.
+  pipeline_.prefetches =
+      pipeline_.streams || bytes_ / (count / distinct) >= PrefetchFromBytes();
 }
 
 StridedCopy StridedCopy::Gather(std::span<const int64_t> dims,
