@@ -5,6 +5,7 @@
 #include <numeric>
 #include <vector>
 
+#include "engine/cpu/gemm/byte_grid.h"
 #include "engine/kernel/weight_cache.h"
 #include "graph/host_tensor.h"
 #include "ir/emit.h"

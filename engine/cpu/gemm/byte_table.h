@@ -11,10 +11,6 @@
 // Any elementwise function from one byte to another is a table of 256 entries.
 namespace ge::cpu {
 
-inline bool IsByte(DataType dtype) {
-  return dtype == DT_INT8 || dtype == DT_UINT8;
-}
-
 // The most of `nodes` that compute bytes from `byte` and constant scalars
 // alone. Only the result of the last is read by any other node.
 std::vector<const ir::Node*> FunctionOfByte(

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <utility>
 #include <vector>
 
 #include "base/memory.h"
+#include "engine/cpu/gemm/byte_grid.h"
 #include "engine/cpu/gemm/byte_table.h"
 #include "engine/cpu/sweep/sweep.h"
 #include "engine/kernel/epilogue.h"
-#include "ir/emit.h"
 #include "ir/ops/contractions.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/quantization.h"
@@ -26,33 +25,6 @@ using ir::Value;
 std::optional<int64_t> ColumnAxisOfSums(const Node& anchor) {
   if (anchor.operand(1)->type.rank() < 2) return std::nullopt;
   return anchor.result()->type.storage ? -3 : -1;
-}
-
-// Unsigned bytes q that stand for (q - zero) * scale.
-struct ByteGrid {
-  float scale;
-  float zero;
-  bool is_signed;  // If so, the bytes that are stored are q - 128.
-};
-
-// The grid of a Quantize or Dequantize of bytes, if its scale and zero point
-// are constant scalars, and the scale is positive and has a normal inverse.
-template <typename Op>
-std::optional<ByteGrid> GridOf(const Node* node) {
-  if (node == nullptr || !node->Is<Op>()) return std::nullopt;
-  const DataType dtype =
-      (node->Is<ir::Quantize>() ? node->result() : node->operand(0))
-          ->type.dtype;
-  const auto scale = ir::emit::ConstantScalar(node->operand(1));
-  const auto zero =
-      node->operand(2) ? ir::emit::ConstantScalar(node->operand(2)) : 0;
-  if (!IsByte(dtype) || node->operand(1)->type.dtype != DT_FLOAT || !scale ||
-      !zero || *scale < 0 || !std::isnormal(1 / static_cast<float>(*scale))) {
-    return std::nullopt;
-  }
-  const bool is_signed = dtype == DT_INT8;
-  return ByteGrid{static_cast<float>(*scale),
-                  static_cast<float>(*zero + (is_signed ? 128 : 0)), is_signed};
 }
 
 // Whether arithmetic in registers costs less than looking `node` up.
@@ -165,11 +137,10 @@ absl::Status Epilogue::TakeBias(Chain& chain, const KernelContext& context) {
 }
 
 void Epilogue::TakeFakeQuantize(Chain& chain) {
-  const std::optional<ByteGrid> there = GridOf<ir::Quantize>(chain.next());
+  const std::optional<ByteGrid> there = GridOfQuantize(chain.next());
   if (!of_bytes_ || !there) return;
   const Value& byte = *chain.next()->result();
-  const std::optional<ByteGrid> back =
-      GridOf<ir::Dequantize>(byte.sole_consumer());
+  const std::optional<ByteGrid> back = GridOfDequantize(byte.sole_consumer());
   if (!back || back->zero != there->zero ||
       !std::ranges::all_of(FunctionOfByte(byte, chain.rest()),
                            IsCheaperThanTable)) {
@@ -187,7 +158,7 @@ absl::Status Epilogue::TakeResidual(Chain& chain) {
       sum ? engine::ResidualAddedBy(*sum, chain.current()) : nullptr;
   if (residual == nullptr) return absl::OkStatus();
   if (const Node* producer = residual->producer()) {
-    const std::optional<ByteGrid> grid = GridOf<ir::Dequantize>(producer);
+    const std::optional<ByteGrid> grid = GridOfDequantize(producer);
     if (!of_bytes_ || !grid || grid->is_signed || !residual->sole_consumer() ||
         producer->operand(0)->producer() != nullptr) {
       return absl::OkStatus();
@@ -208,28 +179,16 @@ void Epilogue::TakeClamp(Chain& chain) {
   if (chain.next() == nullptr) return;
   const auto clamp = engine::AsClamp(chain.next()->op());
   if (!clamp) return;
-  bounds_.min = static_cast<float>(clamp->min);
-  bounds_.max = static_cast<float>(clamp->max);
+  requantization_.finish.min = static_cast<float>(clamp->min);
+  requantization_.finish.max = static_cast<float>(clamp->max);
   chain.Take();
 }
 
 absl::Status Epilogue::TakeQuantize(Chain& chain) {
-  const std::optional<ByteGrid> grid = GridOf<ir::Quantize>(chain.next());
+  const std::optional<ByteGrid> grid = GridOfQuantize(chain.next());
   if (!of_bytes_ || !grid) return absl::OkStatus();
   chain.Take();
-  // All values are from here on counted in steps of the grid.
-  Requantization& how = requantization_;
-  if (how.rounding) {
-    how.rounding->scale /= grid->scale;
-  } else {
-    how.unit = grid->scale;
-  }
-  how.addend_scale /= grid->scale;
-  bounds_.min /= grid->scale;
-  bounds_.max = std::min(bounds_.max / grid->scale, 255 - grid->zero);
-  how.type = Requantization::Type::kByte;
-  how.zero = static_cast<uint8_t>(grid->zero);
-  how.is_signed = grid->is_signed;
+  EndInBytes(*grid, requantization_);
 
   const Value& byte = chain.current();
   const std::vector<const Node*> function = FunctionOfByte(byte, chain.rest());
@@ -251,7 +210,7 @@ void Epilogue::TakeActivation(Chain& chain, Isa isa) {
 
 Finish Epilogue::FinishAt(const Frame& frame, int64_t column,
                           int64_t offset) const {
-  Finish finish = bounds_;
+  Finish finish = requantization_.finish;
   if (bias_) finish.bias = Floats(*bias_) + column;
   if (residual_ && !residual_is_bytes_) {
     finish.addend = residual_->floats(frame) + offset;

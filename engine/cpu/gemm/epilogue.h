@@ -62,8 +62,8 @@ class Epilogue {
   std::optional<Source> residual_;
   bool residual_is_bytes_ = false;
   bool overwrites_residual_ = false;
-  Finish bounds_;
-  Requantization requantization_;  // Without its pointers.
+  // Without its pointers. Sums of floats use only its Finish.
+  Requantization requantization_;
   std::optional<ByteTable> table_;
   std::optional<VectorOp> activation_;
   std::optional<SweepCode> rest_;

@@ -1,6 +1,7 @@
 hot += {
   'engine/cpu/gemm': [
     [
+      'byte_grid.cc',
       'byte_table.cc',
       'epilogue.cc',
       'matmul.cc',

@@ -1,13 +1,11 @@
 #include "engine/cpu/passes/keep_bytes.h"
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 #include <optional>
-#include <utility>
 #include <vector>
 
-#include "engine/cpu/gemm/byte_table.h"
+#include "engine/cpu/gemm/byte_grid.h"
 #include "engine/cpu/passes/passes.h"
 #include "engine/cpu/quantized/kernels.h"
 #include "ir/emit.h"
@@ -87,29 +85,12 @@ class Selection {
   std::vector<const Value*> steps_;
 };
 
-template <typename Op>
-const Node* PerTensorProducer(const Value* value) {
+// The Quantize with one scale and zero point that computes `value`, or null.
+const Node* QuantizerOf(const Value* value) {
   const Node* node = value->producer();
-  return node && node->Is<Op>() && IsPerTensorQuantization(*node) ? node
-                                                                  : nullptr;
-}
-
-// The scale and zero point of a Quantize or Dequantize of bytes in float32, if
-// they are constant and no byte loses its order or its identity by them.
-std::optional<std::pair<double, double>> OrderedGridOf(const Node* node) {
-  if (node == nullptr || node->operand(1)->type.dtype != DT_FLOAT)
-    return std::nullopt;
-  const Value* bytes =
-      node->Is<ir::Quantize>() ? node->result() : node->operand(0);
-  const auto scale = emit::ConstantScalar(node->operand(1));
-  const auto zero =
-      node->operand(2) ? emit::ConstantScalar(node->operand(2)) : 0;
-  if (!IsByte(bytes->type.dtype) || !scale || !zero || *scale < 0 ||
-      !std::isnormal(static_cast<float>(*scale)) ||
-      !std::isfinite(255 * static_cast<float>(*scale))) {
-    return std::nullopt;
-  }
-  return std::pair(*scale, *zero);
+  return node && node->Is<ir::Quantize>() && IsPerTensorQuantization(*node)
+             ? node
+             : nullptr;
 }
 
 // Converts an int8 zero point to uint8 by adding 128. A null one counts as 0.
@@ -125,7 +106,7 @@ Value* UnsignedZero(Builder& b, Value* zero) {
 // Converts an int8 tensor to uint8 by adding 128.
 Value* Unsigned(Builder& b, Value* x) {
   const Selection selection(x);
-  if (const Node* from = PerTensorProducer<ir::Quantize>(selection.source())) {
+  if (const Node* from = QuantizerOf(selection.source())) {
     return selection.Repeat(
         b, b.Emit(ir::Quantize{}, {from->operand(0), from->operand(1),
                                    UnsignedZero(b, from->operand(2))}));
@@ -178,8 +159,7 @@ void UnsignPair(Node& root, Rewriter& rewriter) {
   if (!root.Is<ir::Dequantize>() || !IsPerTensorQuantization(root)) return;
   Value* q = root.operand(0);
   const Value* source = Selection(q).source();
-  if (q->type.dtype != DT_INT8 || IsWeight(source) ||
-      !PerTensorProducer<ir::Quantize>(source)) {
+  if (q->type.dtype != DT_INT8 || IsWeight(source) || !QuantizerOf(source)) {
     return;
   }
   Builder& b = rewriter.builder();
@@ -199,9 +179,7 @@ void UnsignInput(Node& root, Rewriter& rewriter) {
 }
 
 void MoveBytes(Node& root, Rewriter& rewriter) {
-  if (!root.Is<ir::Quantize>() || !IsPerTensorQuantization(root) ||
-      !OrderedGridOf(&root))
-    return;
+  if (!GridOfQuantize(&root)) return;
   Builder& b = rewriter.builder();
   Value* x = root.operand(0);
   const auto quantize = [&](Value* value) {
@@ -215,9 +193,16 @@ void MoveBytes(Node& root, Rewriter& rewriter) {
     std::ranges::transform(parts, parts.begin(), quantize);
     return rewriter.Replace(b.EmitAll(concat->shared_op(), parts));
   }
+  if (const Node* pad = x->producer(); pad && pad->Is<ir::Pad>()) {
+    if (!GridOfDequantize(pad->operand(0)->producer())) return;
+    Value* fill = pad->operand(2) ? pad->operand(2) : b.Scalar(DT_FLOAT, 0);
+    return rewriter.Replace(
+        *pad->As<ir::Pad>(),
+        {quantize(pad->operand(0)), pad->operand(1), quantize(fill)});
+  }
   const Selection selection(x);
-  const Node* from = PerTensorProducer<ir::Dequantize>(selection.source());
-  if (selection.source() == x || !OrderedGridOf(from) ||
+  const Node* from = selection.source()->producer();
+  if (selection.source() == x || !GridOfDequantize(from) ||
       selection.MaySelectNothing())
     return;
   rewriter.Replace(
@@ -226,13 +211,10 @@ void MoveBytes(Node& root, Rewriter& rewriter) {
 }
 
 void CancelRoundTrip(Node& root, Rewriter& rewriter) {
-  if (!root.Is<ir::Quantize>() || !IsPerTensorQuantization(root)) return;
-  const Node* from = PerTensorProducer<ir::Dequantize>(root.operand(0));
-  const auto grid = OrderedGridOf(from);
-  if (grid && grid == OrderedGridOf(&root) &&
-      from->operand(0)->type.dtype == root.result()->type.dtype) {
+  const std::optional<ByteGrid> grid = GridOfQuantize(&root);
+  const Node* from = grid ? root.operand(0)->producer() : nullptr;
+  if (grid && grid == GridOfDequantize(from))
     rewriter.Replace(from->operand(0));
-  }
 }
 
 ir::Pass FuseByteMeansPass(const ir::FusionRules& rules) {

@@ -19,8 +19,8 @@ void UnsignPair(ir::Node& root, ir::Rewriter& rewriter);
 void UnsignInput(ir::Node& root, ir::Rewriter& rewriter);
 
 // Quantize(Move(Dequantize(x))) => Quantize(Dequantize(Move(x))), for ops that
-// only choose among their elements, and
-// Quantize(Concat(x, y)) => Concat(Quantize(x), Quantize(y)).
+// only choose among their elements.
+// Quantize(Concat(x, y)) => Concat(Quantize(x), Quantize(y)), and so for Pad.
 void MoveBytes(ir::Node& root, ir::Rewriter& rewriter);
 
 // Quantize(Dequantize(x)) => x, if both have the same scale and zero point.

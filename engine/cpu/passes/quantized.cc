@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/cpu/gemm/byte_table.h"
+#include "engine/cpu/gemm/byte_grid.h"
 #include "engine/cpu/passes/keep_bytes.h"
 #include "engine/cpu/passes/passes.h"
 #include "ir/emit.h"

@@ -62,6 +62,19 @@ HWY_INLINE void ForEachWords(const Interleaving n, auto visit) {
   });
 }
 
+HWY_FLATTEN void Center(const Centering& given) {
+  const Centering n = given;  // A copy, which stores cannot change.
+  int64_t i = 0;
+  for (; i + kLanes <= n.count; i += kLanes) {
+    Integers x = LoadWidened(n.a + i) - SplatInteger(n.a_zero);
+    if (n.b != nullptr) x *= LoadWidened(n.b + i) - SplatInteger(n.b_zero);
+    Store(x, n.out + i);
+  }
+  for (; i < n.count; ++i) {
+    n.out[i] = (n.a[i] - n.a_zero) * (n.b != nullptr ? n.b[i] - n.b_zero : 1);
+  }
+}
+
 HWY_FLATTEN void Interleave(const Interleaving& interleaving) {
   int32_t* const out = interleaving.out;
   ForEachWords(interleaving,
@@ -266,9 +279,9 @@ HWY_FLATTEN void SumPixels(const uint8_t* pixels, int64_t count, bool is_signed,
   Store(even + odd, sums);
 }
 
-constexpr ByteRoutines kRoutines = {Interleave,        PackBytes,
-                                    DepthwiseInHalves, DepthwiseInBytes,
-                                    MaxPoolBytes,      SumPixels};
+constexpr ByteRoutines kRoutines = {
+    Center,           Interleave,   PackBytes, DepthwiseInHalves,
+    DepthwiseInBytes, MaxPoolBytes, SumPixels};
 
 }  // namespace
 }  // namespace ge::cpu::HWY_NAMESPACE

@@ -77,7 +77,18 @@ struct MaxPoolBand {
   uint8_t* out;
 };
 
+// out = (a - a_zero) * (b - b_zero), or the first factor alone if `b` is null.
+struct Centering {
+  const uint8_t* a;
+  int32_t a_zero;
+  const uint8_t* b;
+  int32_t b_zero;
+  int64_t count;
+  int32_t* out;
+};
+
 struct ByteRoutines {
+  void (*center)(const Centering& centering);
   void (*interleave)(const Interleaving& interleaving);
   void (*pack)(const BytePacking& packing);
   // A word holds two rows, in int16.

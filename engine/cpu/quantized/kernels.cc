@@ -37,6 +37,7 @@ void ForPlaneParts(ThreadPool& pool, const Planes& planes, int64_t work,
 }
 
 void AddQuantizedKernels(KernelRegistry& registry) {
+  AddByteArithmeticKernels(registry);
   AddBytePoolKernels(registry);
   AddByteTableKernels(registry);
   AddIntegerMatMulKernels(registry);

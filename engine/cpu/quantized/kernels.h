@@ -11,6 +11,7 @@
 // What the kernels on 8-bit integers share.
 namespace ge::cpu {
 
+void AddByteArithmeticKernels(KernelRegistry& registry);
 void AddBytePoolKernels(KernelRegistry& registry);
 void AddByteTableKernels(KernelRegistry& registry);
 void AddIntegerConvKernels(KernelRegistry& registry);

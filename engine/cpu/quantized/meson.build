@@ -1,6 +1,7 @@
 hot += {
   'engine/cpu/quantized': [
     [
+      'arithmetic.cc',
       'depthwise.cc',
       'integer_conv.cc',
       'integer_matmul.cc',

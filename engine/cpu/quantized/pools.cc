@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/cpu/conv/convolution.h"
-#include "engine/cpu/gemm/byte_table.h"
+#include "engine/cpu/gemm/byte_grid.h"
 #include "engine/cpu/quantized/bytes_simd.h"
 #include "engine/cpu/quantized/kernels.h"
 #include "engine/cpu/sweep/code.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "engine/cpu/gemm/byte_grid.h"
 #include "engine/cpu/gemm/byte_table.h"
 #include "engine/cpu/quantized/kernels.h"
 #include "engine/cpu/sweep/code.h"

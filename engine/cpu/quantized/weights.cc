@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "engine/cpu/gemm/byte_table.h"
+#include "engine/cpu/gemm/byte_grid.h"
 #include "engine/cpu/gemm/panels.h"
 #include "ir/emit.h"
 #include "ir/ops/quantization.h"

@@ -148,6 +148,33 @@ TEST(QuantizedTest, LooksUpAFunctionOfOneByte) {
   }
 }
 
+TEST(QuantizedTest, AddsAndMultipliesBytes) {
+  for (const char* shape : {"[]", "[15]", "[3,7,11]", "[70001]"}) {
+    for (const char* op :
+         {"s = Add(a, b)", "s = Mul(a, b)", "t = Add(b, a); s = Relu(t)"}) {
+      ExpectSteps(StrCat("p: u8", shape, "; q: u8", shape, R"(
+          a = Dequantize(p, f32[] {0.03125}, u8[] {120})
+          b = Dequantize(q, f32[] {0.0625}, u8[] {99})
+          )",
+                         op, "; y = Quantize(s, f32[] {0.125}, u8[] {77})"),
+                  {"Fused/bytes"});
+    }
+  }
+}
+
+TEST(QuantizedTest, GatesPlanesOfBytes) {
+  for (const char* images : {"1", "2"}) {
+    ExpectSteps(
+        StrCat(R"(
+        x: u8[2,20,14,13]; m = MaxPool(x, size=[2,2])
+        a = Dequantize(m, f32[] {0.03125}, u8[] {120}); v: u8[)",
+               images, R"(,20,2,2]
+        n = MaxPool(v, size=[2,2]); g = Dequantize(n, f32[] {0.00390625})
+        s = Mul(g, a); y = Quantize(s, f32[] {0.015625}, u8[] {77}))"),
+        {"MaxPool/bytes", "MaxPool/bytes", "Dequantize/sweep", "Fused/bytes"});
+  }
+}
+
 TEST(QuantizedTest, PoolsBytes) {
   for (const char* window :
        {"size=[3,3], strides=[2,2], pads=[1,1,1,1]",
@@ -189,6 +216,17 @@ TEST(QuantizedTest, MovesAndJoinsBytes) {
       t = Transpose(a, perm=[1,0]); b = Dequantize(v, f32[] {0.25}, u8[] {100})
       c = Concat(t, b, axis=1); y = Quantize(c, f32[] {0.3}, u8[] {9}))",
               {"Transpose/strided", "Fused/table", "Concat/parts"});
+}
+
+TEST(QuantizedTest, PadsBytes) {
+  for (const char* rest : {"", ", f32[] {1.5}"}) {
+    const std::string text =
+        StrCat(kImage, "p = Pad(a, i64[8] {0,0,0,1,0,0,2,1}", rest,
+               "); y = Quantize(p, f32[] {0.03125}, u8[] {120})");
+    ExpectMatchesReference(text, "", {}, 0);
+    EXPECT_THAT(KernelsOf(*CompileText(text)),
+                ElementsAre(testing::StartsWith("Pad/")));
+  }
 }
 
 TEST(QuantizedTest, MultipliesTwoQuantizedValues) {
