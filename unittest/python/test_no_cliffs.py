@@ -18,7 +18,9 @@ MOST_APART_IN_INT8 = 0.15
 
 
 def answer(setup, module, path, feeds):
-    return list(setup.load(module, path, 2, feeds)(feeds))
+    # ONNX Runtime's threads race where ScatterND adds to one place twice.
+    threads = 2 if module is gearshift else 1
+    return list(setup.load(module, path, threads, feeds)(feeds))
 
 
 def slow_steps(workload):
