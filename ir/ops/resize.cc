@@ -200,6 +200,16 @@ absl::StatusOr<Datum> Resample(const Datum& x, int64_t axis,
   return y;
 }
 
+// Rounds float64 to float32, so that a sum that is all but whole is not
+// truncated to the integer below, and with `to_whole` on to an integer.
+void RoundForBytes(bool to_whole, Datum& y) {
+  std::vector<float> values = ReadAs<float>(y);
+  if (to_whole) {
+    for (float& value : values) value = std::nearbyint(value);
+  }
+  WriteTo(y, values);
+}
+
 void FillOutside(const Extents& outside, int64_t axis, double fill, Datum& y) {
   const AroundAxis shape(y.dims(), axis);
   const std::vector<double> run(outside.empty() ? 0 : shape.inner, fill);
@@ -211,31 +221,6 @@ void FillOutside(const Extents& outside, int64_t axis, double fill, Datum& y) {
                    shape.inner);
     }
   }
-}
-
-absl::StatusOr<std::vector<AxisSamples>> SamplesOfAxes(const Resize& op,
-                                                       Arguments in) {
-  const Extents sizes = ReadAs<int64_t>(in[1]);
-  const std::vector<double> scales = ReadAs<double>(in[2]);
-  const std::vector<double> region = ReadAs<double>(in[3]);
-  std::vector<Resize::Axis> axes;
-  for (size_t i = 0; i < sizes.size(); ++i) {
-    Resize::Axis axis = {in[0].dims()[FromStart(op.axes[i], in[0].rank())],
-                         sizes[i]};
-    if (!scales.empty()) {
-      axis.scale = scales[i];
-      if (!std::isfinite(axis.scale) || axis.scale <= 0) {
-        return InvalidArgument("scales must be positive, got ",
-                               FormatList(scales));
-      }
-    }
-    if (!region.empty()) {
-      axis.region_start = region[i];
-      axis.region_end = region[sizes.size() + i];
-    }
-    axes.push_back(axis);
-  }
-  return op.Samples(axes);
 }
 
 }  // namespace
@@ -275,9 +260,32 @@ absl::StatusOr<std::vector<AxisSamples>> Resize::Samples(
   return samples;
 }
 
+absl::StatusOr<std::vector<AxisSamples>> Resize::Samples(
+    std::span<const int64_t> inputs, std::span<const int64_t> outputs,
+    const std::vector<double>& scales, std::span<const double> region) const {
+  std::vector<Axis> all;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Axis axis = {inputs[i], outputs[i]};
+    if (!scales.empty()) {
+      axis.scale = scales[i];
+      if (!std::isfinite(axis.scale) || axis.scale <= 0) {
+        return InvalidArgument("scales must be positive, got ",
+                               FormatList(scales));
+      }
+    }
+    if (!region.empty()) {
+      axis.region_start = region[i];
+      axis.region_end = region[inputs.size() + i];
+    }
+    all.push_back(axis);
+  }
+  return Samples(all);
+}
+
 absl::StatusOr<ValueType> Resize::Infer(const Operands& in) const {
   const int64_t count = std::ssize(axes);
-  if (mode != Interpolation::kNearest) {
+  const bool of_bytes = in[0].dtype == DT_INT8 || in[0].dtype == DT_UINT8;
+  if (mode != Interpolation::kNearest && !of_bytes) {
     GE_RETURN_IF_ERROR(RequireFloat(in[0], "an interpolated input"));
   }
   GE_ASSIGN_OR_RETURN(const Dims sizes, ReadInts(in[1], count, "sizes"));
@@ -302,11 +310,20 @@ absl::StatusOr<ValueType> Resize::Infer(const Operands& in) const {
 }
 
 absl::Status Resize::Reference(Arguments in, Results out) const {
-  GE_ASSIGN_OR_RETURN(const auto samples, SamplesOfAxes(*this, in));
+  Extents inputs;
+  for (const int64_t axis : axes) {
+    inputs.push_back(in[0].dims()[FromStart(axis, in[0].rank())]);
+  }
+  GE_ASSIGN_OR_RETURN(const auto samples,
+                      Samples(inputs, ReadAs<int64_t>(in[1]),
+                              ReadAs<double>(in[2]), ReadAs<double>(in[3])));
   Datum y = in[0];
   for (size_t i = axes.size(); i-- > 0;) {
     GE_ASSIGN_OR_RETURN(y,
                         Resample(y, FromStart(axes[i], y.rank()), samples[i]));
+  }
+  if (y.dtype() == DT_DOUBLE && !IsFloat(out[0].dtype())) {
+    RoundForBytes(antialias, y);
   }
   CastElements(y.dtype(), y.bytes(), out[0].dtype(), out[0].mutable_bytes(),
                y.count());

@@ -68,8 +68,9 @@ struct Resize {
   void Fields(AttributeVisitor& visit) {
     visit("axes", axes, "The axes that are resampled.");
     visit("mode", mode, {"nearest", "linear", "cubic"},
-          "How a sample is interpolated. Only `nearest` takes data types other "
-          "than floats.");
+          "How a sample is interpolated. `nearest` takes any data type. The "
+          "others take floats, int8 and uint8. "
+          "They round bytes with `antialias`, and otherwise truncate them.");
     visit("coordinates", coordinates,
           {"half_pixel", "half_pixel_centered", "half_pixel_or_first",
            "align_corners", "asymmetric", "asymmetric_midpoint", "region",
@@ -118,6 +119,11 @@ struct Resize {
   // The geometry of all the axes, for the reference and for kernels.
   absl::StatusOr<std::vector<AxisSamples>> Samples(
       std::span<const Axis> all) const;
+  // The same for the extents of the `axes` before and after, and the numbers
+  // of the last two operands, which are empty if absent.
+  absl::StatusOr<std::vector<AxisSamples>> Samples(
+      std::span<const int64_t> inputs, std::span<const int64_t> outputs,
+      const std::vector<double>& scales, std::span<const double> region) const;
 };
 
 }  // namespace ge::ir

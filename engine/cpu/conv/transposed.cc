@@ -71,7 +71,8 @@ struct PhasedAxis {
 struct TransposedConv {
   PhasedAxis y;
   PhasedAxis x;
-  FilterShape shape;  // With a group for each pair of phases.
+  int64_t groups;
+  FilterShape shape;  // With a group for each of those and each pair of phases.
   const Microkernel& microkernel;
   Blocking blocking;
   Isa isa;
@@ -85,16 +86,19 @@ struct TransposedConv {
                         AllocateTensor(DT_FLOAT, {shape.groups, shape.outputs,
                                                   shape.inputs, shape.taps}));
     float* out = MutableElementsOf<float>(phases).data();
-    for (int64_t phase = 0; phase < shape.groups; ++phase) {
+    const int64_t phase_count = y.stride * x.stride;
+    for (int64_t part = 0; part < shape.groups; ++part) {
+      const int64_t phase = part % phase_count;
+      const int64_t first_input = part / phase_count * shape.inputs;
       for (int64_t tap = 0; tap < shape.taps; ++tap) {
         const int64_t row = y.FilterIndex(phase / x.stride, tap / x.taps);
         const int64_t column = x.FilterIndex(phase % x.stride, tap % x.taps);
         const bool exists = row < y.size && column < x.size;
         for (int64_t o = 0; o < shape.outputs; ++o) {
           for (int64_t i = 0; i < shape.inputs; ++i) {
-            const int64_t from =
-                ((i * shape.outputs + o) * y.size + row) * x.size + column;
-            out[((phase * shape.outputs + o) * shape.inputs + i) * shape.taps +
+            const int64_t plane = (first_input + i) * shape.outputs + o;
+            const int64_t from = (plane * y.size + row) * x.size + column;
+            out[((part * shape.outputs + o) * shape.inputs + i) * shape.taps +
                 tap] = exists ? Floats(plain)[from] : 0;
           }
         }
@@ -139,14 +143,17 @@ struct BoundTransposedConv {
         const int64_t first_row = rows.begin + next_index(rows.size());
         const int64_t row =
             first_row + next_index(part.rows.repeats) * y.stride;
-        const int64_t image = i;
+        const int64_t image = i;  // Each group counts as an image.
+        const int64_t group = image % kernel.groups;
         const int64_t start = (y.Start(row) - y.Start(0)) * padded.width() +
                               x.Start(column) - x.Start(0);
-        const int64_t phase = y.Phase(row) * x.stride + x.Phase(column);
+        const int64_t phase =
+            (group * y.stride + y.Phase(row)) * x.stride + x.Phase(column);
         return ProductOperands{
             input + image * input_size + start * lanes,
             Floats(kernel.filter) + phase * phase_weights,
-            image * output_size + (row * width + column) * lanes, 0};
+            image * output_size + (row * width + column) * lanes,
+            group * shape.outputs};
       });
     }
     return absl::OkStatus();
@@ -156,7 +163,7 @@ struct BoundTransposedConv {
 absl::StatusOr<Launch> BindTransposed(
     const std::shared_ptr<TransposedConv>& kernel, const ir::Operands& operands,
     const ir::Types& results) {
-  const auto& [y, x, shape, microkernel, blocking, isa, threads, source,
+  const auto& [y, x, groups, shape, microkernel, blocking, isa, threads, source,
                epilogue, filter] = *kernel;
   const Extents in = *source.type(operands, results).StaticShape();
   const Extents out = *results[0].StaticShape();
@@ -170,7 +177,7 @@ absl::StatusOr<Launch> BindTransposed(
                                            .rows = y.Span(out[2]),
                                            .width = x.Span(out[3]),
                                            .pixel_size = lanes},
-                                          in[0],
+                                          in[0] * groups,
                                           blocks,
                                           microkernel,
                                           isa},
@@ -180,7 +187,7 @@ absl::StatusOr<Launch> BindTransposed(
   for (const PhaseRun& rows : y.Runs(out[2])) {
     for (const PhaseRun& columns : x.Runs(out[3])) {
       ProductShape product = {
-          .batches = out[0] * rows.repeats * rows.outputs.size() *
+          .batches = out[0] * groups * rows.repeats * rows.outputs.size() *
                      columns.outputs.size(),
           .rows = columns.repeats,
           .columns = RoundUp(shape.outputs, lanes),
@@ -210,11 +217,16 @@ absl::Status CheckTransposed(const Node& node, const KernelContext& context) {
     GE_RETURN_IF_ERROR(Needs(op.strides[axis] <= filter.dim(2 + axis).value(),
                              "a filter no shorter than its stride"));
   }
+  const int64_t lanes = LanesOf(context.isa());
+  const int64_t inputs = filter.dim(0).value() / op.groups;
+  const int64_t outputs = filter.dim(1).value();
+  GE_RETURN_IF_ERROR(
+      Needs(op.groups == 1 || (inputs % lanes == 0 && outputs % lanes == 0),
+            "groups of whole blocks"));
   return Needs(
-      op.groups == 1 && filter.ElementCount() != 0 &&
-          2 * filter.dim(1).value() >= LanesOf(context.isa()) &&
+      filter.ElementCount() != 0 && 2 * outputs >= lanes &&
           std::ranges::all_of(op.dilations, [](int64_t n) { return n == 1; }),
-      "one group, no dilation, and half a block of channels or more");
+      "no dilation, and half a block of channels or more");
 }
 
 absl::StatusOr<Binder> CreateTransposed(const Node& node,
@@ -224,15 +236,16 @@ absl::StatusOr<Binder> CreateTransposed(const Node& node,
   const Extents dims = StoredDims(anchor.operand(1)->type);
   const PhasedAxis y(op, 0, dims[2]);
   const PhasedAxis x(op, 1, dims[3]);
-  auto kernel = std::make_shared<TransposedConv>(
-      TransposedConv{y,
-                     x,
-                     {y.stride * x.stride, dims[1], dims[0], y.taps * x.taps,
-                      LanesOf(context.isa())},
-                     MicrokernelFor(context, Arithmetic::kFloat32),
-                     Blocking(context.processor()),
-                     context.isa(),
-                     context.pool.threads()});
+  auto kernel = std::make_shared<TransposedConv>(TransposedConv{
+      y,
+      x,
+      op.groups,
+      {op.groups * y.stride * x.stride, dims[1], dims[0] / op.groups,
+       y.taps * x.taps, LanesOf(context.isa())},
+      MicrokernelFor(context, Arithmetic::kFloat32),
+      Blocking(context.processor()),
+      context.isa(),
+      context.pool.threads()});
   GE_ASSIGN_OR_RETURN(kernel->input, Source::Of(*anchor.operand(0), node));
   GE_ASSIGN_OR_RETURN(kernel->epilogue,
                       Epilogue::Create(node, anchor, context));
@@ -243,7 +256,8 @@ absl::StatusOr<Binder> CreateTransposed(const Node& node,
   GE_ASSIGN_OR_RETURN(
       kernel->filter,
       context.weights.Get(
-          *anchor.operand(1), StrCat("phases ", y.stride, " ", x.stride),
+          *anchor.operand(1),
+          StrCat("phases ", y.stride, " ", x.stride, " ", op.groups),
           PackedBytes(kernel->shape, kernel->microkernel), pack));
   return std::bind_front(BindTransposed, std::move(kernel));
 }

@@ -1,6 +1,7 @@
 // Rewrites that let a network's values stay images, [N, C, H, W], which can be
 // stored in channel blocks.
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <numeric>
 #include <vector>
@@ -9,7 +10,9 @@
 #include "engine/cpu/simd/lanes.h"
 #include "ir/emit.h"
 #include "ir/ops/contractions.h"
+#include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/resize.h"
 #include "ir/passes/rewriter.h"
 #include "ir/passes/shape_utils.h"
 
@@ -185,13 +188,42 @@ void RecognizeShuffle(Node& root, Rewriter& rewriter) {
   rewriter.Replace(emit::Gather(b, image, b.Ints(channels), 1));
 }
 
+// Cast(Resize(Cast(bytes, float32)), their type) => Resize(bytes), where a
+// Round comes before the last Cast if the Resize is antialiased.
+void ResizeInBytes(Node& root, Rewriter& rewriter) {
+  if (!root.Is<ir::Cast>()) return;
+  const DataType dtype = root.result()->type.dtype;
+  if (dtype != DT_INT8 && dtype != DT_UINT8) return;
+  const auto source_of = [](const Node& node) {
+    const Value* operand = node.operand(0);
+    return operand->sole_consumer() ? operand->producer() : nullptr;
+  };
+  const Node* resize = source_of(root);
+  const bool rounds = resize != nullptr && resize->Is<ir::Round>();
+  if (rounds) resize = source_of(*resize);
+  const auto* op = resize ? resize->As<ir::Resize>() : nullptr;
+  if (op == nullptr || op->antialias != rounds ||
+      (rounds && op->fill != std::floor(op->fill))) {
+    return;
+  }
+  ir::Values operands = resize->operands();
+  const Node* widen = operands[0]->producer();
+  if (widen == nullptr || !widen->Is<ir::Cast>() ||
+      operands[0]->type.dtype != DT_FLOAT ||
+      widen->operand(0)->type.dtype != dtype) {
+    return;
+  }
+  operands[0] = widen->operand(0);
+  rewriter.Replace(*op, operands);
+}
+
 }  // namespace
 
 ir::Pass KeepImagesPass(Isa isa) {
   const auto split = std::bind_front(SplitOffOddGroups, LanesOf(isa));
   return {"KeepImages", [split](Rewriter& rewriter) {
             return rewriter.Apply({CancelLift, SpreadLift, FlattenVolumes,
-                                   split, RecognizeShuffle});
+                                   split, RecognizeShuffle, ResizeInBytes});
           }};
 }
 

@@ -1,5 +1,17 @@
 hot += {
   'engine/cpu/sampling': [
-    ['kernels.cc'],
+    [
+      'depthwise_transposed.cc',
+      'grid_sample.cc',
+      'regions.cc',
+      'resampler.cc',
+      'row_conv.cc',
+      'row_pool.cc',
+      'row_schedule.cc',
+      'sampling.cc',
+    ],
+    ['filter_simd.cc'],
+    ['points_simd.cc'],
+    ['thin_conv_simd.cc'],
   ],
 }
