@@ -15,6 +15,7 @@
 #include "ir/ops/contractions.h"
 #include "ir/ops/conv_transpose.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/window_cells.h"
 #include "ir/passes/rewriter.h"
 
 namespace ge::ir {
@@ -23,6 +24,8 @@ namespace {
 using Ints = std::vector<int64_t>;
 
 constexpr int64_t kMaxSize = 1 << 16;  // Of a filter, along one axis.
+// The largest stride or dilation for which the input is spread out with zeros.
+constexpr int64_t kMaxSpread = 64;
 
 // The phases from `first` on along one axis, which have equally many taps.
 struct PhaseRun {
@@ -130,13 +133,47 @@ class Lowering {
   Ints strides_;
 };
 
+// Any transposed convolution is a plain one with a reversed filter, of an input
+// that has stride - 1 zeros after each element. Most of its terms are zeros, so
+// this serves only where some phases have no tap, or for dilation.
+Value* ConvolveSpreadInput(Builder& b, const Node& node, const Ints& filter,
+                           const Ints& strides) {
+  const auto& op = *node.As<ConvTranspose>();
+  const int64_t axes = std::ssize(strides);
+  Value* x = node.operand(0);
+  Value* weights = node.operand(1);
+  emit::Axes new_axes;
+  emit::IntList spread = {emit::Extents(b, x, 0, 2)};
+  Ints zeros(2 * (2 + 2 * axes));
+  Ints margins(2 * (2 + axes));
+  for (int64_t i = 0; i < axes; ++i) {
+    new_axes.push_back(3 + 2 * i);
+    zeros[2 + 2 * axes + new_axes.back()] = strides[i] - 1;
+    spread.emplace_back(emit::Mul(b, emit::Extent(b, x, 2 + i), strides[i]));
+    const int64_t reach = (filter[2 + i] - 1) * EntryOr(op.dilations, i, 1);
+    margins[2 + i] = reach - EntryOr(op.pads, i, 0);
+    margins[axes + 4 + i] =
+        reach - EntryOr(op.pads, axes + i, 0) - (strides[i] - 1);
+    weights = emit::Slice(b, weights, 2 + i, -1, INT64_MIN, -1);
+  }
+  x = b.Emit(Pad{}, {emit::Unsqueeze(b, x, new_axes), b.Ints(zeros)});
+  x = b.Emit(Pad{}, {emit::Reshape(b, x, spread), b.Ints(margins)});
+  const int64_t inputs = filter[0] / op.groups;
+  weights = emit::Reshape(b, weights, {op.groups, inputs, filter[1], -1});
+  weights = emit::Reshape(
+      b, emit::Transpose(b, weights, {0, 2, 1, 3}),
+      {-1, inputs, b.Ints(Ints(filter.begin() + 2, filter.end()))});
+  return b.Emit(
+      Conv{.window = {.dilations = op.dilations}, .groups = op.groups},
+      {x, weights, node.operand(2)});
+}
+
 void Lower(Node& root, Rewriter& rewriter) {
   const auto* op = root.As<ConvTranspose>();
   if (root.result()->type.dtype == DT_DOUBLE) return;
   const auto filter = root.operand(1)->type.StaticShape();
   const int64_t axes = root.operand(0)->type.rank() - 2;
-  if (!filter || axes < 1 || axes > 2 || std::ranges::count(*filter, 0) > 0 ||
-      std::ranges::any_of(op->dilations, [](int64_t d) { return d != 1; })) {
+  if (!filter || axes < 1 || axes > 3 || std::ranges::count(*filter, 0) > 0) {
     return;
   }
   Ints strides = op->strides;
@@ -144,14 +181,28 @@ void Lower(Node& root, Rewriter& rewriter) {
   Builder& b = rewriter.builder();
   const Lowering lowering(b, root, *filter, strides);
   Ints crop(2 * (axes + 2));
+  bool has_phases = true;
+  bool is_modest = true;
   for (int64_t i = 0; i < axes; ++i) {
-    // Some phases would have no tap, or the indices of the taps no room.
-    if ((*filter)[2 + i] < strides[i] || (*filter)[2 + i] > kMaxSize) return;
-    crop[2 + i] = op->pads.empty() ? 0 : -op->pads[i];
+    const int64_t size = (*filter)[2 + i];
+    const int64_t dilation = EntryOr(op->dilations, i, 1);
+    // The indices of the taps would have no room.
+    if (size > kMaxSize) return;
+    has_phases &= size >= strides[i] && dilation == 1;
+    is_modest &= strides[i] <= kMaxSpread && dilation <= kMaxSpread;
+    crop[2 + i] = -EntryOr(op->pads, i, 0);
     crop[axes + 4 + i] =
-        (op->pads.empty() ? 0 : -op->pads[axes + i]) - lowering.shortfall(i);
+        -EntryOr(op->pads, axes + i, 0) - lowering.shortfall(i);
   }
-  Value* y = b.Emit(Pad{}, {lowering.Interleave(), b.Ints(crop)});
+  if (!has_phases) {
+    if (is_modest)
+      rewriter.Replace(ConvolveSpreadInput(b, root, *filter, strides));
+    return;
+  }
+  Value* y = lowering.Interleave();
+  if (std::ranges::count(crop, 0) < std::ssize(crop)) {
+    y = b.Emit(Pad{}, {y, b.Ints(crop)});
+  }
   if (Value* bias = root.operand(2)) {
     y = emit::Add(b, y, emit::AlongAxis(b, bias, 1, axes + 2));
   }
