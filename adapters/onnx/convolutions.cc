@@ -106,7 +106,8 @@ Value* DeformedGrid(NodeContext& n, const ir::Window& window, Value* planes,
   return emit::Concat(n, coordinates, 3);
 }
 
-// Samples the moved taps into columns, and multiplies the filter by those.
+// Samples the moved taps into an image with a row for each tap and a column for
+// each position, and convolves that with a filter as tall as the image.
 Value* DeformConv(NodeContext& n) {
   Value* x = n.input(0);
   Value* filter = n.input(1);
@@ -128,16 +129,15 @@ Value* DeformConv(NodeContext& n) {
         emit::Reshape(n, mask,
                       {planes, 1, emit::Count(n, filter, 2), positions}));
   }
-  Value* depth = emit::Count(n, filter, 1);
-  Value* y =
-      n.Emit(ir::MatMul{},
-             {emit::Reshape(n, filter, {groups, -1, depth}),
-              emit::Reshape(n, columns, {batch, groups, depth, positions})});
-  y = emit::Reshape(
+  Value* taps = emit::Count(n, filter, 2);
+  Value* y = n.Emit(
+      ir::Conv{.groups = groups},
+      {emit::Reshape(n, columns, {emit::Extents(n, x, 0, 2), taps, positions}),
+       emit::Reshape(n, filter, {emit::Extents(n, filter, 0, 2), taps, 1}),
+       n.optional_input(3)});
+  return emit::Reshape(
       n, y,
       {batch, emit::Extent(n, filter, 0), emit::Extents(n, n.input(2), 2)});
-  Value* bias = n.optional_input(3);
-  return bias ? emit::Add(n, y, emit::AlongAxis(n, bias, 1, rank + 2)) : y;
 }
 
 Values CausalConvWithState(NodeContext& n) {

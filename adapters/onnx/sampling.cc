@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "adapters/onnx/operators.h"
-#include "ir/ops/contractions.h"
 #include "ir/ops/detection.h"
 #include "ir/ops/grid_sample.h"
 #include "ir/ops/shape_rules.h"
@@ -45,20 +44,34 @@ Value* AffineGrid(NodeContext& n) {
       ir::MergeExtents(theta->type.dim(1), size->type.dim(0) - 2).value();
   if (rank != 2 && rank != 3)
     return n.Refuse("the grid must be known to be 2-D or 3-D");
+  Require(n, ir::RequireShape(theta->type, {theta->type.dim(0), rank, rank + 1},
+                              "theta"));
   Value* extents = emit::Slice(n, size, 0, 2);
-  Values coordinates;  // Homogeneous, the last axis's first.
-  for (int64_t axis = rank - 1; axis >= 0; --axis) {
-    Value* positions = NormalizedPositions(n, emit::Gather(n, extents, axis),
-                                           dtype, align_corners);
-    coordinates.push_back(emit::Expand(
-        n, emit::AlongAxis(n, positions, axis, rank + 1), {extents, 1}));
+  // The grid is a sum with one term for each axis. A row of points is
+  // flattened, so that the terms broadcast along long rows.
+  const auto positions = [&](int64_t axis) {
+    return NormalizedPositions(n, emit::Gather(n, extents, axis), dtype,
+                               align_corners);
+  };
+  const auto column = [&](int64_t i) {
+    return emit::Unsqueeze(n, emit::Gather(n, theta, i, 2),
+                           emit::AxisRange(1, rank + 1));
+  };
+  Value* row = emit::Add(
+      n, emit::Mul(n, emit::Unsqueeze(n, positions(rank - 1), {1}), column(0)),
+      column(rank));
+  const auto flatten = [&](Value* points) {
+    return emit::Reshape(
+        n, emit::Expand(n, points, {emit::Shape(n, row)}),
+        {emit::Extents(n, row, 0, -2), emit::Count(n, row, -2)});
+  };
+  Value* grid = flatten(row);
+  for (int64_t axis = rank - 2; axis >= 0; --axis) {
+    Value* along = emit::AlongAxis(n, positions(axis), axis + 1, rank + 1);
+    grid = emit::Add(n, grid,
+                     emit::Mul(n, along, flatten(column(rank - 1 - axis))));
   }
-  coordinates.push_back(emit::Full(n, dtype, {extents, 1}, 1));
-  Value* points =
-      emit::Reshape(n, emit::Concat(n, coordinates, -1), {-1, rank + 1});
-  Value* moved = n.Emit(ir::MatMul{.transpose_b = true}, {points, theta});
-  Value* grid =
-      emit::Reshape(n, moved, {emit::Extent(n, theta, 0), extents, rank});
+  grid = emit::Reshape(n, grid, {emit::Extent(n, theta, 0), extents, rank});
   return emit::Cast(n, grid, n.input(0)->type.dtype);
 }
 

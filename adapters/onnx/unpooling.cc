@@ -77,7 +77,9 @@ Value* MaxUnpool(NodeContext& n) {
   Value* implied = UnpooledShape(n, x);
   if (!n.ok()) return implied;
   Value* shape = n.has_input(2) ? n.input(2) : implied;
-  if (n.has_input(2)) {
+  const bool is_implied =
+      shape->type.elements && shape->type.elements == implied->type.elements;
+  if (n.has_input(2) && !is_implied) {
     const IndexReading other = ReadIndices(n, implied, shape);
     Value* misfits = n.Emit(ir::Not{}, {ReadIndices(n, shape, shape).fits});
     indices = emit::Where(n, emit::And(n, misfits, other.fits), other.offsets,
