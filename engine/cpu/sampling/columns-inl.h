@@ -48,20 +48,35 @@ HWY_INLINE Vector Pick(Offsets offsets, int64_t vectors, Loader load) {
   return picked;
 }
 
+// The lanes of a vector at `start` that lie within a row of `width` elements.
+HWY_INLINE hn::Mask<Tag> LanesInside(int64_t start, int64_t width) {
+  const auto before = [](int64_t end) HWY_ATTR {
+    return hn::FirstN(Tag(), std::clamp<int64_t>(end, 0, kLanes));
+  };
+  return hn::AndNot(before(-start), before(width - start));
+}
+
+// Reads only the chosen lanes, and gives `fill` in the others.
+HWY_INLINE Vector LoadLanes(hn::Mask<Tag> chosen, const float* from,
+                            float fill) {
+  if constexpr (kIsX86) {
+    return hn::IfThenElse(chosen, hn::MaskedLoad(chosen, Tag(), from),
+                          Splat(fill));
+  }
+  if (hn::AllTrue(Tag(), chosen)) return Load(from);
+  std::array<float, kLanes> lanes;
+  Store(hn::IfThenElseZero(chosen, Splat(1)), lanes.data());
+  for (int64_t i = 0; i < kLanes; ++i)
+    lanes[i] = lanes[i] != 0 ? from[i] : fill;
+  return Load(lanes.data());
+}
+
 // A row of `width` floats that has `fill` on both sides.
 struct PaddedRow {
   // The elements from `start` on.
   HWY_INLINE Vector From(int64_t start) const {
     if (start >= 0 && start + kLanes <= width) return Load(data + start);
-    if constexpr (kIsX86) {
-      const auto before = [](int64_t end) HWY_ATTR {
-        return hn::FirstN(Tag(), std::clamp<int64_t>(end, 0, kLanes));
-      };
-      const auto inside = hn::AndNot(before(-start), before(width - start));
-      return hn::IfThenElse(inside, hn::MaskedLoad(inside, Tag(), data + start),
-                            Splat(fill));
-    }
-    return OneByOne(start, 1);
+    return LoadLanes(LanesInside(start, width), data + start, fill);
   }
 
   // The elements start, start + stride, ...
@@ -70,12 +85,10 @@ struct PaddedRow {
     if (stride == 2) {
       return hn::ConcatEven(Tag(), From(start + kLanes), From(start));
     }
-    if (stride > kLanes / 2) return OneByOne(start, stride);
-    return Pick(Multiples(stride), stride,
-                [&](int64_t at) HWY_ATTR { return From(start + at); });
-  }
-
-  HWY_INLINE Vector OneByOne(int64_t start, int64_t stride) const {
+    if (stride <= kLanes / 2) {
+      return Pick(Multiples(stride), stride,
+                  [&](int64_t at) HWY_ATTR { return From(start + at); });
+    }
     std::array<float, kLanes> lanes;
     for (float& lane : lanes) {
       lane = start >= 0 && start < width ? data[start] : fill;

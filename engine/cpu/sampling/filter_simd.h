@@ -64,27 +64,10 @@ struct ColumnTaps {
   const float* weights;    // Null if each output is a copy of its one tap.
 };
 
-// A pool's window along a source row of `width` elements. The first window
-// begins at `start`, and what lies outside the row is left out.
-struct ColumnWindow {
-  int64_t width;
-  int64_t start;
-  int64_t size;
-  int64_t stride;
-  int64_t dilation;
-  const float* factors;  // For each output of an average. Null for a maximum.
-};
-
 struct FilterRoutines {
   std::array<void (*)(const CombinedRows&), 4> combine;  // By RowCombination.
   // May read up to a vector past the last tap.
   void (*resample)(const FilteredRows& rows, const ColumnTaps& columns);
-  void (*pool)(const FilteredRows& rows, const ColumnWindow& window);
-  // Gives `count` outputs the offset in `plane` of their window's first
-  // maximum, or -1. The offsets of `rows` count from `plane_offset` before it.
-  void (*locate_maxima)(const float* plane, int64_t plane_offset,
-                        std::span<const Tap> rows, const ColumnWindow& window,
-                        int64_t count, int64_t* out);
   // Converts to int8 or uint8, with saturation. It truncates unless `rounds`.
   void (*narrow)(const float* in, int64_t count, bool is_signed, bool rounds,
                  uint8_t* out);

@@ -12,6 +12,7 @@ hot += {
     ],
     ['filter_simd.cc'],
     ['points_simd.cc'],
+    ['pool_simd.cc'],
     ['thin_conv_simd.cc'],
   ],
 }

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/cpu/sampling/pool_simd.h"
 #include "engine/cpu/sampling/row_schedule.h"
 #include "engine/cpu/sampling/sampling.h"
 #include "ir/ops/pooling.h"
@@ -75,7 +76,9 @@ AxisFilter PoolFilter(const WindowAxis& axis, const RowPool& pool) {
 }
 
 std::vector<RowPart> PoolParts(const WindowAxis& x, const Blocking& blocking) {
-  const int64_t outputs = OutputsInPart(x.stride, kMaxLanes, blocking);
+  // A band should have room for the inputs and outputs of several rows.
+  const int64_t outputs =
+      OutputsInPart(2 * kPooledRows * x.stride, kMaxLanes, blocking);
   const auto input_at = [&](int64_t output, int64_t further) {
     return std::clamp<int64_t>(output * x.stride - x.pad_before + further, 0,
                                x.input);
@@ -113,7 +116,7 @@ struct BoundRowPool {
     const float* in = frame.operand<float>(0);
     float* out =
         frame.result<float>() + band.first_row * x.output + part.out.begin;
-    const auto combine = routines.combine[static_cast<size_t>(
+    const auto combine = filters.combine[static_cast<size_t>(
         how == Pooling::kMax ? RowCombination::kMax : RowCombination::kSum)];
     const int64_t count = part.in.size();
     if (IsTrivial(x)) {
@@ -141,7 +144,8 @@ struct BoundRowPool {
   }
 
   Pooling how;
-  const FilterRoutines& routines;
+  const FilterRoutines& filters;
+  const PoolRoutines& routines;
   RowSchedule schedule;
   WindowAxis x;
   std::vector<float> factors;
@@ -179,7 +183,8 @@ absl::StatusOr<Launch> BindRowPool(const RowPool& pool, Isa isa,
   }
   BoundRowPool bound = {
       .how = pool.how,
-      .routines = FilterRoutinesFor(isa),
+      .filters = FilterRoutinesFor(isa),
+      .routines = PoolRoutinesFor(isa),
       .schedule = {std::move(filters), x.input, PoolParts(x, blocking), x.size,
                    blocking, threads},
       .x = x,

@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/memory.h"
+#include "engine/cpu/sampling/pool_simd.h"
 
 namespace ge::cpu {
 namespace {
@@ -75,6 +76,7 @@ RowSchedule::RowSchedule(std::vector<AxisFilter> axes, int64_t row_size,
   }
   band_rows_ = std::clamp<int64_t>(
       blocking.l1_floats() / (in + out + 4 * row_taps_), 1, kMaxBandRows);
+  if (band_rows_ > kPooledRows) band_rows_ -= band_rows_ % kPooledRows;
   const int64_t part_work = rows_ * (in * row_taps_ + out * column_taps);
   work_ = part_work * std::ssize(parts_);
   row_blocks_ = CutsOfWork(rows_, std::ssize(parts_), work_, threads);
