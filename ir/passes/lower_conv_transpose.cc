@@ -7,6 +7,7 @@
 #include "ir/passes/lower_conv_transpose.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 #include <vector>
 
@@ -16,6 +17,7 @@
 #include "ir/ops/conv_transpose.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/window_cells.h"
+#include "ir/passes/passes.h"
 #include "ir/passes/rewriter.h"
 
 namespace ge::ir {
@@ -34,6 +36,25 @@ struct PhaseRun {
   int64_t taps;
 };
 using PhaseRuns = std::vector<PhaseRun>;  // One for each spatial axis.
+
+// The one or two runs of a filter that is no shorter than its stride.
+std::vector<PhaseRun> RunsOf(int64_t size, int64_t stride) {
+  const int64_t longer = size % stride;
+  if (longer == 0) return {{0, stride, size / stride}};
+  return {{0, longer, size / stride + 1},
+          {longer, stride - longer, size / stride}};
+}
+
+// The filter's indices of [taps, phases], with the taps reversed.
+Ints IndicesOf(const PhaseRun& run, int64_t stride) {
+  Ints indices;
+  for (int64_t tap = run.taps - 1; tap >= 0; --tap) {
+    for (int64_t phase = run.first; phase < run.first + run.count; ++phase) {
+      indices.push_back(tap * stride + phase);
+    }
+  }
+  return indices;
+}
 
 class Lowering {
  public:
@@ -75,11 +96,8 @@ class Lowering {
   Value* JoinPhases(const PhaseRuns& chosen) const {
     const int64_t axis = std::ssize(chosen);
     if (axis == axes()) return Convolve(chosen);
-    const int64_t longer = strides_[axis] - shortfall(axis);
     Values parts;
-    for (const PhaseRun run : {PhaseRun{0, longer, taps(axis)},
-                               {longer, shortfall(axis), taps(axis) - 1}}) {
-      if (run.count == 0) continue;
+    for (const PhaseRun run : RunsOf(filter_[2 + axis], strides_[axis])) {
       PhaseRuns runs = chosen;
       runs.push_back(run);
       parts.push_back(JoinPhases(runs));
@@ -109,13 +127,8 @@ class Lowering {
     emit::Axes order = {0, 2};
     for (int64_t i = 0; i < axes(); ++i) {
       const auto [first, count, run_taps] = runs[i];
-      Ints indices;
-      for (int64_t tap = run_taps - 1; tap >= 0; --tap) {
-        for (int64_t phase = first; phase < first + count; ++phase) {
-          indices.push_back(tap * strides_[i] + phase);
-        }
-      }
-      filter = emit::Gather(b_, filter, b_.Ints(indices), 2 + i);
+      filter = emit::Gather(b_, filter,
+                            b_.Ints(IndicesOf(runs[i], strides_[i])), 2 + i);
       split.insert(split.end(), {run_taps, count});
       joined.emplace_back(run_taps);
       order.push_back(4 + 2 * i);
@@ -132,6 +145,14 @@ class Lowering {
   Ints filter_;  // [C, O / groups, size...]
   Ints strides_;
 };
+
+Value* CropAndAddBias(Builder& b, Value* y, const Ints& pads, Value* bias) {
+  if (std::ranges::count(pads, 0) < std::ssize(pads)) {
+    y = b.Emit(Pad{}, {y, b.Ints(pads)});
+  }
+  if (bias == nullptr) return y;
+  return emit::Add(b, y, emit::AlongAxis(b, bias, 1, std::ssize(pads) / 2));
+}
 
 // Any transposed convolution is a plain one with a reversed filter, of an input
 // that has stride - 1 zeros after each element. Most of its terms are zeros, so
@@ -168,6 +189,75 @@ Value* ConvolveSpreadInput(Builder& b, const Node& node, const Ints& filter,
       {x, weights, node.operand(2)});
 }
 
+// [N, C, D, H, W] => [N * slices, C * taps, H, W], where slice i has the inputs
+// i - taps + 1 to i.
+Value* StackSlices(Builder& b, Value* x, Value* slices, int64_t taps) {
+  const emit::IntList shape = {emit::Mul(b, emit::Extent(b, x, 0), slices),
+                               emit::Mul(b, emit::Extent(b, x, 1), taps),
+                               emit::Extents(b, x, 3)};
+  Value* after = emit::Sub(b, slices, emit::Extent(b, x, 2));
+  if (emit::ConstantInts(after) == Ints{0} && taps == 1) {
+    return emit::Reshape(b, emit::Transpose(b, x, {0, 2, 1, 3, 4}), shape);
+  }
+  x = b.Emit(Pad{},
+             {x, emit::Ints(b, {0, 0, taps - 1, 0, 0, 0, 0, after, 0, 0})});
+  Value* windows = emit::Add(b, emit::Unsqueeze(b, emit::Iota(b, slices), {1}),
+                             emit::Iota(b, taps));
+  x = emit::Gather(b, x, windows, 2);
+  return emit::Reshape(b, emit::Transpose(b, x, {0, 2, 1, 3, 4, 5}), shape);
+}
+
+// Rewrites a 3-D transposed convolution as 2-D ones. Along the depth, its taps
+// become input channels and its phases output channels.
+void LowerVolume(Node& root, Rewriter& rewriter) {
+  const auto* op = root.As<ConvTranspose>();
+  if (op == nullptr || root.operand(0)->type.rank() != 5 ||
+      root.result()->type.dtype == DT_DOUBLE) {
+    return;
+  }
+  const auto filter = root.operand(1)->type.StaticShape();
+  if (!filter || std::ranges::count(*filter, 0) > 0) return;
+  const int64_t size = (*filter)[2];
+  const int64_t stride = EntryOr(op->strides, 0, 1);
+  if (size < stride || size > kMaxSize || EntryOr(op->dilations, 0, 1) != 1)
+    return;
+  const auto after_depth = [](const Ints& list, size_t first, int64_t absent) {
+    return Ints{EntryOr(list, first + 1, absent),
+                EntryOr(list, first + 2, absent)};
+  };
+  ConvTranspose flat = {after_depth(op->strides, 0, 1),
+                        after_depth(op->dilations, 0, 1),
+                        after_depth(op->pads, 0, 0), op->groups};
+  std::ranges::copy(after_depth(op->pads, 3, 0), std::back_inserter(flat.pads));
+
+  Builder& b = rewriter.builder();
+  const int64_t taps = CeilDiv(size, stride);
+  const int64_t outputs = (*filter)[1] * op->groups;
+  Value* batch = emit::Extent(b, root.operand(0), 0);
+  Value* slices = emit::Add(b, emit::Extent(b, root.operand(0), 2), taps - 1);
+  Values parts;
+  for (const PhaseRun& run : RunsOf(size, stride)) {
+    Value* weights = emit::Reshape(
+        b, emit::Gather(b, root.operand(1), b.Ints(IndicesOf(run, stride)), 2),
+        {(*filter)[0], (*filter)[1], run.taps, -1});
+    weights = emit::Reshape(
+        b, emit::Transpose(b, weights, {0, 2, 1, 3}),
+        {-1, (*filter)[1] * run.count, (*filter)[3], (*filter)[4]});
+    Value* y = b.Emit(
+        flat, {StackSlices(b, root.operand(0), slices, run.taps), weights});
+    parts.push_back(emit::Reshape(
+        b, y, {batch, slices, outputs, run.count, emit::Extents(b, y, 2)}));
+  }
+  Value* y = parts.size() == 1 ? parts[0] : emit::Concat(b, parts, 3);
+  y = emit::Reshape(
+      b, emit::Transpose(b, y, {0, 2, 1, 3, 4, 5}),
+      {batch, outputs, emit::Mul(b, slices, stride), emit::Extents(b, y, 4)});
+  Ints crop(10);
+  crop[2] = -EntryOr(op->pads, 0, 0);
+  crop[7] = size - taps * stride - EntryOr(op->pads, 3, 0);
+  rewriter.Replace(CropAndAddBias(b, y, crop, root.operand(2)));
+}
+
 void Lower(Node& root, Rewriter& rewriter) {
   const auto* op = root.As<ConvTranspose>();
   if (root.result()->type.dtype == DT_DOUBLE) return;
@@ -199,14 +289,8 @@ void Lower(Node& root, Rewriter& rewriter) {
       rewriter.Replace(ConvolveSpreadInput(b, root, *filter, strides));
     return;
   }
-  Value* y = lowering.Interleave();
-  if (std::ranges::count(crop, 0) < std::ssize(crop)) {
-    y = b.Emit(Pad{}, {y, b.Ints(crop)});
-  }
-  if (Value* bias = root.operand(2)) {
-    y = emit::Add(b, y, emit::AlongAxis(b, bias, 1, axes + 2));
-  }
-  rewriter.Replace(y);
+  rewriter.Replace(
+      CropAndAddBias(b, lowering.Interleave(), crop, root.operand(2)));
 }
 
 }  // namespace
@@ -217,8 +301,14 @@ Pass LowerConvTransposePass(std::function<bool(const Node&)> keeps) {
       Lower(root, rewriter);
     }
   };
-  return {"LowerConvTranspose",
-          [lower](Rewriter& rewriter) { return rewriter.Apply({lower}); }};
+  return {"LowerConvTranspose", [lower](Rewriter& rewriter) -> absl::Status {
+            GE_RETURN_IF_ERROR(rewriter.Apply({LowerVolume}));
+            // `keeps` may ask whether the new filters are constants.
+            if (rewriter.changed()) {
+              GE_RETURN_IF_ERROR(passes::ConstantFolding(rewriter));
+            }
+            return rewriter.Apply({lower});
+          }};
 }
 
 }  // namespace ge::ir

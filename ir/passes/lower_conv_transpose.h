@@ -8,7 +8,7 @@
 namespace ge::ir {
 
 // Turns each transposed convolution into plain ones and a shuffle, except those
-// for which `keeps` is true.
+// for which `keeps` is true. One in three dimensions first becomes ones in two.
 Pass LowerConvTransposePass(std::function<bool(const Node&)> keeps = nullptr);
 
 }  // namespace ge::ir

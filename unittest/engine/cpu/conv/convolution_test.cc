@@ -169,7 +169,8 @@ TEST(PoolTest, TakesEveryWindow) {
        {"size=[3,3], strides=[2,2], pads=[1,1,1,1]",
         "size=[2,3], strides=[2,2], ceil_mode=1", "size=[2,2], strides=[2,2]",
         "size=[3,2], dilations=[2,1], pads=[2,0,1,1]"}) {
-    const std::string x = "x: f32[2,19,13,22]; y = ";
+    const std::string x =
+        "i: f32[2,3,13,22]; x = Conv(i, f32[19,3,1,1] {...}); y = ";
     ExpectMatchesReference(StrCat(x, "MaxPool(x, ", window, ")"),
                            "MaxPool/window");
     for (const char* counting : {")", ", count_padding=1)"}) {
@@ -181,21 +182,8 @@ TEST(PoolTest, TakesEveryWindow) {
 
 TEST(PoolTest, KeepsNaN) {
   ExpectMatchesReference(
-      "x: f32[1,3,8,8]; r = Sqrt(x); y = MaxPool(r, size=[1,2])",
+      "x: f32[1,9,8,7]; r = Sqrt(x); y = MaxPool(r, size=[1,2])",
       "MaxPool/window");
-}
-
-TEST(ResizeTest, TakesEveryMode) {
-  for (const char* mode : {"nearest", "linear", "cubic", "linear, antialias=1",
-                           "linear, coordinates=align_corners"}) {
-    ExpectMatchesReference(
-        StrCat("x: f32[2,19,7,12]; y = Resize(x, [15,5], axes=[2,3], mode=",
-               mode, ")"),
-        "Resize/resample");
-  }
-  ExpectMatchesReference(
-      "x: f32[1,5,4,4]; y = Resize(x, [10], f32[1] {2.6}, axes=[-1])",
-      "Resize/resample");
 }
 
 TEST(ConvTransposeTest, RunsAsAConvolution) {

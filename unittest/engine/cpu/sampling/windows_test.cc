@@ -110,10 +110,21 @@ TEST(TransposedTest, TakesGroupsOfWholeBlocks) {
       "ConvTranspose/phases");
 }
 
+TEST(TransposedTest, RunsAVolumeAsImages) {
+  for (const char* rest :
+       {"2,2,2] {...}, strides=[2,2,2]",
+        "3,3,3] {...}, f32[9] {...}, strides=[2,2,2], pads=[1,1,1,0,0,0]",
+        "5,1,2] {...}, f32[9] {...}, strides=[3,1,2], pads=[-1,0,0,-2,0,1]"}) {
+    ExpectMatchesReference(
+        StrCat("x: f32[2,5,d,4,5]; y = ConvTranspose(x, f32[5,9,", rest, ")"),
+        "ConvTranspose/phases");
+  }
+}
+
 TEST(TransposedTest, RunsAnyOtherAsAConvolution) {
   for (const char* text :
-       {"x: f32[2,5,3,4,5]; y = ConvTranspose(x, f32[5,3,2,2,2] {...}, "
-        "f32[3] {...}, strides=[2,2,2])",
+       {"x: f32[2,5,3,4,5]; y = ConvTranspose(x, f32[5,5,1,2,2] {...}, "
+        "f32[5] {...}, strides=[2,2,2])",
         "x: f32[1,6,3,2,4]; y = ConvTranspose(x, f32[6,3,3,4,3] {...}, "
         "groups=2, strides=[2,2,1], pads=[1,1,0,0,1,-1])",
         "x: f32[1,6,4,5]; y = ConvTranspose(x, f32[6,5,3,2] {...}, "
