@@ -4,8 +4,8 @@
 
 #include "adapters/onnx/layers.h"
 #include "adapters/onnx/quantization.h"
-#include "base/checked_math.h"
 #include "ir/ops/activations.h"
+#include "ir/ops/block_quantized.h"
 #include "ir/ops/quantization.h"
 
 namespace ge::onnx {
@@ -90,41 +90,12 @@ Value* DynamicQuantizeMatMul(NodeContext& n) {
   return AddBias(n, y, n.optional_input(4));
 }
 
-// Unsigned numbers of 2, 4 or 8 bits, packed into bytes from the low end.
-class PackedBits {
- public:
-  explicit PackedBits(NodeContext& n) : n_(n), bits_(n.GetInt("bits", 4)) {
-    if (bits_ == 2 || bits_ == 4 || bits_ == 8) return;
-    n.Refuse("attribute \"bits\" must be 2, 4 or 8, got ", bits_);
-    bits_ = 8;
-  }
-
-  // The first `count` numbers along the last axis of `bytes`.
-  Value* Unpack(Value* bytes, emit::Term count) const {
-    if (bits_ < 8) {
-      Value* shifts = emit::Cast(
-          n_, emit::Mul(n_, emit::Iota(n_, 8 / bits_), bits_), DT_UINT8);
-      Value* shifted =
-          n_.Emit(ir::Shift{}, {emit::Unsqueeze(n_, bytes, {-1}), shifts});
-      bytes = emit::Reshape(
-          n_, shifted,
-          {emit::Extents(n_, bytes, 0, -1), emit::Count(n_, shifted, -2)});
-    }
-    // The cast drops the higher bits.
-    return emit::Slice(n_, emit::Cast(n_, bytes, dtype()), -1, 0, count);
-  }
-
-  // The zero point of a tensor that states none.
-  Value* Midpoint() const { return n_.Scalar(dtype(), 1 << (bits_ - 1)); }
-
- private:
-  DataType dtype() const {
-    return bits_ == 2 ? DT_UINT2 : bits_ == 4 ? DT_UINT4 : DT_UINT8;
-  }
-
-  NodeContext& n_;
-  int64_t bits_;
-};
+int64_t GetBits(NodeContext& n) {
+  const int64_t bits = n.GetInt("bits", 4);
+  if (ir::PackedBits::Allows(bits)) return bits;
+  n.Refuse("attribute \"bits\" must be 2, 4 or 8, got ", bits);
+  return 8;
+}
 
 Value* MatMulNBits(NodeContext& n) {
   const int64_t depth = n.GetInt("K");
@@ -139,20 +110,12 @@ Value* MatMulNBits(NodeContext& n) {
   }
   n.Ignore(
       "accuracy_level");  // The least that will do; ours is the input's own.
-  const PackedBits packed(n);
-  const int64_t blocks = CeilDiv(depth, block);
-  Value* weights =
-      packed.Unpack(emit::Reshape(n, n.input(1), {columns, -1}), depth);
-  Value* scales = emit::Reshape(n, n.input(2), {columns, blocks});
-  Value* zeros = packed.Midpoint();
-  if (n.has_input(3)) {
-    zeros = emit::Reshape(n, n.input(3), {columns, -1});
-    if (zeros->type.dtype == DT_UINT8) zeros = packed.Unpack(zeros, blocks);
-    weights = emit::Cast(n, weights, zeros->type.dtype);
-  }
-  Value* real = n.Emit(ir::Dequantize{.axis = 1, .block = block},
-                       {weights, scales, zeros});
-  Value* y = n.Emit(ir::MatMul{.transpose_b = true}, {n.input(0), real});
+  const auto by_column = [&](Value* x) {
+    return x ? emit::Reshape(n, x, {columns, -1}) : nullptr;
+  };
+  Value* y = n.Emit(ir::BlockQuantizedMatMul{depth, GetBits(n), block},
+                    {n.input(0), by_column(n.input(1)), by_column(n.input(2)),
+                     by_column(n.optional_input(3))});
   return AddBias(n, y, n.optional_input(5));
 }
 
@@ -172,7 +135,7 @@ Value* GatherBlockQuantized(NodeContext& n) {
                ? emit::Gather(n, n.input(input), n.input(1), axis)
                : nullptr;
   };
-  const PackedBits packed(n);
+  const ir::PackedBits packed(n, GetBits(n));
   Value* rows = rows_of(0);
   Value* scales = rows_of(2);
   Value* zeros = rows_of(3);

@@ -5,6 +5,7 @@ hot += {
       'assertion.cc',
       'attention.cc',
       'attribute_visitor.cc',
+      'block_quantized.cc',
       'containers.cc',
       'contractions.cc',
       'control_flow.cc',

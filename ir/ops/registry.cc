@@ -12,6 +12,7 @@ namespace ge::ir {
 void AddActivationOps(OpDefinitions& ops);
 void AddAssertionOps(OpDefinitions& ops);
 void AddAttentionOps(OpDefinitions& ops);
+void AddBlockQuantizedOps(OpDefinitions& ops);
 void AddContainerOps(OpDefinitions& ops);
 void AddContractionOps(OpDefinitions& ops);
 void AddControlFlowOps(OpDefinitions& ops);
@@ -43,6 +44,7 @@ OpDefinitions CollectOps() {
   AddActivationOps(ops);
   AddAssertionOps(ops);
   AddAttentionOps(ops);
+  AddBlockQuantizedOps(ops);
   AddContainerOps(ops);
   AddContractionOps(ops);
   AddControlFlowOps(ops);

@@ -227,6 +227,9 @@ void AddNumerics(CaseList& list) {
   list.Add({"Quantize"}, {"x: f32[n,9]; $(x, f32[] {0.015625}, u8[] {128})"});
   list.Add({"Dequantize"},
            {"q: i8[n,4]; $(q, f32[4] {0.5, 1, 2, 3}, i8[4] {0, 1, 2, -1})"});
+  list.Add({"BlockQuantizedMatMul"},
+           {"a: f32[n,32]; "
+            "$(a, u8[5,16] {...}, f32[5,2] {...}, depth=32, block=16)"});
   list.Add({"IntegerMatMul"}, {"a: u8[n,9]; b: i8[9,5]; $(a, b, u8[] {1})"});
   list.Add(
       {"IntegerConv"},
