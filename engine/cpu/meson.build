@@ -4,7 +4,6 @@ hot += {
       'attention/attention.cc',
       'host.cc',
       'kernel_support.cc',
-      'recurrent/recurrent.cc',
       'rows/normalization.cc',
       'rows/single_pass.cc',
       'rows/softmax.cc',
@@ -20,6 +19,7 @@ subdir('movement')
 subdir('passes')
 subdir('products')
 subdir('quantized')
+subdir('recurrent')
 subdir('sampling')
 subdir('search')
 subdir('sweep')

@@ -1,128 +1,31 @@
-// The steps of an RNN, GRU or LSTM with the usual activations. A few sequences
-// advance together, so that they share each read of the weights.
+// The steps of an RNN, GRU or LSTM. A few sequences advance together, so that
+// they share each read of the weights. With too few sequences for the threads,
+// each thread takes some units of every step, and keeps their weights cached.
 #include "ir/ops/recurrent.h"
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <memory>
 #include <utility>
 
-#include "engine/cpu/gemm/microkernel.h"
+#include "base/memory.h"
 #include "engine/cpu/gemm/panels.h"
 #include "engine/cpu/kernel_support.h"
-#include "engine/cpu/sweep/elementwise_simd.h"
+#include "engine/cpu/recurrent/cell.h"
+#include "formats/converter.h"
 
 namespace ge::cpu {
 namespace {
 
-using Cell = ir::Recurrent::Cell;
-
 enum Operand : size_t { kX, kWeights, kHiddenState, kLengths, kCell, kExtra };
 
 struct RecurrentKernel {
-  ir::Recurrent op;
-  const Microkernel& microkernel;
-  Isa isa;
+  int64_t weights() const { return cell.op.gates() * cell.units * cell.units; }
+
+  RecurrentCell cell;
   int threads;
-  int64_t units;
-  GeTensor panels;  // The packed weights of each gate.
-  VectorFunction add = FindVectorFunction(isa, "Add");
-  VectorFunction sub = FindVectorFunction(isa, "Sub");
-  VectorFunction mul = FindVectorFunction(isa, "Mul");
-  VectorFunction sigmoid = FindVectorFunction(isa, "Sigmoid");
-  VectorFunction tanh = FindVectorFunction(isa, "Tanh");
-};
-
-// The state of `rows` sequences. Each of its arrays is [rows, units].
-class Sequences {
- public:
-  // Four gates, the hidden state and the cell state.
-  static constexpr int64_t kArrays = 6;
-
-  Sequences(const RecurrentKernel& kernel, int64_t rows, float* memory)
-      : kernel_(kernel), rows_(rows), memory_(memory) {}
-
-  float* gate(int64_t index) const { return memory_ + index * size(); }
-  float* hidden() const { return gate(4); }
-  float* cell() const { return gate(5); }
-  int64_t size() const { return rows_ * kernel_.units; }
-
-  // Advances by one time step. The caller has filled the gates with that step's
-  // input.
-  void Step(const float* candidate_bias) const {
-    if (kernel_.op.cell == Cell::kGru) return StepGru(candidate_bias);
-    for (int64_t i = 0; i < kernel_.op.gates(); ++i)
-      Recur(i, hidden(), gate(i));
-    if (kernel_.op.cell == Cell::kSimple) {
-      return Apply(kernel_.tanh, hidden(), gate(0));
-    }
-    kernel_.sigmoid({gate(0)}, {}, 3 * size(), gate(0));
-    Apply(kernel_.tanh, gate(3), gate(3));
-    Apply(kernel_.mul, gate(3), gate(3), gate(0));
-    Apply(kernel_.mul, cell(), cell(), gate(2));
-    Apply(kernel_.add, cell(), cell(), gate(3));
-    Apply(kernel_.tanh, hidden(), cell());
-    Apply(kernel_.mul, hidden(), hidden(), gate(1));
-  }
-
- private:
-  void Apply(VectorFunction function, float* out, const float* x,
-             const float* y = nullptr) const {
-    function({x, y}, {}, size(), out);
-  }
-
-  // sums += state * weights^T, for one gate.
-  void Recur(int64_t index, const float* state, float* sums) const {
-    const int64_t units = kernel_.units;
-    const int64_t width = kernel_.microkernel.panel_width;
-    const std::array<GemmSegment, 1> depth = {{{.length = units}}};
-    const float* weights =
-        Floats(kernel_.panels) + index * RoundUp(units, width) * units;
-    for (int64_t column = 0; column < units; column += width) {
-      kernel_.microkernel.multiply(
-          {.rows = rows_,
-           .columns = std::min(width, units - column),
-           .segments = depth,
-           .a = state,
-           .a_stride = units,
-           .b = weights + column * units,
-           .b_stride = width,
-           .c = sums + column,
-           .c_row_stride = units,
-           .c_vector_stride = kernel_.microkernel.lanes,
-           .finish = {.addend = sums + column}});
-    }
-  }
-
-  void StepGru(const float* candidate_bias) const {
-    float* const update = gate(0);
-    float* const reset = gate(1);
-    float* const candidate = gate(2);
-    float* const recurrent = gate(3);
-    Recur(0, hidden(), update);
-    Recur(1, hidden(), reset);
-    kernel_.sigmoid({update}, {}, 2 * size(), update);
-    for (int64_t i = 0; i < size(); ++i) {
-      recurrent[i] = candidate_bias ? candidate_bias[i % kernel_.units] : 0;
-    }
-    if (kernel_.op.reset_after) {
-      Recur(2, hidden(), recurrent);
-      Apply(kernel_.mul, recurrent, recurrent, reset);
-    } else {
-      Apply(kernel_.mul, reset, reset, hidden());
-      Recur(2, reset, recurrent);
-    }
-    Apply(kernel_.add, candidate, candidate, recurrent);
-    Apply(kernel_.tanh, candidate, candidate);
-    Apply(kernel_.sub, hidden(), hidden(), candidate);
-    Apply(kernel_.mul, hidden(), hidden(), update);
-    Apply(kernel_.add, hidden(), hidden(), candidate);
-  }
-
-  const RecurrentKernel& kernel_;
-  int64_t rows_;
-  float* memory_;
+  GeTensor panels;  // The packed weights of each gate, if they are constant.
+  Converter pack;   // Otherwise, this packs them on each run.
 };
 
 struct BoundRecurrent {
@@ -131,10 +34,16 @@ struct BoundRecurrent {
   int64_t batch;
   DataType length_type;  // DT_UNDEFINED without lengths.
 
-  int64_t scratch_floats() const {
-    return RoundUp(
-        Sequences::kArrays * kernel.microkernel.tile_rows * kernel.units,
-        kMaxLanes);
+  bool is_lstm() const {
+    return kernel.cell.op.cell == ir::Recurrent::Cell::kLstm;
+  }
+  int64_t packed_bytes() const {
+    return RoundUp(kernel.pack.target_bytes(), kAlignment);
+  }
+  int64_t worker_floats() const {
+    return RoundUp(RecurrentState::kArrays * kernel.cell.microkernel.tile_rows *
+                       kernel.cell.units,
+                   kMaxLanes);
   }
 
   int64_t LengthOf(const Frame& frame, int64_t sequence) const {
@@ -143,38 +52,73 @@ struct BoundRecurrent {
                                    : frame.operand<int32_t>(kLengths)[sequence];
   }
 
-  // Runs the sequences in `rows`, which must all have the same length.
-  void Run(const Frame& frame, Range rows, float* memory) const {
-    const int64_t units = kernel.units;
-    const int64_t gates = kernel.op.gates();
-    const int64_t first = rows.begin * units;
-    const Sequences state(kernel, rows.size(), memory);
-    std::copy_n(frame.operand<float>(kHiddenState) + first, state.size(),
-                state.hidden());
-    std::fill_n(state.cell(), state.size(), 0.0F);
-    if (const auto* cell = frame.operand<float>(kCell)) {
-      std::copy_n(cell + first, state.size(), state.cell());
-    }
+  // Into how many parts the units of each of `groups` of sequences are cut.
+  int64_t UnitParts(int64_t groups) const {
+    // The threads meet after each step, which takes about a microsecond. So
+    // many weights take a few.
+    constexpr int64_t kMinPartWeights = 1 << 16;
+    const RecurrentCell& cell = kernel.cell;
+    if (!cell.has_independent_units()) return 1;
+    return std::max<int64_t>(
+        std::min({kernel.threads / groups, kernel.weights() / kMinPartWeights,
+                  CeilDiv(cell.units, cell.microkernel.panel_width)}),
+        1);
+  }
+
+  // Takes the sequences in `rows`, which must all have the same length, through
+  // the steps `times`. Between calls, their state is in the last results.
+  void Advance(const Frame& frame, Range rows, Range units, Range times,
+               int worker) const {
+    const RecurrentCell& cell = kernel.cell;
+    const int64_t gates = cell.op.gates();
+    const int64_t first = rows.begin * cell.units;
+    const RecurrentState state(
+        cell,
+        packed_bytes() > 0 ? reinterpret_cast<const float*>(frame.scratch)
+                           : Floats(kernel.panels),
+        frame.operand<float>(kExtra), rows.size(), units,
+        reinterpret_cast<float*>(frame.scratch + packed_bytes()) +
+            worker * worker_floats());
     const int64_t length = LengthOf(frame, rows.begin);
-    for (int64_t i = 0; i < steps; ++i) {
-      const int64_t step = kernel.op.reverse && i < length ? length - 1 - i : i;
-      float* y = frame.result<float>() + step * batch * units + first;
-      if (i >= length) {
-        std::fill_n(y, state.size(), 0.0F);
-        continue;
+    // Where the sequences' step `i` is in a tensor of [T, B, units].
+    const auto offset = [&](int64_t i) {
+      const int64_t step = cell.op.reverse && i < length ? length - 1 - i : i;
+      return step * batch * cell.units + first;
+    };
+    float* const y = frame.result<float>();
+    float* const hidden = frame.result<float>(1) + first;
+    float* const memory = is_lstm() ? frame.result<float>(2) + first : nullptr;
+    state.Load(hidden, cell.units, state.hidden());
+    if (memory != nullptr) state.Load(memory, cell.units, state.cell());
+    for (int64_t i = times.begin; i < std::min(times.end, length); ++i) {
+      const float* x = frame.operand<float>(kX) + offset(i) * gates;
+      for (int64_t gate = 0; gate < gates; ++gate) {
+        state.Load(x + gate * cell.units, gates * cell.units, state.gate(gate));
       }
-      const float* x =
-          frame.operand<float>(kX) + (step * batch * units + first) * gates;
-      for (int64_t j = 0; j < rows.size() * gates; ++j) {
-        std::copy_n(x + j * units, units,
-                    state.gate(j % gates) + j / gates * units);
-      }
-      state.Step(frame.operand<float>(kExtra));
-      std::copy_n(state.hidden(), state.size(), y);
+      state.Step(i == 0 ? frame.operand<float>(kHiddenState) + first
+                        : y + offset(i - 1),
+                 /*backwards=*/i % 2 == 1);
+      state.Store(state.hidden(), y + offset(i));
     }
-    std::copy_n(state.hidden(), state.size(), frame.result<float>(1) + first);
-    if (kernel.op.cell == Cell::kLstm) {
-      std::copy_n(state.cell(), state.size(), frame.result<float>(2) + first);
+    state.Store(state.hidden(), hidden);
+    if (memory != nullptr) state.Store(state.cell(), memory);
+    for (int64_t i = std::max(times.begin, length); i < times.end; ++i) {
+      std::fill_n(state.gate(0), rows.size() * units.size(), 0.0F);
+      state.Store(state.gate(0), y + offset(i));
+    }
+  }
+
+  void Start(const Frame& frame) const {
+    const int64_t count = batch * kernel.cell.units;
+    std::copy_n(frame.operand<float>(kHiddenState), count,
+                frame.result<float>(1));
+    if (is_lstm()) {
+      const auto* given = frame.operand<float>(kCell);
+      given ? std::copy_n(given, count, frame.result<float>(2))
+            : std::fill_n(frame.result<float>(2), count, 0.0F);
+    }
+    if (packed_bytes() > 0) {
+      kernel.pack.Run(frame.operands[kWeights], frame.scratch, &frame.pool);
     }
   }
 
@@ -185,15 +129,29 @@ struct BoundRecurrent {
           ir::RequireInRange(LengthOf(frame, i), 0, steps, "a length"));
       alike &= LengthOf(frame, i) == LengthOf(frame, 0);
     }
-    const int64_t tasks =
-        alike ? std::min(batch,
-                         RoundUp(CeilDiv(batch, kernel.microkernel.tile_rows),
-                                 kernel.threads))
-              : batch;
-    frame.pool.For(tasks, [&](int64_t task, int worker) {
-      Run(frame, PartOf(batch, tasks, task),
-          reinterpret_cast<float*>(frame.scratch) + worker * scratch_floats());
-    });
+    Start(frame);
+    const int64_t units = kernel.cell.units;
+    const int64_t width = kernel.cell.microkernel.panel_width;
+    int64_t groups =
+        alike ? CeilDiv(batch, kernel.cell.microkernel.tile_rows) : batch;
+    const int64_t parts = UnitParts(groups);
+    if (parts == 1) groups = std::min(batch, RoundUp(groups, kernel.threads));
+    // Each part needs the others' results for its next step. Without parts, a
+    // task takes about a millisecond of steps.
+    const int64_t step_work = kernel.weights() / kMaxLanes + 256;
+    const int64_t stride = parts > 1 ? 1 : CeilDiv(1 << 19, step_work);
+    for (int64_t step = 0; step < steps; step += stride) {
+      const Range times = {step, std::min(step + stride, steps)};
+      const auto task = [&](int64_t index, int worker) {
+        const Range panels =
+            PartOf(CeilDiv(units, width), parts, index % parts);
+        Advance(frame, PartOf(batch, groups, index / parts),
+                {panels.begin * width, std::min(panels.end * width, units)},
+                times, worker);
+      };
+      ForTasks(frame.pool, groups * parts,
+               times.size() * batch * (kernel.weights() + 256), task);
+    }
     return absl::OkStatus();
   }
 };
@@ -207,36 +165,52 @@ absl::StatusOr<Launch> BindRecurrent(
       operands.has(kLengths) ? operands[kLengths].dtype : DT_UNDEFINED};
   return Launch{
       .run = bound,
-      .scratch_bytes = kernel->threads * bound.scratch_floats() * kFloatBytes};
+      .scratch_bytes = bound.packed_bytes() +
+                       kernel->threads * bound.worker_floats() * kFloatBytes};
+}
+
+absl::StatusOr<RecurrentCell> CellOf(const ir::Node& node,
+                                     const KernelContext& context) {
+  const ir::Dim units = node.operand(kWeights)->type.dim(1);
+  GE_RETURN_IF_ERROR(
+      Needs(node.result()->type.dtype == DT_FLOAT && units.is_constant(),
+            "float32, and a known number of units"));
+  return RecurrentCell::Create(*node.As<ir::Recurrent>(), units.value(),
+                               context);
 }
 
 absl::Status CheckRecurrent(const ir::Node& node,
-                            const KernelContext& /*context*/) {
-  const ir::Recurrent& op = *node.As<ir::Recurrent>();
-  GE_RETURN_IF_ERROR(Needs(node.result()->type.dtype == DT_FLOAT &&
-                               node.operand(kWeights)->constant(),
-                           "constant float32 weights"));
-  return Needs(!op.gate_activation && !op.candidate_activation &&
-                   !op.cell_activation && !op.coupled &&
-                   (op.cell != Cell::kLstm || !node.operand(kExtra)),
-               "the usual activations, and no peepholes or coupled gates");
+                            const KernelContext& context) {
+  return CellOf(node, context).status();
 }
 
 absl::StatusOr<Binder> CreateRecurrent(const ir::Node& node,
                                        KernelContext& context) {
-  const ir::Value& weights = *node.operand(kWeights);
-  const int64_t units = weights.type.dim(1).value();
-  auto kernel = std::make_shared<RecurrentKernel>(RecurrentKernel{
-      *node.As<ir::Recurrent>(), MicrokernelFor(context, Arithmetic::kFloat32),
-      context.isa(), context.pool.threads(), units});
-  const FilterShape shape = {kernel->op.gates(), units, units, 1, 1};
-  GE_ASSIGN_OR_RETURN(
-      kernel->panels,
-      context.weights.Get(
-          weights, "gates", PackedBytes(shape, kernel->microkernel),
-          [&](const GeTensor& plain) {
-            return PackFilter(plain, shape, kernel->microkernel, context);
-          }));
+  GE_ASSIGN_OR_RETURN(RecurrentCell cell, CellOf(node, context));
+  const Microkernel& microkernel = cell.microkernel;
+  const FilterShape shape = {cell.op.gates(), cell.units, cell.units, 1, 1};
+  auto kernel = std::make_shared<RecurrentKernel>(
+      RecurrentKernel{std::move(cell), context.pool.threads()});
+  if (const ir::Value& weights = *node.operand(kWeights); weights.constant()) {
+    GE_ASSIGN_OR_RETURN(
+        kernel->panels,
+        context.weights.Get(weights, "gates", PackedBytes(shape, microkernel),
+                            [&](const GeTensor& plain) {
+                              return PackFilter(plain, shape, microkernel,
+                                                context);
+                            }));
+  } else {
+    const Extents dims = {shape.groups, shape.outputs, shape.inputs};
+    const int64_t width = microkernel.panel_width;
+    GE_ASSIGN_OR_RETURN(const Layout plain, Layout::RowMajor(dims));
+    GE_ASSIGN_OR_RETURN(const Layout panels,
+                        Layout::Create(dims, {BlocksOf(1, width), WholeAxis(2),
+                                              WithinBlock(1, width)}));
+    GE_ASSIGN_OR_RETURN(
+        kernel->pack,
+        Converter::Plan(plain, panels, DT_FLOAT,
+                        {.isa = context.isa(), .stores = Stores::kCached}));
+  }
   return std::bind_front(BindRecurrent, std::move(kernel));
 }
 
