@@ -1,7 +1,11 @@
-#include "engine/cpu/kernel_support.h"
+#include "engine/cpu/products/kernels.h"
 
 namespace ge::cpu {
 
-void AddProductKernels(KernelRegistry& /*registry*/) {}
+void AddProductKernels(KernelRegistry& registry) {
+  AddBlockQuantizedKernels(registry);
+  AddFlatConvKernels(registry);
+  AddStridedMatMulKernels(registry);
+}
 
 }  // namespace ge::cpu

@@ -1,5 +1,15 @@
 hot += {
   'engine/cpu/products': [
-    ['kernels.cc'],
+    [
+      'block_quantized.cc',
+      'flat_conv.cc',
+      'flat_window.cc',
+      'kernels.cc',
+      'matmul_shape.cc',
+      'strided_matmul.cc',
+      'strided_product.cc',
+    ],
+    ['block_quantized_simd.cc'],
+    ['loops_simd.cc'],
   ],
 }
