@@ -135,12 +135,75 @@ void BroadcastAlong(NodeContext& n, const Labels& labels, Operand& a,
   expand(b, a);
 }
 
+// How two operands meet in a MatMul. Either may lack some of the batch's axes.
+struct Pairing {
+  Operand a;
+  Operand b;
+  Labels batch;
+  Labels rows;
+  Labels inner;
+  Labels columns;
+
+  Labels labels() const { return batch + rows + columns; }
+};
+
+// Whether the axes of x lie in the order of `labels`.
+bool IsInOrder(const Operand& x, const Labels& labels) {
+  return Select(labels, x.labels) == x.labels;
+}
+
+// How many tensors must be copied on each run, if the result should have its
+// axes in `order`. A MatMul transposes its own matrices.
+int CountCopies(const Pairing& p, const Labels& order) {
+  const auto is_copied = [&](const Operand& x, const Labels& outer) {
+    return !x.value->constant() && !IsInOrder(x, p.batch + outer + p.inner) &&
+           !IsInOrder(x, p.batch + p.inner + outer);
+  };
+  return (is_copied(p.a, p.rows) ? 1 : 0) +
+         (is_copied(p.b, p.columns) ? 1 : 0) + (p.labels() == order ? 0 : 1);
+}
+
+// Tries both orders of the operands, and moves leading axes of the result into
+// the batch as long as matrices remain. "bhwc,hkc->bhwk" thus needs no copy.
+Pairing ChoosePairing(const Operand& a, const Operand& b, const Labels& inner,
+                      const Labels& order) {
+  const auto pair = [&](const Operand& x, const Operand& y, size_t leading) {
+    const Labels batch =
+        Select(order, order.substr(0, leading) + Select(x.labels, y.labels));
+    return Pairing{x,     y,
+                   batch, Select(x.labels, batch + inner, false),
+                   inner, Select(y.labels, batch + inner, false)};
+  };
+  Pairing best = pair(a, b, 0);
+  const auto empty_sides = [](const Pairing& p) {
+    return (p.rows.empty() ? 1 : 0) + (p.columns.empty() ? 1 : 0);
+  };
+  for (size_t leading = 0; leading <= order.size(); ++leading) {
+    for (const Pairing& p : {pair(a, b, leading), pair(b, a, leading)}) {
+      // Kernels pack a constant beforehand only if it is on the right.
+      const bool unpacks = p.a.value->constant() && !best.a.value->constant();
+      if (empty_sides(p) == empty_sides(best) && !unpacks &&
+          CountCopies(p, order) < CountCopies(best, order)) {
+        best = p;
+      }
+    }
+  }
+  return best;
+}
+
 // x as [batch..., rows, columns], each of the last two a group of its axes.
 Value* AsMatrices(NodeContext& n, const Operand& x, const Labels& batch,
                   const Labels& rows, const Labels& columns) {
+  const int64_t start = std::ssize(batch);
+  if (!IsInOrder(x, batch + rows + columns) &&
+      IsInOrder(x, batch + columns + rows)) {
+    // This Transpose folds into the product.
+    emit::Axes perm = emit::AxisRange(0, start);
+    perm.insert(perm.end(), {start + 1, start});
+    return emit::Transpose(n, AsMatrices(n, x, batch, columns, rows), perm);
+  }
   Value* y = Align(n, x, batch + rows + columns);
   if (rows.size() == 1 && columns.size() == 1) return y;
-  const int64_t start = std::ssize(batch);
   const int64_t middle = start + std::ssize(rows);
   return emit::Reshape(
       n, y,
@@ -148,7 +211,31 @@ Value* AsMatrices(NodeContext& n, const Operand& x, const Labels& batch,
        emit::Count(n, y, middle)});
 }
 
+Operand MultiplyPair(NodeContext& n, const Pairing& p) {
+  Value* y =
+      n.Emit(ir::MatMul{}, {AsMatrices(n, p.a, p.batch, p.rows, p.inner),
+                            AsMatrices(n, p.b, p.batch, p.inner, p.columns)});
+  if (p.rows.size() == 1 && p.columns.size() == 1) return {y, p.labels()};
+  const auto extents = [&](const Operand& x, const Labels& own) {
+    return emit::Gather(n, emit::Shape(n, x.value), n.Ints(AxesOf(own, x)));
+  };
+  return {emit::Reshape(n, y,
+                        {emit::Extents(n, y, 0, -2), extents(p.a, p.rows),
+                         extents(p.b, p.columns)}),
+          p.labels()};
+}
+
+// Each label at its first place.
+Labels WithoutRepeats(const Labels& labels) {
+  Labels distinct;
+  for (const char label : labels) {
+    if (!Has(distinct, label)) distinct += label;
+  }
+  return distinct;
+}
+
 // Multiplies a and b, and sums over the axes they share that are not `kept`.
+// The result has its axes in the order of `kept` where that costs nothing.
 Operand Contract(NodeContext& n, Operand a, Operand b, const Labels& kept) {
   // A factor that is the same along a summed axis comes out of that sum.
   const Labels shared = Select(Select(a.labels, b.labels),
@@ -156,24 +243,22 @@ Operand Contract(NodeContext& n, Operand a, Operand b, const Labels& kept) {
   a = SumAllBut(n, a, kept + shared);
   b = SumAllBut(n, b, kept + shared);
   const Labels inner = Select(shared, kept, false);
-  const Labels batch = Select(Select(a.labels, b.labels), kept);
-  const Labels left = Select(a.labels, b.labels, false);
-  const Labels right = Select(b.labels, a.labels, false);
-  const Labels labels = batch + left + right;
+  const Labels order = Select(WithoutRepeats(kept), a.labels + b.labels);
   if (inner.empty()) {
-    return {emit::Mul(n, Align(n, a, labels), Align(n, b, labels)), labels};
+    return {emit::Mul(n, Align(n, a, order), Align(n, b, order)), order};
   }
   BroadcastAlong(n, inner, a, b);
-  Value* y = n.Emit(ir::MatMul{}, {AsMatrices(n, a, batch, left, inner),
-                                   AsMatrices(n, b, batch, inner, right)});
-  if (left.size() == 1 && right.size() == 1) return {y, labels};
-  const auto extents = [&](const Operand& x, const Labels& own) {
-    return emit::Gather(n, emit::Shape(n, x.value), n.Ints(AxesOf(own, x)));
-  };
-  return {emit::Reshape(n, y,
-                        {emit::Extents(n, y, 0, -2), extents(a, left),
-                         extents(b, right)}),
-          labels};
+  const Pairing pairing = ChoosePairing(a, b, inner, order);
+  if (std::ranges::is_permutation(a.labels, b.labels) &&
+      CountCopies(pairing, order) > 0) {
+    // Dot products along inner axes, as in "bchw,bchw->bhw", need no copy as a
+    // sum of elementwise products.
+    Value* terms = emit::Mul(n, emit::Widen(n, a.value),
+                             emit::Widen(n, Align(n, b, a.labels)));
+    const Operand sums = SumAllBut(n, {terms, a.labels}, kept);
+    return {emit::Cast(n, sums.value, a.value->type.dtype), sums.labels};
+  }
+  return MultiplyPair(n, pairing);
 }
 
 // Fills `operands` and gives the labels of the output.

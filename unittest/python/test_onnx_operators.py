@@ -148,6 +148,12 @@ def test_matches_onnx_runtime(opset, nodes):
     [
         ("bhqd,bhkd->bhqk", ["n,2,m,4", "n,2,5,4"]),
         ("bchw,kc->bkhw", ["n,4,m,2", "5,4"]),
+        ("bhwc,hkc->bhwk", ["n,2,m,4", "2,5,4"]),
+        ("bhwc,wkc->bhwk", ["n,2,m,4", "m,5,4"]),
+        ("bqc,bchw->bqhw", ["n,m,4", "n,4,2,3"]),
+        ("bnc,bhwc->bhwn", ["n,m,4", "n,2,3,4"]),
+        ("bi,bi->b", ["n,m", "n,m"]),
+        ("bchw,bhcw->bhw", ["n,m,2,4", "n,2,m,4"]),
         ("abc,cbd", ["n,2,m", "m,2,4"]),
         ("ij,jk,kl->li", ["n,2", "2,m", "m,4"]),
         ("i,j", ["n", "m"]),
