@@ -11,7 +11,7 @@ namespace {
 
 TEST(MatMulTest, TakesEveryTileShape) {
   for (const int rows : {1, 2, 3, 4, 5, 6, 7, 300}) {
-    for (const int columns : {1, 15, 17, 48, 64, 93}) {
+    for (const int columns : {5, 15, 17, 48, 64, 93}) {
       ExpectMatchesReference(StrCat("x: f32[", rows, ",9]; r: f32[", rows, ",",
                                     columns, "]; p = MatMul(x, f32[9,", columns,
                                     "] {...}); b = Add(p, f32[", columns,
@@ -31,8 +31,7 @@ TEST(MatMulTest, TakesTransposesVectorsAndBroadcastBatches) {
            "a: f32[4,7]; y = MatMul(a, f32[3,7,5] {...})",
            "b: f32[3,7,5]; y = MatMul(f32[4,7] {...}, b)",
            "a: f32[7]; b: f32[2,7,3]; y = MatMul(a, b)",
-           "a: f32[2,3,7]; p = MatMul(a, f32[7] {...}); y = Add(p, f32[3] "
-           "{...})",
+           "a: f32[2,1,40,35]; b: f32[3,35,40]; y = MatMul(a, b)",
            "a: f32[7]; b: f32[7]; y = MatMul(a, b)",
            "a: f32[3,0]; b: f32[0,5]; y = MatMul(a, b)",
            "a: f32[0,4]; b: f32[4,5]; y = MatMul(a, b)",

@@ -77,6 +77,7 @@ TEST(StridedMatMulTest, TakesNarrowConstants) {
   for (const char* text :
        {"a: f32[n,3]; y = MatMul(a, f32[3,3] {...})",
         "a: f32[n,70]; y = MatMul(a, f32[70] {...})",
+        "a: f32[n,3,7]; p = MatMul(a, f32[7] {...}); y = Add(p, f32[3] {...})",
         "a: f32[n,70]; y = MatMul(a, f32[2,70] {...}, transpose_b=1)",
         "a: f32[1,20000]; y = MatMul(a, f32[20000,10] {...})"}) {
     ExpectMatchesReference(text, "MatMul/narrow", {{"n", 37}}, 1e-4);
