@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/cpu/kernel_support.h"
-#include "engine/cpu/sweep/code.h"
+#include "engine/cpu/sweep/vector_op.h"
 
 namespace ge::cpu {
 

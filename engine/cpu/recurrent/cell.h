@@ -7,7 +7,7 @@
 #include "engine/cpu/kernel_support.h"
 #include "engine/cpu/recurrent/activation.h"
 #include "engine/cpu/recurrent/row_simd.h"
-#include "engine/cpu/sweep/elementwise_simd.h"
+#include "engine/cpu/sweep/vector_function.h"
 #include "ir/ops/recurrent.h"
 
 namespace ge::cpu {
