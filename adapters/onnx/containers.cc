@@ -84,6 +84,17 @@ Value* PartSizes(NodeContext& n, Value* extent, Value* split) {
   return emit::Min(n, emit::Sub(n, extent, starts), split);
 }
 
+// All iterations have the same shapes, so they share one plan.
+Value* SlicesOf(NodeContext& n, Value* x, int64_t axis, bool keep_axis) {
+  const LoopHeader header = {.limit = emit::Extent(n, x, axis),
+                             .as_sequences = true};
+  return EmitLoop(n, header, [&](BodyBuilder& body, const Values& in) {
+    Value* at = keep_axis ? emit::Unsqueeze(body, in[0], {0}) : in[0];
+    return Values{body.Scalar(DT_BOOL, 1),
+                  emit::Gather(body, body.Capture(x), at, axis)};
+  })[0];
+}
+
 Value* SplitToSequence(NodeContext& n) {
   Value* x = n.input(0);
   const int64_t axis = n.GetInt("axis", 0);
@@ -98,6 +109,7 @@ Value* SplitToSequence(NodeContext& n) {
     for (Value*& part : parts) part = emit::Squeeze(n, part, dropped);
     return n.Emit(ir::SequenceOf{}, parts);
   }
+  if (!n.has_input(1)) return SlicesOf(n, x, axis, keep_axis);
   sizes = Checked(n, sizes, emit::Equal(n, emit::Sum(n, sizes, {0}), extent),
                   "the sizes must add up to the extent of the axis");
   Value* ends = n.Emit(ir::Cumulative{}, {sizes, n.Int(0)});
@@ -108,7 +120,7 @@ Value* SplitToSequence(NodeContext& n) {
     Value* size = emit::Gather(body, body.Capture(sizes), in[0]);
     Value* part = emit::Slice(body, body.Capture(x), axis,
                               emit::Sub(body, end, size), end);
-    return Values{body.Scalar(DT_BOOL, 1), emit::Squeeze(body, part, dropped)};
+    return Values{body.Scalar(DT_BOOL, 1), part};
   })[0];
 }
 

@@ -1,8 +1,10 @@
 #include "engine/kernel/kernel.h"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
+#include "base/checked_math.h"
 #include "base/interruption.h"
 #include "base/memory.h"
 #include "ir/evaluate.h"
@@ -33,8 +35,12 @@ std::vector<int64_t> StoredDims(const ValueType& type) {
 }
 
 int64_t StoredBytes(const ValueType& type) {
-  return Product(type.storage ? type.storage->shape : *type.shape).value() *
-         ElementSize(type.dtype);
+  int64_t bytes = ElementSize(type.dtype);
+  for (const ir::Dim& dim : type.storage ? type.storage->shape : *type.shape) {
+    // Only the extents of an empty tensor can overflow.
+    bytes = CheckedMul(bytes, dim.value()).value_or(0);
+  }
+  return bytes;
 }
 
 const ir::Node& AnchorOf(const ir::Node& node) {
@@ -64,7 +70,8 @@ absl::StatusOr<ir::Types> InferExact(const ir::Node& node,
   for (size_t i = 0; i < results.size(); ++i) {
     ValueType& result = results[i];
     const ValueType& chosen = node.result(i)->type;
-    if (!result.StaticShape()) {
+    if (!result.shape ||
+        !std::ranges::all_of(*result.shape, &ir::Dim::is_constant)) {
       return InvalidArgument("the result's shape ", result,
                              " cannot be computed");
     }

@@ -75,7 +75,7 @@ absl::StatusOr<ValueType> SequenceLength::Infer(const Operands& in) const {
 }
 
 absl::Status SequenceLength::Reference(Arguments in, Results out) const {
-  WriteTo<int64_t>(out[0], {std::ssize(in[0].sequence().tensors)});
+  out[0] = MakeTensor<int64_t>({}, {std::ssize(in[0].sequence().tensors)});
   return absl::OkStatus();
 }
 

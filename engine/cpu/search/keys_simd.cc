@@ -171,9 +171,9 @@ struct Keys {
           const V held = Get(leaders.keys + i);
           const V held_at = Get(leaders.positions + i);
           const auto beaten = key > held;
-          Put(hn::IfThenElse(beaten, moving, held), leaders.keys + i);
+          Put(hn::Max(moving, held), leaders.keys + i);
           Put(hn::IfThenElse(beaten, where, held_at), leaders.positions + i);
-          moving = hn::IfThenElse(beaten, held, key);
+          moving = hn::Min(moving, held);
           where = hn::IfThenElse(beaten, held_at, where);
         }
         if (row >= leaders.depth) continue;
@@ -183,14 +183,37 @@ struct Keys {
     }
   }
 
+  // Moves the `kept` lanes to the front. Highway's own builds its table anew in
+  // each call.
+  static HWY_INLINE V Pack(V x, hn::Mask<D> kept) {
+#if HWY_TARGET == HWY_AVX3
+    return V{sizeof(Key) == 4 ? _mm512_maskz_compress_epi32(kept.raw, x.raw)
+                              : _mm512_maskz_compress_epi64(kept.raw, x.raw)};
+#else
+    static constexpr auto kSetBits = [] {
+      std::array<std::array<Key, kWidth>, 1 << kWidth> table = {};
+      for (size_t mask = 0; mask < table.size(); ++mask) {
+        for (size_t bits = mask, i = 0; bits != 0; bits &= bits - 1) {
+          table[mask][i++] = std::countr_zero(bits);
+        }
+      }
+      return table;
+    }();
+    std::array<uint8_t, 8> mask;
+    hn::StoreMaskBits(D(), kept, mask.data());
+    return hn::TableLookupLanes(
+        x, hn::SetTableIndices(D(), kSetBits[mask[0]].data()));
+#endif
+  }
+
   // Appends the lanes that are at least `least`, of the first `lanes`.
   static HWY_INLINE void AppendLanes(V keys, V positions, int64_t lanes,
                                      V least, Entries<Key>& to) {
     auto kept = hn::Not(keys < least);
     if (lanes < kWidth) kept = hn::And(kept, CountFrom(0) < All(lanes));
     if (hn::AllFalse(D(), kept)) return;
-    Put(hn::Compress(keys, kept), to.keys + to.count);
-    Put(hn::Compress(positions, kept), to.positions + to.count);
+    Put(Pack(keys, kept), to.keys + to.count);
+    Put(Pack(positions, kept), to.positions + to.count);
     to.count += hn::CountTrue(D(), kept);
   }
 

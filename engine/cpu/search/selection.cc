@@ -6,7 +6,6 @@
 // elements.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "engine/cpu/search/line_search.h"
@@ -75,8 +74,10 @@ class Selection {
       FindMaxima(frame, start, maxima.keys);
       ReadBestBlocks(frame, start, maxima, candidates);
     } else {
-      Read(frame, start, {0, extent}, std::numeric_limits<Key>::min(),
-           candidates);
+      search_.ranking.MakeKeys(frame.operands[0], start, inner, extent,
+                               candidates.keys);
+      std::iota(candidates.positions, candidates.positions + extent, 0);
+      candidates.count = extent;
     }
     search_.ranking.routines().narrow(search_.k, most_, candidates);
     const Key* best = search_.ranking.Sort(candidates, spare);
@@ -121,21 +122,13 @@ class Selection {
     search_.ranking.routines().narrow(search_.k, most_, maxima);
     const Key least =
         *std::min_element(maxima.keys, maxima.keys + maxima.count);
+    KeyChunk<Key> keys;
     for (int64_t i = 0; i < maxima.count; ++i) {
       const int64_t begin = maxima.positions[i] * block_;
-      Read(frame, start,
-           {begin, std::min(begin + block_, search_.shape.extent)}, least,
-           candidates);
-    }
-  }
-
-  void Read(const Frame& frame, int64_t start, Range range, Key least,
-            Entries<Key>& candidates) const {
-    KeyChunk<Key> keys;
-    for (int64_t i = range.begin; i < range.end; i += kKeyChunk) {
-      const Range chunk = {i, std::min(i + kKeyChunk, range.end)};
-      MakeKeys(frame, start, chunk, keys);
-      search_.ranking.routines().append(keys.data(), chunk.size(), i, least,
+      const Range block = {begin,
+                           std::min(begin + block_, search_.shape.extent)};
+      MakeKeys(frame, start, block, keys);
+      search_.ranking.routines().append(keys.data(), block.size(), begin, least,
                                         candidates);
     }
   }

@@ -77,6 +77,13 @@ TEST(GrowthTest, ABranchEditsASequenceInPlace) {
       return more, t}))");
 }
 
+TEST(GrowthTest, ALoopFillsAnEmptySequenceInPlace) {
+  ExpectLinearGrowth(R"(none = SequenceEmpty(dtype=i64)
+      y = Loop(count, yes, none, states=1, body={
+        i: i64[]; s: sequence<i64[*]>; more = bool[] {true}
+        t = SequenceInsert(s, i, i); return more, t}))");
+}
+
 TEST(GrowthTest, ASequenceThatIsStillNeededStaysAsItWas) {
   ExpectMatchesOn({ir::TensorOf("f32[1] {1}"), ir::TensorOf("f32[1] {2}")},
                   "s = SequenceOf(a, b); t = SequenceErase(s, 0); u = "
