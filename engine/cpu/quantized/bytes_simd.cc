@@ -211,8 +211,9 @@ HWY_FLATTEN void DepthwiseInHalves(const DepthwiseBand& band) {
 HWY_FLATTEN void DepthwiseInBytes(const DepthwiseBand& band) {
   Depthwise<4>(band, [](auto... x) HWY_ATTR { return AddByteProducts(x...); });
 }
+constexpr auto kDepthwiseInBytes = DepthwiseInBytes;
 #else
-constexpr std::nullptr_t DepthwiseInBytes = nullptr;
+constexpr auto kDepthwiseInBytes = nullptr;
 #endif
 
 // Calls action(tag, offset) on `count` bytes of whole pixels, in vectors while
@@ -280,8 +281,8 @@ HWY_FLATTEN void SumPixels(const uint8_t* pixels, int64_t count, bool is_signed,
 }
 
 constexpr ByteRoutines kRoutines = {
-    Center,           Interleave,   PackBytes, DepthwiseInHalves,
-    DepthwiseInBytes, MaxPoolBytes, SumPixels};
+    Center,       Interleave, PackBytes, DepthwiseInHalves, kDepthwiseInBytes,
+    MaxPoolBytes, SumPixels};
 
 }  // namespace
 }  // namespace ge::cpu::HWY_NAMESPACE
