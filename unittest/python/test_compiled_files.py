@@ -98,6 +98,26 @@ def test_integer_weights_are_stored_too():
     np.testing.assert_array_equal(y, x.astype(np.int32) @ w)
 
 
+@pytest.mark.parametrize("groups", [1, 8])
+def test_integer_filters_are_stored_too(groups):
+    x = np.arange(72, dtype=np.uint8).reshape(1, 8, 3, 3)
+    w = np.full((8, 8 // groups, 3, 3), 3, np.int8)
+    node = onnx.helper.make_node("ConvInteger", ["x", "w"], ["y"], group=groups)
+    info = onnx.helper.make_tensor_value_info
+    graph = onnx.helper.make_graph(
+        [node],
+        "conv",
+        [info("x", onnx.TensorProto.UINT8, x.shape)],
+        [info("y", onnx.TensorProto.INT32, None)],
+        [onnx.numpy_helper.from_array(w, "w")],
+    )
+    model = onnx.helper.make_model(graph).SerializeToString()
+    gearshift.load(model).save_compiled("q.bin")
+    y = gearshift.load("q.bin").compile().run({"x": x})["y"]
+    sums = 3 * x.reshape(groups, -1).sum(axis=1)
+    np.testing.assert_array_equal(y.ravel(), np.repeat(sums, 8 // groups))
+
+
 def test_another_instruction_set_compiles_afresh(cli):
     portable = {**os.environ, "GEARSHIFT_MAX_ISA": "portable"}
     cli("compile", "m.bin", "-o", "portable.bin", env=portable)

@@ -51,7 +51,7 @@ GeTensor IntegerDepthwise::PackWords(const GeTensor& filter) const {
       }
     }
   }
-  return MakeTensor({std::ssize(words)}, words);
+  return MakeTensor<int32_t>({std::ssize(words)}, {words.begin(), words.end()});
 }
 
 // Takes each plane in bands whose words and sums stay in the L1 cache. A band
