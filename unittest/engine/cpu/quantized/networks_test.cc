@@ -76,14 +76,14 @@ TEST(QuantizedTest, LeavesScalesAlongTheSumInFloats) {
   ExpectMatchesReference(R"(
       x: u8[5,3]; a = Dequantize(x, f32[] {0.5})
       w = Dequantize(i8[3,3] {...}, f32[3] {1,2,4}, axis=0); y = MatMul(a, w))",
-                         "MatMul/gemm");
+                         "MatMul/narrow");
 }
 
 TEST(QuantizedTest, LeavesSumsThatCouldWrapInFloats) {
   ExpectMatchesReference(R"(
       x: u8[1,40000]; a = Dequantize(x, f32[] {1})
       w = Dequantize(u8[40000,2] {255}, f32[] {1}); y = MatMul(a, w))",
-                         "MatMul/gemm", {}, 1e-4);
+                         "MatMul/narrow", {}, 1e-4);
 }
 
 TEST(QuantizedTest, SweepsSaturateAndTakeNaN) {
@@ -198,10 +198,10 @@ TEST(QuantizedTest, KeepsPoolsThatDependOnPaddingInFloats) {
   const std::string_view end = "; y = Quantize(p, f32[] {0.0625}, u8[] {120})";
   ExpectMatchesReference(
       StrCat(kImage, "p = MaxPool(a, size=[2,2], pads=[2,0,0,0])", end),
-      "MaxPool/window", {}, 0);
+      "MaxPool/rows", {}, 0);
   ExpectMatchesReference(
       StrCat(kImage, "p = AveragePool(a, size=[2,2], pads=[1,1,0,0])", end),
-      "AveragePool/window", {}, 0);
+      "AveragePool/rows", {}, 0);
 }
 
 TEST(QuantizedTest, AveragesPlanesOfBytes) {
