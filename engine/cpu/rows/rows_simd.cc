@@ -23,10 +23,6 @@ struct Sum {
   static constexpr float kNeutral = 0;
   HWY_INLINE Vector operator()(Vector a, Vector b) const { return a + b; }
 };
-struct Product {
-  static constexpr float kNeutral = 1;
-  HWY_INLINE Vector operator()(Vector a, Vector b) const { return a * b; }
-};
 // A maximum that may drop a NaN. Use it only where the NaN reaches the
 // result in another way.
 struct QuickMaximum {
@@ -211,8 +207,12 @@ void Normalize(const float* in, const float* scale, const float* bias,
         count, out, in, scale, bias);
     return;
   }
+  if (scale != nullptr) {
+    Map([&](Vector x, Vector g) HWY_ATTR { return unit(x) * g; }, count, out,
+        in, scale);
+    return;
+  }
   Map(unit, count, out, in);
-  if (scale != nullptr) Map(Product(), count, out, out, scale);
   if (bias != nullptr) Map(Sum(), count, out, out, bias);
 }
 
@@ -254,7 +254,8 @@ void SoftmaxOfColumns(const float* in, int64_t rows, int64_t stride,
       Map([](Vector x, Vector top, Vector y) HWY_ATTR { return x - top - y; },
           count, out + at, in + at, max.data(), sums.data());
     } else {
-      Map(Product(), count, out + at, out + at, sums.data());
+      Map([](Vector x, Vector y) HWY_ATTR { return x * y; }, count, out + at,
+          out + at, sums.data());
     }
   }
 }

@@ -126,7 +126,12 @@ template <typename T>
 T ShiftRight(T x, T count) {
   using Unsigned = std::make_unsigned_t<T>;
   constexpr Unsigned kLast = 8 * sizeof(T) - 1;
-  const T shifted = x >> Min<Unsigned>(count, kLast);
+  // AVX2 shifts no lanes under 32 bits, so a narrow number goes to their top.
+  using Lane =
+      decltype(x + std::conditional_t<std::is_signed_v<T>, int, unsigned>());
+  constexpr int kPadding = 8 * (sizeof(Lane) - sizeof(T));
+  const T shifted =
+      (Lane{x} << kPadding) >> (Min<Unsigned>(count, kLast) + kPadding);
   return std::is_signed_v<T> ? shifted
                              : shifted & MaskIf<T>(Unsigned(count) <= kLast);
 }

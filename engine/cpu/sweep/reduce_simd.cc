@@ -186,6 +186,7 @@ void ToTruths(int64_t /*terms*/, int64_t count, void* totals) {
 }
 
 template <typename T, Accumulation kHow>
+// NOLINTNEXTLINE(google-readability-casting): it takes kHow for a cast.
 constexpr Reducer kReducer = {Reduce<T, kHow>::Along, Reduce<T, kHow>::Across};
 
 // Signed integers add and multiply as the unsigned `Wrapping` does.
