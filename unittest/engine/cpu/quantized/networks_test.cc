@@ -198,10 +198,10 @@ TEST(QuantizedTest, KeepsPoolsThatDependOnPaddingInFloats) {
   const std::string_view end = "; y = Quantize(p, f32[] {0.0625}, u8[] {120})";
   ExpectMatchesReference(
       StrCat(kImage, "p = MaxPool(a, size=[2,2], pads=[2,0,0,0])", end),
-      "MaxPool/rows", {}, 0);
+      "Dequantize/sweep", {}, 0);
   ExpectMatchesReference(
       StrCat(kImage, "p = AveragePool(a, size=[2,2], pads=[1,1,0,0])", end),
-      "AveragePool/rows", {}, 0);
+      "Dequantize/sweep", {}, 0);
 }
 
 TEST(QuantizedTest, AveragesPlanesOfBytes) {
