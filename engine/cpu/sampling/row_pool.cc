@@ -207,8 +207,8 @@ absl::Status CheckRowPool(const Node& node, const KernelContext& context) {
   const int64_t lanes = LanesOf(context.isa());
   const ir::Dim width = x.dim(3);
   return Needs(2 * x.dim(1).value() < lanes || !width.is_constant() ||
-                   width.value() >= 2 * lanes,
-               "few channels, or rows of two vectors");
+                   width.value() >= 2 * kMaxLanes,
+               "few channels, or long rows");
 }
 
 absl::StatusOr<Binder> CreateRowPool(const Node& node, KernelContext& context) {
