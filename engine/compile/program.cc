@@ -76,7 +76,10 @@ void ForgetPackedWeight(Graph& graph, Node& node) {
   const auto* fused = node.As<ir::Fused>();
   if (fused == nullptr) return ForgetWeight(graph, node);
   auto body = std::make_shared<Graph>(fused->body->Clone());
-  ForgetWeight(*body, body->nodes().front());
+  ForgetWeight(
+      *body, *std::ranges::find(
+                 body->nodes(), ir::OpKind::kContraction,
+                 [](const Node& member) { return member.op().traits().kind; }));
   graph.SetOp(node, ir::MakeOp(ir::Fused{.body = std::move(body)}));
 }
 

@@ -32,6 +32,7 @@ KernelRegistry Kernels() {
   AddGroupedConvKernels(registry);
   AddWindowKernels(registry);
   AddWinogradKernels(registry);
+  AddPrologueKernels(registry);
   AddSeparableKernels(registry);
   AddIndexingKernels(registry);
   AddProductKernels(registry);
@@ -90,6 +91,7 @@ ir::Passes Lowering(const KernelContext& context) {
   const ir::FusionRules rules = FusionRulesFor(context);
   std::ranges::move(ir::FusionPasses(rules), std::back_inserter(passes));
   passes.push_back(JoinSeparablePass(rules, context));
+  passes.push_back(JoinProloguePass(rules));
   return passes;
 }
 

@@ -44,6 +44,7 @@ void AddIndexingKernels(KernelRegistry& registry);
 void AddMatMulKernels(KernelRegistry& registry);
 void AddMovementKernels(KernelRegistry& registry);
 void AddNormalizationKernels(KernelRegistry& registry);
+void AddPrologueKernels(KernelRegistry& registry);
 void AddProductKernels(KernelRegistry& registry);
 void AddQuantizedKernels(KernelRegistry& registry);
 void AddRecurrentKernels(KernelRegistry& registry);

@@ -45,9 +45,11 @@ int64_t StoredBytes(const ValueType& type) {
 
 const ir::Node& AnchorOf(const ir::Node& node) {
   const auto* fused = node.As<ir::Fused>();
-  if (fused == nullptr || fused->body->nodes().empty()) return node;
-  const ir::Node& first = fused->body->nodes().front();
-  return first.op().traits().kind == ir::OpKind::kContraction ? first : node;
+  if (fused == nullptr) return node;
+  for (const ir::Node& member : fused->body->nodes()) {
+    if (member.op().traits().kind == ir::OpKind::kContraction) return member;
+  }
+  return node;
 }
 
 absl::StatusOr<ValueType> StoredAs(const ValueType& type, Format origin,

@@ -4,6 +4,8 @@ hot += {
       'convolution.cc',
       'direct.cc',
       'grouped.cc',
+      'pointwise.cc',
+      'prologue.cc',
       'separable.cc',
       'transposed.cc',
       'window.cc',

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "engine/cpu/conv/convolution.h"
+#include "engine/cpu/conv/pointwise.h"
 
 namespace ge::cpu {
 namespace {
@@ -20,74 +21,8 @@ using ir::Node;
 
 // A slab computes the rows at its edges again: up to 2 in 7 for a 3x3 filter.
 constexpr int64_t kMinSlabHeight = 7;
-
-// Some pixels of each plane of an image.
-struct Planes {
-  float* start;
-  int64_t stride;
-};
-
-// A 1x1 convolution of up to `capacity` pixels at a time.
-class BoundPointwise {
- public:
-  BoundPointwise(const Convolution& conv, const Microkernel& microkernel,
-                 int64_t plane_pixels, int64_t capacity)
-      : conv_(conv),
-        microkernel_(microkernel),
-        pixel_(conv.lanes / microkernel.elements_per_word),
-        blocks_(CeilDiv(conv.input_channels(), conv.lanes)),
-        packed_plane_(microkernel.packs() ? capacity * pixel_ : 0) {
-    const int64_t width = packed_plane_ > 0 ? capacity : plane_pixels;
-    const PaddedCopy plane = {
-        .plane_height = 1, .plane_width = width, .pixel_size = pixel_};
-    segments_ = PaddedInput(plane, 1, blocks_, microkernel, conv.isa)
-                    .Segments(conv.input_channels(), {1, 1});
-  }
-
-  int64_t scratch_floats() const { return blocks_ * packed_plane_; }
-
-  // `offset` is that of `out` in the step's result, if it is there.
-  void Run(const Frame& frame, Planes in, int64_t pixels, Planes out,
-           int64_t offset, float* scratch) const {
-    const int64_t lanes = conv_.lanes;
-    if (packed_plane_ > 0) {
-      microkernel_.pack_a({in.start, in.stride, blocks_, pixels * lanes,
-                           scratch, packed_plane_});
-    }
-    const int64_t width = microkernel_.panel_width;
-    const int64_t columns = RoundUp(conv_.output_channels(), lanes);
-    const size_t panel_size = blocks_ * pixel_ * width;
-    const float* weights = Floats(conv_.filter);
-    for (int64_t first = 0; first < columns; first += width) {
-      const int64_t at = first / lanes * out.stride;
-      const GemmPanel panel = {
-          .rows = pixels,
-          .columns = std::min(width, columns - first),
-          .segments = segments_,
-          .a = packed_plane_ > 0 ? scratch : in.start,
-          .a_stride = pixel_,
-          .b = weights,
-          .b_stride = width,
-          .c = out.start + at,
-          .c_row_stride = lanes,
-          .c_vector_stride = out.stride,
-          .finish = conv_.epilogue.FinishAt(frame, first, offset + at),
-          .upcoming = {weights + panel_size, panel_size}};
-      microkernel_.multiply(panel);
-      conv_.epilogue.Activate(panel.c, pixels * lanes, panel.columns / lanes,
-                              out.stride);
-      weights += panel_size;
-    }
-  }
-
- private:
-  const Convolution& conv_;
-  const Microkernel& microkernel_;
-  int64_t pixel_;  // In words.
-  int64_t blocks_;
-  int64_t packed_plane_;
-  std::vector<GemmSegment> segments_;
-};
+// A timeout is noticed only between slabs.
+constexpr int64_t kMaxSlabHeight = 256;
 
 struct Separable {
   std::optional<Convolution> expand;
@@ -114,6 +49,7 @@ class BoundSeparable {
     const int64_t threads = conv_.threads;
     slabs_ =
         std::min(threads / std::gcd(threads, window.batch), window.y.output);
+    slabs_ *= CeilDiv(window.y.output, slabs_ * kMaxSlabHeight);
     const int64_t row = blocks_ * std::max<int64_t>(window.x.input, 1) * lanes_;
     // A band shares the L2 cache with the next one.
     const int64_t band_floats = conv_.blocking.l2_floats() / 2;
@@ -143,11 +79,15 @@ class BoundSeparable {
   }
 
   absl::Status operator()(const Frame& frame) const {
-    frame.pool.For(window_.batch * slabs_, [&](int64_t task, int worker) {
-      RunSlab(
-          frame, task / slabs_, PartOf(window_.y.output, slabs_, task % slabs_),
-          reinterpret_cast<float*>(frame.scratch) + worker * scratch_floats());
-    });
+    const int64_t work = window_.batch * window_.output_pixels() * blocks_ *
+                         lanes_ * std::ssize(taps_);
+    ForTasks(frame.pool, window_.batch * slabs_, work,
+             [&](int64_t task, int worker) {
+               RunSlab(frame, task / slabs_,
+                       PartOf(window_.y.output, slabs_, task % slabs_),
+                       reinterpret_cast<float*>(frame.scratch) +
+                           worker * scratch_floats());
+             });
     return absl::OkStatus();
   }
 
@@ -178,8 +118,8 @@ class BoundSeparable {
              expand_ ? held : Range{0, window_.y.input}, rows, filtered,
              offset);
       if (!project_) continue;
-      project_->Run(frame, filtered, rows.size() * window_.x.output, result,
-                    offset, spare);
+      project_->Run(frame, filtered, rows.size() * window_.x.output,
+                    project_->all_panels(), result, offset, spare);
     }
   }
 
@@ -202,8 +142,8 @@ class BoundSeparable {
     const int64_t pixels = (needed.size() - kept) * window_.x.input;
     if (pixels > 0) {
       input.start += (needed.begin + kept) * row;
-      expand_->Run(frame, input, pixels, {wide + kept * row, wide_plane_}, 0,
-                   spare);
+      expand_->Run(frame, input, pixels, expand_->all_panels(),
+                   {wide + kept * row, wide_plane_}, 0, spare);
     }
     return needed;
   }
@@ -293,16 +233,6 @@ absl::StatusOr<Binder> CreateSeparable(const Node& node,
   return std::bind_front(BindSeparable, std::move(kernel));
 }
 
-bool AreAll(const Extents& list, int64_t value) {
-  return std::ranges::count(list, value) == std::ssize(list);
-}
-
-bool IsBlockedConv(const Node& step) {
-  const Node& conv = AnchorOf(step);
-  return conv.Is<ir::Conv>() && Convolution::Check(step).ok() &&
-         conv.operand(0)->type.storage && ConvolutionsOf(step).size() == 1;
-}
-
 }  // namespace
 
 bool CanLeadSeparable(const Node& depthwise, const KernelContext& context) {
@@ -315,22 +245,13 @@ bool CanLeadSeparable(const Node& depthwise, const KernelContext& context) {
   const int64_t least = kMinSlabHeight * std::max(context.pool.threads(), 2);
   return ConvOf(conv).groups > 1 && filter.dim(1) == 1 &&
          filter.dim(0) == ConvOf(conv).groups &&
-         AreAll(ConvOf(conv).window.dilations, 1) &&
+         std::ranges::all_of(ConvOf(conv).window.dilations,
+                             [](int64_t n) { return n == 1; }) &&
          WindowRoutinesFor(context.isa())
                  .find_in_place(WindowMode::kDepthwise, filter.dim(3).value(),
                                 strides.empty() ? 1 : strides[1],
                                 1) != nullptr &&
          (!height.is_constant() || height.value() >= least);
-}
-
-bool IsPointwise(const Node& step) {
-  if (!IsBlockedConv(step)) return false;
-  const ir::Conv& op = ConvOf(AnchorOf(step));
-  const ir::ValueType& filter = AnchorOf(step).operand(1)->type;
-  // In bfloat16, an odd channel would share its word with a padding lane.
-  return op.groups == 1 && filter.dim(2) == 1 && filter.dim(3) == 1 &&
-         filter.dim(1).value() % 2 == 0 && AreAll(op.window.strides, 1) &&
-         AreAll(op.window.pads, 0);
 }
 
 bool HasLocalEpilogue(const Node& step, const KernelContext& context) {

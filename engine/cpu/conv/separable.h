@@ -9,7 +9,6 @@
 namespace ge::cpu {
 
 bool CanLeadSeparable(const ir::Node& depthwise, const KernelContext& context);
-bool IsPointwise(const ir::Node& step);
 // Whether another convolution can follow it inside one step.
 bool HasLocalEpilogue(const ir::Node& step, const KernelContext& context);
 

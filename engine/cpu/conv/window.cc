@@ -85,8 +85,11 @@ class BandSchedule {
     const int64_t planes = window_.batch * blocks_;
     const int64_t work = planes * window_.output_pixels() * lanes_;
     // Several bands make a task, since one may take well under a microsecond.
+    // A huge image gets more tasks, between which a timeout is noticed.
+    constexpr int64_t kMaxOutputsOfTasks = 1 << 23;
     const int64_t tasks =
-        std::min<int64_t>(planes * bands_, 8 * frame.pool.threads());
+        std::min(planes * bands_, kAmpleTasks * frame.pool.threads() *
+                                      CeilDiv(work, kMaxOutputsOfTasks));
     ForTasks(frame.pool, tasks, work, [&](int64_t task, int worker) {
       float* padded = reinterpret_cast<float*>(frame.scratch) +
                       worker * band_rows() * width_ * lanes_;

@@ -206,6 +206,17 @@ void Slide(const WindowPass& pass) {
   }
 }
 
+void Scale(const float* in, const float* factors, const Finish& finish,
+           int64_t pixels, float* out) {
+  const Vector factor = Load(factors);
+  const Vector bias = finish.bias ? Load(finish.bias) : Splat(0);
+  const Vector min = Splat(finish.min);
+  const Vector max = Splat(finish.max);
+  Map([&](Vector x)
+          HWY_ATTR { return Clamp(hn::MulAdd(x, factor, bias), min, max); },
+      pixels * kLanes, out, in);
+}
+
 void Resample(const ResampledRow& row) {
   for (size_t x = 0; x + 1 < row.starts.size(); ++x) {
     Vector sum = Splat(-0.0F);  // Adding to it keeps the sign of a zero.
@@ -237,6 +248,7 @@ constexpr WindowRoutines kRoutines = {
     Copy,
     {Slide<Mode::kDepthwise>, Slide<Mode::kMax>, Slide<Mode::kAverage>},
     FindInPlace,
+    Scale,
     Resample,
     PickLanes};
 

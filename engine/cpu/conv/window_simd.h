@@ -77,6 +77,9 @@ struct WindowRoutines {
   InPlaceWindowFunction (*find_in_place)(WindowMode mode, int64_t window_width,
                                          int64_t x_stride,
                                          int64_t output_width);
+  // out = finish(in * factors), with a vector of factors. It adds no addend.
+  void (*scale)(const float* in, const float* factors, const Finish& finish,
+                int64_t pixels, float* out);
   void (*resample)(const ResampledRow& row);
   // Lanes that take none hold anything, unless `keep` leaves them as they are.
   void (*pick_lanes)(const float* in, const LanePicks& picks, bool keep,

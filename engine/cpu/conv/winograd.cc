@@ -160,7 +160,9 @@ class BoundWinograd {
   }
 
   absl::Status operator()(const Frame& frame) const {
-    frame.pool.For(task_count(), [&](int64_t task, int worker) {
+    const int64_t work =
+        images_ * tiles_ * points_ * inputs_ * outputs_ / conv_.lanes;
+    ForTasks(frame.pool, task_count(), work, [&](int64_t task, int worker) {
       RunTask(
           task, frame,
           reinterpret_cast<float*>(frame.scratch) + worker * scratch_floats());
@@ -182,6 +184,15 @@ class BoundWinograd {
     for (uint32_t rest = uneven; rest != 0; rest &= rest - 1) {
       guard_.Convolve(frame, image, tiles.begin + std::countr_zero(rest),
                       panels, scratch);
+    }
+    if (std::popcount(uneven) == tiles.size()) {
+      const int64_t end = std::min(panels.end * panel_width_, outputs_);
+      for (int64_t channel = panels.begin * panel_width_; channel < end;
+           channel += conv_.lanes) {
+        Activate(tiles, frame.result<float>() + (image * outputs_ + channel) *
+                                                    window_.output_pixels());
+      }
+      return;
     }
     for (int64_t channel = 0; channel < inputs_; channel += conv_.lanes) {
       routines_.input(

@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "engine/cpu/conv/pointwise.h"
 #include "engine/cpu/conv/separable.h"
 #include "engine/cpu/passes/passes.h"
 #include "ir/passes/fusion_group.h"

@@ -3,6 +3,7 @@ hot += {
     [
       'assign_layouts.cc',
       'decompose.cc',
+      'join_prologue.cc',
       'join_separable.cc',
       'keep_bytes.cc',
       'keep_float32.cc',

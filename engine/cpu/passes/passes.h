@@ -45,6 +45,10 @@ ir::Pass FuseByteMeansPass(const ir::FusionRules& rules);
 ir::Pass JoinSeparablePass(const ir::FusionRules& rules,
                            const KernelContext& context);
 
+// Joins a 1x1 convolution and the scale, shift and clamp before it into one
+// step.
+ir::Pass JoinProloguePass(const ir::FusionRules& rules);
+
 }  // namespace ge::cpu
 
 #endif  // GEARSHIFT_ENGINE_CPU_PASSES_PASSES_H_

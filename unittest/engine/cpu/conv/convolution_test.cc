@@ -72,6 +72,30 @@ TEST(GroupedConvTest, TakesGroupsThatEndInTheMiddleOfABlock) {
   }
 }
 
+TEST(PrologueTest, TakesABatchNormBeforeItsConvolution) {
+  for (const char* rest :
+       {"a = Add(m, f32[22,1,1] {...}); p = Relu(a)",
+        "p = Add(f32[22,1,1] {...}, m)", "p = Clip(m, min=-0.1, max=0.2)"}) {
+    ExpectMatchesReference(
+        StrCat("x: f32[2,22,h,13]; i = MaxPool(x, size=[2,2]); ",
+               "m = Mul(i, f32[22,1,1] {...}); ", rest,
+               "; c = Conv(p, f32[70,22,1,1] {...}, f32[70] {...}); ",
+               "y = Sigmoid(c)"),
+        "Conv/prologue", {{"h", 30}});
+  }
+}
+
+TEST(PrologueTest, TakesTheGateOfSqueezeAndExcite) {
+  for (const int batch : {1, 3}) {
+    ExpectMatchesReference(R"(
+        x: f32[n,150,6,5]; i = MaxPool(x, size=[2,2])
+        mean = ReduceMean(i, axes=[2,3], keep_dims=true)
+        e = Conv(mean, f32[150,150,1,1] {...}); gate = Sigmoid(e)
+        m = Mul(gate, i); c = Conv(m, f32[150,150,1,1] {...}); y = Add(c, i))",
+                           "Conv/prologue", {{"n", batch}});
+  }
+}
+
 TEST(DirectConvTest, SplitsOffGroupsThatFillNoBlock) {
   ExpectMatchesReference(
       "x: f32[2,30,4,5]; y = Conv(x, f32[10,6,2,2] {...}, f32[10] {...}, "
