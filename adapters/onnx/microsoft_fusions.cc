@@ -1,10 +1,13 @@
 // The com.microsoft operators that fuse a few standard ones.
 
 #include <algorithm>
+#include <string>
+#include <vector>
 
 #include "adapters/onnx/layers.h"
 #include "adapters/shared_lowerings.h"
 #include "ir/ops/activations.h"
+#include "ir/ops/elementwise.h"
 
 namespace ge::onnx {
 namespace {
@@ -38,6 +41,36 @@ Value* FusedMatMul(NodeContext& n) {
   Value* a = BatchFirst(n, 0, "transBatchA");
   return ScaledProduct(n, product, a, BatchFirst(n, 1, "transBatchB"),
                        n.GetFloat("alpha", 1));
+}
+
+// Applies the activation that the attributes of a FusedConv name.
+Value* FusedActivation(NodeContext& n, Value* x) {
+  const std::string name = n.GetString("activation", "");
+  const std::vector<double> given = n.GetFloats("activation_params");
+  const size_t needed = name == "Clip" || name == "HardSigmoid" ? 2
+                        : name == "LeakyRelu"                   ? 1
+                                                                : 0;
+  if (given.size() < needed) {
+    return n.Invalid(name, " needs ", needed, " activation_params, got ",
+                     given.size());
+  }
+  if (name.empty()) return x;
+  if (name == "Relu") return n.Emit(ir::Relu{}, {x});
+  if (name == "Sigmoid") return n.Emit(ir::Sigmoid{}, {x});
+  if (name == "Tanh") return n.Emit(ir::Tanh{}, {x});
+  if (name == "LeakyRelu") return n.Emit(ir::LeakyRelu{given[0]}, {x});
+  if (name == "Clip") return n.Emit(ir::Clip{given[0], given[1]}, {x});
+  if (name == "HardSigmoid") {
+    return n.Emit(ir::HardSigmoid{given[0], given[1]}, {x});
+  }
+  return n.Refuse("the activation ", Quoted(name), " is not supported");
+}
+
+Value* FusedConv(NodeContext& n) {
+  Value* y = n.Emit(GetConv(n, n.input(1)),
+                    {n.input(0), n.input(1), n.optional_input(2)});
+  if (Value* residual = n.optional_input(3)) y = emit::Add(n, y, residual);
+  return FusedActivation(n, y);
 }
 
 // The two outputs that these leave out are for training.
@@ -77,6 +110,7 @@ void AddMicrosoftFusions(Bridge& bridge) {
   bridge.Add("com.microsoft.BiasGelu", BiasedGelu<false>);
   bridge.Add("com.microsoft.EmbedLayerNormalization", EmbedLayerNormalization);
   bridge.Add("com.microsoft.FastGelu", BiasedGelu<true>);
+  bridge.Add("com.microsoft.FusedConv", FusedConv);
   bridge.Add("com.microsoft.FusedMatMul", FusedMatMul);
   bridge.Add("com.microsoft.Gelu", Direct<ir::Gelu>);
   bridge.Add("com.microsoft.QuickGelu", QuickGelu);

@@ -28,6 +28,23 @@ def test_gelus():
     check_ms("QuickGelu", [HIDDEN], alpha=1.0)
 
 
+@each(
+    "activation",
+    [
+        {"activation": "Relu"},
+        {"activation": "Sigmoid"},
+        {"activation": "Tanh"},
+        {"activation": "LeakyRelu", "activation_params": [0.2]},
+        {"activation": "Clip", "activation_params": [-0.1, 0.3]},
+        {"activation": "HardSigmoid", "activation_params": [0.3, 0.4]},
+    ],
+)
+def test_fused_conv_adds_its_residual_before_the_activation(activation):
+    inputs = [floats(2, 4, 5, 5), weights(6, 4, 3, 3), weights(6)]
+    check_ms("FusedConv", inputs, strides=[2, 1], **activation)
+    check_ms("FusedConv", [*inputs, floats(2, 6, 3, 3)], **activation)
+
+
 def test_fused_matmul_transposes_matrices_and_batches():
     inputs = [floats(2, 4, 3), floats(5, 4)]
     check_ms("FusedMatMul", inputs, transA=1, transB=1, alpha=0.5)
