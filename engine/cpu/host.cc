@@ -6,6 +6,7 @@
 #include "engine/cpu/gemm/microkernel.h"
 #include "engine/cpu/kernel_support.h"
 #include "engine/cpu/passes/passes.h"
+#include "engine/cpu/rows/single_pass.h"
 #include "engine/cpu/stored_layouts.h"
 #include "engine/cpu/sweep/code.h"
 #include "engine/kernel/reference_kernel.h"
@@ -64,9 +65,11 @@ ir::FusionRules FusionRulesFor(const KernelContext& context) {
               },
           .takes_epilogue =
               [&, may_join](const ir::Node& node) {
-                return SelectTunedKernel(node, engine::LayoutOf(node),
-                                         context) != nullptr &&
-                       may_join(node);
+                const engine::KernelDefinition* kernel =
+                    SelectTunedKernel(node, engine::LayoutOf(node), context);
+                // An epilogue is in float32, so a kernel for any type has none.
+                return kernel != nullptr &&
+                       kernel->key.precision != DT_UNDEFINED && may_join(node);
               }};
 }
 
@@ -81,6 +84,7 @@ ir::Passes Lowering(const KernelContext& context) {
       *ir::FindPass("ConstantFolding"),
       ir::LowerConvTransposePass(has_blocked_kernel),
       KeepImagesPass(context.isa()),
+      SinglePassFormsPass(),
       DecomposePass(context),
       *ir::FindPass("ConstantFolding"),
       *ir::FindPass("ShapeArithmetic"),
@@ -89,7 +93,11 @@ ir::Passes Lowering(const KernelContext& context) {
       AssignLayoutsPass(context),
   };
   const ir::FusionRules rules = FusionRulesFor(context);
+  passes.push_back(FuseByteMeansPass(rules));
   std::ranges::move(ir::FusionPasses(rules), std::back_inserter(passes));
+  // A sweep shares a long reduction among threads by itself, without copies.
+  std::erase_if(
+      passes, [](const ir::Pass& pass) { return pass.name == "ReduceSplit"; });
   passes.push_back(JoinSeparablePass(rules, context));
   passes.push_back(JoinProloguePass(rules));
   return passes;

@@ -84,6 +84,10 @@ Found ForResize(const ir::Node& node, const ir::Resize& op) {
   if (op.coordinates == ir::Resize::Coordinates::kRegion) {
     return Unimplemented("there is no kernel for resizing a region");
   }
+  if (op.mode != ir::Interpolation::kNearest &&
+      !IsFloat(node.result()->type.dtype)) {
+    return Unimplemented("there is no kernel for interpolating bytes");
+  }
   if (node.operand(2) != nullptr) {
     const auto scales = ir::emit::ConstantNumbers(node.operand(2));
     const auto is_usable = [](double s) { return s > 0 && std::isfinite(s); };

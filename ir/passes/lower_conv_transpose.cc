@@ -127,8 +127,10 @@ class Lowering {
     emit::Axes order = {0, 2};
     for (int64_t i = 0; i < axes(); ++i) {
       const auto [first, count, run_taps] = runs[i];
-      filter = emit::Gather(b_, filter,
-                            b_.Ints(IndicesOf(runs[i], strides_[i])), 2 + i);
+      const Ints indices = IndicesOf(runs[i], strides_[i]);
+      if (indices != emit::AxisRange(0, filter_[2 + i])) {
+        filter = emit::Gather(b_, filter, b_.Ints(indices), 2 + i);
+      }
       split.insert(split.end(), {run_taps, count});
       joined.emplace_back(run_taps);
       order.push_back(4 + 2 * i);
@@ -260,7 +262,6 @@ void LowerVolume(Node& root, Rewriter& rewriter) {
 
 void Lower(Node& root, Rewriter& rewriter) {
   const auto* op = root.As<ConvTranspose>();
-  if (root.result()->type.dtype == DT_DOUBLE) return;
   const auto filter = root.operand(1)->type.StaticShape();
   const int64_t axes = root.operand(0)->type.rank() - 2;
   if (!filter || axes < 1 || axes > 3 || std::ranges::count(*filter, 0) > 0) {

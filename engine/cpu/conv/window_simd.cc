@@ -217,20 +217,6 @@ void Scale(const float* in, const float* factors, const Finish& finish,
       pixels * kLanes, out, in);
 }
 
-void Resample(const ResampledRow& row) {
-  for (size_t x = 0; x + 1 < row.starts.size(); ++x) {
-    Vector sum = Splat(-0.0F);  // Adding to it keeps the sign of a zero.
-    for (const Tap& y : row.rows) {
-      for (int64_t i = row.starts[x]; i < row.starts[x + 1]; ++i) {
-        const Tap& tap = row.columns[i];
-        sum = hn::MulAdd(Load(row.plane + y.offset + tap.offset),
-                         Splat(y.weight * tap.weight), sum);
-      }
-    }
-    Store(sum, row.out + x * kLanes);
-  }
-}
-
 void PickLanes(const float* in, const LanePicks& picks, bool keep,
                int64_t pixels, float* out) {
   const hn::RebindToSigned<Tag> integers;
@@ -249,7 +235,6 @@ constexpr WindowRoutines kRoutines = {
     {Slide<Mode::kDepthwise>, Slide<Mode::kMax>, Slide<Mode::kAverage>},
     FindInPlace,
     Scale,
-    Resample,
     PickLanes};
 
 }  // namespace

@@ -53,18 +53,8 @@ using InPlaceWindowFunction = void (*)(const PaddedCopy& region,
 
 // One of the inputs that an output is a weighted sum of, along one axis.
 struct Tap {
-  int64_t offset;  // In floats.
+  int64_t offset;
   float weight;
-};
-
-// One output row. Pixel x takes columns[starts[x]] up to columns[starts[x + 1]]
-// of each of `rows`.
-struct ResampledRow {
-  const float* plane;
-  std::span<const Tap> rows;
-  const Tap* columns;
-  std::span<const int64_t> starts;
-  float* out;
 };
 
 // For each lane, the lane that it takes, or -1.
@@ -80,7 +70,6 @@ struct WindowRoutines {
   // out = finish(in * factors), with a vector of factors. It adds no addend.
   void (*scale)(const float* in, const float* factors, const Finish& finish,
                 int64_t pixels, float* out);
-  void (*resample)(const ResampledRow& row);
   // Lanes that take none hold anything, unless `keep` leaves them as they are.
   void (*pick_lanes)(const float* in, const LanePicks& picks, bool keep,
                      int64_t pixels, float* out);

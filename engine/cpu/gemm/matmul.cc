@@ -9,6 +9,7 @@
 #include "engine/cpu/gemm/epilogue.h"
 #include "engine/cpu/gemm/product.h"
 #include "engine/cpu/kernel_support.h"
+#include "engine/cpu/products/strided_matmul.h"
 #include "formats/converter.h"
 #include "ir/ops/contractions.h"
 
@@ -142,6 +143,13 @@ struct BoundMatMul {
 
 absl::StatusOr<Launch> MatMulKernel::Bind(const ir::Operands& operands,
                                           const ir::Types& results) const {
+  if (b && microkernel.arithmetic == Arithmetic::kFloat32) {
+    const StridedMatMul strided = {op,  a,        *b,     &epilogue,
+                                   isa, blocking, threads};
+    if (strided.Shape(operands, results).IsThin(isa)) {
+      return strided.Bind(operands, results);
+    }
+  }
   const Matrices left(StoredDims(a.type(operands, results)), !op.transpose_a);
   const Matrices right(
       b ? StoredDims(b->type(operands, results)) : constant_dims,

@@ -14,6 +14,7 @@
 #include "ir/ops/containers.h"
 #include "ir/ops/control_flow.h"
 #include "ir/ops/elementwise.h"
+#include "ir/ops/indexing.h"
 #include "ir/passes/rewriter.h"
 
 namespace ge::cpu {
@@ -71,13 +72,21 @@ bool KeepsTypes(const Node& node) {
          node.Is<ir::Loop>() || ir::FindOp(node.op().name()) == nullptr;
 }
 
+bool ScattersByReplacing(const Node& node) {
+  const auto* elements = node.As<ir::ScatterElements>();
+  const auto* slices = node.As<ir::ScatterND>();
+  return (elements && elements->update == ir::Update::kReplace) ||
+         (slices && slices->update == ir::Update::kReplace);
+}
+
 void WidenOp(Node& root, Rewriter& rewriter) {
   if (KeepsTypes(root)) return;
   // Moving elements loses nothing, so a table or a cache stays 16 bits wide.
   const ir::OpTraits& traits = root.op().traits();
   const bool only_moves =
       traits.kind == OpKind::kView || traits.kind == OpKind::kInjective ||
-      traits.kind == OpKind::kShapeQuery || traits.takes_containers;
+      traits.kind == OpKind::kShapeQuery || traits.takes_containers ||
+      ScattersByReplacing(root);
   if (only_moves ? std::ranges::any_of(root.operands(), Unrounded)
                  : std::ranges::any_of(root.operands(), HoldsHalves)) {
     ReplaceInFloat32(root, root.shared_op(), rewriter);

@@ -74,6 +74,20 @@ void SpreadLift(Node& root, Rewriter& rewriter) {
       emit::Squeeze(b, b.EmitAll(root.shared_op(), operands)[0], {kNewAxis}));
 }
 
+// Pad(Squeeze(image), pads) => Squeeze(Pad(image, pads with zeros added))
+void LiftPad(Node& root, Rewriter& rewriter) {
+  Value* image = root.Is<ir::Pad>() ? LiftedFrom(root.operand(0)) : nullptr;
+  if (image == nullptr) return;
+  Builder& b = rewriter.builder();
+  const auto pads = [&](int64_t begin, int64_t end) {
+    return emit::Slice(b, root.operand(1), 0, begin, end);
+  };
+  Value* lifted = emit::Ints(b, {pads(0, 2), 0, pads(2, 5), 0, pads(5, 6)});
+  rewriter.Replace(emit::Squeeze(
+      b, b.Emit(*root.As<ir::Pad>(), {image, lifted, root.operand(2)}),
+      {kNewAxis}));
+}
+
 // Removes the depth axis's entry from a window's strides, dilations or pads,
 // and returns it. An empty list gives `fallback`.
 int64_t TakeDepth(Ints& list, int64_t fallback, size_t index = 0) {
@@ -221,10 +235,11 @@ void ResizeInBytes(Node& root, Rewriter& rewriter) {
 
 ir::Pass KeepImagesPass(Isa isa) {
   const auto split = std::bind_front(SplitOffOddGroups, LanesOf(isa));
-  return {"KeepImages", [split](Rewriter& rewriter) {
-            return rewriter.Apply({CancelLift, SpreadLift, FlattenVolumes,
-                                   split, RecognizeShuffle, ResizeInBytes});
-          }};
+  return {
+      "KeepImages", [split](Rewriter& rewriter) {
+        return rewriter.Apply({CancelLift, SpreadLift, LiftPad, FlattenVolumes,
+                               split, RecognizeShuffle, ResizeInBytes});
+      }};
 }
 
 }  // namespace ge::cpu
