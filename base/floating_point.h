@@ -50,11 +50,18 @@ class FlushSubnormals {
   FlushSubnormals& operator=(const FlushSubnormals&) = delete;
 
 #ifdef __x86_64__
-  FlushSubnormals() { __builtin_ia32_ldmxcsr(before_ | kFlushModes); }
-  ~FlushSubnormals() { __builtin_ia32_ldmxcsr(before_); }
+  // One inside another leaves the modes alone, which is quicker.
+  FlushSubnormals() {
+    if (is_outermost()) __builtin_ia32_ldmxcsr(before_ | kFlushModes);
+  }
+  ~FlushSubnormals() {
+    if (is_outermost()) __builtin_ia32_ldmxcsr(before_);
+  }
 
  private:
   static constexpr uint32_t kFlushModes = 0x8040;
+
+  bool is_outermost() const { return (before_ & kFlushModes) != kFlushModes; }
 
   uint32_t before_ = __builtin_ia32_stmxcsr();
 #else

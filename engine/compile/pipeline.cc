@@ -47,7 +47,10 @@ absl::Status RunPipeline(ir::Graph& graph, KernelContext& context,
       .disabled = context.options.disabled_passes,
       .after_pass = context.options.internal.after_pass,
       .folding_budget = &context.folding_budget};
-  GE_RETURN_IF_ERROR(CheckDisabledPasses(pipeline, passes));
+  // The host may leave out a fusion pass that an accelerator runs.
+  ir::Passes known = passes;
+  std::ranges::move(ir::FusionPasses(), std::back_inserter(known));
+  GE_RETURN_IF_ERROR(CheckDisabledPasses(pipeline, known));
   return RunPasses(graph, passes, pipeline);
 }
 

@@ -15,6 +15,7 @@ suites += {
     'cpu/gemm/microkernel_test.cc',
     'cpu/gemm/precision_test.cc',
     'cpu/passes/half_test.cc',
+    'cpu/subnormals_test.cc',
   ),
   'parallel': files(
     'parallel/linked_executor_test.cc',

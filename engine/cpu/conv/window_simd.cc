@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
+#include <variant>
 
 #include "base/checked_math.h"
+#include "base/floating_point.h"
 
 // clang-format off
 #include "base/simd_targets.h"
@@ -41,6 +44,11 @@ void Copy(const PaddedCopy& copy) {
 }
 
 using Mode = WindowMode;
+
+// Convolutions take subnormals for zero, and pools keep them.
+template <Mode kMode>
+using SubnormalsOf = std::conditional_t<kMode == Mode::kDepthwise,
+                                        FlushSubnormals, std::monostate>;
 
 // Enough independent sums to hide the latency of each.
 constexpr int kMaxPixels = 8;
@@ -111,6 +119,7 @@ void SlidePixels(const WindowPass& pass, const float* in, int64_t first) {
 template <Mode kMode, int kWidth, int kStride, int kPixels>
 void SlideInPlace(const PaddedCopy& given_region, int64_t y_stride,
                   const WindowPass& given_pass) {
+  [[maybe_unused]] const SubnormalsOf<kMode> subnormals;
   constexpr int kSpan = (kPixels - 1) * kStride + kWidth;
   const PaddedCopy region =
       given_region;  // Copies, which stores cannot change.
@@ -192,6 +201,7 @@ template <Mode kMode>
 void Slide(const WindowPass& pass) {
   static constexpr auto kFunctions =
       MakePixelFunctions<kMode>(std::make_index_sequence<kMaxPixels>());
+  [[maybe_unused]] const SubnormalsOf<kMode> subnormals;
   const int64_t groups = CeilDiv(pass.width, kMaxPixels);
   const int64_t fewest = pass.width / groups;
   const int64_t wider = pass.width % groups;

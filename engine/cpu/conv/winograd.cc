@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/floating_point.h"
 #include "engine/cpu/conv/convolution.h"
 #include "engine/cpu/conv/winograd_guard.h"
 #include "engine/cpu/conv/winograd_simd.h"
@@ -194,19 +195,7 @@ class BoundWinograd {
       }
       return;
     }
-    for (int64_t channel = 0; channel < inputs_; channel += conv_.lanes) {
-      routines_.input(
-          conv_.input.floats(frame) +
-              (image * inputs_ + channel) * window_.input_pixels(),
-          window_.y.pad_before, window_.x.pad_before,
-          {window_.y.input, window_.x.input, tiling_.tiles_per_row, tiles.begin,
-           tiles.size(), scratch + channel, input_stride_, inputs_});
-    }
-    for (int64_t point = 0; microkernel_.packs() && point < points_; ++point) {
-      float* rows = scratch + point * input_stride_;
-      microkernel_.pack_a(
-          {rows, inputs_, tiles.size(), shape_.inputs, rows, inputs_ / word_});
-    }
+    TransformInput(frame, image, tiles, scratch);
     for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
       const int64_t first = panel * panel_width_;
       const int64_t columns = std::min(panel_width_, outputs_ - first);
@@ -225,8 +214,27 @@ class BoundWinograd {
     }
   }
 
+  void TransformInput(const Frame& frame, int64_t image, Range tiles,
+                      float* points) const {
+    const FlushSubnormals flush;
+    for (int64_t channel = 0; channel < inputs_; channel += conv_.lanes) {
+      routines_.input(
+          conv_.input.floats(frame) +
+              (image * inputs_ + channel) * window_.input_pixels(),
+          window_.y.pad_before, window_.x.pad_before,
+          {window_.y.input, window_.x.input, tiling_.tiles_per_row, tiles.begin,
+           tiles.size(), points + channel, input_stride_, inputs_});
+    }
+    for (int64_t point = 0; microkernel_.packs() && point < points_; ++point) {
+      float* rows = points + point * input_stride_;
+      microkernel_.pack_a(
+          {rows, inputs_, tiles.size(), shape_.inputs, rows, inputs_ / word_});
+    }
+  }
+
   void Multiply(const float* inputs, int64_t tiles, int64_t panel,
                 int64_t columns, float* sums) const {
+    const FlushSubnormals flush;  // Once for all the points.
     const std::span weights = ElementsOf<float>(conv_.filter);
     const std::array<GemmSegment, 1> depth = {
         {{.length = CeilDiv(shape_.inputs, word_)}}};

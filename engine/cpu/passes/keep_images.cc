@@ -6,6 +6,7 @@
 #include <numeric>
 #include <vector>
 
+#include "engine/cpu/conv/grouped.h"
 #include "engine/cpu/passes/passes.h"
 #include "engine/cpu/simd/lanes.h"
 #include "ir/emit.h"
@@ -146,7 +147,8 @@ void SplitOffOddGroups(int64_t lanes, Node& root, Rewriter& rewriter) {
   const int64_t outputs = (*filter)[0] / conv->groups;
   const int64_t merged = lanes / std::gcd(lanes, std::gcd(inputs, outputs));
   const int64_t odd = conv->groups % merged;
-  if (odd == 0 || odd == conv->groups) return;
+  if (odd == 0 || odd == conv->groups || HasUnalignedGroups(root, lanes))
+    return;
 
   Builder& b = rewriter.builder();
   const int64_t even = conv->groups - odd;

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/floating_point.h"
 #include "engine/cpu/products/block_quantized_simd.h"
 #include "engine/cpu/products/kernels.h"
 #include "engine/cpu/products/strided_product.h"
@@ -31,6 +32,7 @@ struct BlockQuantizedKernel {
   // `buffer` has room for one pass over a panel.
   void Multiply(const Frame& frame, Range rows, Range panel_columns,
                 float* buffer) const {
+    const FlushSubnormals flush;
     const QuantizedPanel panel = PanelAt(panel_columns.begin);
     const float* const a = frame.operand<float>(0) + rows.begin * op.depth;
     float* const c =

@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "base/floating_point.h"
 #include "base/memory.h"
 #include "engine/cpu/products/flat_window.h"
 #include "engine/cpu/products/kernels.h"
@@ -134,6 +135,7 @@ class FlatConv {
 
   void Multiply(const Task& task, const uint8_t* input, const uint8_t* filter,
                 uint8_t* panel, uint8_t* sums) const {
+    const FlushSubnormals flush;
     const int64_t group_size = inputs_ * window_.plane_size;
     input += Bytes((task.image * groups_ + task.groups.begin) * group_size +
                    task.positions.begin);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/floating_point.h"
 #include "base/memory.h"
 
 namespace ge::cpu {
@@ -242,6 +243,7 @@ void StridedProduct::RunBlock(ProductBlock block, Range columns,
 
 void StridedProduct::RunTask(int64_t index, const uint8_t* a, const uint8_t* b,
                              uint8_t* c) const {
+  const FlushSubnormals flush;
   const Range columns = TakeBlock(index, shape_.columns(), task_columns_);
   const Range rows = TakeBlock(index, shape_.rows(), task_rows_);
   const Range matrices = TakeBlock(index, shape_.batches, task_matrices_);

@@ -95,7 +95,7 @@ struct ByteArithmetic {
     }
     const Extents dims = StoredDims(results[0]);
     launch.run = [this, count, lanes,
-                  planes = Planes{dims[0], dims[1], dims[2] * dims[3], 1},
+                  planes = BytePlanes{dims[0], dims[1], dims[2] * dims[3], 1},
                   gates = Product(StoredDims(operands[*gate])) /
                           lanes](const Frame& frame) {
       ForPlaneParts(frame.pool, planes, count / 2,

@@ -104,8 +104,8 @@ struct BoundIntegerDepthwise {
   }
 
   absl::Status operator()(const Frame& frame) const {
-    const Planes planes = {window.batch, kernel.blocks(), window.y.output,
-                           window.x.output};
+    const BytePlanes planes = {window.batch, kernel.blocks(), window.y.output,
+                               window.x.output};
     const int64_t work = planes.images * planes.blocks *
                          window.output_pixels() * kernel.groups() *
                          window.x.size * 4;

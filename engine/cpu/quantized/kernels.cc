@@ -14,7 +14,7 @@ absl::Status NeedsWindowThatFits(const ir::Window& window,
                "a window of a modest size");
 }
 
-void ForPlaneParts(ThreadPool& pool, const Planes& planes, int64_t work,
+void ForPlaneParts(ThreadPool& pool, const BytePlanes& planes, int64_t work,
                    absl::FunctionRef<void(int64_t, Range, int)> visit) {
   // It keeps a task well under a millisecond.
   constexpr int64_t kMaxTaskWork = 1 << 20;

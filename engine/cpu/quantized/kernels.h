@@ -44,7 +44,7 @@ inline bool IsBlockedOperand(const ir::Node& step, size_t index) {
 bool IsMeanOfBytes(const ir::Node& mean);
 
 // The planes of a blocked image, each of `rows` by `width` pixels.
-struct Planes {
+struct BytePlanes {
   int64_t images;
   int64_t blocks;
   int64_t rows;
@@ -53,7 +53,7 @@ struct Planes {
 
 // Shares out parts of the planes, and calls visit(plane, rows, worker) for
 // each. `work` is as in ForTasks().
-void ForPlaneParts(ThreadPool& pool, const Planes& planes, int64_t work,
+void ForPlaneParts(ThreadPool& pool, const BytePlanes& planes, int64_t work,
                    absl::FunctionRef<void(int64_t, Range, int)> visit);
 
 // Gives out parts of a step's scratch memory, each aligned to a cache line.

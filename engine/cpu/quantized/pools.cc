@@ -25,8 +25,8 @@ struct ByteMaxPool {
                                     const ir::Types& /*results*/) const {
     const WindowGeometry window(op.window, operands[0], op.size);
     const int64_t lanes = LanesOf(isa);
-    const Planes planes = {window.batch, StoredDims(operands[0])[1],
-                           window.y.output, window.x.output};
+    const BytePlanes planes = {window.batch, StoredDims(operands[0])[1],
+                               window.y.output, window.x.output};
     ScratchLayout line;
     line.Add<uint8_t>(Span(window.x, window.x.output) * lanes);
     auto run = [=, max_pool = ByteRoutinesFor(isa).max_pool,
@@ -92,7 +92,7 @@ struct ByteMean {
   absl::StatusOr<Launch> operator()(const ir::Operands& operands,
                                     const ir::Types& results) const {
     const Extents dims = StoredDims(bytes.type(operands, results));
-    return Launch{[this, planes = Planes{dims[0], dims[1], 1, 1},
+    return Launch{[this, planes = BytePlanes{dims[0], dims[1], 1, 1},
                    pixels = dims[2] * dims[3]](const Frame& frame) {
       ForPlaneParts(
           frame.pool, planes, planes.images * planes.blocks * pixels,

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/floating_point.h"
 #include "engine/cpu/conv/convolution.h"
 #include "engine/cpu/sampling/sampling.h"
 #include "engine/cpu/sampling/thin_conv_simd.h"
@@ -76,18 +77,21 @@ struct BoundDepthwiseTransposed {
     const TransposedTerms terms = rows[row % y.input];
     const int64_t offset = (row * x.input + part.begin) * lanes;
     float* out = frame.result<float>() + offset;
-    ThinConvRoutinesFor(kernel.isa)
-        .spread(
-            {.in = kernel.input.floats(frame) +
-                   (plane * y.output + terms.input) * x.output * lanes,
-             .filter = Floats(kernel.filter) +
-                       (block * y.size + terms.tap) * x.size * lanes,
-             .rows = terms.count,
-             .row_steps = row_steps,
-             .columns = std::span(columns).subspan(part.begin, part.size()),
-             .column_steps = column_steps,
-             .finish = kernel.epilogue.FinishAt(frame, block * lanes, offset),
-             .out = out});
+    {
+      const FlushSubnormals flush;
+      ThinConvRoutinesFor(kernel.isa)
+          .spread(
+              {.in = kernel.input.floats(frame) +
+                     (plane * y.output + terms.input) * x.output * lanes,
+               .filter = Floats(kernel.filter) +
+                         (block * y.size + terms.tap) * x.size * lanes,
+               .rows = terms.count,
+               .row_steps = row_steps,
+               .columns = std::span(columns).subspan(part.begin, part.size()),
+               .column_steps = column_steps,
+               .finish = kernel.epilogue.FinishAt(frame, block * lanes, offset),
+               .out = out});
+    }
     kernel.epilogue.Activate(out, part.size() * lanes);
   }
 

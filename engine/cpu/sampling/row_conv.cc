@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/floating_point.h"
 #include "engine/cpu/conv/convolution.h"
 #include "engine/cpu/sampling/sampling.h"
 #include "engine/cpu/sampling/thin_conv_simd.h"
@@ -68,7 +69,10 @@ struct BoundRowConv {
         .count = std::min(part_size, x.output - column),
         .out = frame.result<float>() + offset,
         .out_plane_size = window.output_pixels()};
-    routines.convolve[outputs - 1](part);
+    {
+      const FlushSubnormals flush;
+      routines.convolve[outputs - 1](part);
+    }
     conv.epilogue.Activate(part.out, part.count, outputs, part.out_plane_size);
   }
 

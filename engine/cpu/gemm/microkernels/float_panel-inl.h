@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/floating_point.h"
 #include "engine/cpu/gemm/microkernels/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -40,6 +41,7 @@ void MultiplyRaggedTile(TileFunction<Dot> multiply, const Tile<Dot>& tile,
 
 template <typename Dot>
 void MultiplyFloats(const GemmPanel& panel) {
+  const FlushSubnormals flush;
   const int64_t vectors = CeilDiv(panel.columns, kLanes);
   ForEachTile<Dot>(
       panel, [&](Tile<Dot>& tile, int64_t rows, int64_t at) HWY_ATTR {
