@@ -36,6 +36,16 @@ constexpr bool kIsArm64 = true;
 constexpr bool kIsArm64 = false;
 #endif
 
+bool IsZen5OrLater() {
+#ifdef __x86_64__
+  // No earlier processor of AMD's has this extension.
+  return __builtin_cpu_is("amd") &&
+         __builtin_cpu_supports("avx512vp2intersect");
+#else
+  return false;
+#endif
+}
+
 auto FeatureTable() {
   return std::to_array<FeatureRow>({
       {Feature::kSse2, GE_X86("sse2")},
@@ -56,6 +66,7 @@ auto FeatureTable() {
       {Feature::kAvx512Vnni, GE_X86("avx512vnni")},
       {Feature::kAvxVnni, GE_X86("avxvnni")},
       {Feature::kNeon, "neon", kIsArm64},
+      {Feature::kSeparateAdders, "separate-adders", IsZen5OrLater()},
   });
 }
 
@@ -112,7 +123,8 @@ Processor DetectWithinLimit() {
   const Isa limit = LimitFromEnvironment();
   Processor processor = Processor::Detect().LimitedTo(limit);
   if (limit <= Isa::kAvx2) {
-    processor.features = processor.features - Features{Feature::kAvxVnni};
+    processor.features = processor.features -
+                         Features{Feature::kAvxVnni, Feature::kSeparateAdders};
   }
   return processor;
 }

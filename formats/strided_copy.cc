@@ -19,15 +19,13 @@ namespace {
 // help.
 constexpr int64_t kParallelBytes = 256 << 10;
 
-// A copy prefetches once it overflows the L2 cache, and streams once it would
-// fill the L3. This was tuned with 1 MiB and 32 MiB of them, and larger caches
-// count as those.
-int64_t PrefetchFromBytes() {
-  return 2 * std::min<int64_t>(ThisProcessor().l2_bytes, 1 << 20);
-}
+// A copy prefetches once it takes a quarter of the L3 cache, and streams once
+// it would fill it. This was tuned with 32 MiB, and a larger cache counts as
+// that.
 int64_t StreamFromBytes() {
   return std::min<int64_t>(ThisProcessor().l3_bytes, 32 << 20);
 }
+int64_t PrefetchFromBytes() { return StreamFromBytes() / 4; }
 
 // A tile fills half of a 32 KiB L1 cache, the smallest in use, unless it must
 // be larger for its rows and columns to be long enough to move efficiently.
@@ -209,8 +207,12 @@ StridedCopy::StridedCopy(std::span<const CopyAxis> axes, int64_t element_size,
                             : options.stores;
   pipeline_.streams = stores == Stores::kStreamed && SuitsStreaming();
   // A small source that is repeated stays in the cache.
-  pipeline_.prefetches =
-      pipeline_.streams || bytes_ / (count / distinct) >= PrefetchFromBytes();
+  const bool is_cold = bytes_ / (count / distinct) >= PrefetchFromBytes();
+  // In the L3 cache, the processor follows long runs by itself.
+  const bool has_long_runs =
+      plane_.source_column_stride == plane_.cell_size &&
+      plane_.columns * plane_.cell_size >= kEfficientRunBytes;
+  pipeline_.prefetches = pipeline_.streams || (is_cold && !has_long_runs);
 }
 
 StridedCopy StridedCopy::Gather(std::span<const int64_t> dims,

@@ -104,8 +104,10 @@ Values QuantizeDynamically(NodeContext& n, Value* x) {
   constexpr int kSteps = 255;
   Value* all = x->type.shape ? x : emit::Reshape(n, x, {-1});
   const emit::Axes axes = emit::AxisRange(0, all->type.rank());
-  Value* low = emit::Min(n, n.Emit(ir::ReduceMin{.axes = axes}, {all}), 0);
-  Value* high = emit::Max(n, n.Emit(ir::ReduceMax{.axes = axes}, {all}), 0);
+  Value* least = n.Emit(ir::ReduceMin{.axes = axes}, {all});
+  Value* greatest = n.Emit(ir::ReduceMax{.axes = axes}, {all});
+  Value* low = emit::Min(n, least, 0);
+  Value* high = emit::Max(n, greatest, 0);
   Value* step = emit::Div(n, emit::Sub(n, high, low), kSteps);
   Value* scale = emit::Where(n, emit::Equal(n, step, 0), 1, step);
   Value* zero = n.Emit(ir::Quantize{}, {n.Emit(ir::Neg{}, {low}), scale});

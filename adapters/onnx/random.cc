@@ -1,7 +1,9 @@
 #include <bit>
+#include <cstdint>
 
 #include "adapters/onnx/operators.h"
 #include "ir/ops/elementwise.h"
+#include "ir/ops/indexing.h"
 #include "ir/ops/numerics.h"
 #include "ir/ops/reductions.h"
 
@@ -47,20 +49,34 @@ Value* Bernoulli(NodeContext& n) {
   return emit::Cast(n, hits, GetDataType(n, "dtype", n.input(0)->type.dtype));
 }
 
+// Counts the `bounds` in a row that each of that row's `draws` passes, apart
+// from the last. The bounds ascend, so this is a binary search.
+Value* CountPassed(NodeContext& n, Value* bounds, Value* draws) {
+  const ir::Dim classes = bounds->type.shape ? bounds->type.dim(1) : ir::Dim();
+  const int64_t most = classes.is_constant() ? classes.value() : INT32_MAX;
+  Value* last = emit::Sub(n, emit::Extent(n, bounds, 1), 1);
+  Value* count = emit::Full(n, DT_INT64, {emit::Shape(n, draws)}, 0);
+  for (int64_t step = std::bit_floor<uint64_t>(most); step > 0; step /= 2) {
+    Value* further = emit::Min(n, emit::Add(n, count, n.Int(step)), last);
+    Value* bound = n.Emit(ir::GatherElements{.axis = 1},
+                          {bounds, emit::Sub(n, further, 1)});
+    count = emit::Where(n, emit::LessOrEqual(n, bound, draws), further, count);
+  }
+  return count;
+}
+
 // A sample is the number of classes whose cumulative weight its draw passes.
 Value* Multinomial(NodeContext& n) {
   Value* logits = emit::Cast(n, n.input(0), DT_DOUBLE);
   Value* peak = n.Emit(ir::ReduceMax{.axes = {1}, .keep_dims = true}, {logits});
   Value* weights = n.Emit(ir::Exp{}, {emit::Sub(n, logits, peak)});
-  Value* bounds =
-      emit::Unsqueeze(n, n.Emit(ir::Cumulative{}, {weights, n.Int(1)}), {1});
-  Value* shape = emit::Ints(
-      n, {emit::Extent(n, logits, 0), n.GetInt("sample_size", 1), 1});
+  Value* bounds = n.Emit(ir::Cumulative{}, {weights, n.Int(1)});
+  Value* shape =
+      emit::Ints(n, {emit::Extent(n, logits, 0), n.GetInt("sample_size", 1)});
   Value* draws =
-      emit::Mul(n, Draw(n, shape, DT_DOUBLE), emit::Slice(n, bounds, 2, -1));
-  Value* passed = emit::LessOrEqual(n, emit::Slice(n, bounds, 2, 0, -1), draws);
-  return emit::Sum(n, emit::Cast(n, passed, GetDataType(n, "dtype", DT_INT32)),
-                   {2});
+      emit::Mul(n, Draw(n, shape, DT_DOUBLE), emit::Slice(n, bounds, 1, -1));
+  return emit::Cast(n, CountPassed(n, bounds, draws),
+                    GetDataType(n, "dtype", DT_INT32));
 }
 
 Values Dropout(NodeContext& n) {

@@ -6,6 +6,7 @@
 #include "engine/cpu/gemm/microkernel.h"
 #include "engine/cpu/kernel_support.h"
 #include "engine/cpu/passes/passes.h"
+#include "engine/cpu/quantized/extremes.h"
 #include "engine/cpu/rows/single_pass.h"
 #include "engine/cpu/stored_layouts.h"
 #include "engine/cpu/sweep/code.h"
@@ -98,6 +99,7 @@ ir::Passes Lowering(const KernelContext& context) {
   // A sweep shares a long reduction among threads by itself, without copies.
   std::erase_if(
       passes, [](const ir::Pass& pass) { return pass.name == "ReduceSplit"; });
+  passes.push_back(FuseExtremesPass(rules));
   passes.push_back(JoinSeparablePass(rules, context));
   passes.push_back(JoinProloguePass(rules));
   return passes;

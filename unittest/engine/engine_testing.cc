@@ -82,6 +82,10 @@ void ExpectMatchesReference(std::string_view text, std::string_view kernel,
       Processor processor = ThisProcessor().LimitedTo(isa);
       // Small caches cut even these small tensors into several blocks.
       if (has_small_caches) processor.l1_bytes = processor.l2_bytes = 0;
+      // This feature is no instruction, so any processor can pretend.
+      const Features adders = {Feature::kSeparateAdders};
+      processor.features = threads > 1 ? processor.features + adders
+                                       : processor.features - adders;
       ASSERT_OK_AND_ASSIGN(
           const auto model,
           Model::Compile(

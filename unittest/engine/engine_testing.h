@@ -27,7 +27,7 @@ std::vector<std::string> WorkOnCpu(const Model& model);
 
 // Expects the graph of `text` to use `kernel`, if one is named, and to give the
 // reference's answer with each instruction set: on one thread, on three, and
-// on two with tiny caches.
+// on two with tiny caches. The last two use paired products where they can.
 void ExpectMatchesReference(std::string_view text, std::string_view kernel,
                             const ir::SymbolValues& symbols = {},
                             double tolerance = 1e-5);

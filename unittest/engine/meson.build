@@ -13,6 +13,7 @@ suites += {
     'cpu/conv/convolution_test.cc',
     'cpu/conv/outlier_test.cc',
     'cpu/gemm/microkernel_test.cc',
+    'cpu/gemm/paired_test.cc',
     'cpu/gemm/precision_test.cc',
     'cpu/passes/half_test.cc',
     'cpu/subnormals_test.cc',

@@ -236,6 +236,21 @@ def test_random_numbers_have_their_distribution_and_change(
     assert (first != second).any()
 
 
+@pytest.mark.parametrize("classes", [1, 2, 7, 8, 9])
+@pytest.mark.parametrize("is_static", [True, False])
+def test_multinomial_draws_each_class_at_its_rate(classes, is_static):
+    model = parse(
+        f"""g (float[2, {classes if is_static else "C"}] x) => (int32[2, S] y) {{
+            y = Multinomial<sample_size=20000, seed=1.0>(x) }}""",
+        17,
+    )
+    weights = np.float32([range(1, classes + 1), range(classes, 0, -1)])
+    samples = load(model).compile().run({"x": np.log(weights)})["y"]
+    for row, wanted in zip(samples, weights, strict=True):
+        rates = np.bincount(row, minlength=classes) / row.size
+        np.testing.assert_allclose(rates, wanted / wanted.sum(), atol=0.015)
+
+
 def test_a_seed_repeats_the_numbers_for_each_load():
     model = "g () => (y) { y = RandomNormal<shape=[8], seed=0.0>() }"
     np.testing.assert_array_equal(run(model), run(model))

@@ -45,6 +45,14 @@ struct Heads {
     return image * heads * rows * width + head * head_stride + row * row_stride;
   }
 
+  // For heads of one row: makes each `group` of them the rows of one head.
+  void Stack(int64_t group) {
+    heads /= group;
+    rows = group;
+    row_stride = width;
+    head_stride = group * width;
+  }
+
   int64_t batch;
   int64_t heads;
   int64_t rows;
@@ -70,6 +78,11 @@ class ScoreOperand {
   }
 
   bool exists() const { return !strides_.empty(); }
+
+  // Follows Heads::Stack().
+  void Stack(int64_t group) {
+    if (exists()) strides_[2] = std::exchange(strides_[1], strides_[1] * group);
+  }
 
   // Null without the operand. One element for all keys is spread over `buffer`.
   const T* Row(const Frame& frame, const Query& query,
@@ -105,6 +118,14 @@ class BoundAttention {
         // The odd cache line keeps rows out of each other's cache sets.
         key_stride_(RoundUp(k_.rows, kMaxLanes) | kMaxLanes),
         value_stride_(RoundUp(v_.width, kMaxLanes)) {
+    // The queries of one token that share their keys can share the packing too.
+    if (q_.rows == 1 && k_.heads > 0 && q_.heads > k_.heads) {
+      const int64_t group = q_.heads / k_.heads;
+      q_.Stack(group);
+      out_.Stack(group);
+      mask_.Stack(group);
+      keep_.Stack(group);
+    }
     const CopyOptions options = {.isa = isa, .stores = Stores::kCached};
     const int64_t row = packs() ? words_ : k_.row_stride;
     const int64_t panels = k_.rows / panel_width_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <string>
 #include <vector>
 
 #include "engine/cpu/rows/rows_simd.h"
@@ -43,6 +44,22 @@ int64_t GroupsToMerge(const ir::Node& anchor, int64_t lanes) {
   }
   return groups;
 }
+
+struct DirectPacker {
+  std::string form() const {
+    return StrCat("direct ", groups, " ", shape.block, " ", microkernel.name);
+  }
+  absl::StatusOr<GeTensor> operator()(const GeTensor& given) const {
+    GE_ASSIGN_OR_RETURN(const GeTensor filter,
+                        MergeGroups(given, groups, shape));
+    return PackFilter(filter, shape, microkernel, context);
+  }
+
+  int64_t groups;
+  const FilterShape& shape;
+  const Microkernel& microkernel;
+  const KernelContext& context;
+};
 
 }  // namespace
 
@@ -224,16 +241,23 @@ absl::StatusOr<GeTensor> PackDirect(const ir::Node& anchor,
                                     const FilterShape& shape,
                                     const Microkernel& microkernel,
                                     KernelContext& context) {
-  const int64_t groups = ConvOf(anchor).groups;
-  const auto pack = [&](const GeTensor& given) -> absl::StatusOr<GeTensor> {
-    GE_ASSIGN_OR_RETURN(const GeTensor filter,
-                        MergeGroups(given, groups, shape));
-    return PackFilter(filter, shape, microkernel, context);
-  };
-  return context.weights.Get(
-      *anchor.operand(1),
-      StrCat("direct ", groups, " ", shape.block, " ", microkernel.name),
-      PackedBytes(shape, microkernel), pack);
+  const DirectPacker pack = {ConvOf(anchor).groups, shape, microkernel,
+                             context};
+  return context.weights.Get(*anchor.operand(1), pack.form(),
+                             PackedBytes(shape, microkernel), pack);
+}
+
+absl::Status Convolution::PackDirectOrPair(const ir::Node& anchor,
+                                           const FilterShape& shape,
+                                           const Microkernel& microkernel,
+                                           KernelContext& context) {
+  const DirectPacker pack = {op.groups, shape, microkernel, context};
+  GE_ASSIGN_OR_RETURN(
+      const PackedWeights packed,
+      PackOrPair(anchor, pack.form(), shape, microkernel, pack, context));
+  filter = packed.panels;
+  pairing = packed.pairing;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<GeTensor> PackDepthwise(const ir::Value& filter,

@@ -3,11 +3,13 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "engine/cpu/conv/window_simd.h"
 #include "engine/cpu/gemm/epilogue.h"
 #include "engine/cpu/gemm/microkernel.h"
+#include "engine/cpu/gemm/paired.h"
 #include "engine/cpu/gemm/panels.h"
 #include "engine/cpu/kernel_support.h"
 #include "ir/ops/contractions.h"
@@ -108,6 +110,12 @@ struct Convolution {
                                             const ir::Node& anchor,
                                             const KernelContext& context);
 
+  // Sets the filter as PackDirect() gives it, or balanced and with a pairing.
+  absl::Status PackDirectOrPair(const ir::Node& anchor,
+                                const FilterShape& shape,
+                                const Microkernel& microkernel,
+                                KernelContext& context);
+
   WindowGeometry Geometry(const ir::Operands& operands,
                           const ir::Types& results) const {
     return {op.window, input.type(operands, results),
@@ -125,6 +133,7 @@ struct Convolution {
   Source input;
   Epilogue epilogue;
   GeTensor filter;  // Packed by the kernel.
+  std::optional<Pairing> pairing;
 };
 
 }  // namespace ge::cpu

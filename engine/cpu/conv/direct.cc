@@ -37,6 +37,7 @@ struct BoundDirectConv {
   // filler would carry NaN from one group to the others.
   std::optional<ProductSchedule> sparse_schedule;
   int64_t output_pixels;
+  int64_t padded_bytes;  // At the start of scratch memory.
 
   absl::Status operator()(const Frame& frame) const {
     const Convolution& conv = kernel.conv;
@@ -50,12 +51,16 @@ struct BoundDirectConv {
     const ProductSchedule& chosen =
         sparse_schedule && !padded.IsFinite(frame, input) ? *sparse_schedule
                                                           : schedule;
-    chosen.Run(frame, conv.epilogue, std::nullopt, [&](int64_t batch) {
-      const int64_t group = batch % shape.groups;
-      return ProductOperands{input + batch * group_size,
-                             Floats(conv.filter) + group * group_weights,
-                             batch * columns * output_pixels, group * columns};
-    });
+    chosen.Run(
+        frame, conv.epilogue, std::nullopt,
+        [&](int64_t batch) {
+          const int64_t group = batch % shape.groups;
+          return ProductOperands{input + batch * group_size,
+                                 Floats(conv.filter) + group * group_weights,
+                                 batch * columns * output_pixels,
+                                 group * columns};
+        },
+        frame.scratch + padded_bytes);
     return absl::OkStatus();
   }
 };
@@ -69,7 +74,7 @@ absl::StatusOr<Launch> DirectConv::Bind(const ir::Operands& operands,
   const PaddedInput padded(window, pixel,
                            CeilDiv(conv.input_channels(), shape.block),
                            *microkernel, conv.isa);
-  GE_ASSIGN_OR_RETURN(const int64_t scratch, padded.ScratchBytes());
+  GE_ASSIGN_OR_RETURN(const int64_t copy_bytes, padded.ScratchBytes());
 
   ProductShape product = {
       .batches = window.batch * shape.groups,
@@ -85,14 +90,19 @@ absl::StatusOr<Launch> DirectConv::Bind(const ir::Operands& operands,
   BoundDirectConv bound = {
       .kernel = *this,
       .padded = padded,
-      .schedule = {product, *microkernel, conv.blocking, conv.threads},
-      .output_pixels = window.output_pixels()};
+      .schedule = {product, *microkernel, conv.blocking, conv.threads,
+                   conv.pairing},
+      .output_pixels = window.output_pixels(),
+      .padded_bytes = RoundUp(copy_bytes, kMaxLanes * kFloatBytes)};
+  const int64_t scratch_bytes =
+      bound.padded_bytes + bound.schedule.scratch_bytes();
   if (sparse_microkernel != nullptr) {
     bound.sparse_schedule.emplace(std::move(product), *sparse_microkernel,
                                   conv.blocking, conv.threads);
   }
   return conv.epilogue.Complete(
-      {.run = std::move(bound), .scratch_bytes = scratch}, operands, results);
+      {.run = std::move(bound), .scratch_bytes = scratch_bytes}, operands,
+      results);
 }
 
 bool PacksOperand(const Node& node, size_t index) {
@@ -132,8 +142,8 @@ absl::StatusOr<Binder> CreateDirect(Arithmetic arithmetic, const Node& node,
   GE_RETURN_IF_ERROR(
       Needs(shape.block >= microkernel.elements_per_word, "blocks"));
 
-  GE_ASSIGN_OR_RETURN(kernel->conv.filter,
-                      PackDirect(anchor, shape, microkernel, context));
+  GE_RETURN_IF_ERROR(
+      kernel->conv.PackDirectOrPair(anchor, shape, microkernel, context));
   if (arithmetic == Arithmetic::kFloat32 && shape.groups != conv.op.groups) {
     kernel->sparse_microkernel =
         &MicrokernelFor(context, Arithmetic::kSparseFloat32);

@@ -7,9 +7,9 @@
 
 namespace ge::cpu {
 
-// Whether `node` is a Conv with groups that Conv/grouped takes, although they
-// do not fill channel blocks of `lanes`.
-bool HasUnalignedGroups(const ir::Node& node, int64_t lanes);
+// Whether `node` is a Conv whose groups divide a channel block of `lanes`, so
+// that Conv/grouped takes it.
+bool HasNarrowGroups(const ir::Node& node, int64_t lanes);
 
 }  // namespace ge::cpu
 

@@ -1,6 +1,8 @@
 #include "engine/cpu/conv/pointwise.h"
 
 #include <algorithm>
+#include <array>
+#include <optional>
 
 namespace ge::cpu {
 
@@ -31,7 +33,8 @@ BoundPointwise::BoundPointwise(const Convolution& conv,
                                const Microkernel& microkernel,
                                int64_t plane_pixels, int64_t capacity)
     : conv_(conv),
-      microkernel_(microkernel),
+      microkernel_(conv.pairing ? conv.pairing->microkernel() : microkernel),
+      capacity_(capacity),
       pixel_(conv.lanes / microkernel.elements_per_word),
       blocks_(CeilDiv(conv.input_channels(), conv.lanes)),
       packed_plane_(microkernel.packs() ? capacity * pixel_ : 0) {
@@ -50,6 +53,15 @@ void BoundPointwise::Run(const Frame& frame, Planes in, int64_t pixels,
     microkernel_.pack_a(
         {in.start, in.stride, blocks_, pixels * lanes, scratch, packed_plane_});
   }
+  const std::optional<Pairing>& pairing = conv_.pairing;
+  const std::array<GemmSegment, 1> packed_row = {{{.length = blocks_ * lanes}}};
+  if (pairing) {
+    pairing->PackRows({.rows = pixels,
+                       .segments = segments_,
+                       .a = in.start,
+                       .a_stride = pixel_},
+                      scratch);
+  }
   const int64_t width = microkernel_.panel_width;
   const int64_t columns = RoundUp(conv_.output_channels(), lanes);
   const size_t panel_size = blocks_ * pixel_ * width;
@@ -57,7 +69,7 @@ void BoundPointwise::Run(const Frame& frame, Planes in, int64_t pixels,
     const int64_t first = i * width;
     const int64_t at = first / lanes * out.stride;
     const float* weights = Floats(conv_.filter) + i * panel_size;
-    const GemmPanel panel = {
+    GemmPanel panel = {
         .rows = pixels,
         .columns = std::min(width, columns - first),
         .segments = segments_,
@@ -70,6 +82,10 @@ void BoundPointwise::Run(const Frame& frame, Planes in, int64_t pixels,
         .c_vector_stride = out.stride,
         .finish = conv_.epilogue.FinishAt(frame, first, offset + at),
         .upcoming = {weights + panel_size, panel_size}};
+    if (pairing) {
+      panel.segments = packed_row;
+      pairing->Redirect(panel, i, scratch);
+    }
     microkernel_.multiply(panel);
     conv_.epilogue.Activate(panel.c, pixels * lanes, panel.columns / lanes,
                             out.stride);

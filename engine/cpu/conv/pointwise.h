@@ -27,7 +27,10 @@ class BoundPointwise {
   BoundPointwise(const Convolution& conv, const Microkernel& microkernel,
                  int64_t plane_pixels, int64_t capacity);
 
-  int64_t scratch_floats() const { return blocks_ * packed_plane_; }
+  int64_t scratch_floats() const {
+    return conv_.pairing ? capacity_ * conv_.pairing->row_size()
+                         : blocks_ * packed_plane_;
+  }
   Range all_panels() const {
     return {0, CeilDiv(conv_.output_channels(), microkernel_.panel_width)};
   }
@@ -39,6 +42,7 @@ class BoundPointwise {
  private:
   const Convolution& conv_;
   const Microkernel& microkernel_;
+  int64_t capacity_;
   int64_t pixel_;  // In words.
   int64_t blocks_;
   int64_t packed_plane_;

@@ -162,9 +162,8 @@ absl::StatusOr<Binder> CreatePrologue(const ir::Node& node,
   Convolution& conv = kernel->conv;
   GE_ASSIGN_OR_RETURN(conv, Convolution::Create(node, anchor, context));
   GE_ASSIGN_OR_RETURN(conv.input, Source::Of(*prologue.image, node));
-  GE_ASSIGN_OR_RETURN(conv.filter,
-                      PackDirect(anchor, MergedShape(anchor, conv.lanes),
-                                 *kernel->microkernel, context));
+  GE_RETURN_IF_ERROR(conv.PackDirectOrPair(
+      anchor, MergedShape(anchor, conv.lanes), *kernel->microkernel, context));
   GE_ASSIGN_OR_RETURN(kernel->scale, Source::Of(*prologue.scale, node));
   if (prologue.shift != nullptr) {
     GE_ASSIGN_OR_RETURN(kernel->shift, Source::Of(*prologue.shift, node));

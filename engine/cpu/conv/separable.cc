@@ -225,9 +225,9 @@ absl::StatusOr<Binder> CreateSeparable(const Node& node,
       filtered = true;
       continue;
     }
-    GE_ASSIGN_OR_RETURN(conv.filter,
-                        PackDirect(*anchor, MergedShape(*anchor, conv.lanes),
-                                   *kernel->microkernel, context));
+    GE_RETURN_IF_ERROR(conv.PackDirectOrPair(*anchor,
+                                             MergedShape(*anchor, conv.lanes),
+                                             *kernel->microkernel, context));
     (filtered ? kernel->project : kernel->expand) = std::move(conv);
   }
   return std::bind_front(BindSeparable, std::move(kernel));

@@ -115,49 +115,68 @@ void SlidePixels(const WindowPass& pass, const float* in, int64_t first) {
   StoreTotals<kMode>(pass, totals, first, kPixels);
 }
 
-// Each pixel of a row is loaded once for all the windows that hold it.
+// Combines one row of the input into neighbouring windows. Each pixel is loaded
+// once for all the windows that hold it. Bit j of `inside` tells whether pixel
+// j exists.
 template <Mode kMode, int kWidth, int kStride, int kPixels>
-void SlideInPlace(const PaddedCopy& given_region, int64_t y_stride,
-                  const WindowPass& given_pass) {
+HWY_INLINE void CombineRow(const float* in, uint32_t inside,
+                           const float* filter, Vector (&totals)[kPixels]) {
+  Vector weights[kWidth];
+  GE_UNROLL for (int i = 0; i < kWidth; ++i) {
+    weights[i] =
+        kMode == Mode::kDepthwise ? Load(filter + i * kLanes) : Splat(1);
+  }
+  GE_UNROLL for (int j = 0; j < (kPixels - 1) * kStride + kWidth; ++j) {
+    if (HWY_UNLIKELY((inside >> j & 1) == 0)) continue;
+    Vector pixel = Load(in + j * kLanes);
+    KeepInRegister(pixel);
+    GE_UNROLL for (int p = 0; p < kPixels; ++p) {
+      const int i = j - p * kStride;
+      if (i < 0 || i >= kWidth) continue;
+      totals[p] = Combine<kMode>(totals[p], pixel, weights[i]);
+    }
+  }
+}
+
+template <Mode kMode, int kWidth, int kStride, int kPixels>
+HWY_FLATTEN void SlideInPlace(const PaddedCopy& given_region, int64_t y_stride,
+                              const WindowPass& given_pass) {
   [[maybe_unused]] const SubnormalsOf<kMode> subnormals;
   constexpr int kSpan = (kPixels - 1) * kStride + kWidth;
-  const PaddedCopy region =
-      given_region;  // Copies, which stores cannot change.
+  // Copies, which stores cannot change.
+  const PaddedCopy region = given_region;
   const WindowPass pass = given_pass;
   const int64_t height = std::ssize(pass.taps) / kWidth;
+  const int64_t row_size = region.plane_width * kLanes;
+  const Vector start = StartOf<kMode>(pass);
   for (int64_t row = 0; row < pass.rows; ++row) {
     const int64_t top = region.top + row * y_stride;
+    const int64_t begin = std::max<int64_t>(-top, 0);
     const int64_t end = std::min(height, region.plane_height - top);
     for (int64_t x = 0; x < pass.width; x += kPixels) {
       const int64_t left = region.left + x * kStride;
-      // Bit j tells whether column left + j exists.
+      const auto compute = [&](uint32_t inside, int64_t count) HWY_ATTR {
+        Vector totals[kPixels];
+        GE_UNROLL for (Vector& total : totals) total = start;
+        for (int64_t y = begin; y < end; ++y) {
+          CombineRow<kMode, kWidth, kStride>(
+              region.plane + (top + y) * row_size + left * kLanes, inside,
+              kMode == Mode::kDepthwise ? pass.weights + y * kWidth * kLanes
+                                        : nullptr,
+              totals);
+        }
+        StoreTotals<kMode>(pass, totals, row * pass.width + x, count);
+      };
+      if (left >= 0 && left + kSpan <= region.plane_width &&
+          x + kPixels <= pass.width) {
+        compute(~0U, kPixels);
+        continue;
+      }
       const auto bits_below = [](int64_t j) {
         return (1U << std::clamp<int64_t>(j, 0, kSpan)) - 1;
       };
-      const uint32_t inside =
-          bits_below(region.plane_width - left) & ~bits_below(-left);
-      Vector totals[kPixels];
-      GE_UNROLL for (Vector& total : totals) total = StartOf<kMode>(pass);
-      for (int64_t y = std::max<int64_t>(-top, 0); y < end; ++y) {
-        const float* in =
-            region.plane + ((top + y) * region.plane_width + left) * kLanes;
-        Vector weights[kWidth];
-        GE_UNROLL for (int i = 0; i < kWidth; ++i) {
-          weights[i] = kMode == Mode::kDepthwise
-                           ? Load(pass.weights + (y * kWidth + i) * kLanes)
-                           : Splat(1);
-        }
-        GE_UNROLL for (int j = 0; j < kSpan; ++j) {
-          if (HWY_UNLIKELY((inside >> j & 1) == 0)) continue;
-          const Vector pixel = Load(in + j * kLanes);
-          GE_UNROLL for (int p = 0; p < kPixels; ++p) {
-            const int i = j - p * kStride;
-            if (i < 0 || i >= kWidth) continue;
-            totals[p] = Combine<kMode>(totals[p], pixel, weights[i]);
-          }
-        }
-      }
-      StoreTotals<kMode>(pass, totals, row * pass.width + x, pass.width - x);
+      compute(bits_below(region.plane_width - left) & ~bits_below(-left),
+              pass.width - x);
     }
   }
 }

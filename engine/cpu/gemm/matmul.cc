@@ -85,7 +85,7 @@ struct MatMulKernel {
   // A constant is kept only in its packed form.
   std::optional<Source> b;
   Extents constant_dims;
-  GeTensor panels;
+  PackedWeights weights;
 
   absl::StatusOr<Launch> Bind(const ir::Operands& operands,
                               const ir::Types& results) const;
@@ -118,12 +118,13 @@ struct BoundMatMul {
 
   absl::Status operator()(const Frame& frame) const {
     const float* a = kernel.a.floats(frame);
-    const float* b = Floats(kernel.panels);
+    const float* b = Floats(kernel.weights.panels);
+    uint8_t* scratch = frame.scratch + schedule.scratch_bytes();
     if (kernel.b) {
-      pack_b.Run(kernel.b->floats(frame), frame.scratch, &frame.pool);
-      b = reinterpret_cast<const float*>(frame.scratch);
+      pack_b.Run(kernel.b->floats(frame), scratch, &frame.pool);
+      b = reinterpret_cast<const float*>(scratch);
+      scratch += pack_b.target_bytes();
     }
-    uint8_t* scratch = frame.scratch + pack_b.target_bytes();
     if (arrange_a.target_bytes() > 0) {
       arrange_a.Run(a, scratch, &frame.pool);
       a = reinterpret_cast<const float*>(scratch);
@@ -133,10 +134,13 @@ struct BoundMatMul {
       PackA(a, reinterpret_cast<float*>(scratch), frame.pool);
       a = reinterpret_cast<const float*>(scratch);
     }
-    schedule.Run(frame, kernel.epilogue, std::nullopt, [&](int64_t i) {
-      return ProductOperands{a + a_matrices[i] * a_size,
-                             b + b_matrices[i] * b_size, i * c_size, 0};
-    });
+    schedule.Run(
+        frame, kernel.epilogue, std::nullopt,
+        [&](int64_t i) {
+          return ProductOperands{a + a_matrices[i] * a_size,
+                                 b + b_matrices[i] * b_size, i * c_size, 0};
+        },
+        frame.scratch);
     return absl::OkStatus();
   }
 };
@@ -175,7 +179,8 @@ absl::StatusOr<Launch> MatMulKernel::Bind(const ir::Operands& operands,
                     .c_vector_stride = microkernel.lanes},
                    microkernel,
                    blocking,
-                   threads},
+                   threads,
+                   weights.pairing},
       .a_matrices = MatrixIndices(merged ? batch : left.batch, batch),
       .b_matrices = MatrixIndices(merged ? batch : right.batch, batch),
       .a_size = rows * depth,
@@ -195,9 +200,9 @@ absl::StatusOr<Launch> MatMulKernel::Bind(const ir::Operands& operands,
                     .count = left.inner,
                     .out_stride = depth};
   }
-  const int64_t scratch = bound.pack_b.target_bytes() +
-                          bound.arrange_a.target_bytes() +
-                          bound.pack_a.rows * depth * kFloatBytes;
+  const int64_t scratch =
+      bound.schedule.scratch_bytes() + bound.pack_b.target_bytes() +
+      bound.arrange_a.target_bytes() + bound.pack_a.rows * depth * kFloatBytes;
   return epilogue.Complete({.run = std::move(bound), .scratch_bytes = scratch},
                            operands, results);
 }
@@ -233,15 +238,16 @@ absl::StatusOr<Binder> CreateMatMul(Arithmetic arithmetic, const Node& node,
   kernel->constant_dims = StoredDims(b.type);
   const Matrices matrices(kernel->constant_dims, kernel->op.transpose_b);
   GE_ASSIGN_OR_RETURN(
-      kernel->panels,
-      context.weights.Get(
-          b, StrCat("panels ", matrices.inner_axis(), " ", microkernel.name),
-          PackedBytes(
-              {Product(matrices.batch), matrices.outer, matrices.inner, 1, 1},
-              microkernel),
+      kernel->weights,
+      PackOrPair(
+          anchor,
+          StrCat("panels ", matrices.inner_axis(), " ", microkernel.name),
+          {Product(matrices.batch), matrices.outer, matrices.inner, 1, 1},
+          microkernel,
           [&](const GeTensor& plain) {
             return PackPanels(plain, matrices, microkernel, context);
-          }));
+          },
+          context));
   return std::bind_front(&MatMulKernel::Bind, std::move(kernel));
 }
 

@@ -6,6 +6,7 @@ hot += {
       'epilogue.cc',
       'matmul.cc',
       'microkernel.cc',
+      'paired.cc',
       'panels.cc',
       'product.cc',
     ],
@@ -14,6 +15,7 @@ hot += {
     ['microkernels/int8_dot.cc'],
     ['microkernels/int8_pairs.cc'],
     ['microkernels/int8_widened.cc'],
+    ['paired_simd.cc'],
     ['requantize_simd.cc'],
   ],
 }

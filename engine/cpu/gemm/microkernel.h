@@ -107,6 +107,7 @@ struct GemmPanel {
   int64_t c_vector_stride = 0;
   Finish finish;
   const BytePanel* bytes = nullptr;
+  const float* column_terms = nullptr;  // Of a paired product.
 
   // The weights that come next. They are fetched evenly during this panel, so
   // that memory and arithmetic overlap.

@@ -14,8 +14,10 @@ namespace {
 // from the L2 cache is spread.
 constexpr int64_t kMinBlockTiles = 8;
 // It has at most this many rows, so that the block's results are still in the
-// cache for their activation: 256 rows of the widest panel take 64 KiB.
-constexpr int64_t kMaxBlockRows = 256;
+// cache for their activation: 260 rows of the widest panel take 65 KiB.
+constexpr int64_t kMaxBlockRows = 260;
+// This bounds the scratch memory that a thread packs rows into.
+constexpr int64_t kMaxPackedFloats = 1 << 20;
 
 }  // namespace
 
@@ -33,18 +35,22 @@ Extents MatrixIndices(const Extents& own, const Extents& batch) {
 
 ProductSchedule::ProductSchedule(ProductShape shape,
                                  const Microkernel& microkernel,
-                                 const Blocking& blocking, int threads)
+                                 const Blocking& blocking, int threads,
+                                 std::optional<Pairing> pairing)
     : shape_(std::move(shape)),
-      microkernel_(&microkernel),
-      tile_rows_(microkernel.tile_rows),
+      pairing_(pairing),
+      threads_(threads),
+      microkernel_(pairing ? &pairing->microkernel() : &microkernel),
+      tile_rows_(microkernel_->tile_rows),
       lanes_(microkernel.lanes),
       panel_width_(microkernel.panel_width),
       panels_(CeilDiv(shape_.columns, panel_width_)),
-      // The larger operand is the one to read only once.
-      panels_outermost_(shape_.columns > shape_.rows) {
+      // The larger operand is the one to read only once, unless that would
+      // pack each row again for each panel.
+      panels_outermost_(shape_.columns > shape_.rows && !pairing) {
   // From memory, A comes in more streams than the processor follows by itself.
   prefetches_a_ =
-      shape_.segments.size() > 1 &&
+      !pairing && shape_.segments.size() > 1 &&
       shape_.batches * shape_.rows * (shape_.panel_rows + shape_.columns) >
           blocking.cached_floats();
   SplitDepth(blocking);
@@ -58,9 +64,11 @@ void ProductSchedule::SplitDepth(const Blocking& blocking) {
       !shape_.word_offsets.empty()
           ? 1
           : CeilDiv(depth * panel_width_, blocking.pass_of_b());
-  const int64_t pass_rows = RoundUp(CeilDiv(depth, count), lanes_);
+  const int64_t pass_rows =
+      RoundUp(CeilDiv(depth, count), pairing_ ? pairing_->bundle() : lanes_);
   passes_.resize(CeilDiv(depth, pass_rows));
-  for (GemmSegment rest : shape_.segments) {
+  const std::vector<GemmSegment> packed_row = {{.length = depth}};
+  for (GemmSegment rest : pairing_ ? packed_row : shape_.segments) {
     while (rest.length > 0) {
       const int64_t pass = rest.b_row / pass_rows;
       const int64_t length =
@@ -76,10 +84,15 @@ void ProductSchedule::SplitRows(const Blocking& blocking, int threads) {
   const int64_t fitting =
       blocking.block_of_a() / std::max<int64_t>(shape_.panel_rows, 1);
   const int64_t most = kMaxBlockRows / tile_rows_ * tile_rows_;
+  // Weights that overflow the cache are read again for each block.
+  const bool is_tall =
+      pairing_ ? shape_.panel_rows * shape_.columns > blocking.l2_floats()
+               : panels_outermost_;
   const int64_t block_rows =
-      panels_outermost_
-          ? most
-          : std::clamp(fitting, kMinBlockTiles * tile_rows_, most);
+      std::clamp(!is_tall   ? fitting
+                 : pairing_ ? kMaxPackedFloats / shape_.panel_rows
+                            : most,
+                 kMinBlockTiles * tile_rows_, most);
   row_blocks_ = CeilDiv(shape_.rows, block_rows);
   if (SplitsIntoSlabs(shape_.batches * shape_.rows, threads)) {
     const int64_t step = threads / std::gcd<int64_t>(threads, shape_.batches);
@@ -139,10 +152,31 @@ GemmPanel ProductSchedule::PanelOfRows(const float* a, Range rows) const {
           .a_stride = shape_.a_stride};
 }
 
+// A thread's scratch memory has the number of a block, and then that block's
+// packed rows.
+int64_t ProductSchedule::worker_floats() const {
+  if (!pairing_) return 0;
+  const int64_t tiles = CeilDiv(CeilDiv(shape_.rows, slabs_), tile_rows_);
+  return kMaxLanes + CeilDiv(tiles, row_blocks_ / slabs_) * tile_rows_ *
+                         pairing_->row_size();
+}
+
+// Makes `panel` read packed rows. A thread's next task mostly has the same.
+void ProductSchedule::PairRows(const Task& task, GemmPanel& panel,
+                               float* scratch) const {
+  int64_t& held = *reinterpret_cast<int64_t*>(scratch);
+  const int64_t wanted = task.batch * shape_.rows + task.rows.begin;
+  if (std::exchange(held, wanted) != wanted) {
+    panel.segments = shape_.segments;
+    pairing_->PackRows(panel, scratch + kMaxLanes);
+  }
+  pairing_->Redirect(panel, task.panel, scratch + kMaxLanes);
+}
+
 void ProductSchedule::RunTask(int64_t index, const Frame& frame,
                               const Epilogue& epilogue,
                               const std::optional<IntegerTerms>& terms,
-                              Locator locate) const {
+                              Locator locate, float* scratch) const {
   const int64_t panel_size = shape_.panel_rows * panel_width_;
   const Task task = TaskAt(index);
   const ProductOperands where = locate(task.batch);
@@ -151,6 +185,7 @@ void ProductSchedule::RunTask(int64_t index, const Frame& frame,
                            task.rows.begin * shape_.c_row_stride +
                            column / lanes_ * shape_.c_vector_stride;
   GemmPanel panel = PanelOfRows(where.a, task.rows);
+  if (pairing_) PairRows(task, panel, scratch);
   panel.columns = std::min(panel_width_, shape_.columns - column);
   panel.a_ahead = DistanceToNextRows(task, index, locate);
   panel.b = where.b + task.panel * panel_size;
@@ -202,11 +237,16 @@ void ProductSchedule::RunTask(int64_t index, const Frame& frame,
 
 void ProductSchedule::Run(const Frame& frame, const Epilogue& epilogue,
                           const std::optional<IntegerTerms>& terms,
-                          Locator locate) const {
+                          Locator locate, uint8_t* scratch) const {
+  const int64_t stride = worker_floats();
+  float* const floats = reinterpret_cast<float*>(scratch);
+  for (int worker = 0; pairing_ && worker < threads_; ++worker) {
+    *reinterpret_cast<int64_t*>(floats + worker * stride) = -1;
+  }
   const int64_t work = shape_.batches * shape_.rows * shape_.columns *
                        CeilDiv(shape_.panel_rows, lanes_);
-  ForTasks(frame.pool, task_count(), work, [&](int64_t index, int /*worker*/) {
-    RunTask(index, frame, epilogue, terms, locate);
+  ForTasks(frame.pool, task_count(), work, [&](int64_t index, int worker) {
+    RunTask(index, frame, epilogue, terms, locate, floats + worker * stride);
   });
 }
 

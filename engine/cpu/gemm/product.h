@@ -8,6 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "engine/cpu/gemm/epilogue.h"
 #include "engine/cpu/gemm/microkernel.h"
+#include "engine/cpu/gemm/paired.h"
 #include "engine/cpu/gemm/panels.h"
 #include "engine/cpu/kernel_support.h"
 
@@ -47,12 +48,20 @@ class ProductSchedule {
  public:
   using Locator = absl::FunctionRef<ProductOperands(int64_t batch)>;
 
+  // With a `pairing`, that takes the place of the microkernel.
   ProductSchedule(ProductShape shape, const Microkernel& microkernel,
-                  const Blocking& blocking, int threads);
+                  const Blocking& blocking, int threads,
+                  std::optional<Pairing> pairing = std::nullopt);
+
+  // What a paired product needs for Run().
+  int64_t scratch_bytes() const {
+    return threads_ * worker_floats() * kFloatBytes;
+  }
 
   // A product of bytes has `terms`.
   void Run(const Frame& frame, const Epilogue& epilogue,
-           const std::optional<IntegerTerms>& terms, Locator locate) const;
+           const std::optional<IntegerTerms>& terms, Locator locate,
+           uint8_t* scratch = nullptr) const;
   // Sums each row of the bytes in A, for IntegerTerms.
   void SumRows(ThreadPool& pool, Locator locate, int32_t* sums) const;
 
@@ -71,10 +80,15 @@ class ProductSchedule {
                              Locator locate) const;
   GemmPanel PanelOfRows(const float* a, Range rows) const;
   std::span<const float> WeightsOf(const float* panel, size_t pass) const;
+  int64_t worker_floats() const;
+  void PairRows(const Task& task, GemmPanel& panel, float* scratch) const;
   void RunTask(int64_t index, const Frame& frame, const Epilogue& epilogue,
-               const std::optional<IntegerTerms>& terms, Locator locate) const;
+               const std::optional<IntegerTerms>& terms, Locator locate,
+               float* scratch) const;
 
   ProductShape shape_;
+  std::optional<Pairing> pairing_;
+  int threads_;
   const Microkernel* microkernel_;
   int64_t tile_rows_;
   int64_t lanes_;

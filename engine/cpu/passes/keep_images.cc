@@ -147,8 +147,7 @@ void SplitOffOddGroups(int64_t lanes, Node& root, Rewriter& rewriter) {
   const int64_t outputs = (*filter)[0] / conv->groups;
   const int64_t merged = lanes / std::gcd(lanes, std::gcd(inputs, outputs));
   const int64_t odd = conv->groups % merged;
-  if (odd == 0 || odd == conv->groups || HasUnalignedGroups(root, lanes))
-    return;
+  if (odd == 0 || odd == conv->groups || HasNarrowGroups(root, lanes)) return;
 
   Builder& b = rewriter.builder();
   const int64_t even = conv->groups - odd;
@@ -168,6 +167,31 @@ void SplitOffOddGroups(int64_t lanes, Node& root, Rewriter& rewriter) {
       {b.Emit(ir::Conv{conv->window, even}, {x[0], weights[0], bias[0]}),
        b.Emit(ir::Conv{conv->window, odd}, {x[1], weights[1], bias[1]})},
       1));
+}
+
+// A depthwise convolution with several filters for each channel becomes one
+// with a filter for each copy of a channel. Merged groups would waste all lanes
+// but one.
+void RepeatChannels(Node& root, Rewriter& rewriter) {
+  // An image with no more channels than this is convolved as it is.
+  constexpr int64_t kFewChannels = 4;
+  const auto* conv = root.As<ir::Conv>();
+  if (conv == nullptr || conv->groups <= kFewChannels ||
+      !IsImage(root.operand(0)->type) || !IsAllFloat32(root) ||
+      !root.operand(1)->constant()) {
+    return;
+  }
+  const Ints filter = *root.operand(1)->type.StaticShape();
+  if (filter[1] != 1 || filter[0] <= conv->groups) return;
+  Ints channels(filter[0]);
+  for (int64_t i = 0; i < filter[0]; ++i) {
+    channels[i] = i / (filter[0] / conv->groups);
+  }
+  Builder& b = rewriter.builder();
+  rewriter.Replace(
+      b.Emit(ir::Conv{conv->window, filter[0]},
+             {emit::Gather(b, root.operand(0), b.Ints(channels), 1),
+              root.operand(1), root.operand(2)}));
 }
 
 // View(Transpose(View(image))) => Gather, if it only shuffles the channels.
@@ -237,11 +261,11 @@ void ResizeInBytes(Node& root, Rewriter& rewriter) {
 
 ir::Pass KeepImagesPass(Isa isa) {
   const auto split = std::bind_front(SplitOffOddGroups, LanesOf(isa));
-  return {
-      "KeepImages", [split](Rewriter& rewriter) {
-        return rewriter.Apply({CancelLift, SpreadLift, LiftPad, FlattenVolumes,
-                               split, RecognizeShuffle, ResizeInBytes});
-      }};
+  return {"KeepImages", [split](Rewriter& rewriter) {
+            return rewriter.Apply({CancelLift, SpreadLift, LiftPad,
+                                   FlattenVolumes, split, RepeatChannels,
+                                   RecognizeShuffle, ResizeInBytes});
+          }};
 }
 
 }  // namespace ge::cpu

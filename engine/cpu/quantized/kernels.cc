@@ -37,6 +37,8 @@ void ForPlaneParts(ThreadPool& pool, const BytePlanes& planes, int64_t work,
 }
 
 void AddQuantizedKernels(KernelRegistry& registry) {
+  AddExtremesKernel(registry);
+  AddPerAxisKernels(registry);
   AddByteArithmeticKernels(registry);
   AddBytePoolKernels(registry);
   AddByteTableKernels(registry);

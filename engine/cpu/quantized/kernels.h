@@ -17,6 +17,8 @@ void AddByteTableKernels(KernelRegistry& registry);
 void AddIntegerConvKernels(KernelRegistry& registry);
 void AddIntegerDepthwiseKernels(KernelRegistry& registry);
 void AddIntegerMatMulKernels(KernelRegistry& registry);
+void AddExtremesKernel(KernelRegistry& registry);
+void AddPerAxisKernels(KernelRegistry& registry);
 
 // OK if `step` convolves an image of bytes with constant weights.
 absl::Status CheckIntegerConv(const ir::Node& step,

@@ -3,9 +3,11 @@ hot += {
     [
       'arithmetic.cc',
       'depthwise.cc',
+      'extremes.cc',
       'integer_conv.cc',
       'integer_matmul.cc',
       'kernels.cc',
+      'per_axis.cc',
       'pools.cc',
       'table.cc',
       'weights.cc',

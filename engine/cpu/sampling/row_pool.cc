@@ -207,7 +207,7 @@ absl::Status CheckRowPool(const Node& node, const KernelContext& context) {
   const int64_t lanes = LanesOf(context.isa());
   const ir::Dim width = x.dim(3);
   return Needs(2 * x.dim(1).value() < lanes || !width.is_constant() ||
-                   width.value() >= 2 * kMaxLanes,
+                   width.value() >= 3 * kMaxLanes,
                "few channels, or long rows");
 }
 

@@ -40,6 +40,35 @@ HWY_INLINE Vector Splat(float x) { return hn::Set(Tag(), x); }
 HWY_INLINE Vector Load(const float* from) { return hn::LoadU(Tag(), from); }
 HWY_INLINE void Store(Vector x, float* to) { hn::StoreU(x, Tag(), to); }
 
+// Stops the compiler from loading `x` again for each use.
+HWY_INLINE void KeepInRegister([[maybe_unused]] Vector& x) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  asm("" : "+v"(x.raw));
+#endif
+}
+
+// These keep a sum in its register, and their factors in theirs. Given
+// intrinsics and a tile that takes most registers, GCC would move and spill
+// them.
+HWY_INLINE void AddProduct(Vector x, Vector y, Vector& sum) {
+#if HWY_TARGET == HWY_AVX3
+  asm volatile("vfmadd231ps %2, %1, %0"
+               : "+v"(sum.raw)
+               : "v"(x.raw), "v"(y.raw));
+#else
+  sum = hn::MulAdd(x, y, sum);
+#endif
+}
+HWY_INLINE void SubtractProduct(Vector x, Vector y, Vector& sum) {
+#if HWY_TARGET == HWY_AVX3
+  asm volatile("vfnmadd231ps %2, %1, %0"
+               : "+v"(sum.raw)
+               : "v"(x.raw), "v"(y.raw));
+#else
+  sum = hn::NegMulAdd(x, y, sum);
+#endif
+}
+
 // These touch only `count` floats, fewer than a vector has.
 HWY_INLINE Vector LoadFirst(const float* from, int64_t count, float rest = 0) {
 #if HWY_TARGET == HWY_AVX3

@@ -118,7 +118,9 @@ void Quantize(const VectorOperands& in, const VectorParameters& parameters,
   const auto offset = hn::Set(words, zero);
   const auto quantize = [&](Vector x) HWY_ATTR {
     const Vector q = x / scale;
-    const Vector limited = hn::IfThenElse(min < q, hn::Min(q, max), min);
+    // NaN gives the least integer. On NaN, x86 gives the second operand.
+    const Vector limited = hn::Min(
+        kIsX86 ? hn::Max(q, min) : hn::IfThenElse(min < q, q, min), max);
     return hn::TruncateTo(
         hn::Rebind<uint8_t, Tag>(),
         hn::BitCast(words, limited + Splat(kRounder)) + offset);

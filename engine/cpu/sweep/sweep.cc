@@ -111,9 +111,11 @@ void RunSweep(const BoundSweep& sweep, const Sharing& sharing,
 // an L1 cache of 32 KiB. Larger tiles cost less to visit, which matters for
 // code that does little with each.
 int64_t TileSizeFor(const SweepCode& code, bool streams) {
-  const int64_t bytes = code.instructions.empty()                   ? 16 << 10
-                        : code.instructions.size() == 1 && !streams ? 8 << 10
-                                                                    : 2 << 10;
+  const size_t length = code.instructions.size();
+  const int64_t bytes = length == 0                     ? 16 << 10
+                        : streams || code.registers > 8 ? 2 << 10
+                        : length == 1                   ? 8 << 10
+                                                        : 4 << 10;
   return std::max<int64_t>(bytes / code.widest, kLeastTileSize);
 }
 

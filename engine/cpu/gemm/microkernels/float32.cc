@@ -1,4 +1,8 @@
 // Products of float32.
+#include <algorithm>
+#include <cstdint>
+
+#include "base/floating_point.h"
 
 // clang-format off
 #include "base/simd_targets.h"
@@ -18,6 +22,84 @@ struct FloatDot : FullTile {
   }
 };
 
+// A panel of one or two vectors leaves a tile too few sums to keep the
+// multipliers busy. A taller tile has no registers for the addresses of its
+// rows, so they must be `kStep` floats apart, as neighbouring pixels are.
+constexpr int kTallRows = 14;
+
+template <int kVectors, int kStep>
+GE_ALIGN_LOOPS HWY_FLATTEN void MultiplyTallTile(const Tile<FloatDot>& tile) {
+  Vector sums[kTallRows][kVectors];
+  const float* const bias = tile.finish.bias;
+  GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+    const Vector start = bias ? Load(bias + v * kLanes) : Splat(0);
+    GE_UNROLL for (auto& row : sums) row[v] = start;
+  }
+  const int64_t b_stride = tile.b_stride;
+  for (const GemmSegment& segment : tile.segments) {
+    const float* a = tile.a[0] + segment.a_offset;
+    const float* b = tile.b + segment.b_row * b_stride;
+    for (const float* end = a + segment.length; a < end; ++a, b += b_stride) {
+      Vector weights[kVectors];
+      GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+        weights[v] = Load(b + v * kLanes);
+      }
+      GE_UNROLL for (int r = 0; r < kTallRows; ++r) {
+        GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+          sums[r][v] = hn::MulAdd(Splat(a[r * kStep]), weights[v], sums[r][v]);
+        }
+      }
+    }
+  }
+  FinishTile(tile, sums);
+}
+
+// Null unless the step is that of a stride of 1 or 2, in planes or in blocks.
+template <int kVectors>
+TileFunction<FloatDot> TallTileFor([[maybe_unused]] int64_t step) {
+  if constexpr ((kTallRows + 1) * kVectors < kRegisters) {
+    if (step == 1) return MultiplyTallTile<kVectors, 1>;
+    if (step == 2) return MultiplyTallTile<kVectors, 2>;
+    if (step == kLanes) return MultiplyTallTile<kVectors, kLanes>;
+    if (step == 2 * kLanes) return MultiplyTallTile<kVectors, 2 * kLanes>;
+  }
+  return nullptr;
+}
+
+void MultiplyDense(const GemmPanel& panel) {
+  const auto offset = [&](int64_t row) {
+    return panel.a_offsets ? panel.a_offsets[row] : row * panel.a_stride;
+  };
+  const int64_t step = panel.rows >= 4 * kTallRows ? offset(1) - offset(0) : 0;
+  const TileFunction<FloatDot> tall =
+      panel.columns == kLanes       ? TallTileFor<1>(step)
+      : panel.columns == 2 * kLanes ? TallTileFor<2>(step)
+                                    : nullptr;
+  if (tall == nullptr) return MultiplyFloats<FloatDot>(panel);
+
+  const FlushSubnormals flush;
+  Tile<FloatDot> tile = FirstTileOf<FloatDot>(panel);
+  for (int64_t row = 0, rows = 0; row < panel.rows; row += rows) {
+    const int64_t left = panel.rows - row;
+    rows = std::min<int64_t>(left, panel.a_offsets ? 1 : kTallRows);
+    while (rows < std::min<int64_t>(left, kTallRows) &&
+           offset(row + rows) == offset(row) + rows * step) {
+      ++rows;
+    }
+    const int64_t at = row * panel.c_row_stride;
+    tile.c = panel.c + at;
+    if (panel.finish.addend) tile.finish.addend = panel.finish.addend + at;
+    if (rows == kTallRows) {
+      tile.a[0] = panel.a + offset(row);
+      tall(tile);
+      continue;
+    }
+    rows = std::min<int64_t>(left, FloatDot::kRows);
+    for (int64_t r = 0; r < rows; ++r) tile.a[r] = panel.a + offset(row + r);
+    TileFunctionFor<FloatDot>(rows, panel.columns / kLanes)(tile);
+  }
+}
+
 struct SparseFloatDot : FullTile {
   static HWY_INLINE Vector Add(Vector sum, Vector a, Vector b) {
     const hn::RebindToSigned<Tag> bits;
@@ -31,7 +113,7 @@ struct SparseFloatDot : FullTile {
 constexpr Microkernel kFloat32 =
     WithTileOf<FloatDot>({.name = "float32",
                           .arithmetic = Arithmetic::kFloat32,
-                          .multiply = MultiplyFloats<FloatDot>});
+                          .multiply = MultiplyDense});
 
 constexpr Microkernel kSparseFloat32 =
     WithTileOf<SparseFloatDot>({.name = "sparse_float32",

@@ -19,8 +19,8 @@ namespace ge::cpu::HWY_NAMESPACE {
 // Rows that end inside a vector go through a buffer. Only matrices have them,
 // so the columns are contiguous.
 template <typename Dot>
-void MultiplyRaggedTile(TileFunction<Dot> multiply, const Tile<Dot>& tile,
-                        int64_t rows, int64_t columns) {
+void MultiplyRaggedTile(auto multiply, const Tile<Dot>& tile, int64_t rows,
+                        int64_t columns) {
   std::array<float, Dot::kRows * kPanelWidth<Dot>> buffer = {};
   Tile<Dot> buffered = tile;
   buffered.c = buffer.data();
@@ -32,28 +32,36 @@ void MultiplyRaggedTile(TileFunction<Dot> multiply, const Tile<Dot>& tile,
                   &buffer[r * kPanelWidth<Dot>]);
     }
   }
-  multiply(buffered);
+  multiply(buffered, rows, CeilDiv(columns, kLanes));
   for (int64_t r = 0; r < rows; ++r) {
     std::copy_n(&buffer[r * kPanelWidth<Dot>], columns,
                 tile.c + r * tile.row_stride);
   }
 }
 
+// Calls multiply(tile, rows, vectors) for each tile of the panel.
 template <typename Dot>
-void MultiplyFloats(const GemmPanel& panel) {
+HWY_INLINE void ForEachFloatTile(const GemmPanel& panel, auto multiply) {
   const FlushSubnormals flush;
   const int64_t vectors = CeilDiv(panel.columns, kLanes);
-  ForEachTile<Dot>(
-      panel, [&](Tile<Dot>& tile, int64_t rows, int64_t at) HWY_ATTR {
-        tile.c = panel.c + at;
-        if (panel.finish.addend) tile.finish.addend = panel.finish.addend + at;
-        const TileFunction<Dot> multiply = TileFunctionFor<Dot>(rows, vectors);
-        if (panel.columns % kLanes == 0) {
-          multiply(tile);
-        } else {
-          MultiplyRaggedTile(multiply, tile, rows, panel.columns);
-        }
-      });
+  ForEachTile<Dot>(panel,
+                   [&](Tile<Dot>& tile, int64_t rows, int64_t at) HWY_ATTR {
+                     tile.c = panel.c + at;
+                     if (panel.finish.addend)
+                       tile.finish.addend = panel.finish.addend + at;
+                     if (panel.columns % kLanes == 0) {
+                       multiply(tile, rows, vectors);
+                     } else {
+                       MultiplyRaggedTile(multiply, tile, rows, panel.columns);
+                     }
+                   });
+}
+
+template <typename Dot>
+void MultiplyFloats(const GemmPanel& panel) {
+  ForEachFloatTile<Dot>(
+      panel, [](const Tile<Dot>& tile, int64_t rows, int64_t vectors)
+                 HWY_ATTR { TileFunctionFor<Dot>(rows, vectors)(tile); });
 }
 
 }  // namespace ge::cpu::HWY_NAMESPACE

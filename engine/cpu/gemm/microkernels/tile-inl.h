@@ -168,6 +168,19 @@ TileFunction<Dot> TileFunctionFor(int64_t rows, int64_t vectors) {
   return kFunctions[(rows - 1) * Dot::kVectors + vectors - 1];
 }
 
+// What the tiles of a panel share. It prefetches nothing new.
+template <typename Dot>
+HWY_INLINE Tile<Dot> FirstTileOf(const GemmPanel& panel) {
+  return {.a_ahead = panel.a_ahead,
+          .b = panel.b,
+          .b_stride = panel.b_stride,
+          .segments = panel.segments,
+          .row_stride = panel.c_row_stride,
+          .vector_stride = panel.c_vector_stride,
+          .finish = panel.finish,
+          .prefetch = reinterpret_cast<const char*>(panel.b)};
+}
+
 // Calls visit(tile, rows, offset in C) for each tile of the panel.
 template <typename Dot>
 HWY_INLINE void ForEachTile(const GemmPanel& panel, auto visit) {
@@ -177,14 +190,7 @@ HWY_INLINE void ForEachTile(const GemmPanel& panel, auto visit) {
   const int64_t tiles = CeilDiv(panel.rows, Dot::kRows);
   int64_t depth = 0;
   for (const GemmSegment& segment : panel.segments) depth += segment.length;
-  Tile<Dot> tile = {.a_ahead = panel.a_ahead,
-                    .b = panel.b,
-                    .b_stride = panel.b_stride,
-                    .segments = panel.segments,
-                    .row_stride = panel.c_row_stride,
-                    .vector_stride = panel.c_vector_stride,
-                    .finish = panel.finish,
-                    .prefetch = reinterpret_cast<const char*>(panel.b)};
+  Tile<Dot> tile = FirstTileOf<Dot>(panel);
   if (!panel.upcoming.empty() && depth > 0) {
     const auto bytes = static_cast<int64_t>(panel.upcoming.size_bytes());
     const int64_t row_bytes = panel.b_stride * int64_t{sizeof(float)};

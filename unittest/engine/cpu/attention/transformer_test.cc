@@ -63,6 +63,20 @@ TEST(AttentionTest, TakesBothFormsWithEveryMask) {
   }
 }
 
+TEST(AttentionTest, StacksTheHeadsOfOneTokenThatShareKeys) {
+  for (const char* mask : {"", ", f32[2,1,1,37] {...}", ", f32[2,6,1,37] {...}",
+                           ", f32[6,1,1] {...}"}) {
+    ExpectMatchesReference(StrCat("q: f32[2,6,1,8]; k: f32[2,2,37,8]; v: "
+                                  "f32[2,2,37,20]; y = Attention(q, k, v",
+                                  mask, ")"),
+                           "Attention/tiled");
+    ExpectMatchesReference(StrCat("q: f32[2,1,48]; k: f32[2,37,16]; v: "
+                                  "f32[2,37,10]; y = Attention(q, k, v",
+                                  mask, ", heads=6)"),
+                           "Attention/tiled");
+  }
+}
+
 TEST(AttentionTest, SharesOneHeadBetweenThreads) {
   ExpectMatchesReference("q: f32[1,1,100,16]; y = Attention(q, q, q)",
                          "Attention/tiled");

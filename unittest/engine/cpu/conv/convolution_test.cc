@@ -24,6 +24,25 @@ TEST(DirectConvTest, TakesEveryWindowAndChannelCount) {
   }
 }
 
+TEST(DirectConvTest, TakesFewOutputsInTallTiles) {
+  for (const int inputs : {3, 20}) {
+    for (const int outputs : {7, 16, 32}) {
+      for (const char* window :
+           {"1,1] {...}", "3,3] {...}, pads=[1,1,1,1]",
+            "2,3] {...}, strides=[1,2]", "1,1] {...}, strides=[3,3]"}) {
+        ExpectMatchesReference(
+            StrCat("x: f32[1,", inputs, ",8,67]; c = Conv(x, f32[", outputs,
+                   ",", inputs, ",", window, "); y = Relu(c)"),
+            "", {}, 2e-5);
+      }
+    }
+  }
+  ExpectMatchesReference(
+      "x: f32[1,16,9,31]; n = MaxPool(x, size=[1,2]); c = Conv(n, "
+      "f32[16,16,1,1] {...}, f32[16] {...}); y = Add(c, n)",
+      "Conv/direct");
+}
+
 TEST(DirectConvTest, SumsADeepFilterInSeveralPasses) {
   ExpectMatchesReference(R"(
       x: f32[1,3100,3,3]; skip: f32[1,70,3,3]
@@ -56,7 +75,7 @@ TEST(GroupedConvTest, TakesSeveralGroupsInABlock) {
   }
 }
 
-TEST(GroupedConvTest, TakesGroupsThatEndInTheMiddleOfABlock) {
+TEST(DirectConvTest, TakesGroupsThatEndInTheMiddleOfABlock) {
   // These sizes are for vectors of 4, 8 and 16 lanes.
   for (const int size : {6, 14, 12, 20, 24, 40, 56}) {
     for (const int groups : {2, 5}) {
@@ -69,6 +88,15 @@ TEST(GroupedConvTest, TakesGroupsThatEndInTheMiddleOfABlock) {
                  "y = LeakyRelu(s)"),
           "");
     }
+  }
+}
+
+TEST(GroupedConvTest, RepeatsChannelsThatHaveSeveralFilters) {
+  for (const int filters : {20, 30, 170}) {
+    ExpectMatchesReference(StrCat("x: f32[2,10,6,7]; y = Conv(x, f32[", filters,
+                                  ",1,3,3] {...}, f32[", filters,
+                                  "] {...}, groups=10, pads=[1,1,1,1])"),
+                           "Conv/depthwise");
   }
 }
 

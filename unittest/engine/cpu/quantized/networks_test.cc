@@ -229,6 +229,33 @@ TEST(QuantizedTest, PadsBytes) {
   }
 }
 
+TEST(QuantizedTest, TakesAScaleForEachLongRun) {
+  ExpectMatchesReference(
+      "x: f32[2,3,11,n]; y = Quantize(x, f32[3] {0.01,0.02,0.5}, i8[3] "
+      "{-3,0,90}, to=i8)",
+      "Quantize/runs", {{"n", 1001}}, 0);
+  ExpectMatchesReference(
+      "x: u8[3,131]; y = Dequantize(x, f32[3] {1,2,0.3}, axis=0)",
+      "Dequantize/runs", {}, 0);
+}
+
+TEST(QuantizedTest, FindsBothExtremesInOnePass) {
+  for (const int n : {1, 70001}) {
+    ExpectMatchesReference(
+        "x: f32[3,n]; low = ReduceMin(x, axes=[0,1]); high = ReduceMax(x, "
+        "axes=[0,1]); return high, low",
+        "Fused/extremes", {{"n", n}}, 0);
+  }
+  // The logarithms of negative numbers are NaN, and an empty tensor has no
+  // extremes.
+  for (const int n : {0, 500}) {
+    ExpectMatchesReference(
+        "i: f32[3,n]; x = Log(i); low = ReduceMin(x, axes=[0,1]); high = "
+        "ReduceMax(x, axes=[0,1]); return x, high, low",
+        "", {{"n", n}});
+  }
+}
+
 TEST(QuantizedTest, MultipliesTwoQuantizedValues) {
   ExpectSteps(R"(
       p: u8[2,5,30]; q: i8[2,30,7]; a = Dequantize(p, f32[] {0.5}, u8[] {9})
