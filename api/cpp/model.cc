@@ -71,7 +71,7 @@ Result<WorkerPool> WorkerPool::Create(int threads) {
   });
 }
 
-int WorkerPool::threads() const { return impl_->threads(); }
+int WorkerPool::threads() const { return impl_->requested_threads(); }
 
 struct Model::Impl {
   api::Compiled compiled;

@@ -171,8 +171,9 @@ void DefineModel(nb::module_& module) {
                 WorkerPool{std::make_shared<ThreadPool>(ReadThreads(threads))};
           },
           nb::arg("threads") = 0)
-      .def_prop_ro("threads",
-                   [](const WorkerPool& self) { return self.pool->threads(); });
+      .def_prop_ro("threads", [](const WorkerPool& self) {
+        return self.pool->requested_threads();
+      });
   nb::class_<ModelRunner>(module, "Model")
       .def("__init__", Compile)
       .def("run", &ModelRunner::Run, nb::arg("inputs"), nb::kw_only(),

@@ -43,9 +43,9 @@ struct BlockQuantizedMatMul {
           "of [N, K] whose elements are `(q - zero) * scale`, and gives [..., "
           "N]. Each of the N rows of the uint8 `weights` holds K unsigned "
           "numbers q, packed from the low end of each byte, and may end in "
-          "padding. `scales` has the data type of `a`, and one entry for each "
-          "block of a row. `zeros` is either floats of that shape, or uint8 "
-          "that is packed like `weights`. It is 2^(bits - 1) by default.",
+          "padding. `scales` has the data type of `a` and one entry for each "
+          "block of a row, and `zeros` is either floats of that shape or uint8 "
+          "that is packed like `weights`.",
       .folding = Folding::kNever,
   };
   int64_t depth = 0;
@@ -53,7 +53,9 @@ struct BlockQuantizedMatMul {
   int64_t block = 32;
   void Fields(AttributeVisitor& visit) {
     visit("depth", depth, "K, the length of the sums. It is required.");
-    visit("bits", bits, "The width of each q, which is 2, 4 or 8.");
+    visit("bits", bits,
+          "The width of each q, which is 2, 4 or 8. Without `zeros`, the zero "
+          "point is 2^(bits - 1).");
     visit("block", block,
           "How many neighbours in a row share a scale and zero point. The last "
           "block may be shorter.");

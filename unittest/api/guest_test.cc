@@ -88,7 +88,11 @@ TEST(GuestTest, ModelsShareAPoolThatOutlivesItsHandle) {
       });
     }
   }
-  EXPECT_EQ(Workers(2).size(), 2);
+  // A pool starts no more threads than the process has processors.
+  cpu_set_t processors;
+  ASSERT_EQ(sched_getaffinity(0, sizeof(processors), &processors), 0);
+  const size_t workers = std::min(CPU_COUNT(&processors), 3) - 1;
+  EXPECT_EQ(Workers(workers).size(), workers);
   sessions.clear();
   EXPECT_EQ(Workers(0).size(), 0);
   EXPECT_EQ(WorkerPool::Create(-1).status().code(),

@@ -64,7 +64,7 @@ TEST(FindingsTest, AFloatIsNoExtentInAPaddleProgram) {
 
 TEST(FindingsTest, ACompiledGraphMustHaveTheLayoutsOfItsKernels) {
   const ir::Graph source =
-      ir::ParseOrDie("x: f32[2,4,7,6]; y = MaxPool(x, size=[2,2])");
+      ir::ParseOrDie("x: f32[2,16,7,6]; y = MaxPool(x, size=[2,2])");
   ASSERT_OK_AND_ASSIGN(const auto model, engine::Model::Compile(source, {}));
   const engine::CompileOptions options;
   const engine::KernelContext context = {engine::BuiltinKernels(), options,

@@ -19,25 +19,15 @@ CaseNames With(CaseNames names, const char* text) {
 // are nothing but shape arithmetic.
 CaseNames InterpretedCases() {
   return With({}, R"(
-      CastEach_0 CastEach_1 Dimensions_0 HasValue_0 If_0 Loop_0
-      NonMaxSuppression_0 NonZero_0 OptionalOf_0 SequenceAt_0 SequenceConcat_0
-      SequenceEmpty_0 SequenceErase_0 SequenceInsert_0 SequenceLength_0
-      SequenceOf_0 Unique_0 ValueOf_0)");
+      CastEach_0 CastEach_1 Dimensions_0 HasValue_0 If_0 Loop_0 OptionalOf_0
+      SequenceConcat_0 SequenceEmpty_0 SequenceErase_0 SequenceInsert_0
+      ValueOf_0)");
 }
 
 // The CPU has no kernel for a node of these, whether or not the passes run.
 CaseNames CasesWithoutCpuKernel() {
-  return With(InterpretedCases(), R"(
-      Abs_1 Acos_0 Acosh_0 Add_2 Add_5 And_1 ArgMax_0 ArgMax_1 Asin_0 Asinh_0
-      Assert_0 Atanh_0 BitCast_0 Conv_6 Cosh_0 Cumulative_0 Cumulative_1
-      Determinant_0 Div_1 Equal_2 Fourier_0 GatherElements_0 GatherND_0
-      GatherND_1 Gather_1 GridSample_0 IntegerConv_0 Iota_0 LessOrEqual_2 Less_2
-      LinearAttention_0 MatMul_5 MaxPoolIndices_0 MaxPoolIndices_1
-      MaxPoolIndices_2 Max_2 Min_2 Mod_0 Mod_1 Mul_2 Neg_1 Not_1 Or_1 Pad_1
-      Pad_2 Pad_3 Pow_2 Random_0 ReduceMax_3 ReduceMean_3 ReduceMin_3
-      ReduceProd_3 ReduceSum_3 Relu_1 Relu_3 RoiAlign_0 RoiPool_0
-      ScatterElements_0 ScatterElements_1 ScatterND_0 ScatterND_1 Shift_0
-      Shift_1 Sign_0 Sign_1 Sinh_0 Sub_2 Tan_0 TopK_0 Xor_1)");
+  return With(InterpretedCases(),
+              "Assert_0 Determinant_0 IntegerConv_0 LinearAttention_0");
 }
 
 }  // namespace
@@ -49,25 +39,26 @@ CaseNames CpuFallbacks() {
 
 CaseNames CpuWithoutPassesFallbacks() {
   // These reach a kernel only after a pass has rewritten them.
-  CaseNames names = With(CasesWithoutCpuKernel(), R"(
-      AveragePool_2 BatchNorm_0 Conv_8 Conv_9 Dequantize_0 IntegerMatMul_0
-      MaxPool_2 Softmax_1)");
+  CaseNames names =
+      With(CasesWithoutCpuKernel(), "BatchNorm_0 Dequantize_0 ReduceMean_3");
   // As it stands, this one has too few outputs for a wider vector.
   if (cpu::LanesOf(DefaultIsa()) > 4) names.insert("ConvTranspose_0");
   return names;
 }
 
 CaseNames HostOnlyCases() {
-  return With(InterpretedCases(), "Concat_2 TransData_0");
+  return With(InterpretedCases(), R"(
+      Concat_2 NonMaxSuppression_0 NonZero_0 SequenceAt_0 SequenceLength_0
+      SequenceOf_0 TransData_0 Unique_0)");
 }
 
 CaseNames CudaFallbacks() {
   return With(HostOnlyCases(), R"(
-      ArgMax_0 ArgMax_1 Assert_0 BitCast_0 Cumulative_0 Cumulative_1
-      Determinant_0 Fourier_0 GridSample_0 LinearAttention_0 MaxPoolIndices_0
-      MaxPoolIndices_1 MaxPoolIndices_2 Random_0 Recurrent_0 Recurrent_1
-      RoiAlign_0 RoiPool_0 ScatterElements_0 ScatterElements_1 ScatterND_0
-      ScatterND_1 TopK_0)");
+      ArgMax_0 ArgMax_1 Assert_0 BitCast_0 BlockQuantizedMatMul_0 Col2Im_0
+      Cumulative_0 Cumulative_1 Determinant_0 Fourier_0 GridSample_0
+      LinearAttention_0 MaxPoolIndices_0 MaxPoolIndices_1 MaxPoolIndices_2
+      Random_0 Recurrent_0 Recurrent_1 RoiAlign_0 RoiPool_0 ScatterElements_0
+      ScatterElements_1 ScatterND_0 ScatterND_1 TopK_0)");
 }
 
 CaseNames NpuSimulatorFallbacks() {

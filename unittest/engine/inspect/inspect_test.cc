@@ -149,7 +149,7 @@ TEST(ExplainStepsTest, LeavesOpenWhatDependsOnData) {
   ASSERT_OK_AND_ASSIGN(
       const std::vector<ExplainedStep> steps,
       ExplainSteps(*model, {model->graph().inputs()[0].value->type}));
-  EXPECT_TRUE(StepOf(steps, "a").info.on_reference);
+  EXPECT_EQ(StepOf(steps, "a").info.kernel, "NonZero/bits");
   EXPECT_EQ(StepOf(steps, "a").cost.read_bytes, 16);
   EXPECT_EQ(StepOf(steps, "b").cost.written_bytes, std::nullopt);
 }

@@ -54,7 +54,7 @@ TEST(DirectConvTest, SumsADeepFilterInSeveralPasses) {
 TEST(DirectConvTest, TakesGroupsOfAnySize) {
   for (const char* filter :
        {"[64,16,3,2] {...}, groups=2", "[16,4,2,3] {...}, groups=8",
-        "[12,8,1,1] {...}, groups=4", "[64,1,3,3] {...}, groups=32"}) {
+        "[12,8,1,1] {...}, groups=4", "[64,2,3,3] {...}, groups=16"}) {
     ExpectMatchesReference(
         StrCat("x: f32[2,32,6,5]; y = Conv(x, f32", filter, ")"),
         "Conv/direct");

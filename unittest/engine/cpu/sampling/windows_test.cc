@@ -54,7 +54,7 @@ TEST(RowPoolTest, FollowsTheRulesForNaNInfinityAndTies) {
 
 TEST(RowPoolTest, KeepsTheLayoutOfItsInput) {
   EXPECT_THAT(
-      KernelsOf(*CompileText("x: f32[1,64,9,40]; y = MaxPool(x, size=[2,2])")),
+      KernelsOf(*CompileText("x: f32[1,64,9,50]; y = MaxPool(x, size=[2,2])")),
       testing::ElementsAre("MaxPool/rows"));
   EXPECT_THAT(KernelsOf(*CompileText(
                   "x: f32[1,3,9,40]; c = Conv(x, f32[64,3,1,1] {...}); "
