@@ -114,8 +114,9 @@ def test_explain_follows_the_shape(cli, write_model):
 
 
 def test_explain_marks_the_reference(cli, write_model):
-    text = cli("explain", write_model("x: f32[4]; y = NonZero(x)")).stdout
-    assert "NonZero/reference *" in text
+    model = write_model("x: f32[4,2,2]; d = Determinant(x); y = NonZero(d)")
+    text = cli("explain", model).stdout
+    assert "Determinant/reference *" in text
     assert "arena: depends on the data" in text
 
 

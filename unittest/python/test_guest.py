@@ -97,7 +97,9 @@ def test_models_share_a_pool():
     pool = gearshift.WorkerPool(3)
     models = [graph.compile(pool=pool) for _ in range(4)]
     assert all(model.run(feeds)["y"][-1] == -1 for model in models)
-    assert len(set(os.listdir("/proc/self/task")) - before) == pool.threads - 1
+    assert pool.threads == 3
+    workers = min(pool.threads, len(os.sched_getaffinity(0))) - 1
+    assert len(set(os.listdir("/proc/self/task")) - before) == workers
     with pytest.raises(gearshift.Error, match="got -1"):
         gearshift.WorkerPool(-1)
 

@@ -239,8 +239,9 @@ def test_random_numbers_have_their_distribution_and_change(
 @pytest.mark.parametrize("classes", [1, 2, 7, 8, 9])
 @pytest.mark.parametrize("is_static", [True, False])
 def test_multinomial_draws_each_class_at_its_rate(classes, is_static):
+    extent = classes if is_static else "C"
     model = parse(
-        f"""g (float[2, {classes if is_static else "C"}] x) => (int32[2, S] y) {{
+        f"""g (float[2, {extent}] x) => (int32[2, S] y) {{
             y = Multinomial<sample_size=20000, seed=1.0>(x) }}""",
         17,
     )

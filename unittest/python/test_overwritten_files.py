@@ -139,7 +139,8 @@ def test_so_does_one_of_our_own_files(tmp_path, how, used, mmap):
     getattr(source, how)(tmp_path / "model.ge")
     graph = gearshift.load(tmp_path / "model.ge", mmap=mmap)
     if used:
-        graph.compile()
+        # With its defaults frozen, a model would keep all weights in memory.
+        graph.compile(disabled_passes=["FreezeDefaults"])
     overwrite(tmp_path)
     with pytest.raises(gearshift.Error, match="has been written to"):
         graph.compile()

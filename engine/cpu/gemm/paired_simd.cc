@@ -73,7 +73,7 @@ struct TileSums {
     LoadWeights(w1);
     GE_UNROLL for (int r = 0; r < kRows; ++r) {
       const Vector x0 = Splat(a[r][k]);
-      const Vector x1 = Splat(a[r][k + kLanes]);
+      const Vector x1 = Splat(a[r][k + kLanes + (kIsOdd ? -1 : 1)]);
       GE_UNROLL for (int v = 0; v < kVectors; ++v) {
         kIsOdd ? SubtractProduct(x0 - w1[v], x1 - w0[v], sums[r][v])
                : AddProduct(x0 + w1[v], x1 + w0[v], sums[r][v]);
@@ -94,7 +94,8 @@ struct TileSums {
   HWY_INLINE void AddPlainBundle(int64_t first) {
     for (int64_t k = first; k < first + kLanes; ++k) {
       Prefetch(3);
-      for (int64_t at = k; at < k + kBundle; at += kLanes) AddTerm(at);
+      for (const int64_t at : {k, (k ^ 1) + kLanes, k + 2 * kLanes})
+        AddTerm(at);
     }
   }
 
@@ -174,48 +175,63 @@ HWY_INLINE Vector InverseOrZero(Vector x) {
   return hn::IfThenZeroElse(x == Splat(0), Splat(1) / x);
 }
 
-// Scales a row of A in place, and writes the floats before it.
-HWY_INLINE void ScaleRow(float* row, int64_t depth) {
+// Sums over a row of A.
+struct RowSums {
+  float squares;
+  float correction;
+  float pair_squares;  // Of the products that the correction takes away.
+  float magnitudes;
+};
+
+HWY_INLINE RowSums SumRow(const float* row, int64_t depth) {
   Vector squares[3] = {Splat(0), Splat(0), Splat(0)};
-  Vector products = Splat(0);
-  Vector bits = Splat(0);
-  const auto take = [&](int64_t k, Vector& sum) HWY_ATTR {
-    const Vector x = Load(row + k);
-    sum = hn::MulAdd(x, x, sum);
-    bits = hn::Or(bits, x);
+  Vector pairs = Splat(0);
+  Vector pair_squares = Splat(0);
+  Vector magnitudes[3] = {Splat(0), Splat(0), Splat(0)};
+  const auto take = [&](int64_t k, int third) HWY_ATTR {
+    const Vector x = Load(row + k + third * kLanes);
+    squares[third] = hn::MulAdd(x, x, squares[third]);
+    magnitudes[third] += hn::Abs(x);
     return x;
   };
   int64_t k = 0;
   for (; k + kBundle <= depth; k += kBundle) {
-    products =
-        hn::MulAdd(take(k, squares[0]), take(k + kLanes, squares[1]), products);
-    take(k + 2 * kLanes, squares[2]);
+    const Vector pair = take(k, 0) * hn::Reverse2(Tag(), take(k, 1));
+    take(k, 2);
+    pairs += pair;
+    pair_squares = hn::MulAdd(pair, pair, pair_squares);
   }
-  for (; k < depth; k += kLanes) take(k, squares[0]);
+  for (; k < depth; k += kLanes) take(k, 0);
+  return {SumOf(squares[0] + squares[1] + squares[2]),
+          SumOf(pairs * hn::OddEven(Splat(1), Splat(-1))), SumOf(pair_squares),
+          SumOf(magnitudes[0] + magnitudes[1] + magnitudes[2])};
+}
 
-  const float mean =
-      SumOf(squares[0] + squares[1] + squares[2]) / static_cast<float>(depth);
-  float factor = 0;
-  float scale = 0;
-  if (mean > 0x1p-80F && mean < 0x1p80F) {
+// Scales a row of A in place, and writes the floats before it.
+HWY_INLINE void ScaleRow(float* row, int64_t depth) {
+  // Pairs of outliers make products that dwarf the result, and so does their
+  // rounding. At this mean square, the error is some four times the usual.
+  constexpr float kMaxPairSquare = 16;
+  // A plain product rounds nothing for an input of zero, so it is far more
+  // accurate for a row in which a smaller share than this counts.
+  constexpr float kMinDensity = 1.0F / 9;
+  const RowSums sums = SumRow(row, depth);
+  const float mean = sums.squares / static_cast<float>(depth);
+  row[kRowFactor] = row[kRowCorrection] = 0;
+  if (sums.magnitudes == 0) return;
+  // This is for a row that is not finite, or whose sums are out of range.
+  int32_t exponent = mean < 1 ? -40 : 40;
+  bool pairs = false;
+  if (mean > 0x1p-50F && mean < 0x1p50F) {
     // Halving the exponent gives the power of two nearest to the root.
-    const int32_t exponent = ((std::bit_cast<int32_t>(mean) >> 23) - 126) >> 1;
-    factor = std::bit_cast<float>((127 + exponent) << 23);
-    scale = std::bit_cast<float>((127 - exponent) << 23);
-    const Vector signs = hn::OddEven(Splat(1), Splat(-1));
-    row[kRowCorrection] = SumOf(products * signs) * scale * scale;
-  } else if (hn::AllTrue(
-                 hn::RebindToSigned<Tag>(),
-                 hn::BitCast(hn::RebindToSigned<Tag>(), hn::Abs(bits)) ==
-                     hn::Zero(hn::RebindToSigned<Tag>()))) {
-    row[kRowCorrection] = 0;
-  } else {
-    // The row is not finite, or its squares are out of range.
-    factor = mean < 1 ? 0x1p-40F : 0x1p40F;
-    scale = 1 / factor;
-    row[kRowCorrection] = kUnpaired;
+    exponent = ((std::bit_cast<int32_t>(mean) >> 23) - 126) >> 1;
+    pairs = sums.pair_squares < kMaxPairSquare * sums.squares * mean &&
+            sums.magnitudes * sums.magnitudes >
+                kMinDensity * sums.squares * static_cast<float>(depth);
   }
-  row[kRowFactor] = factor;
+  const auto scale = std::bit_cast<float>((127 - exponent) << 23);
+  row[kRowFactor] = std::bit_cast<float>((127 + exponent) << 23);
+  row[kRowCorrection] = pairs ? sums.correction * scale * scale : kUnpaired;
   Map([y = Splat(scale)](Vector x) HWY_ATTR { return x * y; },
       RoundUp(depth, kLanes), row, row);
 }
@@ -339,7 +355,7 @@ bool Balance(const PanelToBalance& panel) {
   for (; first + kBundle <= panel.depth; first += kBundle) {
     for (int64_t k = first; k < first + kLanes; ++k) {
       const PanelRow w0 = put(k);
-      const PanelRow w1 = put(k + kLanes);
+      const PanelRow w1 = put((k ^ 1) + kLanes);
       put(k + 2 * kLanes);
       const Vector sign = Splat(k % 2 == 1 ? 1 : -1);
       GE_UNROLL for (int v = 0; v < PairedTile::kVectors; ++v) {

@@ -14,10 +14,12 @@
 // the other once for a column of B. Two thirds of the terms are paired like
 // this, which gives the adders and the multipliers equal work.
 //
-// The inner dimension is cut into *bundles* of three vectors. Each lane of the
-// first is paired with that lane of the second, and the third is multiplied as
-// usual, as is whatever follows the last bundle. Odd lanes subtract instead of
-// adding, so that the corrections of positive numbers do not pile up.
+// The inner dimension is cut into *bundles* of three vectors. Lane i of the
+// first is paired with lane i ^ 1 of the second, since lane i may be the same
+// channel of the next pixel, which is large whenever this one is. The third
+// vector is multiplied as usual, as is whatever follows the last bundle. Odd
+// lanes subtract instead of adding, so that the corrections of positive numbers
+// do not pile up.
 //
 // The sums x + w would round the smaller number away. So rows and columns are
 // scaled by powers of two until their elements are near 1.

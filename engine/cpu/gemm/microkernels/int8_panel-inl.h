@@ -33,7 +33,7 @@ struct ByteTile : FullTile {
 
 // A vector in memory, for an instruction to read if registers are scarce.
 template <int32_t kWord>
-alignas(kVectorBytes) inline constexpr auto kRepeated = [] {
+alignas(kVectorBytes) static constexpr auto kRepeated = [] {
   std::array<int32_t, kLanes> lanes;
   lanes.fill(kWord);
   return lanes;

@@ -120,6 +120,19 @@ TEST(PairedProductTest, TakesLargeInputsWithSmallWeights) {
                  }));
 }
 
+TEST(PairedProductTest, TakesRowsThatAreMostlyZero) {
+  // Some row has its two elements in one pair, for any width of vectors.
+  ExpectAccurate(Matrix(kRows, kDepth,
+                        [](float, int64_t row, int64_t k) {
+                          return k == 0 || k == row + 1 ? 1.1F : 0;
+                        }),
+                 Matrix(kDepth, kColumns,
+                        [](float w, int64_t, int64_t) {
+                          return std::copysign(1.0F, w) + w / 9;
+                        }),
+                 2e-6);
+}
+
 TEST(PairedProductTest, KeepsNaNAndInfinityToTheirRows) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   const GeTensor b = Matrix(kDepth, kColumns);
