@@ -1,6 +1,5 @@
 """Gearshift and its peers behind one call, each set up for low latency."""
 
-import ctypes
 import importlib
 import os
 import sys
@@ -12,8 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from bench.capping import cap_by_trapping, cap_onnxruntime
 from tools.models.inputs import Array
-from tools.paths import BUILD
 
 US = "Gearshift"
 ORT = "ONNX Runtime"
@@ -179,20 +178,13 @@ def _openvino(
     return lambda feeds: infer(feeds).to_tuple()
 
 
-def _cap_to_avx2() -> None:
-    cap = ctypes.CDLL(str(BUILD / "bench" / "libcap_to_avx2.so")).CapToAvx2
-    cap.restype = ctypes.c_bool
-    if not cap():
-        raise RuntimeError("cannot be capped: this machine cannot trap CPUID")
-
-
 def without_vnni(setup: Setup) -> Setup:
     """Gearshift or ONNX Runtime, on a processor that seems to end at AVX2."""
-    proof: dict[str, object] = (
-        {"cap": "avx2"} if setup.engine == US else {"capped": True}
-    )
-    varied = setup.varied(f"{setup.name}, AVX2 without VNNI", **proof)
-    return replace(varied, prepare=_cap_to_avx2)
+    name = f"{setup.name}, AVX2 without VNNI"
+    if setup.engine == US:
+        limit = {"GEARSHIFT_MAX_ISA": "avx2"}
+        return replace(setup.varied(name, cap="avx2"), environment=limit)
+    return replace(setup.varied(name, capped=True), prepare=cap_onnxruntime)
 
 
 def _require_avx2(compiled: Any) -> None:
@@ -242,5 +234,5 @@ OPENVINO_AVX2 = replace(
     OPENVINO,
     name="AVX2",
     environment={"ONEDNN_MAX_CPU_ISA": "AVX2"},
-    prepare=_cap_to_avx2,
+    prepare=cap_by_trapping,
 )
