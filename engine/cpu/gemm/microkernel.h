@@ -1,6 +1,7 @@
 #ifndef GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNEL_H_
 #define GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNEL_H_
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -30,6 +31,11 @@ enum class Arithmetic {
 // 255 times this still fits in int16.
 inline constexpr int kMaxPairSum = 128;
 
+// The three ways to pair the bytes of a word, each as the order that it puts
+// them in. No two bytes that come first in their pairs were a pair before.
+inline constexpr std::array<std::array<uint8_t, 4>, 3> kByteOrders = {
+    {{0, 1, 2, 3}, {0, 2, 3, 1}, {0, 3, 2, 1}}};
+
 // What stands where a filter has no weight. Weights that are zero are then +0.
 inline constexpr float kFiller = -0.0F;
 
@@ -48,6 +54,11 @@ struct Corrections {
   const int32_t* starts = nullptr;  // Null if there are none.
   const int32_t* rows = nullptr;
   const float* words = nullptr;
+  // Each row of a panel has its bytes in the order that needs the fewest
+  // corrections, and the rows are sorted by that order. The list for vector v
+  // has where the rows of each order end, and then which row each one was.
+  // The entries above count rows and bytes as they were.
+  const int32_t* const* row_lists = nullptr;
 };
 
 // What makes a product of bytes exact. The zero points leave each sum as
@@ -61,8 +72,10 @@ struct IntegerTerms {
       part.column_zeros += column;
       part.row_sums += row;
     }
-    if (corrections.starts != nullptr)
+    if (corrections.starts != nullptr) {
       part.corrections.starts += column / lanes;
+      part.corrections.row_lists += column / lanes;
+    }
     return part;
   }
 

@@ -94,8 +94,9 @@ struct TileSums {
   HWY_INLINE void AddPlainBundle(int64_t first) {
     for (int64_t k = first; k < first + kLanes; ++k) {
       Prefetch(3);
-      for (const int64_t at : {k, (k ^ 1) + kLanes, k + 2 * kLanes})
-        AddTerm(at);
+      AddTerm(k);
+      AddTerm((k ^ 1) + kLanes);
+      AddTerm(k + 2 * kLanes);
     }
   }
 

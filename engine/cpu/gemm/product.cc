@@ -13,9 +13,10 @@ namespace {
 // A block of A has at least this many tiles, over which a load of the panel
 // from the L2 cache is spread.
 constexpr int64_t kMinBlockTiles = 8;
-// It has at most this many rows, so that the block's results are still in the
-// cache for their activation: 260 rows of the widest panel take 65 KiB.
+// Its results stay in the cache for their activation: it has at most this many
+// rows if a panel meets them all, and otherwise this many results in a panel.
 constexpr int64_t kMaxBlockRows = 260;
+constexpr int64_t kMaxBlockResults = 64 * kMaxBlockRows;
 // This bounds the scratch memory that a thread packs rows into.
 constexpr int64_t kMaxPackedFloats = 1 << 20;
 
@@ -80,20 +81,20 @@ void ProductSchedule::SplitDepth(const Blocking& blocking) {
   }
 }
 
+int64_t ProductSchedule::BlockRows(const Blocking& blocking) const {
+  if (panels_outermost_) return kMaxBlockRows / tile_rows_ * tile_rows_;
+  // Paired weights that overflow the cache are read again for each block, so
+  // blocks are then as tall as scratch memory allows.
+  const bool rereads =
+      pairing_ && shape_.panel_rows * shape_.columns > blocking.l2_floats();
+  const int64_t floats = rereads ? kMaxPackedFloats : blocking.block_of_a();
+  return std::clamp(floats / std::max<int64_t>(shape_.panel_rows, 1),
+                    kMinBlockTiles * tile_rows_,
+                    kMaxBlockResults / panel_width_ / tile_rows_ * tile_rows_);
+}
+
 void ProductSchedule::SplitRows(const Blocking& blocking, int threads) {
-  const int64_t fitting =
-      blocking.block_of_a() / std::max<int64_t>(shape_.panel_rows, 1);
-  const int64_t most = kMaxBlockRows / tile_rows_ * tile_rows_;
-  // Weights that overflow the cache are read again for each block.
-  const bool is_tall =
-      pairing_ ? shape_.panel_rows * shape_.columns > blocking.l2_floats()
-               : panels_outermost_;
-  const int64_t block_rows =
-      std::clamp(!is_tall   ? fitting
-                 : pairing_ ? kMaxPackedFloats / shape_.panel_rows
-                            : most,
-                 kMinBlockTiles * tile_rows_, most);
-  row_blocks_ = CeilDiv(shape_.rows, block_rows);
+  row_blocks_ = CeilDiv(shape_.rows, BlockRows(blocking));
   if (SplitsIntoSlabs(shape_.batches * shape_.rows, threads)) {
     const int64_t step = threads / std::gcd<int64_t>(threads, shape_.batches);
     if (RoundUp(row_blocks_, step) * tile_rows_ <= shape_.rows) {

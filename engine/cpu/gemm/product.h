@@ -73,6 +73,7 @@ class ProductSchedule {
   };
 
   void SplitDepth(const Blocking& blocking);
+  int64_t BlockRows(const Blocking& blocking) const;
   void SplitRows(const Blocking& blocking, int threads);
   int64_t task_count() const { return shape_.batches * row_blocks_ * panels_; }
   Task TaskAt(int64_t index) const;

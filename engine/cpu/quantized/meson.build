@@ -7,6 +7,7 @@ hot += {
       'integer_conv.cc',
       'integer_matmul.cc',
       'kernels.cc',
+      'pair_splitter.cc',
       'per_axis.cc',
       'pools.cc',
       'table.cc',

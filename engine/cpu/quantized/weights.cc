@@ -1,18 +1,16 @@
 #include "engine/cpu/quantized/weights.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <vector>
 
 #include "engine/cpu/gemm/byte_grid.h"
 #include "engine/cpu/gemm/panels.h"
+#include "engine/cpu/quantized/pair_splitter.h"
 #include "ir/emit.h"
 #include "ir/ops/quantization.h"
 
 namespace ge::cpu {
 namespace {
-
-constexpr int64_t kWordBytes = sizeof(int32_t);
 
 // The axis of the weights, from the end, that the result's columns come from.
 int64_t ColumnAxis(const ir::Node& anchor) {
@@ -46,10 +44,6 @@ const Microkernel& FastestForBytes(const Processor& processor) {
     return microkernel->arithmetic == Arithmetic::kInt8 ||
            microkernel->arithmetic == Arithmetic::kInt8SmallPairs;
   });
-}
-
-bool IsLargePair(const int8_t* pair) {
-  return std::abs(pair[0] + pair[1]) > kMaxPairSum;
 }
 
 }  // namespace
@@ -119,116 +113,12 @@ std::string ZeroPoints::Name() const {
   return is_symmetric ? "" : " less " + StrJoin(column_zeros, ",");
 }
 
-// Makes the packed forms from the weights, and packs these only once.
-class BytePanels::Splitter {
- public:
-  Splitter(const Shape& shape, const Microkernel& microkernel, Packer pack,
-           ThreadPool& pool)
-      : shape_(shape),
-        lanes_(microkernel.lanes),
-        width_(microkernel.panel_width),
-        pack_(pack),
-        pool_(pool) {}
-
-  int64_t vectors() const {
-    return shape_.groups * CeilDiv(shape_.columns, lanes_);
-  }
-  int64_t group_words() const {
-    return RoundUp(shape_.columns, width_) * shape_.depth;
-  }
-
-  // The panels as they are, or as Entries() has left them.
-  absl::StatusOr<GeTensor> Panels(const GeTensor& weights) {
-    if (panels_) return *panels_;
-    GE_ASSIGN_OR_RETURN(
-        panels_, AllocateTensor(DT_INT32, {shape_.groups * group_words()}));
-    const std::span words = MutableElementsOf<int32_t>(*panels_);
-    std::ranges::fill(words, 0);
-    pack_(weights, width_, words.data());
-    bytes_ = reinterpret_cast<int8_t*>(words.data());
-    return *panels_;
-  }
-
-  absl::StatusOr<GeTensor> Starts(const GeTensor& weights) {
-    GE_RETURN_IF_ERROR(FindLargePairs(weights));
-    return MakeTensor({std::ssize(starts_)}, starts_);
-  }
-
-  // Moves the second weight of each large pair from the panels to the result.
-  absl::StatusOr<GeTensor> Entries(const GeTensor& weights) {
-    GE_RETURN_IF_ERROR(FindLargePairs(weights));
-    const int64_t count = starts_.back();
-    std::vector<int32_t> entries(count * (lanes_ + 1));
-    for (int64_t vector = 0, entry = 0; vector < vectors(); ++vector) {
-      for (const int32_t row : rows_[vector]) {
-        int8_t* const from = BytesAt(vector, row);
-        auto* const to = reinterpret_cast<int8_t*>(&entries[entry * lanes_]);
-        for (int64_t i = 0; i < lanes_ * kWordBytes; i += 2) {
-          if (IsLargePair(from + i)) std::swap(from[i + 1], to[i + 1]);
-        }
-        entries[count * lanes_ + entry++] = row;
-      }
-    }
-    has_moved_ = true;
-    return MakeTensor({std::ssize(entries)}, entries);
-  }
-
-  absl::StatusOr<GeTensor> PanelsOfSmallPairs(const GeTensor& weights) {
-    if (!has_moved_) GE_RETURN_IF_ERROR(Entries(weights).status());
-    return *panels_;
-  }
-
- private:
-  int8_t* BytesAt(int64_t vector, int64_t row) const {
-    const int64_t in_group = vectors() / shape_.groups;
-    const int64_t column = vector % in_group * lanes_;
-    return bytes_ +
-           (vector / in_group * group_words() +
-            (column / width_ * shape_.depth + row) * width_ + column % width_) *
-               kWordBytes;
-  }
-
-  absl::Status FindLargePairs(const GeTensor& weights) {
-    if (!starts_.empty()) return absl::OkStatus();
-    GE_RETURN_IF_ERROR(Panels(weights).status());
-    rows_.resize(vectors());
-    pool_.For(vectors(), [&](int64_t vector, int /*worker*/) {
-      const int8_t* bytes = BytesAt(vector, 0);
-      for (int32_t row = 0; row < shape_.depth; ++row) {
-        bool has_large = false;
-        for (int64_t i = 0; i < lanes_ * kWordBytes; i += 2) {
-          has_large |= IsLargePair(bytes + i);
-        }
-        if (has_large) rows_[vector].push_back(row);
-        bytes += width_ * kWordBytes;
-      }
-    });
-    starts_ = {0};
-    for (const std::vector<int32_t>& rows : rows_) {
-      starts_.push_back(starts_.back() + static_cast<int32_t>(rows.size()));
-    }
-    return absl::OkStatus();
-  }
-
-  Shape shape_;
-  int64_t lanes_;
-  int64_t width_;
-  Packer pack_;
-  ThreadPool& pool_;
-  std::optional<GeTensor> panels_;
-  int8_t* bytes_ = nullptr;
-  // For each vector of columns, the rows that have a large pair.
-  std::vector<std::vector<int32_t>> rows_;
-  std::vector<int32_t> starts_;
-  bool has_moved_ = false;
-};
-
 absl::StatusOr<BytePanels> BytePanels::Create(const ir::Value& weights,
                                               const std::string& form,
                                               const Shape& shape, Packer pack,
                                               KernelContext& context) {
   const Microkernel& fastest = FastestForBytes(context.processor());
-  Splitter splitter(shape, fastest, pack, context.pool);
+  PairSplitter splitter(shape, fastest, pack, context.pool);
   const auto get = [&](std::string_view part, int64_t words, auto make) {
     return context.weights.Get(
         weights, StrCat(form, " ", fastest.name, " ", part), words * kWordBytes,
@@ -241,41 +131,64 @@ absl::StatusOr<BytePanels> BytePanels::Create(const ir::Value& weights,
   int64_t count = 0;
   if (fastest.arithmetic == Arithmetic::kInt8SmallPairs) {
     GE_ASSIGN_OR_RETURN(
-        starts, get("starts", splitter.vectors() + 1, &Splitter::Starts));
+        starts, get("starts", splitter.vectors() + 1, &PairSplitter::Starts));
     count = ElementsOf<int32_t>(starts).back();
   }
   // A vector of weights takes three instructions, and so does a correction.
   // Widening takes about five.
   if (2 * count > splitter.vectors() * shape.depth) {
     result.microkernel_ = &MicrokernelFor(context, Arithmetic::kInt8);
-    count = 0;
   }
-  if (count != 0) {
-    result.starts_ = starts;
-    GE_ASSIGN_OR_RETURN(
-        result.entries_,
-        get("corrections", count * (fastest.lanes + 1), &Splitter::Entries));
-    // They may come from a damaged file.
-    const std::span bounds = ElementsOf<int32_t>(starts);
-    if (bounds.front() != 0 || !std::ranges::is_sorted(bounds) ||
-        !std::ranges::all_of(ElementsOf<uint32_t>(result.entries_).last(count),
-                             [&](uint32_t row) { return row < shape.depth; })) {
-      return DataLoss("the corrections of packed weights are out of range");
-    }
+  if (result.microkernel_->arithmetic != Arithmetic::kInt8SmallPairs) {
+    GE_ASSIGN_OR_RETURN(result.panels_,
+                        get("panels", shape.groups * result.group_words_,
+                            &PairSplitter::Panels));
+    return result;
   }
-  GE_ASSIGN_OR_RETURN(
-      result.panels_,
-      get("panels", shape.groups * result.group_words_,
-          count != 0 ? &Splitter::PanelsOfSmallPairs : &Splitter::Panels));
+  result.starts_ = starts;
+  // The last word keeps the tensor from being empty.
+  GE_ASSIGN_OR_RETURN(result.entries_,
+                      get("corrections", count * (fastest.lanes + 1) + 1,
+                          &PairSplitter::Entries));
+  GE_ASSIGN_OR_RETURN(result.row_lists_,
+                      get("rows", splitter.panels() * splitter.list_size(),
+                          &PairSplitter::RowLists));
+  GE_ASSIGN_OR_RETURN(result.panels_,
+                      get("small pairs", shape.groups * result.group_words_,
+                          &PairSplitter::PanelsOfSmallPairs));
+  for (int64_t vector = 0; vector < splitter.vectors(); ++vector) {
+    result.row_list_of_vector_.push_back(&ElementsOf<int32_t>(
+        result.row_lists_)[splitter.PanelOf(vector) * splitter.list_size()]);
+  }
+  if (!result.AreCorrectionsInRange(shape.depth)) {
+    return DataLoss("the corrections of packed weights are out of range");
+  }
   return result;
+}
+
+// They may come from a damaged file.
+bool BytePanels::AreCorrectionsInRange(int64_t depth) const {
+  const auto are_rows = [&](const int32_t* rows, int64_t count) {
+    return std::all_of(rows, rows + count,
+                       [&](int32_t row) { return row >= 0 && row < depth; });
+  };
+  const auto is_list = [&](const int32_t* list) {
+    const std::span ends(list, kByteOrders.size());
+    return ends.front() >= 0 && std::ranges::is_sorted(ends) &&
+           ends.back() == depth && are_rows(list + ends.size(), depth);
+  };
+  const std::span starts = ElementsOf<int32_t>(starts_);
+  return starts.front() == 0 && std::ranges::is_sorted(starts) &&
+         are_rows(corrections().rows, starts.back()) &&
+         std::ranges::all_of(row_list_of_vector_, is_list);
 }
 
 Corrections BytePanels::corrections() const {
   const std::span starts = ElementsOf<int32_t>(starts_);
   if (starts.empty()) return {};
   return {starts.data(),
-          ElementsOf<int32_t>(entries_).last(starts.back()).data(),
-          Floats(entries_)};
+          ElementsOf<int32_t>(entries_).last(starts.back() + 1).data(),
+          Floats(entries_), row_list_of_vector_.data()};
 }
 
 }  // namespace ge::cpu

@@ -60,8 +60,8 @@ struct ZeroPoints {
 };
 
 // Constant weights in panels, and the fastest microkernel that is exact on
-// them. Without VNNI, that is one for small pairs if few are large: the second
-// weight of each of those then moves to the corrections.
+// them. Without VNNI, that is one for small pairs if few are large: one weight
+// of each of those then moves to the corrections.
 class BytePanels {
  public:
   struct Shape {
@@ -87,14 +87,16 @@ class BytePanels {
   Corrections corrections() const;
 
  private:
-  class Splitter;
+  bool AreCorrectionsInRange(int64_t depth) const;
 
   const Microkernel* microkernel_ = nullptr;
   int64_t group_words_ = 0;
   GeTensor panels_;
-  // These two are empty if there are no corrections.
+  // The rest are empty if there are no corrections.
   GeTensor starts_;
   GeTensor entries_;  // All their words, and then all their rows.
+  GeTensor row_lists_;
+  std::vector<const int32_t*> row_list_of_vector_;
 };
 
 }  // namespace ge::cpu

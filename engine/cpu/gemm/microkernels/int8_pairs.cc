@@ -1,4 +1,6 @@
 // Products of bytes without VNNI, for weights whose pairs are small.
+#include <array>
+#include <cstdint>
 
 // clang-format off
 #include "base/simd_targets.h"
@@ -14,10 +16,26 @@ namespace {
 
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
 
+// For each of kByteOrders, the bytes of a vector that a shuffle takes.
+alignas(kVectorBytes) constexpr auto kShuffles = [] {
+  std::array<std::array<uint8_t, kVectorBytes>, kByteOrders.size()> shuffles;
+  for (size_t order = 0; order < shuffles.size(); ++order) {
+    for (size_t i = 0; i < kVectorBytes; ++i)
+      shuffles[order][i] = kByteOrders[order][i % 4];
+  }
+  return shuffles;
+}();
+
 // vpmaddubsw adds each pair of products in 16 bits, where larger weights would
 // saturate.
 struct PairDot : ByteTile {
   static constexpr bool kTakesCorrections = true;
+
+  // `a` has the same word in each lane.
+  static HWY_INLINE Integers Reorder(Integers a, size_t order) {
+    asm("vpshufb %1, %0, %0" : "+v"(a.raw) : "m"(kShuffles[order]));
+    return a;
+  }
 
   // Written out, so that AVX2 spends none of its registers on the ones.
   static HWY_INLINE Integers Add(Integers sum, Integers a, Integers b) {

@@ -67,7 +67,8 @@ GE_ALIGN_LOOPS HWY_FLATTEN void SumTile(const Tile<Dot>& tile,
   const char* prefetch = tile.prefetch;
   const int64_t prefetch_step = tile.prefetch_step;
 
-  for (int64_t k : panel.word_offsets) {
+  // Adds the next row of B, which goes with arrange(word k of A).
+  const auto add_row = [&](int64_t k, auto arrange) HWY_ATTR {
     PrefetchWeights<Dot>(prefetch, prefetch_step);
     GE_UNROLL for (int pass = 0; pass < Dot::kPasses; ++pass) {
       // Each pass loads its words anew, since no registers are left for them
@@ -78,21 +79,37 @@ GE_ALIGN_LOOPS HWY_FLATTEN void SumTile(const Tile<Dot>& tile,
         weights[v] = Dot::PartOfB(AsIntegers(Load(b + v * kLanes)), pass);
       }
       GE_UNROLL for (int r = 0; r < kRows; ++r) {
-        const Integers x = Dot::PartOfA(AsIntegers(Splat(a[r][k])), pass);
+        const Integers x =
+            Dot::PartOfA(arrange(AsIntegers(Splat(a[r][k]))), pass);
         GE_UNROLL for (int v = 0; v < kVectors; ++v) {
           sums[r][v] = Dot::Add(sums[r][v], x, weights[v]);
         }
       }
     }
     b += b_stride;
-  }
+  };
+  const auto as_it_is = [](Integers x) HWY_ATTR { return x; };
 
-  const Corrections sparse = panel.terms.corrections;
-  if (Dot::kTakesCorrections && sparse.starts != nullptr) {
+  const Corrections& sparse = panel.terms.corrections;
+  if (!Dot::kTakesCorrections || sparse.starts == nullptr) {
+    for (const int64_t k : panel.word_offsets) add_row(k, as_it_is);
+  } else if constexpr (Dot::kTakesCorrections) {
+    const int64_t* const offsets = panel.word_offsets.data();
+    const int32_t* const ends = sparse.row_lists[0];
+    const int32_t* const rows = ends + kByteOrders.size();
+    const int32_t* row = rows;
+    for (const int32_t* end = rows + ends[0]; row < end; ++row)
+      add_row(offsets[*row], as_it_is);
+    for (size_t order = 1; order < kByteOrders.size(); ++order) {
+      for (const int32_t* end = rows + ends[order]; row < end; ++row) {
+        add_row(offsets[*row],
+                [&](Integers x) HWY_ATTR { return Dot::Reorder(x, order); });
+      }
+    }
     GE_UNROLL for (int v = 0; v < kVectors; ++v) {
       for (int64_t i = sparse.starts[v]; i < sparse.starts[v + 1]; ++i) {
         const Integers weights = AsIntegers(Load(sparse.words + i * kLanes));
-        const int64_t k = panel.word_offsets[sparse.rows[i]];
+        const int64_t k = offsets[sparse.rows[i]];
         GE_UNROLL for (int r = 0; r < kRows; ++r) {
           sums[r][v] =
               Dot::Add(sums[r][v], AsIntegers(Splat(a[r][k])), weights);
