@@ -187,6 +187,15 @@ InPlaceWindowFunction InPlaceFunction(int64_t stride, int64_t output_width) {
       SlideInPlace<kMode, kWidth, 1, 8>, SlideInPlace<kMode, kWidth, 1, 7>,
       SlideInPlace<kMode, kWidth, 2, 8>, SlideInPlace<kMode, kWidth, 2, 7>};
   const bool sevens = RoundUp(output_width, 7) < RoundUp(output_width, 8);
+  // Eight sums only just hide the latency of their terms.
+  if constexpr (kMode == Mode::kDepthwise && kRegisters == 32 && kWidth < 7) {
+    const int64_t pixels = sevens ? 7 : 8;
+    if (stride == 1 && output_width % 14 == 0)
+      return SlideInPlace<kMode, kWidth, 1, 14>;
+    if (stride == 1 &&
+        RoundUp(output_width, 16) == RoundUp(output_width, pixels))
+      return SlideInPlace<kMode, kWidth, 1, 16>;
+  }
   return kFunctions[2 * (stride - 1) + (sevens ? 1 : 0)];
 }
 

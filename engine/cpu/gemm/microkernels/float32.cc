@@ -40,6 +40,9 @@ GE_ALIGN_LOOPS HWY_FLATTEN void MultiplyTallTile(const Tile<FloatDot>& tile) {
     const float* a = tile.a[0] + segment.a_offset;
     const float* b = tile.b + segment.b_row * b_stride;
     for (const float* end = a + segment.length; a < end; ++a, b += b_stride) {
+      // Otherwise GCC carries the words that neighbouring rows share from one
+      // step to the next, which is slower than loading them again.
+      asm("" : "+r"(a));
       Vector weights[kVectors];
       GE_UNROLL for (int v = 0; v < kVectors; ++v) {
         weights[v] = Load(b + v * kLanes);
