@@ -19,14 +19,6 @@ namespace {
 // help.
 constexpr int64_t kParallelBytes = 256 << 10;
 
-// A copy prefetches once it takes a quarter of the L3 cache, and streams once
-// it would fill it. This was tuned with 32 MiB, and a larger cache counts as
-// that.
-int64_t StreamFromBytes() {
-  return std::min<int64_t>(ThisProcessor().l3_bytes, 32 << 20);
-}
-int64_t PrefetchFromBytes() { return StreamFromBytes() / 4; }
-
 // A tile fills half of a 32 KiB L1 cache, the smallest in use, unless it must
 // be larger for its rows and columns to be long enough to move efficiently.
 constexpr int64_t kSmallTileBytes = 16 << 10;
@@ -116,7 +108,9 @@ int64_t Halve(int64_t length, int64_t grain) {
 }  // namespace
 
 Stores StoresForSize(int64_t bytes) {
-  return bytes >= StreamFromBytes() ? Stores::kStreamed : Stores::kCached;
+  // This was tuned with an L3 cache of 32 MiB, and a larger one counts as that.
+  const int64_t cache = std::min<int64_t>(ThisProcessor().l3_bytes, 32 << 20);
+  return bytes >= cache ? Stores::kStreamed : Stores::kCached;
 }
 
 // Counts through the loops over tiles.
@@ -202,17 +196,20 @@ StridedCopy::StridedCopy(std::span<const CopyAxis> axes, int64_t element_size,
       tile_rows_ * tile_columns_ * plane_.cell_size < kSmallPlaneBytes / 2) {
     return;
   }
+  // For long runs, memcpy is as fast as the pipeline at any size.
+  const bool has_long_runs =
+      plane_.source_column_stride == plane_.cell_size &&
+      plane_.columns * plane_.cell_size >= kEfficientRunBytes &&
+      pipeline_.from == pipeline_.to;
+  if (has_long_runs && options.stores != Stores::kStreamed) return;
   const Stores stores = options.stores == Stores::kBySize
                             ? StoresForSize(bytes_)
                             : options.stores;
   pipeline_.streams = stores == Stores::kStreamed && SuitsStreaming();
   // A small source that is repeated stays in the cache.
-  const bool is_cold = bytes_ / (count / distinct) >= PrefetchFromBytes();
-  // In the L3 cache, the processor follows long runs by itself.
-  const bool has_long_runs =
-      plane_.source_column_stride == plane_.cell_size &&
-      plane_.columns * plane_.cell_size >= kEfficientRunBytes;
-  pipeline_.prefetches = pipeline_.streams || (is_cold && !has_long_runs);
+  pipeline_.prefetches =
+      pipeline_.streams ||
+      StoresForSize(bytes_ / (count / distinct)) == Stores::kStreamed;
 }
 
 StridedCopy StridedCopy::Gather(std::span<const int64_t> dims,

@@ -27,10 +27,8 @@ void SweepMachine::Run(Range tiles, uint8_t* totals) {
       registers_[r] = Load(r, sweep_.load_offsets[r] + tile.offset(r));
     }
     const int64_t at = tile.offset(code_.loads.size());
-    for (size_t n = 0; n < code_.instructions.size(); ++n) {
-      if (sweep_.streams && !is_one_chain_) PrefetchShare(n);
-      Execute(code_.instructions[n], at);
-    }
+    for (const SweepCode::Instruction& instruction : code_.instructions)
+      Execute(instruction, at);
     if (!code_.reduction) continue;
     uint8_t* const own = totals + at * code_.reduction->size;
     const int64_t count = Accumulate(seen == 0, own);
@@ -65,24 +63,6 @@ const void* SweepMachine::Load(size_t r, int64_t offset) {
   return buffer(r);
 }
 
-// Each instruction prefetches its share of a later tile, so that memory stays
-// busy while long code runs.
-void SweepMachine::PrefetchShare(size_t instruction) const {
-  // The hardware prefetcher stops at the end of a page.
-  constexpr int64_t kPageBytes = 4096;
-  constexpr int64_t kLineBytes = 64;
-  for (size_t r = 0; r < code_.loads.size(); ++r) {
-    if (registers_[r] == buffer(r)) continue;
-    const Range lines =
-        PartOf(shape_.product() * code_.loads[r].size / kLineBytes,
-               std::ssize(code_.instructions), instruction);
-    const auto* ahead = static_cast<const uint8_t*>(registers_[r]) + kPageBytes;
-    for (int64_t line = lines.begin; line < lines.end; ++line) {
-      __builtin_prefetch(ahead + line * kLineBytes);
-    }
-  }
-}
-
 void SweepMachine::Execute(const SweepCode::Instruction& instruction,
                            int64_t at) {
   const int64_t count = shape_.product();
@@ -91,12 +71,12 @@ void SweepMachine::Execute(const SweepCode::Instruction& instruction,
       instruction.result
           ? frame_.results[*instruction.result] + at * instruction.size
           : nullptr;
-  const bool streams_itself =
-      sweep_.streams && is_one_chain_ && target != nullptr &&
+  const bool streams =
+      sweep_.streams && target != nullptr &&
       reinterpret_cast<uintptr_t>(target) % (kMaxLanes * kFloatBytes) == 0;
   // A cast cannot work in place.
-  const bool is_direct = target && (!sweep_.streams || streams_itself) &&
-                         !(instruction.cast && target == registers_[x]);
+  const bool is_direct =
+      target && !(instruction.cast && target == registers_[x]);
   uint8_t* const out = is_direct ? target : buffer(instruction.out);
   if (instruction.cast) {
     CastElements(instruction.cast->from, registers_[x], instruction.cast->to,
@@ -107,15 +87,11 @@ void SweepMachine::Execute(const SweepCode::Instruction& instruction,
   } else {
     chain_(instruction.chain, registers_.data(),
            static_cast<const float*>(registers_[x]), count,
-           reinterpret_cast<float*>(out), streams_itself);
+           reinterpret_cast<float*>(out), streams);
   }
   registers_[instruction.out] = out;
-  if (target == nullptr || is_direct) return;
-  if (sweep_.streams) {
-    routines_.stream(out, count * instruction.size, target);
-  } else {
+  if (target != nullptr && !is_direct)
     std::memcpy(target, out, count * instruction.size);
-  }
 }
 
 // Adds the tile to its totals, which are contiguous, and returns their number.

@@ -18,8 +18,8 @@ struct BoundSweep {
   Extents load_offsets;
   int64_t buffer_bytes;  // Of each register.
   int64_t terms;         // How many elements a reduction combines into one.
-  // Whether the arrays are too large for the cache. Inputs are then prefetched,
-  // and results bypass the cache.
+  // Whether the code is one chain, and its arrays are too large for the cache.
+  // Inputs are then prefetched, and results bypass the cache.
   bool streams;
 
   // The scratch memory of one thread: the registers, and a spare one.
@@ -47,7 +47,6 @@ class SweepMachine {
   uint8_t* buffer(size_t r) const { return buffers_ + r * sweep_.buffer_bytes; }
 
   const void* Load(size_t r, int64_t offset);
-  void PrefetchShare(size_t instruction) const;
   void Execute(const SweepCode::Instruction& instruction, int64_t at);
   int64_t Accumulate(bool starts, void* totals) const;
 
@@ -56,8 +55,6 @@ class SweepMachine {
   const Frame& frame_;
   const TileRoutines& routines_ = TileRoutinesFor(code_.isa);
   const ChainFunction chain_ = ChainFunctionFor(code_.isa);
-  const bool is_one_chain_ =
-      code_.instructions.size() == 1 && !code_.instructions[0].chain.empty();
   uint8_t* buffers_;
   TileAxes shape_ = {};
   std::array<const void*, SweepCode::kMaxRegisters> registers_;

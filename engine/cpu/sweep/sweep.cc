@@ -214,8 +214,10 @@ absl::StatusOr<Launch> BindSweep(const SweepCode& code, int threads,
   strides.push_back(BroadcastStrides(kept, kept.size()));
 
   // Whether to stream is judged on twice the result's size, since a sweep
-  // typically reads as much as it writes.
+  // typically reads as much as it writes. Only a chain can mix its loads and
+  // stores finely enough for that to pay.
   const bool streams =
+      code.instructions.size() == 1 && !code.instructions[0].chain.empty() &&
       StoresForSize(2 * StoredBytes(results[0])) == Stores::kStreamed;
   const int64_t work = Product(space);
   const bool in_slabs = results[0].storage && space[0] == 1 &&

@@ -85,21 +85,9 @@ void Gather(const void* in, int64_t size, const TileAxes& steps,
   gather(in, steps, shape, out);
 }
 
-void Stream(const void* in, int64_t bytes, void* out) {
-  constexpr int64_t kN = kLanesOf<uint8_t>;
-  const TagOf<uint8_t> d;
-  const auto* from = static_cast<const uint8_t*>(in);
-  auto* to = static_cast<uint8_t*>(out);
-  int64_t i = std::min<int64_t>(bytes, -reinterpret_cast<uintptr_t>(out) % kN);
-  std::copy_n(from, i, to);
-  for (; i + kN <= bytes; i += kN)
-    hn::Stream(hn::LoadU(d, from + i), d, to + i);
-  std::copy(from + i, from + bytes, to + i);
-}
-
 void Fence() { hwy::FlushStream(); }
 
-constexpr TileRoutines kRoutines = {Gather, Stream, Fence};
+constexpr TileRoutines kRoutines = {Gather, Fence};
 
 }  // namespace
 }  // namespace ge::cpu::HWY_NAMESPACE

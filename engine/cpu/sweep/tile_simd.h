@@ -25,8 +25,7 @@ struct TileRoutines {
   // which is 1, 2, 4 or 8.
   void (*gather)(const void* in, int64_t size, const TileAxes& steps,
                  const TileAxes& shape, void* out);
-  // A copy that bypasses the caches; end a series of them with `fence`.
-  void (*stream)(const void* in, int64_t bytes, void* out);
+  // Ends a series of stores that bypass the caches.
   void (*fence)();
 };
 
