@@ -101,7 +101,7 @@ void ForEachOption(const Visit& visit, Structs&... of) {
   visit({.name = "winograd",
          .in_file = FileRole::kInKey,
          .flag = "--no-winograd",
-         .help = "Avoid Winograd convolutions, which round differently"},
+         .help = "Avoid Winograd's algorithms, which round differently"},
         of.winograd...);
   // The command and Python spell pins of nodes and pins of ops apart. This row
   // has the first flag, and the command adds --pin-op.

@@ -358,8 +358,8 @@ typedef struct GsCompileOptions {
   const char* precision;
   // 0 means one for each physical core that the process may use.
   int32_t threads;
-  // Whether convolutions may use Winograd's algorithm, which rounds
-  // differently.
+  // Whether convolutions and products may use Winograd's algorithms, which
+  // round differently.
   int32_t winograd;
   // Passes to skip; "all" stands for every one that can be.
   const char* const* disabled_passes;

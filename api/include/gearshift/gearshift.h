@@ -157,8 +157,8 @@ struct CompileOptions {
   std::string precision = "fp32";
   // 0 means one for each physical core that the process may use.
   int threads = 0;
-  // Whether convolutions may use Winograd's algorithm, which rounds
-  // differently.
+  // Whether convolutions and products may use Winograd's algorithms, which
+  // round differently.
   bool winograd = true;
   // Passes to skip; "all" stands for every one that can be.
   std::vector<std::string> disabled_passes;

@@ -132,8 +132,8 @@ class Graph:
             threads: 0 means one for each available physical core.
             pool: threads shared with other models; leave `threads` out.
             precision: the arithmetic used for float32 values.
-            winograd: whether convolutions may use Winograd's algorithm,
-                which rounds differently.
+            winograd: whether convolutions and products may use Winograd's
+                algorithms, which round differently.
             disabled_passes: passes to skip; "all" is every one that can be.
             fetch: inner values that become further outputs.
             parallel: "data" or "model" divides the batch, or the weights,
