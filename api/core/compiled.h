@@ -20,7 +20,7 @@ class Compiled {
 
   // Has the inputs and outputs that callers see.
   const ir::Graph& graph() const {
-    return parallel_ ? parallel_->signature() : model_->graph();
+    return parallel_ ? parallel_->signature() : model_->signature();
   }
   const std::map<std::string, std::string>& metadata() const {
     return *metadata_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <mutex>
 #include <utility>
 
 #include "engine/compile/model.h"
@@ -58,9 +59,24 @@ ir::Pass FreezeDefaultsPass(const CompileOptions& options) {
         rewriter.ReplaceUses(*input, *frozen);
       }
     }
-    return absl::OkStatus();
+    // A default may be a shape, from which more is now known.
+    return rewriter.Apply({[](ir::Node& root, ir::Rewriter& refining) {
+      refining.RefreshTypes(root);
+    }});
   };
   return {"FreezeDefaults", freeze};
+}
+
+std::optional<CompileOptions> WithNothingFrozen(const ir::Graph& graph,
+                                                CompileOptions options) {
+  std::vector<size_t> all;
+  for (size_t i = 0; i < graph.inputs().size(); ++i) {
+    if (CanFreeze(graph.inputs()[i])) all.push_back(i);
+  }
+  if (std::ranges::includes(options.internal.fed_defaults, all))
+    return std::nullopt;
+  options.internal.fed_defaults = std::move(all);
+  return options;
 }
 
 std::vector<size_t> FedDefaults(const ir::Graph& graph, ir::Arguments inputs) {
@@ -91,6 +107,11 @@ absl::StatusOr<std::unique_ptr<Variants>> Variants::Create(
   for (const ir::Value* weight : ir::WeightsOf(source)) {
     GE_RETURN_IF_ERROR(ReadWeight(*weight).status());
   }
+  for (const ir::Input& input : source.inputs()) {
+    if (CanFreeze(input))
+      GE_RETURN_IF_ERROR(input.default_value->tensor().status());
+  }
+  internal.keep_weights = true;
   internal.after_pass = nullptr;
   internal.after_packing = nullptr;
   options.pool = std::move(pool);
@@ -108,17 +129,21 @@ absl::StatusOr<std::shared_ptr<const Model>> Variants::For(
   });
   if (fed.empty()) return nullptr;
 
-  const std::scoped_lock lock(mutex_);
-  if (!models_.contains(fed) && models_.size() >= kMaxVariants) fed = frozen_;
-  if (const auto known = models_.find(fed); known != models_.end()) {
-    return known->second;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!models_.contains(fed) && models_.size() >= kMaxVariants) fed = frozen_;
+    if (const auto known = models_.find(fed); known != models_.end()) {
+      return known->second;
+    }
   }
+  // Other runs do not wait for this, even if they then compile the same.
   CompileOptions options = options_;
   options.internal.fed_defaults.clear();
   std::ranges::merge(fed, options_.internal.fed_defaults,
                      std::back_inserter(options.internal.fed_defaults));
   GE_ASSIGN_OR_RETURN(const auto model, Model::Compile(source_, options));
-  return models_[fed] = model;
+  const std::scoped_lock lock(mutex_);
+  return models_.try_emplace(fed, model).first->second;
 }
 
 }  // namespace ge::engine

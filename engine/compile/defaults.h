@@ -3,9 +3,10 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
+#include <optional>
 #include <vector>
 
+#include "base/fork.h"
 #include "base/status.h"
 #include "engine/kernel/options.h"
 #include "graph/graph.h"
@@ -23,6 +24,10 @@ class Model;
 // outlive the pass.
 ir::Pass FreezeDefaultsPass(const CompileOptions& options);
 
+// Null if `options` freeze nothing as they are.
+std::optional<CompileOptions> WithNothingFrozen(const ir::Graph& graph,
+                                                CompileOptions options);
+
 // The positions of the inputs that have a default, and a value in `inputs`.
 std::vector<size_t> FedDefaults(const ir::Graph& graph, ir::Arguments inputs);
 
@@ -35,6 +40,8 @@ class Variants {
       const ir::Graph& source, const ir::Graph& compiled,
       CompileOptions options, std::shared_ptr<ThreadPool> pool);
 
+  const ir::Graph& source() const { return source_; }
+
   // The model that runs `inputs`, or null if they feed no frozen input.
   absl::StatusOr<std::shared_ptr<const Model>> For(ir::Arguments inputs);
 
@@ -44,7 +51,7 @@ class Variants {
   ir::Graph source_;
   CompileOptions options_;
   std::vector<size_t> frozen_;
-  std::mutex mutex_;
+  ProcessMutex mutex_;
   // By the frozen inputs that are fed.
   std::map<std::vector<size_t>, std::shared_ptr<const Model>> models_;
 };

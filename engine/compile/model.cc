@@ -64,7 +64,15 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
   GE_RETURN_IF_ERROR(CheckPool(options));
   GE_RETURN_IF_ERROR(CheckSupported(graph));
   GE_RETURN_IF_ERROR(Verify(graph));
+  auto model = Build(graph, options);
+  if (model.ok()) return model;
+  // A default may be a placeholder, which only works once it is fed.
+  const auto unfrozen = WithNothingFrozen(graph, options);
+  return unfrozen ? Build(graph, *unfrozen) : model;
+}
 
+absl::StatusOr<std::shared_ptr<const Model>> Model::Build(
+    const ir::Graph& graph, const CompileOptions& options) {
   const InternalOptions& internal = options.internal;
   const auto bounds = ir::CompileBounds::Of(graph);
   const MemoryLimit limit(bounds.memory_bytes, "compiling");
@@ -103,6 +111,10 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::VariantFor(
 }
 
 const ir::Graph& Model::graph() const { return program_->graph(); }
+
+const ir::Graph& Model::signature() const {
+  return variants_ ? variants_->source() : graph();
+}
 
 const std::vector<std::string>& Model::notes() const {
   return placement_->notes();

@@ -34,6 +34,9 @@ class Model {
   // The compiled graph, in which each node is one step of a run. It has the
   // same inputs and outputs as the source graph.
   const ir::Graph& graph() const;
+  // A graph whose inputs and outputs have the types that hold in every run.
+  // Those of graph() may depend on a default that a run replaces.
+  const ir::Graph& signature() const;
   // Names the kernel that runs a node of graph(), such as "Conv/winograd" or
   // "NonZero/reference". Shape arithmetic is "Shape/planner": it is computed
   // while planning, and a run does not repeat it.
@@ -49,6 +52,8 @@ class Model {
 
  private:
   Model();
+  static absl::StatusOr<std::shared_ptr<const Model>> Build(
+      const ir::Graph& graph, const CompileOptions& options);
 
   std::shared_ptr<ThreadPool> pool_;
   std::unique_ptr<Placement> placement_;  // The program refers to it.

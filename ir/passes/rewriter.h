@@ -80,6 +80,8 @@ class Rewriter {
 
   // States more about a result of the root. Its readers are inferred again.
   void Refine(Value& result, ValueType type);
+  // Refines the results of `node` with what its operands now imply.
+  void RefreshTypes(Node& node);
 
   // The data of a constant. Null for any other value, and for a weight saved
   // without data; a damaged weight also fails the pass.
@@ -109,7 +111,6 @@ class Rewriter {
   };
 
   void Visit(Position position, std::initializer_list<Rule> rules);
-  void RefreshTypes(Node& node);
   std::vector<Pending> AddedNodes() const;
   void HandOver(Value& old, Value& heir);
   void MarkUsersStale(const Value& value);

@@ -131,6 +131,20 @@ def test_a_graph_says_that_its_file_has_changed(tmp_path, save):
         graph.save(tmp_path / "saved.ge")
 
 
+@pytest.mark.parametrize("how", ["onnx", "save", "save_compiled"])
+def test_a_default_can_still_be_fed(tmp_path, how):
+    source = every_place()
+    path = tmp_path / ("model.onnx" if how == "onnx" else "model.ge")
+    if how == "onnx":
+        onnx.save(source, path)
+    else:
+        getattr(gearshift.load(source.SerializeToString()), how)(path)
+    model = gearshift.load(path).compile()
+    overwrite(tmp_path)
+    feeds = {"x": X, "fallback": W, "flag": np.array(True)}
+    assert_close(model.run(feeds)["y"], run_onnx_runtime(source, feeds)[0])
+
+
 @pytest.mark.parametrize("mmap", [False, True])
 @pytest.mark.parametrize("used", [False, True])
 @pytest.mark.parametrize("how", ["save", "save_compiled"])

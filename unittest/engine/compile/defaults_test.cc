@@ -59,6 +59,24 @@ TEST(DefaultsTest, ThoseThatAreNotFedStayConstants) {
   EXPECT_THAT(KernelsOf(*variant), testing::SizeIs(1));
 }
 
+TEST(DefaultsTest, MayBePlaceholders) {
+  const auto model = CompileText(
+      "x: f32[2,3]; s: i64[2] default i64[2] {7, 7}; y = Reshape(x, s)");
+  ASSERT_TRUE(model);
+  EXPECT_THAT(
+      Session(model)
+          .Run(Data{TensorOf("f32[2,3] {1}"), TensorOf("i64[2] {1, 6}")})
+          .value(),
+      IsCloseTo({TensorOf("f32[1,6] {1}")}));
+}
+
+TEST(DefaultsTest, DoNotFixTheDeclaredShapeOfAnOutput) {
+  const auto model = CompileText(
+      "x: f32[2,3]; s: i64[2] default i64[2] {3, 2}; y = Reshape(x, s)");
+  EXPECT_TRUE(model->graph().outputs()[0].value->type.StaticShape());
+  EXPECT_FALSE(model->signature().outputs()[0].value->type.StaticShape());
+}
+
 TEST(DefaultsTest, OnlyAFewVariantsAreCompiled) {
   const auto model = CompileText(kLayerOfDefaults);
   std::set<std::shared_ptr<const Model>> variants;
