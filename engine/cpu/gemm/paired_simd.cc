@@ -297,31 +297,48 @@ void WeighInputs(const float* panel, int64_t depth, float* sums) {
 }
 
 // A paired sum gets the rounding error of every input, as if all its weights
-// were of average size. That is harmless only if the column is dense: nearly
-// none of its weights is zero, and most are not far below the average.
+// were of average size. That is harmless only if the column is dense: hardly
+// more of its weights are far below the average than normal numbers would be.
 bool IsDense(const PanelToBalance& panel, const PanelRow& scales) {
-  constexpr float kMaxZeros = 1.0F / 32;
-  constexpr float kMaxSmall = 1.0F / 2;
-  constexpr float kSmall = 1.0F / 8;
+  struct Limit {
+    float size;
+    float share;  // Of the weights, which may be smaller than that.
+  };
+  constexpr std::array<Limit, 3> kLimits = {
+      {{0x1p-3F, 0.3F}, {0x1p-5F, 0.07F}, {0x1p-10F, 0.005F}}};
   const std::span factors(panel.input_factors, panel.depth);
   const auto inputs =
       static_cast<float>(panel.depth - std::ranges::count(factors, 0.0F));
-  const auto count_below = [&](float limit) HWY_ATTR {
-    return SumColumns(
+  for (const Limit limit : kLimits) {
+    const PanelRow counts = SumColumns(
         panel.plain, panel.depth, [&](Vector w, int64_t k, int v) HWY_ATTR {
           return hn::IfThenElseZero(
-              hn::Abs(w) * scales[v] < Splat(limit * factors[k]), Splat(1));
+              hn::Abs(w) * scales[v] < Splat(limit.size * factors[k]),
+              Splat(1));
         });
-  };
-  const PanelRow zeros = count_below(0x1p-16F);
-  const PanelRow small = count_below(kSmall);
-  bool is_dense = true;
-  for (int v = 0; v < PairedTile::kVectors; ++v) {
-    const auto is_sparse = hn::Or(Splat(kMaxZeros * inputs) < zeros[v],
-                                  Splat(kMaxSmall * inputs) < small[v]);
-    is_dense &= hn::AllFalse(Tag(), hn::And(is_sparse, Splat(0) < scales[v]));
+    // A short column may exceed the share by chance.
+    const float usual = limit.share * inputs;
+    const Vector most = Splat(usual + 2 * std::sqrt(usual) + 1);
+    for (int v = 0; v < PairedTile::kVectors; ++v) {
+      if (!hn::AllFalse(Tag(), hn::And(most < counts[v], Splat(0) < scales[v])))
+        return false;
+    }
   }
-  return is_dense;
+  return true;
+}
+
+// Whole numbers may be counts or indices, whose plain sums are exact.
+bool HasColumnOfIntegers(const PanelToBalance& panel, const PanelRow& scales) {
+  const PanelRow fractions =
+      SumColumns(panel.plain, panel.depth, [](Vector w, int64_t, int) HWY_ATTR {
+        return hn::Abs(w - hn::Round(w));
+      });
+  bool found = false;
+  for (int v = 0; v < PairedTile::kVectors; ++v) {
+    found |= !hn::AllFalse(
+        Tag(), hn::And(fractions[v] == Splat(0), Splat(0) < scales[v]));
+  }
+  return found;
 }
 
 bool Balance(const PanelToBalance& panel) {
@@ -366,12 +383,13 @@ bool Balance(const PanelToBalance& panel) {
   }
   for (int64_t k = first; k < panel.depth; ++k) put(k);
 
-  const bool is_dense = IsDense(panel, scales);
+  const bool pairs =
+      IsDense(panel, scales) && !HasColumnOfIntegers(panel, scales);
   for (int v = 0; v < PairedTile::kVectors; ++v) {
-    Store(is_dense ? corrections[v] : Splat(kUnpaired),
+    Store(pairs ? corrections[v] : Splat(kUnpaired),
           panel.column_terms + kWidth + v * kLanes);
   }
-  return is_dense;
+  return pairs;
 }
 
 constexpr PairedRoutines kRoutines = {

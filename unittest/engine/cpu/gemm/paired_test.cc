@@ -165,6 +165,27 @@ TEST(PairedProductTest, LeavesSparseWeightsAlone) {
   }
 }
 
+TEST(PairedProductTest, LeavesColumnsThatNearlyIgnoreSomeInputsAlone) {
+  for (const float weight : {1e-2F, 1e-4F}) {
+    ExpectAccurate(Matrix(kRows, kDepth,
+                          [](float x, int64_t, int64_t k) {
+                            return k < kDepth / 4 ? x : 0;
+                          }),
+                   Matrix(kDepth, kColumns, [&](float w, int64_t k, int64_t j) {
+                     return k < kDepth / 4 && j % 2 == 0 ? w * weight : w;
+                   }));
+  }
+}
+
+TEST(PairedProductTest, KeepsSumsOfIntegersExact) {
+  ExpectAccurate(
+      Matrix(kRows, kDepth,
+             [](float x, int64_t, int64_t) { return x > 0 ? 1.0F : 0.0F; }),
+      Matrix(kDepth, kColumns,
+             [](float w, int64_t, int64_t) { return std::round(1000 * w); }),
+      0);
+}
+
 TEST(PairedProductTest, GivesARowTheSameBitsInAnyBatchOnAnyThreads) {
   const GeTensor a = Matrix(300, kDepth);
   const GeTensor b = Matrix(kDepth, kColumns);
