@@ -16,6 +16,7 @@
 #include "ir/ops/contractions.h"
 #include "ir/ops/conv_transpose.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/positional.h"
 #include "ir/ops/window_cells.h"
 #include "ir/passes/passes.h"
 #include "ir/passes/rewriter.h"
@@ -26,8 +27,6 @@ namespace {
 using Ints = std::vector<int64_t>;
 
 constexpr int64_t kMaxSize = 1 << 16;  // Of a filter, along one axis.
-// The largest stride or dilation for which the input is spread out with zeros.
-constexpr int64_t kMaxSpread = 64;
 
 // The phases from `first` on along one axis, which have equally many taps.
 struct PhaseRun {
@@ -156,39 +155,73 @@ Value* CropAndAddBias(Builder& b, Value* y, const Ints& pads, Value* bias) {
   return emit::Add(b, y, emit::AlongAxis(b, bias, 1, std::ssize(pads) / 2));
 }
 
-// Any transposed convolution is a plain one with a reversed filter, of an input
-// that has stride - 1 zeros after each element. Most of its terms are zeros, so
-// this serves only where some phases have no tap, or for dilation.
-Value* ConvolveSpreadInput(Builder& b, const Node& node, const Ints& filter,
-                           const Ints& strides) {
+// Without strides, it is a plain convolution with the filter reversed.
+Value* ConvolveReversed(Builder& b, const Node& node, const Ints& filter) {
   const auto& op = *node.As<ConvTranspose>();
-  const int64_t axes = std::ssize(strides);
-  Value* x = node.operand(0);
+  const int64_t axes = std::ssize(filter) - 2;
   Value* weights = node.operand(1);
-  emit::Axes new_axes;
-  emit::IntList spread = {emit::Extents(b, x, 0, 2)};
-  Ints zeros(2 * (2 + 2 * axes));
-  Ints margins(2 * (2 + axes));
+  Conv conv = {.window = {.dilations = op.dilations, .pads = Ints(2 * axes)},
+               .groups = op.groups};
+  Ints crop(2 * (2 + axes));
   for (int64_t i = 0; i < axes; ++i) {
-    new_axes.push_back(3 + 2 * i);
-    zeros[2 + 2 * axes + new_axes.back()] = strides[i] - 1;
-    spread.emplace_back(emit::Mul(b, emit::Extent(b, x, 2 + i), strides[i]));
     const int64_t reach = (filter[2 + i] - 1) * EntryOr(op.dilations, i, 1);
-    margins[2 + i] = reach - EntryOr(op.pads, i, 0);
-    margins[axes + 4 + i] =
-        reach - EntryOr(op.pads, axes + i, 0) - (strides[i] - 1);
+    for (const int64_t side : {0, 1}) {
+      const int64_t margin = reach - EntryOr(op.pads, side * axes + i, 0);
+      conv.window.pads[side * axes + i] = std::max<int64_t>(margin, 0);
+      crop[side * (2 + axes) + 2 + i] = std::min<int64_t>(margin, 0);
+    }
     weights = emit::Slice(b, weights, 2 + i, -1, INT64_MIN, -1);
   }
-  x = b.Emit(Pad{}, {emit::Unsqueeze(b, x, new_axes), b.Ints(zeros)});
-  x = b.Emit(Pad{}, {emit::Reshape(b, x, spread), b.Ints(margins)});
   const int64_t inputs = filter[0] / op.groups;
   weights = emit::Reshape(b, weights, {op.groups, inputs, filter[1], -1});
   weights = emit::Reshape(
       b, emit::Transpose(b, weights, {0, 2, 1, 3}),
       {-1, inputs, b.Ints(Ints(filter.begin() + 2, filter.end()))});
-  return b.Emit(
-      Conv{.window = {.dilations = op.dilations}, .groups = op.groups},
-      {x, weights, node.operand(2)});
+  return CropAndAddBias(b, b.Emit(conv, {node.operand(0), weights}), crop,
+                        node.operand(2));
+}
+
+// One product gives the window of each input position, and these are added up.
+// This serves where some phases have no tap, so that most of the terms of a
+// convolution would be zeros.
+Value* AddUpWindows(Builder& b, const Node& node, const Ints& filter) {
+  const auto& op = *node.As<ConvTranspose>();
+  const int64_t axes = std::ssize(filter) - 2;
+  Value* x = node.operand(0);
+  Col2Im col2im = {{op.strides, op.dilations, Ints(2 * axes)}};
+  emit::IntList image;
+  Ints crop(2 * (2 + axes));
+  for (int64_t i = 0; i < axes; ++i) {
+    const int64_t before = EntryOr(op.pads, i, 0);
+    const int64_t after = EntryOr(op.pads, axes + i, 0);
+    const int64_t stride = EntryOr(op.strides, i, 1);
+    int64_t margin =
+        (filter[2 + i] - 1) * EntryOr(op.dilations, i, 1) + 1 - stride;
+    if (before >= 0 && after >= 0) {
+      col2im.window.pads[i] = before;
+      col2im.window.pads[axes + i] = after;
+      margin -= before + after;
+    } else {
+      crop[2 + i] = -before;
+      crop[axes + 4 + i] = -after;
+    }
+    image.emplace_back(
+        emit::Add(b, emit::Mul(b, emit::Extent(b, x, 2 + i), stride), margin));
+  }
+  const Ints size(filter.begin() + 2, filter.end());
+  const int64_t inputs = filter[0] / op.groups;
+  const int64_t cells = filter[1] * CountOf(size);
+  Value* batch = emit::Extent(b, x, 0);
+  Value* positions = emit::Count(b, x, 2);
+  Value* weights = emit::Transpose(
+      b, emit::Reshape(b, node.operand(1), {op.groups, inputs, cells}),
+      {0, 2, 1});
+  Value* windows = b.Emit(
+      MatMul{},
+      {weights, emit::Reshape(b, x, {batch, op.groups, inputs, positions})});
+  windows = emit::Reshape(b, windows, {batch, op.groups * cells, positions});
+  Value* y = b.Emit(col2im, {windows, emit::Ints(b, image), b.Ints(size)});
+  return CropAndAddBias(b, y, crop, node.operand(2));
 }
 
 // [N, C, D, H, W] => [N * slices, C * taps, H, W], where slice i has the inputs
@@ -273,25 +306,24 @@ void Lower(Node& root, Rewriter& rewriter) {
   const Lowering lowering(b, root, *filter, strides);
   Ints crop(2 * (axes + 2));
   bool has_phases = true;
-  bool is_modest = true;
   for (int64_t i = 0; i < axes; ++i) {
     const int64_t size = (*filter)[2 + i];
     const int64_t dilation = EntryOr(op->dilations, i, 1);
     // The indices of the taps would have no room.
     if (size > kMaxSize) return;
     has_phases &= size >= strides[i] && dilation == 1;
-    is_modest &= strides[i] <= kMaxSpread && dilation <= kMaxSpread;
     crop[2 + i] = -EntryOr(op->pads, i, 0);
     crop[axes + 4 + i] =
         -EntryOr(op->pads, axes + i, 0) - lowering.shortfall(i);
   }
-  if (!has_phases) {
-    if (is_modest)
-      rewriter.Replace(ConvolveSpreadInput(b, root, *filter, strides));
-    return;
+  if (has_phases) {
+    rewriter.Replace(
+        CropAndAddBias(b, lowering.Interleave(), crop, root.operand(2)));
+  } else if (std::ranges::count(strides, 1) == axes) {
+    rewriter.Replace(ConvolveReversed(b, root, *filter));
+  } else {
+    rewriter.Replace(AddUpWindows(b, root, *filter));
   }
-  rewriter.Replace(
-      CropAndAddBias(b, lowering.Interleave(), crop, root.operand(2)));
 }
 
 }  // namespace

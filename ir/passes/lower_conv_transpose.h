@@ -7,8 +7,9 @@
 
 namespace ge::ir {
 
-// Turns each transposed convolution into plain ones and a shuffle, except those
-// for which `keeps` is true. One in three dimensions first becomes ones in two.
+// Turns each transposed convolution into plain ones and a shuffle, or into a
+// product and Col2Im, except those for which `keeps` is true. One in three
+// dimensions first becomes ones in two.
 Pass LowerConvTransposePass(std::function<bool(const Node&)> keeps = nullptr);
 
 }  // namespace ge::ir

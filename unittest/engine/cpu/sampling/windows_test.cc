@@ -121,18 +121,28 @@ TEST(TransposedTest, RunsAVolumeAsImages) {
   }
 }
 
-TEST(TransposedTest, RunsAnyOtherAsAConvolution) {
+TEST(TransposedTest, RunsOthersAsAConvolution) {
+  for (const char* text :
+       {"x: f32[1,6,3,2,4]; y = ConvTranspose(x, f32[6,3,3,4,3] {...}, "
+        "groups=2, strides=[2,2,1], pads=[1,1,0,0,1,-1])",
+        "x: f32[1,6,4,5]; y = ConvTranspose(x, f32[6,5,3,2] {...}, "
+        "f32[10] {...}, groups=2, dilations=[2,3], pads=[5,0,1,-2])"}) {
+    ExpectMatchesReference(text, "Conv/direct");
+  }
+}
+
+TEST(TransposedTest, ComputesNothingForEmptyPhases) {
   for (const char* text :
        {"x: f32[2,5,3,4,5]; y = ConvTranspose(x, f32[5,5,1,2,2] {...}, "
         "f32[5] {...}, strides=[2,2,2])",
-        "x: f32[1,6,3,2,4]; y = ConvTranspose(x, f32[6,3,3,4,3] {...}, "
-        "groups=2, strides=[2,2,1], pads=[1,1,0,0,1,-1])",
-        "x: f32[1,6,4,5]; y = ConvTranspose(x, f32[6,5,3,2] {...}, "
+        "x: f32[n,6,h,5]; y = ConvTranspose(x, f32[6,5,3,2] {...}, "
         "f32[10] {...}, groups=2, strides=[2,1], dilations=[2,3], "
-        "pads=[5,0,1,-2])",
+        "pads=[3,0,1,-2])",
         "x: f32[1,6,4,5]; y = ConvTranspose(x, f32[6,7,1,1] {...}, "
-        "strides=[2,3])"}) {
-    ExpectMatchesReference(text, "Conv/direct");
+        "strides=[2,300], pads=[-1,400,2,0])",
+        "x: f32[1,1,3]; y = ConvTranspose(x, f32[1,1,2] {inf, 1}, "
+        "strides=[3])"}) {
+    ExpectMatchesReference(text, "Col2Im/taps");
   }
 }
 
