@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "adapters/onnx/layers.h"
 #include "adapters/onnx/operators.h"
 #include "ir/ops/detection.h"
 #include "ir/ops/grid_sample.h"

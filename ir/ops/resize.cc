@@ -143,6 +143,8 @@ AxisSamples SamplesAlong(const Resize& op, const Resize::Axis& axis) {
   AxisSamples samples;
   if (!nearest)
     samples.taps = 2 * static_cast<int64_t>(std::ceil(radius * width));
+  samples.indices.reserve(axis.output * samples.taps);
+  samples.weights.reserve(axis.output * samples.taps);
   for (int64_t i = 0; i < axis.output; ++i) {
     double x = nearest ? NearestCoordinate(op, axis, i)
                        : InterpolatedCoordinate(op, axis, i);

@@ -105,8 +105,10 @@ void ExtendConcat(Node& root, Rewriter& rewriter, std::set<size_t>& earlier) {
 void BroadcastScatterIndices(Node& root, Rewriter& rewriter) {
   Value* x = nullptr;
   Value* narrow = nullptr;
-  if (!rewriter.Match(root, Is<ScatterElements>({&x, Is<Expand>({&narrow})})))
+  if (!rewriter.Match(root, Is<ScatterElements>({&x, Is<Expand>({&narrow})})) ||
+      !SameShape(root.operand(1)->type, root.operand(2)->type)) {
     return;
+  }
   ScatterElements scatter = *root.As<ScatterElements>();
   scatter.broadcast = true;
   rewriter.Replace(scatter, {x, narrow, root.operand(2)});

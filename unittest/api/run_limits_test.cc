@@ -93,6 +93,16 @@ TEST(RunLimitsTest, ALongReferenceIsCancelledWithin) {
   }
 }
 
+TEST(RunLimitsTest, FewBinsOfManySamplesAreCancelledWithin) {
+  Session session = Start(
+      Parse("x: f32[1,1,2,2]; y = RoiAlign(x, f32[999,4] {0}, i64[999] {0}, "
+            "height=1, width=1, samples=2000)"));
+  int asked = 0;
+  const auto result = session.Run({{"x", Floats({1, 1, 2, 2}, {1, 2, 3, 4})}},
+                                  {.cancelled = [&] { return ++asked > 6; }});
+  EXPECT_EQ(result.status().code(), StatusCode::kCancelled);
+}
+
 TEST(RunLimitsTest, TheMemoryLimitCountsTheArenaAndTheOutputs) {
   Session session =
       Start(Parse("x: f32[n,64]; a = MatMul(x, f32[64,64] {1}); y = MatMul(a, "

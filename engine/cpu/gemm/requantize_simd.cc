@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 #include <cstdint>
 #include <cstring>
 
@@ -127,6 +128,12 @@ HWY_FLATTEN void LookUp(const ByteTable& table, const uint8_t* in,
   for (; i < count; ++i) out[i] = entries[in[i]];
 }
 
+// A finite scale stays finite, so that a sum of 0 gives 0.
+HWY_INLINE Vector ScaleInUnits(Vector scale, float unit) {
+  const Vector most = hn::Max(hn::Abs(scale), Splat(FLT_MAX));
+  return Clamp(scale / Splat(unit), hn::Neg(most), most);
+}
+
 enum class Addend { kNone, kBytes, kFloats };
 
 // The value of each row of a strip, up to the clamp. It holds copies of all
@@ -140,9 +147,9 @@ class RowValues {
         floats_(how.finish.addend),
         offset_(strip.offset),
         row_stride_(strip.row_stride),
-        scale_((how.scales_vary ? Load(how.scales + strip.column)
-                                : Splat(*how.scales)) /
-               Splat(how.unit)),
+        scale_(ScaleInUnits(how.scales_vary ? Load(how.scales + strip.column)
+                                            : Splat(*how.scales),
+                            how.unit)),
         bias_(how.finish.bias
                   ? Load(how.finish.bias + strip.column) / Splat(how.unit)
                   : Splat(0)),

@@ -39,7 +39,7 @@ struct ResizeKernel {
       inputs.push_back(shapes.in[axis]);
       outputs.push_back(shapes.out[axis]);
     }
-    GE_ASSIGN_OR_RETURN(const auto samples,
+    GE_ASSIGN_OR_RETURN(auto samples,
                         op.Samples(inputs, outputs, numbers[0], numbers[1]));
     Resampling resampling = {.dtype = shapes.dtype, .rounds = op.antialias};
     for (const int64_t extent : shapes.in) {
@@ -47,6 +47,8 @@ struct ResizeKernel {
     }
     for (size_t i = 0; i < axes.size(); ++i) {
       resampling.axes[axes[i]] = FilterOfSamples(samples[i], inputs[i]);
+      // The taps of a long signal outweigh the signal, so they are freed now.
+      samples[i] = {.outside = std::move(samples[i].outside)};
     }
     GE_ASSIGN_OR_RETURN(Launch launch, BindResampling(std::move(resampling),
                                                       isa, blocking, threads));

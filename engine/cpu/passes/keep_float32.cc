@@ -83,10 +83,10 @@ void WidenOp(Node& root, Rewriter& rewriter) {
   if (KeepsTypes(root)) return;
   // Moving elements loses nothing, so a table or a cache stays 16 bits wide.
   const ir::OpTraits& traits = root.op().traits();
-  const bool only_moves =
-      traits.kind == OpKind::kView || traits.kind == OpKind::kInjective ||
-      traits.kind == OpKind::kShapeQuery || traits.takes_containers ||
-      ScattersByReplacing(root);
+  const bool only_moves = traits.kind == OpKind::kView ||
+                          traits.kind == OpKind::kInjective ||
+                          traits.kind == OpKind::kShapeQuery ||
+                          traits.takes_containers || ScattersByReplacing(root);
   if (only_moves ? std::ranges::any_of(root.operands(), Unrounded)
                  : std::ranges::any_of(root.operands(), HoldsHalves)) {
     ReplaceInFloat32(root, root.shared_op(), rewriter);

@@ -167,7 +167,8 @@ void Narrow(const float* in, int64_t count, bool is_signed, bool rounds,
   const Vector min = Splat(is_signed ? -128 : 0);
   const Vector max = Splat(is_signed ? 127 : 255);
   const auto convert = [&](Vector x, uint8_t* to) HWY_ATTR {
-    x = Clamp(rounds ? hn::Round(x) : x, min, max);
+    // A sum that is all but whole must not fall to the integer below.
+    x = Clamp(rounds ? hn::Round(x) : x * Splat(1 + 0x1p-21F), min, max);
     const Offsets whole = hn::ConvertTo(OffsetTag(), x);
     hn::StoreU(hn::DemoteTo(bytes, hn::And(whole, SplatOffset(0xFF))), bytes,
                to);

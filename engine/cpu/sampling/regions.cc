@@ -43,7 +43,7 @@ struct BoxSamples {
 };
 
 // Each op has three functions. They give the most taps that an axis can have,
-// check the sides of a box along it, and append the taps of one bin.
+// count those between the sides of a box, and append the taps of one bin.
 int64_t MostTaps(const ir::RoiAlign& op, const BinnedAxis& axis) {
   // Unless their number is fixed, the samples of a bin that has several are
   // more than half a pixel apart.
@@ -52,11 +52,12 @@ int64_t MostTaps(const ir::RoiAlign& op, const BinnedAxis& axis) {
   return 2 * std::min(samples, kMaxBoxSamples);
 }
 
-absl::Status CheckSides(const ir::RoiAlign& op, float low, float high,
-                        const BinnedAxis& axis) {
-  if (BoxSamples(op, low, high, axis.bins).in_bin * axis.bins <=
-      kMaxBoxSamples) {
-    return absl::OkStatus();
+absl::StatusOr<double> CountTaps(const ir::RoiAlign& op, float low, float high,
+                                 const BinnedAxis& axis) {
+  const double samples =
+      BoxSamples(op, low, high, axis.bins).in_bin * axis.bins;
+  if (samples <= kMaxBoxSamples) {
+    return axis.bins + std::clamp<double>(2 * samples, 0, MostTaps(op, axis));
   }
   return InvalidArgument("a box from ", low, " to ", high, " needs more than ",
                          kMaxBoxSamples, " samples");
@@ -95,8 +96,9 @@ int64_t MostTaps(const ir::RoiPool& /*op*/, const BinnedAxis& axis) {
   return axis.extent + axis.bins;
 }
 
-absl::Status CheckSides(const ir::RoiPool&, float, float, const BinnedAxis&) {
-  return absl::OkStatus();
+absl::StatusOr<double> CountTaps(const ir::RoiPool& op, float low, float high,
+                                 const BinnedAxis& axis) {
+  return axis.bins + std::fmin(std::abs((high - low) * op.scale), axis.extent);
 }
 
 Tap* AddBin(const ir::RoiPool& op, float low, float high,
@@ -121,6 +123,7 @@ bool TakesMaxima(const ir::RoiPool& /*op*/) { return true; }
 template <typename Op>
 struct BoundRegions {
   absl::Status operator()(const Frame& frame) const {
+    double taps = 0;
     for (int64_t box = 0; box < boxes; ++box) {
       const int64_t image = ImageOf(frame, box);
       if (image < -images || image >= images) {
@@ -128,11 +131,19 @@ struct BoundRegions {
                                images);
       }
       const float* corners = frame.operand<float>(1) + 4 * box;
-      GE_RETURN_IF_ERROR(CheckSides(op, corners[1], corners[3], y));
-      GE_RETURN_IF_ERROR(CheckSides(op, corners[0], corners[2], x));
+      GE_ASSIGN_OR_RETURN(const double rows,
+                          CountTaps(op, corners[1], corners[3], y));
+      GE_ASSIGN_OR_RETURN(const double columns,
+                          CountTaps(op, corners[0], corners[2], x));
+      taps += rows * columns;
     }
     // The boxes take turns on a few planes, which then stay in the cache.
-    ForTasks(frame.pool, plane_cuts * box_cuts, work(),
+    const auto work = static_cast<int64_t>(std::min(taps * planes, 0x1p60));
+    const int threads = frame.pool.threads();
+    const int64_t box_cuts = CutsOfWork(boxes, least_plane_cuts, work, threads);
+    const int64_t plane_cuts =
+        std::max(least_plane_cuts, CutsOfWork(planes, box_cuts, work, threads));
+    ForTasks(frame.pool, plane_cuts * box_cuts, work,
              [&](int64_t task, int worker) {
                const Range share = PartOf(boxes, box_cuts, task % box_cuts);
                for (int64_t box = share.begin; box < share.end; ++box) {
@@ -183,9 +194,6 @@ struct BoundRegions {
         kAlignment);
   }
   int64_t worker_bytes() const { return AxisBytes(y) + AxisBytes(x); }
-  int64_t work() const {
-    return boxes * planes * y.bins * x.bins * kUsualBinTaps;
-  }
 
   Op op;
   const PointRoutines& routines;
@@ -196,8 +204,7 @@ struct BoundRegions {
   int64_t planes;  // Of one image.
   int64_t pixel_size;
   int64_t boxes;
-  int64_t plane_cuts = 1;
-  int64_t box_cuts = 1;
+  int64_t least_plane_cuts = 1;  // For the planes of a task to fit the cache.
 };
 
 template <typename Op>
@@ -220,11 +227,8 @@ absl::StatusOr<Launch> BindRegions(const Op& op, Isa isa,
   // With fewer planes, listing the bins again would cost more than it saves.
   constexpr int64_t kLeastPlanes = 4;
   const int64_t fitting = blocking.l2_floats() / (in[2] * in[3] * pixel_size);
-  const int64_t uncached =
+  bound.least_plane_cuts =
       CeilDiv(bound.planes, std::max(fitting, kLeastPlanes));
-  bound.box_cuts = CutsOfWork(bound.boxes, uncached, bound.work(), threads);
-  bound.plane_cuts = std::max(uncached, CutsOfWork(bound.planes, bound.box_cuts,
-                                                   bound.work(), threads));
   const int64_t scratch = threads * bound.worker_bytes();
   return Launch{.run = std::move(bound), .scratch_bytes = scratch};
 }

@@ -27,6 +27,11 @@ class ColumnTable {
     const double shrinking = std::max(1.0 * axis.input / axis.output, 1.0);
     const int64_t outputs = OutputsInPart(shrinking, group_size_, blocking);
     const int64_t total = axis.output * pixel_size;
+    if (!axis.copies()) {
+      const int64_t lanes_in_all = CeilDiv(total, group_size_) * lanes_;
+      offsets_.reserve(lanes_in_all);
+      if (weighs_) weights_.reserve(lanes_in_all * taps_);
+    }
     for (int64_t begin = 0; begin < total; begin += outputs) {
       const Range out = {begin, std::min(begin + outputs, total)};
       parts_.push_back({out, axis.copies() ? out : AddPart(axis, out)});

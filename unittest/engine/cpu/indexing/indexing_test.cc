@@ -142,6 +142,16 @@ TEST(ScatterTest, BroadcastsIndicesInsteadOfExpandingThem) {
   }
 }
 
+TEST(ScatterTest, StillRefusesExpandedIndicesOfAnotherShape) {
+  const auto model = CompileText(
+      "x: f32[4,3]; u: f32[2,3]; s: i64[2]; e = Expand(i64[1] {0}, s); "
+      "y = ScatterElements(x, e, u)");
+  const ir::Data inputs = {ir::TensorOf("f32[4,3] {0}"),
+                           ir::TensorOf("f32[2,3] {1}"),
+                           ir::TensorOf("i64[2] {1, 3}")};
+  EXPECT_FALSE(Session(model).Run(inputs).ok());
+}
+
 TEST(ScatterTest, CopiesXWhenThereAreNoUpdates) {
   ExpectMatchesReference(
       "x: f32[4,5]; i: i64[n,1]; u: f32[n,5]; y = ScatterND(x, i, u)",

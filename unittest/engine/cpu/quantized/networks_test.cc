@@ -175,6 +175,16 @@ TEST(QuantizedTest, GatesPlanesOfBytes) {
   }
 }
 
+TEST(QuantizedTest, TakesAGateOfAnySize) {
+  ExpectSteps(
+      R"(
+      x: u8[2,20,14,13]; m = MaxPool(x, size=[2,1])
+      a = Dequantize(m, f32[] {0.03125}, u8[] {200}); v: u8[2,20,2,2]
+      n = MaxPool(v, size=[2,2]); g = Dequantize(n, f32[] {1e35})
+      s = Mul(g, a); y = Quantize(s, f32[] {1e-6}, u8[] {77}))",
+      {"MaxPool/bytes", "MaxPool/bytes", "Dequantize/sweep", "Fused/bytes"});
+}
+
 TEST(QuantizedTest, PoolsBytes) {
   for (const char* window :
        {"size=[3,3], strides=[2,2], pads=[1,1,1,1]",

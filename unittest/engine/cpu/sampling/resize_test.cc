@@ -5,6 +5,7 @@
 
 #include "engine/compile/session.h"
 #include "ir/evaluate.h"
+#include "ir/ops/reference_utils.h"
 #include "unittest/engine/engine_testing.h"
 #include "unittest/status_matchers.h"
 
@@ -65,6 +66,18 @@ TEST(ResampleTest, InterpolatesBytes) {
           "[4,3]; y = Resize(x, [6], axes=[1], mode=cubic)",
           "[8,300]; y = Resize(x, [4], axes=[0], mode=linear, antialias=1)"}) {
       ExpectMatchesReference(StrCat("x: ", type, resize), kResample);
+    }
+  }
+}
+
+TEST(ResampleTest, KeepsAFlatImageOfBytesFlat) {
+  for (const char* mode : {"linear", "cubic"}) {
+    const auto model = CompileText(StrCat(
+        "x: u8[17,19]; y = Resize(x, [53,47], axes=[0,1], mode=", mode, ")"));
+    for (int level = 0; level < 256; ++level) {
+      const ir::Data image = {ir::TensorOf(StrCat("u8[17,19] {", level, "}"))};
+      EXPECT_THAT(ir::ReadAs<double>(Session(model).Run(image).value()[0]),
+                  testing::Each(level));
     }
   }
 }
