@@ -67,6 +67,8 @@ def _without_cpuid(library: Path) -> bytes:
     for address in re.findall(rb"^ *([0-9a-f]+):\tcpuid", listing, re.M):
         place = slice(int(address, 16), int(address, 16) + len(_CPUID))
         if code[place] != _CPUID:
-            raise RuntimeError("cannot be capped: its code is not at its address")
+            raise RuntimeError(
+                "cannot be capped: its code is not at its address"
+            )
         code[place] = _UNDEFINED
     return bytes(code)

@@ -24,10 +24,10 @@ TEST(MatMulTest, TakesEveryTileShape) {
 TEST(MatMulTest, TakesTransposesVectorsAndBroadcastBatches) {
   for (const char* text : {
            "a: f32[2,1,5,7]; b: f32[3,7,20]; y = MatMul(a, b)",
-           "a: f32[2,7,5]; b: f32[2,20,7]; y = MatMul(a, b, transpose_a=1, "
-           "transpose_b=1)",
-           "a: f32[3,7,5]; y = MatMul(a, f32[70,7] {...}, transpose_a=1, "
-           "transpose_b=1)",
+           ("a: f32[2,7,5]; b: f32[2,20,7]; y = MatMul(a, b, transpose_a=1, "
+            "transpose_b=1)"),
+           ("a: f32[3,7,5]; y = MatMul(a, f32[70,7] {...}, transpose_a=1, "
+            "transpose_b=1)"),
            "a: f32[4,7]; y = MatMul(a, f32[3,7,5] {...})",
            "b: f32[3,7,5]; y = MatMul(f32[4,7] {...}, b)",
            "a: f32[7]; b: f32[2,7,3]; y = MatMul(a, b)",

@@ -224,8 +224,8 @@ TEST(PositionalTest, AddsWindowsIntoImages) {
   for (const char* text :
        {"x: f32[2,18,420]; y = Col2Im(x, [20,21], [3,3], pads=[1,1,1,1])",
         "x: f32[1,4,19200]; y = Col2Im(x, [121,161], [2,2])",
-        "x: f64[1,12,20]; y = Col2Im(x, [9,11], [2,3], strides=[2,2], "
-        "dilations=[1,2], pads=[0,1,1,0])",
+        ("x: f64[1,12,20]; y = Col2Im(x, [9,11], [2,3], strides=[2,2], "
+         "dilations=[1,2], pads=[0,1,1,0])"),
         "x: i32[3,8,4]; y = Col2Im(x, [14], [4], strides=[3])",
         "x: f32[1,16,36]; y = Col2Im(x, [4,5,6], [2,2,2], strides=[1,1,2])"}) {
     ExpectMatchesReference(text, "Col2Im/taps");
