@@ -40,10 +40,14 @@ template <int kRows, int kVectors>
 struct TileSums {
   // Fetches the share of the upcoming weights that goes with `rows` rows.
   HWY_INLINE void Prefetch(int64_t rows) {
-    for (int64_t at = 0; at < rows * prefetch_step; at += kCacheLine) {
-      __builtin_prefetch(prefetch + at, /*rw=*/0, /*locality=*/2);
+    const int64_t bytes = rows * prefetch_step;
+    __builtin_prefetch(prefetch, /*rw=*/0, /*locality=*/2);
+    if (bytes > kCacheLine) [[unlikely]] {
+      for (int64_t at = kCacheLine; at < bytes; at += kCacheLine) {
+        __builtin_prefetch(prefetch + at, /*rw=*/0, /*locality=*/2);
+      }
     }
-    prefetch += rows * prefetch_step;
+    prefetch += bytes;
   }
 
   HWY_INLINE void LoadWeights(Vector (&weights)[kVectors]) {
@@ -83,11 +87,17 @@ struct TileSums {
 
   HWY_INLINE void AddPairedBundle(int64_t first) {
     for (int64_t k = first; k < first + kLanes; k += 2) {
+      // One index for all rows takes fewer instructions than a pointer each.
+      asm("" : "+r"(k));
       Prefetch(6);
       AddPair<false>(k);
       AddTerm(k + 2 * kLanes);
       AddPair<true>(k + 1);
       AddTerm(k + 1 + 2 * kLanes);
+      // GCC would otherwise shuffle some sums between registers.
+      GE_UNROLL for (auto& row : sums) {
+        GE_UNROLL for (Vector& sum : row) KeepInRegister(sum);
+      }
     }
   }
 
