@@ -8,6 +8,7 @@ import ctypes
 import importlib.metadata
 import importlib.util
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,7 @@ from tools.paths import BUILD, CACHE
 from tools.process import cache_lock
 
 _CORE = "onnxruntime.capi.onnxruntime_pybind11_state"
+_PROVIDERS = "libonnxruntime_providers_shared.so"
 _CPUID = b"\x0f\xa2"
 _UNDEFINED = b"\x0f\x0b"
 
@@ -48,6 +50,8 @@ def cap_onnxruntime() -> None:
             copy.parent.mkdir(parents=True, exist_ok=True)
             partial = copy.with_suffix(".partial")
             partial.write_bytes(_without_cpuid(core))
+            # The core warns unless it finds this library beside itself.
+            shutil.copy(core.with_name(_PROVIDERS), copy.parent)
             partial.replace(copy)
     spec = importlib.util.spec_from_file_location(_CORE, copy)
     if spec is None or not _call("AnswerUndefinedAsCpuid"):

@@ -11,6 +11,7 @@ from bench.cases import CASES, Case
 from bench.chart import chart
 from bench.engines import ORT, OV, US
 from bench.results import Row, Run
+from tools.models.compare import SAME_SHAPE
 from tools.process import DevError, say
 
 _NONE = "-"
@@ -80,10 +81,17 @@ def _cells(case: Case, row: Row) -> dict[str, object]:
         share = row.peak_share
         cells["Share of peak"] = _NONE if share is None else f"{share:.0%}"
     ours = row.best(US)
-    cells["Error"] = f"{ours.error:.1e}" if ours else _NONE
+    work = next((w for w in case.workloads if w.name == row.workload), None)
+    is_checked_apart = work is not None and work.check is SAME_SHAPE
+    cells["Error"] = (
+        f"{ours.error:.1e}" if ours and not is_checked_apart else _NONE
+    )
     if case.error_factor or any(w.error_factor for w in case.workloads):
         peers = [each.error for each in row.results if each.engine != US]
-        cells["Peer's error"] = f"{min(peers):.1e}" if peers else _NONE
+        is_inexact = case.error_factor or (work and work.error_factor)
+        cells["Peer's error"] = (
+            f"{min(peers):.1e}" if peers and is_inexact else _NONE
+        )
     return cells
 
 

@@ -3,13 +3,12 @@
 #include "engine/cpu/quantized/extremes.h"
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "engine/cpu/quantized/kernels.h"
 #include "engine/cpu/rows/row_tasks.h"
+#include "engine/cpu/rows/rows_simd.h"
 #include "engine/cpu/sweep/code.h"
-#include "engine/cpu/sweep/reduce_simd.h"
 #include "ir/ops/reductions.h"
 #include "ir/ops/structural.h"
 #include "ir/passes/fusion_group.h"
@@ -58,37 +57,29 @@ struct Extremes {
   }
 
   void Run(const Frame& frame, int64_t count, int64_t tasks) const {
-    auto* const totals = reinterpret_cast<float*>(frame.scratch);
+    auto* const lows = reinterpret_cast<float*>(frame.scratch);
+    float* const highs = lows + tasks;
     ForTasks(frame.pool, tasks, count, [&](int64_t task, int /*worker*/) {
       const Range part = PartOf(count, tasks, task);
-      for (int64_t at = part.begin; at < part.end; at += piece) {
-        for (int64_t i = 0; i < 2; ++i) {
-          reducers[i].along(
-              frame.operand<float>(0) + at, 1, std::min(piece, part.end - at),
-              /*starts=*/at == part.begin, &totals[i * tasks + task]);
-        }
-      }
+      const auto [low, high] =
+          routines.extremes(frame.operand<float>(0) + part.begin, part.size());
+      lows[task] = low;
+      highs[task] = high;
     });
-    for (int64_t i = 0; i < 2; ++i) {
-      reducers[i].across(totals + i * tasks, 1, tasks, 1, /*starts=*/true,
-                         frame.results[i]);
-    }
+    *frame.result<float>(minimum) = routines.extremes(lows, tasks)[0];
+    *frame.result<float>(1 - minimum) = routines.extremes(highs, tasks)[1];
   }
 
-  std::array<Reducer, 2> reducers;  // For each result.
-  int64_t piece;                    // It stays in the L1 cache for both.
+  const RowRoutines& routines;
+  size_t minimum;  // Which of the two results that is.
   int threads;
 };
 
 absl::StatusOr<Binder> CreateExtremes(const ir::Node& step,
                                       KernelContext& context) {
-  const auto reducer_of = [&](size_t result) {
-    const ir::Value* value =
-        step.As<ir::Fused>()->body->outputs()[result].value;
-    return *ToReducer(*value->producer(), context.isa());
-  };
-  return Extremes{{reducer_of(0), reducer_of(1)},
-                  Blocking(context.processor()).l1_floats(),
+  const ir::Value* first = step.As<ir::Fused>()->body->outputs()[0].value;
+  return Extremes{RowRoutinesFor(context.isa()),
+                  first->producer()->Is<ir::ReduceMin>() ? 0U : 1U,
                   context.pool.threads()};
 }
 

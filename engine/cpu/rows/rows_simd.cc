@@ -260,9 +260,37 @@ void SoftmaxOfColumns(const float* in, int64_t rows, int64_t stride,
   }
 }
 
+std::array<float, 2> FindExtremes(const float* in, int64_t count) {
+  constexpr int kWays = 4;
+  Vector low[kWays];
+  Vector high[kWays];
+  std::ranges::fill(low, Splat(kInfinity));
+  std::ranges::fill(high, Splat(-kInfinity));
+  const auto take = [&](int way, Vector x) HWY_ATTR {
+    low[way] = Smaller(low[way], x);
+    high[way] = Larger(high[way], x);
+  };
+  int64_t i = 0;
+  for (; i + kWays * kLanes <= count; i += kWays * kLanes) {
+    GE_UNROLL for (int way = 0; way < kWays; ++way) {
+      take(way, Load(in + i + way * kLanes));
+    }
+  }
+  for (; i + kLanes <= count; i += kLanes) take(0, Load(in + i));
+  for (; i < count; ++i) take(0, Splat(in[i]));
+  const Vector least =
+      Smaller(Smaller(low[0], low[1]), Smaller(low[2], low[3]));
+  const Vector most =
+      Larger(Larger(high[0], high[1]), Larger(high[2], high[3]));
+  if (!hn::AllFalse(Tag(), hn::IsNaN(least))) return {NAN, NAN};
+  return {hn::GetLane(hn::MinOfLanes(Tag(), least)),
+          hn::GetLane(hn::MaxOfLanes(Tag(), most))};
+}
+
 constexpr RowRoutines kRoutines = {
-    Softmax, WeighScores, Select,           AddScaled, AllFinite,
-    Scale,   LogSoftmax,  SoftmaxOfColumns, Normalize, NormalizeChannels};
+    Softmax,          WeighScores, Select,     AddScaled,        AllFinite,
+    FindExtremes,     Scale,       LogSoftmax, SoftmaxOfColumns, Normalize,
+    NormalizeChannels};
 
 }  // namespace
 }  // namespace ge::cpu::HWY_NAMESPACE

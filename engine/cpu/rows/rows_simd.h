@@ -1,6 +1,7 @@
 #ifndef GEARSHIFT_ENGINE_CPU_ROWS_ROWS_SIMD_H_
 #define GEARSHIFT_ENGINE_CPU_ROWS_ROWS_SIMD_H_
 
+#include <array>
 #include <cstdint>
 
 #include "base/isa.h"
@@ -25,6 +26,8 @@ struct RowRoutines {
   // Whether `rows` rows, `stride` apart, hold neither NaN nor an infinity.
   bool (*all_finite)(const float* in, int64_t rows, int64_t stride,
                      int64_t count);
+  // The least and the greatest value. Both are NaN if any value is.
+  std::array<float, 2> (*extremes)(const float* in, int64_t count);
   void (*scale)(float factor, int64_t count, float* values);
   void (*log_softmax)(const float* in, int64_t count, float* out);
   // Computes the softmax, or its logarithm, down each column of `rows` rows

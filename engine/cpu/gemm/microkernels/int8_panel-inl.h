@@ -43,21 +43,31 @@ alignas(kVectorBytes) static constexpr auto kRepeated = [] {
 template <typename Dot>
 struct SumBuffer {
   static constexpr int64_t kRows = 8 * Dot::kRows;
+  // The sums of one vector of columns.
+  static constexpr int64_t kStrip = kRows * kLanes;
 
   // What each sum of a column starts from.
   HWY_ALIGN int32_t starts[kPanelWidth<Dot>];
-  HWY_ALIGN int32_t sums[Dot::kVectors][kRows * kLanes];
+  HWY_ALIGN int32_t sums[Dot::kVectors * kStrip];
   int64_t rows = 0;
 };
 
-// Appends a tile that has `kRows` rows and `kVectors` vectors in use.
+// Where the sums of a tile go.
+struct SumTarget {
+  int32_t* first;
+  int64_t row_stride;
+  int64_t vector_stride;
+};
+
+// Computes a tile that has `kRows` rows and `kVectors` vectors in use.
 template <typename Dot, int kRows, int kVectors>
 GE_ALIGN_LOOPS HWY_FLATTEN void SumTile(const Tile<Dot>& tile,
                                         const BytePanel& panel,
-                                        SumBuffer<Dot>& buffer) {
+                                        const int32_t* starts,
+                                        const SumTarget& target) {
   Integers sums[kRows][kVectors];
   GE_UNROLL for (int v = 0; v < kVectors; ++v) {
-    const Integers start = Load(buffer.starts + v * kLanes);
+    const Integers start = Load(starts + v * kLanes);
     GE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
   }
   const float* a[kRows];
@@ -117,11 +127,12 @@ GE_ALIGN_LOOPS HWY_FLATTEN void SumTile(const Tile<Dot>& tile,
       }
     }
   }
-  const int64_t first = std::exchange(buffer.rows, buffer.rows + kRows);
-  GE_UNROLL for (int v = 0; v < kVectors; ++v) {
-    GE_UNROLL for (int r = 0; r < kRows; ++r) {
-      Store(sums[r][v], buffer.sums[v] + (first + r) * kLanes);
+  auto [out, row_stride, vector_stride] = target;
+  GE_UNROLL for (int r = 0; r < kRows; ++r) {
+    GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+      Store(sums[r][v], out + v * vector_stride);
     }
+    out += row_stride;
   }
 }
 
@@ -139,7 +150,7 @@ void RequantizeBuffer(const GemmPanel& panel, int64_t first_row,
   const auto requantize = RequantizeRoutinesFor(kIsa).requantize;
   const int64_t rows = std::exchange(buffer.rows, 0);
   for (int64_t v = 0; v * kLanes < panel.columns; ++v) {
-    int32_t* const sums = buffer.sums[v];
+    int32_t* const sums = buffer.sums + v * SumBuffer<Dot>::kStrip;
     for (int64_t r = 0; terms.column_zeros != nullptr && r < rows; ++r) {
       const Integers excess = Load(terms.column_zeros + v * kLanes) *
                               SplatInteger(terms.row_sums[first_row + r]);
@@ -169,14 +180,32 @@ void MultiplyBytes(const GemmPanel& panel) {
               : SplatInteger(0),
           buffer.starts + at);
   }
+  const auto sum_tile = [&](const Tile<Dot>& tile, int64_t rows,
+                            const SumTarget& target) HWY_ATTR {
+    kFunctions[(rows - 1) * Dot::kVectors + vectors - 1](tile, *panel.bytes,
+                                                         buffer.starts, target);
+  };
+  const Requantization& how = panel.bytes->requantization;
+  if (how.type == Requantization::Type::kInt32 &&
+      terms.column_zeros == nullptr && panel.columns % kLanes == 0) {
+    ForEachTile<Dot>(panel,
+                     [&](Tile<Dot>& tile, int64_t rows, int64_t at) HWY_ATTR {
+                       sum_tile(tile, rows,
+                                {reinterpret_cast<int32_t*>(how.result) + at,
+                                 panel.c_row_stride, panel.c_vector_stride});
+                     });
+    return;
+  }
   // The rows of a matrix may all fall into one set of the cache, so only a few
   // are written at a time.
   const int64_t capacity =
       panel.c_vector_stride == kLanes ? 2 * Dot::kRows : SumBuffer<Dot>::kRows;
   int64_t done = 0;
   ForEachTile<Dot>(panel, [&](Tile<Dot>& tile, int64_t rows, int64_t) HWY_ATTR {
-    kFunctions[(rows - 1) * Dot::kVectors + vectors - 1](tile, *panel.bytes,
-                                                         buffer);
+    sum_tile(
+        tile, rows,
+        {buffer.sums + buffer.rows * kLanes, kLanes, SumBuffer<Dot>::kStrip});
+    buffer.rows += rows;
     done += rows;
     if (buffer.rows + Dot::kRows > capacity || done == panel.rows) {
       RequantizeBuffer(panel, done - buffer.rows, buffer);
