@@ -138,6 +138,17 @@ HWY_INLINE void CombineRow(const float* in, uint32_t inside,
   }
 }
 
+// The last row of a window is new, and in a large image it comes from a distant
+// cache. This fetches as much as a step of `kPixels` reads, 4 KiB further on.
+template <int kPixels>
+HWY_INLINE void PrefetchPixels(const float* in) {
+  const char* const ahead = reinterpret_cast<const char*>(in) + (4 << 10);
+  GE_UNROLL for (int64_t at = 0; at < kPixels * kLanes * int64_t{sizeof(float)};
+                 at += kCacheLine) {
+    __builtin_prefetch(ahead + at);
+  }
+}
+
 template <Mode kMode, int kWidth, int kStride, int kPixels>
 HWY_FLATTEN void SlideInPlace(const PaddedCopy& given_region, int64_t y_stride,
                               const WindowPass& given_pass) {
@@ -165,6 +176,8 @@ HWY_FLATTEN void SlideInPlace(const PaddedCopy& given_region, int64_t y_stride,
                                         : nullptr,
               totals);
         }
+        PrefetchPixels<kPixels * kStride>(
+            region.plane + (top + height - 1) * row_size + left * kLanes);
         StoreTotals<kMode>(pass, totals, row * pass.width + x, count);
       };
       if (left >= 0 && left + kSpan <= region.plane_width &&

@@ -29,6 +29,7 @@ inline constexpr Isa kIsa = HWY_TARGET == HWY_AVX3   ? Isa::kAvx512
                             : HWY_TARGET == HWY_NEON ? Isa::kNeon
                                                      : Isa::kPortable;
 inline constexpr int64_t kLanes = LanesOf(kIsa);
+inline constexpr int64_t kCacheLine = 64;
 inline constexpr int kRegisters =
     kIsa == Isa::kAvx512 || kIsa == Isa::kNeon ? 32 : 16;
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();

@@ -26,8 +26,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace ge::cpu::HWY_NAMESPACE {
 
-inline constexpr int64_t kCacheLine = 64;
-
 // The largest tile that leaves registers for a row of B and a word of A: 24
 // sums in 32 registers, or 12 in 16. Without a load that broadcasts, portable
 // code does better with fewer words of A: on Zen 5, models ran 1 to 3% faster
