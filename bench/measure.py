@@ -14,6 +14,8 @@ from bench.worker import EngineError, Start, Worker, kept_worker, time_in_turns
 from bench.workloads import Workload, run_built
 
 _TURN_SECONDS = 0.25
+# A brief timing needs many turns too, or one busy moment decides it.
+_SHORT_TURN_SECONDS = 0.01
 _FEWEST_ROUNDS = 3
 # Leaving a peer out for its rounding alone would flatter Gearshift.
 _PEER_SLACK = 10
@@ -97,7 +99,7 @@ def latency(trial: Trial) -> None:
     """Milliseconds a run, in turns."""
     with ExitStack() as stack:
         workers = [stack.enter_context(trial.launch(s)) for s in trial.setups]
-        _time_workers(trial, workers)
+        _time_workers(trial, workers, _TURN_SECONDS)
 
 
 def latency_in_kept_processes(trial: Trial) -> None:
@@ -107,10 +109,12 @@ def latency_in_kept_processes(trial: Trial) -> None:
         kept_worker(setup, work.path, threads, work.feeds)
         for setup in trial.setups
     ]
-    _time_workers(trial, workers)
+    _time_workers(trial, workers, _SHORT_TURN_SECONDS)
 
 
-def _time_workers(trial: Trial, workers: Sequence[Worker]) -> None:
+def _time_workers(
+    trial: Trial, workers: Sequence[Worker], turn_seconds: float
+) -> None:
     starts = {
         i: start
         for i, worker in enumerate(workers)
@@ -120,7 +124,7 @@ def _time_workers(trial: Trial, workers: Sequence[Worker]) -> None:
     if trial.row.fault:
         return
     run_seconds = min(starts[i].run_ms for i in errors) / 1e3
-    turns = round(trial.seconds / max(_TURN_SECONDS, run_seconds))
+    turns = round(trial.seconds / max(turn_seconds, run_seconds))
     times = time_in_turns(
         [workers[i] for i in errors], max(turns, _FEWEST_ROUNDS), trial.seconds
     )
