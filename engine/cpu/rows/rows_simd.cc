@@ -283,8 +283,7 @@ std::array<float, 2> FindExtremes(const float* in, int64_t count) {
   const Vector most =
       Larger(Larger(high[0], high[1]), Larger(high[2], high[3]));
   if (!hn::AllFalse(Tag(), hn::IsNaN(least))) return {NAN, NAN};
-  return {hn::GetLane(hn::MinOfLanes(Tag(), least)),
-          hn::GetLane(hn::MaxOfLanes(Tag(), most))};
+  return {-LargestOf(hn::Neg(least)), LargestOf(most)};
 }
 
 constexpr RowRoutines kRoutines = {

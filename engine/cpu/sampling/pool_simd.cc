@@ -39,7 +39,7 @@ HWY_INLINE float PoolOne(const PaddedRow& row, int64_t start, int64_t size) {
   }
   if (!kMax) return SumOf(total);
   return hn::AllFalse(Tag(), hn::IsNaN(total))
-             ? hn::GetLane(hn::MaxOfLanes(Tag(), total))
+             ? LargestOf(total)
              : std::numeric_limits<float>::quiet_NaN();
 }
 

@@ -129,6 +129,15 @@ HWY_INLINE float SumOf(Vector x) {
   return hn::GetLane(hn::SumOfLanes(Tag(), x));
 }
 
+// No lane may be NaN.
+HWY_INLINE float LargestOf(Vector x) {
+  // Highway's emulation would give the lowest finite number.
+  if (kIsa == Isa::kPortable && hn::AllTrue(Tag(), x == Splat(-kInfinity))) {
+    return -kInfinity;
+  }
+  return hn::GetLane(hn::MaxOfLanes(Tag(), x));
+}
+
 // Unlike the processor's own, these give NaN if either operand is NaN.
 HWY_INLINE Vector Larger(Vector a, Vector b) {
 #if HWY_TARGET == HWY_AVX3

@@ -103,6 +103,12 @@ TEST(TransposedTest, TakesAFilterForEachChannel) {
       "ConvTranspose/depthwise", {{"n", 900}});
 }
 
+TEST(RowPoolTest, AWideWindowMayHoldNothingButMinusInfinity) {
+  ExpectMatchesReference(
+      "x: f32[1,1,2,67]; m = Add(x, f32[] {-inf}); y = MaxPool(m, size=[2,67])",
+      "MaxPool/rows");
+}
+
 TEST(TransposedTest, TakesGroupsOfWholeBlocks) {
   ExpectMatchesReference(
       "x: f32[2,32,4,5]; y = ConvTranspose(x, f32[32,32,3,4] {...}, "
