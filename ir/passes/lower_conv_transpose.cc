@@ -155,35 +155,8 @@ Value* CropAndAddBias(Builder& b, Value* y, const Ints& pads, Value* bias) {
   return emit::Add(b, y, emit::AlongAxis(b, bias, 1, std::ssize(pads) / 2));
 }
 
-// Without strides, it is a plain convolution with the filter reversed.
-Value* ConvolveReversed(Builder& b, const Node& node, const Ints& filter) {
-  const auto& op = *node.As<ConvTranspose>();
-  const int64_t axes = std::ssize(filter) - 2;
-  Value* weights = node.operand(1);
-  Conv conv = {.window = {.dilations = op.dilations, .pads = Ints(2 * axes)},
-               .groups = op.groups};
-  Ints crop(2 * (2 + axes));
-  for (int64_t i = 0; i < axes; ++i) {
-    const int64_t reach = (filter[2 + i] - 1) * EntryOr(op.dilations, i, 1);
-    for (const int64_t side : {0, 1}) {
-      const int64_t margin = reach - EntryOr(op.pads, side * axes + i, 0);
-      conv.window.pads[side * axes + i] = std::max<int64_t>(margin, 0);
-      crop[side * (2 + axes) + 2 + i] = std::min<int64_t>(margin, 0);
-    }
-    weights = emit::Slice(b, weights, 2 + i, -1, INT64_MIN, -1);
-  }
-  const int64_t inputs = filter[0] / op.groups;
-  weights = emit::Reshape(b, weights, {op.groups, inputs, filter[1], -1});
-  weights = emit::Reshape(
-      b, emit::Transpose(b, weights, {0, 2, 1, 3}),
-      {-1, inputs, b.Ints(Ints(filter.begin() + 2, filter.end()))});
-  return CropAndAddBias(b, b.Emit(conv, {node.operand(0), weights}), crop,
-                        node.operand(2));
-}
-
 // One product gives the window of each input position, and these are added up.
-// This serves where some phases have no tap, so that most of the terms of a
-// convolution would be zeros.
+// This serves for dilation, and where some phases have no tap.
 Value* AddUpWindows(Builder& b, const Node& node, const Ints& filter) {
   const auto& op = *node.As<ConvTranspose>();
   const int64_t axes = std::ssize(filter) - 2;
@@ -319,8 +292,6 @@ void Lower(Node& root, Rewriter& rewriter) {
   if (has_phases) {
     rewriter.Replace(
         CropAndAddBias(b, lowering.Interleave(), crop, root.operand(2)));
-  } else if (std::ranges::count(strides, 1) == axes) {
-    rewriter.Replace(ConvolveReversed(b, root, *filter));
   } else {
     rewriter.Replace(AddUpWindows(b, root, *filter));
   }

@@ -127,14 +127,18 @@ TEST(TransposedTest, RunsAVolumeAsImages) {
   }
 }
 
-TEST(TransposedTest, RunsOthersAsAConvolution) {
-  for (const char* text :
-       {"x: f32[1,6,3,2,4]; y = ConvTranspose(x, f32[6,3,3,4,3] {...}, "
-        "groups=2, strides=[2,2,1], pads=[1,1,0,0,1,-1])",
-        "x: f32[1,6,4,5]; y = ConvTranspose(x, f32[6,5,3,2] {...}, "
-        "f32[10] {...}, groups=2, dilations=[2,3], pads=[5,0,1,-2])"}) {
-    ExpectMatchesReference(text, "Conv/direct");
-  }
+TEST(TransposedTest, RunsNarrowGroupsAsAConvolution) {
+  ExpectMatchesReference(
+      "x: f32[1,6,3,2,4]; y = ConvTranspose(x, f32[6,3,3,4,3] {...}, "
+      "groups=2, strides=[2,2,1], pads=[1,1,0,0,1,-1])",
+      "Conv/direct");
+}
+
+TEST(TransposedTest, AddsUpDilatedWindows) {
+  ExpectMatchesReference(
+      "x: f32[1,6,4,5]; y = ConvTranspose(x, f32[6,5,3,2] {...}, "
+      "f32[10] {...}, groups=2, dilations=[2,3], pads=[5,0,1,-2])",
+      "Col2Im/taps");
 }
 
 TEST(TransposedTest, ComputesNothingForEmptyPhases) {
