@@ -29,7 +29,7 @@ class _NamedCall(torch.nn.Module):
         return tuple(result[name] for name in self.output_names)
 
 
-class _CachedCall(torch.nn.Module):
+class CachedCall(torch.nn.Module):
     """Gives a decoder its keys and values as plain inputs and outputs."""
 
     def __init__(self, inner: torch.nn.Module) -> None:
@@ -94,7 +94,7 @@ class _UNet(torch.nn.Module):
         return self.up(torch.cat([x, self.inner(x)], dim=1))
 
 
-def _vary_constant_parameters(module: torch.nn.Module) -> None:
+def vary_constant_parameters(module: torch.nn.Module) -> None:
     """Freshly made biases, scales and heads are all 0 or all 1.
 
     Left so, they would hide a dropped bias or a whole dropped block.
@@ -121,7 +121,7 @@ def _torchvision(model: Model, source: Export) -> torch.nn.Module:
     import torchvision
 
     module = torchvision.models.get_model(source.name, **source.config).eval()
-    _vary_constant_parameters(module)
+    vary_constant_parameters(module)
     _calibrate_batch_norms(module, model)
     return module
 
@@ -129,7 +129,7 @@ def _torchvision(model: Model, source: Export) -> torch.nn.Module:
 def _u_net(model: Model, source: Export) -> torch.nn.Module:
     body = _UNet(3, [16, 32, 64, 128], padding=source.name)
     module = torch.nn.Sequential(body, torch.nn.Conv2d(16, 3, 1)).eval()
-    _vary_constant_parameters(module)
+    vary_constant_parameters(module)
     _calibrate_batch_norms(module, model)
     return module
 
@@ -147,13 +147,13 @@ def _transformers(model: Model, source: Export) -> torch.nn.Module:
     if source.library == "transformers-seeded":
         config = transformers.AutoConfig.for_model(source.name, **source.config)
         module = auto_class.from_config(config)
-        _vary_constant_parameters(module)
+        vary_constant_parameters(module)
     else:
         module = auto_class.from_pretrained(source.name, dtype=torch.float32)
     module = module.get_submodule(source.submodule)
     module.config.use_cache = source.config.get("use_cache", False)
     if module.config.use_cache:
-        return _CachedCall(module)
+        return CachedCall(module)
     inputs = [each.name for each in model.inputs]
     return _NamedCall(module, inputs, list(source.outputs))
 

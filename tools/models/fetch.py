@@ -51,12 +51,20 @@ def fetch(model: Model) -> Path:
 
 
 def _download(source: HubFile, output: Path) -> None:
+    downloaded = hub_file(source.repository, source.filename)
+    what = f"{source.filename} of {source.repository}"
+    check_digest(downloaded, source.sha256, what)
+    shutil.copyfile(downloaded, output)
+
+
+def hub_file(repository: str, filename: str) -> Path:
+    """Downloads a file into the hub's own cache. Raises like `fetch`."""
     from huggingface_hub import hf_hub_download
 
-    what = f"{source.filename} of {source.repository}"
+    what = f"{filename} of {repository}"
     say(f"downloading {what}")
     try:
-        downloaded = hf_hub_download(source.repository, source.filename)
+        return Path(hf_hub_download(repository, filename))
     # The client's network errors share no narrower base class.
     except Exception as error:
         if cause := _connection_failure(error):
@@ -64,11 +72,9 @@ def _download(source: HubFile, output: Path) -> None:
                 f"cannot reach the model hub for {what}: {cause}"
             ) from error
         raise DevError(f"cannot download {what}: {error}") from error
-    _check_digest(Path(downloaded), source.sha256, what)
-    shutil.copyfile(downloaded, output)
 
 
-def _check_digest(path: Path, expected: str, what: str) -> None:
+def check_digest(path: Path, expected: str, what: str) -> None:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     if digest != expected:
@@ -113,7 +119,7 @@ def _extract(source: WheelFile, output: Path) -> None:
             pip_download(requirement, folder)
     with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
         output.write_bytes(wheel.read(source.member))
-    _check_digest(output, source.sha256, f"{source.member} of {requirement}")
+    check_digest(output, source.sha256, f"{source.member} of {requirement}")
 
 
 def _copy(source: Sample, output: Path) -> None:

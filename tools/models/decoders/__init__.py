@@ -1,0 +1,1 @@
+"""Language models, each a folder, with transformers' own answers in it."""
