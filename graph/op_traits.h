@@ -89,6 +89,9 @@ struct OpTraits {
   // The op converts or reinterprets its operands' data type, so float32 cannot
   // stand in for a narrower float.
   bool needs_declared_types = false;
+  // Bit i is set if operand i may be of a narrower float type than the op
+  // computes in, so that nothing is gained by widening it first.
+  uint32_t narrow_operands = 0;
   // The two operands may be exchanged, so patterns match them in either order.
   bool commutative = false;
   // An element takes an instruction or two, so fusion may compute it more than

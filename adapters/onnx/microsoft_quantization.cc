@@ -113,7 +113,7 @@ Value* MatMulNBits(NodeContext& n) {
   const auto by_column = [&](Value* x) {
     return x ? emit::Reshape(n, x, {columns, -1}) : nullptr;
   };
-  Value* y = n.Emit(ir::BlockQuantizedMatMul{depth, GetBits(n), block},
+  Value* y = n.Emit(ir::BlockQuantizedMatMul{{depth, GetBits(n), block}},
                     {n.input(0), by_column(n.input(1)), by_column(n.input(2)),
                      by_column(n.optional_input(3))});
   return AddBias(n, y, n.optional_input(5));

@@ -1,6 +1,7 @@
 #ifndef GEARSHIFT_ENGINE_COMPILE_MODEL_H_
 #define GEARSHIFT_ENGINE_COMPILE_MODEL_H_
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -41,6 +42,10 @@ class Model {
   // "NonZero/reference". Shape arithmetic is "Shape/planner": it is computed
   // while planning, and a run does not repeat it.
   std::string KernelName(const ir::Node& node) const;
+
+  const std::map<std::string, std::string>& metadata() const {
+    return graph().metadata;
+  }
 
   // Messages for the user, for example that "auto" found no GPU or that a
   // partition fell back to the CPU.

@@ -60,26 +60,32 @@ absl::Status EvaluateObserved(const Node& node, const Kernel* kernel,
   return absl::OkStatus();
 }
 
-// Releases the data of the weight of `anchor`, which is its second operand.
-// Only the descriptor stays.
-void ForgetWeight(Graph& graph, Node& anchor) {
-  Value* weight = anchor.operand(1);
-  Value* placeholder = graph.AddConstant(
-      std::make_shared<const ir::Constant>(weight->constant()->desc(), nullptr),
-      weight->name);
-  graph.SetOperand(anchor, 1, placeholder);
-  if (!weight->is_used()) graph.RemoveConstant(*weight);
+// Releases the data of the weights of `anchor`, which are `count` operands from
+// its second on. Only their descriptors stay.
+void ForgetWeights(Graph& graph, Node& anchor, size_t count) {
+  for (size_t i = 1; i <= count; ++i) {
+    Value* weight = anchor.operand(i);
+    if (weight == nullptr) continue;
+    Value* placeholder =
+        graph.AddConstant(std::make_shared<const ir::Constant>(
+                              weight->constant()->desc(), nullptr),
+                          weight->name);
+    graph.SetOperand(anchor, i, placeholder);
+    if (!weight->is_used()) graph.RemoveConstant(*weight);
+  }
 }
 
-void ForgetPackedWeight(Graph& graph, Node& node) {
+void ForgetPackedWeights(Graph& graph, Node& node, size_t count) {
   if (!AnchorOf(node).operand(1)->constant()) return;
   const auto* fused = node.As<ir::Fused>();
-  if (fused == nullptr) return ForgetWeight(graph, node);
+  if (fused == nullptr) return ForgetWeights(graph, node, count);
   auto body = std::make_shared<Graph>(fused->body->Clone());
-  ForgetWeight(
-      *body, *std::ranges::find(
-                 body->nodes(), ir::OpKind::kContraction,
-                 [](const Node& member) { return member.op().traits().kind; }));
+  ForgetWeights(*body,
+                *std::ranges::find(body->nodes(), ir::OpKind::kContraction,
+                                   [](const Node& member) {
+                                     return member.op().traits().kind;
+                                   }),
+                count);
   graph.SetOp(node, ir::MakeOp(ir::Fused{.body = std::move(body)}));
 }
 
@@ -192,7 +198,7 @@ absl::Status Program::CreateKernels(KernelContext& context,
     GE_ASSIGN_OR_RETURN(kernels_[node.id()],
                         CreateKernel(*definition, node, context));
     if (definition->packs_weights && !context.options.internal.keep_weights) {
-      ForgetPackedWeight(graph_, node);
+      ForgetPackedWeights(graph_, node, definition->weight_operands);
     }
   }
   return ReadKeptWeights(graph_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "engine/cpu/block_quantized/matrix.h"
 #include "engine/cpu/gemm/microkernel.h"
 #include "engine/cpu/kernel_support.h"
 #include "engine/cpu/passes/passes.h"
@@ -20,6 +21,8 @@ KernelRegistry Kernels() {
   KernelRegistry registry;
   engine::AddReferenceKernels(registry);
   AddAttentionKernels(registry);
+  AddBlockQuantizedGatherKernel(registry);
+  AddBlockQuantizedMatMulKernels(registry);
   // Channels change lanes only where whole blocks cannot be moved.
   AddChannelKernels(registry);
   AddMatMulKernels(registry);

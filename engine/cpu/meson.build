@@ -12,6 +12,7 @@ hot += {
     ['rows/rows_simd.cc'],
   ],
 }
+subdir('block_quantized')
 subdir('conv')
 subdir('gemm')
 subdir('indexing')

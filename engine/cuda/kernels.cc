@@ -72,6 +72,9 @@ Found ForAttention(const ir::Node& node, int64_t heads) {
         value->type.dim(-1).value() / std::max<int64_t>(heads, 1);
     return width > 0 && width <= kMaxHeadWidth;
   };
+  if (!ir::Attention::IsPlain(node)) {
+    return Unimplemented("only a mask may change the scores");
+  }
   if (!fits(node.operand(0)) || !fits(node.result()) ||
       node.result()->type.dtype == DT_DOUBLE) {
     return Unimplemented("heads must have a fixed width of at most ",

@@ -128,6 +128,14 @@ void ForEachOption(const Visit& visit, Structs&... of) {
          .help = "Divide the batch, or the weights, among the ranks of mpirun",
          .run_only = true},
         of.parallel...);
+  visit({.name = "weights",
+         .noun = "weight type",
+         .in_file = FileRole::kInGraph,
+         .choices = {"int8", "int4"},
+         .flag = "--weights",
+         .value_name = "TYPE",
+         .help = "Quantise the weights of products"},
+        of.weights...);
 }
 
 // Refuses a value that is not among its row's choices or in its range.

@@ -87,6 +87,9 @@ struct CompileOptions {
   std::vector<std::string> fetch;
   // "data" or "model" makes api/core compile a parallel::Model.
   std::string parallel;
+  // "int8" or "int4" makes api/core quantise the graph's products before
+  // Model::Compile sees it.
+  std::string weights;
 
   InternalOptions internal;
 };

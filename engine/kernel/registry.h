@@ -43,6 +43,8 @@ struct KernelDefinition {
   std::function<bool(const ir::Node& node, size_t index)> packs_operand;
   // Whether `create` copies the anchor's second operand when that is constant.
   bool packs_weights = false;
+  // How many operands, from that one on, make up the weights.
+  size_t weight_operands = 1;
   // Takes the place of `create` for an op that cannot be planned.
   std::function<Evaluator(const ir::Node&, const KernelContext&)>
       create_evaluator;

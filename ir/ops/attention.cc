@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "ir/emit_heads.h"
+#include "ir/ops/activations.h"
 #include "ir/ops/contractions.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/normalization.h"
@@ -72,15 +73,115 @@ Value* AttendLiterally(Builder& b, Value* scores, Value* mask, Value* v,
   return b.Emit(MatMul{}, {weights, v});
 }
 
+absl::Status RequirePerSample(const ValueType& type, const Dim& batch,
+                              std::string_view what) {
+  GE_RETURN_IF_ERROR(RequireDataType(type, DT_INT64, what));
+  GE_RETURN_IF_ERROR(RequireRank(type, 1, what));
+  return RequireBroadcastsTo(type, Dims{batch}, what);
+}
+
+absl::Status CheckScoreOperands(const Operands& in, const Dims& scores) {
+  using enum Attention::Operand;
+  if (in.has(kMask)) {
+    Dims covered = scores;
+    if (in.has(kLengths) && !IsNonNegative(in[kMask].dim(-1) - scores[3]) &&
+        in[kMask].dim(-1) != 0) {
+      covered[3] = Dim();
+    }
+    GE_RETURN_IF_ERROR(RequireDataType(in[kMask], in[0].dtype, "the mask"));
+    GE_RETURN_IF_ERROR(RequireBroadcastsTo(in[kMask], covered, "the mask"));
+  }
+  if (in.has(kKeep)) {
+    constexpr std::string_view kWhat = "the scores to keep";
+    GE_RETURN_IF_ERROR(RequireDataType(in[kKeep], DT_BOOL, kWhat));
+    GE_RETURN_IF_ERROR(RequireBroadcastsTo(in[kKeep], scores, kWhat));
+  }
+  if (in.has(kLengths)) {
+    GE_RETURN_IF_ERROR(RequirePerSample(in[kLengths], scores[0], "lengths"));
+  }
+  if (in.has(kOffsets)) {
+    GE_RETURN_IF_ERROR(RequirePerSample(in[kOffsets], scores[0], "offsets"));
+  }
+  if (!in.has(kSinks)) return absl::OkStatus();
+  GE_RETURN_IF_ERROR(RequireDataType(in[kSinks], in[0].dtype, "the sinks"));
+  return RequireShape(in[kSinks], {scores[1]}, "the sinks");
+}
+
+// The mask of `op`, with -inf for the keys that its lengths, causality and
+// window hide. Null if it has none of the four.
+Value* WholeMask(Builder& b, const Attention& op, const Values& in) {
+  using enum Attention::Operand;
+  const auto by_sample = [&](Value* x) {
+    return emit::Unsqueeze(b, x, {1, 2, 3});
+  };
+  Value* mask = in[kMask];
+  Value* count = emit::Extent(b, in[1], -2);
+  Value* keys = emit::Iota(b, count);
+  Value* visible = nullptr;
+  const auto show_only = [&](Value* shown) {
+    visible = visible ? emit::And(b, visible, shown) : shown;
+  };
+  if (in[kLengths]) {
+    count = by_sample(in[kLengths]);
+    show_only(emit::Less(b, keys, count));
+    if (mask && mask->type.rank() != 0) {
+      Value* last = emit::Sub(b, emit::Extent(b, mask, -1), 1);
+      mask = emit::Gather(b, mask, emit::Min(b, keys, last), -1);
+    }
+  }
+  if (op.causal || op.window > 0) {
+    Value* queries = emit::Extent(b, in[0], -2);
+    Value* places = emit::Add(
+        b, emit::Unsqueeze(b, emit::Iota(b, queries), {1}),
+        in[kOffsets] ? by_sample(in[kOffsets]) : emit::Sub(b, count, queries));
+    if (op.causal) show_only(emit::LessOrEqual(b, keys, places));
+    if (op.window > 0) {
+      show_only(emit::Less(b, emit::Sub(b, places, op.window), keys));
+    }
+  }
+  if (visible == nullptr) return mask;
+  return emit::Where(b, visible, mask ? mask : b.Scalar(in[0]->type.dtype, 0),
+                     -kInfinity);
+}
+
+// Appends each head's sink to the scores, as a key that is never hidden and
+// whose value is 0.
+void AppendSinks(Builder& b, Value* sinks, Value*& scores, Value*& mask,
+                 Value*& v) {
+  const DataType dtype = scores->type.dtype;
+  const emit::IntList column = {emit::Extents(b, scores, 0, 3), 1};
+  if (mask != nullptr) {
+    mask = emit::Concat(b,
+                        {emit::Expand(b, mask, {emit::Shape(b, scores)}),
+                         emit::Full(b, dtype, column, 0)},
+                        3);
+  }
+  scores = emit::Concat(
+      b, {scores, emit::Expand(b, emit::Unsqueeze(b, sinks, {1, 2}), column)},
+      3);
+  const emit::IntList row = {emit::Extents(b, v, 0, 2), 1,
+                             emit::Extent(b, v, 3)};
+  v = emit::Concat(b, {v, emit::Full(b, dtype, row, 0)}, 2);
+}
+
 }  // namespace
+
+bool Attention::IsPlain(const Node& node) {
+  const Attention& op = *node.As<Attention>();
+  return !op.causal && op.window == 0 && op.softcap == 0 &&
+         !node.operand(kLengths) && !node.operand(kOffsets) &&
+         !node.operand(kSinks);
+}
 
 absl::StatusOr<ValueType> Attention::Infer(const Operands& in) const {
   GE_RETURN_IF_ERROR(RequireFloat(in[0], "the queries"));
-  for (size_t i = 1; i < 4; ++i) {
-    if (!in.has(i)) continue;
+  const bool has_half_cache = in.has(kLengths) && in[1].dtype == DT_FLOAT16;
+  for (const size_t i : {1, 2}) {
     GE_RETURN_IF_ERROR(
-        RequireDataType(in[i], in[0].dtype, "each operand, like the queries,"));
+        RequireDataType(in[i], has_half_cache ? DT_FLOAT16 : in[0].dtype,
+                        "each operand, like the queries,"));
   }
+  GE_RETURN_IF_ERROR(RequireInRange(window, 0, INT32_MAX, "window"));
   GE_RETURN_IF_ERROR(RequireInRange(heads, 0, INT32_MAX, "heads"));
   const bool side_by_side = heads > 0;
   GE_ASSIGN_OR_RETURN(const Dims q,
@@ -101,24 +202,27 @@ absl::StatusOr<ValueType> Attention::Infer(const Operands& in) const {
   GE_RETURN_IF_ERROR(RequireExtent(v[1], k[1], "the number of value heads"));
   GE_RETURN_IF_ERROR(RequireExtent(v[2], k[2], "the number of values"));
   GE_RETURN_IF_ERROR(RequireExtent(k[3], q[3], "the width of a key"));
-  const Dims scores = {q[0], q[1], q[2], k[2]};
-  if (in.has(3)) {
-    GE_RETURN_IF_ERROR(RequireBroadcastsTo(in[3], scores, "the mask"));
-  }
-  if (in.has(4)) {
-    GE_RETURN_IF_ERROR(RequireDataType(in[4], DT_BOOL, "the scores to keep"));
-    GE_RETURN_IF_ERROR(
-        RequireBroadcastsTo(in[4], scores, "the scores to keep"));
-  }
+  GE_RETURN_IF_ERROR(CheckScoreOperands(in, {q[0], q[1], q[2], k[2]}));
   return ValueType::Tensor(in[0].dtype, side_by_side
                                             ? Dims{q[0], q[2], q[1] * v[3]}
                                             : Dims{q[0], q[1], q[2], v[3]});
 }
 
-Value* Attention::Decompose(Builder& b, const Values& in) const {
+Value* Attention::Decompose(Builder& b, const Values& given) const {
+  Values in = given;
+  in.resize(kTraits.max_operands);
+  Value* mask = WholeMask(b, *this, in);
+  const bool hides_by_place = mask != in[kMask];
+  if (hides_by_place && softcap == 0 && !in[kSinks] && !literal) {
+    const DataType dtype = in[0]->type.dtype;
+    return b.Emit(Attention{scale, heads, nan_guard},
+                  {in[0], emit::Cast(b, in[1], dtype),
+                   emit::Cast(b, in[2], dtype), mask, in[kKeep]});
+  }
+
   Value* q = emit::Widen(b, in[0]);
-  Value* k = emit::Widen(b, in[1]);
-  Value* v = emit::Widen(b, in[2]);
+  Value* k = emit::Cast(b, in[1], q->type.dtype);
+  Value* v = emit::Cast(b, in[2], q->type.dtype);
   if (heads > 0) {
     q = emit::SplitHeads(b, q, heads);
     Value* groups = emit::Div(b, emit::Extent(b, k, 2), emit::Extent(b, q, 3));
@@ -128,9 +232,14 @@ Value* Attention::Decompose(Builder& b, const Values& in) const {
   Value* scores =
       b.Emit(MatMul{.transpose_b = true}, {q, emit::RepeatHeads(b, k, q)});
   scores = emit::Mul(b, scores, scale);
-  if (in.size() > 4 && in[4]) scores = emit::Where(b, in[4], scores, 0);
-  Value* mask = in.size() > 3 && in[3] ? emit::Widen(b, in[3]) : nullptr;
+  if (in[kKeep]) scores = emit::Where(b, in[kKeep], scores, 0);
+  if (softcap != 0) {
+    scores =
+        emit::Mul(b, b.Emit(Tanh{}, {emit::Div(b, scores, softcap)}), softcap);
+  }
+  if (mask) mask = emit::Widen(b, mask);
   v = emit::RepeatHeads(b, v, q);
+  if (in[kSinks]) AppendSinks(b, emit::Widen(b, in[kSinks]), scores, mask, v);
   Value* y = mask && !literal
                  ? AttendVisible(b, scores, mask, v, nan_guard)
                  : AttendLiterally(b, scores, mask, v, nan_guard && literal);
@@ -162,11 +271,21 @@ Cuts Attention::ShardingCuts(const Node& node) const {
       return mask ? BroadcastSharding(mask->type, scores, scores_axis)
                   : Sharding();
     };
-    const std::optional<Sharding> mask = sharding_of(node.operand(3));
-    const std::optional<Sharding> keep = sharding_of(node.operand(4));
+    const std::optional<Sharding> mask = sharding_of(node.operand(kMask));
+    const std::optional<Sharding> keep = sharding_of(node.operand(kKeep));
     if (!mask || !keep) return false;
     const Sharding split = Sharding::SplitOn(axis);
-    cuts.push_back({units, {split, split, split, *mask, *keep}, split});
+    // A vector that goes along one axis of the scores.
+    const auto vector = [&](Operand index, int64_t along) {
+      const Value* value = node.operand(index);
+      return value && along == scores_axis && value->type.dim(0) != 1
+                 ? Sharding::SplitOn(0)
+                 : Sharding();
+    };
+    cuts.push_back({units,
+                    {split, split, split, *mask, *keep, vector(kLengths, 0),
+                     vector(kOffsets, 0), vector(kSinks, 1)},
+                    split});
     return true;
   };
   add(q.dim(0), 0, 0);

@@ -4,8 +4,11 @@
 
 #include "ir/ops/contractions.h"
 #include "ir/ops/elementwise.h"
+#include "ir/ops/input_range.h"
+#include "ir/ops/movement.h"
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/quantization.h"
+#include "ir/ops/reductions.h"
 #include "ir/ops/shape_rules.h"
 
 namespace ge::ir {
@@ -16,13 +19,43 @@ absl::Status RequirePackedRows(const ValueType& type, const Dim& rows,
                                int64_t count, int64_t bits,
                                std::string_view what) {
   GE_RETURN_IF_ERROR(RequireDataType(type, DT_UINT8, what));
-  GE_RETURN_IF_ERROR(RequireShape(type, {rows, Dim()}, what));
+  const int64_t total = type.ElementCount().value();
+  if (total < 0 || rows.value() <= 0) return absl::OkStatus();
   const int64_t bytes = CeilDiv(count, 8 / bits);
-  if (type.dim(1).is_constant() && type.dim(1).value() < bytes) {
-    return InvalidArgument(what, " must have at least ", bytes,
-                           " bytes in a row, got ", type);
+  if (total % rows.value() != 0 || total / rows.value() < bytes) {
+    return InvalidArgument(what, " must have ", rows, " rows of at least ",
+                           bytes, " bytes, got ", type);
   }
   return absl::OkStatus();
+}
+
+absl::Status RequireOneForEachBlock(const ValueType& type, const Dim& blocks,
+                                    std::string_view what) {
+  GE_RETURN_IF_ERROR(RequireFloat(type, what));
+  return RequireExtent(type.ElementCount(), blocks,
+                       StrCat("the size of ", what));
+}
+
+// x with each block of its last axis rounded as `quantize_input` says.
+Value* RoundInBlocks(Builder& b, Value* x, int64_t depth) {
+  constexpr int64_t kBlock = BlockQuantizedMatMul::kInputBlock;
+  const int64_t padded = RoundUp(depth, kBlock);
+  Value* rows = emit::Count(b, x, 0, -1);
+  Value* blocks = emit::Reshape(
+      b,
+      b.Emit(Pad{}, {emit::Reshape(b, emit::Widen(b, x), {rows, depth}),
+                     b.Ints({0, 0, 0, padded - depth})}),
+      {rows, padded / kBlock, kBlock});
+  Value* largest = b.Emit(ReduceMax{.axes = {-1}, .keep_dims = true},
+                          {b.Emit(Abs{}, {blocks})});
+  largest = emit::Max(b, largest, kLeastInputRange);
+  Value* steps =
+      b.Emit(Round{}, {emit::Mul(b, blocks, emit::Div(b, 127, largest))});
+  Value* rounded = emit::Reshape(
+      b, emit::Mul(b, steps, emit::Div(b, largest, 127)), {rows, padded});
+  return emit::Reshape(
+      b, emit::Cast(b, emit::Slice(b, rounded, 1, 0, depth), x->type.dtype),
+      {emit::Shape(b, x)});
 }
 
 }  // namespace
@@ -41,56 +74,117 @@ Value* PackedBits::Unpack(Value* bytes, emit::Term count) const {
   return emit::Slice(b_, emit::Cast(b_, bytes, dtype()), -1, 0, count);
 }
 
+absl::StatusOr<Dim> BlockQuantization::InferRows(const Operands& in,
+                                                 size_t first) const {
+  if (depth < 1 || block < 1 || !(PackedBits::Allows(bits) || holds_floats())) {
+    return InvalidArgument(
+        "expected a positive depth and block, and 2, 4, 8 or 16 bits, got ",
+        depth, ", ", block, " and ", bits);
+  }
+  const size_t scales = first + 1;
+  const size_t zeros = first + 2;
+  if (!levels.empty() && (levels.size() != 16 || bits != 4 || in.has(zeros))) {
+    return InvalidArgument("levels must be 16, for 4 bits without zero points");
+  }
+  GE_RETURN_IF_ERROR(RequireMinRank(in[first], 2, "the weights"));
+  const Dim rows = in[first].dim(0);
+  if (holds_floats()) {
+    if (!IsHalf(in[first].dtype) || in.has(scales) || in.has(zeros)) {
+      return InvalidArgument(
+          "weights of 16 bits must be float16 or bfloat16, without scales or "
+          "zero points");
+    }
+    GE_RETURN_IF_ERROR(RequireShape(in[first], {rows, depth}, "the weights"));
+    return rows;
+  }
+  if (!in.has(scales)) return InvalidArgument("the scales are missing");
+  GE_RETURN_IF_ERROR(
+      RequirePackedRows(in[first], rows, depth, bits, "the weights"));
+  GE_RETURN_IF_ERROR(
+      RequireOneForEachBlock(in[scales], rows * blocks(), "the scales"));
+  if (in.has(zeros)) {
+    constexpr std::string_view kWhat = "the zero points";
+    GE_RETURN_IF_ERROR(
+        IsFloat(in[zeros].dtype)
+            ? RequireOneForEachBlock(in[zeros], rows * blocks(), kWhat)
+            : RequirePackedRows(in[zeros], rows, blocks(), bits, kWhat));
+  }
+  return rows;
+}
+
+Value* BlockQuantization::Expand(Builder& b, std::span<Value* const> stored,
+                                 DataType dtype, Value* rows) const {
+  const auto operand = [&](size_t i) -> Value* {
+    if (i >= stored.size() || stored[i] == nullptr) return nullptr;
+    Value* all =
+        emit::Reshape(b, stored[i], {emit::Extent(b, stored[0], 0), -1});
+    return rows ? emit::Gather(b, all, rows) : all;
+  };
+  if (holds_floats()) return emit::Cast(b, operand(0), dtype);
+  const PackedBits packed(b, bits);
+  Value* weights = packed.Unpack(operand(0), depth);
+  Value* zeros = operand(2);
+  if (!levels.empty()) {
+    Value* table = b.Constant(MakeTensor({std::ssize(levels)}, levels));
+    weights = emit::Gather(b, emit::Cast(b, table, dtype),
+                           emit::Cast(b, weights, DT_INT32));
+  } else if (zeros == nullptr) {
+    zeros = packed.Midpoint();
+  } else if (zeros->type.dtype == DT_UINT8) {
+    zeros = packed.Unpack(zeros, blocks());
+  }
+  if (zeros) weights = emit::Cast(b, weights, zeros->type.dtype);
+  return b.Emit(Dequantize{.axis = 1, .block = block},
+                {weights, emit::Cast(b, operand(1), dtype), zeros});
+}
+
 absl::StatusOr<ValueType> BlockQuantizedMatMul::Infer(
     const Operands& in) const {
-  if (depth < 1 || block < 1 || !PackedBits::Allows(bits)) {
+  GE_ASSIGN_OR_RETURN(const Dim columns, matrix.InferRows(in, 1));
+  if (quantize_input && !CanQuantizeInput()) {
     return InvalidArgument(
-        "expected a positive depth and block, and 2, 4 or 8 bits, got ", depth,
-        ", ", block, " and ", bits);
+        "quantize_input needs integer weights, in blocks that are a multiple "
+        "of 32 or a whole row");
   }
   GE_RETURN_IF_ERROR(RequireFloat(in[0], "the left operand"));
   GE_RETURN_IF_ERROR(RequireMinRank(in[0], 1, "the left operand"));
   GE_RETURN_IF_ERROR(
-      RequireExtent(in[0].dim(-1), depth, "the inner dimension"));
-  const Dim columns = MergeExtents(in[1].dim(0), in[2].dim(0));
-  GE_RETURN_IF_ERROR(
-      RequirePackedRows(in[1], columns, depth, bits, "the weights"));
-  GE_RETURN_IF_ERROR(RequireDataType(in[2], in[0].dtype, "the scales"));
-  GE_RETURN_IF_ERROR(RequireShape(in[2], {columns, blocks()}, "the scales"));
-  if (in.has(3)) {
-    constexpr std::string_view kWhat = "the zero points";
-    GE_RETURN_IF_ERROR(
-        IsFloat(in[3].dtype)
-            ? RequireShape(in[3], {columns, blocks()}, kWhat)
-            : RequirePackedRows(in[3], columns, blocks(), bits, kWhat));
-  }
+      RequireExtent(in[0].dim(-1), matrix.depth, "the inner dimension"));
   ValueType result = {.dtype = in[0].dtype, .shape = in[0].shape};
   if (result.shape) result.shape->back() = columns;
   return result;
 }
 
 Value* BlockQuantizedMatMul::Decompose(Builder& b, const Values& in) const {
-  const PackedBits packed(b, bits);
-  Value* weights = packed.Unpack(in[1], depth);
-  Value* zeros = in.size() > 3 ? in[3] : nullptr;
-  if (zeros == nullptr) {
-    zeros = packed.Midpoint();
-  } else if (zeros->type.dtype == DT_UINT8) {
-    zeros = packed.Unpack(zeros, blocks());
-  }
-  Value* real =
-      b.Emit(Dequantize{.axis = 1, .block = block},
-             {emit::Cast(b, weights, zeros->type.dtype), in[2], zeros});
-  return b.Emit(MatMul{.transpose_b = true}, {in[0], real});
+  Value* a = quantize_input ? RoundInBlocks(b, in[0], matrix.depth) : in[0];
+  Value* real = matrix.Expand(b, std::span(in).subspan(1), a->type.dtype);
+  return b.Emit(MatMul{.transpose_b = true}, {a, real});
 }
 
 double BlockQuantizedMatMul::Flops(const Operands& /*in*/,
                                    const ValueType& result) const {
-  return 2 * CountOrZero(result.ElementCount()) * static_cast<double>(depth);
+  return 2 * CountOrZero(result.ElementCount()) *
+         static_cast<double>(matrix.depth);
+}
+
+absl::StatusOr<ValueType> BlockQuantizedGather::Infer(
+    const Operands& in) const {
+  GE_RETURN_IF_ERROR(matrix.InferRows(in, 1).status());
+  GE_RETURN_IF_ERROR(RequireIndexType(in[0], "the indices"));
+  ValueType result = {.dtype = DT_FLOAT, .shape = in[0].shape};
+  if (result.shape) result.shape->push_back(matrix.depth);
+  return result;
+}
+
+Value* BlockQuantizedGather::Decompose(Builder& b, const Values& in) const {
+  Value* list = emit::Reshape(b, in[0], {emit::Count(b, in[0])});
+  return emit::Reshape(
+      b, matrix.Expand(b, std::span(in).subspan(1), DT_FLOAT, list),
+      {emit::Shape(b, in[0]), matrix.depth});
 }
 
 void AddBlockQuantizedOps(OpDefinitions& ops) {
-  AddOps<BlockQuantizedMatMul>(ops);
+  AddOps<BlockQuantizedGather, BlockQuantizedMatMul>(ops);
 }
 
 }  // namespace ge::ir

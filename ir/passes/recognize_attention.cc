@@ -277,10 +277,10 @@ void ShareKeys(Node& root, Rewriter& rewriter) {
   Value* k = Unrepeated(root.operand(1));
   Value* v = Unrepeated(root.operand(2));
   if (!k || !v || k->type.dim(1) != v->type.dim(1)) return;
-  Builder& b = rewriter.builder();
-  rewriter.Replace(
-      *attention, {root.operand(0), emit::Squeeze(b, k, {2}),
-                   emit::Squeeze(b, v, {2}), root.operand(3), root.operand(4)});
+  Values operands = root.operands();
+  operands[1] = emit::Squeeze(rewriter.builder(), k, {2});
+  operands[2] = emit::Squeeze(rewriter.builder(), v, {2});
+  rewriter.Replace(*attention, operands);
 }
 
 }  // namespace

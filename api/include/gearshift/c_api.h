@@ -374,21 +374,24 @@ typedef struct GsCompileOptions {
   size_t pin_count;
   // Unless NULL, threads to share. `threads` is then 0 or the pool's count.
   const GsWorkerPool* pool;
+  // "int8" or "int4" quantises the weights of products. NULL keeps them.
+  const char* weights;
 } GsCompileOptions;
 
-#define GS_COMPILE_OPTIONS_INIT            \
-  {GS_STRUCT_SIZE(GsCompileOptions, pool), \
-   NULL,                                   \
-   NULL,                                   \
-   0,                                      \
-   1,                                      \
-   NULL,                                   \
-   0,                                      \
-   NULL,                                   \
-   0,                                      \
-   NULL,                                   \
-   NULL,                                   \
-   0,                                      \
+#define GS_COMPILE_OPTIONS_INIT               \
+  {GS_STRUCT_SIZE(GsCompileOptions, weights), \
+   NULL,                                      \
+   NULL,                                      \
+   0,                                         \
+   1,                                         \
+   NULL,                                      \
+   0,                                         \
+   NULL,                                      \
+   0,                                         \
+   NULL,                                      \
+   NULL,                                      \
+   0,                                         \
+   NULL,                                      \
    NULL}
 
 // NULL `options` are the defaults. The caller destroys the model.

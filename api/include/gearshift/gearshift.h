@@ -170,6 +170,8 @@ struct CompileOptions {
   std::vector<Pin> pins;
   // Threads to share. `threads` is then 0 or the pool's count.
   std::optional<WorkerPool> pool;
+  // "int8" or "int4" quantises the weights of products. Empty keeps them.
+  std::string weights;
 };
 
 struct RunOptions {

@@ -95,6 +95,7 @@ class Graph:
         winograd: bool = True,
         disabled_passes: Iterable[str] = (),
         fetch: Iterable[str] = (),
+        weights: str | None = None,
     ) -> None:
         """Writes the graph and what compiling it for this processor gives.
 
@@ -121,6 +122,7 @@ class Graph:
         disabled_passes: Iterable[str] = (),
         fetch: Iterable[str] = (),
         parallel: str | None = None,
+        weights: str | None = None,
         pin_nodes: Mapping[str, str] | None = None,
         pin_ops: Mapping[str, str] | None = None,
     ) -> Model:
@@ -140,6 +142,7 @@ class Graph:
                 among the ranks of an MPI job. Every rank then compiles and
                 runs, in the same order. Only the inputs of rank 0 count;
                 every rank gets the outputs.
+            weights: "int8" or "int4" quantises the weights of products.
             pin_nodes: the device of each of these nodes, which must be able
                 to run it.
             pin_ops: the device of all nodes of these ops that it can run;

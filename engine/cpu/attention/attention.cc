@@ -356,6 +356,8 @@ absl::Status CheckAttention(const ir::Node& node,
                             const KernelContext& /*context*/) {
   const auto has_rank = [](const ir::Value* v) { return !v || v->type.shape; };
   const ir::ValueType& q = node.operand(0)->type;
+  GE_RETURN_IF_ERROR(
+      Needs(ir::Attention::IsPlain(node), "scores that only a mask changes"));
   return Needs(q.dtype == DT_FLOAT && q.dim(-1) != 0 &&
                    std::ranges::all_of(node.operands(), has_rank),
                "float32 queries that are not empty");

@@ -10,6 +10,7 @@
 #include "engine/cpu/gemm/byte_table.h"
 #include "engine/cpu/sweep/sweep.h"
 #include "engine/kernel/epilogue.h"
+#include "ir/ops/block_quantized.h"
 #include "ir/ops/contractions.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/quantization.h"
@@ -120,7 +121,9 @@ absl::Status Epilogue::TakeScales(Chain& chain) {
 }
 
 absl::Status Epilogue::TakeBias(Chain& chain, const KernelContext& context) {
-  const Value* bias = of_bytes_ ? nullptr : chain.anchor().operand(2);
+  const Value* bias = of_bytes_ || chain.anchor().Is<ir::BlockQuantizedMatMul>()
+                          ? nullptr
+                          : chain.anchor().operand(2);
   if (bias == nullptr) {
     const std::optional<int64_t> axis = ColumnAxisOfSums(chain.anchor());
     if (!axis || chain.next() == nullptr) return absl::OkStatus();

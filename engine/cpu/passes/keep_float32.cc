@@ -52,11 +52,18 @@ Value* InFloat32(ir::Builder& b, Value* value) {
   return RelaxedCast(b, unrounded ? unrounded : value, DT_FLOAT);
 }
 
+// Whether the op reads operand `index` in whatever float type it has.
+bool StaysNarrow(const Node& node, size_t index) {
+  return index < 32 && (node.op().traits().narrow_operands >> index & 1) != 0;
+}
+
 // f(x) => Cast(op(x in float32), the type of f(x), relaxed)
 void ReplaceInFloat32(Node& root, const ir::OpPtr& op, Rewriter& rewriter) {
   ir::Builder& b = rewriter.builder();
   ir::Values operands = root.operands();
-  for (Value*& operand : operands) operand = InFloat32(b, operand);
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (!StaysNarrow(root, i)) operands[i] = InFloat32(b, operands[i]);
+  }
   ir::Values results = b.EmitAll(op, operands);
   for (size_t i = 0; i < results.size(); ++i) {
     results[i]->name = root.result(i)->name;
@@ -87,9 +94,12 @@ void WidenOp(Node& root, Rewriter& rewriter) {
                           traits.kind == OpKind::kInjective ||
                           traits.kind == OpKind::kShapeQuery ||
                           traits.takes_containers || ScattersByReplacing(root);
-  if (only_moves ? std::ranges::any_of(root.operands(), Unrounded)
-                 : std::ranges::any_of(root.operands(), HoldsHalves)) {
-    ReplaceInFloat32(root, root.shared_op(), rewriter);
+  for (size_t i = 0; i < root.operands().size(); ++i) {
+    const Value* operand = root.operand(i);
+    if (only_moves ? Unrounded(operand) != nullptr
+                   : HoldsHalves(operand) && !StaysNarrow(root, i)) {
+      return ReplaceInFloat32(root, root.shared_op(), rewriter);
+    }
   }
 }
 

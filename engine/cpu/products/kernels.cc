@@ -3,7 +3,6 @@
 namespace ge::cpu {
 
 void AddProductKernels(KernelRegistry& registry) {
-  AddBlockQuantizedKernels(registry);
   AddFlatConvKernels(registry);
   AddStridedMatMulKernels(registry);
 }

@@ -6,7 +6,6 @@
 // The parts of AddProductKernels().
 namespace ge::cpu {
 
-void AddBlockQuantizedKernels(KernelRegistry& registry);
 void AddFlatConvKernels(KernelRegistry& registry);
 void AddStridedMatMulKernels(KernelRegistry& registry);
 

@@ -1,7 +1,6 @@
 hot += {
   'engine/cpu/products': [
     [
-      'block_quantized.cc',
       'flat_conv.cc',
       'flat_window.cc',
       'kernels.cc',
@@ -9,7 +8,6 @@ hot += {
       'strided_matmul.cc',
       'strided_product.cc',
     ],
-    ['block_quantized_simd.cc'],
     ['loops_simd.cc'],
   ],
 }

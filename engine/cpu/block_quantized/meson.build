@@ -1,0 +1,7 @@
+hot += {
+  'engine/cpu/block_quantized': [
+    ['gather.cc', 'matmul.cc', 'matrix.cc'],
+    ['float_simd.cc'],
+    ['integer_simd.cc'],
+  ],
+}

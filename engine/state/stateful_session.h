@@ -1,0 +1,96 @@
+#ifndef GEARSHIFT_ENGINE_STATE_STATEFUL_SESSION_H_
+#define GEARSHIFT_ENGINE_STATE_STATEFUL_SESSION_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "engine/compile/model.h"
+#include "engine/compile/session.h"
+
+namespace ge::engine {
+
+// An output whose value the input takes in the next run.
+struct StatePair {
+  std::string input;
+  std::string output;
+};
+
+struct StateOptions {
+  // Empty pairs the usual names, such as past_key_values.0.key with
+  // present.0.key.
+  std::vector<StatePair> pairs;
+  // The most tokens that a cache holds. 0 means the metadata's
+  // "context_length", or 4096 without that.
+  int64_t capacity = 0;
+  // DT_FLOAT16 halves a float32 cache. DT_UNDEFINED keeps the declared type.
+  DataType cache_type = DT_UNDEFINED;
+  // Lets the output "logits" leave out all but the last token of a run.
+  bool last_logits_only = false;
+};
+
+// Runs a model, and carries its state from each run to the next. State starts
+// as zeros, and a cache, which is state that grows by a row for each token,
+// starts empty. It serves one thread at a time.
+//
+// The state is that of a batch of *sequences*, as many as the first run has.
+class StatefulSession {
+ public:
+  // Fails if the model has no state.
+  static absl::StatusOr<std::unique_ptr<StatefulSession>> Create(
+      std::shared_ptr<const Model> model, const StateOptions& options);
+  ~StatefulSession();
+
+  // An independent session with the same state.
+  absl::StatusOr<std::unique_ptr<StatefulSession>> Copy() const;
+
+  const std::vector<StatePair>& pairs() const;
+  int64_t capacity() const;
+  // The tokens in the caches, or 0 for a model without any.
+  int64_t length(int64_t sequence = 0) const;
+
+  // As Session::Run, but the state's inputs must have no value, and its outputs
+  // get none. The session supplies those of attention_mask, position_ids,
+  // cache_position, num_logits_to_keep and use_cache_branch that have no value.
+  // A run that fails leaves the state as it was.
+  //
+  // `outputs` are lent: the next call may write over them. From the second run
+  // on the same shapes, it neither plans nor allocates.
+  absl::Status Run(ir::Arguments inputs, const RunOptions& options,
+                   ir::Data& outputs);
+
+  void Reset();
+  // Forgets all but the first `length` tokens. State other than a cache cannot
+  // go back, so CanRewind() is then false and only the current length and 0 are
+  // allowed.
+  absl::Status Rewind(int64_t length);
+  bool CanRewind() const;
+  // Copies, in the order of pairs(), in the form in which the model takes them.
+  absl::StatusOr<ir::Data> Read() const;
+  absl::Status Write(ir::Arguments state);
+
+  // Whether a run after the first must have one token, as in a model that
+  // chooses a branch by use_cache_branch.
+  bool TakesOneTokenAtATime() const;
+
+  // Whether sequences of different lengths can share a batch. Only then may the
+  // following be called, and Read() and Rewind() need equal lengths.
+  bool CanBatchUnequalLengths() const;
+  // Keeps the first sequences, and adds empty ones.
+  absl::Status SetSequenceCount(int64_t count);
+  // Run() on the sequences from `first` on, as many as `inputs` have.
+  absl::Status RunSequences(int64_t first, ir::Arguments inputs,
+                            const RunOptions& options, ir::Data& outputs);
+  absl::Status RewindSequence(int64_t sequence, int64_t length);
+  // Copies the cached tokens of one sequence over those of another.
+  void CopySequence(int64_t from, int64_t to);
+};
+
+// The pairs of a graph's inputs and outputs that have the usual names.
+std::vector<StatePair> UsualStatePairs(const ir::Graph& graph);
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_STATE_STATEFUL_SESSION_H_
