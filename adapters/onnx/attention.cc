@@ -37,10 +37,10 @@ void AddGivenMask(NodeContext& n, AttentionLayer& layer, Value* mask) {
   }
 }
 
-// nonpad_kv_seqlen as [B, 1, 1, 1], or null.
+// nonpad_kv_seqlen or null.
 Value* GetValidLengths(NodeContext& n, const AttentionLayer& layer) {
   if (!n.has_input(6)) return nullptr;
-  Value* lengths = emit::Reshape(n, n.input(6), {-1, 1, 1, 1});
+  Value* lengths = emit::Reshape(n, n.input(6), {-1});
   return Checked(n, lengths,
                  emit::And(n, emit::LessOrEqual(n, 0, lengths),
                            emit::LessOrEqual(n, lengths, layer.KeyCount(n))),
@@ -81,7 +81,7 @@ Values Attention(NodeContext& n) {
   }
   if (n.has_input(3)) AddGivenMask(n, layer, n.input(3));
   Value* lengths = GetValidLengths(n, layer);
-  if (lengths != nullptr) layer.HidePadding(n, lengths);
+  layer.lengths = lengths;
   if (n.GetBool("is_causal", false)) {
     layer.HideFuture(n, CausalOffset(n, layer, lengths));
   }
@@ -93,6 +93,7 @@ Values Attention(NodeContext& n) {
         "attribute \"qk_matmul_output_mode\" must be from 0 to 3, got ", step)};
   }
   if (!n.has_output(3)) return {layer.Emit(n), layer.k, layer.v};
+  layer.SpellOut(n);
   const auto [scaled, capped, masked, weights, y] = layer.EmitSteps(n);
   return {y, layer.k, layer.v,
           std::array{scaled, capped, masked, weights}[step]};

@@ -10,6 +10,7 @@
 #include "ir/ops/elementwise.h"
 #include "ir/ops/normalization.h"
 #include "ir/ops/reductions.h"
+#include "ir/ops/rotary.h"
 
 namespace ge::onnx {
 namespace {
@@ -70,16 +71,20 @@ void AttentionLayer::Hide(NodeContext& n, Value* shown) {
   visible = visible != nullptr ? emit::And(n, visible, shown) : shown;
 }
 
-void AttentionLayer::HideFuture(NodeContext& n, emit::Term offset) {
-  Value* queries = emit::Unsqueeze(n, emit::Iota(n, QueryCount(n)), {1});
-  Value* last_visible = emit::Add(n, queries, offset);
-  Hide(n, emit::LessOrEqual(n, emit::Iota(n, KeyCount(n)), last_visible));
+void AttentionLayer::HideFuture(NodeContext& n, Value* offset) {
+  causal = true;
+  offsets = emit::Reshape(n, offset, {emit::Count(n, offset)});
 }
 
-void AttentionLayer::HidePadding(NodeContext& n, Value* lengths) {
-  Value* ends =
-      emit::Reshape(n, emit::Cast(n, lengths, DT_INT64), {-1, 1, 1, 1});
-  Hide(n, emit::Less(n, emit::Iota(n, KeyCount(n)), ends));
+void AttentionLayer::SpellOut(NodeContext& n) {
+  Value* keys = emit::Iota(n, KeyCount(n));
+  const auto take = [&](Value*& vector) {
+    return emit::Unsqueeze(n, std::exchange(vector, nullptr), {1, 2, 3});
+  };
+  if (lengths != nullptr) Hide(n, emit::Less(n, keys, take(lengths)));
+  if (!std::exchange(causal, false)) return;
+  Value* queries = emit::Unsqueeze(n, emit::Iota(n, QueryCount(n)), {1});
+  Hide(n, emit::LessOrEqual(n, keys, emit::Add(n, queries, take(offsets))));
 }
 
 void AttentionLayer::Penalize(NodeContext& n, Value* shown, double penalty) {
@@ -90,6 +95,8 @@ void AttentionLayer::Penalize(NodeContext& n, Value* shown, double penalty) {
   if (dtype == DT_FLOAT16 && penalty != kHidden) {
     penalty = std::max(penalty, kLowestFloat16);
   }
+  // Whether a query is left with a key depends on all that is hidden from it.
+  SpellOut(n);
   Value* mask = MaskOf(n, *this);
   if (mask == nullptr) mask = n.Scalar(dtype, 0);
   Value* penalized = emit::Add(n, mask, penalty);
@@ -104,18 +111,23 @@ void AttentionLayer::Penalize(NodeContext& n, Value* shown, double penalty) {
 }
 
 Value* AttentionLayer::Emit(NodeContext& n) const {
-  if (softcap != 0) return EmitSteps(n).result;
   const auto [queries, factor] = ScaledQueries(n, *this);
-  ir::Attention op = {.scale = factor, .nan_guard = may_hide_all};
-  Value* values = emit::Cast(n, v, q->type.dtype);
-  Value* mask = MaskOf(n, *this);
+  ir::Attention op = {.scale = factor,
+                      .nan_guard = may_hide_all,
+                      .causal = causal,
+                      .window = window,
+                      .softcap = softcap};
+  Values operands = {queries,          k,       emit::Cast(n, v, q->type.dtype),
+                     MaskOf(n, *this), nullptr, lengths,
+                     offsets,          sinks};
   if (CanKeepHeadsJoined(n, *this)) {
     op.heads = heads;
-    return n.Emit(op, {queries, k, values, mask});
+    return n.Emit(op, operands);
   }
-  Value* y =
-      n.Emit(op, {WithHeadAxis(n, queries, heads), WithHeadAxis(n, k, kv_heads),
-                  WithHeadAxis(n, values, kv_heads), mask});
+  for (size_t i = 0; i < 3; ++i) {
+    operands[i] = WithHeadAxis(n, operands[i], i == 0 ? heads : kv_heads);
+  }
+  Value* y = n.Emit(op, operands);
   return HasJoinedHeads(n, q) ? emit::MergeHeads(n, y) : y;
 }
 
@@ -181,29 +193,14 @@ Value* PositionsOfTokens(NodeContext& n, Value* positions, Value* x) {
 Value* Rotate(NodeContext& n, Value* x, emit::Term heads, Value* cos,
               Value* sin, bool interleaved) {
   const bool joined = HasJoinedHeads(n, x);
-  Value* rows = emit::Widen(n, joined ? emit::ExposeHeads(n, x, heads) : x);
-  cos = emit::Unsqueeze(n, emit::Widen(n, cos), {joined ? 2 : 1});
-  sin = emit::Unsqueeze(n, emit::Widen(n, sin), {joined ? 2 : 1});
-  Value* pairs = emit::Extent(n, cos, -1);
-  Value* end = emit::Mul(n, pairs, 2);
-  Value* real = interleaved ? emit::Slice(n, rows, 3, 0, end, 2)
-                            : emit::Slice(n, rows, 3, 0, pairs);
-  Value* imaginary = interleaved ? emit::Slice(n, rows, 3, 1, end, 2)
-                                 : emit::Slice(n, rows, 3, pairs, end);
-  const Values products = {
-      emit::Mul(n, real, cos), emit::Mul(n, imaginary, sin),
-      emit::Mul(n, real, sin), emit::Mul(n, imaginary, cos)};
-  Values parts = {emit::Sub(n, products[0], products[1]),
-                  emit::Add(n, products[2], products[3])};
-  if (interleaved) {
-    for (Value*& part : parts) part = emit::Unsqueeze(n, part, {4});
-    parts = {emit::Reshape(n, emit::Concat(n, parts, 4),
-                           {emit::Extents(n, rows, 0, 3), end})};
-  }
-  if (rows->type.dim(3) != cos->type.dim(-1) * 2)
-    parts.push_back(emit::Slice(n, rows, 3, end));
-  Value* y = emit::Cast(n, emit::Concat(n, parts, 3), x->type.dtype);
-  return emit::Reshape(n, y, {emit::Shape(n, x)});
+  const auto by_head = [&](Value* angles) {
+    return emit::Unsqueeze(n, emit::Cast(n, angles, x->type.dtype),
+                           {joined ? 2 : 1});
+  };
+  Value* y = n.Emit(ir::Rotary{interleaved},
+                    {joined ? emit::ExposeHeads(n, x, heads) : x, by_head(cos),
+                     by_head(sin)});
+  return joined ? emit::Reshape(n, y, {emit::Shape(n, x)}) : y;
 }
 
 }  // namespace ge::onnx

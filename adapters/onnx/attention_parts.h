@@ -25,6 +25,12 @@ struct AttentionLayer {
   Value* bias = nullptr;        // Added to the scores after that.
   Value* visible = nullptr;  // Bool: false hides a key, as a bias of -inf does.
   bool may_hide_all = false;  // A query that sees no key then gives zeros.
+  // These are as in the op Attention, and cost no mask.
+  bool causal = false;
+  int64_t window = 0;
+  Value* lengths = nullptr;
+  Value* offsets = nullptr;
+  Value* sinks = nullptr;
 
   // Gives k and v their heads at axis 1.
   void SplitKeysAndValues(NodeContext& n);
@@ -36,22 +42,23 @@ struct AttentionLayer {
 
   // Hides the keys where the bool tensor `shown` is false.
   void Hide(NodeContext& n, Value* shown);
-  // Hides from query i the keys after i + offset.
-  void HideFuture(NodeContext& n, emit::Term offset);
-  // Hides the keys from `lengths`, [B], on.
-  void HidePadding(NodeContext& n, Value* lengths);
+  // Hides from query i the keys after i + offset, which has one element or one
+  // for each sample.
+  void HideFuture(NodeContext& n, Value* offset);
+  // Moves what causality and the lengths hide into `visible`.
+  void SpellOut(NodeContext& n);
   // Adds `penalty` where `shown` is false. One so large that it is meant to
   // hide those keys does hide them, unless the query would be left with none.
   // Call it after all else that is added or hidden.
   void Penalize(NodeContext& n, Value* shown, double penalty);
 
-  // As one Attention op, unless there is a softcap.
+  // As one Attention op.
   Value* Emit(NodeContext& n) const;
   // The result for `scores`, [B, H, M, N], in their type. Nothing of a value
   // reaches it where the score is -inf.
   Value* EmitFromScores(NodeContext& n, Value* scores) const;
 
-  // The scores, [B, H, M, N], at each step on their way.
+  // The scores, [B, H, M, N], at each step on their way. Call SpellOut() first.
   struct Steps {
     Value* scaled;
     Value* capped;

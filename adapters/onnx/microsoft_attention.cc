@@ -1,5 +1,6 @@
 // The attention operators of com.microsoft.
 
+#include <algorithm>
 #include <string_view>
 #include <vector>
 
@@ -7,8 +8,8 @@
 #include "adapters/onnx/layers.h"
 #include "adapters/onnx/quantization.h"
 #include "adapters/shared_lowerings.h"
+#include "ir/ops/cache.h"
 #include "ir/ops/elementwise.h"
-#include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"
 
 namespace ge::onnx {
@@ -78,12 +79,14 @@ void HideFutureIfUnidirectional(NodeContext& n, AttentionLayer& layer,
   Value* offset = past ? emit::Extent(n, past, -2) : n.Int(0);
   Value* count = layer.QueryCount(n);
   if (KnownInt(emit::Equal(n, emit::Add(n, offset, count),
-                           layer.KeyCount(n))) != 1) {
-    Value* queries = emit::Unsqueeze(n, emit::Iota(n, count), {1});
-    Value* is_last = emit::Equal(n, queries, emit::Sub(n, count, 1));
-    offset = emit::Where(n, is_last, layer.KeyCount(n), offset);
+                           layer.KeyCount(n))) == 1) {
+    return layer.HideFuture(n, offset);
   }
-  layer.HideFuture(n, offset);
+  Value* queries = emit::Unsqueeze(n, emit::Iota(n, count), {1});
+  Value* is_last = emit::Equal(n, queries, emit::Sub(n, count, 1));
+  Value* is_past = emit::LessOrEqual(n, emit::Iota(n, layer.KeyCount(n)),
+                                     emit::Add(n, queries, offset));
+  layer.Hide(n, emit::Or(n, is_last, is_past));
 }
 
 // Self-attention on the three projections side by side. `past` and the second
@@ -167,28 +170,8 @@ Values MultiHeadAttention(NodeContext& n) {
   return {layer.Emit(n), layer.k, layer.v};
 }
 
-// The cache of GroupQueryAttention after this step, [B, G, capacity, D]. Each
-// sample has `kept` rows of `past`, then those of `fresh`, then zeros.
-Value* UpdateCache(NodeContext& n, Value* past, Value* fresh, Value* kept,
-                   Value* capacity) {
-  Value* planes = emit::Extents(n, fresh, 0, 2);
-  Values parts = {fresh, emit::Full(n, fresh->type.dtype,
-                                    {planes, 1, emit::Extent(n, fresh, 3)}, 0)};
-  if (past != nullptr) parts.insert(parts.begin(), past);
-  Value* rows = emit::Unsqueeze(n, emit::Iota(n, capacity), {1});
-  Value* later =
-      emit::Min(n, emit::Sub(n, rows, kept), emit::Extent(n, fresh, 2));
-  if (past != nullptr) later = emit::Add(n, later, emit::Extent(n, past, 2));
-  Value* sources = emit::Where(n, emit::Less(n, rows, kept), rows, later);
-  return n.Emit(ir::GatherND{.batch_dims = 2},
-                {emit::Concat(n, parts, 2),
-                 emit::Expand(n, sources, {planes, capacity, 1})});
-}
-
 AttentionLayer GetGroupedLayer(NodeContext& n) {
-  RequireOff(n, "smooth_softmax", -1);
   RequireOff(n, "qk_output");
-  RequireOff(n, "sliding_window_cache");
   n.GetChoice("k_quant_type", {"NONE"});
   n.GetChoice("v_quant_type", {"NONE"});
   n.Ignore("qk_norm_epsilon");  // For inputs that are refused.
@@ -214,7 +197,7 @@ AttentionLayer GetGroupedLayer(NodeContext& n) {
 }
 
 // How one run of GroupQueryAttention changes its key and value cache. The first
-// two members are scalars, and the others have the shape [B, 1, 1, 1].
+// two members are scalars, and the others have the shape [B].
 struct CacheUpdate {
   Value* is_first_prompt;
   Value* capacity;     // The rows of the cache after the update.
@@ -225,34 +208,33 @@ struct CacheUpdate {
 
 // The new keys are as many as the queries, or else there are none, and the
 // queries attend to the cache as it is.
-CacheUpdate GetCacheUpdate(NodeContext& n, const AttentionLayer& layer) {
+CacheUpdate GetCacheUpdate(NodeContext& n, const AttentionLayer& layer,
+                           bool slides) {
   Value* queries = layer.QueryCount(n);
   Value* keys = layer.KeyCount(n);
   Value* past = n.has_input(3) ? emit::Extent(n, n.input(3), 2) : n.Int(0);
   Value* total = emit::Cast(n, AsScalar(n, n.input(6)), DT_INT64);
   Value* capacity = n.has_input(3) ? emit::Max(n, total, past) : total;
-  Value* last =
-      emit::Reshape(n, emit::Cast(n, n.input(5), DT_INT64), {-1, 1, 1, 1});
+  Value* last = emit::Reshape(n, emit::Cast(n, n.input(5), DT_INT64),
+                              {emit::Count(n, n.input(5))});
   Value* lengths = emit::Add(n, last, 1);
-  // A first prompt starts the cache afresh. It may be padded, so that it is
-  // longer than its length.
-  Value* is_first_prompt = emit::Equal(n, total, queries);
-  Value* first_query = emit::Where(
-      n, is_first_prompt, 0, emit::Max(n, emit::Sub(n, lengths, queries), 0));
+  // A first prompt may be padded, so that it is longer than its length.
+  Value* first_query = emit::Max(n, emit::Sub(n, lengths, queries), 0);
   Value* appends = emit::Equal(n, keys, queries);
-  Value* kept = emit::Where(n, appends, first_query, lengths);
-
+  Value* kept = first_query;
   if (KnownInt(appends) != 1) {
-    kept = Checked(n, kept, emit::Or(n, appends, emit::Equal(n, keys, 0)),
+    kept = Checked(n, emit::Where(n, appends, first_query, lengths),
+                   emit::Or(n, appends, emit::Equal(n, keys, 0)),
                    "the keys must be as many as the queries, or none");
   }
   Value* fits = emit::And(n, emit::Less(n, 0, lengths),
                           emit::LessOrEqual(n, lengths, capacity));
+  if (!slides) fits = emit::And(n, fits, emit::LessOrEqual(n, kept, past));
   kept = Checked(
-      n, kept, emit::And(n, fits, emit::LessOrEqual(n, kept, past)),
+      n, kept, fits,
       "seqlens_k + 1 must be at least 1, and at most what "
       "total_sequence_length allows and the past and the new keys hold");
-  return {is_first_prompt, capacity, lengths, first_query, kept};
+  return {emit::Equal(n, total, queries), capacity, lengths, first_query, kept};
 }
 
 // The positions, [B, L], that position_ids gives. As the operator defines, a
@@ -300,28 +282,57 @@ Value* GetBiasForCache(NodeContext& n, const CacheUpdate& update) {
                 {bias, emit::Ints(n, {0, 0, 0, 0, 0, 0, 0, missing})});
 }
 
+// The score of a key without a value. smooth_softmax asks for one of 0.
+Value* GetSinks(NodeContext& n, const AttentionLayer& layer) {
+  const bool smooth = n.GetInt("smooth_softmax", 0) > 0;
+  if (n.has_input(11) || !smooth) return n.optional_input(11);
+  return emit::Full(n, layer.q->type.dtype, {layer.heads}, 0);
+}
+
+// A sliding cache keeps its size. ONNX Runtime needs it to start with room for
+// the window; here a smaller one grows until it has that.
+Value* Trimmed(NodeContext& n, Value* cache, const CacheUpdate& update,
+               int64_t window) {
+  Value* past = emit::Extent(n, n.input(3), 2);
+  Value* capacity =
+      emit::Where(n, emit::Less(n, past, window), update.capacity, past);
+  return n.Emit(ir::TrimCache{window}, {cache, update.lengths, capacity});
+}
+
 Values GroupQueryAttention(NodeContext& n) {
   AttentionLayer layer = GetGroupedLayer(n);
-  const CacheUpdate update = GetCacheUpdate(n, layer);
-  Value* queries = emit::Unsqueeze(n, emit::Iota(n, layer.QueryCount(n)), {1});
-  Value* positions = emit::Add(n, update.first_query, queries);
-  RotateQueriesAndKeys(n, layer, update, emit::Squeeze(n, positions, {1, 3}));
+  const int64_t window = n.GetInt("local_window_size", -1);
+  const bool slides = n.GetBool("sliding_window_cache", false);
+  if (slides && window <= 0) {
+    return {n.Invalid("sliding_window_cache needs a local_window_size")};
+  }
+  const CacheUpdate update = GetCacheUpdate(n, layer, slides);
+  RotateQueriesAndKeys(n, layer, update,
+                       emit::Add(n, emit::Unsqueeze(n, update.first_query, {1}),
+                                 emit::Iota(n, layer.QueryCount(n))));
 
   layer.SplitKeysAndValues(n);
-  layer.k = UpdateCache(n, n.optional_input(3), layer.k, update.kept,
-                        update.capacity);
-  layer.v = UpdateCache(n, n.optional_input(4), layer.v, update.kept,
-                        update.capacity);
+  const auto appended = [&](size_t past, Value* fresh) {
+    return n.Emit(
+        ir::AppendCache{slides ? window : 0},
+        {n.has_input(past) ? n.input(past) : emit::Slice(n, fresh, 2, 0, 0),
+         update.kept, update.capacity, fresh});
+  };
+  layer.k = appended(3, layer.k);
+  layer.v = appended(4, layer.v);
 
   layer.bias = GetBiasForCache(n, update);
-  layer.HidePadding(n, update.lengths);
-  if (n.GetBool("causal", true)) layer.HideFuture(n, update.first_query);
-  if (const int64_t window = n.GetInt("local_window_size", -1); window >= 0) {
-    Value* too_old = emit::Sub(n, positions, window);
-    layer.Hide(n, emit::Less(n, too_old, emit::Iota(n, update.capacity)));
-    layer.may_hide_all = true;  // From a query in the padding.
-  }
-  return {layer.Emit(n), layer.k, layer.v};
+  layer.sinks = GetSinks(n, layer);
+  layer.lengths = update.lengths;
+  layer.offsets = update.first_query;
+  layer.causal = n.GetBool("causal", true);
+  layer.window = std::clamp<int64_t>(window, 0, INT32_MAX);
+  if (window == 0) layer.lengths = n.Ints({0});
+  layer.may_hide_all = window >= 0;  // From a query in the padding.
+  Value* y = layer.Emit(n);
+  if (!slides) return {y, layer.k, layer.v};
+  return {y, Trimmed(n, layer.k, update, window),
+          Trimmed(n, layer.v, update, window)};
 }
 
 Value* RotaryEmbedding(NodeContext& n) {

@@ -83,6 +83,7 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Build(
   GE_ASSIGN_OR_RETURN(model->placement_, Placement::Open(graph, options));
   GE_ASSIGN_OR_RETURN(const DataType precision,
                       CpuPrecision(options, *model->placement_));
+  model->processor_ = internal.processor;
   model->pool_ = options.pool;
   if (!model->pool_) {
     model->pool_ = std::make_shared<ThreadPool>(
@@ -102,6 +103,21 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Build(
       model->variants_,
       Variants::Create(graph, model->graph(), options, model->pool_));
   for (const std::string& note : model->notes()) Log(Severity::kWarning, note);
+  return model;
+}
+
+absl::StatusOr<std::shared_ptr<const Model>> Model::Derive(
+    ir::Graph graph, KernelsByNode kernels) const {
+  const CompileOptions options = {.internal = {.processor = processor_}};
+  std::shared_ptr<Model> model(new Model);
+  model->processor_ = processor_;
+  model->pool_ = pool_;
+  GE_ASSIGN_OR_RETURN(model->placement_, Placement::Open(graph, options));
+  KernelContext context = {
+      .registry = BuiltinKernels(), .options = options, .pool = *pool_};
+  GE_ASSIGN_OR_RETURN(model->program_,
+                      Program::Derive(*program_, std::move(graph),
+                                      std::move(kernels), context));
   return model;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "engine/kernel/kernel.h"
 #include "engine/kernel/options.h"
 #include "graph/graph.h"
 
@@ -25,6 +26,12 @@ class Model {
   static absl::StatusOr<std::shared_ptr<const Model>> Compile(
       const ir::Graph& graph, const CompileOptions& options);
   ~Model();
+
+  // A model of `graph`, which was made by editing graph(). `kernels` has those
+  // of its nodes that keep theirs, so that no weight is packed again. This
+  // model must be for the CPU alone.
+  absl::StatusOr<std::shared_ptr<const Model>> Derive(
+      ir::Graph graph, std::map<const ir::Node*, Kernel> kernels) const;
 
   // The model that runs `inputs` in place of this one, because they feed an
   // input that this one takes for a constant. Otherwise null. The first call
@@ -60,6 +67,7 @@ class Model {
   static absl::StatusOr<std::shared_ptr<const Model>> Build(
       const ir::Graph& graph, const CompileOptions& options);
 
+  Processor processor_;
   std::shared_ptr<ThreadPool> pool_;
   std::unique_ptr<Placement> placement_;  // The program refers to it.
   std::unique_ptr<const Program> program_;

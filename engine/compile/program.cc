@@ -158,14 +158,44 @@ absl::StatusOr<std::unique_ptr<const Program>> Program::Compile(
   // Cloning again closes the gaps that the passes left in the ids.
   std::unique_ptr<Program> program(new Program(graph.Clone()));
   graph = {};
-  GE_RETURN_IF_ERROR(program->CreateKernels(context, placement));
-  program->segments_ = SplitIntoSegments(program->graph_);
-  program->fresh_outputs_ = FindFreshOutputs(program->graph_);
+  GE_RETURN_IF_ERROR(program->CreateKernels({}, context, [&](const Node& node) {
+    return program->CompileBodies(node, context, placement);
+  }));
   return program;
 }
 
-absl::Status Program::CreateKernels(KernelContext& context,
+absl::StatusOr<std::unique_ptr<const Program>> Program::Derive(
+    const Program& base, Graph graph, KernelsByNode kernels,
+    KernelContext& context) {
+  std::unique_ptr<Program> program(new Program(std::move(graph)));
+  program->ShareBodies(base);
+  GE_RETURN_IF_ERROR(
+      program->CreateKernels(std::move(kernels), context,
+                             [](const Node&) { return absl::OkStatus(); }));
+  return program;
+}
+
+absl::Status Program::CompileBodies(const Node& node, KernelContext& context,
                                     Placement& placement) {
+  for (const ir::Attribute& attribute : node.op().attributes()) {
+    const auto* body = std::get_if<ir::GraphPtr>(&attribute.value);
+    if (body == nullptr) continue;
+    GE_ASSIGN_OR_RETURN(subprograms_[body->get()],
+                        Compile(**body, context, placement));
+  }
+  return absl::OkStatus();
+}
+
+void Program::ShareBodies(const Program& other) {
+  for (const auto& [body, program] : other.subprograms_) {
+    subprograms_.emplace(body, program);
+    ShareBodies(*program);
+  }
+}
+
+absl::Status Program::CreateKernels(
+    KernelsByNode known, KernelContext& context,
+    absl::FunctionRef<absl::Status(const Node&)> prepare) {
   GE_RETURN_IF_ERROR(CheckBorderWeights(graph_));
   kernels_.resize(graph_.id_limit());
   nodes_.resize(graph_.id_limit());
@@ -177,15 +207,14 @@ absl::Status Program::CreateKernels(KernelContext& context,
   }
   for (Node& node : graph_.nodes()) {
     nodes_[node.id()] = &node;
+    if (const auto found = known.find(&node); found != known.end()) {
+      kernels_[node.id()] = std::move(found->second);
+      continue;
+    }
     GE_RETURN_IF_ERROR(CheckWeights(node, context.weights));
     if (evaluated[node.id()] || IsDeviceStep(node)) continue;
     if (IsUnplannable(node)) {
-      for (const ir::Attribute& attribute : node.op().attributes()) {
-        const auto* body = std::get_if<ir::GraphPtr>(&attribute.value);
-        if (body == nullptr) continue;
-        GE_ASSIGN_OR_RETURN(subprograms_[body->get()],
-                            Compile(**body, context, placement));
-      }
+      GE_RETURN_IF_ERROR(prepare(node));
       const KernelDefinition* tuned =
           SelectTunedKernel(node, FORMAT_ND, context);
       if (tuned == nullptr || !tuned->create_evaluator) continue;
@@ -201,6 +230,8 @@ absl::Status Program::CreateKernels(KernelContext& context,
       ForgetPackedWeights(graph_, node, definition->weight_operands);
     }
   }
+  segments_ = SplitIntoSegments(graph_);
+  fresh_outputs_ = FindFreshOutputs(graph_);
   return ReadKeptWeights(graph_);
 }
 
@@ -222,11 +253,15 @@ void Program::BindInputs(ir::OwnedArguments inputs, ProgramState& state) const {
   }
 }
 
-absl::StatusOr<ir::Data> Program::Run(ir::OwnedArguments inputs,
-                                      const RunContext& context,
-                                      ProgramState& state) const {
+absl::Status Program::Run(ir::OwnedArguments inputs, const RunContext& context,
+                          ProgramState& state, ir::Data& outputs) const {
   const absl::Cleanup release = [&] { state.data.clear(); };
   BindInputs(inputs, state);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!fresh_outputs_[i]) continue;
+    state.data[graph_.outputs()[i].value->id()] = std::move(outputs[i]);
+  }
+  outputs.clear();
   for (size_t i = 0; i < segments_.size(); ++i) {
     GE_RETURN_IF_ERROR(Interruption::Check());
     const Segment& segment = segments_[i];
@@ -242,12 +277,11 @@ absl::StatusOr<ir::Data> Program::Run(ir::OwnedArguments inputs,
     }
     Release(segment, state.data);
   }
-  ir::Data outputs;
   outputs.reserve(graph_.outputs().size());
   for (const ir::Output& output : graph_.outputs()) {
     GE_ASSIGN_OR_RETURN(outputs.emplace_back(), Read(output.value, state.data));
   }
-  return outputs;
+  return absl::OkStatus();
 }
 
 absl::Status Program::RunUnplanned(const Segment& segment,
@@ -265,9 +299,14 @@ absl::Status Program::RunUnplanned(const Segment& segment,
   }
   // The node then has the only hold on what it is the last to read.
   Release(segment, state.data);
-  const auto run_body = [&](const Graph& body, ir::OwnedArguments inputs) {
-    const Program* program = subprograms_.at(&body).get();
-    return program->Run(inputs, context, state.subprograms[program]);
+  const auto run_body =
+      [&](const Graph& body,
+          ir::OwnedArguments inputs) -> absl::StatusOr<ir::Data> {
+    const Program& program = Subprogram(body);
+    ir::Data outputs;
+    GE_RETURN_IF_ERROR(
+        program.Run(inputs, context, state.subprograms[&program], outputs));
+    return outputs;
   };
 
   results.resize(node.results().size());

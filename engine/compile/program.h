@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "engine/kernel/registry.h"
 #include "engine/runtime/plan.h"
 #include "engine/runtime/stage.h"
@@ -14,6 +15,8 @@ namespace ge::engine {
 
 class Placement;
 class Program;
+
+using KernelsByNode = std::map<const ir::Node*, Kernel>;
 
 // What a session keeps for one program between runs.
 struct ProgramState {
@@ -31,15 +34,25 @@ class Program {
   static absl::StatusOr<std::unique_ptr<const Program>> Compile(
       const ir::Graph& source, KernelContext& context, Placement& placement);
 
+  // A program for `graph`, which was made by editing that of `base`. Nodes that
+  // are not in `kernels` get new ones.
+  static absl::StatusOr<std::unique_ptr<const Program>> Derive(
+      const Program& base, ir::Graph graph, KernelsByNode kernels,
+      KernelContext& context);
+
   const ir::Graph& graph() const { return graph_; }
+  // The compiled form of a body of one of its own nodes.
+  const Program& Subprogram(const ir::Graph& body) const {
+    return *subprograms_.at(&body);
+  }
   // The kernel of a node in this program or in a subprogram. It is null if the
   // node runs without one.
   const Kernel* KernelOf(const ir::Node& node) const;
 
   // The outputs may share memory with the inputs, the weights and each other.
-  absl::StatusOr<ir::Data> Run(ir::OwnedArguments inputs,
-                               const RunContext& context,
-                               ProgramState& state) const;
+  // Fresh ones that `outputs` holds from an earlier run are written over.
+  absl::Status Run(ir::OwnedArguments inputs, const RunContext& context,
+                   ProgramState& state, ir::Data& outputs) const;
   // Whether output `index` is memory that was allocated for it alone.
   bool OutputIsFresh(size_t index) const { return fresh_outputs_[index]; }
 
@@ -50,7 +63,13 @@ class Program {
 
  private:
   explicit Program(ir::Graph graph) : graph_(std::move(graph)) {}
-  absl::Status CreateKernels(KernelContext& context, Placement& placement);
+  absl::Status CompileBodies(const ir::Node& node, KernelContext& context,
+                             Placement& placement);
+  void ShareBodies(const Program& other);
+  // `prepare` is called for each node that cannot be planned.
+  absl::Status CreateKernels(
+      KernelsByNode known, KernelContext& context,
+      absl::FunctionRef<absl::Status(const ir::Node&)> prepare);
   void BindInputs(ir::OwnedArguments inputs, ProgramState& state) const;
   absl::Status RunUnplanned(const Segment& segment, const RunContext& context,
                             ProgramState& state) const;
@@ -60,7 +79,7 @@ class Program {
   Kernels kernels_;
   std::vector<const ir::Node*> nodes_;  // Indexed by id.
   std::vector<bool> fresh_outputs_;
-  std::map<const ir::Graph*, std::unique_ptr<const Program>> subprograms_;
+  std::map<const ir::Graph*, std::shared_ptr<const Program>> subprograms_;
 };
 
 }  // namespace ge::engine

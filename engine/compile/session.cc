@@ -86,46 +86,58 @@ Session::~Session() = default;
 absl::StatusOr<ir::Data> Session::Run(ir::Arguments inputs,
                                       const RunOptions& options,
                                       const StepObserver& observer) {
+  ir::Data outputs;
+  GE_RETURN_IF_ERROR(RunInto(inputs, options, outputs, observer));
+  return outputs;
+}
+
+absl::Status Session::RunInto(ir::Arguments inputs, const RunOptions& options,
+                              ir::Data& outputs, const StepObserver& observer) {
   GE_RETURN_IF_ERROR(CheckRunOptions(options));
   GE_ASSIGN_OR_RETURN(const auto variant, model_->VariantFor(inputs));
   if (variant) {
     Session& session =
         state_->variants.try_emplace(variant.get(), variant).first->second;
-    return session.Run(inputs, options, observer);
+    return session.RunInto(inputs, options, outputs, observer);
   }
   const Interruption interruption(options.timeout_seconds, options.cancelled);
   const MemoryLimit limit(options.memory_limit, "the run");
   GE_RETURN_IF_ERROR(Interruption::Check());
   if (state_->devices) {
-    return state_->devices->RunModel(
-        inputs, options,
-        [&](ir::Arguments placed) { return RunProgram(placed, observer); });
+    const auto run = [&](ir::Arguments placed) -> absl::StatusOr<ir::Data> {
+      ir::Data results;
+      GE_RETURN_IF_ERROR(RunProgram(placed, observer, results));
+      return results;
+    };
+    GE_ASSIGN_OR_RETURN(outputs,
+                        state_->devices->RunModel(inputs, options, run));
+    return absl::OkStatus();
   }
   if (options.outputs_on_device) {
     return absl::FailedPreconditionError(
         "outputs cannot stay on a device: the model is compiled for the CPU");
   }
-  return RunProgram(inputs, observer);
+  return RunProgram(inputs, observer, outputs);
 }
 
-absl::StatusOr<ir::Data> Session::RunProgram(ir::Arguments inputs,
-                                             const StepObserver& observer) {
+absl::Status Session::RunProgram(ir::Arguments inputs,
+                                 const StepObserver& observer,
+                                 ir::Data& outputs) {
   const absl::Cleanup release = [this] {
     state_->inputs.clear();
     state_->workspace.EndRun();
   };
   GE_RETURN_IF_ERROR(state_->checker.Accept(inputs, state_->inputs));
   const Program& program = model_->program();
-  GE_ASSIGN_OR_RETURN(ir::Data outputs,
-                      program.Run(state_->inputs,
-                                  {model_->pool(), state_->workspace, observer,
-                                   state_->devices.get()},
-                                  state_->program));
+  GE_RETURN_IF_ERROR(program.Run(
+      state_->inputs,
+      {model_->pool(), state_->workspace, observer, state_->devices.get()},
+      state_->program, outputs));
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (program.OutputIsFresh(i)) continue;
     GE_ASSIGN_OR_RETURN(outputs[i], DeepCopy(outputs[i]));
   }
-  return outputs;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<int64_t> Session::ArenaBytes(const ir::Types& inputs) {

@@ -50,6 +50,12 @@ class Session {
   absl::StatusOr<ir::Data> Run(ir::Arguments inputs, const RunOptions& options,
                                const StepObserver& observer = nullptr);
 
+  // Run() for a caller that is done with `outputs` of an earlier run. Those
+  // that keep their shape are written over, so nothing need be allocated.
+  absl::Status RunInto(ir::Arguments inputs, const RunOptions& options,
+                       ir::Data& outputs,
+                       const StepObserver& observer = nullptr);
+
   // The size of the arena that a run on inputs of these exact types needs,
   // without running. Fails if shapes in the model depend on data.
   absl::StatusOr<int64_t> ArenaBytes(const ir::Types& inputs);
@@ -64,8 +70,8 @@ class Session {
  private:
   struct State;
 
-  absl::StatusOr<ir::Data> RunProgram(ir::Arguments inputs,
-                                      const StepObserver& observer);
+  absl::Status RunProgram(ir::Arguments inputs, const StepObserver& observer,
+                          ir::Data& outputs);
 
   std::shared_ptr<const Model> model_;
   std::unique_ptr<State> state_;

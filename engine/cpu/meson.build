@@ -1,7 +1,6 @@
 hot += {
   'engine/cpu': [
     [
-      'attention/attention.cc',
       'host.cc',
       'kernel_support.cc',
       'rows/normalization.cc',
@@ -12,6 +11,7 @@ hot += {
     ['rows/rows_simd.cc'],
   ],
 }
+subdir('attention')
 subdir('block_quantized')
 subdir('conv')
 subdir('gemm')

@@ -92,14 +92,19 @@ void Plan::AssignMemory() {
 absl::Status Plan::PlaceOutputs(Workspace& workspace, ir::Data& data) {
   for (size_t i = 0; i < output_descs_.size(); ++i) {
     const Slot slot = stage_->outputs[i];
-    GE_ASSIGN_OR_RETURN(Buffer buffer,
-                        workspace.Output(StoredBytes(shapes_.type(slot))));
-    if (shapes_.contents(slot).has_value()) {
-      std::copy_n(shapes_.contents(slot).bytes(), buffer.size(), buffer.data());
+    const GeTensorDesc& desc = output_descs_[i];
+    const int64_t bytes = StoredBytes(shapes_.type(slot));
+    Datum& output = data[stage_->values[slot]->id()];
+    if (!output.is_tensor() || output.dims() != desc.dims() ||
+        output.dtype() != desc.GetDataType()) {
+      output = {};
+      GE_ASSIGN_OR_RETURN(Buffer buffer, workspace.Output(bytes));
+      output = GeTensor::FromBuffer(desc, std::move(buffer));
     }
-    bases_[slot] = buffer.data();
-    data[stage_->values[slot]->id()] =
-        GeTensor::FromBuffer(output_descs_[i], std::move(buffer));
+    bases_[slot] = output.mutable_bytes();
+    if (shapes_.contents(slot).has_value()) {
+      std::copy_n(shapes_.contents(slot).bytes(), bytes, bases_[slot]);
+    }
   }
   return absl::OkStatus();
 }

@@ -39,7 +39,8 @@ class Plan {
   static absl::StatusOr<Plan> Create(const Stage& stage, const Kernels& kernels,
                                      const ir::Data& data);
 
-  // Reads the stage's inputs from `data` and stores its outputs there.
+  // Reads the stage's inputs from `data` and stores its outputs there. An
+  // output that `data` holds already, in the right shape, is written over.
   absl::Status Run(const RunContext& context, ir::Data& data);
 
   int64_t arena_bytes() const { return buffers_.arena_bytes; }

@@ -3,20 +3,18 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
+#include <optional>
 #include <vector>
 
 #include "base/status.h"
 #include "engine/compile/model.h"
 #include "engine/compile/session.h"
+#include "engine/state/caches.h"
+#include "engine/state/in_place.h"
+#include "engine/state/state_layout.h"  // IWYU pragma: export
+#include "engine/state/step_inputs.h"
 
 namespace ge::engine {
-
-// An output whose value the input takes in the next run.
-struct StatePair {
-  std::string input;
-  std::string output;
-};
 
 struct StateOptions {
   // Empty pairs the usual names, such as past_key_values.0.key with
@@ -41,7 +39,6 @@ class StatefulSession {
   // Fails if the model has no state.
   static absl::StatusOr<std::unique_ptr<StatefulSession>> Create(
       std::shared_ptr<const Model> model, const StateOptions& options);
-  ~StatefulSession();
 
   // An independent session with the same state.
   absl::StatusOr<std::unique_ptr<StatefulSession>> Copy() const;
@@ -86,10 +83,53 @@ class StatefulSession {
   absl::Status RewindSequence(int64_t sequence, int64_t length);
   // Copies the cached tokens of one sequence over those of another.
   void CopySequence(int64_t from, int64_t to);
-};
 
-// The pairs of a graph's inputs and outputs that have the usual names.
-std::vector<StatePair> UsualStatePairs(const ir::Graph& graph);
+ private:
+  // What copies of a session share.
+  struct Setup {
+    std::shared_ptr<const Model> model;
+    StateLayout layout;
+    int64_t capacity;
+    bool last_logits_only;
+    // Without it, caches are plain tensors, which each run makes anew.
+    std::optional<InPlaceModel> in_place;
+  };
+
+  // One run: so many tokens for each of so many sequences.
+  struct Step {
+    int64_t first;
+    int64_t batch;
+    int64_t tokens;
+  };
+
+  explicit StatefulSession(std::shared_ptr<const Setup> setup);
+
+  bool IsInPlace(const StateSlot& slot) const;
+  absl::Status CheckInputs(ir::Arguments inputs) const;
+  absl::Status CheckStep(const Step& step) const;
+  absl::Status RequireEqualLengths() const;
+  absl::Status RunInPlace(const Step& step, const RunOptions& options);
+  absl::Status RunPlain(const Step& step, const RunOptions& options);
+  absl::Status FeedTensors(const Step& step);
+  absl::StatusOr<GeTensor> ReadSlot(size_t index) const;
+  void TakeOutputs(ir::Data& results, ir::Data& outputs);
+
+  std::shared_ptr<const Setup> setup_;
+  Session plain_;
+  std::optional<Session> in_place_;
+
+  // One for each sequence. It is empty until the state has a batch.
+  std::vector<int64_t> lengths_;
+  bool has_run_ = false;
+  Caches caches_;
+  ir::Data tensors_;  // The state that is not in `caches_`, by slot.
+  StepInputs step_inputs_;
+
+  // These are kept for their memory.
+  ir::Data inputs_;
+  ir::Data plain_results_;
+  ir::Data in_place_results_;
+};
 
 }  // namespace ge::engine
 

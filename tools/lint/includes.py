@@ -19,9 +19,10 @@ _MAY_INCLUDE: dict[str, tuple[str, ...]] = {
     "engine/cpu": ("engine/runtime",),
     "engine/cuda": ("engine/runtime",),
     "engine/compile": ("engine/cpu", "engine/cuda"),
+    "engine/state": ("engine/compile",),
     "engine/inspect": ("engine/compile",),
     "engine/parallel": ("engine/compile",),
-    "api": ("adapters", "engine/inspect", "engine/parallel"),
+    "api": ("adapters", "engine/inspect", "engine/parallel", "engine/state"),
 }
 # The compiler reaches the devices through this one file.
 _DEVICES = ("engine/cpu", "engine/cuda")

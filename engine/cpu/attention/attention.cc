@@ -10,6 +10,8 @@
 #include <utility>
 
 #include "base/floating_point.h"
+#include "engine/cpu/attention/heads.h"
+#include "engine/cpu/attention/kernels.h"
 #include "engine/cpu/gemm/microkernel.h"
 #include "engine/cpu/gemm/panels.h"
 #include "engine/cpu/kernel_support.h"
@@ -26,40 +28,6 @@ constexpr int64_t kQueryTiles = 4;
 // cache.
 constexpr int64_t kValueRows = 128;
 constexpr float kHidden = -std::numeric_limits<float>::infinity();
-
-// One of q, k, v and the result, as [batch, heads, rows, width].
-struct Heads {
-  // `count` is 0 if the type has an axis for the heads.
-  Heads(const ir::ValueType& type, int64_t count) {
-    const Extents dims = StoredDims(type);
-    const bool side_by_side = dims.size() == 3;
-    batch = dims[0];
-    heads = side_by_side ? count : dims[1];
-    rows = dims[dims.size() - 2];
-    width = side_by_side ? dims[2] / std::max<int64_t>(count, 1) : dims[3];
-    row_stride = dims.back();
-    head_stride = side_by_side ? width : rows * width;
-  }
-
-  int64_t Offset(int64_t image, int64_t head, int64_t row = 0) const {
-    return image * heads * rows * width + head * head_stride + row * row_stride;
-  }
-
-  // For heads of one row: makes each `group` of them the rows of one head.
-  void Stack(int64_t group) {
-    heads /= group;
-    rows = group;
-    row_stride = width;
-    head_stride = group * width;
-  }
-
-  int64_t batch;
-  int64_t heads;
-  int64_t rows;
-  int64_t width;
-  int64_t row_stride;
-  int64_t head_stride;
-};
 
 struct Query {
   int64_t image;
@@ -354,13 +322,8 @@ class BoundAttention {
 
 absl::Status CheckAttention(const ir::Node& node,
                             const KernelContext& /*context*/) {
-  const auto has_rank = [](const ir::Value* v) { return !v || v->type.shape; };
-  const ir::ValueType& q = node.operand(0)->type;
-  GE_RETURN_IF_ERROR(
-      Needs(ir::Attention::IsPlain(node), "scores that only a mask changes"));
-  return Needs(q.dtype == DT_FLOAT && q.dim(-1) != 0 &&
-                   std::ranges::all_of(node.operands(), has_rank),
-               "float32 queries that are not empty");
+  GE_RETURN_IF_ERROR(NeedsFloatQueries(node));
+  return Needs(ir::Attention::IsPlain(node), "scores that only a mask changes");
 }
 
 absl::Status CheckAttentionBfloat16(const ir::Node& node,
@@ -391,7 +354,18 @@ absl::StatusOr<Binder> CreateAttention(Arithmetic arithmetic,
 
 }  // namespace
 
+absl::Status NeedsFloatQueries(const ir::Node& node) {
+  const auto has_rank = [](const ir::Value* v) { return !v || v->type.shape; };
+  const ir::ValueType& q = node.operand(0)->type;
+  return Needs(q.dtype == DT_FLOAT && q.dim(-1) != 0 &&
+                   std::ranges::all_of(node.operands(), has_rank),
+               "float32 queries that are not empty");
+}
+
 void AddAttentionKernels(KernelRegistry& registry) {
+  AddCacheKernels(registry);
+  AddRotaryKernel(registry);
+  AddStreamedAttentionKernel(registry);
   registry.Add({Float32Key("Attention", FORMAT_ND, "tiled"), CheckAttention,
                 std::bind_front(CreateAttention, Arithmetic::kFloat32)});
   registry.Add({KeyOf("Attention", DT_BF16, FORMAT_ND, "tiled_bf16"),

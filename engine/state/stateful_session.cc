@@ -1,0 +1,457 @@
+#include "engine/state/stateful_session.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/numbers.h"
+
+namespace ge::engine {
+namespace {
+
+using Kind = StateSlot::Kind;
+
+constexpr int64_t kDefaultCapacity = 4096;
+
+absl::StatusOr<int64_t> CapacityOf(const Model& model, int64_t asked) {
+  if (asked < 0 || asked > INT32_MAX) {
+    return InvalidArgument("expected a capacity of 1 to ", INT32_MAX,
+                           " tokens, got ", asked);
+  }
+  if (asked > 0) return asked;
+  const auto stated = model.metadata().find("context_length");
+  int32_t length = 0;
+  return stated != model.metadata().end() &&
+                 absl::SimpleAtoi(stated->second, &length) && length > 0
+             ? length
+             : kDefaultCapacity;
+}
+
+// The extent that `inputs` give a symbol of the graph's inputs.
+std::optional<int64_t> FedExtent(const ir::Graph& graph, ir::Arguments inputs,
+                                 const ir::Dim& symbol) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const ir::ValueType& type = graph.inputs()[i].value->type;
+    if (!inputs[i].is_tensor() || inputs[i].rank() != type.rank()) continue;
+    for (int64_t axis = 0; axis < type.rank(); ++axis) {
+      if (type.dim(axis) == symbol) return inputs[i].dims()[axis];
+    }
+  }
+  return std::nullopt;
+}
+
+// Zeros, or an empty cache. A free extent that no input gives is the batch.
+absl::StatusOr<GeTensor> InitialState(const ir::Graph& graph,
+                                      const StateSlot& slot,
+                                      ir::Arguments inputs, int64_t batch) {
+  std::vector<int64_t> dims;
+  for (const ir::Dim& dim : *slot.type.shape) {
+    const bool is_empty = slot.kind == Kind::kCache
+                              ? std::ssize(dims) == slot.axis
+                              : slot.kind == Kind::kOnce && !dims.empty();
+    dims.push_back(
+        dim.is_constant()
+            ? dim.value()
+            : FedExtent(graph, inputs, dim).value_or(is_empty ? 0 : batch));
+  }
+  GE_ASSIGN_OR_RETURN(GeTensor zeros, AllocateTensor(slot.type.dtype, dims));
+  std::ranges::fill(MutableElementsOf<uint8_t>(zeros), 0);
+  return zeros;
+}
+
+absl::Status CheckState(const StateSlot& slot, const ir::Datum& given,
+                        const std::string& name) {
+  bool fits = given.is_tensor() && given.dtype() == slot.type.dtype &&
+              given.rank() == slot.type.rank();
+  for (int64_t axis = 0; fits && axis < given.rank(); ++axis) {
+    fits = !Differ(slot.type.dim(axis), given.dims()[axis]);
+  }
+  if (fits) return CheckReadable(given.tensor());
+  return InvalidArgument(
+      "state ", Quoted(name), ": expected ", slot.type, ", got ",
+      given.has_value() ? ToString(ExactType(given)) : "nothing");
+}
+
+}  // namespace
+
+StatefulSession::StatefulSession(std::shared_ptr<const Setup> setup)
+    : setup_(std::move(setup)),
+      plain_(setup_->model),
+      tensors_(setup_->layout.slots.size()) {
+  if (setup_->in_place) in_place_.emplace(setup_->in_place->model);
+}
+
+absl::StatusOr<std::unique_ptr<StatefulSession>> StatefulSession::Create(
+    std::shared_ptr<const Model> model, const StateOptions& options) {
+  const DataType type = options.cache_type;
+  if (type != DT_UNDEFINED && type != DT_FLOAT && type != DT_FLOAT16) {
+    return InvalidArgument("a cache may be float32 or float16, got ", type);
+  }
+  auto setup = std::make_shared<Setup>();
+  GE_ASSIGN_OR_RETURN(setup->layout,
+                      StateLayout::Of(model->signature(), options.pairs));
+  GE_ASSIGN_OR_RETURN(setup->capacity, CapacityOf(*model, options.capacity));
+  setup->last_logits_only = options.last_logits_only;
+  setup->in_place =
+      MakeInPlace(*model, setup->layout, {type, options.last_logits_only});
+  setup->model = std::move(model);
+  return std::unique_ptr<StatefulSession>(new StatefulSession(setup));
+}
+
+absl::StatusOr<std::unique_ptr<StatefulSession>> StatefulSession::Copy() const {
+  std::unique_ptr<StatefulSession> copy(new StatefulSession(setup_));
+  GE_RETURN_IF_ERROR(copy->SetSequenceCount(std::ssize(lengths_)));
+  for (int64_t i = 0; i < std::ssize(lengths_); ++i) {
+    copy->caches_.CopySequence(caches_, i, i, lengths_[i]);
+  }
+  for (size_t i = 0; i < tensors_.size(); ++i) {
+    if (tensors_[i].has_value())
+      copy->tensors_[i] = tensors_[i].tensor().Clone();
+  }
+  copy->lengths_ = lengths_;
+  copy->has_run_ = has_run_;
+  copy->step_inputs_.CopyMask(step_inputs_);
+  return copy;
+}
+
+const std::vector<StatePair>& StatefulSession::pairs() const {
+  return setup_->layout.pairs;
+}
+
+int64_t StatefulSession::capacity() const { return setup_->capacity; }
+
+int64_t StatefulSession::length(int64_t sequence) const {
+  return sequence < std::ssize(lengths_) ? lengths_[sequence] : 0;
+}
+
+bool StatefulSession::IsInPlace(const StateSlot& slot) const {
+  return in_place_ && slot.kind == Kind::kCache;
+}
+
+bool StatefulSession::CanRewind() const {
+  return in_place_ && !setup_->layout.Has(Kind::kFixed);
+}
+
+bool StatefulSession::TakesOneTokenAtATime() const {
+  return setup_->layout.use_cache_branch.has_value();
+}
+
+bool StatefulSession::CanBatchUnequalLengths() const {
+  return in_place_ && setup_->in_place->takes_unequal_lengths;
+}
+
+absl::Status StatefulSession::SetSequenceCount(int64_t count) {
+  if (in_place_ && count > caches_.sequences()) {
+    GE_ASSIGN_OR_RETURN(Caches larger, Caches::Create(setup_->in_place->caches,
+                                                      count, capacity()));
+    for (int64_t i = 0; i < std::ssize(lengths_); ++i) {
+      larger.CopySequence(caches_, i, i, lengths_[i]);
+    }
+    caches_ = std::move(larger);
+  }
+  lengths_.resize(count);
+  return absl::OkStatus();
+}
+
+void StatefulSession::CopySequence(int64_t from, int64_t to) {
+  if (from == to) return;
+  caches_.CopySequence(caches_, from, to, lengths_[from]);
+  lengths_[to] = lengths_[from];
+}
+
+void StatefulSession::Reset() {
+  lengths_.clear();
+  has_run_ = false;
+  std::ranges::fill(tensors_, ir::Datum());
+  step_inputs_.Rewind(0);
+}
+
+absl::Status StatefulSession::RequireEqualLengths() const {
+  if (std::ranges::count(lengths_, length()) == std::ssize(lengths_)) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError("the sequences have unequal lengths");
+}
+
+absl::Status StatefulSession::RewindSequence(int64_t sequence, int64_t length) {
+  const int64_t now = this->length(sequence);
+  if (length < 0 || length > now) {
+    return InvalidArgument("expected a length of 0 to ", now,
+                           " to rewind to, got ", length);
+  }
+  if (length < now) lengths_[sequence] = length;
+  return absl::OkStatus();
+}
+
+absl::Status StatefulSession::Rewind(int64_t length) {
+  if (length == 0) {
+    Reset();
+    return absl::OkStatus();
+  }
+  GE_RETURN_IF_ERROR(RequireEqualLengths());
+  if (length > 0 && length < this->length() && !CanRewind()) {
+    return absl::FailedPreconditionError(
+        "this model's state cannot go back; copy the session at the point to "
+        "return to");
+  }
+  for (int64_t i = 0; i < std::max<int64_t>(std::ssize(lengths_), 1); ++i) {
+    GE_RETURN_IF_ERROR(RewindSequence(i, length));
+  }
+  step_inputs_.Rewind(length);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<GeTensor> StatefulSession::ReadSlot(size_t index) const {
+  const auto& slots = setup_->layout.slots;
+  const int64_t batch = std::max<int64_t>(std::ssize(lengths_), 1);
+  if (!IsInPlace(slots[index])) {
+    return tensors_[index].has_value()
+               ? tensors_[index].tensor().Clone()
+               : InitialState(setup_->model->signature(), slots[index], {},
+                              batch);
+  }
+  const size_t cache = setup_->in_place->cache_of_slot[index];
+  const CacheShape& shape = setup_->in_place->caches[cache];
+  GE_ASSIGN_OR_RETURN(GeTensor tensor, AllocateTensor(slots[index].type.dtype,
+                                                      {batch, shape.heads,
+                                                       length(), shape.width}));
+  if (length() > 0) caches_.Read(cache, tensor);
+  return tensor;
+}
+
+absl::StatusOr<ir::Data> StatefulSession::Read() const {
+  GE_RETURN_IF_ERROR(RequireEqualLengths());
+  ir::Data state(tensors_.size());
+  for (size_t i = 0; i < state.size(); ++i) {
+    GE_ASSIGN_OR_RETURN(state[i], ReadSlot(i));
+  }
+  return state;
+}
+
+absl::Status StatefulSession::Write(ir::Arguments state) {
+  const auto& slots = setup_->layout.slots;
+  if (state.size() != slots.size()) {
+    return InvalidArgument("expected ", slots.size(), " tensors of state, got ",
+                           state.size());
+  }
+  std::optional<std::pair<int64_t, int64_t>> extents;  // Batch and length.
+  ir::Data tensors(slots.size());
+  for (size_t i = 0; i < slots.size(); ++i) {
+    GE_RETURN_IF_ERROR(CheckState(slots[i], state[i], pairs()[i].input));
+    if (!IsInPlace(slots[i])) tensors[i] = state[i].tensor().Clone();
+    if (slots[i].kind != Kind::kCache) continue;
+    const std::pair own(state[i].dims()[0], state[i].dims()[slots[i].axis]);
+    if (own != extents.value_or(own) || own.first < 1 ||
+        own.second > capacity()) {
+      return InvalidArgument(
+          "state ", Quoted(pairs()[i].input),
+          ": all caches must have the same batch and the same length, of at "
+          "most ",
+          capacity(), ", got ", ExactType(state[i]));
+    }
+    extents = own;
+  }
+  const auto [batch, length] = extents.value_or(std::pair(0, 0));
+  if (in_place_) GE_RETURN_IF_ERROR(SetSequenceCount(batch));
+  lengths_.assign(in_place_ ? batch : 1, length);
+  for (size_t i = 0; i < slots.size(); ++i) {
+    if (!IsInPlace(slots[i])) continue;
+    caches_.Write(setup_->in_place->cache_of_slot[i], state[i].tensor());
+  }
+  tensors_ = std::move(tensors);
+  has_run_ = length > 0;
+  step_inputs_.Rewind(0);
+  return absl::OkStatus();
+}
+
+absl::Status StatefulSession::CheckInputs(ir::Arguments inputs) const {
+  const ir::Graph& graph = setup_->model->signature();
+  const StateLayout& layout = setup_->layout;
+  if (inputs.size() != graph.inputs().size()) {
+    return InvalidArgument("the model takes ", graph.inputs().size(),
+                           " inputs, got ", inputs.size());
+  }
+  for (size_t i = 0; i < layout.slots.size(); ++i) {
+    if (!inputs[layout.slots[i].input].has_value()) continue;
+    return InvalidArgument("input ", Quoted(pairs()[i].input),
+                           " is state, which the session supplies");
+  }
+  if (!layout.tokens) return absl::OkStatus();
+  const ir::Datum& tokens = inputs[*layout.tokens];
+  if (tokens.is_tensor() && tokens.rank() >= 2 && tokens.count() > 0) {
+    return absl::OkStatus();
+  }
+  const ir::Value& input = *graph.inputs()[*layout.tokens].value;
+  return InvalidArgument(
+      "input ", Quoted(input.name), ": expected ", input.type,
+      " with at least one token, got ",
+      tokens.has_value() ? ToString(ExactType(tokens)) : "nothing");
+}
+
+absl::Status StatefulSession::CheckStep(const Step& step) const {
+  if (step.first < 0 || step.first + step.batch > std::ssize(lengths_)) {
+    return InvalidArgument("the state has ", lengths_.size(),
+                           " sequences, got a batch of ", step.batch);
+  }
+  for (int64_t i = step.first; i < step.first + step.batch; ++i) {
+    if (lengths_[i] + step.tokens <= capacity()) continue;
+    return absl::OutOfRangeError(
+        StrCat(lengths_[i], " cached tokens and ", step.tokens,
+               " new ones exceed the capacity of ", capacity()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status StatefulSession::Run(ir::Arguments inputs,
+                                  const RunOptions& options,
+                                  ir::Data& outputs) {
+  GE_RETURN_IF_ERROR(CheckInputs(inputs));
+  const auto& tokens = setup_->layout.tokens;
+  const int64_t batch = tokens ? inputs[*tokens].dims()[0] : 1;
+  if (length() == 0) {
+    GE_RETURN_IF_ERROR(RequireEqualLengths());
+  }
+  // Nothing but an in-place cache is divided by sequence.
+  if (length() == 0 || !in_place_) {
+    GE_RETURN_IF_ERROR(SetSequenceCount(batch));
+    std::ranges::fill(lengths_, length());
+  }
+  if (batch != std::ssize(lengths_)) {
+    return InvalidArgument("the state has ", lengths_.size(),
+                           " sequences, got a batch of ", batch,
+                           "; reset the session to change the batch");
+  }
+  return RunSequences(0, inputs, options, outputs);
+}
+
+absl::Status StatefulSession::RunSequences(int64_t first, ir::Arguments inputs,
+                                           const RunOptions& options,
+                                           ir::Data& outputs) {
+  GE_RETURN_IF_ERROR(CheckInputs(inputs));
+  const StateLayout& layout = setup_->layout;
+  Step step = {first, 1, 0};
+  if (layout.tokens) step.batch = inputs[*layout.tokens].dims()[0];
+  if (layout.tokens && layout.Has(Kind::kCache)) {
+    step.tokens = inputs[*layout.tokens].dims()[1];
+  }
+  GE_RETURN_IF_ERROR(CheckStep(step));
+  const auto lengths = std::span(lengths_).subspan(first, step.batch);
+  GE_RETURN_IF_ERROR(step_inputs_.Begin(layout, inputs, lengths, step.tokens));
+
+  GE_ASSIGN_OR_RETURN(const auto variant, setup_->model->VariantFor(inputs));
+  const bool is_in_place = in_place_ && !variant && !step_inputs_.is_padded() &&
+                           (has_run_ || !layout.use_cache_branch);
+  const absl::Cleanup release = [this] { inputs_.clear(); };
+  inputs_.assign(inputs.begin(), inputs.end());
+  GE_RETURN_IF_ERROR(
+      step_inputs_.Supply(setup_->model->signature(), layout,
+                          {.mask = !is_in_place || setup_->in_place->reads_mask,
+                           .cache_branch = has_run_,
+                           .last_logits_only = setup_->last_logits_only},
+                          inputs_));
+  GE_RETURN_IF_ERROR(FeedTensors(step));
+  GE_RETURN_IF_ERROR(is_in_place ? RunInPlace(step, options)
+                                 : RunPlain(step, options));
+
+  TakeOutputs(is_in_place ? in_place_results_ : plain_results_, outputs);
+  for (int64_t& length : lengths) length += step.tokens;
+  step_inputs_.Commit();
+  has_run_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status StatefulSession::FeedTensors(const Step& step) {
+  const auto& slots = setup_->layout.slots;
+  // Without tokens, the batch is that of the first input that has axes.
+  const auto batched =
+      std::ranges::find_if(inputs_, [](const ir::Datum& input) {
+        return input.is_tensor() && input.rank() > 0;
+      });
+  const int64_t batch = setup_->layout.tokens || batched == inputs_.end()
+                            ? step.batch
+                            : batched->dims()[0];
+  for (size_t i = 0; i < slots.size(); ++i) {
+    if (IsInPlace(slots[i])) continue;
+    ir::Datum& input = inputs_[slots[i].input];
+    if (tensors_[i].has_value()) {
+      input = tensors_[i];
+    } else {
+      GE_ASSIGN_OR_RETURN(input, InitialState(setup_->model->signature(),
+                                              slots[i], inputs_, batch));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status StatefulSession::RunInPlace(const Step& step,
+                                         const RunOptions& options) {
+  const InPlaceModel& model = *setup_->in_place;
+  const StateLayout& layout = setup_->layout;
+  const ir::Data& views = caches_.Views(step.first, step.batch);
+  for (size_t i = 0; i < layout.slots.size(); ++i) {
+    if (!IsInPlace(layout.slots[i])) continue;
+    inputs_[layout.slots[i].input] = views[model.cache_of_slot[i]];
+  }
+  GE_ASSIGN_OR_RETURN(inputs_.emplace_back(), step_inputs_.Starts());
+  GE_ASSIGN_OR_RETURN(inputs_.emplace_back(), step_inputs_.Start());
+  const int64_t past =
+      model.pads ? capacity() - step.tokens : length(step.first);
+  GE_ASSIGN_OR_RETURN(inputs_.emplace_back(),
+                      step_inputs_.Ruler(model.reads_ruler ? past : 0));
+  return in_place_->RunInto(inputs_, options, in_place_results_);
+}
+
+absl::Status StatefulSession::RunPlain(const Step& step,
+                                       const RunOptions& options) {
+  const auto& slots = setup_->layout.slots;
+  GE_RETURN_IF_ERROR(RequireEqualLengths());
+  for (size_t i = 0; i < slots.size(); ++i) {
+    if (!IsInPlace(slots[i])) continue;
+    GE_ASSIGN_OR_RETURN(inputs_[slots[i].input], ReadSlot(i));
+  }
+  GE_RETURN_IF_ERROR(plain_.RunInto(inputs_, options, plain_results_));
+
+  std::optional<int64_t> counted;  // The length, where no tokens tell it.
+  for (size_t i = 0; i < slots.size(); ++i) {
+    const ir::Datum& next = plain_results_[slots[i].output];
+    if (slots[i].kind == Kind::kOnce && has_run_) continue;
+    GE_RETURN_IF_ERROR(CheckState(slots[i], next, pairs()[i].output));
+    if (slots[i].kind != Kind::kCache) continue;
+    const int64_t rows = next.dims()[slots[i].axis];
+    if (!setup_->layout.tokens) counted = rows;
+    if (rows > capacity()) {
+      return absl::OutOfRangeError(StrCat(
+          "a cache of ", rows, " rows exceeds the capacity of ", capacity()));
+    }
+    if (in_place_ &&
+        (next.dims()[0] != step.batch || rows != length() + step.tokens)) {
+      return InvalidArgument("state ", Quoted(pairs()[i].output), ": expected ",
+                             length() + step.tokens, " rows for each of ",
+                             step.batch, " sequences, got ", ExactType(next));
+    }
+  }
+  for (size_t i = 0; i < slots.size(); ++i) {
+    if (!IsInPlace(slots[i])) continue;
+    ir::Datum& next = plain_results_[slots[i].output];
+    caches_.Write(setup_->in_place->cache_of_slot[i], next.tensor());
+    next = {};
+  }
+  if (counted) std::ranges::fill(lengths_, *counted);
+  return absl::OkStatus();
+}
+
+void StatefulSession::TakeOutputs(ir::Data& results, ir::Data& outputs) {
+  const auto& slots = setup_->layout.slots;
+  outputs.assign(results.begin(), results.end());
+  for (size_t i = 0; i < slots.size(); ++i) {
+    outputs[slots[i].output] = {};
+    if (IsInPlace(slots[i]) || (slots[i].kind == Kind::kOnce && has_run_)) {
+      continue;
+    }
+    // The old state's memory receives the next run's.
+    std::swap(tensors_[i], results[slots[i].output]);
+  }
+}
+
+}  // namespace ge::engine
