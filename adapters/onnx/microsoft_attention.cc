@@ -218,8 +218,11 @@ CacheUpdate GetCacheUpdate(NodeContext& n, const AttentionLayer& layer,
   Value* last = emit::Reshape(n, emit::Cast(n, n.input(5), DT_INT64),
                               {emit::Count(n, n.input(5))});
   Value* lengths = emit::Add(n, last, 1);
-  // A first prompt may be padded, so that it is longer than its length.
-  Value* first_query = emit::Max(n, emit::Sub(n, lengths, queries), 0);
+  // A first prompt, which is all of the total, starts the cache afresh. It may
+  // be padded, so that it is longer than its length.
+  Value* none_if_first = emit::Mul(n, emit::Sub(n, total, queries), INT32_MAX);
+  Value* first_query = emit::Max(
+      n, emit::Min(n, emit::Sub(n, lengths, queries), none_if_first), 0);
   Value* appends = emit::Equal(n, keys, queries);
   Value* kept = first_query;
   if (KnownInt(appends) != 1) {

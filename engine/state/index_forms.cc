@@ -228,8 +228,9 @@ class FormFinder {
     if (op.As<ir::Add>()) return OfAffine(Combined(a, b, 1));
     if (op.As<ir::Sub>()) return OfAffine(Combined(a, b, -1));
     if (op.As<ir::Neg>()) return OfAffine(Combined({0}, a, -1));
-    if (op.As<ir::Max>() && a.slopes.empty() && b.slopes.empty()) {
-      return OfAffine({Larger(a.offset, b.offset)});
+    if (a.slopes.empty() && b.slopes.empty()) {
+      if (op.As<ir::Max>()) return OfAffine({Larger(a.offset, b.offset)});
+      if (op.As<ir::Min>()) return OfAffine({Smaller(a.offset, b.offset)});
     }
     if (op.As<ir::Less>() || op.As<ir::LessOrEqual>() || op.As<ir::Equal>()) {
       return OfComparison(op, Combined(a, b, -1));

@@ -6,6 +6,9 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
+#include "ir/evaluate.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/registry.h"
 
 namespace ge::engine {
 namespace {
@@ -58,6 +61,15 @@ absl::StatusOr<GeTensor> InitialState(const ir::Graph& graph,
   GE_ASSIGN_OR_RETURN(GeTensor zeros, AllocateTensor(slot.type.dtype, dims));
   std::ranges::fill(MutableElementsOf<uint8_t>(zeros), 0);
   return zeros;
+}
+
+absl::StatusOr<ir::Datum> FirstRows(const ir::Datum& cache, int64_t axis,
+                                    int64_t count) {
+  const ir::Data operands = {cache, MakeTensor<int64_t>({1}, {0}),
+                             MakeTensor<int64_t>({1}, {count})};
+  GE_ASSIGN_OR_RETURN(const ir::Data rows,
+                      EvaluateOp(*ir::MakeOp(ir::Slice{{axis}}), operands));
+  return rows[0];
 }
 
 absl::Status CheckState(const StateSlot& slot, const ir::Datum& given,
@@ -130,7 +142,15 @@ bool StatefulSession::IsInPlace(const StateSlot& slot) const {
 }
 
 bool StatefulSession::CanRewind() const {
-  return in_place_ && !setup_->layout.Has(Kind::kFixed);
+  const auto& slots = setup_->layout.slots;
+  for (size_t i = 0; i < slots.size(); ++i) {
+    // A sliding cache that is a plain tensor may have dropped rows.
+    const bool has_slid = slots[i].kind == Kind::kCache &&
+                          tensors_[i].has_value() &&
+                          tensors_[i].dims()[slots[i].axis] != length();
+    if (has_slid || slots[i].kind == Kind::kFixed) return false;
+  }
+  return true;
 }
 
 bool StatefulSession::TakesOneTokenAtATime() const {
@@ -195,9 +215,16 @@ absl::Status StatefulSession::Rewind(int64_t length) {
         "this model's state cannot go back; copy the session at the point to "
         "return to");
   }
-  for (int64_t i = 0; i < std::max<int64_t>(std::ssize(lengths_), 1); ++i) {
-    GE_RETURN_IF_ERROR(RewindSequence(i, length));
+  if (length < 0 || length >= this->length()) return RewindSequence(0, length);
+  ir::Data shortened = tensors_;
+  for (size_t i = 0; i < shortened.size(); ++i) {
+    const StateSlot& slot = setup_->layout.slots[i];
+    if (slot.kind != Kind::kCache || IsInPlace(slot)) continue;
+    GE_ASSIGN_OR_RETURN(shortened[i],
+                        FirstRows(tensors_[i], slot.axis, length));
   }
+  tensors_ = std::move(shortened);
+  std::ranges::fill(lengths_, length);
   step_inputs_.Rewind(length);
   return absl::OkStatus();
 }
@@ -309,11 +336,10 @@ absl::Status StatefulSession::Run(ir::Arguments inputs,
   GE_RETURN_IF_ERROR(CheckInputs(inputs));
   const auto& tokens = setup_->layout.tokens;
   const int64_t batch = tokens ? inputs[*tokens].dims()[0] : 1;
-  if (length() == 0) {
-    GE_RETURN_IF_ERROR(RequireEqualLengths());
-  }
-  // Nothing but an in-place cache is divided by sequence.
+  // Only a cache that is written in place is divided by sequence. For other
+  // state, the model's own checks find a wrong batch.
   if (length() == 0 || !in_place_) {
+    GE_RETURN_IF_ERROR(RequireEqualLengths());
     GE_RETURN_IF_ERROR(SetSequenceCount(batch));
     std::ranges::fill(lengths_, length());
   }

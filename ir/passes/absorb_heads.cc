@@ -1,5 +1,6 @@
 #include "ir/emit.h"
 #include "ir/ops/attention.h"
+#include "ir/ops/cache.h"
 #include "ir/ops/movement.h"
 #include "ir/passes/passes.h"
 #include "ir/passes/shape_utils.h"
@@ -44,6 +45,9 @@ Value* JoinHeads(Value* x, Rewriter& rewriter) {
 void Absorb(Node& root, Rewriter& rewriter) {
   const Attention* op = root.As<Attention>();
   if (op == nullptr || op->heads != 0) return;
+  // A cache is written in place only with its heads at axis 1.
+  const Node* keys = root.operand(1)->producer();
+  if (keys && (keys->Is<Concat>() || keys->Is<AppendCache>())) return;
   const ValueType& result = root.result()->type;
   Attention attention = *op;
   attention.heads = result.dim(1).value();

@@ -18,6 +18,12 @@ suites += {
     'cpu/passes/half_test.cc',
     'cpu/subnormals_test.cc',
   ),
+  'decoders': files(
+    'cpu/attention/streamed_test.cc',
+    'cpu/block_quantized/block_quantized_test.cc',
+    'state/in_place_test.cc',
+    'state/stateful_session_test.cc',
+  ),
   'parallel': files(
     'parallel/linked_executor_test.cc',
     'parallel/parallel_test.cc',

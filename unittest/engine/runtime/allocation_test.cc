@@ -5,7 +5,9 @@
 #include <string>
 
 #include "engine/compile/session.h"
+#include "engine/state/stateful_session.h"
 #include "unittest/engine/engine_testing.h"
+#include "unittest/engine/state/decoder_testing.h"
 #include "unittest/status_matchers.h"
 
 namespace {
@@ -52,6 +54,25 @@ TEST(AllocationTest, ARunOnSeenShapesAllocatesOnlyItsOutputs) {
       g = Transpose(f, perm=[0,3,2,1]); h = Concat(g, g, axis=2)
       i = LayerNorm(h); j = Exp(i); y = ReduceSum(j, axes=[1]))"),
             for_one_output);
+}
+
+TEST(AllocationTest, ADecodersStepAllocatesNothingAfterTheFirst) {
+  for (const std::string& mask : {kCausalMask, kDistanceBias}) {
+    ASSERT_OK_AND_ASSIGN(
+        const auto session,
+        StatefulSession::Create(CompileText(Decoder(mask), {.threads = 2}),
+                                {.capacity = 300}));
+    const ir::Data inputs = TokenInputs({{3}});
+    ir::Data outputs;
+    ASSERT_OK(session->Run(inputs, {}, outputs));
+    const int before = allocations;
+    bool succeeded = true;
+    for (int i = 1; i < 300; ++i) {
+      succeeded &= session->Run(inputs, {}, outputs).ok();
+    }
+    EXPECT_EQ(allocations - before, 0);
+    EXPECT_TRUE(succeeded);
+  }
 }
 
 }  // namespace
