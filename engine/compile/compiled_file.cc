@@ -68,6 +68,7 @@ absl::Status SaveCompiled(const ir::Graph& graph, CompileOptions options,
   };
   GE_ASSIGN_OR_RETURN(const auto model, Model::Compile(graph, options));
   compilation.graph = model->graph().Clone();
+  DropUnreadWeights(graph, compilation);
   return ir::SaveGeFile(graph, compilation, path);
 }
 

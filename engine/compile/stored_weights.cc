@@ -1,5 +1,6 @@
 #include "engine/compile/stored_weights.h"
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <new>
@@ -10,8 +11,10 @@
 #include "base/memory.h"
 #include "engine/kernel/weight_cache.h"
 #include "graph/stored_constant.h"
+#include "ir/ops/block_quantized.h"
 #include "ir/ops/structural.h"
 #include "ir/passes/bounds.h"
+#include "ir/weights/matrix_use.h"
 
 namespace ge::engine {
 namespace {
@@ -69,7 +72,69 @@ absl::Status PlaceInOneBlock(std::vector<ir::PackedWeight>& forms) {
   return absl::OkStatus();
 }
 
+// Constants, and those without data that are to take their places.
+using Placeholders = std::map<ConstantPtr, ConstantPtr>;
+
+void KeepAllOf(const ir::Graph& graph, Placeholders& placeholders) {
+  for (const ir::Value* weight : WeightsOf(graph)) {
+    placeholders.erase(weight->constant());
+  }
+}
+
+// Only the block-quantised ops are known to read nothing but packed forms.
+void KeepWhatIsRead(const ir::Graph& graph, Placeholders& placeholders) {
+  const auto is_packed = [](const ir::Use& use) {
+    return use.index > 0 && (use.node->Is<ir::BlockQuantizedMatMul>() ||
+                             use.node->Is<ir::BlockQuantizedGather>());
+  };
+  for (const ir::Value* value : graph.constants()) {
+    if (value->is_output() || !std::ranges::all_of(value->uses(), is_packed)) {
+      placeholders.erase(value->constant());
+    }
+  }
+  for (const ir::Node& node : graph.nodes()) {
+    for (const ir::Graph* body : BodiesOf(node)) KeepAllOf(*body, placeholders);
+    if (const auto* fused = node.As<ir::Fused>()) {
+      KeepWhatIsRead(*fused->body, placeholders);
+    }
+  }
+}
+
+void Substitute(const Placeholders& placeholders, ir::Graph& graph) {
+  for (ir::Value* value : graph.constants()) {
+    const auto found = placeholders.find(value->constant());
+    if (found == placeholders.end()) continue;
+    graph.ReplaceUses(*value, *graph.AddConstant(found->second, value->name));
+    graph.RemoveConstant(*value);
+  }
+  for (ir::Node& node : graph.nodes()) {
+    if (const auto* fused = node.As<ir::Fused>()) {
+      auto body = std::make_shared<ir::Graph>(fused->body->Clone());
+      Substitute(placeholders, *body);
+      graph.SetOp(node, ir::MakeOp(ir::Fused{.body = std::move(body)}));
+    }
+  }
+}
+
 }  // namespace
+
+void DropUnreadWeights(const ir::Graph& source, ir::Compilation& compilation) {
+  Placeholders placeholders;
+  for (const ir::PackedWeight& form : compilation.packed) {
+    // The contents of a small constant may be part of its type.
+    if (ByteCount(*form.weight) <= ir::kMaxTrackedElements) continue;
+    placeholders[form.weight] =
+        std::make_shared<const ir::Constant>(form.weight->desc(), nullptr);
+  }
+  KeepAllOf(source, placeholders);
+  KeepWhatIsRead(compilation.graph, placeholders);
+  if (placeholders.empty()) return;
+  Substitute(placeholders, compilation.graph);
+  for (ir::PackedWeight& form : compilation.packed) {
+    const auto found = placeholders.find(form.weight);
+    if (found != placeholders.end()) form.weight = found->second;
+  }
+}
 
 absl::Status ReadStoredWeights(ir::Compilation& stored, ThreadPool& pool) {
   GE_RETURN_IF_ERROR(PlaceInOneBlock(stored.packed));

@@ -10,6 +10,10 @@
 // on the file.
 namespace ge::engine {
 
+// Before a compilation of `source` is saved, drops the data of the narrow
+// weights that passes have made. Their packed forms take their place.
+void DropUnreadWeights(const ir::Graph& source, ir::Compilation& compilation);
+
 // Reads the packed weights, and the weights that have no packed form, on the
 // threads of `pool`. A damaged weight is reported later, when its kernel asks
 // for it.

@@ -13,6 +13,7 @@
 #include "engine/cpu/sweep/code.h"
 #include "engine/kernel/reference_kernel.h"
 #include "ir/passes/lower_conv_transpose.h"
+#include "ir/weights/keep_narrow.h"
 
 namespace ge::cpu {
 namespace {
@@ -54,7 +55,8 @@ bool HasPrecision(DataType precision, const Processor& processor) {
 }
 
 ir::Passes Preparation() {
-  return {KeepFloat32Pass(), RecognizeQuantizedPass()};
+  return {KeepFloat32Pass(), RecognizeQuantizedPass(),
+          ir::KeepWeightsNarrowPass()};
 }
 
 // The groups that the kernels can run.

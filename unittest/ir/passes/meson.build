@@ -7,5 +7,6 @@ suites += {
     'pipeline_test.cc',
     'recognize_test.cc',
     'simplify_test.cc',
+    'weights_test.cc',
   ),
 }
