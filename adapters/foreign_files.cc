@@ -34,7 +34,7 @@ constexpr Signature kSignatures[] = {
     {0, "\x80\x05", kPickle},
     {5, "\0\0\0{\""sv,
      "a safetensors file, which holds weights but no graph; export the model "
-     "to ONNX first"},
+     "to ONNX first, or name its folder if it is of the Llama family"},
     {0, "\x93NUMPY", "a NumPy array (.npy)"},
     {0, "version https://git-lfs",
      "a Git LFS pointer; fetch the file itself with \"git lfs pull\""},

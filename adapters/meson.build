@@ -16,6 +16,7 @@ cold += {
   ],
 }
 subdir('ascend')
+subdir('hugging_face')
 subdir('onnx')
 subdir('paddle')
 subdir('tensor')

@@ -4,12 +4,14 @@
 
 #include "adapters/ascend/importer.h"
 #include "adapters/foreign_files.h"
+#include "adapters/hugging_face/folder.h"
 #include "adapters/onnx/importer.h"
 #include "adapters/paddle/importer.h"
 #include "adapters/resume_import.h"
 #include "base/file_bytes.h"
 #include "ir/ge_file.h"
 #include "ir/text.h"
+#include "ir/weights/keep_narrow.h"
 
 namespace ge {
 namespace {
@@ -34,13 +36,21 @@ absl::StatusOr<ir::Graph> LoadText(const FileBytes& file,
   return ResumeImport(std::move(saved));
 }
 
+absl::StatusOr<ir::Graph> LoadOnnx(const FileBytes& file,
+                                   const std::string& path) {
+  GE_ASSIGN_OR_RETURN(ir::Graph graph, onnx::Import(file, path));
+  GE_RETURN_IF_ERROR(ir::PackSubByteWeights(graph));
+  hugging_face::AddGenerationMetadata(path, graph);
+  return graph;
+}
+
 // The most distinctive come first.
 constexpr std::array kFormats = {
     ModelFormat{ir::LooksLikeGeFile, LoadBinary},
     ModelFormat{paddle::LooksLikeProgram, paddle::Import},
     ModelFormat{ir::LooksLikeText, LoadText},
     ModelFormat{ascend::LooksLikeModel, ascend::Import},
-    ModelFormat{onnx::LooksLikeModel, onnx::Import},
+    ModelFormat{onnx::LooksLikeModel, LoadOnnx},
 };
 
 absl::Status NotAModel(std::string_view what) {
@@ -78,16 +88,32 @@ absl::StatusOr<FileBytes> Open(const std::string& path,
   return ir::LooksLikeGeFile(start) ? FileBytes::Map(path) : file;
 }
 
+absl::StatusOr<ir::Graph> LoadFolder(const std::string& path,
+                                     const std::string& description,
+                                     const ModelFileOptions& options) {
+  if (hugging_face::HoldsGenAiModel(path)) {
+    const auto file = hugging_face::FindGenAiModel(path);
+    if (!file.ok()) return WithContext(file.status(), path);
+    return LoadModel(*file, options);
+  }
+  if (hugging_face::HoldsCheckpoint(path)) {
+    absl::StatusOr<ir::Graph> graph = hugging_face::Import(path);
+    if (!graph.ok()) return WithContext(graph.status(), path);
+    return graph;
+  }
+  const std::vector<std::string> programs = paddle::FindPrograms(path);
+  if (programs.size() == 1) return LoadModel(programs[0], options);
+  const std::string several = StrCat(
+      "a folder; name one of its Paddle programs: ", StrJoin(programs, ", "));
+  return WithContext(NotAModel(programs.empty() ? description : several), path);
+}
+
 }  // namespace
 
 absl::StatusOr<ir::Graph> LoadModel(const std::string& path,
                                     const ModelFileOptions& options) {
   if (const auto folder = DescribeFolder(path)) {
-    const std::vector<std::string> programs = paddle::FindPrograms(path);
-    if (programs.size() == 1) return LoadModel(programs[0], options);
-    const std::string several = StrCat(
-        "a folder; name one of its Paddle programs: ", StrJoin(programs, ", "));
-    return WithContext(NotAModel(programs.empty() ? *folder : several), path);
+    return LoadFolder(path, *folder, options);
   }
   GE_ASSIGN_OR_RETURN(const FileBytes file, Open(path, options));
   absl::StatusOr<ir::Graph> graph = Load(file, path);

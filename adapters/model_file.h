@@ -16,7 +16,7 @@ struct ModelFileOptions {
 };
 
 // Reads a model in any format that Gearshift knows, told by its content,
-// or the Paddle model in a folder.
+// or the Paddle, Hugging Face or ONNX Runtime GenAI model in a folder.
 // Operators that cannot be lowered become Opaque nodes (see ir/unsupported.h),
 // and those of a saved graph are lowered if they have become known since. A
 // malformed or foreign file is an error that says what the file is. Weights are

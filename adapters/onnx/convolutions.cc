@@ -140,13 +140,14 @@ Value* DeformConv(NodeContext& n) {
       {batch, emit::Extent(n, filter, 0), emit::Extents(n, n.input(2), 2)});
 }
 
-Values CausalConvWithState(NodeContext& n) {
+Values CausalConv(NodeContext& n, int64_t dilation) {
   Value* x = n.input(0);
   Value* filter = n.input(1);
   const ir::Dim channels = filter->type.dim(0);
   if (!channels.is_constant())
     return {n.Refuse("the number of channels must be fixed")};
-  Value* carried = emit::Sub(n, emit::Extent(n, filter, 2), 1);
+  Value* carried =
+      emit::Mul(n, emit::Sub(n, emit::Extent(n, filter, 2), 1), dilation);
   Value* past = n.optional_input(3);
   if (past == nullptr) {
     past =
@@ -155,11 +156,31 @@ Values CausalConvWithState(NodeContext& n) {
   past = Checked(n, past, emit::Equal(n, emit::Extent(n, past, 2), carried),
                  "past_state must be one shorter than the filter");
   Value* whole = emit::Concat(n, {past, x}, 2);
-  Value* y = n.Emit(ir::Conv{.groups = channels.value()},
-                    {whole, filter, n.optional_input(2)});
+  ir::Conv conv = {.groups = channels.value()};
+  if (dilation != 1) conv.window.dilations = {dilation};
+  Value* y = n.Emit(conv, {whole, filter, n.optional_input(2)});
   if (n.GetChoice("activation", {"none", "silu", "swish"}) != 0)
     y = n.Emit(ir::Silu{}, {y});
   return {y, emit::Slice(n, whole, 2, emit::Extent(n, x, 2))};
+}
+
+Values CausalConvWithState(NodeContext& n) { return CausalConv(n, 1); }
+
+Values MicrosoftCausalConvWithState(NodeContext& n) {
+  for (const auto& [name, usual] :
+       {std::pair("ndim", 1), std::pair("channels_last", 0),
+        std::pair("state_window", 0)}) {
+    if (const int64_t value = n.GetInt(name, usual); value != usual) {
+      return {n.Refuse("attribute ", Quoted(name), " must be ", usual, ", got ",
+                       value)};
+    }
+  }
+  const int64_t dilation = n.GetInt("dilation", 1);
+  if (dilation < 1) {
+    return {
+        n.Invalid("attribute \"dilation\" must be positive, got ", dilation)};
+  }
+  return CausalConv(n, dilation);
 }
 
 // The index along `axis` of each element of a tensor with these extents.
@@ -222,6 +243,7 @@ void AddConvolutions(Bridge& bridge) {
   bridge.Add("Conv", Conv);
   bridge.Add("ConvTranspose", ConvTranspose);
   bridge.Add("DeformConv", DeformConv);
+  bridge.Add("com.microsoft.CausalConvWithState", MicrosoftCausalConvWithState);
 }
 
 }  // namespace ge::onnx

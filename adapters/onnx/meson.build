@@ -22,6 +22,7 @@ cold += {
       'microsoft_attention.cc',
       'microsoft_fusions.cc',
       'microsoft_quantization.cc',
+      'microsoft_weights.cc',
       'movement.cc',
       'normalization.cc',
       'operators.cc',

@@ -1,11 +1,10 @@
-// The quantised operators of com.microsoft.
+// The operators of com.microsoft that compute on quantised tensors.
 
 #include <algorithm>
 
 #include "adapters/onnx/layers.h"
 #include "adapters/onnx/quantization.h"
 #include "ir/ops/activations.h"
-#include "ir/ops/block_quantized.h"
 #include "ir/ops/quantization.h"
 
 namespace ge::onnx {
@@ -90,72 +89,11 @@ Value* DynamicQuantizeMatMul(NodeContext& n) {
   return AddBias(n, y, n.optional_input(4));
 }
 
-int64_t GetBits(NodeContext& n) {
-  const int64_t bits = n.GetInt("bits", 4);
-  if (ir::PackedBits::Allows(bits)) return bits;
-  n.Refuse("attribute \"bits\" must be 2, 4 or 8, got ", bits);
-  return 8;
-}
-
-Value* MatMulNBits(NodeContext& n) {
-  const int64_t depth = n.GetInt("K");
-  const int64_t columns = n.GetInt("N");
-  const int64_t block = n.GetInt("block_size");
-  if (depth < 1 || columns < 1 || block < 1) {
-    return n.Invalid("attributes K, N and block_size must be positive, got ",
-                     depth, ", ", columns, " and ", block);
-  }
-  if (n.GetInt("weight_prepacked", 0) != 0) {
-    return n.Refuse("weights that are packed for one device are not supported");
-  }
-  n.Ignore(
-      "accuracy_level");  // The least that will do; ours is the input's own.
-  const auto by_column = [&](Value* x) {
-    return x ? emit::Reshape(n, x, {columns, -1}) : nullptr;
-  };
-  Value* y = n.Emit(ir::BlockQuantizedMatMul{{depth, GetBits(n), block}},
-                    {n.input(0), by_column(n.input(1)), by_column(n.input(2)),
-                     by_column(n.optional_input(3))});
-  return AddBias(n, y, n.optional_input(5));
-}
-
-// Gathers before it dequantises, so that the table stays small.
-Value* GatherBlockQuantized(NodeContext& n) {
-  const int64_t rank = n.RankOf(n.input(0));
-  const int64_t axis = n.ResolveAxis(n.GetInt("gather_axis", 0), rank);
-  const int64_t quantized = n.ResolveAxis(n.GetInt("quantize_axis", 1), rank);
-  const bool bytes = n.input(0)->type.dtype == DT_UINT8;
-  if (quantized != rank - 1 || axis == quantized) {
-    return n.Refuse(
-        "only the last axis can be the quantised one, and it cannot be "
-        "gathered");
-  }
-  const auto rows_of = [&](size_t input) {
-    return n.has_input(input)
-               ? emit::Gather(n, n.input(input), n.input(1), axis)
-               : nullptr;
-  };
-  const ir::PackedBits packed(n, GetBits(n));
-  Value* rows = rows_of(0);
-  Value* scales = rows_of(2);
-  Value* zeros = rows_of(3);
-  if (bytes) {
-    rows = packed.Unpack(rows, INT64_MAX);
-    zeros = zeros ? packed.Unpack(zeros, emit::Extent(n, scales, -1))
-                  : packed.Midpoint();
-  }
-  return n.Emit(
-      ir::Dequantize{.axis = -1, .block = n.GetInt("block_size", 128)},
-      {rows, scales, zeros});
-}
-
 }  // namespace
 
 void AddMicrosoftQuantization(Bridge& bridge) {
   bridge.Add("com.microsoft.DynamicQuantizeMatMul", DynamicQuantizeMatMul);
-  bridge.Add("com.microsoft.GatherBlockQuantized", GatherBlockQuantized);
   bridge.Add("com.microsoft.MatMulIntegerToFloat", MatMulIntegerToFloat);
-  bridge.Add("com.microsoft.MatMulNBits", MatMulNBits);
   bridge.Add("com.microsoft.QGemm", QGemm);
   bridge.Add("com.microsoft.QLinearAdd", QLinearBinary<ir::Add>);
   bridge.Add("com.microsoft.QLinearAveragePool", QLinearPool<AveragePoolOf>);

@@ -20,6 +20,7 @@ void AddLosses(Bridge& bridge);
 void AddMicrosoftAttention(Bridge& bridge);
 void AddMicrosoftFusions(Bridge& bridge);
 void AddMicrosoftQuantization(Bridge& bridge);
+void AddMicrosoftWeights(Bridge& bridge);
 void AddMovement(Bridge& bridge);
 void AddNormalization(Bridge& bridge);
 void AddPooling(Bridge& bridge);
@@ -52,6 +53,7 @@ const Bridge& OnnxBridge() {
     AddMicrosoftAttention(*bridge);
     AddMicrosoftFusions(*bridge);
     AddMicrosoftQuantization(*bridge);
+    AddMicrosoftWeights(*bridge);
     AddMovement(*bridge);
     AddNormalization(*bridge);
     AddPooling(*bridge);

@@ -103,14 +103,18 @@ std::string DescribeMetadata(const TensorFileMetadata& metadata) {
                 StrJoin(metadata, ",", member), "}");
 }
 
+DataType TypeNamed(std::string_view name) {
+  const auto* known = std::ranges::find(kTypeNames, name, &TypeName::name);
+  return known != kTypeNames.end() ? known->type : DT_UNDEFINED;
+}
+
 absl::StatusOr<GeTensor> Decode(const Entry& entry, const FileBytes& data) {
-  const auto* known =
-      std::ranges::find(kTypeNames, entry.type_name, &TypeName::name);
-  if (known == kTypeNames.end()) {
+  const DataType type = TypeNamed(entry.type_name);
+  if (type == DT_UNDEFINED) {
     return Unimplemented("safetensors type ", Quoted(entry.type_name),
                          " is not supported");
   }
-  return TensorFromPackedBytes(known->type, entry.dims, data);
+  return TensorFromPackedBytes(type, entry.dims, data);
 }
 
 // Appends the tensor's member of the header, and moves `offset` past its data.
@@ -182,7 +186,9 @@ absl::StatusOr<std::vector<StoredTensor>> ListSafetensors(
     }
     unclaimed -= data.size();
     const auto read = [entry = *entry, data] { return Decode(entry, data); };
-    by_offset.emplace(entry->begin, StoredTensor{name, read, metadata});
+    by_offset.emplace(entry->begin,
+                      StoredTensor{name, read, metadata,
+                                   TypeNamed(entry->type_name), entry->dims});
   }
   std::vector<StoredTensor> tensors;
   for (auto& [offset, tensor] : by_offset) tensors.push_back(std::move(tensor));

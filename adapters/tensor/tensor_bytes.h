@@ -25,6 +25,9 @@ struct StoredTensor {
   std::function<absl::StatusOr<GeTensor>()> read;
   // Of its file. Null unless that is a safetensors file.
   std::shared_ptr<const TensorFileMetadata> metadata;
+  // What a safetensors file states. The type is undefined if it is not known.
+  DataType dtype = DT_UNDEFINED;
+  std::vector<int64_t> dims;
 };
 
 // The little-endian number in `bytes`, of which there are at most 8.

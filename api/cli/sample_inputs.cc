@@ -30,6 +30,8 @@ int64_t TypicalExtent(const ir::ValueType& type, int64_t axis,
   constexpr int64_t kTokens = 128;
   if (const auto usual = UsualExtent(symbol)) return *usual;
   if (axis == 0 || Mentions(symbol, "batch")) return 1;
+  // With an empty cache, the mask is as long as the tokens.
+  if (symbol == "past") return 0;
   if (Mentions(symbol, "sample")) return kAudioSamples;
   if (Mentions(symbol, "channel")) return kChannels;
   if (type.rank() != 4 || Mentions(symbol, "seq")) return kTokens;
