@@ -18,11 +18,17 @@ class ConvertCommand : public Command {
                {"-o,--output", &output_, "FILE",
                 "OUT.ge or OUT.getxt; OUT.npz or OUT.safetensors for the "
                 "weights alone",
-                /*required=*/true}};
+                /*required=*/true},
+               {"--weights", &edits_.weights, "TYPE",
+                "Quantise the weights of products: int8 or int4"}};
   }
 
   absl::Status Run() override {
-    GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
+    GE_ASSIGN_OR_RETURN(ir::Graph graph, LoadModel(model_));
+    if (!edits_.weights.empty()) {
+      ShowProgress("quantising");
+      GE_ASSIGN_OR_RETURN(graph, api::WithOptions(graph, edits_));
+    }
     ShowProgress("writing");
     GE_RETURN_IF_ERROR(api::Save(graph, output_));
     if (const absl::Status gaps = ir::CheckSupported(graph); !gaps.ok()) {
@@ -34,6 +40,7 @@ class ConvertCommand : public Command {
  private:
   std::string model_;
   std::string output_;
+  engine::CompileOptions edits_;
 };
 
 }  // namespace

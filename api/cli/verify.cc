@@ -1,8 +1,10 @@
 #include "engine/inspect/verify.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,19 +16,23 @@
 #include "api/cli/output.h"
 #include "api/cli/progress.h"
 #include "api/core/graph_formats.h"
+#include "api/core/graphs.h"
+#include "engine/inspect/quantization_loss.h"
 #include "ir/unsupported.h"
 
 namespace ge::cli {
 namespace {
 
 using engine::Difference;
+using engine::Distance;
 using engine::Fault;
+using engine::QuantizationLoss;
 using engine::Verification;
 
-std::string FormatError(double error) {
+std::string FormatError(double error, int digits = 2) {
   std::array<char, 32> text;
   return {text.data(), std::to_chars(text.begin(), text.end(), error,
-                                     std::chars_format::general, 2)
+                                     std::chars_format::general, digits)
                            .ptr};
 }
 
@@ -55,6 +61,47 @@ std::string ToText(const Verification& result) {
       first.detail, "\nAt fault: ", DescribeCulprit(*result.fault), "\n");
 }
 
+std::string ToText(const QuantizationLoss& loss) {
+  constexpr size_t kMaxLayers = 8;
+  Table outputs("lrr");
+  outputs.AddRow({"output", "relative error", "cosine"});
+  for (const auto& [name, error, cosine] : loss.outputs) {
+    outputs.AddRow({name, FormatError(error), FormatError(cosine, 6)});
+  }
+  std::string text =
+      StrCat("\nThe distance from the float model:\n", outputs.Render());
+  if (loss.layers.empty()) return text;
+  Table layers("lrr");
+  layers.AddRow({"layer", "bits", "relative error"});
+  for (size_t i = 0; i < std::min(loss.layers.size(), kMaxLayers); ++i) {
+    const auto& [distance, bits] = loss.layers[i];
+    layers.AddRow({distance.name, StrCat(bits), FormatError(distance.error)});
+  }
+  return StrCat(text, "\nThe layers that cost most, of ", loss.layers.size(),
+                ":\n", layers.Render());
+}
+
+Json::Members MembersOf(const Distance& distance) {
+  return {{"name", distance.name},
+          {"error", distance.error},
+          {"cosine", distance.cosine}};
+}
+
+Json ToJson(const QuantizationLoss& loss) {
+  std::vector<Json> outputs;
+  for (const Distance& output : loss.outputs) {
+    outputs.push_back(Json::Object(MembersOf(output)));
+  }
+  std::vector<Json> layers;
+  for (const auto& [distance, bits] : loss.layers) {
+    Json::Members members = MembersOf(distance);
+    members.emplace_back("bits", bits);
+    layers.push_back(Json::Object(members));
+  }
+  return Json::Object(
+      {{"outputs", Json::Array(outputs)}, {"layers", Json::Array(layers)}});
+}
+
 Json ToJson(const Difference& difference) {
   return Json::Object({{"name", difference.name},
                        {"error", difference.error},
@@ -69,16 +116,19 @@ Json ToJson(const Fault& fault) {
                        {"value", ToJson(fault.first)}});
 }
 
-Json ToJson(const Verification& result) {
+Json ToJson(const Verification& result,
+            const std::optional<QuantizationLoss>& loss) {
   std::vector<Json> outputs;
   for (const Difference& output : result.outputs) {
     outputs.push_back(ToJson(output));
   }
-  return Json::Object(
-      {{"matches", !result.fault},
-       {"tolerance", result.tolerance},
-       {"outputs", Json::Array(outputs)},
-       {"fault", result.fault ? ToJson(*result.fault) : Json()}});
+  Json::Members members = {
+      {"matches", !result.fault},
+      {"tolerance", result.tolerance},
+      {"outputs", Json::Array(outputs)},
+      {"fault", result.fault ? ToJson(*result.fault) : Json()}};
+  if (loss) members.emplace_back("quantization", ToJson(*loss));
+  return Json::Object(members);
 }
 
 class VerifyCommand : public Command {
@@ -100,11 +150,23 @@ class VerifyCommand : public Command {
     GE_RETURN_IF_ERROR(ir::CheckSupported(graph));
     GE_RETURN_IF_ERROR(api::CheckFormats(graph));
     GE_ASSIGN_OR_RETURN(const ir::Data inputs, inputs_.ReadOrGenerate(graph));
+    GE_ASSIGN_OR_RETURN(const ir::Graph edited,
+                        api::WithOptions(graph, options));
     ShowProgress("comparing with the reference");
     GE_ASSIGN_OR_RETURN(
         const Verification result,
-        engine::VerifyModel(graph, options, inputs, tolerance_));
-    Print(json_ ? ToJson(result).Dump() : ToText(result));
+        engine::VerifyModel(edited, options, inputs, tolerance_));
+    std::optional<QuantizationLoss> loss;
+    if (!options.weights.empty()) {
+      ShowProgress("comparing with the float model");
+      GE_ASSIGN_OR_RETURN(const ir::Graph exact,
+                          api::WithFetched(graph, options.fetch));
+      GE_ASSIGN_OR_RETURN(loss, engine::MeasureQuantizationLoss(
+                                    exact, edited, api::QuantizationOf(options),
+                                    options, inputs));
+    }
+    Print(json_ ? ToJson(result, loss).Dump()
+                : ToText(result) + (loss ? ToText(*loss) : ""));
     if (!result.fault) return absl::OkStatus();
     return Internal(
         "the compiled model differs from the reference by more than ",

@@ -18,11 +18,9 @@ absl::StatusOr<Compiled> Compiled::Create(
                       ir::ParsePolicy(options.parallel));
   GE_ASSIGN_OR_RETURN(parallel::Group* const world, parallel::Group::World());
   GE_RETURN_IF_ERROR(CheckFormats(graph));
-  GE_ASSIGN_OR_RETURN(const ir::Graph extended,
-                      WithFetched(graph, options.fetch));
-  GE_ASSIGN_OR_RETURN(
-      compiled.parallel_,
-      parallel::Model::Compile(extended, policy, options, *world));
+  GE_ASSIGN_OR_RETURN(const ir::Graph edited, WithOptions(graph, options));
+  GE_ASSIGN_OR_RETURN(compiled.parallel_, parallel::Model::Compile(
+                                              edited, policy, options, *world));
   compiled.model_ = compiled.parallel_->part();
   return compiled;
 }

@@ -13,9 +13,12 @@
 #include "adapters/tensor/tensor_file.h"
 #include "api/core/graph_formats.h"
 #include "base/limits.h"
+#include "base/logging.h"
 #include "engine/compile/compiled_file.h"
+#include "engine/kernel/option_table.h"
 #include "ir/evaluate.h"
 #include "ir/ge_file.h"
+#include "ir/ops/block_quantized.h"
 #include "ir/ops/opaque.h"
 #include "ir/ops/registry.h"
 #include "ir/passes/pass.h"
@@ -139,6 +142,16 @@ bool SealOpaqueNodes(ir::Graph& graph, bool is_body = false) {
   return has_sealed;
 }
 
+bool HasQuantizedWeights(const ir::Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const ir::Node& node) {
+    return node.Is<ir::BlockQuantizedMatMul>() ||
+           node.Is<ir::BlockQuantizedGather>() ||
+           std::ranges::any_of(SubgraphsOf(node), [](const ir::GraphPtr& body) {
+             return HasQuantizedWeights(*body);
+           });
+  });
+}
+
 }  // namespace
 
 absl::Status Save(const ir::Graph& graph, const std::string& path) {
@@ -193,13 +206,42 @@ absl::StatusOr<ir::Graph> WithFetched(const ir::Graph& graph,
   return result;
 }
 
+ir::QuantizeOptions QuantizationOf(const engine::CompileOptions& options) {
+  return {.bits = options.weights == "int4" ? 4 : 8,
+          .isa = options.internal.processor.isa};
+}
+
+absl::StatusOr<ir::Graph> WithOptions(const ir::Graph& graph,
+                                      const engine::CompileOptions& options,
+                                      bool reads_once) {
+  GE_ASSIGN_OR_RETURN(ir::Graph result, WithFetched(graph, options.fetch));
+  if (options.weights.empty()) return result;
+  GE_RETURN_IF_ERROR(engine::CheckOptions(options));
+  GE_RETURN_IF_ERROR(ir::Verify(result));
+  ir::QuantizeOptions how = QuantizationOf(options);
+  how.reads_once = reads_once;
+  const auto pool = options.pool
+                        ? options.pool
+                        : std::make_shared<ThreadPool>(options.threads);
+  GE_RETURN_IF_ERROR(ir::QuantizeWeights(result, how, *pool));
+  if (!HasQuantizedWeights(result)) {
+    Log(Severity::kWarning,
+        StrCat("weights ", Quoted(options.weights),
+               " changes nothing: the model has no product with a constant "
+               "float matrix that can be quantised"));
+  }
+  return result;
+}
+
 absl::StatusOr<std::shared_ptr<const engine::Model>> Compile(
     const ir::Graph& graph, const engine::CompileOptions& options) {
   GE_RETURN_IF_ERROR(CheckFormats(graph));
-  if (options.fetch.empty()) return engine::Model::Compile(graph, options);
-  GE_ASSIGN_OR_RETURN(const ir::Graph extended,
-                      WithFetched(graph, options.fetch));
-  return engine::Model::Compile(extended, options);
+  if (options.fetch.empty() && options.weights.empty()) {
+    return engine::Model::Compile(graph, options);
+  }
+  GE_ASSIGN_OR_RETURN(const ir::Graph edited,
+                      WithOptions(graph, options, /*reads_once=*/true));
+  return engine::Model::Compile(edited, options);
 }
 
 absl::Status SaveCompiled(const ir::Graph& graph,
@@ -210,9 +252,8 @@ absl::Status SaveCompiled(const ir::Graph& graph,
                            Quoted(path), " stands for another format");
   }
   GE_RETURN_IF_ERROR(CheckFormats(graph));
-  GE_ASSIGN_OR_RETURN(const ir::Graph extended,
-                      WithFetched(graph, options.fetch));
-  return engine::SaveCompiled(extended, options, path);
+  GE_ASSIGN_OR_RETURN(const ir::Graph edited, WithOptions(graph, options));
+  return engine::SaveCompiled(edited, options, path);
 }
 
 absl::Status CheckThreads(int64_t threads) {

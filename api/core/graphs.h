@@ -10,6 +10,7 @@
 #include "engine/compile/model.h"
 #include "engine/kernel/options.h"
 #include "graph/graph.h"
+#include "ir/weights/quantize.h"
 
 // What every front does with a whole graph.
 namespace ge::api {
@@ -28,8 +29,16 @@ absl::StatusOr<ir::Graph> ApplyPasses(const ir::Graph& graph,
 absl::StatusOr<ir::Graph> WithFetched(const ir::Graph& graph,
                                       std::span<const std::string> names);
 
-// Compiles for this process alone, with the values of `options.fetch` as
-// further outputs.
+// What `options.weights` asks for, which must be one of its choices.
+ir::QuantizeOptions QuantizationOf(const engine::CompileOptions& options);
+
+// A copy of `graph` as the options `fetch` and `weights` change it.
+// ir::QuantizeOptions explains `reads_once`.
+absl::StatusOr<ir::Graph> WithOptions(const ir::Graph& graph,
+                                      const engine::CompileOptions& options,
+                                      bool reads_once = false);
+
+// Compiles WithOptions() for this process alone.
 absl::StatusOr<std::shared_ptr<const engine::Model>> Compile(
     const ir::Graph& graph, const engine::CompileOptions& options);
 

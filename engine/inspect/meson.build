@@ -1,5 +1,5 @@
 cold += {
   'engine/inspect': [
-    ['profile.cc', 'steps.cc', 'verify.cc'],
+    ['profile.cc', 'quantization_loss.cc', 'steps.cc', 'verify.cc'],
   ],
 }

@@ -17,6 +17,7 @@
 #include "engine/inspect/steps.h"
 #include "formats/compare.h"
 #include "ir/evaluate.h"
+#include "ir/weights/matrix_use.h"
 
 namespace ge::engine {
 namespace {
@@ -29,9 +30,27 @@ using ir::Node;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-// The least difference may round to either of two neighbouring 16-bit floats.
-// This is how far apart those are, relative to them; 0 if nothing rounds so.
+bool RoundsInputs(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const Node& node) {
+    const auto* product = node.As<ir::BlockQuantizedMatMul>();
+    return (product && product->quantize_input) ||
+           std::ranges::any_of(BodiesOf(node), [](const Graph* body) {
+             return RoundsInputs(*body);
+           });
+  });
+}
+
+void KeepInputExact(Node& root, ir::Rewriter& rewriter) {
+  const auto* product = root.As<ir::BlockQuantizedMatMul>();
+  if (product == nullptr || !product->quantize_input) return;
+  rewriter.Replace(ir::BlockQuantizedMatMul{product->matrix}, root.operands());
+}
+
+// The least difference may round to either of two neighbouring 16-bit floats,
+// or bytes. This is how far apart those are, relative to them or to the largest
+// byte; 0 if nothing rounds so.
 double RoundingStep(const Graph& graph) {
+  if (RoundsInputs(graph)) return 1.0 / 127;
   double step = 0;
   for (const Node& node : graph.nodes()) {
     for (const ir::Value* result : node.results()) {
@@ -121,8 +140,11 @@ class Investigation {
     GE_ASSIGN_OR_RETURN(const Data actual, session.Run(inputs_));
     GE_ASSIGN_OR_RETURN(
         expected_, Evaluate(graph_, inputs_, [](const Node&, Arguments) {}));
-    Verification result = {.tolerance = tolerance_,
-                           .outputs = CompareOutputs(actual)};
+    Verification result = {.outputs = CompareOutputs(actual)};
+    if (FirstWrong(result.outputs) && RoundsInputs(graph_)) {
+      GE_RETURN_IF_ERROR(AllowForRoundedInputs());
+    }
+    result.tolerance = tolerance_;
     const std::optional<Difference> wrong = FirstWrong(result.outputs);
     if (!wrong) return result;
 
@@ -134,6 +156,24 @@ class Investigation {
   }
 
  private:
+  // One input that rounds the other way flips more in the next layer, until two
+  // right answers have rounded independently. Each is then about as far from
+  // the answer without any rounding as the reference is.
+  absl::Status AllowForRoundedInputs() {
+    Graph exact = graph_.Clone();
+    ir::Rewriter rewriter(exact);
+    GE_RETURN_IF_ERROR(ApplyInBodiesToo(rewriter, KeepInputExact));
+    GE_ASSIGN_OR_RETURN(
+        const Data unrounded,
+        Evaluate(exact, inputs_, [](const Node&, Arguments) {}));
+    double noise = 0;
+    for (const Difference& output : CompareOutputs(unrounded)) {
+      if (std::isfinite(output.error)) noise = std::max(noise, output.error);
+    }
+    tolerance_ += 2 * noise;
+    return absl::OkStatus();
+  }
+
   std::vector<Difference> CompareOutputs(Arguments actual) const {
     std::vector<Difference> differences;
     for (size_t i = 0; i < actual.size(); ++i) {

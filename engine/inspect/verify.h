@@ -38,7 +38,8 @@ struct Fault {
 };
 
 struct Verification {
-  // The one asked for, plus one step of the model's 16-bit floats, if any.
+  // The one asked for, plus what the model's own rounding may add: that to
+  // 16-bit floats, and that of the inputs of quantised products.
   double tolerance = 0;
   std::vector<Difference> outputs;
   // Only if an output is past the tolerance.

@@ -33,8 +33,8 @@ TEST(CLayoutTest, CompileOptions) {
                offsetof(T, disabled_passes), offsetof(T, disabled_pass_count),
                offsetof(T, fetch), offsetof(T, fetch_count),
                offsetof(T, parallel), offsetof(T, pins), offsetof(T, pin_count),
-               offsetof(T, pool)}),
-      (Offsets{8, 16, 24, 28, 32, 40, 48, 56, 64, 72, 80, 88}));
+               offsetof(T, pool), offsetof(T, weights)}),
+      (Offsets{8, 16, 24, 28, 32, 40, 48, 56, 64, 72, 80, 88, 96}));
 }
 
 TEST(CLayoutTest, LoadOptionsAndMetadata) {
