@@ -6,8 +6,9 @@ from functools import partial
 
 from bench import engines, report
 from bench.engines import Feeds
+from bench.frozen import EngineError
 from bench.results import Figure
-from bench.worker import EngineError, Worker, answer_once, time_in_turns
+from bench.worker import Worker, answer_once, time_in_turns
 from bench.workloads import error_past_unstable_value
 from tools.models import catalogue
 from tools.models.compare import (

@@ -14,9 +14,9 @@ import numpy as np
 
 from bench import cases, report
 from bench.engines import ORT, US
+from bench.frozen import EngineError
 from bench.measure import Trial, latency
 from bench.results import Row
-from bench.worker import EngineError
 from bench.workloads import ModelWorkload, run_built
 from tools.models.compare import TOLERANCE, relative_error
 from tools.models.inputs import Array, Input, normal

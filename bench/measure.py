@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 
 from bench import engines
 from bench.engines import US, Setup
+from bench.frozen import EngineError
 from bench.results import Figure, Result, Row
-from bench.worker import EngineError, Start, Worker, kept_worker, time_in_turns
+from bench.worker import Start, Worker, kept_worker, time_in_turns
 from bench.workloads import Workload, run_built
 
 _TURN_SECONDS = 0.25

@@ -6,6 +6,12 @@ bench_tools = [
     dependencies: core_dep,
     build_by_default: false,
   ),
+  executable(
+    'memory_rate',
+    'memory_rate.cc',
+    dependencies: dependency('threads'),
+    build_by_default: false,
+  ),
 ]
 if host_machine.cpu_family() == 'x86_64'
   bench_tools += shared_module(

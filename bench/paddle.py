@@ -15,8 +15,9 @@ import numpy as np
 
 from bench import engines, report
 from bench.engines import OV, US, Feeds, Runner, Setup
+from bench.frozen import EngineError
 from bench.results import Figure, Result, Row
-from bench.worker import EngineError, Worker, time_in_turns
+from bench.worker import Worker, time_in_turns
 from tools.models.compare import TOLERANCE, relative_error
 from tools.paddle_models import predictor, program_in, sample
 from tools.process import DevError, run, say

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from bench import cases, report, tables
 from bench.cases import CASES, Case
 from bench.engines import US
+from bench.frozen import EngineError
 from bench.measure import Trial
 from bench.results import Row, Run
-from bench.worker import EngineError
 from bench.workloads import Workload, run_built
 from tools.models import catalogue
 from tools.models.fetch import MissingSampleError

@@ -13,7 +13,7 @@ from tools.gpu_bundle.make import make_bundle
 from tools.lint.run import lint
 from tools.paths import BUILD, ROOT
 from tools.process import DevError, say
-from tools.python_envs import export_python, venv_python
+from tools.python_envs import decoders_python, export_python, venv_python
 from tools.run_tests import run_tests
 from tools.sanitize import run_sanitized_tests
 from tools.try_installs import WAYS, try_installs
@@ -73,6 +73,7 @@ def _with_peers() -> Path:
 
 def _dispatch(arguments: list[str]) -> bool:
     fronts = ("python-package", "gearshift")
+    targets: tuple[str, ...]
     match arguments:
         case ["bench", "layouts", *rest] if "--torch" in rest:
             _hand_over("bench.layouts", rest, environment=export_python)
@@ -80,6 +81,9 @@ def _dispatch(arguments: list[str]) -> bool:
             _hand_over("bench.layouts", rest)
         case ["bench", "compiler", *rest]:
             _hand_over("bench.compiler", rest, (*fronts, "bench/compile_bench"))
+        case ["bench", "decoders", *rest]:
+            targets = ("python-package", "bench/memory_rate")
+            _hand_over("bench.decoders", rest, targets, decoders_python)
         case ["bench", "paddle", *rest]:
             _hand_over("bench.paddle", rest, environment=_with_peers)
         case ["bench", "report", *rest]:

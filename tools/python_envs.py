@@ -22,6 +22,7 @@ VENV = CACHE / "venv"
 _EXPORT_ENV = CACHE / "export"
 _PADDLE_ENV = CACHE / "paddle"
 _REQUIREMENTS = ROOT / "tools" / "requirements"
+_LLAMA_CPP = "llama-cpp-python"
 
 
 def venv_python(*extra_groups: str) -> Path:
@@ -32,6 +33,26 @@ def venv_python(*extra_groups: str) -> Path:
         for group in ("test", *extra_groups):
             _install(VENV, group)
     return VENV / "bin" / "python"
+
+
+def decoders_python() -> Path:
+    """The Python that also has the peers for language models.
+
+    Ready-made builds of llama.cpp are for old processors and far slower, so it
+    is built here, once.
+    """
+    python = venv_python()
+    version = _pins("decoders")[_LLAMA_CPP]
+    folder = CACHE / "wheels" / f"{_LLAMA_CPP}-{version}"
+    with cache_lock(_LLAMA_CPP):
+        if not any(folder.glob("*.whl")):
+            say(f"building {_LLAMA_CPP}, which takes 10 to 25 minutes")
+            requirement = f"{_LLAMA_CPP}=={version}"
+            options = ("--no-deps", f"--no-binary={_LLAMA_CPP}", "-w", folder)
+            _pip(python, "wheel", requirement, *options, requirement)
+    with cache_lock("venv"):
+        _install(VENV, "decoders", next(folder.glob("*.whl")))
+    return python
 
 
 def export_python() -> Path:
@@ -75,8 +96,7 @@ def _create_venv(env: Path) -> None:
 def _create_with_cpu_pytorch(env: Path) -> None:
     """conda-forge's PyTorch comes without gigabytes of CUDA libraries."""
     say(f"creating {env}")
-    lines = (_REQUIREMENTS / "export.txt").read_text().splitlines()
-    pins = dict(line.split("==") for line in lines if "==" in line)
+    pins = _pins("export")
     # The same version as ours, so that it can import the built package.
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
     shutil.rmtree(env, ignore_errors=True)
@@ -95,21 +115,25 @@ def _create_with_cpu_pytorch(env: Path) -> None:
     raise DevError(f"micromamba could not install PyTorch:\n{done.stderr}")
 
 
-def _install(env: Path, group: str) -> None:
+def _pins(group: str) -> dict[str, str]:
+    lines = (_REQUIREMENTS / f"{group}.txt").read_text().splitlines()
+    return dict(line.split("==") for line in lines if "==" in line)
+
+
+def _install(env: Path, group: str, *wheels: Path) -> None:
     requirements = _REQUIREMENTS / f"{group}.txt"
     installed = env / f"installed-{group}.txt"
     if installed.exists() and installed.read_text() == requirements.read_text():
         return
     say(f"installing {requirements.relative_to(ROOT)} into {env}")
-    pip_install(env / "bin" / "python", requirements)
+    pip_install(env / "bin" / "python", requirements, *wheels)
     shutil.copyfile(requirements, installed)
 
 
-def pip_install(python: Path, requirements: Path) -> None:
+def pip_install(python: Path, requirements: Path, *wheels: Path) -> None:
     """Raises UnreachableError if pip failed for want of a package index."""
-    _pip(
-        python, "install", requirements.name, "--no-compile", "-r", requirements
-    )
+    options = ("--no-compile", "-r", requirements)
+    _pip(python, "install", requirements.name, *options, *wheels)
 
 
 def pip_download(requirement: str, folder: Path) -> None:

@@ -18,9 +18,10 @@ from bench import engines, loops, measure, tables
 from bench.cases import CASES, FIELD, OPS
 from bench.chart import chart
 from bench.engines import ORT, OV, US, Setup
+from bench.frozen import EngineError
 from bench.results import Figure, Result, Row, Run, Target
 from bench.time_models import select
-from bench.worker import EngineError, Worker, kept_worker, time_in_turns
+from bench.worker import Worker, kept_worker, time_in_turns
 from tools.models.compare import (
     CLOSE,
     IN_ANY_ORDER,

@@ -131,6 +131,7 @@ _TRAINED: dict[str, Source] = {
     "smollm2-135m-genai-fp32": Built("smollm2-135m"),
     "smollm2-135m-genai-int4": Built("smollm2-135m", "int4"),
     "smollm2-135m-genai-int8": Built("smollm2-135m", "int8"),
+    "smollm2-360m-genai-fp32": Built("smollm2-360m"),
     "smollm2-135m-onnx": Exported("smollm2-135m"),
     "gpt2-onnx": Exported("gpt2"),
     "t5-small-onnx": Merged("t5-small"),

@@ -1,0 +1,1 @@
+"""Times language models beside ONNX Runtime GenAI and llama.cpp."""
