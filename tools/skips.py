@@ -105,13 +105,13 @@ REASONS = (
     Reason(
         "the model hub is out of reach",
         r"^cannot reach the model hub",
-        budget=13,
+        budget=23,
         holds=_may_be_offline,
     ),
     Reason(
         "Paddle, PyTorch or a wheel cannot be downloaded",
         r"^cannot reach (the package index|conda-forge)",
-        budget=640,  # 580
+        budget=700,  # 645
         holds=_may_be_offline,
     ),
     Reason(
