@@ -28,6 +28,8 @@ GraphHandle MakeHandle(ir::Graph graph);
 void DefineError(nb::module_& module);
 void DefineGraph(nb::module_& module);
 void DefineModel(nb::module_& module);
+void DefineSession(nb::module_& module);
+void DefineGenerator(nb::module_& module);
 void DefineBuilder(nb::module_& module);
 void DefineLayouts(nb::module_& module);
 void DefineLogging(nb::module_& module);

@@ -1,4 +1,4 @@
-#include "engine/compile/model.h"
+#include "api/python/model.h"
 
 #include <cmath>
 #include <memory>
@@ -17,6 +17,7 @@
 #include "api/python/options.h"
 #include "api/python/run_watch.h"
 #include "base/memory.h"
+#include "engine/compile/model.h"
 #include "engine/compile/session.h"
 
 namespace ge::python {
@@ -28,28 +29,25 @@ int ReadThreads(nb::handle threads) {
   return static_cast<int>(count);
 }
 
-int64_t ReadMemoryLimit(nb::handle limit) {
-  if (limit.is_none()) return 0;
-  const int64_t bytes = ReadInteger(limit);
-  if (bytes > 0) return bytes;
-  Raise(InvalidArgument("expected a positive memory limit, or None, got ",
-                        bytes));
+nb::dict AsDict(nb::handle feeds) {
+  if (PyDict_CheckExact(feeds.ptr())) return nb::borrow<nb::dict>(feeds);
+  nb::dict copy;
+  if (!nb::hasattr(feeds, "keys")) {
+    Raise(InvalidArgument("expected a dict of input names to arrays, got ",
+                          nb::inst_name(feeds).c_str()));
+  }
+  copy.update(feeds);
+  return copy;
 }
 
 // The native half of gearshift.Model. The GIL guards its members.
 class ModelRunner {
  public:
-  explicit ModelRunner(api::Compiled model) : model_(std::move(model)) {
-    for (size_t i = 0; i < graph().inputs().size(); ++i) {
-      input_positions_[ToPython(graph().inputs()[i].value->name)] = i;
-    }
-    for (const ir::Output& output : graph().outputs()) {
-      output_names_.push_back(ToPython(output.name));
-    }
-  }
+  explicit ModelRunner(api::Compiled model) : named_(std::move(model)) {}
   ModelRunner(const ModelRunner&) = delete;
   ModelRunner& operator=(const ModelRunner&) = delete;
 
+  const NamedModel& named() const { return named_; }
   const engine::Model& model() const { return *model_.model(); }
   const ir::Graph& graph() const { return model_.graph(); }
   nb::dict metadata() const { return ToPython(model_.metadata()); }
@@ -63,20 +61,18 @@ class ModelRunner {
     const engine::RunOptions options = {
         .stream = reinterpret_cast<void*>(stream),
         .outputs_on_device = outputs_on_device,
-        .timeout_seconds = timeout.is_none() ? INFINITY : ReadNumber(timeout),
+        .timeout_seconds = ReadTimeout(timeout),
         .cancelled = [&watch] { return watch.ShouldStop(); },
         .memory_limit = ReadMemoryLimit(memory_limit)};
     const ir::Data inputs =
-        rank().index == 0 ? ReadInputs(feeds, stream) : ir::Data();
-    absl::StatusOr<ir::Data> result =
-        WithSession([&](engine::Session& session) {
+        rank().index == 0 ? named_.ReadInputs(feeds, stream) : ir::Data();
+    const ir::Data outputs =
+        UnwrapWatched(WithSession([&](engine::Session& session) {
           return model_.Run(session, inputs, options);
-        });
-    if (PyErr_Occurred() != nullptr) throw nb::python_error();
-    const ir::Data outputs = Unwrap(std::move(result));
+        }));
     nb::dict named;
     for (size_t i = 0; i < outputs.size(); ++i) {
-      named[output_names_[i]] =
+      named[named_.output_name(i)] =
           outputs_on_device && outputs[i].is_tensor()
               ? ToDeviceTensor(outputs[i].tensor(), stream)
               : ToPython(outputs[i]);
@@ -113,42 +109,8 @@ class ModelRunner {
     return result;
   }
 
-  size_t Position(nb::handle name) const {
-    PyObject* known = PyDict_GetItem(input_positions_.ptr(), name.ptr());
-    if (known != nullptr) return PyLong_AsSize_t(known);
-    return Unwrap(api::FindInput(graph(), ReadString(name)));
-  }
-
-  static nb::dict AsDict(nb::handle feeds) {
-    if (PyDict_CheckExact(feeds.ptr())) return nb::borrow<nb::dict>(feeds);
-    nb::dict copy;
-    if (!nb::hasattr(feeds, "keys")) {
-      Raise(InvalidArgument("expected a dict of input names to arrays, got ",
-                            nb::inst_name(feeds).c_str()));
-    }
-    copy.update(feeds);
-    return copy;
-  }
-
-  ir::Data ReadInputs(nb::handle feeds, uintptr_t stream) const {
-    ir::Data inputs(graph().inputs().size());
-    for (const auto [name, object] : AsDict(feeds)) {
-      const nb::object held = nb::borrow(object);
-      const size_t position = Position(name);
-      const ir::Value& input = *graph().inputs()[position].value;
-      absl::StatusOr<ir::Datum> datum = ReadDatum(held, input.type, stream);
-      if (!datum.ok()) {
-        Raise(
-            WithContext(datum.status(), StrCat("input ", Quoted(input.name))));
-      }
-      inputs[position] = *std::move(datum);
-    }
-    return inputs;
-  }
-
-  api::Compiled model_;
-  nb::dict input_positions_;
-  std::vector<nb::str> output_names_;
+  NamedModel named_;
+  const api::Compiled& model_ = named_.compiled();
   std::vector<std::unique_ptr<engine::Session>> idle_;
 };
 
@@ -160,6 +122,73 @@ void Compile(ModelRunner* self, const GraphHandle& source,
 }
 
 }  // namespace
+
+NamedModel::NamedModel(api::Compiled model) : model_(std::move(model)) {
+  for (size_t i = 0; i < graph().inputs().size(); ++i) {
+    input_positions_[ToPython(graph().inputs()[i].value->name)] = i;
+  }
+  for (const ir::Output& output : graph().outputs()) {
+    output_names_.push_back(ToPython(output.name));
+  }
+}
+
+size_t NamedModel::Position(nb::handle name) const {
+  PyObject* known = PyDict_GetItem(input_positions_.ptr(), name.ptr());
+  if (known != nullptr) return PyLong_AsSize_t(known);
+  return Unwrap(api::FindInput(graph(), ReadString(name)));
+}
+
+ir::Data NamedModel::ReadInputs(nb::handle feeds, uintptr_t stream) const {
+  ir::Data inputs(graph().inputs().size());
+  for (const auto [name, object] : AsDict(feeds)) {
+    const nb::object held = nb::borrow(object);
+    const size_t position = Position(name);
+    const ir::Value& input = *graph().inputs()[position].value;
+    absl::StatusOr<ir::Datum> datum = ReadDatum(held, input.type, stream);
+    if (!datum.ok()) {
+      Raise(WithContext(datum.status(), StrCat("input ", Quoted(input.name))));
+    }
+    inputs[position] = *std::move(datum);
+  }
+  return inputs;
+}
+
+const NamedModel& ReadModel(nb::handle model) {
+  if (nb::isinstance<ModelRunner>(model)) {
+    return nb::cast<const ModelRunner&>(model).named();
+  }
+  throw nb::type_error(StrCat("expected a Model, as Graph.compile gives, got ",
+                              nb::inst_name(model).c_str())
+                           .c_str());
+}
+
+double ReadTimeout(nb::handle timeout) {
+  return timeout.is_none() ? INFINITY : ReadNumber(timeout);
+}
+
+int64_t ReadMemoryLimit(nb::handle limit) {
+  if (limit.is_none()) return 0;
+  const int64_t bytes = ReadInteger(limit);
+  if (bytes > 0) return bytes;
+  Raise(InvalidArgument("expected a positive memory limit, or None, got ",
+                        bytes));
+}
+
+engine::StateOptions ReadCacheOptions(nb::handle capacity,
+                                      nb::handle cache_dtype) {
+  engine::StateOptions options;
+  if (!capacity.is_none()) {
+    options.capacity = ReadInteger(capacity);
+    if (options.capacity <= 0) {
+      Raise(InvalidArgument("expected a positive capacity, or None, got ",
+                            options.capacity));
+    }
+  }
+  if (!cache_dtype.is_none()) {
+    options.cache_type = Unwrap(ParseDataType(ReadString(cache_dtype)));
+  }
+  return options;
+}
 
 void DefineModel(nb::module_& module) {
   nb::class_<WorkerPool>(module, "WorkerPool",

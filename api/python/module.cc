@@ -13,6 +13,8 @@ NB_MODULE(_native, module) {
   DefineError(module);
   DefineGraph(module);
   DefineModel(module);
+  DefineSession(module);
+  DefineGenerator(module);
   DefineDeviceTensor(module);
   DefineBuilder(module);
   DefineLayouts(module);

@@ -20,9 +20,10 @@ _MAY_INCLUDE: dict[str, tuple[str, ...]] = {
     "engine/cuda": ("engine/runtime",),
     "engine/compile": ("engine/cpu", "engine/cuda"),
     "engine/state": ("engine/compile",),
+    "engine/generate": ("engine/state",),
     "engine/inspect": ("engine/compile",),
     "engine/parallel": ("engine/compile",),
-    "api": ("adapters", "engine/inspect", "engine/parallel", "engine/state"),
+    "api": ("adapters", "engine/inspect", "engine/parallel", "engine/generate"),
 }
 # The compiler reaches the devices through this one file.
 _DEVICES = ("engine/cpu", "engine/cuda")

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "examples/npu_simulator/simulator.h"
+#include "unittest/counting_decoder.h"
 #include "unittest/temporary_folder.h"
 
 namespace {
@@ -51,6 +52,7 @@ using Tensor = Owned<GsTensor, GsTensorDestroy>;
 using Graph = Owned<GsGraph, GsGraphDestroy>;
 using Model = Owned<GsModel, GsModelDestroy>;
 using Session = Owned<GsSession, GsSessionDestroy>;
+using Generator = Owned<GsGenerator, GsGeneratorDestroy>;
 using Pool = Owned<GsWorkerPool, GsWorkerPoolDestroy>;
 using Builder = Owned<GsBuilder, GsBuilderDestroy>;
 
@@ -483,6 +485,117 @@ TEST_F(CApiTest, WrongArgumentsGiveAStatus) {
 
   const GsInput twice[] = {{"x", x}, {"x", x}};
   EXPECT_FAILS(GsSessionRun(session, twice, 2, nullptr, y.Reset(), 1), "twice");
+}
+
+void CompileText(const char* text, Model& model) {
+  Graph graph;
+  EXPECT_DONE(GsGraphLoadFromMemory(text, std::strlen(text), graph.Reset()));
+  EXPECT_DONE(GsGraphCompile(graph, nullptr, model.Reset()));
+}
+
+TEST_F(CApiTest, ASessionHoldsState) {
+  CompileText(ge::kRunningSum, model);
+  const GsStatePair pair = {"before", "after"};
+  GsSessionOptions options = GS_SESSION_OPTIONS_INIT;
+  options.state = &pair;
+  options.state_count = 1;
+  EXPECT_DONE(GsSessionCreateWithOptions(model, &options, session.Reset()));
+  EXPECT_DONE(GsTensorCreate(GS_FLOAT32, kDims, 1, kValues, 4, x.Reset()));
+  EXPECT_DONE(Fetch("after"));
+  EXPECT_EQ(static_cast<GsTensor*>(y), nullptr);
+
+  Session copy;
+  EXPECT_DONE(GsSessionCopy(session, copy.Reset()));
+  EXPECT_DONE(Fetch("y"));
+  EXPECT_THAT(ValuesOf(y), ElementsAre(-2));
+  EXPECT_DONE(GsSessionReset(session));
+  Tensor state;
+  EXPECT_DONE(GsSessionReadState(session, nullptr, state.Reset(), 1));
+  EXPECT_THAT(ValuesOf(state), ElementsAre(0));
+  EXPECT_FAILS(GsSessionReadState(copy, &pair.output, state.Reset(), 1),
+               "no input \"after\"; expected \"before\"");
+  EXPECT_DONE(GsSessionReadState(copy, &pair.input, state.Reset(), 1));
+  const GsInput written = {"before", state};
+  EXPECT_DONE(GsSessionWriteState(session, &written, 1));
+  EXPECT_DONE(Fetch("y"));
+  EXPECT_THAT(ValuesOf(y), ElementsAre(-2));
+  EXPECT_THAT(ValuesOf(state), ElementsAre(1));
+}
+
+TEST_F(CApiTest, ASessionRewindsItsCache) {
+  CompileText(ge::kCountingDecoder, model);
+  EXPECT_DONE(GsSessionCreate(model, session.Reset()));
+  const GsStatePair* pairs = nullptr;
+  size_t count = 0;
+  EXPECT_DONE(GsSessionGetStatePairs(session, &pairs, &count));
+  ASSERT_EQ(count, 1);
+  EXPECT_DONE(GsTensorCreate(GS_INT64, kDims, 2, nullptr, 0, x.Reset()));
+  const GsInput input = {"input_ids", x};
+  const char* output = "logits";
+  EXPECT_DONE(GsSessionRun(session, &input, 1, &output, y.Reset(), 1));
+  EXPECT_DONE(GsSessionRewind(session, 1));
+  EXPECT_DONE(GsSessionTrim(session));
+  int64_t length = 0;
+  EXPECT_DONE(GsSessionGetLength(session, &length));
+  EXPECT_EQ(length, 1);
+  EXPECT_STREQ(pairs[0].output, "present.0.key");
+}
+
+TEST_F(CApiTest, GeneratesTokens) {
+  CompileText(ge::kCountingDecoder, model);
+  Generator generator;
+  EXPECT_DONE(GsGeneratorCreate(model, nullptr, generator.Reset()));
+  model.Reset();
+  const int64_t ids[] = {1, 2, 3};
+  const GsTokens prompts[] = {{ids, 2}, {ids, 1}};
+  const GsTokens stop = {ids + 2, 1};
+  GsGenerateOptions options = GS_GENERATE_OPTIONS_INIT;
+  options.max_new_tokens = 2;
+  options.stop_tokens = &stop;
+  EXPECT_DONE(GsGeneratorStart(generator, prompts, 2, &options));
+  int64_t tokens[2];
+  EXPECT_FAILS(GsGeneratorNext(generator, tokens, 1), "2 prompts, got room");
+  EXPECT_DONE(GsGeneratorNext(generator, tokens, 2));
+  EXPECT_THAT(tokens, ElementsAre(3, 1));
+  EXPECT_EQ(GsGeneratorIsDone(generator), 0);
+  EXPECT_DONE(GsGeneratorNext(generator, tokens, 2));
+  EXPECT_THAT(tokens, ElementsAre(GS_NO_TOKEN, 2));
+  EXPECT_EQ(GsGeneratorIsDone(generator), 1);
+
+  EXPECT_DONE(GsGeneratorGetLogits(generator, prompts, nullptr, 0, y.Reset()));
+  EXPECT_EQ(ValuesOf(y).at(5), -2);
+  GsRunOptions limits = GS_RUN_OPTIONS_INIT;
+  limits.cancelled = [](void* /*context*/) { return 1; };
+  EXPECT_DONE(GsGeneratorSetRunOptions(generator, &limits));
+  EXPECT_DONE(GsGeneratorStart(generator, prompts, 1, nullptr));
+  EXPECT_FAILS(GsGeneratorNext(generator, tokens, 1), "cancelled");
+}
+
+TEST_F(CApiTest, GeneratesWithAnEncoder) {
+  Model encoder;
+  CompileText(ge::kCountingEncoder, encoder);
+  CompileText(ge::kCountingCrossDecoder, model);
+  GsGeneratorOptions settings = GS_GENERATOR_OPTIONS_INIT;
+  settings.encoder = encoder;
+  settings.capacity = 7;
+  Generator generator;
+  EXPECT_DONE(GsGeneratorCreate(model, &settings, generator.Reset()));
+  int64_t capacity = 0;
+  EXPECT_DONE(GsGeneratorGetCapacity(generator, &capacity));
+  EXPECT_EQ(capacity, 7);
+
+  const int64_t id = 5;
+  const GsTokens prompt = {&id, 1};
+  const GsInput input = {"x", x};
+  GsGenerateOptions options = GS_GENERATE_OPTIONS_INIT;
+  options.encoder_inputs = &input;
+  options.encoder_input_count = 1;
+  EXPECT_DONE(GsGeneratorStart(generator, &prompt, 1, &options));
+  int64_t token = 0;
+  EXPECT_DONE(GsGeneratorNext(generator, &token, 1));
+  EXPECT_EQ(token, 4);
+  EXPECT_DONE(GsGeneratorReset(generator));
+  EXPECT_FAILS(GsGeneratorStart(generator, &prompt, 1, nullptr), "the encoder");
 }
 
 }  // namespace

@@ -53,6 +53,33 @@ TEST(CLayoutTest, RunOptions) {
             (Offsets{8, 16, 24, 32, 40, 48}));
 }
 
+TEST(CLayoutTest, SessionOptions) {
+  using T = GsSessionOptions;
+  EXPECT_EQ((Offsets{offsetof(T, state), offsetof(T, state_count),
+                     offsetof(T, capacity), offsetof(T, cache_dtype),
+                     offsetof(GsStatePair, output), sizeof(GsStatePair)}),
+            (Offsets{8, 16, 24, 32, 8, 16}));
+}
+
+TEST(CLayoutTest, GeneratorOptions) {
+  using T = GsGeneratorOptions;
+  EXPECT_EQ((Offsets{offsetof(T, encoder), offsetof(T, capacity),
+                     offsetof(T, cache_dtype), offsetof(GsTokens, count),
+                     sizeof(GsTokens)}),
+            (Offsets{8, 16, 24, 8, 16}));
+}
+
+TEST(CLayoutTest, GenerateOptions) {
+  using T = GsGenerateOptions;
+  EXPECT_EQ(
+      (Offsets{offsetof(T, max_new_tokens), offsetof(T, temperature),
+               offsetof(T, top_k), offsetof(T, top_p),
+               offsetof(T, repetition_penalty), offsetof(T, seed),
+               offsetof(T, stop_tokens), offsetof(T, suppress_tokens),
+               offsetof(T, encoder_inputs), offsetof(T, encoder_input_count)}),
+      (Offsets{8, 16, 24, 32, 40, 48, 56, 64, 72, 80}));
+}
+
 TEST(CLayoutTest, ValueInfo) {
   using T = GsValueInfo;
   EXPECT_EQ((Offsets{offsetof(T, name), offsetof(T, desc),

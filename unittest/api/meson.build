@@ -9,6 +9,7 @@ foreach name, api_sources : {
     'labels_test.cc',
     'npu_simulator_test.cc',
     'run_limits_test.cc',
+    'state_test.cc',
   ),
   # It replaces operator new, so it is a program of its own.
   'out_of_memory': files('out_of_memory_test.cc'),

@@ -24,6 +24,7 @@ suites += {
     'state/in_place_test.cc',
     'state/stateful_session_test.cc',
   ),
+  'generate': files('generate/generator_test.cc', 'generate/sampler_test.cc'),
   'parallel': files(
     'parallel/linked_executor_test.cc',
     'parallel/parallel_test.cc',

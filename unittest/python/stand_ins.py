@@ -3,6 +3,8 @@
 import ascend_files
 import gearshift
 import numpy as np
+import onnx
+import small_decoders
 from paddle_files import Legacy
 
 IMAGES = np.ones((2, 1, 8, 8), np.float32)
@@ -14,6 +16,20 @@ def write_model_of_x(path):
     saved = path.with_name("stand_in.ge")
     gearshift.load(text).save(saved)
     saved.replace(path)
+
+
+def write_models_with_state(code, folder):
+    """Writes those that the program `code` names into `folder`."""
+    if "SmolLM2" in code:
+        small_decoders.write_chat_folder(folder / "SmolLM2-135M-Instruct")
+    for name, make in {
+        "silero_vad.onnx": small_decoders.streaming_model,
+        "t5/encoder_model.onnx": small_decoders.encoder,
+        "t5/decoder_model_merged.onnx": small_decoders.merged_decoder,
+    }.items():
+        if name in code:
+            (folder / name).parent.mkdir(exist_ok=True)
+            onnx.save(make(), folder / name)
 
 
 def write_stand_ins(words, folder, cli):

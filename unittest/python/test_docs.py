@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from gearshift import backend
 from installation import output_of
-from stand_ins import write_model_of_x, write_stand_ins
+from stand_ins import write_model_of_x, write_models_with_state, write_stand_ins
 
 from tools.ranks import mpirun
 
@@ -52,7 +52,10 @@ def files(as_user, tmp_path):
         if "int main(" in block.values[1]
     ],
 )
-def test_programs_print_what_the_page_shows(as_user, language, code, shown):
+def test_programs_print_what_the_page_shows(
+    as_user, tmp_path, language, code, shown
+):
+    write_models_with_state(code, tmp_path)
     assert as_user(language, code) == shown
 
 
@@ -63,6 +66,7 @@ def test_python_runs(as_user, files, tmp_path, language, code, shown):
         pytest.skip("only its syntax is checked")
     shape = (2, 3, 4, 5) if "convert_layout" in code else (2, 1, 8, 8)
     start = f"import gearshift, numpy\nx = numpy.ones({shape}, 'f')\n"
+    write_models_with_state(code, tmp_path)
     if "parallel=" in code:
         write_model_of_x(tmp_path / "model.ge")
         job = mpirun("-n", 2, sys.executable, "-c", start + code)

@@ -446,11 +446,37 @@ typedef struct GsPlacement {
 GS_API GsStatus* GsModelGetPlacement(const GsModel* model,
                                      const GsPlacement** placement);
 
-// Runs a model, for one thread at a time.
+// Runs a model, for one thread at a time. It holds the model's state, which
+// starts as zeros and empty caches.
 typedef struct GsSession GsSession;
 
-// The caller destroys the session.
+// An input that is state, and the output whose value it takes in the next run.
+typedef struct GsStatePair {
+  const char* input;
+  const char* output;
+} GsStatePair;
+
+typedef struct GsSessionOptions {
+  size_t struct_size;
+  // Without any, the usual names are paired, such as past_key_values.0.key with
+  // present.0.key.
+  const GsStatePair* state;
+  size_t state_count;
+  // The most tokens that a cache holds. 0 means the metadata's
+  // "context_length", or 4096 without that.
+  int64_t capacity;
+  // GS_FLOAT16 halves a float32 cache. GS_UNDEFINED keeps the declared type.
+  GsDataType cache_dtype;
+} GsSessionOptions;
+
+#define GS_SESSION_OPTIONS_INIT \
+  {GS_STRUCT_SIZE(GsSessionOptions, cache_dtype), NULL, 0, 0, GS_UNDEFINED}
+
+// The caller destroys the session. NULL `options` are the defaults.
 GS_API GsStatus* GsSessionCreate(const GsModel* model, GsSession** session);
+GS_API GsStatus* GsSessionCreateWithOptions(const GsModel* model,
+                                            const GsSessionOptions* options,
+                                            GsSession** session);
 GS_API void GsSessionDestroy(GsSession* session);
 
 typedef struct GsRunOptions {
@@ -491,6 +517,11 @@ typedef struct GsInput {
 // Inputs are only read. `outputs` gets a new tensor for each of `output_names`,
 // or NULL for an empty optional. NULL `output_names` stands for all the model's
 // outputs, in order. The session is still good after any failure.
+//
+// A run that feeds none of the inputs that are state uses the session's, and
+// advances it unless it fails. It gives NULL for the outputs that are state,
+// and need not feed a decoder's attention_mask and position_ids. A run that
+// feeds all of them has nothing to do with the session's state.
 GS_API GsStatus* GsSessionRun(GsSession* session, const GsInput* inputs,
                               size_t input_count,
                               const char* const* output_names,
@@ -507,8 +538,133 @@ GS_API GsStatus* GsSessionGetArenaBytes(GsSession* session,
                                         const GsInputShape* shapes,
                                         size_t shape_count, int64_t* bytes);
 
-// Gives back the working memory, until the next run.
+// Gives back the working memory, until the next run. The state stays.
 GS_API GsStatus* GsSessionTrim(GsSession* session);
+
+// None for a model without state. The session owns `pairs`.
+GS_API GsStatus* GsSessionGetStatePairs(const GsSession* session,
+                                        const GsStatePair** pairs,
+                                        size_t* count);
+// The tokens in the caches, or 0 for a model without any.
+GS_API GsStatus* GsSessionGetLength(const GsSession* session, int64_t* length);
+// Puts the state back to its start.
+GS_API GsStatus* GsSessionReset(GsSession* session);
+// Forgets all but the first `length` tokens. State other than a cache can only
+// go back to 0.
+GS_API GsStatus* GsSessionRewind(GsSession* session, int64_t length);
+// An independent session with the same state and run options. The caller
+// destroys it.
+GS_API GsStatus* GsSessionCopy(const GsSession* session, GsSession** copy);
+// `tensors` gets a copy of the state of each of `input_names`. NULL for those
+// stands for all, in the order of GsSessionGetStatePairs.
+GS_API GsStatus* GsSessionReadState(GsSession* session,
+                                    const char* const* input_names,
+                                    GsTensor** tensors, size_t count);
+// Copies `state`, which must have a tensor for every input that is state.
+GS_API GsStatus* GsSessionWriteState(GsSession* session, const GsInput* state,
+                                     size_t count);
+
+// Generating tokens -----------------------------------------------------------
+
+// Continues prompts of token ids, for one thread at a time. A prompt reuses the
+// start that it shares with the tokens in the cache. The generator is still
+// good after any failure.
+typedef struct GsGenerator GsGenerator;
+
+typedef struct GsGeneratorOptions {
+  size_t struct_size;
+  // Unless NULL, the other half of an encoder-decoder model.
+  const GsModel* encoder;
+  // As in GsSessionOptions.
+  int64_t capacity;
+  GsDataType cache_dtype;
+} GsGeneratorOptions;
+
+#define GS_GENERATOR_OPTIONS_INIT \
+  {GS_STRUCT_SIZE(GsGeneratorOptions, cache_dtype), NULL, 0, GS_UNDEFINED}
+
+// `model` is a decoder with input_ids, logits and a cache. NULL `options` are
+// the defaults. The caller destroys the generator.
+GS_API GsStatus* GsGeneratorCreate(const GsModel* model,
+                                   const GsGeneratorOptions* options,
+                                   GsGenerator** generator);
+GS_API void GsGeneratorDestroy(GsGenerator* generator);
+
+// The longest prompt. A sequence ends when its cache is this full.
+GS_API GsStatus* GsGeneratorGetCapacity(const GsGenerator* generator,
+                                        int64_t* capacity);
+// They hold for later generations. The timeout is for the whole of one, and
+// counts from its start.
+GS_API GsStatus* GsGeneratorSetRunOptions(GsGenerator* generator,
+                                          const GsRunOptions* options);
+
+typedef struct GsTokens {
+  const int64_t* ids;
+  size_t count;
+} GsTokens;
+
+typedef struct GsGenerateOptions {
+  size_t struct_size;
+  // It starts as INT64_MAX, which is no limit.
+  int64_t max_new_tokens;
+  // 0 takes the likeliest token, and more samples.
+  double temperature;
+  // Samples from so many of the likeliest tokens. 0 is all.
+  int64_t top_k;
+  // Samples from the fewest tokens that are together so likely.
+  double top_p;
+  // Above 1, it makes the tokens that have appeared less likely.
+  double repetition_penalty;
+  // Unless NULL, it makes sampling repeatable.
+  const uint64_t* seed;
+  // NULL stands for the model's own. An empty list never stops.
+  const GsTokens* stop_tokens;
+  // Unless NULL, these are never chosen.
+  const GsTokens* suppress_tokens;
+  // A sample for each prompt, or one for all. None keeps the last ones.
+  const GsInput* encoder_inputs;
+  size_t encoder_input_count;
+} GsGenerateOptions;
+
+#define GS_GENERATE_OPTIONS_INIT                           \
+  {GS_STRUCT_SIZE(GsGenerateOptions, encoder_input_count), \
+   INT64_MAX,                                              \
+   0,                                                      \
+   0,                                                      \
+   1,                                                      \
+   1,                                                      \
+   NULL,                                                   \
+   NULL,                                                   \
+   NULL,                                                   \
+   NULL,                                                   \
+   0}
+
+// Checks the arguments, runs the encoder, and replaces the generation in
+// progress. NULL `options` are the defaults.
+GS_API GsStatus* GsGeneratorStart(GsGenerator* generator,
+                                  const GsTokens* prompts, size_t prompt_count,
+                                  const GsGenerateOptions* options);
+
+// In place of the token of a sequence that has ended.
+#define GS_NO_TOKEN (-1)
+
+// Computes the next token of each prompt. A stop token is the last of its
+// sequence. A failure to compute them ends the generation.
+GS_API GsStatus* GsGeneratorNext(GsGenerator* generator, int64_t* tokens,
+                                 size_t token_count);
+// 1 if every sequence has ended, and for NULL.
+GS_API int32_t GsGeneratorIsDone(const GsGenerator* generator);
+
+// A new float32 vector with the model's score for each token that may follow
+// `ids`. It ends the generation in progress.
+GS_API GsStatus* GsGeneratorGetLogits(GsGenerator* generator,
+                                      const GsTokens* ids,
+                                      const GsInput* encoder_inputs,
+                                      size_t encoder_input_count,
+                                      GsTensor** logits);
+
+// Forgets the generation, the cached tokens and the encoder's inputs.
+GS_API GsStatus* GsGeneratorReset(GsGenerator* generator);
 
 // Building graphs -------------------------------------------------------------
 

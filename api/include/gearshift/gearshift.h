@@ -196,7 +196,25 @@ struct RunOptions {
 
 using NamedTensors = std::map<std::string, Tensor>;
 
-// Runs a model, for one thread at a time. It keeps the model alive.
+// An input that is state, and the output whose value it takes in the next run.
+struct StatePair {
+  std::string input;
+  std::string output;
+};
+
+struct SessionOptions {
+  // Empty pairs the usual names, such as past_key_values.0.key with
+  // present.0.key.
+  std::vector<StatePair> state;
+  // The most tokens that a cache holds. 0 means the metadata's
+  // "context_length", or 4096 without that.
+  int64_t capacity = 0;
+  // DT_FLOAT16 halves a float32 cache. DT_UNDEFINED keeps the declared type.
+  DataType cache_dtype = DT_UNDEFINED;
+};
+
+// Runs a model, for one thread at a time. It keeps the model alive, and holds
+// the model's state, which starts as zeros and empty caches.
 class GE_EXPORT Session {
  public:
   Session(Session&& other) noexcept;
@@ -207,6 +225,11 @@ class GE_EXPORT Session {
   // model's device. One in another format than the model's is converted, or
   // refused. Outputs are new tensors; an empty optional is left out. The
   // session is still good after any failure.
+  //
+  // A run that feeds none of the inputs that are state uses the session's, and
+  // advances it unless it fails. It leaves out the outputs that are state, and
+  // need not feed a decoder's attention_mask and position_ids. A run that feeds
+  // all of them has nothing to do with the session's state.
   Result<NamedTensors> Run(const NamedTensors& inputs,
                            const RunOptions& options = {});
 
@@ -214,8 +237,23 @@ class GE_EXPORT Session {
   // Inputs of a fixed shape may be left out.
   Result<int64_t> ArenaBytes(const std::map<std::string, Shape>& shapes = {});
 
-  // Gives back the working memory, until the next run.
+  // Gives back the working memory, until the next run. The state stays.
   Status Trim();
+
+  // Empty for a model without state.
+  const std::vector<StatePair>& state_pairs() const;
+  // The tokens in the caches, or 0 for a model without any.
+  int64_t length() const;
+  // Puts the state back to its start.
+  Status Reset();
+  // Forgets all but the first `length` tokens. State other than a cache can
+  // only go back to 0.
+  Status Rewind(int64_t length);
+  // An independent session with the same state.
+  Result<Session> Copy() const;
+  // Both copy all of the state, by the names of its inputs.
+  Result<NamedTensors> ReadState();
+  Status WriteState(const NamedTensors& state);
 
  private:
   friend class Model;
@@ -251,13 +289,101 @@ class GE_EXPORT Model {
   const std::vector<std::string>& notes() const;
 
   Result<Session> CreateSession() const;
+  Result<Session> CreateSession(const SessionOptions& options) const;
 
  private:
+  friend class Generator;
   friend class Graph;
+  friend class Session;
   struct Impl;
   explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
   std::shared_ptr<const Impl> impl_;
+};
+
+struct GeneratorOptions {
+  // The other half of an encoder-decoder model.
+  std::optional<Model> encoder;
+  // As in SessionOptions.
+  int64_t capacity = 0;
+  DataType cache_dtype = DT_UNDEFINED;
+};
+
+struct GenerateOptions {
+  int64_t max_new_tokens = std::numeric_limits<int64_t>::max();
+  // 0 takes the likeliest token, and more samples.
+  double temperature = 0;
+  // Samples from so many of the likeliest tokens. 0 is all.
+  int64_t top_k = 0;
+  // Samples from the fewest tokens that are together so likely.
+  double top_p = 1;
+  // Above 1, it makes the tokens that have appeared less likely.
+  double repetition_penalty = 1;
+  // Makes sampling repeatable.
+  std::optional<uint64_t> seed;
+  // Without a list, the model's own. An empty list never stops.
+  std::optional<std::vector<int64_t>> stop_tokens;
+  // These are never chosen.
+  std::vector<int64_t> suppress_tokens;
+  // A sample for each prompt, or one for all. None keeps the last ones.
+  NamedTensors encoder_inputs;
+};
+
+// In place of the token of a sequence that has ended.
+inline constexpr int64_t kNoToken = -1;
+
+// Continues prompts of token ids, for one thread at a time:
+//
+//   ge::Status status = generator.Start(prompt);
+//   while (!generator.done()) {
+//     ge::Result<int64_t> token = generator.Next();
+//   }
+//
+// A prompt reuses the start that it shares with the tokens in the cache. The
+// generator keeps its models alive, and is still good after any failure.
+class GE_EXPORT Generator {
+ public:
+  // `model` is a decoder with input_ids, logits and a cache.
+  static Result<Generator> Create(const Model& model,
+                                  const GeneratorOptions& options = {});
+  Generator(Generator&& other) noexcept;
+  Generator& operator=(Generator&& other) noexcept;
+  ~Generator();
+
+  // The longest prompt. A sequence ends when its cache is this full.
+  int64_t capacity() const;
+
+  // These check the arguments, run the encoder, and replace the generation in
+  // progress. A copy of `limits` holds for the whole generation, and its
+  // timeout counts from now.
+  Status Start(const std::vector<int64_t>& prompt,
+               const GenerateOptions& options = {},
+               const RunOptions& limits = {});
+  Status StartBatch(const std::vector<std::vector<int64_t>>& prompts,
+                    const GenerateOptions& options = {},
+                    const RunOptions& limits = {});
+
+  // These compute the next token of each prompt, or give kNoToken. A stop token
+  // is the last of its sequence. A failure ends the generation.
+  Result<int64_t> Next();
+  Status NextBatch(std::vector<int64_t>& tokens);
+  // Whether every sequence has ended.
+  bool done() const;
+
+  // The model's score for each token that may follow `ids`. It ends the
+  // generation in progress.
+  Result<std::vector<float>> Logits(const std::vector<int64_t>& ids,
+                                    const NamedTensors& encoder_inputs = {},
+                                    const RunOptions& limits = {});
+
+  // Forgets the generation, the cached tokens and the encoder's inputs.
+  Status Reset();
+
+ private:
+  struct Impl;
+  explicit Generator(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
 };
 
 // A model as it was loaded or built. It is immutable: copies are cheap, and any

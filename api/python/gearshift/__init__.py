@@ -10,19 +10,23 @@ from typing import TYPE_CHECKING, Literal
 
 from gearshift import _native
 from gearshift._builder import Builder, Value
+from gearshift._generator import Generator
 from gearshift._graph import Graph, Model, load
 from gearshift._info import NodeInfo, NodePlacement, UnsupportedOp, ValueInfo
 from gearshift._layouts import convert_layout, storage_shape
 from gearshift._native import DeviceTensor, Error, WorkerPool
+from gearshift._session import Session
 
 __all__ = [
     "Builder",
     "DeviceTensor",
     "Error",
+    "Generator",
     "Graph",
     "Model",
     "NodeInfo",
     "NodePlacement",
+    "Session",
     "UnsupportedOp",
     "Value",
     "ValueInfo",

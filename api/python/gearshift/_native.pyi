@@ -1,6 +1,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, SupportsIndex
 
+import numpy as np
 from numpy.typing import NDArray
 
 from gearshift._info import NodeInfo, NodePlacement, UnsupportedOp, ValueInfo
@@ -95,6 +96,58 @@ class Model:
     def _notes(self) -> list[str]: ...
     def _inputs(self) -> list[ValueInfo]: ...
     def _outputs(self) -> list[ValueInfo]: ...
+
+class Session:
+    def __init__(
+        self,
+        model: Model,
+        pairs: dict[str, str],
+        capacity: int | None,
+        cache_dtype: str | None,
+        /,
+    ) -> None: ...
+    def run(
+        self,
+        inputs: Mapping[str, Any],
+        timeout: float | None,
+        cancelled: Callable[[], object] | None,
+        memory_limit: int | None,
+        /,
+    ) -> dict[str, Any]: ...
+    def reset(self) -> None: ...
+    def rewind(self, length: int, /) -> None: ...
+    def copy(self) -> Session: ...
+    def length(self) -> int: ...
+    def capacity(self) -> int: ...
+    def read(self) -> dict[str, Any]: ...
+    def write(self, state: Mapping[str, Any], /) -> None: ...
+
+class Generator:
+    def __init__(
+        self,
+        model: Model,
+        encoder: Model | None,
+        capacity: int | None,
+        cache_dtype: str | None,
+        /,
+    ) -> None: ...
+    def capacity(self) -> int: ...
+    def start(
+        self,
+        prompts: list[Iterable[SupportsIndex]],
+        options: dict[str, object],
+        /,
+    ) -> int | None: ...
+    def next(
+        self, generation: int, cancelled: Callable[[], object] | None, /
+    ) -> tuple[list[int | None], bool]: ...
+    def logits(
+        self,
+        ids: Iterable[SupportsIndex],
+        encoder_inputs: Mapping[str, Any] | None,
+        /,
+    ) -> NDArray[np.float32]: ...
+    def reset(self) -> None: ...
 
 class Builder:
     def input(

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/compile/session.h"
+#include "engine/generate/generator.h"
 #include "engine/state/stateful_session.h"
 #include "unittest/engine/engine_testing.h"
 #include "unittest/engine/state/decoder_testing.h"
@@ -73,6 +74,21 @@ TEST(AllocationTest, ADecodersStepAllocatesNothingAfterTheFirst) {
     EXPECT_EQ(allocations - before, 0);
     EXPECT_TRUE(succeeded);
   }
+}
+
+TEST(AllocationTest, GeneratingATokenAllocatesNothing) {
+  ASSERT_OK_AND_ASSIGN(
+      const auto generator,
+      Generator::Create(CompileText(Decoder(kCausalMask)), nullptr, {}));
+  const int64_t ids[] = {1, 2, 3};
+  const Tokens prompts[] = {ids, Tokens(ids).first(1)};
+  const SamplingOptions sampling = {
+      .temperature = 1, .top_k = 9, .top_p = 0.9, .repetition_penalty = 1.1};
+  ASSERT_OK(generator->Start(prompts, {}, {.sampling = sampling}, {}));
+  for (int step = 0; step < 2; ++step) ASSERT_OK(generator->Next());
+  const int before = allocations;
+  for (int step = 0; step < 20; ++step) ASSERT_TRUE(generator->Next().ok());
+  EXPECT_EQ(allocations - before, 0);
 }
 
 }  // namespace

@@ -1,0 +1,266 @@
+#include "engine/generate/decoder.h"
+
+#include <algorithm>
+#include <limits>
+#include <string>
+#include <utility>
+
+#include "engine/generate/ports.h"
+#include "formats/cast.h"
+
+namespace ge::engine {
+namespace {
+
+// A sequence's list of tokens has room for so many beyond its prompt.
+constexpr size_t kSpareTokens = 4096;
+
+size_t SharedLength(Tokens a, Tokens b) {
+  return std::ranges::mismatch(a, b).in1 - a.begin();
+}
+
+// The first few, since a decoder has two for each layer.
+template <typename Ports, typename Name>
+std::string SomeNames(const Ports& ports, const Name& name_of) {
+  constexpr size_t kShown = 4;
+  if (ports.empty()) return "none";
+  const auto shown = std::span(ports).first(std::min(ports.size(), kShown));
+  return StrJoin(shown, ", ",
+                 [&](const auto& port) { return Quoted(name_of(port)); }) +
+         (ports.size() > kShown ? ", ..." : "");
+}
+
+}  // namespace
+
+absl::StatusOr<SequenceDecoder> SequenceDecoder::Create(
+    std::shared_ptr<const Model> model, StateOptions options,
+    bool has_encoder) {
+  SequenceDecoder decoder;
+  decoder.model_ = std::move(model);
+  GE_RETURN_IF_ERROR(decoder.FindPorts(has_encoder));
+  options.last_logits_only = true;
+  GE_ASSIGN_OR_RETURN(decoder.blank_,
+                      StatefulSession::Create(decoder.model_, options));
+  decoder.shares_batch_ = !has_encoder && decoder.blank_->CanRewind() &&
+                          decoder.blank_->CanBatchUnequalLengths();
+  GE_RETURN_IF_ERROR(decoder.SetSequenceCount(1));
+  return decoder;
+}
+
+absl::Status SequenceDecoder::FindPorts(bool has_encoder) {
+  const ir::Graph& graph = model_->signature();
+  std::optional<size_t> ids = InputPort(graph, "decoder_input_ids");
+  if (!ids) ids = InputPort(graph, "input_ids");
+  if (!ids) {
+    return InvalidArgument(
+        "expected a language model with the input \"input_ids\", got ",
+        SomeNames(graph.inputs(),
+                  [](const ir::Input& input) { return input.value->name; }));
+  }
+  const std::optional<size_t> logits = OutputPort(graph, "logits");
+  if (!logits) {
+    return InvalidArgument(
+        "expected a language model with the output \"logits\", got ",
+        SomeNames(graph.outputs(),
+                  [](const ir::Output& output) { return output.name; }));
+  }
+  ids_port_ = *ids;
+  logits_port_ = *logits;
+  const ir::ValueType& id_type = graph.inputs()[*ids].value->type;
+  if (id_type.dtype != DT_INT32 && id_type.dtype != DT_INT64) {
+    return InvalidArgument("expected int32 or int64 token ids, got ", id_type);
+  }
+  const ir::Dim vocabulary = graph.outputs()[*logits].value->type.dim(-1);
+  id_limit_ = vocabulary.is_constant() ? vocabulary.value()
+                                       : std::numeric_limits<int32_t>::max();
+
+  hidden_states_port_ = InputPort(graph, "encoder_hidden_states");
+  encoder_mask_port_ = InputPort(graph, "encoder_attention_mask");
+  // Beside decoder_input_ids, attention_mask is the encoder's.
+  if (!encoder_mask_port_ && InputPort(graph, "decoder_input_ids")) {
+    encoder_mask_port_ = InputPort(graph, "attention_mask");
+  }
+  if (hidden_states_port_.has_value() == has_encoder) return absl::OkStatus();
+  return InvalidArgument(has_encoder
+                             ? "got an encoder, but the model has no input "
+                               "\"encoder_hidden_states\""
+                             : "expected an encoder for the model's input "
+                               "\"encoder_hidden_states\", got none");
+}
+
+absl::Status SequenceDecoder::SetSequenceCount(size_t count) {
+  tokens_.reserve(count);
+  const size_t needed = shares_batch_ ? 1 : count;
+  while (runners_.size() < needed) {
+    GE_ASSIGN_OR_RETURN(auto session, blank_->Copy());
+    runners_.push_back(
+        {.session = std::move(session),
+         .inputs = ir::Data(model_->signature().inputs().size())});
+  }
+  runners_.resize(needed);
+  if (shares_batch_) {
+    GE_RETURN_IF_ERROR(runners_[0].session->SetSequenceCount(count));
+  }
+  tokens_.resize(count);
+  return absl::OkStatus();
+}
+
+absl::Status SequenceDecoder::SetEncoding(size_t sequence,
+                                          EncodingPtr encoding) {
+  Runner& runner = runners_[sequence];
+  if (runner.encoding == encoding) return absl::OkStatus();
+  runner.encoding = nullptr;
+  runner.session->Reset();
+  tokens_[sequence].clear();
+  const auto feed = [&](std::optional<size_t> port,
+                        const GeTensor& tensor) -> absl::Status {
+    if (!port) return absl::OkStatus();
+    const DataType type = model_->signature().inputs()[*port].value->type.dtype;
+    GE_ASSIGN_OR_RETURN(runner.inputs[*port], CastTensor(tensor, type));
+    return absl::OkStatus();
+  };
+  GE_RETURN_IF_ERROR(feed(hidden_states_port_, encoding->hidden_states));
+  GE_RETURN_IF_ERROR(feed(encoder_mask_port_, encoding->mask));
+  runner.encoding = std::move(encoding);
+  return absl::OkStatus();
+}
+
+void SequenceDecoder::Reset() {
+  runners_.resize(1);
+  runners_[0].session->Reset();
+  tokens_.resize(1);
+  tokens_[0].clear();
+}
+
+absl::Status SequenceDecoder::KeepPrefix(size_t sequence, Tokens prompt) {
+  StatefulSession& session = *RunnerOf(sequence).session;
+  std::vector<int64_t>& held = tokens_[sequence];
+  // The last token must run, for its logits.
+  const Tokens reusable = prompt.first(prompt.size() - 1);
+  size_t kept = SharedLength(held, reusable);
+  if (!session.CanRewind()) {
+    if (kept < held.size()) kept = 0;
+  } else if (shares_batch_) {
+    // The prompts of a batch often start alike.
+    size_t source = sequence;
+    for (size_t other = 0; other < sequence; ++other) {
+      const size_t shared = SharedLength(tokens_[other], reusable);
+      if (shared <= kept) continue;
+      kept = shared;
+      source = other;
+    }
+    if (source != sequence) Move(source, sequence);
+  }
+  if (kept == held.size()) return absl::OkStatus();
+  if (shares_batch_) {
+    GE_RETURN_IF_ERROR(session.RewindSequence(sequence, kept));
+  } else if (kept > 0) {
+    GE_RETURN_IF_ERROR(session.Rewind(kept));
+  } else {
+    session.Reset();
+  }
+  held.resize(kept);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::span<const float>> SequenceDecoder::Prefill(
+    size_t sequence, Tokens prompt, const RunOptions& options) {
+  GE_RETURN_IF_ERROR(KeepPrefix(sequence, prompt));
+  const Runner& runner = RunnerOf(sequence);
+  std::vector<int64_t>& held = tokens_[sequence];
+  held.reserve(prompt.size() + kSpareTokens);
+  while (held.size() < prompt.size()) {
+    const Tokens rest = prompt.subspan(held.size());
+    size_t count = std::min(rest.size(), kPromptChunk);
+    if (runner.session->TakesOneTokenAtATime()) {
+      count = held.empty() ? rest.size() : 1;
+    }
+    GE_RETURN_IF_ERROR(Run(sequence, 1, rest.first(count), options));
+  }
+  return LastLogits(runner, 0);
+}
+
+absl::Status SequenceDecoder::Step(Tokens next, const RunOptions& options,
+                                   LogitsReader read) {
+  const size_t rows = shares_batch_ ? next.size() : 1;
+  for (size_t first = 0; first < next.size(); first += rows) {
+    GE_RETURN_IF_ERROR(Run(first, rows, next.subspan(first, rows), options));
+    for (size_t row = 0; row < rows; ++row) {
+      GE_RETURN_IF_ERROR(read(first + row, LastLogits(RunnerOf(first), row)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+void SequenceDecoder::Move(size_t from, size_t to) {
+  if (shares_batch_) {
+    tokens_[to] = tokens_[from];
+    runners_[0].session->CopySequence(from, to);
+  } else {
+    std::swap(tokens_[from], tokens_[to]);
+    std::swap(runners_[from], runners_[to]);
+  }
+}
+
+absl::Status SequenceDecoder::SetIds(Runner& runner, int64_t rows,
+                                     Tokens ids) const {
+  const int64_t columns = std::ssize(ids) / rows;
+  ir::Datum& input = runner.inputs[ids_port_];
+  if (!input.has_value() || input.dims()[0] != rows ||
+      input.dims()[1] != columns) {
+    const DataType type =
+        model_->signature().inputs()[ids_port_].value->type.dtype;
+    GE_ASSIGN_OR_RETURN(input, AllocateTensor(type, {rows, columns}));
+  }
+  CastElements(DT_INT64, ids.data(), input.dtype(), input.mutable_bytes(),
+               std::ssize(ids));
+  return absl::OkStatus();
+}
+
+absl::Status SequenceDecoder::Run(size_t first, size_t rows, Tokens ids,
+                                  const RunOptions& options) {
+  Runner& runner = RunnerOf(first);
+  GE_RETURN_IF_ERROR(SetIds(runner, rows, ids));
+  // Once the state has advanced, noting its tokens must not fail.
+  const size_t columns = ids.size() / rows;
+  const auto lists = std::span(tokens_).subspan(first, rows);
+  for (std::vector<int64_t>& list : lists) {
+    if (list.size() + columns <= list.capacity()) continue;
+    list.reserve(2 * (list.size() + columns));
+  }
+  GE_RETURN_IF_ERROR(
+      shares_batch_
+          ? runner.session->RunSequences(first, runner.inputs, options,
+                                         runner.outputs)
+          : runner.session->Run(runner.inputs, options, runner.outputs));
+  for (size_t row = 0; row < rows; ++row) {
+    const Tokens added = ids.subspan(row * columns, columns);
+    lists[row].insert(lists[row].end(), added.begin(), added.end());
+  }
+
+  const ir::Datum& logits = runner.outputs[logits_port_];
+  if (!logits.is_tensor() || !IsFloat(logits.dtype()) || logits.rank() < 2 ||
+      logits.dims()[0] != std::ssize(lists) || logits.count() == 0) {
+    return InvalidArgument("expected float logits of [", rows,
+                           ",tokens,vocabulary], got ", ExactType(logits));
+  }
+  id_limit_ = logits.dims().back();
+  return absl::OkStatus();
+}
+
+std::span<const float> SequenceDecoder::LastLogits(const Runner& runner,
+                                                   size_t row) {
+  const ir::Datum& logits = runner.outputs[logits_port_];
+  const int64_t size = logits.dims().back();
+  const int64_t start =
+      ((row + 1) * (logits.count() / logits.dims()[0])) - size;
+  if (logits.dtype() == DT_FLOAT) {
+    return ElementsOf<float>(logits.tensor()).subspan(start, size);
+  }
+  widened_.resize(size);
+  CastElements(logits.dtype(),
+               logits.bytes() + (start * ElementSize(logits.dtype())), DT_FLOAT,
+               widened_.data(), size);
+  return widened_;
+}
+
+}  // namespace ge::engine

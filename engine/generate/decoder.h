@@ -1,0 +1,102 @@
+#ifndef GEARSHIFT_ENGINE_GENERATE_DECODER_H_
+#define GEARSHIFT_ENGINE_GENERATE_DECODER_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "base/status.h"
+#include "engine/generate/encoder.h"
+#include "engine/state/stateful_session.h"
+
+namespace ge::engine {
+
+using Tokens = std::span<const int64_t>;
+
+// The most tokens of a prompt that one run takes. It bounds the arena, and the
+// logits of a model that computes them for every token.
+inline constexpr size_t kPromptChunk = 256;
+
+// Runs a language model on numbered sequences, and knows which tokens the state
+// of each has seen, also after a failure. The sequences share one batch if the
+// model allows it. Otherwise each has a session of its own.
+class SequenceDecoder {
+ public:
+  // It starts with one empty sequence.
+  static absl::StatusOr<SequenceDecoder> Create(
+      std::shared_ptr<const Model> model, StateOptions options,
+      bool has_encoder);
+
+  int64_t capacity() const { return blank_->capacity(); }
+  // Ids are below this. Until the first run, it is only the limit of their type
+  // for a model that does not declare the size of its logits.
+  int64_t id_limit() const { return id_limit_; }
+  Tokens tokens(size_t sequence) const { return tokens_[sequence]; }
+
+  // Keeps the first sequences, and adds empty ones.
+  absl::Status SetSequenceCount(size_t count);
+  // Empties the sequence, unless it has this encoding already.
+  absl::Status SetEncoding(size_t sequence, EncodingPtr encoding);
+  // Leaves one empty sequence.
+  void Reset();
+
+  // Makes `prompt`, which is not empty, the tokens of a sequence, and runs the
+  // model only on those that are new. Gives the logits after the last, which
+  // the next call may write over.
+  absl::StatusOr<std::span<const float>> Prefill(size_t sequence, Tokens prompt,
+                                                 const RunOptions& options);
+
+  // Adds one token to each of the first sequences, and hands over the logits
+  // that follow each.
+  using LogitsReader =
+      absl::FunctionRef<absl::Status(size_t, std::span<const float>)>;
+  absl::Status Step(Tokens next, const RunOptions& options, LogitsReader read);
+
+  // Renumbers a sequence. What `from` holds afterwards is not specified.
+  void Move(size_t from, size_t to);
+
+ private:
+  // A session, with the arguments that it uses in run after run.
+  struct Runner {
+    std::unique_ptr<StatefulSession> session;
+    ir::Data inputs;
+    ir::Data outputs;
+    EncodingPtr encoding;
+  };
+
+  SequenceDecoder() = default;
+
+  absl::Status FindPorts(bool has_encoder);
+  Runner& RunnerOf(size_t sequence) {
+    return runners_[shares_batch_ ? 0 : sequence];
+  }
+  // Cuts a sequence down to the part of `prompt` that need not run again.
+  absl::Status KeepPrefix(size_t sequence, Tokens prompt);
+  absl::Status SetIds(Runner& runner, int64_t rows, Tokens ids) const;
+  // Appends a row of `ids` to each of `rows` sequences that share a runner.
+  absl::Status Run(size_t first, size_t rows, Tokens ids,
+                   const RunOptions& options);
+  // After the last token of one row of the runner's last run.
+  std::span<const float> LastLogits(const Runner& runner, size_t row);
+
+  std::shared_ptr<const Model> model_;
+  // It never runs. Its copies share the work of preparing the model.
+  std::unique_ptr<const StatefulSession> blank_;
+  size_t ids_port_ = 0;
+  size_t logits_port_ = 0;
+  std::optional<size_t> hidden_states_port_;
+  std::optional<size_t> encoder_mask_port_;
+  int64_t id_limit_ = 0;
+  bool shares_batch_ = false;
+
+  std::vector<Runner> runners_;
+  std::vector<std::vector<int64_t>> tokens_;
+  std::vector<float> widened_;  // Logits that the model gives in another type.
+};
+
+}  // namespace ge::engine
+
+#endif  // GEARSHIFT_ENGINE_GENERATE_DECODER_H_

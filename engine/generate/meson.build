@@ -1,0 +1,5 @@
+hot += {
+  'engine/generate': [
+    ['decoder.cc', 'encoder.cc', 'generator.cc', 'sampler.cc'],
+  ],
+}
