@@ -145,6 +145,19 @@ def test_auto_tells_each_rank_that_it_runs_on_the_cpu(python_job, small):
     assert python_job(2, program, small[0]).stderr.count("RuntimeWarning") == 4
 
 
+def test_a_parallel_model_refuses_state(python_job, small):
+    program = """
+        model = gearshift.load(sys.argv[1]).compile(parallel="data")
+        for make in (gearshift.Session, gearshift.Generator):
+            try:
+                make(model)
+            except gearshift.Error as error:
+                sys.stdout.write(f"{error}\\n")
+    """
+    refusal = "state in a session is not available for a parallel model"
+    assert python_job(2, program, small[0]).stdout.count(refusal) == 4
+
+
 def test_shard_describes_a_convolution_without_its_weights(cli, tmp_path):
     model = tmp_path / "conv.getxt"
     model.write_text(CONVOLUTION)
