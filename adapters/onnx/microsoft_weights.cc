@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "adapters/onnx/layers.h"
 #include "ir/ops/movement.h"
@@ -69,7 +70,8 @@ std::vector<int64_t> OrderByGroup(const Value* groups,
   if (!known || std::ssize(*known) < format.depth) return {};
   std::vector<int64_t> order(format.depth);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](int64_t k) { return (*known)[k]; });
+  std::ranges::sort(order, {},
+                    [&](int64_t k) { return std::pair((*known)[k], k); });
   for (int64_t k = 0; k < format.depth; ++k) {
     if ((*known)[order[k]] != k / format.block) return {};
   }

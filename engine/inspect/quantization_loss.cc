@@ -59,10 +59,10 @@ absl::StatusOr<QuantizationLoss> MeasureQuantizationLoss(
         DistanceOf(twins[i].name, exact[first + 1], exact[first]));
     loss.layers.push_back({std::move(distance), twins[i].bits});
   }
-  std::ranges::stable_sort(loss.layers, std::greater(),
-                           [](const QuantizationLoss::Layer& layer) {
-                             return layer.distance.error;
-                           });
+  std::ranges::sort(loss.layers, std::greater(),
+                    [](const QuantizationLoss::Layer& layer) {
+                      return layer.distance.error;
+                    });
   return loss;
 }
 

@@ -61,7 +61,7 @@ class QuantizationPlanner {
   }
 
   std::vector<PlannedMatrix> Take() {
-    std::ranges::stable_sort(plan_, std::greater(), [](const PlannedMatrix& m) {
+    std::ranges::sort(plan_, std::greater(), [](const PlannedMatrix& m) {
       return m.recipe.rows() * m.recipe.depth();
     });
     return std::move(plan_);
