@@ -140,12 +140,20 @@ class Investigation {
     GE_ASSIGN_OR_RETURN(const Data actual, session.Run(inputs_));
     GE_ASSIGN_OR_RETURN(
         expected_, Evaluate(graph_, inputs_, [](const Node&, Arguments) {}));
-    Verification result = {.outputs = CompareOutputs(actual)};
-    if (FirstWrong(result.outputs) && RoundsInputs(graph_)) {
+    Verification result = {.tolerance = tolerance_,
+                           .outputs = CompareOutputs(actual)};
+    std::optional<Difference> wrong = FirstWrong(result.outputs);
+    if (wrong && RoundsInputs(graph_)) {
+      // Flips add up from step to step, so no single step gets more room.
+      GE_ASSIGN_OR_RETURN(const Fault fault, FindWrongStep(session, *wrong));
+      if (fault.kind == Fault::Kind::kKernel) {
+        result.fault = fault;
+        return result;
+      }
       GE_RETURN_IF_ERROR(AllowForRoundedInputs());
+      result.tolerance = tolerance_;
+      wrong = FirstWrong(result.outputs);
     }
-    result.tolerance = tolerance_;
-    const std::optional<Difference> wrong = FirstWrong(result.outputs);
     if (!wrong) return result;
 
     GE_RETURN_IF_ERROR(RecordNamedValues());
