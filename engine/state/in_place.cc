@@ -1,6 +1,6 @@
-// The model's steps are copied twice. The first copy states how the lengths of
-// its inputs are related, so that index_forms.h can read its masks and
-// positions. The second replaces those, and the steps that touch a cache.
+// The model's steps are copied twice. In the first copy (related_graph.h),
+// index_forms.h can read its masks and positions. The second replaces those,
+// and the steps that touch a cache.
 #include "engine/state/in_place.h"
 
 #include <algorithm>
@@ -13,16 +13,16 @@
 #include "engine/compile/placement/placement.h"
 #include "engine/state/graph_copy.h"
 #include "engine/state/index_forms.h"
+#include "engine/state/length_values.h"
+#include "engine/state/logits_head.h"
 #include "engine/state/padding.h"
+#include "engine/state/related_graph.h"
 #include "engine/state/write_cache.h"
 #include "ir/emit.h"
 #include "ir/ops/attention.h"
-#include "ir/ops/block_quantized.h"
 #include "ir/ops/cache.h"
-#include "ir/ops/control_flow.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
-#include "ir/ops/shapes.h"
 
 namespace ge::engine {
 namespace {
@@ -33,71 +33,6 @@ using ir::Node;
 using ir::Value;
 using ir::ValueType;
 using Kind = StateSlot::Kind;
-
-// The brackets keep these apart from the names that exporters choose.
-struct Lengths {
-  Dim batch = Dim::Symbol("<batch>");
-  Dim tokens = Dim::Symbol("<tokens>");
-  Dim past = Dim::Symbol("<past>");
-  Dim capacity = Dim::Symbol("<capacity>");
-  Dim total() const { return past + tokens; }
-};
-
-const Value* SkipViews(const Value* value) {
-  while (value->producer() &&
-         value->producer()->op().traits().kind == ir::OpKind::kView) {
-    value = value->producer()->operand(0);
-  }
-  return value;
-}
-
-// Copies the steps of `program`, and of the branch that `taken` leads to.
-void CopySteps(const Program& program, const Value* taken, GraphCopy& copy) {
-  for (const Node& node : program.graph().nodes()) {
-    const auto* choice = node.As<ir::If>();
-    if (choice == nullptr || SkipViews(node.operand(0)) != taken) {
-      copy.Add(node, copy.Twins(node.operands()), program.KernelOf(node));
-      continue;
-    }
-    const Program& branch = program.Subprogram(*choice->then_body);
-    const ir::Graph& body = branch.graph();
-    for (size_t i = 0; i < body.inputs().size(); ++i) {
-      copy.SetTwin(body.inputs()[i].value, copy.Twin(node.operand(i + 1)));
-    }
-    CopySteps(branch, nullptr, copy);
-    for (size_t i = 0; i < body.outputs().size(); ++i) {
-      copy.SetTwin(node.result(i), copy.Twin(body.outputs()[i].value));
-    }
-  }
-}
-
-// The types of the graph's inputs in terms of `lengths`.
-ir::Types RelatedTypes(const ir::Graph& graph, const StateLayout& layout,
-                       Lengths& lengths) {
-  ir::Types types;
-  for (const ir::Input& input : graph.inputs())
-    types.push_back(input.value->type);
-  ir::Dims& tokens = *types[*layout.tokens].shape;
-  if (!tokens[0].is_unknown()) lengths.batch = tokens[0];
-  if (!tokens[1].is_unknown()) lengths.tokens = tokens[1];
-  for (const auto index : {layout.tokens, layout.position_ids}) {
-    if (!index) continue;
-    (*types[*index].shape)[0] = lengths.batch;
-    (*types[*index].shape)[1] = lengths.tokens;
-  }
-  if (layout.cache_position) {
-    types[*layout.cache_position].shape = {lengths.tokens};
-  }
-  if (layout.attention_mask) {
-    types[*layout.attention_mask].shape = {lengths.batch, lengths.total()};
-  }
-  for (const StateSlot& slot : layout.slots) {
-    if (slot.kind != Kind::kCache) continue;
-    types[slot.input].shape = {lengths.batch, slot.type.dim(1), lengths.past,
-                               slot.type.dim(3)};
-  }
-  return types;
-}
 
 // The band that attention's `mask` leaves visible, as the attributes of `op`.
 // Returns false, and changes nothing, if it is no such band.
@@ -135,7 +70,9 @@ class InPlaceRewriter {
 
   absl::StatusOr<InPlaceModel> Rewrite(const Model& model) && {
     GE_RETURN_IF_ERROR(AddInputs());
-    const Node* head = options_.last_logits_only ? FindHead() : nullptr;
+    const Node* head = options_.last_logits_only
+                           ? FindLogitsHead(source_.graph, lengths_.tokens)
+                           : nullptr;
     for (const Node& node : source_.graph.nodes()) {
       if (appends_.contains(&node)) {
         WriteInPlace(node);
@@ -239,86 +176,8 @@ class InPlaceRewriter {
       if (layout_.slots[i].kind == Kind::kCache)
         GE_RETURN_IF_ERROR(AddCache(i));
     }
-    const auto add = [&](std::string name, ir::Dims shape) {
-      return copy_.graph.AddInput(
-          std::move(name), ValueType::Tensor(DT_INT64, std::move(shape)));
-    };
-    starts_ = add("starts", {lengths_.batch});
-    start_ = add("start", {});
-    ruler_ = add("ruler", {lengths_.past, 0});
-    for (const auto& [input, fallback] : copy_.graph.inputs()) {
-      for (int64_t axis = 0; axis < input->type.rank(); ++axis) {
-        const auto symbol = (*input->type.shape)[axis].symbol();
-        if (symbol) symbols_.emplace(*symbol, std::pair(input, axis));
-      }
-    }
-    ends_ = emit::Add(b_, starts_, Extents({lengths_.tokens}, {}));
+    values_.emplace(b_, lengths_);
     return b_.status();
-  }
-
-  // A tensor of `values`, which are computed while planning.
-  Value* Extents(const ir::Dims& values, const std::vector<int64_t>& shape,
-                 DataType dtype = DT_INT64) {
-    ir::Dimensions op = {.values = values, .shape = shape, .dtype = dtype};
-    ir::Values inputs;
-    for (const Dim& value : values) {
-      if (value.is_unknown())
-        return b_.Fail(Unimplemented("a shape is unknown"));
-      for (const std::string& symbol : value.Symbols()) {
-        if (std::ranges::count(op.symbols, symbol) > 0) continue;
-        const auto& [input, axis] = symbols_.at(symbol);
-        op.symbols.push_back(symbol);
-        op.axes.push_back(axis);
-        inputs.push_back(input);
-      }
-    }
-    return b_.Emit(op, inputs);
-  }
-
-  // The same for a value whose elements are all known. Otherwise null.
-  Value* AsExtents(const ValueType& type) {
-    if (!type.elements ||
-        std::ranges::any_of(*type.elements, &Dim::is_unknown)) {
-      return nullptr;
-    }
-    return Extents(*type.elements, *type.StaticShape(), type.dtype);
-  }
-
-  // Computes `value` from the lengths as data, or gives null.
-  Value* FromStarts(const Value* value) {
-    const std::optional<Affine>& form = FormOf(value).affine;
-    const ValueType& type = value->type;
-    if (!form || Grows(value) || !type.shape ||
-        std::ranges::any_of(*type.shape, &Dim::is_unknown)) {
-      return nullptr;
-    }
-    const auto with_past = [&](int64_t past) {
-      return form->offset.Substitute([&](std::string_view symbol) {
-        const Dim same = Dim::Symbol(std::string(symbol));
-        return same == lengths_.past ? Dim(past) : same;
-      });
-    };
-    const Dim factor = with_past(1) - with_past(0);
-    if (form->offset != with_past(0) + factor * lengths_.past) return nullptr;
-    Value* sum = Extents({with_past(0)}, {});
-    if (factor != 0) {
-      Value* past =
-          type.dim(0) == lengths_.batch
-              ? emit::Unsqueeze(b_, starts_, emit::AxisRange(1, type.rank()))
-              : start_;
-      if (factor != 1) past = emit::Mul(b_, past, Extents({factor}, {}));
-      sum = emit::Add(b_, past, sum);
-    }
-    for (const auto& [axis, slope] : form->slopes) {
-      Value* steps = emit::Iota(b_, Extents({type.dim(axis)}, {}));
-      if (slope != 1) steps = emit::Mul(b_, steps, slope);
-      sum = emit::Add(b_, sum,
-                      emit::Unsqueeze(b_, steps, emit::AxisRange(1, -axis)));
-    }
-    if (sum->type.shape != type.shape) {
-      sum = b_.Emit(ir::Expand{}, {sum, Extents(*type.shape, {type.rank()})});
-    }
-    return emit::Cast(b_, sum, type.dtype);
   }
 
   void CopyStep(const Node& node, bool is_head) {
@@ -327,14 +186,14 @@ class InPlaceRewriter {
       if (!IsShapeOperand(node, i) || !from_starts_.contains(node.operand(i))) {
         continue;
       }
-      if (Value* extents = AsExtents(node.operand(i)->type))
+      if (Value* extents = values_->AsExtents(node.operand(i)->type))
         operands[i] = extents;
     }
     if (is_head) operands[0] = emit::Slice(b_, operands[0], 1, -1);
     const bool reads_growing = std::ranges::any_of(
         node.operands(), [&](const Value* v) { return Grows(v); });
     Value* extents = IsShapeQuery(node) && reads_growing
-                         ? AsExtents(node.result()->type)
+                         ? values_->AsExtents(node.result()->type)
                          : nullptr;
     if (extents != nullptr) {
       copy_.SetTwin(node.result(), extents);
@@ -346,7 +205,7 @@ class InPlaceRewriter {
       if (!form || !(reads_growing || Mentions(form->offset, lengths_.past))) {
         continue;
       }
-      if (Value* data = FromStarts(result)) {
+      if (Value* data = values_->FromStarts(*form, result->type)) {
         copy_.SetTwin(result, data);
         from_starts_.insert(result);
       }
@@ -356,8 +215,8 @@ class InPlaceRewriter {
   void WriteInPlace(const Node& node) {
     b_.set_node_name(node.name);
     Value* cache = b_.EmitAll(
-        WriteCacheOp(),
-        {appends_.at(&node), copy_.Twin(node.operands().back()), starts_})[0];
+        WriteCacheOp(), {appends_.at(&node), copy_.Twin(node.operands().back()),
+                         values_->starts()})[0];
     copy_.kernels.emplace(cache->producer(), WriteCacheKernel());
     written_[node.result()] = cache;
     Withhold(node.result());
@@ -384,7 +243,7 @@ class InPlaceRewriter {
       }
       operands[1] = written_.at(node.operand(1));
       operands[2] = written_.at(node.operand(2));
-      operands[kLengths] = ends_;
+      operands[kLengths] = values_->ends();
       operands[kOffsets] = nullptr;
       const Value* mask = node.operand(kMask);
       if (mask && FormOf(mask).bands && TakeBand(*FormOf(mask).bands, op)) {
@@ -400,44 +259,13 @@ class InPlaceRewriter {
     return true;
   }
 
-  // The product that gives the logits, if each token's row goes through it and
-  // the later steps by itself. Otherwise null.
-  const Node* FindHead() const {
-    const auto& outputs = source_.graph.outputs();
-    const auto logits = std::ranges::find(outputs, "logits", &ir::Output::name);
-    if (logits == outputs.end() || !logits->value->uses().empty())
-      return nullptr;
-    for (const Node* node = logits->value->producer(); node != nullptr;) {
-      const auto is_constant = [](const Value* v) {
-        return !v || v->constant();
-      };
-      const Value* x = node->operand(0);
-      if (x == nullptr || x->type.rank() != 3 ||
-          x->type.dim(1) != lengths_.tokens || lengths_.tokens.is_constant() ||
-          !std::all_of(node->operands().begin() + 1, node->operands().end(),
-                       is_constant)) {
-        return nullptr;
-      }
-      const ir::OpKind kind = AnchorOf(*node).op().traits().kind;
-      if (kind == ir::OpKind::kContraction) {
-        return AnchorOf(*node).operand(1)->type.rank() == 2 ||
-                       AnchorOf(*node).Is<ir::BlockQuantizedMatMul>()
-                   ? node
-                   : nullptr;
-      }
-      if (kind != ir::OpKind::kElementwise || !x->sole_consumer()) break;
-      node = x->producer();
-    }
-    return nullptr;
-  }
-
   void AddOutputs() {
     for (const ir::Output& output : source_.graph.outputs()) {
       copy_.graph.AddOutput(output.name, copy_.Twin(output.value));
     }
     for (const StateSlot& slot : layout_.slots) {
       if (slot.kind == Kind::kFixed) continue;
-      copy_.graph.SetOutput(slot.output, Extents({}, {0}));
+      copy_.graph.SetOutput(slot.output, values_->Extents({}, {0}));
     }
   }
 
@@ -449,12 +277,13 @@ class InPlaceRewriter {
       mask->type.shape = {lengths_.batch, Dim()};
       mask->type.is_optional = !result_.reads_mask;
     }
-    result_.reads_ruler = ruler_->is_used();
-    result_.pads = !result_.reads_mask && CanPad(copy_.graph, *ruler_);
+    result_.reads_ruler = values_->ruler()->is_used();
+    result_.pads =
+        !result_.reads_mask && CanPad(copy_.graph, *values_->ruler());
     result_.takes_unequal_lengths =
-        !result_.reads_mask && !result_.reads_ruler && !start_->is_used() &&
-        !layout_.cache_position && !layout_.use_cache_branch &&
-        !lengths_.batch.is_constant() &&
+        !result_.reads_mask && !result_.reads_ruler &&
+        !values_->start()->is_used() && !layout_.cache_position &&
+        !layout_.use_cache_branch && !lengths_.batch.is_constant() &&
         result_.caches.size() == layout_.slots.size();
   }
 
@@ -467,12 +296,7 @@ class InPlaceRewriter {
   GraphCopy copy_;
   ir::Builder& b_ = copy_.builder;
   InPlaceModel result_;
-  Value* starts_ = nullptr;
-  Value* ends_ = nullptr;
-  Value* start_ = nullptr;
-  Value* ruler_ = nullptr;
-  // An axis of an input for each symbol.
-  std::map<std::string, std::pair<Value*, int64_t>, std::less<>> symbols_;
+  std::optional<LengthValues> values_;
   ir::Values stand_ins_;
 
   // The keys of these are in the source.
@@ -494,24 +318,9 @@ absl::StatusOr<InPlaceModel> TryInPlace(const Model& model,
         "it needs the CPU alone, an input of tokens, and caches of [batch, "
         "heads, length, width]");
   }
-  const ir::Graph& graph = model.graph();
-  Lengths lengths;
-  const ir::Types types = RelatedTypes(graph, layout, lengths);
   GraphCopy related;
-  for (size_t i = 0; i < types.size(); ++i) {
-    const auto& [input, fallback] = graph.inputs()[i];
-    related.SetTwin(input,
-                    related.graph.AddInput(input->name, types[i], fallback));
-  }
-  CopySteps(model.program(),
-            layout.use_cache_branch
-                ? graph.inputs()[*layout.use_cache_branch].value
-                : nullptr,
-            related);
-  GE_RETURN_IF_ERROR(related.builder.status());
-  for (const ir::Output& output : graph.outputs()) {
-    related.graph.AddOutput(output.name, related.Twin(output.value));
-  }
+  GE_ASSIGN_OR_RETURN(const Lengths lengths,
+                      CopyRelated(model, layout, related));
   return InPlaceRewriter(related, layout, lengths, options).Rewrite(model);
 }
 

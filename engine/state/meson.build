@@ -3,6 +3,7 @@ hot += {
     [
       'caches.cc',
       'state_layout.cc',
+      'state_tensors.cc',
       'stateful_session.cc',
       'step_inputs.cc',
     ],
@@ -10,7 +11,10 @@ hot += {
       'graph_copy.cc',
       'in_place.cc',
       'index_forms.cc',
+      'length_values.cc',
+      'logits_head.cc',
       'padding.cc',
+      'related_graph.cc',
       'write_cache.cc',
     ],
   ],
