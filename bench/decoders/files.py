@@ -83,9 +83,25 @@ def cache_values(model: str) -> int:
 
 
 def parameter_count(model: str) -> int:
+    return sum(_weight_counts(model).values())
+
+
+def quantized_bytes(model: str, bits: int) -> int:
+    """The size of Gearshift's weights, with a float16 scale for each 32.
+
+    The tied table of embeddings is in 8 bits. The file's size would not do,
+    because whatever else it holds would count as read at each step.
+    """
+    return sum(
+        int(count * ((8 if "embed" in name else bits) + 0.5) / 8)
+        for name, count in _weight_counts(model).items()
+    )
+
+
+def _weight_counts(model: str) -> dict[str, int]:
     with safe_open(fetched(model) / "model.safetensors", "numpy") as file:
         names = file.keys()
-        return sum(math.prod(file.get_slice(n).get_shape()) for n in names)
+        return {n: math.prod(file.get_slice(n).get_shape()) for n in names}
 
 
 def read_into_page_cache(path: Path) -> None:

@@ -21,7 +21,7 @@ def ours(model: str, bits: int) -> Entry:
     path = files.compiled(model, bits)
     return Entry(
         *(US, f"int{bits}", "subject", "gearshift", engines.Gearshift, path),
-        weight_bytes=path.stat().st_size,
+        weight_bytes=files.quantized_bytes(model, bits),
         cache_bytes=2 * files.cache_values(model),
     )
 
