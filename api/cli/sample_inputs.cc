@@ -12,6 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "adapters/input_extents.h"
 #include "api/cli/output.h"
+#include "engine/state/state_layout.h"
 #include "formats/cast.h"
 
 namespace ge::cli {
@@ -31,7 +32,7 @@ int64_t TypicalExtent(const ir::ValueType& type, int64_t axis,
   if (const auto usual = UsualExtent(symbol)) return *usual;
   if (axis == 0 || Mentions(symbol, "batch")) return 1;
   // With an empty cache, the mask is as long as the tokens.
-  if (symbol == "past") return 0;
+  if (symbol.starts_with("past") && !Mentions(symbol, "+")) return 0;
   if (Mentions(symbol, "sample")) return kAudioSamples;
   if (Mentions(symbol, "channel")) return kChannels;
   if (type.rank() != 4 || Mentions(symbol, "seq")) return kTokens;
@@ -147,6 +148,17 @@ absl::StatusOr<std::vector<std::string>> GenerateInputs(
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i].is_tensor()) continue;
     chooser.Learn(graph.inputs()[i].value->type, inputs[i].dims());
+  }
+
+  // A cache's input may leave an extent free that its output fixes.
+  if (const auto layout = engine::StateLayout::Of(graph, {}); layout.ok()) {
+    for (const engine::StateSlot& slot : layout->slots) {
+      for (int64_t axis = 0; axis < slot.type.rank(); ++axis) {
+        const ir::Dim free = graph.inputs()[slot.input].value->type.dim(axis);
+        if (!free.symbol() || !slot.type.dim(axis).is_constant()) continue;
+        chooser.Bind(*free.symbol(), slot.type.dim(axis).value());
+      }
+    }
   }
 
   std::mt19937 random(1);

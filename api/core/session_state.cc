@@ -58,6 +58,10 @@ absl::StatusOr<SessionState> SessionState::Copy() const {
   return copy;
 }
 
+void SessionState::Trim() {
+  if (session_) session_->Trim();
+}
+
 absl::Status SessionState::SetPairs(std::vector<engine::StatePair> pairs) {
   std::vector<size_t> positions;
   for (const engine::StatePair& pair : pairs) {

@@ -24,6 +24,8 @@ class SessionState {
   static absl::StatusOr<SessionState> Create(Compiled model,
                                              engine::StateOptions options);
   absl::StatusOr<SessionState> Copy() const;
+  // Gives back the working memory. The state stays.
+  void Trim();
 
   // Prepares the state, if that is still to do. Fails if the model has none.
   absl::Status Open();

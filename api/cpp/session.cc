@@ -112,8 +112,7 @@ Result<int64_t> Session::ArenaBytes(
 Status Session::Trim() {
   return AtBorder([&] {
     if (!impl_) return MovedFrom();
-    // A copy has the state, but no arena yet.
-    GE_ASSIGN_OR_RETURN(impl_->state, impl_->state.Copy());
+    impl_->state.Trim();
     impl_->stateless.Trim();
     return absl::OkStatus();
   });

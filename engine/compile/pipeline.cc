@@ -20,7 +20,7 @@ ir::Passes PassesFor(const KernelContext& context, Placement& placement) {
   };
 
   add({ForgetChoicesPass(), FreezeDefaultsPass(context.options)});
-  if (is_host_alone) add(host.preparation());
+  if (is_host_alone) add(host.preparation(context));
   for (const Accelerator& accelerator : placement.accelerators()) {
     add(accelerator.executor->Preparation());
   }
@@ -31,7 +31,7 @@ ir::Passes PassesFor(const KernelContext& context, Placement& placement) {
     // The Place pass compiles the partitions, and each executor lowers its own
     // as part of that.
     add({PlacePass(placement, context.options, context)});
-    add(host.preparation());
+    add(host.preparation(context));
   }
   add(host.lowering(context));
   if (!is_host_alone) add({InsertTransfersPass()});

@@ -54,9 +54,10 @@ bool HasPrecision(DataType precision, const Processor& processor) {
           FindMicrokernel(processor, Arithmetic::kBfloat16) != nullptr);
 }
 
-ir::Passes Preparation() {
+ir::Passes Preparation(const KernelContext& context) {
+  // Products in bfloat16 have 16-bit weights already, and faster kernels.
   return {KeepFloat32Pass(), RecognizeQuantizedPass(),
-          ir::KeepWeightsNarrowPass()};
+          ir::KeepWeightsNarrowPass(/*halves=*/context.precision != DT_BF16)};
 }
 
 // The groups that the kernels can run.

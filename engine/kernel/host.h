@@ -18,7 +18,7 @@ struct Host {
 
   // Chooses the types in which nodes compute. These passes run as soon as it is
   // known which nodes are the host's.
-  ir::Passes (*preparation)();
+  ir::Passes (*preparation)(const KernelContext& context);
   // Rewrites the host's nodes until each is one step of a run. The passes refer
   // to `context`.
   ir::Passes (*lowering)(const KernelContext& context);

@@ -54,6 +54,17 @@ bool TakeBand(const Bands& mask, ir::Attention& op) {
   return true;
 }
 
+// Whether `keep` is true for every key that `op` does not hide.
+bool KeepsAllVisible(const Bands& keep, const ir::Attention& op) {
+  for (size_t i = 0; i < keep.values.size(); ++i) {
+    const bool is_future = op.causal && i > 0 && keep.cuts[i - 1] > 0;
+    const bool is_too_old =
+        op.window > 0 && i < keep.cuts.size() && keep.cuts[i] <= 1 - op.window;
+    if (keep.values[i] == 0 && !is_future && !is_too_old) return false;
+  }
+  return true;
+}
+
 class InPlaceRewriter {
  public:
   InPlaceRewriter(const GraphCopy& source, const StateLayout& layout,
@@ -230,7 +241,7 @@ class InPlaceRewriter {
     op.literal = false;
     ir::Values operands = copy_.Twins(node.operands());
     operands.resize(ir::Attention::kTraits.max_operands);
-    if (op.heads != 0 || operands[kKeep]) return false;
+    if (op.heads != 0) return false;
     if (written_.contains(node.operand(1)) &&
         written_.contains(node.operand(2))) {
       const Value* lengths = node.operand(kLengths);
@@ -248,6 +259,11 @@ class InPlaceRewriter {
       const Value* mask = node.operand(kMask);
       if (mask && FormOf(mask).bands && TakeBand(*FormOf(mask).bands, op)) {
         operands[kMask] = nullptr;
+      }
+      const Value* keep = node.operand(kKeep);
+      if (keep && FormOf(keep).bands &&
+          KeepsAllVisible(*FormOf(keep).bands, op)) {
+        operands[kKeep] = nullptr;
       }
     } else if (node.operand(1)->is_input() && !operands[kLengths]) {
       operands[kLengths] = emit::Extents(b_, operands[1], 2, 3);

@@ -45,13 +45,14 @@ bool KeepsPaddingApart(const ir::Node& node, const ir::Dim& symbol) {
   const auto is_padded = [&](const ir::Value* v) {
     return IsPadded(v, symbol);
   };
-  const auto padded = std::ranges::count_if(node.operands(), is_padded);
-  if (padded == 0 || IsShapeQuery(node)) return true;
+  if (std::ranges::none_of(node.operands(), is_padded) || IsShapeQuery(node))
+    return true;
   if (node.Is<ir::Fused>()) return BodyKeepsPaddingApart(node, symbol);
   const ir::ValueType& x = node.operand(0)->type;
   if (node.Is<ir::Attention>()) {
-    return padded == 1 && is_padded(node.operand(ir::Attention::kMask)) &&
-           node.operand(ir::Attention::kLengths) != nullptr;
+    return node.operand(ir::Attention::kLengths) != nullptr &&
+           std::none_of(node.operands().begin(), node.operands().begin() + 3,
+                        is_padded);
   }
   if (node.Is<ir::Gather>()) return !is_padded(node.operand(0));
   if (const auto* slice = node.As<ir::Slice>()) {

@@ -124,6 +124,13 @@ void StatefulSession::CopySequence(int64_t from, int64_t to) {
   lengths_[to] = lengths_[from];
 }
 
+void StatefulSession::Trim() {
+  plain_results_.clear();
+  in_place_results_.clear();
+  plain_.Trim();
+  if (in_place_) in_place_->Trim();
+}
+
 void StatefulSession::Reset() {
   lengths_.clear();
   has_run_ = false;

@@ -58,6 +58,9 @@ class StatefulSession {
   absl::Status Run(ir::Arguments inputs, const RunOptions& options,
                    ir::Data& outputs);
 
+  // Gives back the arenas and the plans. The state stays.
+  void Trim();
+
   void Reset();
   // Forgets all but the first `length` tokens. State other than a cache cannot
   // go back, so CanRewind() is then false and only the current length and 0 are

@@ -82,20 +82,18 @@ absl::Status RequirePerSample(const ValueType& type, const Dim& batch,
 
 absl::Status CheckScoreOperands(const Operands& in, const Dims& scores) {
   using enum Attention::Operand;
-  if (in.has(kMask)) {
+  const auto check = [&](size_t index, DataType dtype, std::string_view what) {
+    if (!in.has(index)) return absl::OkStatus();
     Dims covered = scores;
-    if (in.has(kLengths) && !IsNonNegative(in[kMask].dim(-1) - scores[3]) &&
-        in[kMask].dim(-1) != 0) {
+    const Dim keys = in[index].dim(-1);
+    if (in.has(kLengths) && !IsNonNegative(keys - scores[3]) && keys != 0) {
       covered[3] = Dim();
     }
-    GE_RETURN_IF_ERROR(RequireDataType(in[kMask], in[0].dtype, "the mask"));
-    GE_RETURN_IF_ERROR(RequireBroadcastsTo(in[kMask], covered, "the mask"));
-  }
-  if (in.has(kKeep)) {
-    constexpr std::string_view kWhat = "the scores to keep";
-    GE_RETURN_IF_ERROR(RequireDataType(in[kKeep], DT_BOOL, kWhat));
-    GE_RETURN_IF_ERROR(RequireBroadcastsTo(in[kKeep], scores, kWhat));
-  }
+    GE_RETURN_IF_ERROR(RequireDataType(in[index], dtype, what));
+    return RequireBroadcastsTo(in[index], covered, what);
+  };
+  GE_RETURN_IF_ERROR(check(kMask, in[0].dtype, "the mask"));
+  GE_RETURN_IF_ERROR(check(kKeep, DT_BOOL, "the scores to keep"));
   if (in.has(kLengths)) {
     GE_RETURN_IF_ERROR(RequirePerSample(in[kLengths], scores[0], "lengths"));
   }
@@ -105,6 +103,17 @@ absl::Status CheckScoreOperands(const Operands& in, const Dims& scores) {
   if (!in.has(kSinks)) return absl::OkStatus();
   GE_RETURN_IF_ERROR(RequireDataType(in[kSinks], in[0].dtype, "the sinks"));
   return RequireShape(in[kSinks], {scores[1]}, "the sinks");
+}
+
+// Repeats the last entry of a mask, or of `keep`, until it covers the keys `k`.
+Value* CoverKeys(Builder& b, Value* x, Value* k) {
+  if (x == nullptr || x->type.rank() == 0 ||
+      x->type.dim(-1) == k->type.dim(-2)) {
+    return x;
+  }
+  Value* last = emit::Sub(b, emit::Extent(b, x, -1), 1);
+  return emit::Gather(
+      b, x, emit::Min(b, emit::Iota(b, emit::Extent(b, k, -2)), last), -1);
 }
 
 // The mask of `op`, with -inf for the keys that its lengths, causality and
@@ -124,10 +133,6 @@ Value* WholeMask(Builder& b, const Attention& op, const Values& in) {
   if (in[kLengths]) {
     count = by_sample(in[kLengths]);
     show_only(emit::Less(b, keys, count));
-    if (mask && mask->type.rank() != 0) {
-      Value* last = emit::Sub(b, emit::Extent(b, mask, -1), 1);
-      mask = emit::Gather(b, mask, emit::Min(b, keys, last), -1);
-    }
   }
   if (op.causal || op.window > 0) {
     Value* queries = emit::Extent(b, in[0], -2);
@@ -211,6 +216,9 @@ absl::StatusOr<ValueType> Attention::Infer(const Operands& in) const {
 Value* Attention::Decompose(Builder& b, const Values& given) const {
   Values in = given;
   in.resize(kTraits.max_operands);
+  for (const Operand index : {kMask, kKeep}) {
+    if (in[kLengths]) in[index] = CoverKeys(b, in[index], in[1]);
+  }
   Value* mask = WholeMask(b, *this, in);
   const bool hides_by_place = mask != in[kMask];
   if (hides_by_place && softcap == 0 && !in[kSinks] && !literal) {

@@ -16,17 +16,15 @@ struct Attention {
       .meaning =
           "Computes `Softmax(scale * q k^T + mask) v` for float queries `q` of "
           "[B, H, M, D], keys `k` of [B, G, N, D] and values `v` of [B, G, N, "
-          "E], and gives [B, H, M, E]. G must divide H, and query head h uses "
+          "E], and gives [B, H, M, E], where G divides H and query head h uses "
           "key and value head `h / (H / G)`. The float `mask` and the bool "
           "`keep` broadcast to [B, H, M, N]: a mask of -inf hides a key, so "
           "that nothing in its `k` or `v` reaches the result, and where `keep` "
-          "is false, `q k^T` counts as 0. The int64 `lengths` and `offsets` "
-          "have an entry for each sample, or one for all. Keys from `lengths` "
-          "on are hidden, and with them the mask may be shorter than N and `k` "
-          "and `v` may be float16. `offsets` is the key at which the first "
-          "query stands, by default such that the last query stands at the "
-          "last key. The floats `sinks` of [H] are one more score for each "
-          "softmax, which has no value.",
+          "is false, `q k^T` counts as 0. The int64 `lengths`, of [B] or [1], "
+          "hide the keys from there on, and let those two be shorter than N "
+          "and "
+          "`k` and `v` be float16, and the floats `sinks` of [H] give each "
+          "softmax one more score, which has no value.",
       .folding = Folding::kNever,
   };
   double scale = 1;
@@ -49,7 +47,10 @@ struct Attention {
           "Follows the bare formula, for a model that spells it out and must "
           "keep its NaNs. A mask of -inf is then added like any number, and "
           "`nan_guard` turns every NaN weight into 0.");
-    visit("causal", causal, "Hides the keys after the one where a query is.");
+    visit("causal", causal,
+          "Hides the keys after the one at which a query stands. The first "
+          "query stands at the int64 `offsets`, of [B] or [1]. Without those, "
+          "the last query stands at the last key before the length.");
     visit("window", window,
           "If this is not 0, keys that are so many places or more before a "
           "query are hidden from it.");

@@ -10,6 +10,7 @@
 #include "ir/ops/quantization.h"
 #include "ir/ops/reductions.h"
 #include "ir/ops/shape_rules.h"
+#include "ir/ops/sharding_rules.h"
 
 namespace ge::ir {
 namespace {
@@ -34,6 +35,17 @@ absl::Status RequireOneForEachBlock(const ValueType& type, const Dim& blocks,
   GE_RETURN_IF_ERROR(RequireFloat(type, what));
   return RequireExtent(type.ElementCount(), blocks,
                        StrCat("the size of ", what));
+}
+
+// Cuts along the first `count` axes of the first operand, which the result has
+// too.
+Cuts CutLeadingAxes(const Node& node, int64_t count) {
+  Cuts cuts;
+  for (int64_t axis = 0; axis < count; ++axis) {
+    const Sharding split = Sharding::SplitOn(axis);
+    cuts.push_back({node.operand(0)->type.dim(axis), {split}, split});
+  }
+  return cuts;
 }
 
 // x with each block of its last axis rounded as `quantize_input` says.
@@ -165,6 +177,26 @@ double BlockQuantizedMatMul::Flops(const Operands& /*in*/,
                                    const ValueType& result) const {
   return 2 * CountOrZero(result.ElementCount()) *
          static_cast<double>(matrix.depth);
+}
+
+Cuts BlockQuantizedMatMul::ShardingCuts(const Node& node) const {
+  const int64_t rank = node.result()->type.rank();
+  if (rank < 1) return {};
+  Cuts cuts = CutLeadingAxes(node, rank - 1);
+  Cut columns = {.units = node.operand(1)->type.dim(0),
+                 .operands = {Sharding()},
+                 .results = Sharding::SplitOn(rank - 1),
+                 .divides_weights = true};
+  for (const Value* stored : std::span(node.operands()).subspan(1)) {
+    if (stored && stored->type.dim(0) != columns.units) return cuts;
+    columns.operands.push_back(stored ? Sharding::SplitOn(0) : Sharding());
+  }
+  cuts.push_back(columns);
+  return cuts;
+}
+
+Cuts BlockQuantizedGather::ShardingCuts(const Node& node) const {
+  return CutLeadingAxes(node, node.operand(0)->type.rank());
 }
 
 absl::StatusOr<ValueType> BlockQuantizedGather::Infer(

@@ -103,6 +103,7 @@ struct BlockQuantizedMatMul {
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   Value* Decompose(Builder& b, const Values& in) const;
   double Flops(const Operands& in, const ValueType& result) const;
+  Cuts ShardingCuts(const Node& node) const;
 };
 
 struct BlockQuantizedGather {
@@ -110,7 +111,8 @@ struct BlockQuantizedGather {
       .name = "BlockQuantizedGather",
       .operands = "indices, weights, scales?, zeros?",
       .meaning =
-          "Picks the rows `indices` of a matrix of [N, K] that is stored as "
+          "Picks the rows `indices` of a matrix of [N, K] that `weights`, "
+          "`scales` and `zeros` hold as "
           "for BlockQuantizedMatMul, and gives float32 of [indices..., K]. A "
           "negative index counts from the end, and one that is out of range is "
           "an error.",
@@ -121,6 +123,7 @@ struct BlockQuantizedGather {
   void Fields(AttributeVisitor& visit) { matrix.Fields(visit); }
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   Value* Decompose(Builder& b, const Values& in) const;
+  Cuts ShardingCuts(const Node& node) const;
 };
 
 }  // namespace ge::ir

@@ -43,7 +43,10 @@ Value* BeforeWidening(Value* value) {
 
 class Narrowing {
  public:
-  explicit Narrowing(bool only_sub_byte) : only_sub_byte_(only_sub_byte) {}
+  // Each takes the weights of the one before too.
+  enum class Widest { kSubByte, kByte, kHalf };
+
+  explicit Narrowing(Widest widest) : widest_(widest) {}
 
   // Products go first, because they decide about tables.
   absl::Status Run(Rewriter& rewriter) {
@@ -76,7 +79,8 @@ class Narrowing {
   const StoredMatrix* FindHalves(const MatrixUse& use) {
     const ConstantPtr& weights = use.source->constant();
     const ValueType& type = use.source->type;
-    if (only_sub_byte_ || !IsHalf(type.dtype) || !IsPlainData(weights) ||
+    if (widest_ != Widest::kHalf || !IsHalf(type.dtype) ||
+        !IsPlainData(weights) ||
         type.ElementCount().value() < kMinHalfElements) {
       return nullptr;
     }
@@ -99,7 +103,8 @@ class Narrowing {
     const Value* q = node->operand(0);
     const bool is_sub_byte = IsSubByte(q);
     // Two dequantised operands make a product of integers.
-    if (!is_sub_byte && (only_sub_byte_ || IsDequantized(use.other))) {
+    if (!is_sub_byte &&
+        (widest_ == Widest::kSubByte || IsDequantized(use.other))) {
       return nullptr;
     }
     const Value* scale = BeforeWidening(node->operand(1));
@@ -127,7 +132,7 @@ class Narrowing {
     return found != matrices_.end() ? &found->second : nullptr;
   }
 
-  bool only_sub_byte_;
+  Widest widest_;
   std::map<Key, StoredMatrix> matrices_;
   // A matrix may not hold these, and their identities must stay theirs.
   std::vector<ConstantPtr> zeros_;
@@ -147,12 +152,13 @@ void SkipRoundTrip(Node& root, Rewriter& rewriter) {
 
 }  // namespace
 
-Pass KeepWeightsNarrowPass() {
-  return {
-      "KeepWeightsNarrow", [](Rewriter& rewriter) {
-        GE_RETURN_IF_ERROR(Narrowing(/*only_sub_byte=*/false).Run(rewriter));
-        return rewriter.Apply({SkipRoundTrip});
-      }};
+Pass KeepWeightsNarrowPass(bool halves) {
+  const auto widest =
+      halves ? Narrowing::Widest::kHalf : Narrowing::Widest::kByte;
+  return {"KeepWeightsNarrow", [widest](Rewriter& rewriter) {
+            GE_RETURN_IF_ERROR(Narrowing(widest).Run(rewriter));
+            return rewriter.Apply({SkipRoundTrip});
+          }};
 }
 
 absl::Status PackSubByteWeights(Graph& graph) {
@@ -160,7 +166,7 @@ absl::Status PackSubByteWeights(Graph& graph) {
     return absl::OkStatus();
   }
   Rewriter rewriter(graph);
-  return Narrowing(/*only_sub_byte=*/true).Run(rewriter);
+  return Narrowing(Narrowing::Widest::kSubByte).Run(rewriter);
 }
 
 }  // namespace ge::ir

@@ -9,8 +9,8 @@
 namespace ge::ir {
 
 // For a device that has kernels for those ops. It takes dequantised integers,
-// and large float16 and bfloat16 matrices.
-Pass KeepWeightsNarrowPass();
+// and unless `halves` is false, large float16 and bfloat16 matrices.
+Pass KeepWeightsNarrowPass(bool halves = true);
 
 // For a bridge. It takes only integers that are narrower than a byte, which as
 // constants of their own would take a byte each.

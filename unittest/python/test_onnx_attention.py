@@ -92,6 +92,50 @@ def test_a_first_prompt_counts_from_its_first_position(step):
     check(GROUPED, inputs, do_rotary=1, **HEADS)
 
 
+@each("step", [(1, 1, 8, [5, 2]), (3, 3, 0, [3, 3])], ids=str)
+def test_sinks_join_the_softmax(step):
+    inputs = grouped_inputs(*step)
+    check(GROUPED, [*inputs, None, None, None, None, floats(4)], **HEADS)
+    check(GROUPED, inputs, smooth_softmax=1, **HEADS)
+
+
+@each("capacity", [3, 5])
+def test_a_sliding_cache_keeps_its_size(capacity):
+    options = {"sliding_window_cache": 1, "local_window_size": 3, **HEADS}
+    ours = theirs = [np.zeros((1, 2, capacity, 16), f32)] * 2
+    total = 0
+    for count in (2, 1, 1, 1, 1, 3, 1, 1):
+        total += count
+        fresh = [floats(1, count, n, seed=total + n) for n in (64, 32)]
+        fresh.append(floats(1, count, 32, seed=total))
+        rest = [i32([total - 1]), i32(total), *ANGLES]
+        y, *ours = run(
+            *node_model(GROUPED, [*fresh, *ours, *rest], do_rotary=1, **options)
+        )
+        want, *theirs = run_onnx_runtime(
+            *node_model(
+                GROUPED, [*fresh, *theirs, *rest], do_rotary=1, **options
+            )
+        )
+        np.testing.assert_allclose(y, want, atol=2e-5)
+        # Rows past the window may hold anything.
+        rows = min(total, 3)
+        for got, expected in zip(ours, theirs, strict=True):
+            assert got.shape == expected.shape
+            np.testing.assert_allclose(
+                got[:, :, :rows], expected[:, :, :rows], atol=2e-5
+            )
+
+
+def test_a_long_prompt_needs_no_mask():
+    tokens = 5120
+    model, feeds = node_model(
+        GROUPED, grouped_inputs(tokens, tokens, 0, [tokens]), **HEADS
+    )
+    compiled = gearshift.load(model.SerializeToString()).compile()
+    compiled.run(feeds, memory_limit=8 << 20)
+
+
 def test_a_bias_must_cover_the_valid_keys():
     inputs = [*grouped_inputs(1, 1, 8, [5]), None, None, None]
     check(GROUPED, [*inputs, floats(1, 1, 1, 5)], **HEADS)

@@ -33,6 +33,17 @@ HWY_INLINE float MaskAt(const KeyHead& head, const float* mask, int64_t key) {
   return mask[std::min(key, head.mask_length - 1)];
 }
 
+// Zeroes those of `count` scores, `stride` apart and from the key `first` on,
+// that `keep` drops.
+HWY_INLINE void DropScores(const KeyHead& head, const uint8_t* keep,
+                           int64_t first, int64_t count, float* scores,
+                           int64_t stride) {
+  for (int64_t i = 0; keep != nullptr && i < count; ++i) {
+    if (keep[std::min(first + i, head.keep_length - 1)] == 0)
+      scores[i * stride] = 0;
+  }
+}
+
 HWY_INLINE Vector Masked(Vector scores, Vector mask) {
   return hn::IfThenElse(mask == Splat(-kInfinity), mask, scores + mask);
 }
@@ -142,6 +153,7 @@ class SpanAttention {
   void Exponentiate(int r, float* totals) {
     float* const row = weights_[r].data();
     const int64_t padded = RoundUp(count_, kLanes);
+    DropScores(head_, queries_[r].keep, begin_, count_, row, 1);
     for (int64_t i = 0; head_.softcap != 0 && i < padded; i += kLanes) {
       Store(Capped(Load(row + i), head_.softcap), row + i);
     }

@@ -38,11 +38,14 @@ class StreamedAttention {
                .scale = static_cast<float>(op.scale),
                .softcap = static_cast<float>(op.softcap),
                .empty_gives_zeros = op.nan_guard || k_.rows == 0}) {
-    if (operands.has(kMask)) {
-      const Extents dims = StoredDims(operands[kMask]);
-      mask_strides_ = BroadcastStrides(dims, 4);
-      head_.mask_length = dims.empty() ? 1 : dims.back();
-    }
+    const auto describe = [&](size_t index, Extents& strides) -> int64_t {
+      const Extents dims =
+          operands.has(index) ? StoredDims(operands[index]) : Extents();
+      strides = BroadcastStrides(dims, 4);
+      return dims.empty() ? 1 : dims.back();
+    };
+    head_.mask_length = describe(kMask, mask_strides_);
+    head_.keep_length = describe(kKeep, keep_strides_);
     const auto varies = [&](size_t i) {
       return operands.has(i) && operands[i].dim(0) != 1;
     };
@@ -110,14 +113,15 @@ class StreamedAttention {
     const int64_t head = plane % k_.heads * group_ + index % group_;
     const int64_t row = index / group_;
     const Range keys = VisibleKeys(frame, sample, row);
-    const auto* mask = frame.operand<float>(kMask);
-    if (mask != nullptr) {
-      mask += sample * mask_strides_[0] + head * mask_strides_[1] +
-              row * mask_strides_[2];
-    }
+    const auto row_of = [&](const auto* all, const Extents& strides) {
+      return all ? all + sample * strides[0] + head * strides[1] +
+                       row * strides[2]
+                 : all;
+    };
     const auto* sinks = frame.operand<float>(kSinks);
     return {frame.operand<float>(0) + q_.Offset(sample, head, row),
-            mask,
+            row_of(frame.operand<float>(kMask), mask_strides_),
+            row_of(frame.operand<uint8_t>(kKeep), keep_strides_),
             keys.begin,
             keys.end,
             sinks ? sinks[head] : -std::numeric_limits<float>::infinity(),
@@ -229,6 +233,7 @@ class StreamedAttention {
   int64_t group_;
   KeyHead head_;  // Without its pointers.
   Extents mask_strides_;
+  Extents keep_strides_;
   bool lengths_vary_;
   bool offsets_vary_;
 };
@@ -236,11 +241,9 @@ class StreamedAttention {
 absl::Status CheckStreamed(const ir::Node& node,
                            const KernelContext& /*context*/) {
   GE_RETURN_IF_ERROR(NeedsFloatQueries(node));
-  return Needs(!ir::Attention::IsPlain(node) &&
-                   !node.As<ir::Attention>()->literal &&
-                   node.operand(ir::Attention::kKeep) == nullptr,
-               "lengths, causality, a window, a soft cap or sinks, and neither "
-               "`literal` nor `keep`");
+  return Needs(
+      !ir::Attention::IsPlain(node) && !node.As<ir::Attention>()->literal,
+      "lengths, causality, a window, a soft cap or sinks, and not `literal`");
 }
 
 absl::StatusOr<Binder> CreateStreamed(const ir::Node& node,

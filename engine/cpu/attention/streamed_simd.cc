@@ -110,6 +110,10 @@ class TileAttention {
       MultiplyQueries(
           Rows(head_.keys, head_.key_stride, head_.key_width, first, count),
           count, head_.key_width, packed_, nullptr, scores_);
+      for (int64_t i = 0; queries_[0].keep && i < std::ssize(queries_); ++i) {
+        DropScores(head_, queries_[i].keep, first, count, scores_ + i,
+                   kTileQueries);
+      }
       if (head_.softcap != 0) Cap(count);
       if (queries_[0].mask != nullptr) Mask(first, count);
       if (first < all_begin || next > all_end) Hide(first, count);

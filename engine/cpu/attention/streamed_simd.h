@@ -27,13 +27,15 @@ struct KeyHead {
   float scale;
   float softcap;        // 0 for none.
   int64_t mask_length;  // The last entry of a mask stands for all later keys.
+  int64_t keep_length;  // Likewise.
   bool empty_gives_zeros;  // For a query that sees no key. Otherwise NaN.
 };
 
 struct QueryRow {
   const float* q;
-  const float* mask;  // May be null.
-  int64_t begin;      // The keys that it may see.
+  const float* mask;    // May be null.
+  const uint8_t* keep;  // Likewise.
+  int64_t begin;        // The keys that it may see.
   int64_t end;
   float sink;  // -inf for none.
   float* out;

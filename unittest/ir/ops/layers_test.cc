@@ -164,6 +164,46 @@ TEST(AttentionTest, AveragesValuesByScore) {
   });
 }
 
+TEST(AttentionTest, HidesKeysByTheirPlace) {
+  // All scores are 0, so a result is the mean of the values that it sees.
+  const auto attend = [](const char* rest) {
+    return StrCat("Attention(f32[1,1,2,1] {0}, f32[1,1,4,1] {0}, ",
+                  "f32[1,1,4,1] {3,9,18,30}, ", rest, ")");
+  };
+  ExpectResults({
+      {attend("causal=true"), "f32[1,1,2,1] {10,15}"},
+      {attend("causal=true, window=2"), "f32[1,1,2,1] {13.5,24}"},
+      {attend("_, _, [3], causal=true"), "f32[1,1,2,1] {6,10}"},
+      {attend("_, _, _, [0], causal=true"), "f32[1,1,2,1] {3,6}"},
+      {attend("_, _, [2], _, f32[1] {0}"), "f32[1,1,2,1] {4,4}"},
+      {attend("f32[2] {-inf,0}, _, [3]"), "f32[1,1,2,1] {13.5,13.5}"},
+  });
+}
+
+TEST(RotaryTest, TurnsPairs) {
+  ExpectResults({
+      {"Rotary(f32[1,1,1,5] {1,2,3,4,5}, f32[1,1,1,2] {0,1}, f32[1,1,1,2] "
+       "{1,0})",
+       "f32[1,1,1,5] {-3,2,1,4,5}"},
+      {"Rotary(f32[1,1,1,4] {1,2,3,4}, f32[1,1,1,2] {0,1}, f32[1,1,1,2] {1,0}, "
+       "interleaved=true)",
+       "f32[1,1,1,4] {-2,1,3,4}"},
+  });
+}
+
+TEST(CacheTest, KeepsTheLatestRows) {
+  ExpectResults({
+      {"AppendCache(f32[2,1,2,1] {1,2,3,4}, [2,0], 3, f32[2,1,1,1] {8,9})",
+       "f32[2,1,3,1] {1,2,8,9,0,0}"},
+      {"TrimCache(f32[1,1,4,1] {1,2,3,4}, [4], 3, window=2)",
+       "f32[1,1,3,1] {3,4,0}"},
+      {"AppendCache(f32[1,1,3,1] {3,4,0}, [4], 5, f32[1,1,1,1] {5}, window=2)",
+       "f32[1,1,5,1] {0,0,3,4,5}"},
+  });
+  ExpectErrors({{"x = f32[1,1,1,1] {0}; AppendCache(x, [2], 3, x)",
+                 "a count of 0 to 1 cached rows, got 2"}});
+}
+
 TEST(RecurrentTest, CarriesItsState) {
   ExpectResults({
       {"y, h = Recurrent(f32[3,1,1] {1,2,3}, f32[1,1] {10}, f32[1,1] {0}, [2], "

@@ -53,8 +53,9 @@ TEST(StreamedAttentionTest, AddsMasksOfAnyShape) {
          {std::string("2,1,1,300"), StrCat("1,6,", queries, ",200"),
           StrCat(queries, ",1")}) {
       ExpectMatchesReference(
-          StrCat("m: f32[", shape, "]; ", Heads(queries),
-                 "y = Attention(q, k, v, m, _, [200,90], causal=1, scale=0.2)"),
+          StrCat(
+              "m: f32[", shape, "]; keep: bool[", shape, "]; ", Heads(queries),
+              "y = Attention(q, k, v, m, keep, [200,90], causal=1, scale=0.2)"),
           kStreamed);
     }
   }
