@@ -29,13 +29,14 @@ HWY_INLINE Vector LookUpLevel(const float* levels, Integers digits) {
 #endif
 }
 
-// A reader gives the weights of one block before their scale. A *run* is the
-// kRunLength steps along the inner dimension that kRunBytes hold.
+// A reader gives the weights of one block before their scale. A run holds
+// kRunLength steps along the inner dimension in kRunBytes.
 template <int kBits, bool kHasLevels = false>
 class DigitReader {
  public:
   static constexpr int kRunLength = 32 / kBits;
   static constexpr int64_t kRunBytes = kWordRowBytes;
+  static constexpr int kStreams = StreamsFor(kBits);
 
   HWY_INLINE DigitReader(const NarrowPanel& panel, int64_t block)
       : panel_(panel), block_(block) {
@@ -68,8 +69,9 @@ class DigitReader {
 template <typename Half>
 class HalfReader {
  public:
-  static constexpr int kRunLength = 4;
+  static constexpr int kRunLength = kHalfRunLength;
   static constexpr int64_t kRunBytes = kRunLength * kNarrowWidth * sizeof(Half);
+  static constexpr int kStreams = StreamsFor(16);
 
   HalfReader(const NarrowPanel& /*panel*/, int64_t /*block*/) {}
 
@@ -83,7 +85,14 @@ class HalfReader {
 
 template <typename Reader>
 struct FloatLoop {
-  using Input = float;
+  // The run that has step `k`. It prefetches that stream.
+  static HWY_INLINE const uint8_t* FetchRun(const NarrowPanel& panel, int64_t k,
+                                            int64_t ahead) {
+    const uint8_t* run = RunAt<Reader::kStreams, Reader::kRunBytes>(
+        panel, panel.digits, static_cast<uint64_t>(k) / Reader::kRunLength);
+    PrefetchBytes<Reader::kRunBytes>(run + ahead);
+    return run;
+  }
 
   // Adds the steps [begin, end), which lie in one block, to `sums`.
   template <int kRows>
@@ -97,11 +106,8 @@ struct FloatLoop {
     GE_UNROLL for (auto& row : parts) {
       GE_UNROLL for (Vector& part : row) part = Splat(0);
     }
-    const uint8_t* run =
-        panel.digits + begin / Reader::kRunLength * Reader::kRunBytes;
-    for (int64_t k = begin; k < end;
-         k += Reader::kRunLength, run += Reader::kRunBytes) {
-      PrefetchBytes<Reader::kRunBytes>(run + ahead);
+    for (int64_t k = begin; k < end; k += Reader::kRunLength) {
+      const uint8_t* run = FetchRun(panel, k, ahead);
       GE_UNROLL for (int step = 0; step < Reader::kRunLength; ++step) {
         GE_UNROLL for (int v = 0; v < kNarrowVectors; ++v) {
           const Vector weight = reader.Read(run, step, v);
@@ -140,15 +146,13 @@ struct FloatLoop {
 
   static void Expand(const NarrowPanel& panel, int64_t begin, int64_t end,
                      float* out, int64_t stride) {
-    constexpr int64_t kAheadBytes = 2048;
-    const uint8_t* run =
-        panel.digits + begin / Reader::kRunLength * Reader::kRunBytes;
+    constexpr int64_t kAheadBytes = 512;
     for (int64_t k = begin, block = begin / panel.block; k < end; ++block) {
       const Reader reader(panel, block);
       const Vector scales[kNarrowVectors] = {reader.Scale(0), reader.Scale(1)};
       for (const int64_t stop = std::min((block + 1) * panel.block, end);
-           k < stop; k += Reader::kRunLength, run += Reader::kRunBytes) {
-        PrefetchBytes<Reader::kRunBytes>(run + kAheadBytes);
+           k < stop; k += Reader::kRunLength) {
+        const uint8_t* run = FetchRun(panel, k, kAheadBytes);
         GE_UNROLL for (int step = 0; step < Reader::kRunLength; ++step) {
           GE_UNROLL for (int v = 0; v < kNarrowVectors; ++v) {
             Store(reader.Read(run, step, v) * scales[v], out + v * kLanes);

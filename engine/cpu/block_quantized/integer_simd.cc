@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "ir/ops/input_range.h"
 
@@ -21,30 +23,39 @@ namespace ge::cpu::HWY_NAMESPACE {
 namespace {
 
 // With 32 registers, these rows keep both their integer and their float sums
-// there. With 16, the float sums wait in memory.
-constexpr int kIntegerRows = kRegisters == 32 ? 6 : 4;
+// there. With 16, the float sums wait in memory. Portable vectors take minutes
+// to compile for several rows.
+constexpr int kIntegerRows = kIsa == Isa::kPortable ? 1
+                             : kRegisters == 32     ? 6
+                                                    : 4;
 
-// A dot sums the products of unsigned digits of up to kMaxBits with signed
-// bytes, four to a lane, over one group.
+// A dot sums the products of unsigned digits with the steps of one group. Each
+// lane has as many digits as a word has Steps. Start() gives the word that
+// stands for a sum, and End() turns such words back into sums.
+struct HalfDot {
+  using Step = int16_t;
+  static int32_t Start(int32_t sum) { return sum; }
+  static HWY_INLINE Integers Add(Integers sum, Integers digits, Integers a) {
+    return AddHalfProducts(sum, digits, a);
+  }
+  static HWY_INLINE Integers End(Integers sum) { return sum; }
+};
+
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
 
-struct VnniDot {
-  static constexpr int kMaxBits = 8;
-  static HWY_INLINE Integers Start(Integers offset) { return offset; }
+struct VnniDot : HalfDot {
+  using Step = int8_t;
   static HWY_INLINE Integers Add(Integers sum, Integers digits, Integers a) {
     return AddByteProducts(sum, digits, a);
   }
-  static HWY_INLINE Integers End(Integers sum, Integers /*offset*/) {
-    return sum;
-  }
 };
 
-// Sums in int16, which holds the 16 products of up to 15 * 127 in each half of
-// a lane.
-struct PlainDot {
-  static constexpr int kMaxBits = 4;
-  static HWY_INLINE Integers Start(Integers /*offset*/) {
-    return SplatInteger(0);
+// For digits of at most 4 bits. It sums in the two int16 halves of a lane. With
+// half of the start, neither can pass 16 products of 15 * 127.
+struct ByteDot {
+  using Step = int8_t;
+  static int32_t Start(int32_t sum) {
+    return static_cast<int32_t>(static_cast<uint16_t>(sum / 2) * 0x00010001U);
   }
   static HWY_INLINE Integers Add(Integers sum, Integers digits, Integers a) {
     Integers products;
@@ -53,50 +64,51 @@ struct PlainDot {
         : "v"(digits.raw), "v"(a.raw));
     return sum;
   }
-  static HWY_INLINE Integers End(Integers sum, Integers offset) {
-    return AddHalfProducts(offset, sum, SplatInteger(0x00010001));
+  static HWY_INLINE Integers End(Integers sum) {
+    asm("vpmaddwd %1, %0, %0"
+        : "+v"(sum.raw)
+        : "v"(SplatInteger(0x00010001).raw));
+    return sum;
   }
 };
 
 #else
 
-struct PlainDot {
-  static constexpr int kMaxBits = 8;
-  static HWY_INLINE Integers Start(Integers offset) { return offset; }
-  static HWY_INLINE Integers Add(Integers sum, Integers digits, Integers a) {
-    GE_UNROLL for (int bit = 0; bit < 32; bit += 8) {
-      sum += hn::And(hn::ShiftRightSame(digits, bit), SplatInteger(255)) *
-             hn::ShiftRight<24>(hn::ShiftLeftSame(a, 24 - bit));
-    }
-    return sum;
-  }
-  static HWY_INLINE Integers End(Integers sum, Integers /*offset*/) {
-    return sum;
-  }
-};
-using VnniDot = PlainDot;
+using VnniDot = HalfDot;
+using ByteDot = HalfDot;
 
 #endif
 
 template <int kBits, typename Dot>
 struct IntegerLoop {
-  using Input = InputGroup;
-  static constexpr int kDigitsInByte = 8 / kBits;
+  using Step = typename Dot::Step;
+  static constexpr int kStepBits = 8 * sizeof(Step);
+  static constexpr int kStepsInWord = 32 / kStepBits;
+  static constexpr int kDigitsInStep = kStepBits / kBits;
+  static constexpr int kStreams = StreamsFor(kBits);
   static constexpr int kMidpoint = 1 << (kBits - 1);
-  // Digits that are too wide for the dot are multiplied a half at a time.
-  static constexpr int kPartBits = std::min(kBits, Dot::kMaxBits);
 
-  // For each place in InputGroup::steps, which of 16 neighbours goes there.
+  // One group of a row of A, rounded to the range of int8.
+  struct Input {
+    // In the order in which masks take the digits out of the weights' words.
+    std::array<Step, kGroupLength> steps;
+    float scale;
+    int32_t start;  // For the sum of the steps, times minus the midpoint.
+  };
+
+  // For each place in Input::steps, which of 16 neighbours goes there.
   static constexpr std::array<uint8_t, 16> kOrder = [] {
+    constexpr int kDigitsInWord = 32 / kBits;
     std::array<uint8_t, 16> order = {};
     for (int i = 0; i < 16; ++i) {
-      const int word = i / (4 * kDigitsInByte) * (4 * kDigitsInByte);
-      order[i] = word + i % 4 * kDigitsInByte + i / 4 % kDigitsInByte;
+      order[i] = i / kDigitsInWord * kDigitsInWord +
+                 i % kStepsInWord * kDigitsInStep +
+                 i / kStepsInWord % kDigitsInStep;
     }
     return order;
   }();
 
-  static HWY_INLINE void QuantizeGroup(const float* in, InputGroup& out) {
+  static HWY_INLINE void QuantizeGroup(const float* in, Input& out) {
     constexpr int kVectors = kGroupLength / kLanes;
     // As integers, magnitudes keep their order, and NaN is the largest.
     Integers largest = AsIntegers(Splat(ir::kLeastInputRange));
@@ -107,30 +119,32 @@ struct IntegerLoop {
         hn::GetLane(hn::MaxOfLanes(IntegerTag(), largest)));
     const Vector factor = Splat(127 / range);
     const hn::Rebind<int8_t, Tag> narrow;
+    std::array<int8_t, kGroupLength> bytes;
     Integers sum = SplatInteger(0);
     GE_UNROLL for (int v = 0; v < kVectors; ++v) {
       const Integers steps = hn::NearestInt(Load(in + v * kLanes) * factor);
       sum += steps;
-      hn::StoreU(hn::DemoteTo(narrow, steps), narrow, &out.steps[v * kLanes]);
+      hn::StoreU(hn::DemoteTo(narrow, steps), narrow, &bytes[v * kLanes]);
     }
-    if constexpr (kDigitsInByte > 1) {
-      const hn::FixedTag<int8_t, 16> bytes;
-      const auto order =
-          hn::LoadU(hn::RebindToUnsigned<decltype(bytes)>(), kOrder.data());
+    if constexpr (kDigitsInStep > 1) {
+      const hn::FixedTag<int8_t, 16> tag;
+      const auto order = hn::BitCast(
+          tag, hn::LoadU(hn::RebindToUnsigned<decltype(tag)>(), kOrder.data()));
       GE_UNROLL for (int at = 0; at < kGroupLength; at += 16) {
-        int8_t* const steps = &out.steps[at];
-        hn::StoreU(hn::TableLookupBytes(hn::LoadU(bytes, steps),
-                                        hn::BitCast(bytes, order)),
-                   bytes, steps);
+        hn::StoreU(hn::TableLookupBytes(hn::LoadU(tag, &bytes[at]), order), tag,
+                   &bytes[at]);
       }
     }
-    out.scale = range / 127;
-    out.offset = hn::GetLane(hn::SumOfLanes(IntegerTag(), sum) *
-                             SplatInteger(-kMidpoint));
+    std::ranges::copy(bytes, out.steps.begin());
+    // An infinity has no steps, so it spoils its row as NaN does.
+    out.scale = std::isinf(range) ? NAN : range / 127;
+    out.start = Dot::Start(hn::GetLane(hn::SumOfLanes(IntegerTag(), sum) *
+                                       SplatInteger(-kMidpoint)));
   }
 
   static void Quantize(const float* a, int64_t rows, int64_t depth,
-                       InputGroup* out) {
+                       void* groups) {
+    auto* out = static_cast<Input*>(groups);
     int64_t k = 0;
     for (; k + kGroupLength <= depth; k += kGroupLength) {
       for (int64_t r = 0; r < rows; ++r)
@@ -143,58 +157,56 @@ struct IntegerLoop {
     }
   }
 
-  // Adds one group's products with the bits from `low_bit` on of each digit.
   template <int kRows, bool kHasZeros>
   static HWY_INLINE void AddGroup(const NarrowPanel& panel, int64_t block,
-                                  const uint8_t* words, int low_bit,
-                                  const InputGroup* a,
+                                  const uint8_t* words, const Input* a,
                                   Vector (&sums)[kRows][kNarrowVectors]) {
-    const auto offset = [&](int r) HWY_ATTR {
-      return SplatInteger(low_bit == 0 ? a[r].offset : 0);
-    };
     Integers dots[kRows][kNarrowVectors];
     GE_UNROLL for (int r = 0; r < kRows; ++r) {
-      GE_UNROLL for (Integers& dot : dots[r]) dot = Dot::Start(offset(r));
+      GE_UNROLL for (Integers& dot : dots[r]) dot = SplatInteger(a[r].start);
     }
-    const Integers mask = AsIntegers(hn::Set(ByteTag(), (1 << kPartBits) - 1));
-    GE_UNROLL for (int step = 0; step < kGroupLength / 4; ++step) {
+    const Integers mask = AsIntegers(hn::Set(
+        hn::Repartition<std::make_unsigned_t<Step>, Tag>(), (1 << kBits) - 1));
+    GE_UNROLL for (int i = 0; i < kGroupLength / kStepsInWord; ++i) {
       Integers digits[kNarrowVectors];
       GE_UNROLL for (int v = 0; v < kNarrowVectors; ++v) {
-        digits[v] = LoadWords(words + step / kDigitsInByte * kWordRowBytes, v);
-        const int shift = step % kDigitsInByte * kBits + low_bit;
+        digits[v] =
+            LoadWords(RunAt<kStreams>(panel, words, i / kDigitsInStep), v);
+        const int shift = i % kDigitsInStep * kBits;
         if (shift > 0) digits[v] = hn::ShiftRightSame(digits[v], shift);
-        if (kPartBits < 8) digits[v] = hn::And(digits[v], mask);
+        if (kDigitsInStep > 1) digits[v] = hn::And(digits[v], mask);
       }
       GE_UNROLL for (int r = 0; r < kRows; ++r) {
-        int32_t four = 0;
-        std::memcpy(&four, &a[r].steps[4 * step], sizeof(four));
+        int32_t word = 0;
+        std::memcpy(&word, &a[r].steps[i * kStepsInWord], sizeof(word));
         GE_UNROLL for (int v = 0; v < kNarrowVectors; ++v) {
-          dots[r][v] = Dot::Add(dots[r][v], digits[v], SplatInteger(four));
+          dots[r][v] = Dot::Add(dots[r][v], digits[v], SplatInteger(word));
         }
       }
     }
-    GE_UNROLL for (int v = 0; v < kNarrowVectors; ++v) {
-      Vector scale = LoadScales(panel, block, v);
-      if (low_bit > 0) scale *= Splat(static_cast<float>(1 << low_bit));
-      GE_UNROLL for (int r = 0; r < kRows; ++r) {
-        Vector dot = hn::ConvertTo(Tag(), Dot::End(dots[r][v], offset(r)));
-        if (kHasZeros && low_bit == 0) {
-          // The offset has taken off the midpoint, and this the rest.
+    const Vector scales[kNarrowVectors] = {LoadScales(panel, block, 0),
+                                           LoadScales(panel, block, 1)};
+    GE_UNROLL for (int r = 0; r < kRows; ++r) {
+      GE_UNROLL for (int v = 0; v < kNarrowVectors; ++v) {
+        Vector dot = hn::ConvertTo(Tag(), Dot::End(dots[r][v]));
+        if (kHasZeros) {
+          // The start has taken off the midpoint, and this the rest.
           const Vector zero =
               Load(panel.zeros + block * kNarrowWidth + v * kLanes);
-          dot = hn::MulAdd(hn::MulSub(zero, Splat(1.0F / kMidpoint), Splat(1)),
-                           hn::ConvertTo(Tag(), offset(r)), dot);
+          dot = hn::MulAdd(
+              hn::MulSub(zero, Splat(1.0F / kMidpoint), Splat(1)),
+              hn::ConvertTo(Tag(), Dot::End(SplatInteger(a[r].start))), dot);
         }
-        sums[r][v] = hn::MulAdd(dot, scale * Splat(a[r].scale), sums[r][v]);
+        sums[r][v] = hn::MulAdd(dot, scales[v] * Splat(a[r].scale), sums[r][v]);
       }
     }
   }
 
   template <int kRows, bool kHasZeros>
   static HWY_NOINLINE void MultiplyTile(const NarrowPanel& panel,
-                                        const InputGroup* a,
+                                        const Input* a,
                                         const NarrowTile& tile) {
-    constexpr int64_t kGroupBytes = kBits * kWordRowBytes;
+    constexpr int64_t kGroupBytes = kBits / kStreams * kWordRowBytes;
     Vector sums[kRows][kNarrowVectors];
     GE_UNROLL for (auto& row : sums) {
       GE_UNROLL for (Vector& sum : row) sum = Splat(0);
@@ -208,34 +220,35 @@ struct IntegerLoop {
         ++block;
         block_end += panel.block;
       }
-      PrefetchBytes<kGroupBytes>(words + tile.ahead);
-      GE_UNROLL for (int low_bit = 0; low_bit < kBits; low_bit += kPartBits) {
-        AddGroup<kRows, kHasZeros>(panel, block, words, low_bit, a, sums);
+      GE_UNROLL for (int stream = 0; stream < kStreams; ++stream) {
+        PrefetchBytes<kGroupBytes>(RunAt<kStreams>(panel, words, stream) +
+                                   tile.ahead);
       }
+      AddGroup<kRows, kHasZeros>(panel, block, words, a, sums);
     }
     GE_UNROLL for (int r = 0; r < kRows; ++r) FinishRow(tile, r, sums[r]);
   }
 
   template <int kRows>
-  static void Multiply(const NarrowPanel& panel, const InputGroup* a,
+  static void Multiply(const NarrowPanel& panel, const void* groups,
                        const NarrowTile& tile) {
+    const auto* a = static_cast<const Input*>(groups);
     if (panel.zeros) return MultiplyTile<kRows, true>(panel, a, tile);
     MultiplyTile<kRows, false>(panel, a, tile);
   }
 };
 
-template <int kBits, typename Dot>
-constexpr IntegerLoops kLoopsOf = {
-    kIntegerRows, IntegerLoop<kBits, PlainDot>::Quantize,
-    MultiplyRows<IntegerLoop<kBits, Dot>, kIntegerRows>};
+template <int kBits, typename Dot, typename Loop = IntegerLoop<kBits, Dot>>
+constexpr IntegerLoops kLoopsOf = {kIntegerRows, sizeof(typename Loop::Input),
+                                   Loop::Quantize,
+                                   MultiplyRows<Loop, kIntegerRows>};
 
-// In the order of Digit.
-template <typename Dot>
-constexpr std::array kLoopsWith = {kLoopsOf<2, Dot>, kLoopsOf<4, Dot>,
-                                   kLoopsOf<8, Dot>};
-
-constexpr std::array kIntegerLoops = {kLoopsWith<PlainDot>,
-                                      kLoopsWith<VnniDot>};
+// Without VNNI and with it, each in the order of Digit.
+constexpr std::array kIntegerLoops = {
+    std::array{kLoopsOf<2, ByteDot>, kLoopsOf<4, ByteDot>,
+               kLoopsOf<8, HalfDot>},
+    std::array{kLoopsOf<2, VnniDot>, kLoopsOf<4, VnniDot>,
+               kLoopsOf<8, VnniDot>}};
 
 }  // namespace
 }  // namespace ge::cpu::HWY_NAMESPACE

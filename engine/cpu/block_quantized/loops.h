@@ -1,7 +1,6 @@
 #ifndef GEARSHIFT_ENGINE_CPU_BLOCK_QUANTIZED_LOOPS_H_
 #define GEARSHIFT_ENGINE_CPU_BLOCK_QUANTIZED_LOOPS_H_
 
-#include <array>
 #include <cstdint>
 
 #include "base/processor.h"
@@ -18,12 +17,21 @@ inline constexpr int64_t kGroupLength = 32;
 // What a stored weight is.
 enum class Digit { kBits2, kBits4, kBits8, kLevel, kFloat16, kBfloat16 };
 
+// A *run* is a row of 32-bit words of digits, or this many rows of floats.
+inline constexpr int kHalfRunLength = 4;
+
+// Consecutive runs lie in turn in so many distant *streams*, each of which goes
+// on into the next panel. One core of a Zen 3 reads four streams from memory
+// 1.3 times as fast as one. A group has as many runs as a digit has bits.
+constexpr int StreamsFor(int64_t bits) { return bits < 4 ? 2 : 4; }
+
 // The weights of the columns of kNarrowVectors vectors. Each array has rows of
 // that width.
 struct NarrowPanel {
-  // A row of 32-bit words, each with consecutive digits of its column from the
-  // low end on. Floats have a row for each step along the inner dimension.
+  // The first run. A word has consecutive digits of its column from the low
+  // end on. Floats have a row for each step along the inner dimension.
   const uint8_t* digits;
+  int64_t stream_stride;  // In bytes.
   const uint8_t* scales;  // A row for each block. Null for floats.
   const float* zeros;     // The same. Null if they are all the midpoint.
   const float* levels;    // What the 16 values of a 4-bit digit stand for.
@@ -39,7 +47,7 @@ struct NarrowTile {
   float* c;
   int64_t c_stride;
   Finish finish;
-  int64_t ahead;  // The digits this many bytes ahead are prefetched.
+  int64_t ahead;  // Each stream is prefetched this many bytes ahead.
 };
 
 // So many rows of floats can share the weights that are widened in registers.
@@ -57,22 +65,14 @@ struct FloatLoops {
 
 const FloatLoops& FloatLoopsFor(Isa isa, Digit digit);
 
-// One group of a row of A, in int8.
-struct InputGroup {
-  // In the order in which masks take the digits out of the weights' words.
-  std::array<int8_t, kGroupLength> steps;
-  float scale;
-  int32_t offset;  // The sum of the steps, times minus the digits' midpoint.
-};
-
 struct IntegerLoops {
   int64_t tile_rows;
+  int64_t group_bytes;  // For one group of a row of A, once it is quantised.
   // Quantises `rows` contiguous rows of `depth` floats. It writes the first
   // group of each row, then the second of each, and so on.
-  void (*quantize)(const float* a, int64_t rows, int64_t depth,
-                   InputGroup* out);
+  void (*quantize)(const float* a, int64_t rows, int64_t depth, void* groups);
   // A block must be whole groups.
-  void (*multiply)(const NarrowPanel& panel, const InputGroup* a,
+  void (*multiply)(const NarrowPanel& panel, const void* groups,
                    const NarrowTile& tile);
 };
 

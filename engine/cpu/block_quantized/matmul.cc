@@ -15,8 +15,9 @@
 namespace ge::cpu {
 namespace {
 
-// A product of one tile of rows waits for memory, and prefetches this far.
-constexpr int64_t kStreamAheadBytes = 4096;
+// A product of one tile of rows waits for memory, and prefetches each stream
+// this far.
+constexpr int64_t kStreamAheadBytes = 1024;
 // A task of such a product streams about this much, so that taking it from the
 // pool costs little.
 constexpr int64_t kStreamTaskBytes = 32 << 10;
@@ -45,8 +46,7 @@ class BoundNarrowMatMul {
     int64_t most_rows = kMaxExpandedRows;
     if (kernel.integers) {
       tile_rows_ = kernel.integers->tile_rows;
-      most_rows = kernel.blocking.block_of_a() * kFloatBytes /
-                  (groups() * int64_t{sizeof(InputGroup)});
+      most_rows = kernel.blocking.block_of_a() * kFloatBytes / row_bytes();
     } else if (expands()) {
       tile_rows_ = kernel.microkernel.tile_rows;
       task_panels_ = std::max<int64_t>(
@@ -66,7 +66,7 @@ class BoundNarrowMatMul {
   }
 
   int64_t scratch_bytes() const {
-    if (kernel_.integers) return rows_ * groups() * int64_t{sizeof(InputGroup)};
+    if (kernel_.integers) return rows_ * row_bytes();
     return kFloatBytes * (expands() ? kernel_.threads * strip_floats()
                                     : rows_ * matrix_.padded_depth());
   }
@@ -86,7 +86,11 @@ class BoundNarrowMatMul {
     return !kernel_.integers && rows_ > 2 * kMaxNarrowRows;
   }
   int64_t tiles() const { return CeilDiv(rows_, tile_rows_); }
-  int64_t groups() const { return matrix_.padded_depth() / kGroupLength; }
+  // For a row of the input, once it is quantised.
+  int64_t row_bytes() const {
+    return matrix_.padded_depth() / kGroupLength *
+           kernel_.integers->group_bytes;
+  }
   int64_t strip_width() const { return task_panels_ * matrix_.width(); }
   int64_t strip_floats() const { return kMaxFloatSumDepth * strip_width(); }
 
@@ -95,12 +99,11 @@ class BoundNarrowMatMul {
     const float* a = kernel_.a.floats(frame);
     const int64_t depth = matrix_.depth();
     if (kernel_.integers) {
-      auto* const out = reinterpret_cast<InputGroup*>(frame.scratch);
       ForTasks(frame.pool, tiles(), rows_ * depth, [&](int64_t tile, int) {
         const int64_t row = tile * tile_rows_;
         kernel_.integers->quantize(a + row * depth,
                                    std::min(tile_rows_, rows_ - row), depth,
-                                   out + row * groups());
+                                   frame.scratch + row * row_bytes());
       });
     }
     if (kernel_.integers || expands() || depth == matrix_.padded_depth()) {
@@ -153,11 +156,11 @@ class BoundNarrowMatMul {
       tile.rows = std::min(tile_rows_, rows.end - row);
       // The last tile fetches the next panel.
       tile.ahead = row == rows.begin ? kStreamAheadBytes
-                   : is_last         ? matrix_.panel_bytes()
+                   : is_last         ? matrix_.panel_stride()
                                      : 0;
       if (kernel_.integers) {
-        const auto* input = reinterpret_cast<const InputGroup*>(frame.scratch);
-        kernel_.integers->multiply(panel, input + row * groups(), tile);
+        kernel_.integers->multiply(panel, frame.scratch + row * row_bytes(),
+                                   tile);
       } else {
         kernel_.floats.multiply(panel, a + row * panel.depth, tile);
       }

@@ -95,6 +95,8 @@ absl::StatusOr<NarrowMatrix> NarrowMatrix::Create(
 
   const auto in_panels = [&](size_t operand, DataType dtype, int64_t length,
                              engine::WeightCache::Packer convert) {
+    const int64_t streams = operand == 1 ? StreamsFor(format.bits) : 1;
+    const int64_t run = format.holds_floats() ? kHalfRunLength : 1;
     return context.weights.Get(
         *node.operand(operand),
         StrCat("narrow panels ", operand, " ", format.bits, " ", rows, " ",
@@ -104,8 +106,9 @@ absl::StatusOr<NarrowMatrix> NarrowMatrix::Create(
           GE_ASSIGN_OR_RETURN(const GeTensor converted, convert(given));
           GE_ASSIGN_OR_RETURN(const GeTensor plain,
                               AsRows(converted, dtype, rows, length));
-          return Pack(plain, {rows, length},
-                      {BlocksOf(0, width), WholeAxis(1), WithinBlock(0, width)},
+          return Pack(plain, {rows, length / (streams * run), streams, run},
+                      {WholeAxis(2), BlocksOf(0, width), WholeAxis(1),
+                       WholeAxis(3), WithinBlock(0, width)},
                       context);
         });
   };
@@ -142,7 +145,8 @@ absl::StatusOr<NarrowMatrix> NarrowMatrix::Create(
 
 NarrowPanel NarrowMatrix::Panel(int64_t index) const {
   const int64_t first_block = index * blocks_ * width_;
-  return {.digits = first_digit_ + index * panel_bytes(),
+  return {.digits = first_digit_ + index * panel_stride(),
+          .stream_stride = panels() * panel_stride(),
           .scales = first_scale_ + first_block * scale_bytes_,
           .zeros = first_zero_ ? first_zero_ + first_block : nullptr,
           .levels = levels_.data(),

@@ -30,6 +30,8 @@ class NarrowMatrix {
   int64_t width() const { return width_; }  // The columns of a panel.
   int64_t panels() const { return CeilDiv(columns_, width_); }
   int64_t panel_bytes() const { return width_ * padded_depth() * bits_ / 8; }
+  // From one panel to the next, in each stream.
+  int64_t panel_stride() const { return panel_bytes() / StreamsFor(bits_); }
 
   NarrowPanel Panel(int64_t index) const;
 

@@ -31,6 +31,14 @@ HWY_INLINE Vector LoadScales(const NarrowPanel& panel, int64_t block, int v) {
              : Load(reinterpret_cast<const float*>(panel.scales) + at);
 }
 
+// The address of a run, counted from the one at `first`, in the first stream.
+template <int kStreams, int64_t kRunBytes = kWordRowBytes>
+HWY_INLINE const uint8_t* RunAt(const NarrowPanel& panel, const uint8_t* first,
+                                uint64_t index) {
+  return first + index % kStreams * panel.stream_stride +
+         index / kStreams * kRunBytes;
+}
+
 template <int64_t kBytes>
 HWY_INLINE void PrefetchBytes(const uint8_t* start) {
   GE_UNROLL for (int64_t at = 0; at < kBytes; at += kCacheLine) {
@@ -62,8 +70,8 @@ HWY_INLINE void FinishRow(const NarrowTile& tile, int64_t row,
 }
 
 // Calls Loop::Multiply<rows>() for the tile's rows, which are at most kRows.
-template <typename Loop, int kRows>
-void MultiplyRows(const NarrowPanel& panel, const typename Loop::Input* a,
+template <typename Loop, int kRows, typename Input>
+void MultiplyRows(const NarrowPanel& panel, const Input* a,
                   const NarrowTile& tile) {
   if constexpr (kRows > 1) {
     if (tile.rows < kRows) return MultiplyRows<Loop, kRows - 1>(panel, a, tile);

@@ -145,12 +145,13 @@ TEST(BlockQuantizedTest, MultipliesQuantizedInputsAsIntegers) {
   }
 }
 
-TEST(BlockQuantizedTest, ANaNInAQuantizedInputSpoilsItsRowAlone) {
+TEST(BlockQuantizedTest, AQuantizedInputThatIsNotFiniteSpoilsItsRowAlone) {
   const ir::Graph graph =
-      WithRandomWeights(StoredMatrix().Product(3, ", quantize_input=1"));
-  GeTensor a = InputsOnTheGrid(3, 296);
+      WithRandomWeights(StoredMatrix().Product(4, ", quantize_input=1"));
+  GeTensor a = InputsOnTheGrid(4, 296);
   std::ranges::fill(MutableElementsOf<float>(a).first(296), 0.0F);
   MutableElementsOf<float>(a)[296 + 40] = NAN;
+  MutableElementsOf<float>(a)[(2 * 296) + 7] = INFINITY;
   for (const Processor& processor : ProcessorsForBytes()) {
     ASSERT_OK_AND_ASSIGN(
         const auto model,
@@ -158,7 +159,7 @@ TEST(BlockQuantizedTest, ANaNInAQuantizedInputSpoilsItsRowAlone) {
     ASSERT_OK_AND_ASSIGN(const ir::Data y, Session(model).Run(ir::Data{a}));
     const auto values = ElementsOf<float>(y[0].tensor());
     EXPECT_THAT(values.first(83), testing::Each(0));
-    EXPECT_THAT(values.subspan(83, 83), testing::Each(testing::IsNan()));
+    EXPECT_THAT(values.subspan(83, 166), testing::Each(testing::IsNan()));
     EXPECT_THAT(values.last(83), testing::Each(testing::Not(testing::IsNan())));
   }
 }
