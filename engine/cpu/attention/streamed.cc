@@ -69,8 +69,8 @@ class StreamedAttention {
   }
 
  private:
-  // A tile costs the same however few of its lanes are in use.
-  bool is_tiled() const { return 2 * q_.rows * group_ > loops_.tile_queries; }
+  // A strip costs the same however few of its lanes are in use.
+  bool is_tiled() const { return 2 * q_.rows * group_ > loops_.strip_queries; }
   // The partials of one query.
   int64_t query_floats() const {
     return CeilDiv(k_.rows, kSpanKeys) * head_.partial_floats();
@@ -206,20 +206,20 @@ class StreamedAttention {
 
   void RunTiles(const Frame& frame) const {
     const int64_t count = q_.rows * group_;
-    const int64_t tiles = CeilDiv(count, loops_.tile_queries);
-    ForTasks(
-        frame.pool, q_.batch * k_.heads * tiles, Work(MostKeys(frame)),
-        [&](int64_t task, int worker) {
-          const int64_t first = task % tiles * loops_.tile_queries;
-          const int64_t size = std::min(loops_.tile_queries, count - first);
-          std::array<QueryRow, kMaxTileQueries> queries;
-          for (int64_t i = 0; i < size; ++i) {
-            queries[i] = QueryAt(frame, task / tiles, first + i);
-          }
-          RunTile(HeadAt(frame, task / tiles), std::span(queries).first(size),
-                  reinterpret_cast<float*>(frame.scratch) +
-                      worker * worker_floats());
-        });
+    const int64_t tiles = CeilDiv(count, kMaxTileQueries);
+    ForTasks(frame.pool, q_.batch * k_.heads * tiles, Work(MostKeys(frame)),
+             [&](int64_t task, int worker) {
+               const int64_t first = task % tiles * kMaxTileQueries;
+               const int64_t size = std::min(kMaxTileQueries, count - first);
+               std::array<QueryRow, kMaxTileQueries> queries;
+               for (int64_t i = 0; i < size; ++i) {
+                 queries[i] = QueryAt(frame, task / tiles, first + i);
+               }
+               RunTile(HeadAt(frame, task / tiles),
+                       std::span(queries).first(size),
+                       reinterpret_cast<float*>(frame.scratch) +
+                           worker * worker_floats());
+             });
   }
 
   ir::Attention op_;

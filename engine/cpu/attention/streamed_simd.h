@@ -59,9 +59,9 @@ struct StreamedLoops {
                 int64_t count);
 
   // For many queries. Each lane has another query, so a softmax never sums
-  // across lanes.
-  int64_t tile_queries;
-  // Writes the results of up to `tile_queries`. It returns false if one is not
+  // across lanes. A tile is cut into strips of so many queries.
+  int64_t strip_queries;
+  // Writes the results of up to kMaxTileQueries. It returns false if one is not
   // finite, which may be the fault of a value that was hidden from its query.
   bool (*attend_tile)(const KeyHead& head, std::span<const QueryRow> queries,
                       float* scratch);

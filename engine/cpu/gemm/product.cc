@@ -56,6 +56,11 @@ ProductSchedule::ProductSchedule(ProductShape shape,
           blocking.cached_floats();
   SplitDepth(blocking);
   SplitRows(blocking, threads);
+  if (shape_.batches * shape_.rows == 1 && microkernel_->multiply_row) {
+    // Each thread gets equally many.
+    row_groups_ =
+        shape_.columns / (kRowPanels * panel_width_) / threads * threads;
+  }
 }
 
 void ProductSchedule::SplitDepth(const Blocking& blocking) {
@@ -109,6 +114,8 @@ void ProductSchedule::SplitRows(const Blocking& blocking, int threads) {
 }
 
 ProductSchedule::Task ProductSchedule::TaskAt(int64_t index) const {
+  if (index < row_groups_) return {0, {0, 1}, index * kRowPanels, kRowPanels};
+  index += row_groups_ * (kRowPanels - 1);
   // Slabs are equal, and within one the cuts fall between whole tiles.
   const int64_t blocks = row_blocks_ / slabs_;
   const int64_t slab = index / (blocks * panels_);
@@ -187,7 +194,7 @@ void ProductSchedule::RunTask(int64_t index, const Frame& frame,
                            column / lanes_ * shape_.c_vector_stride;
   GemmPanel panel = PanelOfRows(where.a, task.rows);
   if (pairing_) PairRows(task, panel, scratch);
-  panel.columns = std::min(panel_width_, shape_.columns - column);
+  panel.columns = std::min(task.panels * panel_width_, shape_.columns - column);
   panel.a_ahead = DistanceToNextRows(task, index, locate);
   panel.b = where.b + task.panel * panel_size;
   panel.b_stride = panel_width_;
@@ -220,7 +227,11 @@ void ProductSchedule::RunTask(int64_t index, const Frame& frame,
     panel.finish.addend = pass == 0 ? finish.addend : panel.c;
     panel.upcoming =
         last ? WeightsOf(next_panel, 0) : WeightsOf(panel.b, pass + 1);
-    microkernel_->multiply(panel);
+    if (task.panels > 1) {
+      microkernel_->multiply_row(panel, panel_size);
+    } else {
+      microkernel_->multiply(panel);
+    }
   }
 
   if (shape_.c_vector_stride == lanes_) {

@@ -70,12 +70,16 @@ class ProductSchedule {
     int64_t batch;
     Range rows;
     int64_t panel;
+    int64_t panels = 1;
   };
 
   void SplitDepth(const Blocking& blocking);
   int64_t BlockRows(const Blocking& blocking) const;
   void SplitRows(const Blocking& blocking, int threads);
-  int64_t task_count() const { return shape_.batches * row_blocks_ * panels_; }
+  int64_t task_count() const {
+    return shape_.batches * row_blocks_ * panels_ -
+           row_groups_ * (kRowPanels - 1);
+  }
   Task TaskAt(int64_t index) const;
   int64_t DistanceToNextRows(const Task& task, int64_t index,
                              Locator locate) const;
@@ -102,6 +106,8 @@ class ProductSchedule {
   // Whether a panel meets all rows of a slab before the next one starts.
   bool panels_outermost_ = false;
   bool prefetches_a_ = false;
+  // In a product of one row, so many first tasks have kRowPanels panels each.
+  int64_t row_groups_ = 0;
 };
 
 }  // namespace ge::cpu

@@ -103,6 +103,36 @@ void MultiplyDense(const GemmPanel& panel) {
   }
 }
 
+// Each panel takes the place of a row of a tile.
+HWY_FLATTEN void MultiplyRow(const GemmPanel& panel, int64_t panel_stride) {
+  constexpr int kVectors = FloatDot::kVectors;
+  const FlushSubnormals flush;
+  Vector sums[kRowPanels][kVectors];
+  const float* const bias = panel.finish.bias;
+  GE_UNROLL for (int p = 0; p < kRowPanels; ++p) {
+    GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+      sums[p][v] = bias ? Load(bias + (p * kVectors + v) * kLanes) : Splat(0);
+    }
+  }
+  for (const GemmSegment& segment : panel.segments) {
+    const float* a =
+        panel.a + (panel.a_offsets ? panel.a_offsets[0] : 0) + segment.a_offset;
+    const float* b = panel.b + segment.b_row * panel.b_stride;
+    for (int64_t k = 0; k < segment.length; ++k, b += panel.b_stride) {
+      GE_UNROLL for (int p = 0; p < kRowPanels; ++p) {
+        GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+          sums[p][v] = hn::MulAdd(
+              Splat(a[k]), Load(b + p * panel_stride + v * kLanes), sums[p][v]);
+        }
+      }
+    }
+  }
+  Tile<FloatDot> tile = FirstTileOf<FloatDot>(panel);
+  tile.c = panel.c;
+  tile.row_stride = kVectors * panel.c_vector_stride;
+  FinishTile(tile, sums);
+}
+
 struct SparseFloatDot : FullTile {
   static HWY_INLINE Vector Add(Vector sum, Vector a, Vector b) {
     const hn::RebindToSigned<Tag> bits;
@@ -116,7 +146,8 @@ struct SparseFloatDot : FullTile {
 constexpr Microkernel kFloat32 =
     WithTileOf<FloatDot>({.name = "float32",
                           .arithmetic = Arithmetic::kFloat32,
-                          .multiply = MultiplyDense});
+                          .multiply = MultiplyDense,
+                          .multiply_row = MultiplyRow});
 
 constexpr Microkernel kSparseFloat32 =
     WithTileOf<SparseFloatDot>({.name = "sparse_float32",

@@ -40,6 +40,16 @@ TEST(MatMulTest, TakesTransposesVectorsAndBroadcastBatches) {
   }
 }
 
+TEST(MatMulTest, OneRowMeetsSeveralPanelsAtOnce) {
+  for (const auto& [depth, columns] : {std::pair(9, 1100), {5000, 800}}) {
+    ExpectMatchesReference(StrCat("x: f32[1,", depth, "]; r: f32[1,", columns,
+                                  "]; p = MatMul(x, f32[", depth, ",", columns,
+                                  "] {...}); b = Add(p, f32[", columns,
+                                  "] {...}); s = Add(b, r); y = Relu(s)"),
+                           "MatMul/gemm");
+  }
+}
+
 TEST(MatMulTest, AppliesTheEpilogueOnceAfterSeveralPasses) {
   ExpectMatchesReference(R"(
       x: f32[13,7000]; p = MatMul(x, f32[7000,70] {...})
