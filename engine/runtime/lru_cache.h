@@ -22,6 +22,11 @@ class LruCache {
     return &found->value;
   }
 
+  // The most recently used value, or null.
+  const Value* newest() const {
+    return entries_.empty() ? nullptr : &entries_.front().value;
+  }
+
   bool is_full() const { return entries_.size() == kCapacity; }
 
   // Evicts the least recently used value if the cache is full.

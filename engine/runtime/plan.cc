@@ -18,38 +18,9 @@ uint8_t* AddressOf(const Datum& datum) {
   return const_cast<uint8_t*>(datum.bytes());
 }
 
-}  // namespace
-
-Plan::Plan(const Stage& stage)
-    : stage_(&stage), shapes_(stage), bases_(stage.values.size()) {}
-
-absl::StatusOr<Plan> Plan::Create(const Stage& stage, const Kernels& kernels,
-                                  const ir::Data& data) {
-  Plan plan(stage);
-  for (const Slot slot : stage.inputs) {
-    const ir::Value& value = *stage.values[slot];
-    if (!data[value.id()].is_tensor()) {
-      return InvalidArgument("value ", Quoted(value.name), " is not a tensor");
-    }
-    plan.shapes_.SetInput(
-        slot, ir::FromDesc(data[value.id()].tensor().GetTensorDesc()));
-  }
-  for (const Slot slot : stage.shaping_inputs) {
-    plan.shapes_.SetInput(slot,
-                          data[stage.values[slot]->id()].tensor().Clone());
-  }
-  GE_RETURN_IF_ERROR(plan.shapes_.Propagate([&](const Stage::Step& step,
-                                                const ir::Operands& operands,
-                                                const ir::Types& results) {
-    return plan.BindStep(step, *kernels[step.node->id()], operands, results);
-  }));
-  plan.AssignMemory();
-  return plan;
-}
-
-absl::Status Plan::BindStep(const Stage::Step& step, const Kernel& kernel,
-                            const ir::Operands& operands,
-                            const ir::Types& results) {
+absl::StatusOr<std::shared_ptr<const Launch>> BindStep(
+    const Stage::Step& step, const Kernel& kernel, const ir::Operands& operands,
+    const ir::Types& results) {
   Launch launch = {.run = [](const Frame&) { return absl::OkStatus(); }};
   const bool has_work = std::ranges::any_of(
       results, [](const ValueType& type) { return StoredBytes(type) > 0; });
@@ -62,8 +33,49 @@ absl::Status Plan::BindStep(const Stage::Step& step, const Kernel& kernel,
     }
     GE_ASSIGN_OR_RETURN(launch, kernel.Bind(operands, results));
   }
-  steps_.push_back({&step, std::move(launch)});
-  return absl::OkStatus();
+  return std::make_shared<const Launch>(std::move(launch));
+}
+
+}  // namespace
+
+Plan::Plan(const Stage& stage)
+    : stage_(&stage), shapes_(stage), bases_(stage.values.size()) {
+  for (const Stage::Step& step : stage.steps) {
+    if (!step.while_planning) steps_.push_back({&step});
+  }
+}
+
+absl::StatusOr<Plan> Plan::Create(const Stage& stage, const Kernels& kernels,
+                                  const ir::Data& data, const Plan* earlier) {
+  Plan plan(stage);
+  if (earlier != nullptr) {
+    plan.shapes_ = earlier->shapes_;
+    plan.steps_ = earlier->steps_;
+  }
+  for (const Slot slot : stage.inputs) {
+    const ir::Value& value = *stage.values[slot];
+    if (!data[value.id()].is_tensor()) {
+      return InvalidArgument("value ", Quoted(value.name), " is not a tensor");
+    }
+    plan.shapes_.SetInput(
+        slot, ir::FromDesc(data[value.id()].tensor().GetTensorDesc()));
+  }
+  for (const Slot slot : stage.shaping_inputs) {
+    plan.shapes_.SetInput(slot,
+                          data[stage.values[slot]->id()].tensor().Clone());
+  }
+  auto bound = plan.steps_.begin();
+  GE_RETURN_IF_ERROR(plan.shapes_.Propagate(
+      [&](const Stage::Step& step, const ir::Operands& operands,
+          const ir::Types& results) -> absl::Status {
+        while (bound->step != &step) ++bound;
+        GE_ASSIGN_OR_RETURN(
+            bound->launch,
+            BindStep(step, *kernels[step.node->id()], operands, results));
+        return absl::OkStatus();
+      }));
+  plan.AssignMemory();
+  return plan;
 }
 
 void Plan::AssignMemory() {
@@ -72,7 +84,7 @@ void Plan::AssignMemory() {
   std::vector<StepNeeds> steps;
   for (const BoundStep& bound : steps_) {
     const Stage::Step& step = *bound.step;
-    steps.push_back({step.operands, step.results, &bound.launch});
+    steps.push_back({step.operands, step.results, bound.launch.get()});
     for (const Slot slot : step.results) slots[slot].home = Home::kArena;
     addresses_.resize(std::max(addresses_.size(),
                                step.operands.size() + step.results.size()));
@@ -131,7 +143,7 @@ absl::Status Plan::Run(const RunContext& context, ir::Data& data) {
                          context.pool};
     const absl::Status status =
         context.observer ? RunObserved(steps_[i], frame, context.observer)
-                         : steps_[i].launch.run(frame);
+                         : steps_[i].launch->run(frame);
     // A step that was interrupted has left its results unfinished.
     if (Interruption::IsDue(0)) return Interruption::Check();
     if (!status.ok()) return WithContext(status, Describe(*step.node));
@@ -149,7 +161,7 @@ absl::Status Plan::RunObserved(const BoundStep& bound, const Frame& frame,
     operand = ViewOfMemory(shapes_.type(step.operands[i]), frame.operands[i]);
     // The observer must see an operand as it was before being overwritten.
     const bool overwritten =
-        std::ranges::any_of(bound.launch.aliases, [&](const Alias& alias) {
+        std::ranges::any_of(bound.launch->aliases, [&](const Alias& alias) {
           return alias.kind == Alias::Kind::kOverwrite && alias.operand == i &&
                  frame.operands[i] == frame.results[alias.result];
         });
@@ -157,7 +169,7 @@ absl::Status Plan::RunObserved(const BoundStep& bound, const Frame& frame,
   }
 
   const auto start = std::chrono::steady_clock::now();
-  GE_RETURN_IF_ERROR(bound.launch.run(frame));
+  GE_RETURN_IF_ERROR(bound.launch->run(frame));
   const std::chrono::duration<double> elapsed =
       std::chrono::steady_clock::now() - start;
 
@@ -183,7 +195,8 @@ absl::StatusOr<Plan*> PlanCache::Get(const Stage& stage, const Kernels& kernels,
     if (input.is_tensor()) key_.AddContents(input.tensor());
   }
   if (Plan* known = plans_.Find(key_)) return known;
-  GE_ASSIGN_OR_RETURN(Plan plan, Plan::Create(stage, kernels, data));
+  GE_ASSIGN_OR_RETURN(Plan plan,
+                      Plan::Create(stage, kernels, data, plans_.newest()));
   return &plans_.Insert(key_, std::move(plan));
 }
 

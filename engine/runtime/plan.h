@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -35,9 +36,11 @@ struct RunContext {
 class Plan {
  public:
   // Reads the contents of the stage's `shaping_inputs`, and only the
-  // descriptors of its other inputs.
+  // descriptors of its other inputs. It shares with `earlier`, which is null or
+  // a plan of the same stage, the launches whose types are the same.
   static absl::StatusOr<Plan> Create(const Stage& stage, const Kernels& kernels,
-                                     const ir::Data& data);
+                                     const ir::Data& data,
+                                     const Plan* earlier = nullptr);
 
   // Reads the stage's inputs from `data` and stores its outputs there. An
   // output that `data` holds already, in the right shape, is written over.
@@ -49,12 +52,10 @@ class Plan {
  private:
   struct BoundStep {
     const Stage::Step* step;
-    Launch launch;
+    std::shared_ptr<const Launch> launch;
   };
 
   explicit Plan(const Stage& stage);
-  absl::Status BindStep(const Stage::Step& step, const Kernel& kernel,
-                        const ir::Operands& operands, const ir::Types& results);
   void AssignMemory();
   absl::Status PlaceOutputs(Workspace& workspace, ir::Data& data);
   absl::Status RunObserved(const BoundStep& bound, const Frame& frame,

@@ -1,6 +1,8 @@
 #include "engine/runtime/shape_binding.h"
 
+#include <algorithm>
 #include <cstring>
+#include <tuple>
 #include <vector>
 
 #include "engine/kernel/kernel.h"
@@ -26,22 +28,47 @@ absl::StatusOr<GeTensor> FromElements(const ValueType& type) {
   return tensor;
 }
 
+bool AreSame(const ValueType& a, const ValueType& b) {
+  const auto fields = [](const ValueType& type) {
+    return std::tie(type.dtype, type.shape, type.elements, type.format);
+  };
+  return fields(a) == fields(b) &&
+         a.storage.has_value() == b.storage.has_value() &&
+         (!a.storage || (a.storage->format == b.storage->format &&
+                         a.storage->shape == b.storage->shape));
+}
+
 }  // namespace
 
 ShapeBinding::ShapeBinding(const Stage& stage)
     : stage_(&stage),
       types_(stage.values.size()),
-      contents_(stage.values.size()) {}
+      contents_(stage.values.size()),
+      changed_(stage.values.size()) {}
+
+void ShapeBinding::Set(Slot slot, ValueType type, ir::Datum contents) {
+  // Contents that the type does not list are not compared.
+  const bool is_listed = !contents.has_value() || type.StaticElements();
+  if (!is_listed || !AreSame(type, types_[slot])) changed_[slot] = true;
+  if (changed_[slot] || contents.has_value())
+    contents_[slot] = std::move(contents);
+  types_[slot] = std::move(type);
+}
 
 void ShapeBinding::SetInput(Slot slot, ir::Datum contents) {
-  types_[slot] = ExactType(contents);
-  contents_[slot] = std::move(contents);
+  ValueType type = ExactType(contents);
+  Set(slot, std::move(type), std::move(contents));
 }
 
 absl::Status ShapeBinding::Propagate(StepBinder bind) {
-  GE_RETURN_IF_ERROR(ReadConstants());
+  if (is_first_time_) GE_RETURN_IF_ERROR(ReadConstants());
+  const auto has_changed = [&](Slot slot) {
+    return slot != kNoSlot && changed_[slot];
+  };
   std::vector<const ValueType*> types;
   for (const Stage::Step& step : stage_->steps) {
+    if (!is_first_time_ && std::ranges::none_of(step.operands, has_changed))
+      continue;
     types.clear();
     for (const Slot slot : step.operands) {
       types.push_back(slot == kNoSlot ? nullptr : &types_[slot]);
@@ -55,6 +82,8 @@ absl::Status ShapeBinding::Propagate(StepBinder bind) {
                ? status
                : WithContext(status, Describe(node.name, node.op(), operands));
   }
+  is_first_time_ = false;
+  changed_.assign(changed_.size(), false);
   return absl::OkStatus();
 }
 
@@ -74,16 +103,16 @@ absl::Status ShapeBinding::BindStep(const Stage::Step& step,
                                     StepBinder bind) {
   GE_ASSIGN_OR_RETURN(const ir::Types results,
                       InferExact(*step.node, operands));
-  for (size_t i = 0; i < results.size(); ++i) {
-    types_[step.results[i]] = results[i];
-  }
-  return step.while_planning ? Evaluate(step) : bind(step, operands, results);
+  if (step.while_planning) return Evaluate(step, results);
+  for (size_t i = 0; i < results.size(); ++i) Set(step.results[i], results[i]);
+  return bind(step, operands, results);
 }
 
-absl::Status ShapeBinding::Evaluate(const Stage::Step& step) {
+absl::Status ShapeBinding::Evaluate(const Stage::Step& step,
+                                    const ir::Types& types) {
   if (IsShapeQuery(*step.node)) {
-    const Slot slot = step.results[0];
-    GE_ASSIGN_OR_RETURN(contents_[slot], FromElements(types_[slot]));
+    GE_ASSIGN_OR_RETURN(GeTensor extents, FromElements(types[0]));
+    Set(step.results[0], types[0], std::move(extents));
     return absl::OkStatus();
   }
   ir::Data arguments;
@@ -96,10 +125,9 @@ absl::Status ShapeBinding::Evaluate(const Stage::Step& step) {
   GE_ASSIGN_OR_RETURN(const ir::Data results,
                       EvaluateOp(step.node->op(), arguments));
   for (size_t i = 0; i < results.size(); ++i) {
-    const Slot slot = step.results[i];
-    GE_ASSIGN_OR_RETURN(contents_[slot],
-                        StoreAs(results[i].tensor(), types_[slot]));
-    types_[slot] = ExactType(contents_[slot]);
+    GE_ASSIGN_OR_RETURN(GeTensor stored,
+                        StoreAs(results[i].tensor(), types[i]));
+    SetInput(step.results[i], std::move(stored));
   }
   return absl::OkStatus();
 }

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <memory>
 #include <utility>
 
+#include "base/checked_math.h"
 #include "base/memory.h"
 
 namespace ge::engine {
@@ -14,8 +16,15 @@ namespace {
 // of the size from which glibc maps fresh pages by default.
 constexpr int64_t kSmallOutput = 64 << 10;
 // Bounds the list of blocks, which would otherwise grow while a caller keeps
-// outputs. It is an estimate. A block that drops off is only not reused.
-constexpr size_t kMaxKeptOutputs = 64;
+// outputs. It allows for the old and the new caches of 128 layers. A block
+// that drops off is only not reused.
+constexpr size_t kMaxKeptOutputs = 512;
+
+// Up to an eighth more, so that the block also serves a cache that grows from
+// run to run. The rest takes no memory until it is written.
+int64_t WithHeadroom(int64_t bytes) {
+  return RoundUp(bytes, std::bit_floor(static_cast<uint64_t>(bytes)) / 8);
+}
 
 }  // namespace
 
@@ -56,6 +65,7 @@ absl::StatusOr<std::shared_ptr<uint8_t>> Workspace::FindOrAllocate(
     }
     // The sizes have changed, so the idle blocks are unlikely to be used again.
     std::erase_if(outputs_, is_free);
+    bytes = WithHeadroom(bytes);
   }
   GE_ASSIGN_OR_RETURN(std::shared_ptr<uint8_t> memory, AllocateLasting(bytes));
   if (bytes >= kSmallOutput) {
