@@ -5,6 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "base/logging.h"
+#include "engine/generate/length_switch.h"
 #include "engine/generate/ports.h"
 #include "formats/cast.h"
 
@@ -13,6 +15,9 @@ namespace {
 
 // A sequence's list of tokens has room for so many beyond its prompt.
 constexpr size_t kSpareTokens = 4096;
+
+// So many runs of one token cost less than an encoder's keys and values.
+constexpr size_t kFewSteps = 16;
 
 size_t SharedLength(Tokens a, Tokens b) {
   return std::ranges::mismatch(a, b).in1 - a.begin();
@@ -40,8 +45,13 @@ absl::StatusOr<SequenceDecoder> SequenceDecoder::Create(
   options.last_logits_only = true;
   GE_ASSIGN_OR_RETURN(decoder.blank_,
                       StatefulSession::Create(decoder.model_, options));
-  decoder.shares_batch_ = !has_encoder && decoder.blank_->CanRewind() &&
+  decoder.length_switch_ = FindLengthSwitch(decoder.model_->graph());
+  decoder.shares_batch_ = !has_encoder && !decoder.length_switch_ &&
+                          decoder.blank_->CanRewind() &&
                           decoder.blank_->CanBatchUnequalLengths();
+  if (!decoder.shares_batch_) {
+    Log(Severity::kInfo, "the sequences of a batch will be taken in turn");
+  }
   GE_RETURN_IF_ERROR(decoder.SetSequenceCount(1));
   return decoder;
 }
@@ -137,6 +147,12 @@ absl::Status SequenceDecoder::KeepPrefix(size_t sequence, Tokens prompt) {
   // The last token must run, for its logits.
   const Tokens reusable = prompt.first(prompt.size() - 1);
   size_t kept = SharedLength(held, reusable);
+  const bool was_long =
+      std::exchange(RunnerOf(sequence).began_long, IsLong(prompt));
+  // One run over the whole prompt beats many runs of one token.
+  const bool is_quicker_anew = session.TakesOneTokenAtATime() &&
+                               prompt.size() - kept > std::max(kept, kFewSteps);
+  if (was_long != IsLong(prompt) || is_quicker_anew) kept = 0;
   if (!session.CanRewind()) {
     if (kept < held.size()) kept = 0;
   } else if (shares_batch_) {
@@ -162,6 +178,15 @@ absl::Status SequenceDecoder::KeepPrefix(size_t sequence, Tokens prompt) {
   return absl::OkStatus();
 }
 
+size_t SequenceDecoder::NextChunk(Tokens prompt, size_t held) const {
+  if (model_->signature().inputs()[ids_port_].value->type.dim(1) == 1) return 1;
+  if (blank_->TakesOneTokenAtATime()) return held == 0 ? prompt.size() : 1;
+  size_t end = held + kPromptChunk;
+  // No run of a long prompt may look short to the model.
+  if (IsLong(prompt)) end = std::max<size_t>(end, *length_switch_ + 1);
+  return std::min(end, prompt.size()) - held;
+}
+
 absl::StatusOr<std::span<const float>> SequenceDecoder::Prefill(
     size_t sequence, Tokens prompt, const RunOptions& options) {
   GE_RETURN_IF_ERROR(KeepPrefix(sequence, prompt));
@@ -169,12 +194,9 @@ absl::StatusOr<std::span<const float>> SequenceDecoder::Prefill(
   std::vector<int64_t>& held = tokens_[sequence];
   held.reserve(prompt.size() + kSpareTokens);
   while (held.size() < prompt.size()) {
-    const Tokens rest = prompt.subspan(held.size());
-    size_t count = std::min(rest.size(), kPromptChunk);
-    if (runner.session->TakesOneTokenAtATime()) {
-      count = held.empty() ? rest.size() : 1;
-    }
-    GE_RETURN_IF_ERROR(Run(sequence, 1, rest.first(count), options));
+    const Tokens chunk =
+        prompt.subspan(held.size(), NextChunk(prompt, held.size()));
+    GE_RETURN_IF_ERROR(Run(sequence, 1, chunk, options));
   }
   return LastLogits(runner, 0);
 }

@@ -65,6 +65,7 @@ class SequenceDecoder {
     ir::Data inputs;
     ir::Data outputs;
     EncodingPtr encoding;
+    bool began_long = false;  // Whether its last prompt was IsLong().
   };
 
   SequenceDecoder() = default;
@@ -73,6 +74,11 @@ class SequenceDecoder {
   Runner& RunnerOf(size_t sequence) {
     return runners_[shares_batch_ ? 0 : sequence];
   }
+  bool IsLong(Tokens prompt) const {
+    return length_switch_ && std::ssize(prompt) > *length_switch_;
+  }
+  // How many tokens of `prompt` the next run takes, after the first `held`.
+  size_t NextChunk(Tokens prompt, size_t held) const;
   // Cuts a sequence down to the part of `prompt` that need not run again.
   absl::Status KeepPrefix(size_t sequence, Tokens prompt);
   absl::Status SetIds(Runner& runner, int64_t rows, Tokens ids) const;
@@ -91,6 +97,7 @@ class SequenceDecoder {
   std::optional<size_t> encoder_mask_port_;
   int64_t id_limit_ = 0;
   bool shares_batch_ = false;
+  std::optional<int64_t> length_switch_;  // See FindLengthSwitch().
 
   std::vector<Runner> runners_;
   std::vector<std::vector<int64_t>> tokens_;

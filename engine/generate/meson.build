@@ -1,5 +1,8 @@
 hot += {
   'engine/generate': [
-    ['decoder.cc', 'encoder.cc', 'generator.cc', 'sampler.cc'],
+    [
+      'decoder.cc', 'encoder.cc', 'generator.cc', 'length_switch.cc',
+      'sampler.cc',
+    ],
   ],
 }

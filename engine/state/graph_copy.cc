@@ -43,7 +43,9 @@ const Kernel* GraphCopy::KernelOf(const ir::Node& node) const {
 void GraphCopy::Prune() {
   for (auto after = graph.nodes().end(); after != graph.nodes().begin();) {
     ir::Node& node = *std::prev(after);
-    if (std::ranges::any_of(node.results(), &ir::Value::is_used)) {
+    // WriteCache has this trait, since it does more than give a result.
+    if (node.op().traits().random ||
+        std::ranges::any_of(node.results(), &ir::Value::is_used)) {
       --after;
     } else {
       kernels.erase(&node);

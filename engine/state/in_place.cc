@@ -265,6 +265,12 @@ class InPlaceRewriter {
           KeepsAllVisible(*FormOf(keep).bands, op)) {
         operands[kKeep] = nullptr;
       }
+      // With lengths, attention would let a mask of the wrong length pass.
+      for (const size_t i : {kMask, kKeep}) {
+        if (lengths || !operands[i] || operands[i]->type.rank() == 0) continue;
+        const Dim keys = node.operand(i)->type.dim(-1);
+        if (keys != 1 && keys != lengths_.total()) return false;
+      }
     } else if (node.operand(1)->is_input() && !operands[kLengths]) {
       operands[kLengths] = emit::Extents(b_, operands[1], 2, 3);
     } else {
@@ -280,7 +286,7 @@ class InPlaceRewriter {
       copy_.graph.AddOutput(output.name, copy_.Twin(output.value));
     }
     for (const StateSlot& slot : layout_.slots) {
-      if (slot.kind == Kind::kFixed) continue;
+      if (slot.kind != Kind::kCache && slot.kind != Kind::kOnce) continue;
       copy_.graph.SetOutput(slot.output, values_->Extents({}, {0}));
     }
   }

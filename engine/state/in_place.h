@@ -27,8 +27,8 @@ struct InPlaceModel {
 
   bool reads_mask = false;
   bool reads_ruler = false;
-  // Whether the ruler may always have the most that leaves room for the run's
-  // tokens. One plan then serves every length.
+  // Whether the ruler may be longer than the sequences. One plan then serves
+  // every length.
   bool pads = false;
   bool takes_unequal_lengths = false;
 };

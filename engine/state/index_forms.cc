@@ -224,7 +224,10 @@ class FormFinder {
     if (!all_have(&IndexForm::affine)) return {};
     const Affine& a = *forms.front().affine;
     const Affine& b = *forms.back().affine;
-    if (op.As<ir::Cast>() && IsIndexType(result.dtype)) return forms[0];
+    // Positions become float32 on their way to angles.
+    if (op.As<ir::Cast>() &&
+        (IsIndexType(result.dtype) || result.dtype == DT_FLOAT))
+      return forms[0];
     if (op.As<ir::Add>()) return OfAffine(Combined(a, b, 1));
     if (op.As<ir::Sub>()) return OfAffine(Combined(a, b, -1));
     if (op.As<ir::Neg>()) return OfAffine(Combined({0}, a, -1));

@@ -13,8 +13,8 @@
 // compute them. What it finds holds for every length.
 namespace ge::engine {
 
-// An integer tensor whose element is offset + sum(slope * index) over `slopes`,
-// which are keyed by axis, counted from the end as -1, -2, ...
+// A tensor of whole numbers whose element is offset + sum(slope * index) over
+// `slopes`, which are keyed by axis, counted from the end as -1, -2, ...
 struct Affine {
   ir::Dim offset;
   std::map<int64_t, int64_t> slopes;

@@ -7,6 +7,10 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "ir/ops/cache.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/indexing.h"
+#include "ir/ops/shape_rules.h"
 
 namespace ge::engine {
 namespace {
@@ -70,6 +74,12 @@ std::optional<int64_t> GrowingAxis(std::string_view name,
   return std::nullopt;
 }
 
+// The node that gives `value`, but for casts. It may be null.
+const ir::Node* WriterOf(const ir::Value* value) {
+  const ir::Node* node = value->producer();
+  return node && node->Is<ir::Cast>() ? WriterOf(node->operand(0)) : node;
+}
+
 absl::StatusOr<StateSlot> SlotOf(const ir::Graph& graph, const StatePair& pair,
                                  bool has_branch) {
   const auto input = InputNamed(graph, pair.input);
@@ -92,7 +102,14 @@ absl::StatusOr<StateSlot> SlotOf(const ir::Graph& graph, const StatePair& pair,
     if (has_branch) slot.kind = StateSlot::Kind::kOnce;
     return slot;
   }
-  if (const auto axis = GrowingAxis(pair.input, slot.type, out)) {
+  const ir::Node* writer = WriterOf(graph.outputs()[*output].value);
+  slot.slides = writer && writer->Is<ir::TrimCache>();
+  if (const auto* scatter =
+          writer ? writer->As<ir::ScatterElements>() : nullptr;
+      scatter && pair.input.starts_with("past")) {
+    slot.kind = StateSlot::Kind::kBuffer;
+    slot.axis = ir::FromStart(scatter->axis, slot.type.rank());
+  } else if (const auto axis = GrowingAxis(pair.input, slot.type, out)) {
     slot.kind = StateSlot::Kind::kCache;
     slot.axis = *axis;
   }
@@ -166,8 +183,7 @@ absl::StatusOr<StateLayout> StateLayout::Of(const ir::Graph& graph,
     }
     layout.slots.push_back(slot);
   }
-  // Without a cache, a session does not know where in a sequence it is.
-  if (!layout.Has(StateSlot::Kind::kCache)) {
+  if (!layout.CountsTokens()) {
     layout.attention_mask = layout.position_ids = layout.cache_position = {};
   }
   return layout;

@@ -24,16 +24,18 @@ std::vector<StatePair> UsualStatePairs(const ir::Graph& graph);
 
 struct StateSlot {
   enum class Kind {
-    kFixed,  // Each run replaces it.
-    kCache,  // Each run appends a row for each token.
-    kOnce,   // The first run computes it from an encoder's output.
+    kFixed,   // Each run replaces it.
+    kCache,   // Each run appends a row for each token.
+    kBuffer,  // Each run writes a row for each token, and its length stays.
+    kOnce,    // The first run computes it from an encoder's output.
   };
 
   size_t input;
   size_t output;
   Kind kind = Kind::kFixed;
-  int64_t axis = 0;    // Along which a cache grows.
-  ir::ValueType type;  // The input's, with what the output's adds to it.
+  int64_t axis = 0;     // That of the rows of a cache or buffer.
+  bool slides = false;  // Whether the model drops a cache's oldest rows.
+  ir::ValueType type;   // The input's, with what the output's adds to it.
 };
 
 struct StateLayout {
@@ -41,6 +43,10 @@ struct StateLayout {
                                         std::vector<StatePair> pairs);
 
   bool Has(StateSlot::Kind kind) const;
+  // Whether a session knows where in a sequence it is.
+  bool CountsTokens() const {
+    return Has(StateSlot::Kind::kCache) || Has(StateSlot::Kind::kBuffer);
+  }
 
   std::vector<StatePair> pairs;
   std::vector<StateSlot> slots;  // One for each pair.

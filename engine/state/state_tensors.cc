@@ -30,16 +30,19 @@ std::optional<int64_t> FedExtent(const ir::Graph& graph, ir::Arguments inputs,
 
 absl::StatusOr<GeTensor> InitialState(const ir::Graph& graph,
                                       const StateSlot& slot,
-                                      ir::Arguments inputs, int64_t batch) {
+                                      ir::Arguments inputs, int64_t batch,
+                                      int64_t capacity) {
   std::vector<int64_t> dims;
   for (const ir::Dim& dim : *slot.type.shape) {
-    const bool is_empty = slot.kind == Kind::kCache
-                              ? std::ssize(dims) == slot.axis
-                              : slot.kind == Kind::kOnce && !dims.empty();
-    dims.push_back(
-        dim.is_constant()
-            ? dim.value()
-            : FedExtent(graph, inputs, dim).value_or(is_empty ? 0 : batch));
+    int64_t extent = batch;
+    if (slot.kind == Kind::kOnce && !dims.empty()) extent = 0;
+    if (std::ssize(dims) == slot.axis) {
+      if (slot.kind == Kind::kCache) extent = 0;
+      if (slot.kind == Kind::kBuffer) extent = capacity;
+    }
+    dims.push_back(dim.is_constant()
+                       ? dim.value()
+                       : FedExtent(graph, inputs, dim).value_or(extent));
   }
   GE_ASSIGN_OR_RETURN(GeTensor zeros, AllocateTensor(slot.type.dtype, dims));
   std::ranges::fill(MutableElementsOf<uint8_t>(zeros), 0);

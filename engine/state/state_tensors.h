@@ -9,11 +9,12 @@
 
 namespace ge::engine {
 
-// Zeros, or an empty cache. A free extent that none of the graph's `inputs`
-// gives is the batch.
+// Zeros, or an empty cache. A buffer has `capacity` rows. Any other free extent
+// that none of the graph's `inputs` gives is the batch.
 absl::StatusOr<GeTensor> InitialState(const ir::Graph& graph,
                                       const StateSlot& slot,
-                                      ir::Arguments inputs, int64_t batch);
+                                      ir::Arguments inputs, int64_t batch,
+                                      int64_t capacity);
 
 absl::StatusOr<ir::Datum> FirstRows(const ir::Datum& cache, int64_t axis,
                                     int64_t count);

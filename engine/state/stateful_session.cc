@@ -48,6 +48,11 @@ absl::StatusOr<std::unique_ptr<StatefulSession>> StatefulSession::Create(
   GE_ASSIGN_OR_RETURN(setup->layout,
                       StateLayout::Of(model->signature(), options.pairs));
   GE_ASSIGN_OR_RETURN(setup->capacity, CapacityOf(*model, options.capacity));
+  for (const StateSlot& slot : setup->layout.slots) {
+    const ir::Dim rows = slot.type.dim(slot.axis);
+    if (slot.kind != Kind::kBuffer || !rows.is_constant()) continue;
+    setup->capacity = std::min(setup->capacity, rows.value());
+  }
   setup->last_logits_only = options.last_logits_only;
   setup->in_place =
       MakeInPlace(*model, setup->layout, {type, options.last_logits_only});
@@ -92,7 +97,9 @@ bool StatefulSession::CanRewind() const {
     const bool has_slid = slots[i].kind == Kind::kCache &&
                           tensors_[i].has_value() &&
                           tensors_[i].dims()[slots[i].axis] != length();
-    if (has_slid || slots[i].kind == Kind::kFixed) return false;
+    if (has_slid || slots[i].kind == Kind::kFixed ||
+        slots[i].kind == Kind::kBuffer)
+      return false;
   }
   return true;
 }
@@ -180,21 +187,23 @@ absl::Status StatefulSession::Rewind(int64_t length) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<GeTensor> StatefulSession::ReadSlot(size_t index) const {
+absl::StatusOr<GeTensor> StatefulSession::ReadSlot(size_t index,
+                                                   int64_t spare_rows) const {
   const auto& slots = setup_->layout.slots;
   const int64_t batch = std::max<int64_t>(std::ssize(lengths_), 1);
   if (!IsInPlace(slots[index])) {
     return tensors_[index].has_value()
                ? tensors_[index].tensor().Clone()
                : InitialState(setup_->model->signature(), slots[index], {},
-                              batch);
+                              batch, capacity());
   }
   const size_t cache = setup_->in_place->cache_of_slot[index];
   const CacheShape& shape = setup_->in_place->caches[cache];
-  GE_ASSIGN_OR_RETURN(GeTensor tensor, AllocateTensor(slots[index].type.dtype,
-                                                      {batch, shape.heads,
-                                                       length(), shape.width}));
-  if (length() > 0) caches_.Read(cache, tensor);
+  GE_ASSIGN_OR_RETURN(
+      GeTensor tensor,
+      AllocateTensor(slots[index].type.dtype,
+                     {batch, shape.heads, length() + spare_rows, shape.width}));
+  if (length() + spare_rows > 0) caches_.Read(cache, tensor);
   return tensor;
 }
 
@@ -215,6 +224,11 @@ absl::Status StatefulSession::Write(ir::Arguments state) {
   }
   std::optional<std::pair<int64_t, int64_t>> extents;  // Batch and length.
   ir::Data tensors(slots.size());
+  if (setup_->layout.Has(Kind::kBuffer)) {
+    return absl::FailedPreconditionError(
+        "a cache that TensorScatter writes does not tell its length; copy the "
+        "session instead");
+  }
   for (size_t i = 0; i < slots.size(); ++i) {
     GE_RETURN_IF_ERROR(CheckState(slots[i], state[i], pairs()[i].input));
     if (!IsInPlace(slots[i])) tensors[i] = state[i].tensor().Clone();
@@ -272,6 +286,12 @@ absl::Status StatefulSession::CheckStep(const Step& step) const {
     return InvalidArgument("the state has ", lengths_.size(),
                            " sequences, got a batch of ", step.batch);
   }
+  if (has_run_ && step.tokens > 1 && setup_->layout.use_cache_branch) {
+    return InvalidArgument(
+        "a model with use_cache_branch takes one token in each run after the "
+        "first, got ",
+        step.tokens);
+  }
   for (int64_t i = step.first; i < step.first + step.batch; ++i) {
     if (lengths_[i] + step.tokens <= capacity()) continue;
     return absl::OutOfRangeError(
@@ -309,7 +329,7 @@ absl::Status StatefulSession::RunSequences(int64_t first, ir::Arguments inputs,
   const StateLayout& layout = setup_->layout;
   Step step = {first, 1, 0};
   if (layout.tokens) step.batch = inputs[*layout.tokens].dims()[0];
-  if (layout.tokens && layout.Has(Kind::kCache)) {
+  if (layout.tokens && layout.CountsTokens()) {
     step.tokens = inputs[*layout.tokens].dims()[1];
   }
   GE_RETURN_IF_ERROR(CheckStep(step));
@@ -328,8 +348,14 @@ absl::Status StatefulSession::RunSequences(int64_t first, ir::Arguments inputs,
                            .last_logits_only = setup_->last_logits_only},
                           inputs_));
   GE_RETURN_IF_ERROR(FeedTensors(step));
-  GE_RETURN_IF_ERROR(is_in_place ? RunInPlace(step, options)
-                                 : RunPlain(step, options));
+  const absl::Status status =
+      is_in_place ? RunInPlace(step, options) : RunPlain(step, options);
+  // A model's table of positions may end before the capacity does.
+  if (absl::IsInvalidArgument(status) && step.tokens > 0) {
+    return WithContext(
+        status, StrCat("at a length of ", lengths[0] + step.tokens, " tokens"));
+  }
+  GE_RETURN_IF_ERROR(status);
 
   TakeOutputs(is_in_place ? in_place_results_ : plain_results_, outputs);
   for (int64_t& length : lengths) length += step.tokens;
@@ -354,8 +380,9 @@ absl::Status StatefulSession::FeedTensors(const Step& step) {
     if (tensors_[i].has_value()) {
       input = tensors_[i];
     } else {
-      GE_ASSIGN_OR_RETURN(input, InitialState(setup_->model->signature(),
-                                              slots[i], inputs_, batch));
+      GE_ASSIGN_OR_RETURN(
+          input, InitialState(setup_->model->signature(), slots[i], inputs_,
+                              batch, capacity()));
     }
   }
   return absl::OkStatus();
@@ -372,8 +399,9 @@ absl::Status StatefulSession::RunInPlace(const Step& step,
   }
   GE_ASSIGN_OR_RETURN(inputs_.emplace_back(), step_inputs_.Starts());
   GE_ASSIGN_OR_RETURN(inputs_.emplace_back(), step_inputs_.Start());
+  // A prompt is planned anyway, and its padded mask would be large.
   const int64_t past =
-      model.pads ? capacity() - step.tokens : length(step.first);
+      model.pads && step.tokens == 1 ? capacity() - 1 : length(step.first);
   GE_ASSIGN_OR_RETURN(inputs_.emplace_back(),
                       step_inputs_.Ruler(model.reads_ruler ? past : 0));
   return in_place_->RunInto(inputs_, options, in_place_results_);
@@ -385,7 +413,9 @@ absl::Status StatefulSession::RunPlain(const Step& step,
   GE_RETURN_IF_ERROR(RequireEqualLengths());
   for (size_t i = 0; i < slots.size(); ++i) {
     if (!IsInPlace(slots[i])) continue;
-    GE_ASSIGN_OR_RETURN(inputs_[slots[i].input], ReadSlot(i));
+    // With room for the run's tokens, a sliding cache drops no rows.
+    GE_ASSIGN_OR_RETURN(inputs_[slots[i].input],
+                        ReadSlot(i, slots[i].slides ? step.tokens : 0));
   }
   GE_RETURN_IF_ERROR(plain_.RunInto(inputs_, options, plain_results_));
 
@@ -397,6 +427,11 @@ absl::Status StatefulSession::RunPlain(const Step& step,
     if (slots[i].kind != Kind::kCache) continue;
     const int64_t rows = next.dims()[slots[i].axis];
     if (!setup_->layout.tokens) counted = rows;
+    if (rows == 0 && step.tokens > 0) {
+      return InvalidArgument("state ", Quoted(pairs()[i].output),
+                             ": expected a cache that grows, got ",
+                             ExactType(next));
+    }
     if (rows > capacity()) {
       return absl::OutOfRangeError(StrCat(
           "a cache of ", rows, " rows exceeds the capacity of ", capacity()));

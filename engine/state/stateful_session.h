@@ -114,7 +114,7 @@ class StatefulSession {
   absl::Status RunInPlace(const Step& step, const RunOptions& options);
   absl::Status RunPlain(const Step& step, const RunOptions& options);
   absl::Status FeedTensors(const Step& step);
-  absl::StatusOr<GeTensor> ReadSlot(size_t index) const;
+  absl::StatusOr<GeTensor> ReadSlot(size_t index, int64_t spare_rows = 0) const;
   void TakeOutputs(ir::Data& results, ir::Data& outputs);
 
   std::shared_ptr<const Setup> setup_;

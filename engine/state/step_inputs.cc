@@ -52,6 +52,11 @@ absl::Status StepInputs::Begin(const StateLayout& layout, ir::Arguments inputs,
   if (layout.attention_mask && inputs[*layout.attention_mask].is_tensor()) {
     return ReadMask(inputs[*layout.attention_mask].tensor());
   }
+  if (!mask_.empty() && mask_.size() != lengths.size()) {
+    return InvalidArgument("the state has ", mask_.size(),
+                           " sequences, got a batch of ", lengths.size(),
+                           "; reset the session to change the batch");
+  }
   pending_ = mask_;
   for (auto& row : pending_) row.resize(row.size() + tokens, 1);
   return absl::OkStatus();

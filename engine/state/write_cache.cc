@@ -8,8 +8,10 @@ namespace ge::engine {
 namespace {
 
 struct WriteCache {
-  static constexpr ir::OpTraits kTraits = {
-      .name = "WriteCache", .operands = "cache, fresh, starts", .random = true};
+  static constexpr ir::OpTraits kTraits = {.name = "WriteCache",
+                                           .operands = "cache, fresh, starts",
+                                           .kind = ir::OpKind::kView,
+                                           .random = true};
 
   static absl::StatusOr<ir::ValueType> Infer(const ir::Operands& in) {
     GE_RETURN_IF_ERROR(ir::RequireShape(

@@ -73,7 +73,13 @@ std::optional<Scores> ParseRowScale(Value* value) {
 
 // Whether `node` masks the scores that are its operand `index`.
 bool IsMask(const Node& node, size_t index) {
-  if (!SameShape(node.operand(index)->type, node.result()->type)) return false;
+  // Exporters give the length of a mask a name of its own, so it cannot be
+  // compared with the number of keys. The product with the values does that.
+  ValueType masked = node.result()->type;
+  const ValueType& scores = node.operand(index)->type;
+  if (masked.rank() > 0 && scores.dim(-1) != 1)
+    masked.shape->back() = scores.dim(-1);
+  if (!SameShape(scores, masked)) return false;
   return node.Is<Add>() || (index > 0 && ScalarOf(node.operand(3 - index)));
 }
 

@@ -1,6 +1,7 @@
 """Small seeded ONNX models with state, laid out as exporters do it."""
 
 import json
+from contextlib import contextmanager
 
 import gearshift
 import numpy as np
@@ -20,10 +21,11 @@ _RESULTS = f"""
 """
 
 
-def _model(text, **shapes):
+def _model(text, opset=17, **shapes):
     """Gives each name in `shapes` a seeded weight, or the array itself."""
+    opsets = f'["": {opset}, "com.microsoft": 1]'
     model = onnx.parser.parse_model(
-        f'<ir_version: 10, opset_import: ["": 17, "com.microsoft": 1]> {text}'
+        f"<ir_version: 10, opset_import: {opsets}> {text}"
     )
     random = np.random.default_rng(1)
     for name, weight in shapes.items():
@@ -48,9 +50,21 @@ def _constants():
     }
 
 
-def grouped_decoder():
-    """One GroupQueryAttention, as in ONNX Runtime GenAI's builder."""
+def grouped_decoder(attributes="", longest_short=None):
+    """One GroupQueryAttention, as in ONNX Runtime GenAI's builder.
+
+    With `longest_short`, longer sequences take other angles, as in LongRoPE.
+    """
     angles = np.outer(np.arange(POSITIONS), 100.0 ** -(np.arange(8) / 8))
+    tables = "c = Identity(cos) s = Identity(sin)"
+    if longest_short:
+        tables = f"""
+          limit = Constant<value=int64 {{{longest_short}}}>()
+          is_long = Greater(length, limit)
+          c, s = If(is_long) <
+            then_branch=l () => (lc, ls) {{lc=Identity(sin) ls=Identity(cos)}},
+            else_branch=s () => (sc, ss) {{sc=Identity(cos) ss=Identity(sin)}}>
+        """
     return _model(
         f"""g (int64[batch,n] input_ids, int64[batch,total] attention_mask,
                {_CACHES.format("")}) => ({_RESULTS.format("")}) {{
@@ -64,11 +78,12 @@ def grouped_decoder():
           q = MatMul(x, wq)
           k = MatMul(x, wk)
           v = MatMul(x, wv)
+          {tables}
           a, "present.0.key", "present.0.value" =
             com.microsoft.GroupQueryAttention
-            <num_heads=4, kv_num_heads=2, do_rotary=1>
+            <num_heads=4, kv_num_heads=2, do_rotary=1{attributes}>
             (q, k, v, "past_key_values.0.key", "past_key_values.0.value",
-             seqlens, total, cos, sin)
+             seqlens, total, c, s)
           logits = MatMul(a, head)
         }}""",
         table=(VOCABULARY, 32),
@@ -148,6 +163,36 @@ def concat_decoder():
           logits = MatMul(a, head)
         }}""",
         positions=(POSITIONS, 32),
+        **_WEIGHTS,
+        **_constants(),
+    )
+
+
+def scatter_decoder(rows):
+    """Its caches have so many rows, and TensorScatter writes them."""
+    past, present = '"past_key_values.0.{}"', '"present.0.{}"'
+    keys, values = present.format("key"), present.format("value")
+    return _model(
+        f"""g (int64[batch,n] input_ids, int64[batch,n] position_ids,
+               {_CACHES.format("").replace("past,", f"{rows},")})
+               => ({_RESULTS.format("").replace("total", str(rows))}) {{
+          x = Gather(table, input_ids)
+          {_project("q", "x", "wq")}
+          {_project("k", "x", "wk")}
+          {_project("v", "x", "wv")}
+          starts = Gather<axis=1>(position_ids, zero)
+          {keys} = TensorScatter({past.format("key")}, k, starts)
+          {values} = TensorScatter({past.format("value")}, v, starts)
+          ends = Shape<start=2, end=3>({keys})
+          end = Squeeze(ends)
+          row = Range(zero, end, one)
+          column = Unsqueeze(position_ids, axes13)
+          allowed = LessOrEqual(row, column)
+          {_attend("a", "q", keys, values, "allowed")}
+          logits = MatMul(a, head)
+        }}""",
+        opset=24,
+        axes13=np.array([1, 3]),
         **_WEIGHTS,
         **_constants(),
     )
@@ -261,6 +306,23 @@ def merged_decoder():
 def compiled(model, **metadata):
     onnx.helper.set_model_props(model, metadata)
     return gearshift.load(model.SerializeToString()).compile(threads=1)
+
+
+@contextmanager
+def slow_paths():
+    """Collects what is logged about copied caches and batches taken in turn."""
+    heard = []
+    gearshift.set_log_level("info")
+    gearshift.set_log_callback(
+        lambda _, text: heard.extend(
+            [text] * ("copy the caches" in text or "in turn" in text)
+        )
+    )
+    try:
+        yield heard
+    finally:
+        gearshift.set_log_callback(None)
+        gearshift.set_log_level("off")
 
 
 def run_by_hand(model, ids, **more):

@@ -69,6 +69,18 @@ def test_prompts_and_typed_lines_give_the_same(folder, capsys, monkeypatch):
     assert capsys.readouterr().out == prompted.out
 
 
+def test_stray_bytes_and_training_tags_do_no_harm(folder, capsys, monkeypatch):
+    (folder / "chat_template.jinja").write_text(
+        "{%- generation %}{{ messages[0].content }}{% endgeneration -%}"
+    )
+    hello = [{"role": "user", "content": "Hi"}]
+    assert ChatFormat(folder).encode(hello) == [*b"Hi"]
+    typed = io.TextIOWrapper(io.BytesIO(b"caf\xe9\n"), "utf-8")
+    monkeypatch.setattr(sys, "stdin", typed)
+    assert chat.main([str(folder), "--max-new-tokens", "2"]) == 0
+    assert "tokens a second" in capsys.readouterr().err
+
+
 def refusal(capsys, *words):
     assert chat.main([*map(str, words), "--prompt", "Hi"]) == 1
     return capsys.readouterr().err

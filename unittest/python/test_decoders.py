@@ -5,6 +5,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from prerequisites import require_model, skip_if_unreachable
+from small_decoders import slow_paths
 
 from bench.decoders.embeddings import minilm_cosines
 from bench.decoders.quality import compare
@@ -109,7 +110,9 @@ def test_a_batch_of_different_lengths_gives_each_its_own_tokens(tiny):
 )
 def test_a_decoder_gives_the_64_greedy_tokens(name):
     decoder = Decoder(name)
-    generator = gearshift.Generator(decoder.model)
+    with slow_paths() as heard:
+        generator = gearshift.Generator(decoder.model)
+    assert not heard
     assert_close(generator.logits(decoder["prompt"]), decoder["logits"])
     assert greedy(generator, decoder["prompt"], 64) == decoder["tokens"]
 
@@ -122,7 +125,9 @@ def test_an_encoder_and_a_decoder_give_the_64_greedy_tokens(name):
         each.name: decoder.answers[f"encoder.{each.name}"]
         for each in encoder.inputs
     }
-    generator = gearshift.Generator(decoder.model, encoder)
+    with slow_paths() as heard:
+        generator = gearshift.Generator(decoder.model, encoder)
+    assert not any("copy" in message for message in heard)
 
     def answer(inputs, count):
         return greedy(

@@ -74,6 +74,22 @@ def test_logits_of_prompts_that_take_several_chunks(model):
         assert_close(logits, logits_by_hand(model, ids[:count]))
 
 
+def test_angles_that_depend_on_the_whole_length():
+    model = compiled(small_decoders.grouped_decoder(longest_short=300))
+    generator, ids = gearshift.Generator(model), random_ids(600)
+    for length in (290, 300, 301, 600, 400, 100, 600):
+        want = logits_by_hand(model, ids[:length])
+        assert_close(generator.logits(ids[:length]), want)
+
+
+def test_a_model_that_takes_only_single_tokens(grouped):
+    decoder = small_decoders.grouped_decoder()
+    for port in (decoder.graph.input[0], decoder.graph.output[0]):
+        port.type.tensor_type.shape.dim[1].dim_value = 1
+    got = gearshift.Generator(compiled(decoder)).logits([4, 5, 6])
+    assert_close(got, logits_by_hand(grouped, [4, 5, 6]))
+
+
 def test_a_ragged_batch_whose_sequences_end_apart(model):
     prompts = [random_ids(n, seed=n) for n in (3, 1, 270, 8)]
     prompts += [prompts[2][:200], prompts[0]]

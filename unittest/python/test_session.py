@@ -4,9 +4,10 @@ import copy
 
 import gearshift
 import numpy as np
+import onnx
 import pytest
 import small_decoders
-from small_decoders import compiled, run_by_hand
+from small_decoders import compiled, run_by_hand, slow_paths
 
 IDS = [5, 17, 200, 3, 99, 42, 8]
 KEY, VALUE = "past_key_values.0.key", "past_key_values.0.value"
@@ -97,6 +98,97 @@ def test_errors_leave_the_state_as_it_was(model):
         with pytest.raises(gearshift.Error, match=message):
             call()
     assert_continues(session, model, IDS, [1])
+
+
+def test_caches_are_written_in_place_and_serve_a_batch(model):
+    with slow_paths() as heard:
+        gearshift.Generator(model)
+    assert not heard
+
+
+def test_copied_caches_refuse_another_batch_after_padding():
+    decoder = small_decoders.concat_decoder()
+    decoder.graph.node.append(
+        onnx.helper.make_node("ReduceMean", ["present.0.key"], ["mean"])
+    )
+    decoder.graph.output.append(onnx.ValueInfoProto(name="mean"))
+    with slow_paths() as heard:
+        session = gearshift.Session(compiled(decoder))
+    assert "something other than attention" in heard[0]
+    ids = [IDS[:2], IDS[2:4]]
+    session.run({"input_ids": ids, "attention_mask": [[0, 1], [1, 1]]})
+    with pytest.raises(gearshift.Error, match="2 sequences, got a batch of 8"):
+        session.run({"input_ids": [[1]] * 8})
+    assert session.run({"input_ids": [[1]] * 2})["logits"].shape[0] == 2
+
+
+def test_a_sliding_cache_takes_a_padded_batch():
+    window = ", local_window_size=3"
+    sessions = [
+        gearshift.Session(compiled(small_decoders.grouped_decoder(attributes)))
+        for attributes in (window, f"{window}, sliding_window_cache=1")
+    ]
+    mask = [[1, 1], [1, 0]]
+    runs = [{"input_ids": [IDS[:2]] * 2, "attention_mask": mask}]
+    for inputs in runs + [{"input_ids": [[i]] * 2} for i in IDS]:
+        want, got = (session.run(inputs)["logits"] for session in sessions)
+        assert_close(got, want)
+
+
+def test_a_cache_that_nothing_reads_is_kept():
+    decoder = small_decoders.concat_decoder()
+    for ports, name in (
+        (decoder.graph.input, "past_q"),
+        (decoder.graph.output, "present_q"),
+    ):
+        ports.append(ports[-1])
+        ports[-1].name = name
+    decoder.graph.node.append(
+        onnx.helper.make_node("Concat", ["past_q", "q"], ["present_q"], axis=2)
+    )
+    model = compiled(decoder)
+    session = gearshift.Session(model)
+    session.run({"input_ids": [IDS]})
+    assert_close(session.state["past_q"], run_by_hand(model, IDS)["present_q"])
+
+
+@pytest.mark.parametrize(("rows", "capacity"), [(12, 12), ("rows", 20)])
+def test_caches_that_tensor_scatter_writes(rows, capacity):
+    model = compiled(small_decoders.scatter_decoder(rows))
+    empty = np.zeros((1, 2, capacity, 16), np.float32)
+    want = run_by_hand(model, IDS, **{KEY: empty, VALUE: empty})["logits"]
+    session = gearshift.Session(model, capacity=20)
+    runs = [session.run({"input_ids": [ids]}) for ids in (IDS[:6], IDS[6:])]
+    assert_close(np.concatenate([run["logits"] for run in runs], 1), want)
+    assert (session.length, session.capacity) == (len(IDS), capacity)
+    generator = gearshift.Generator(model, capacity=20)
+    for length in (5, 7, 3):
+        assert_close(generator.logits(IDS[:length]), want[0, length - 1])
+
+
+def test_a_merged_decoder_takes_single_tokens_after_its_first_run():
+    session = gearshift.Session(compiled(small_decoders.merged_decoder()))
+    inputs = {
+        "input_ids": [IDS],
+        "encoder_hidden_states": np.ones((1, 4, 32), np.float32),
+        "encoder_attention_mask": [[1] * 4],
+    }
+    session.run(inputs)
+    with pytest.raises(gearshift.Error, match="takes one token in each run"):
+        session.run(inputs)
+
+
+def test_a_large_capacity_takes_no_working_memory(model):
+    session = gearshift.Session(model, capacity=1 << 16)
+    session.run({"input_ids": [IDS * 30]}, memory_limit=1 << 20)
+    assert session.length == 30 * len(IDS)
+
+
+def test_the_end_of_a_table_of_positions_is_explained(model):
+    session = gearshift.Session(model)
+    session.run({"input_ids": [[1] * small_decoders.POSITIONS]})
+    with pytest.raises(gearshift.Error, match="at a length of 1025 tokens"):
+        session.run({"input_ids": [[1]]})
 
 
 def test_a_streaming_model(streaming):

@@ -1,6 +1,7 @@
 """A conversation in text, on top of a Generator and a model's tokenizer."""
 
 import json
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -63,6 +64,10 @@ class ChatFormat:
                 f"{folder} has no chat template; expected a model that is "
                 "tuned for chat, as those with Instruct in their name are"
             )
+        # This tag of transformers only marks what a model is trained on.
+        source = re.sub(
+            r"(\{%-?\s*)(end)?generation(\s*-?%\})", r"\1\2with\3", source
+        )
         # The template comes with the model, so it may not reach into Python.
         environment = jinja2.sandbox.ImmutableSandboxedEnvironment(
             trim_blocks=True,

@@ -136,8 +136,9 @@ def _chat(options: argparse.Namespace) -> None:
 def main(words: Sequence[str] | None = None) -> int:
     """Gives the exit status."""
     options = _parse(words)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
     try:
         _chat(options)
     except ImportError as error:
