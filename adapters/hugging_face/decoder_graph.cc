@@ -51,6 +51,7 @@ class DecoderBuilder {
                       : Weight("lm_head.weight", {s_.vocabulary, s_.hidden});
     Value* logits = Product("lm_head", x, head);
     GE_RETURN_IF_ERROR(b_.status());
+    GE_RETURN_IF_ERROR(CheckNothingRemains());
     graph_.AddOutput("logits", Named("logits", logits));
     for (Value* present : presents_) graph_.AddOutput(present->name, present);
     return absl::OkStatus();
@@ -178,13 +179,19 @@ class DecoderBuilder {
     x = emit::Add(b_, x, SelfAttention(module + ".self_attn", layer, y, past));
     y = Norm(module + ".post_attention_layernorm", x, s_.hidden);
     x = emit::Add(b_, x, Mlp(module + ".mlp", y));
-    for (const std::string& name : checkpoint_.Remaining(module + ".")) {
-      // Older files hold the frequencies, which follow from the settings.
-      if (name.ends_with(".inv_freq")) continue;
-      b_.Fail(Unimplemented("tensor ", Quoted(name), " has no place in the ",
-                            s_.model_type, " model of config.json"));
-    }
     return Named(module, x);
+  }
+
+  absl::Status CheckNothingRemains() const {
+    for (const char* prefix : {"model.layers.", "lm_head.bias"}) {
+      for (const std::string& name : checkpoint_.Remaining(prefix)) {
+        // Older files hold the frequencies, which follow from the settings.
+        if (name.ends_with(".inv_freq")) continue;
+        return Unimplemented("tensor ", Quoted(name), " has no place in the ",
+                             s_.model_type, " model of config.json");
+      }
+    }
+    return absl::OkStatus();
   }
 
   const DecoderSettings& s_;

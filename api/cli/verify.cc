@@ -17,8 +17,10 @@
 #include "api/cli/progress.h"
 #include "api/core/graph_formats.h"
 #include "api/core/graphs.h"
+#include "base/logging.h"
 #include "engine/inspect/quantization_loss.h"
 #include "ir/unsupported.h"
+#include "ir/weights/quantization_plan.h"
 
 namespace ge::cli {
 namespace {
@@ -157,7 +159,9 @@ class VerifyCommand : public Command {
         const Verification result,
         engine::VerifyModel(edited, options, inputs, tolerance_));
     std::optional<QuantizationLoss> loss;
-    if (!options.weights.empty()) {
+    if (!options.weights.empty() && ir::PlanQuantization(graph, 8).empty()) {
+      Log(Severity::kWarning, "there are no float weights to compare with");
+    } else if (!options.weights.empty()) {
       ShowProgress("comparing with the float model");
       GE_ASSIGN_OR_RETURN(const ir::Graph exact,
                           api::WithFetched(graph, options.fetch));

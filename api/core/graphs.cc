@@ -24,6 +24,7 @@
 #include "ir/passes/pass.h"
 #include "ir/unsupported.h"
 #include "ir/verifier.h"
+#include "ir/weights/keep_narrow.h"
 
 namespace ge::api {
 namespace {
@@ -171,6 +172,8 @@ absl::StatusOr<ir::Graph> ApplyPasses(const ir::Graph& graph,
   ir::Passes passes;
   for (const std::string& name : names) {
     if (name == "default") {
+      // Constant folding would widen quantised and 16-bit weights.
+      passes.push_back(ir::KeepWeightsNarrowPass(/*halves=*/true));
       passes.insert(passes.end(), known.begin(), known.end());
       continue;
     }

@@ -28,6 +28,7 @@ absl::StatusOr<Distance> DistanceOf(const std::string& name,
   if (DimsOf(actual) != DimsOf(expected)) return Distance{name, INFINITY, 0};
   GE_ASSIGN_OR_RETURN(const Comparison comparison,
                       CompareTensors(actual, expected));
+  if (std::isinf(comparison.max_error)) return Distance{name, INFINITY, 0};
   return Distance{name, comparison.relative_l2_error,
                   comparison.cosine_similarity};
 }

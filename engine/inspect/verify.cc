@@ -136,8 +136,7 @@ class Investigation {
 
   absl::StatusOr<Verification> Run() {
     GE_ASSIGN_OR_RETURN(const auto model, Model::Compile(graph_, options_));
-    Session session(model);
-    GE_ASSIGN_OR_RETURN(const Data actual, session.Run(inputs_));
+    GE_ASSIGN_OR_RETURN(const Data actual, Session(model).Run(inputs_));
     GE_ASSIGN_OR_RETURN(
         expected_, Evaluate(graph_, inputs_, [](const Node&, Arguments) {}));
     Verification result = {.tolerance = tolerance_,
@@ -145,7 +144,7 @@ class Investigation {
     std::optional<Difference> wrong = FirstWrong(result.outputs);
     if (wrong && RoundsInputs(graph_)) {
       // Flips add up from step to step, so no single step gets more room.
-      GE_ASSIGN_OR_RETURN(const Fault fault, FindWrongStep(session, *wrong));
+      GE_ASSIGN_OR_RETURN(const Fault fault, FindWrongStep(*wrong));
       if (fault.kind == Fault::Kind::kKernel) {
         result.fault = fault;
         return result;
@@ -159,7 +158,7 @@ class Investigation {
     GE_RETURN_IF_ERROR(RecordNamedValues());
     GE_ASSIGN_OR_RETURN(result.fault, FindWrongPass());
     if (result.fault) return result;
-    GE_ASSIGN_OR_RETURN(result.fault, FindWrongStep(session, *wrong));
+    GE_ASSIGN_OR_RETURN(result.fault, FindWrongStep(*wrong));
     return result;
   }
 
@@ -275,8 +274,13 @@ class Investigation {
     return FirstWrong(differences);
   }
 
-  absl::StatusOr<Fault> FindWrongStep(Session& session,
-                                      const Difference& output) const {
+  absl::StatusOr<Fault> FindWrongStep(const Difference& output) const {
+    // A compiled file may hold a weight in its packed form alone, which the
+    // reference cannot read. An observer rules that file out.
+    CompileOptions options = options_;
+    options.internal.after_packing = [](const WeightCache& /*weights*/) {};
+    GE_ASSIGN_OR_RETURN(const auto model, Model::Compile(graph_, options));
+    Session session(model);
     std::optional<Fault> fault;
     std::optional<Difference> drifted;
     const auto check = [&](const StepReport& step) -> absl::Status {

@@ -21,11 +21,12 @@ bool IsSubByte(const Value* value) {
   return IsInteger(value->type.dtype) && BitWidth(value->type.dtype) < 8;
 }
 
-// Whether `x` is dequantised, and at most moved since.
+// Whether `x` is dequantised from bytes, and at most moved since.
 bool IsDequantized(const Value* x) {
   for (const Node* node = x->producer(); node != nullptr;
        node = node->operand(0)->producer()) {
-    if (node->Is<Dequantize>()) return true;
+    if (node->Is<Dequantize>())
+      return BitWidth(node->operand(0)->type.dtype) == 8;
     const OpKind kind = node->op().traits().kind;
     if (kind != OpKind::kView && kind != OpKind::kInjective) break;
   }
@@ -85,8 +86,9 @@ class Narrowing {
       return nullptr;
     }
     const Key key = {{IdentityOf(weights)}, 0, 0, use.transposed};
-    // A table that no product reads is narrow already, and faster as it is.
-    if (!use.is_gather && !matrices_.contains(key)) {
+    // A table that no product reads is narrow already, and faster as it is. So
+    // is the matrix of a product in 16 bits.
+    if (!use.is_gather && use.dtype == DT_FLOAT && !matrices_.contains(key)) {
       matrices_[key] = {
           .name = use.source->name,
           .format = {.depth = type.dim(use.transposed ? 0 : 1).value(),
@@ -103,8 +105,8 @@ class Narrowing {
     const Value* q = node->operand(0);
     const bool is_sub_byte = IsSubByte(q);
     // Two dequantised operands make a product of integers.
-    if (!is_sub_byte &&
-        (widest_ == Widest::kSubByte || IsDequantized(use.other))) {
+    if (!is_sub_byte && (widest_ == Widest::kSubByte ||
+                         (op->block == 0 && IsDequantized(use.other)))) {
       return nullptr;
     }
     const Value* scale = BeforeWidening(node->operand(1));

@@ -7,6 +7,8 @@
 
 #include "ir/ops/contractions.h"
 #include "ir/ops/control_flow.h"
+#include "ir/ops/normalization.h"
+#include "ir/ops/searching.h"
 #include "ir/weights/derived_constant.h"
 
 namespace ge::ir {
@@ -23,7 +25,7 @@ constexpr int64_t kMinTableElements = 1 << 16;
 // No layer inside a model widens by more than this, but a vocabulary does.
 constexpr int64_t kMaxLayerWidening = 8;
 
-// The products whose results reach an output with hardly any change, and
+// The products whose results reach an output through no further layer, and
 // whether that output is called logits.
 using LastProducts = std::map<const Node*, bool>;
 
@@ -42,7 +44,8 @@ void FindLastProducts(const Value* output, bool is_logits, LastProducts& last) {
         pending.push_back(body->outputs()[value->result_index()].value);
       }
     } else if (kind == OpKind::kElementwise || kind == OpKind::kView ||
-               kind == OpKind::kInjective) {
+               kind == OpKind::kInjective || node->Is<Softmax>() ||
+               node->Is<ArgMax>()) {
       pending.insert(pending.end(), node->operands().begin(),
                      node->operands().end());
     }

@@ -263,6 +263,9 @@ def test_refused_settings(tmp_path, changes, message):
 def test_refused_tensors(tmp_path):
     tensors = tensors_of(config_of(mlp_bias=True))
     assert_refused(write(tmp_path, config_of(), tensors), 'bias" has no place')
+    for name in ("model.layers.7.input_layernorm.weight", "lm_head.bias"):
+        tensors = tensors_of(config_of()) | {name: floats(4)}
+        assert_refused(write(tmp_path, config_of(), tensors), "has no place")
     tensors = tensors_of(config_of(), np.int8)
     assert_refused(write(tmp_path, config_of(), tensors), "must be float32")
 

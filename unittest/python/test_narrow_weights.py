@@ -230,6 +230,52 @@ def test_halves_stay_16_bits_wide(cli, tmp_path, dtype, steps):
         y = gearshift.load(source).compile().run(feeds)["y"]
         assert_close(y, want, 1e-4)
     assert "afresh" not in cli("explain", tmp_path / "m.ge").stderr
+    # This tolerance makes it look for a faulty step, which needs the weights.
+    done = cli("verify", tmp_path / "m.ge", "--tolerance", "0", status=None)
+    assert "bytes" not in done.stderr
+    gearshift.load(path).optimize().save(tmp_path / "optimized.ge")
+    assert (tmp_path / "optimized.ge").stat().st_size < 1.1 * w.nbytes
+
+
+@each("signs", [[1] * 8, [-1] * 8, [1] * 4 + [-1] * 4, [1, 1, -1, -1] * 2])
+@each("bits", [4, 8])
+def test_the_largest_digits_and_inputs_do_not_overflow(signs, bits):
+    feeds = {"x": np.tile(np.float32(signs), (1, 4))}
+    digits = np.full((2, 1, 4 * bits), 255, np.uint8)
+    digits[1] = 0
+    product = node(
+        *("MatMulNBits", ["x", "digits", "scales"], ["y"]),
+        **{"K": 32, "N": 2, "bits": bits, "block_size": 32},
+        accuracy_level=4,
+        domain="com.microsoft",
+    )
+    weights = {"digits": digits, "scales": np.ones(2, np.float32)}
+    model = model_of([product], feeds, weights).SerializeToString()
+    middle = 2 ** (bits - 1)
+    want = feeds["x"].sum() * np.float32([[middle - 1, -middle]])
+    assert_close(gearshift.load(model).compile().run(feeds)["y"], want, 1e-4)
+
+
+@each(("dtype", "block"), [(np.int16, 0), (np.uint8, 32)])
+def test_weights_stay_packed_where_integers_cannot_meet(
+    cli, tmp_path, dtype, block
+):
+    feeds = {"q": np.ones((3, 256), dtype)}
+    nodes = [
+        node("DequantizeLinear", ["q", "step"], ["x"]),
+        node(
+            *("DequantizeLinear", ["digits", "scales"], ["w"]),
+            **({"axis": 0, "block_size": block} if block else {}),
+        ),
+        node("MatMul", ["x", "w"], ["y"]),
+    ]
+    weights = {
+        "step": np.float32(0.5),
+        "digits": whole_numbers(np.int8, 256, 256),
+        "scales": scales(8, 256) if block else scales(256),
+    }
+    path = saved(model_of(nodes, feeds, weights), tmp_path)
+    assert kernels_of(cli, path)[-1] == PRODUCT
 
 
 def test_branches_share_a_matrix_of_halves(tmp_path):

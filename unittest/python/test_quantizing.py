@@ -152,13 +152,14 @@ def test_bodies_share_a_quantized_matrix(cli, tmp_path):
 
 
 @each("head", ["shared", "copied"])
-def test_a_tied_table_is_one_constant_of_8_bits(cli, tmp_path, head):
+@each("last", ["Tanh", "LogSoftmax"])
+def test_a_tied_table_is_one_constant_of_8_bits(cli, tmp_path, head, last):
     table = floats(512, 256)
     nodes = [
         node("Gather", ["table", "ids"], ["x"]),
         *[node("Transpose", ["table"], ["head"])] * (head == "shared"),
         node("MatMul", ["x", "head"], ["scores"]),
-        node("Tanh", ["scores"], ["logits"]),
+        node(last, ["scores"], ["logits"]),
     ]
     weights = {
         "table": table,
@@ -240,3 +241,18 @@ def test_verify_reports_what_quantizing_costs(cli, tmp_path):
     text = cli(*flags).stdout
     assert "distance from the float model" in text
     assert text.index("spiky") < text.index("smooth")
+
+
+def test_verify_claims_no_match_that_it_has_not_seen(cli, tmp_path):
+    path = converted(cli, two_layers(), tmp_path, "int4")
+    done = cli("verify", path, "--weights", "int8")
+    assert "no float weights" in done.stderr and "cosine" not in done.stdout
+
+    x = X["x"].copy()
+    x[0, 0] = np.inf
+    np.save(tmp_path / "x.npy", x)
+    onnx.save(product_of(floats(x.shape[1], 256), X), tmp_path / "m.onnx")
+    flags = ["-i", f"x={tmp_path}/x.npy", "--weights", "int8", "--json"]
+    report = json.loads(cli("verify", tmp_path / "m.onnx", *flags).stdout)
+    assert report["matches"]
+    assert report["quantization"]["outputs"][0]["cosine"] == 0
