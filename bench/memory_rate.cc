@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -19,43 +20,67 @@ namespace {
 constexpr size_t kBytes = size_t{512} << 20;
 constexpr size_t kWordsInLine = 64 / sizeof(uint64_t);
 
-// Loads one word of each cache line, which fetches all of the line. It walks
-// `streams` parts of `words` side by side, because on many processors one
-// stream does not keep enough loads in flight.
-void Read(std::span<const uint64_t> words, size_t streams) {
+// Threads take chunks as they get free, so that a slow one holds up nothing.
+constexpr size_t kChunkWords = (size_t{8} << 20) / sizeof(uint64_t);
+
+// A way to read. On many processors one stream does not keep enough loads in
+// flight, and prefetching helps on some.
+struct Method {
+  size_t streams;
+  bool prefetches;
+};
+
+// Loads one word of each cache line, which fetches all of the line. Returns how
+// many bytes that was.
+size_t Read(std::span<const uint64_t> words, Method method) {
   // Parts a power of two apart would compete for the same sets of the cache.
   constexpr size_t kSkew = 33 * kWordsInLine;
-  const size_t part = (words.size() / streams) - kSkew;
+  constexpr size_t kAhead = 16 * kWordsInLine;
+  const size_t part = (words.size() / method.streams) - kSkew;
   uint64_t sum = 0;
   for (size_t i = 0; i < part; i += kWordsInLine) {
-    for (size_t stream = 0; stream < streams; ++stream)
-      sum += words[(stream * part) + i];
+    for (size_t stream = 0; stream < method.streams; ++stream) {
+      const size_t at = (stream * part) + i;
+      if (method.prefetches) __builtin_prefetch(&words[at + kAhead]);
+      sum += words[at];
+    }
   }
   [[maybe_unused]] const volatile uint64_t kept = sum;
+  return method.streams * part * sizeof(uint64_t);
 }
 
 double MeasureGigabytes(std::span<const uint64_t> words, size_t threads,
-                        size_t streams) {
-  const size_t share = words.size() / threads;
+                        Method method) {
+  std::atomic<size_t> next = 0;
+  std::atomic<size_t> bytes = 0;
+  const auto work = [&] {
+    for (size_t at = next.fetch_add(kChunkWords); at < words.size();
+         at = next.fetch_add(kChunkWords)) {
+      bytes += Read(words.subspan(at, kChunkWords), method);
+    }
+  };
   const auto start = std::chrono::steady_clock::now();
   std::vector<std::jthread> others;
-  for (size_t i = 1; i < threads; ++i)
-    others.emplace_back(Read, words.subspan(i * share, share), streams);
-  Read(words.first(share), streams);
+  for (size_t i = 1; i < threads; ++i) others.emplace_back(work);
+  work();
   others.clear();
   const std::chrono::duration<double, std::nano> elapsed =
       std::chrono::steady_clock::now() - start;
-  return static_cast<double>(words.size_bytes()) / elapsed.count();
+  return static_cast<double>(bytes) / elapsed.count();
 }
 
-// The median of several passes, with the number of streams that is fastest.
+// The median of several passes, by the method that is fastest.
 double BestRate(std::span<const uint64_t> words, size_t threads) {
   double best = 0;
   for (const size_t streams : {1U, 2U, 4U, 8U}) {
-    std::array<double, 5> rates{};
-    for (double& rate : rates) rate = MeasureGigabytes(words, threads, streams);
-    std::ranges::sort(rates);
-    best = std::max(best, rates[rates.size() / 2]);
+    for (const bool prefetches : {false, true}) {
+      std::array<double, 5> rates{};
+      for (double& rate : rates) {
+        rate = MeasureGigabytes(words, threads, {streams, prefetches});
+      }
+      std::ranges::sort(rates);
+      best = std::max(best, rates[rates.size() / 2]);
+    }
   }
   return best;
 }

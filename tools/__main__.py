@@ -82,7 +82,7 @@ def _dispatch(arguments: list[str]) -> bool:
         case ["bench", "compiler", *rest]:
             _hand_over("bench.compiler", rest, (*fronts, "bench/compile_bench"))
         case ["bench", "decoders", *rest]:
-            targets = ("python-package", "bench/memory_rate")
+            targets = (*fronts, "bench/memory_rate")
             _hand_over("bench.decoders", rest, targets, decoders_python)
         case ["bench", "paddle", *rest]:
             _hand_over("bench.paddle", rest, environment=_with_peers)

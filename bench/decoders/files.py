@@ -3,11 +3,13 @@
 import json
 import math
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import gearshift
 import onnx
 from safetensors import safe_open
 
+from bench.workloads import run_built
 from tools.models.decoders.catalogue import FOLDER, folder_of
 from tools.models.decoders.fetch import fetch
 from tools.process import DevError, cache_lock, say
@@ -80,6 +82,18 @@ def cache_values(model: str) -> int:
     head = config["hidden_size"] // config["num_attention_heads"]
     heads = config["num_hidden_layers"] * config["num_key_value_heads"]
     return int(2 * heads * head)
+
+
+def saved_bytes(model: str, bits: int) -> int:
+    """The size of Gearshift's quantised `.ge` file.
+
+    A compiled file would not do, because it holds the weights in two forms.
+    """
+    with TemporaryDirectory(dir=FOLDER) as scratch:
+        path = Path(scratch, "model.ge")
+        options = ("--weights", f"int{bits}", "-o", path)
+        run_built("gearshift", "convert", fetched(model), *options)
+        return path.stat().st_size
 
 
 def parameter_count(model: str) -> int:

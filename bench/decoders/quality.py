@@ -9,7 +9,7 @@ import numpy as np
 from bench.decoders import engines, files, lineups, text
 from bench.decoders.entry import Entry
 from bench.decoders.results import Divergence
-from bench.engines import ORT
+from bench.engines import ORT, US
 from tools.models.inputs import Array
 from tools.process import core_count
 
@@ -37,13 +37,19 @@ def divergences(model: str, widths: Sequence[int]) -> list[Divergence]:
     return [
         Divergence(
             *(model, bits, entry.engine, entry.setup),
-            bits_per_weight=8 * entry.path.stat().st_size / weights,
+            bits_per_weight=8 * _file_bytes(entry, model, bits) / weights,
             kl=float(kl.mean()),
             kl_error=float(kl.std() / math.sqrt(kl.size)),
             same_top=float(same_top.mean()),
         )
         for (bits, entry), (kl, same_top) in zip(compared, scores, strict=True)
     ]
+
+
+def _file_bytes(entry: Entry, model: str, bits: int) -> int:
+    if entry.engine == US:
+        return files.saved_bytes(model, bits)
+    return entry.path.stat().st_size
 
 
 def _scores(exact: Entry, entries: Sequence[Entry]) -> list[Array]:

@@ -224,6 +224,7 @@ struct IntegerLoop {
         PrefetchBytes<kGroupBytes>(RunAt<kStreams>(panel, words, stream) +
                                    tile.ahead);
       }
+      PrefetchScales(panel, block);
       AddGroup<kRows, kHasZeros>(panel, block, words, a, sums);
     }
     GE_UNROLL for (int r = 0; r < kRows; ++r) FinishRow(tile, r, sums[r]);

@@ -20,7 +20,7 @@ namespace {
 constexpr int64_t kStreamAheadBytes = 1024;
 // A task of such a product streams about this much, so that taking it from the
 // pool costs little.
-constexpr int64_t kStreamTaskBytes = 32 << 10;
+constexpr int64_t kStreamTaskBytes = 128 << 10;
 // So many rows share one widening of the weights, which then costs about 3%.
 constexpr int64_t kMaxExpandedRows = 264;
 

@@ -31,6 +31,12 @@ HWY_INLINE Vector LoadScales(const NarrowPanel& panel, int64_t block, int v) {
              : Load(reinterpret_cast<const float*>(panel.scales) + at);
 }
 
+HWY_INLINE void PrefetchScales(const NarrowPanel& panel, int64_t block) {
+  constexpr int64_t kBlocksAhead = 16;
+  const int64_t row_bytes = kNarrowWidth * (panel.has_half_scales ? 2 : 4);
+  __builtin_prefetch(panel.scales + (block + kBlocksAhead) * row_bytes);
+}
+
 // The address of a run, counted from the one at `first`, in the first stream.
 template <int kStreams, int64_t kRunBytes = kWordRowBytes>
 HWY_INLINE const uint8_t* RunAt(const NarrowPanel& panel, const uint8_t* first,
