@@ -2,6 +2,7 @@
 
 import _thread
 import itertools
+import signal
 import threading
 
 import gearshift
@@ -237,9 +238,14 @@ def test_cancelling_and_timeouts_leave_whole_tokens(model):
 def test_ctrl_c_ends_a_generation():
     model = compiled(small_decoders.recurrent_decoder())
     generator = gearshift.Generator(model, capacity=10**9)
-    with pytest.raises(KeyboardInterrupt):
-        threading.Timer(0.05, _thread.interrupt_main).start()
-        list(generator.generate(PROMPT, timeout=60))
+    # A process that a shell starts in the background ignores the signal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.05, _thread.interrupt_main).start()
+            list(generator.generate(PROMPT, timeout=60))
+    finally:
+        signal.signal(signal.SIGINT, before)
     assert list(generator.generate([1], 2)) == greedy_by_hand(model, [1], 2)
 
 

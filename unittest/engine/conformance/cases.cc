@@ -179,7 +179,14 @@ void AddLayers(CaseList& list) {
            {"q: f32[2,4,5,8]; k: f32[2,2,7,8]; v: f32[2,2,7,6]; "
             "$(q, k, v, scale=0.35)",
             "q: f32[n,9,32]; k: f32[n,9,32]; v: f32[n,9,32]; "
-            "mask: f32[n,1,1,9]; $(q, k, v, mask, heads=2, scale=0.25)"});
+            "mask: f32[n,1,1,9]; $(q, k, v, mask, heads=2, scale=0.25)",
+            "q: f32[n,4,5,8]; k: f32[n,2,7,8]; v: f32[n,2,7,8]; "
+            "$(q, k, v, scale=0.35, causal=true, window=4, softcap=2)"});
+  list.Add({"Rotary"},
+           {"x: f32[n,2,3,8]; c: f32[1,1,3,4]; s: f32[1,1,3,4]; $(x, c, s)"});
+  list.Add({"AppendCache"},
+           {"c: f32[2,3,6,4]; f: f32[2,3,2,4]; $(c, [6,1], 9, f)"});
+  list.Add({"TrimCache"}, {"c: f32[2,3,9,4]; $(c, [9,2], 4, window=3)"});
   list.Add({"Resize"}, {"x: f32[n,3,4,5]; $(x, [8,10], axes=[2,3])",
                         "x: f32[n,3,4,5]; $(x, [7,3], axes=[2,3], mode=linear)",
                         "x: f32[n,3,4,5]; $(x, [4,5], f32[2] {1.1,1.1}, "
@@ -230,6 +237,9 @@ void AddNumerics(CaseList& list) {
   list.Add({"BlockQuantizedMatMul"},
            {"a: f32[n,32]; "
             "$(a, u8[5,16] {...}, f32[5,2] {...}, depth=32, block=16)"});
+  list.Add({"BlockQuantizedGather"},
+           {"i: i64[n,4]; "
+            "$(i, u8[5,16] {...}, f32[5,2] {...}, depth=32, block=16)"});
   list.Add({"IntegerMatMul"}, {"a: u8[n,9]; b: i8[9,5]; $(a, b, u8[] {1})"});
   list.Add(
       {"IntegerConv"},
