@@ -213,24 +213,24 @@ absl::StatusOr<ValueType> Attention::Infer(const Operands& in) const {
                                             : Dims{q[0], q[1], q[2], v[3]});
 }
 
-Value* Attention::Decompose(Builder& b, const Values& given) const {
-  Values in = given;
-  in.resize(kTraits.max_operands);
+Value* Attention::Decompose(Builder& b, const Values& in) const {
+  Values all = in;
+  all.resize(kTraits.max_operands);
   for (const Operand index : {kMask, kKeep}) {
-    if (in[kLengths]) in[index] = CoverKeys(b, in[index], in[1]);
+    if (all[kLengths]) all[index] = CoverKeys(b, all[index], all[1]);
   }
-  Value* mask = WholeMask(b, *this, in);
-  const bool hides_by_place = mask != in[kMask];
-  if (hides_by_place && softcap == 0 && !in[kSinks] && !literal) {
-    const DataType dtype = in[0]->type.dtype;
+  Value* mask = WholeMask(b, *this, all);
+  const bool hides_by_place = mask != all[kMask];
+  if (hides_by_place && softcap == 0 && !all[kSinks] && !literal) {
+    const DataType dtype = all[0]->type.dtype;
     return b.Emit(Attention{scale, heads, nan_guard},
-                  {in[0], emit::Cast(b, in[1], dtype),
-                   emit::Cast(b, in[2], dtype), mask, in[kKeep]});
+                  {all[0], emit::Cast(b, all[1], dtype),
+                   emit::Cast(b, all[2], dtype), mask, all[kKeep]});
   }
 
-  Value* q = emit::Widen(b, in[0]);
-  Value* k = emit::Cast(b, in[1], q->type.dtype);
-  Value* v = emit::Cast(b, in[2], q->type.dtype);
+  Value* q = emit::Widen(b, all[0]);
+  Value* k = emit::Cast(b, all[1], q->type.dtype);
+  Value* v = emit::Cast(b, all[2], q->type.dtype);
   if (heads > 0) {
     q = emit::SplitHeads(b, q, heads);
     Value* groups = emit::Div(b, emit::Extent(b, k, 2), emit::Extent(b, q, 3));
@@ -240,19 +240,19 @@ Value* Attention::Decompose(Builder& b, const Values& given) const {
   Value* scores =
       b.Emit(MatMul{.transpose_b = true}, {q, emit::RepeatHeads(b, k, q)});
   scores = emit::Mul(b, scores, scale);
-  if (in[kKeep]) scores = emit::Where(b, in[kKeep], scores, 0);
+  if (all[kKeep]) scores = emit::Where(b, all[kKeep], scores, 0);
   if (softcap != 0) {
     scores =
         emit::Mul(b, b.Emit(Tanh{}, {emit::Div(b, scores, softcap)}), softcap);
   }
   if (mask) mask = emit::Widen(b, mask);
   v = emit::RepeatHeads(b, v, q);
-  if (in[kSinks]) AppendSinks(b, emit::Widen(b, in[kSinks]), scores, mask, v);
+  if (all[kSinks]) AppendSinks(b, emit::Widen(b, all[kSinks]), scores, mask, v);
   Value* y = mask && !literal
                  ? AttendVisible(b, scores, mask, v, nan_guard)
                  : AttendLiterally(b, scores, mask, v, nan_guard && literal);
   return emit::Cast(b, heads > 0 ? emit::MergeHeads(b, y) : y,
-                    in[0]->type.dtype);
+                    all[0]->type.dtype);
 }
 
 void AddAttentionOps(OpDefinitions& ops) { AddOps<Attention>(ops); }

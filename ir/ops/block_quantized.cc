@@ -99,7 +99,7 @@ absl::StatusOr<Dim> BlockQuantization::InferRows(const Operands& in,
     return InvalidArgument("levels must be 16, for 4 bits without zero points");
   }
   GE_RETURN_IF_ERROR(RequireMinRank(in[first], 2, "the weights"));
-  const Dim rows = in[first].dim(0);
+  Dim rows = in[first].dim(0);
   if (holds_floats()) {
     if (!IsHalf(in[first].dtype) || in.has(scales) || in.has(zeros)) {
       return InvalidArgument(
