@@ -47,6 +47,7 @@ foreach name : [
   'libxxhash',
   'nlohmann_json',
   'protobuf',
+  're2',
   'spdlog',
   'zlib',
 ]

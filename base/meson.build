@@ -15,6 +15,7 @@ hot += {
       'status.cc',
       'strings.cc',
       'thread_pool.cc',
+      'unicode.cc',
     ],
   ],
 }

@@ -13,6 +13,7 @@
 #include "formats/cast.h"
 #include "graph/data_type.h"
 #include "graph/host_tensor.h"
+#include "graph/string_tensor.h"
 
 namespace ge {
 namespace {
@@ -106,11 +107,23 @@ absl::Status CheckComparable(const GeTensor& actual, const GeTensor& expected) {
     return InvalidArgument("the shapes differ: ", FormatList(DimsOf(actual)),
                            " and ", FormatList(DimsOf(expected)));
   }
-  if (IsComplex(TypeOf(actual)) != IsComplex(TypeOf(expected))) {
+  if (IsComplex(TypeOf(actual)) != IsComplex(TypeOf(expected)) ||
+      (TypeOf(actual) == DT_STRING) != (TypeOf(expected) == DT_STRING)) {
     return InvalidArgument("cannot compare ", TypeOf(actual), " with ",
                            TypeOf(expected));
   }
   return absl::OkStatus();
+}
+
+Comparison CompareStrings(const GeTensor& actual, const GeTensor& expected) {
+  Comparison result = {.count = CountElements(DimsOf(actual)).value_or(0)};
+  for (int64_t i = result.count; i-- > 0;) {
+    if (StringAt(actual, i) == StringAt(expected, i)) continue;
+    ++result.mismatches;
+    result.max_error = kInfinity;
+    result.max_error_position = i;
+  }
+  return result;
 }
 
 }  // namespace
@@ -119,6 +132,7 @@ absl::StatusOr<Statistics> ComputeStatistics(const GeTensor& tensor) {
   GE_RETURN_IF_ERROR(CheckReadable(tensor));
   Statistics result = {
       .min = kNan, .max = kNan, .mean = kNan, .deviation = kNan};
+  if (TypeOf(tensor) == DT_STRING) return result;
   // Sums are taken from the first value, so that a large mean loses no digits.
   Wide base = 0;
   Wide sum = 0;
@@ -151,6 +165,7 @@ absl::StatusOr<Comparison> CompareTensors(const GeTensor& actual,
                                           const GeTensor& expected,
                                           Tolerance tolerance) {
   GE_RETURN_IF_ERROR(CheckComparable(actual, expected));
+  if (TypeOf(actual) == DT_STRING) return CompareStrings(actual, expected);
   Values left(actual);
   Values right(expected);
   Comparison result = {.count = left.count()};
@@ -195,6 +210,7 @@ std::vector<int64_t> IndexOfPosition(int64_t position,
 
 std::string FormatElement(const GeTensor& tensor, int64_t position) {
   const DataType type = TypeOf(tensor);
+  if (type == DT_STRING) return Quoted(StringAt(tensor, position));
   const Values values(tensor);
   if (type == DT_BOOL)
     return values.At<int64_t>(position) != 0 ? "true" : "false";

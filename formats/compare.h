@@ -9,8 +9,9 @@
 #include "base/status.h"
 #include "graph/ge_tensor.h"
 
-// Summing up and comparing the values of host tensors of any numeric type. A
-// complex number counts as two values.
+// Summing up and comparing the values of host tensors. A
+// complex number counts as two values. Strings have no statistics, and the
+// error between two that differ is infinite.
 namespace ge {
 
 struct Statistics {

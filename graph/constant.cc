@@ -49,8 +49,8 @@ ValueType Constant::Type() const {
   ValueType type = FromDesc(desc_);
   const int64_t count = type.ElementCount().value();
   const bool small = count >= 0 && count <= kMaxTrackedElements;
-  if (small && !IsFloat(type.dtype) && tensor().ok())
-    return ExactType(*tensor());
+  const bool is_tracked = IsInteger(type.dtype) || type.dtype == DT_BOOL;
+  if (small && is_tracked && tensor().ok()) return ExactType(*tensor());
   return type;
 }
 

@@ -80,6 +80,10 @@ std::span<const DataType> NumericTypes() {
   return kNumeric;
 }
 
+bool IsTensorType(DataType type) {
+  return type == DT_STRING || BitWidth(type) > 0;
+}
+
 int64_t ElementSize(DataType type) { return CeilDiv(BitWidth(type), 8); }
 int BitWidth(DataType type) { return InfoOf(type).bits; }
 
@@ -145,6 +149,7 @@ absl::StatusOr<int64_t> CountElements(std::span<const int64_t> dims) {
 absl::StatusOr<int64_t> CountBytes(DataType type,
                                    std::span<const int64_t> dims) {
   const int64_t size = ElementSize(type);
+  if (type == DT_STRING) return Unimplemented("expected numbers, got strings");
   if (size == 0) return Unimplemented(type, " tensors are not supported");
   GE_ASSIGN_OR_RETURN(const int64_t count, CountElements(dims));
   return count * size;

@@ -11,10 +11,14 @@
 
 namespace ge {
 
-// Every type that tensors can hold. The other DataType values are only labels.
+// Every type that tensors can hold, but for strings (graph/string_tensor.h).
+// The other DataType values are only labels.
 std::span<const DataType> NumericTypes();
 
-// Bytes that an element takes in memory; 0 for a type that is only a label.
+// Whether tensors can hold `type`: it is numeric, or that of strings.
+bool IsTensorType(DataType type);
+
+// Bytes that an element takes in memory; 0 for a type that is not numeric.
 int64_t ElementSize(DataType type);
 // Bits of those that carry the value.
 int BitWidth(DataType type);
@@ -52,7 +56,7 @@ inline constexpr DataType kDataTypeOf<uint64_t> = DT_UINT64;
 // The product of `dims`, 1 for a scalar. Refuses negative dimensions, and
 // shapes past the limits on rank and elements.
 absl::StatusOr<int64_t> CountElements(std::span<const int64_t> dims);
-// The bytes of that many elements. Also refuses a type that is only a label.
+// The bytes of that many elements. Also refuses a type that is not numeric.
 absl::StatusOr<int64_t> CountBytes(DataType type,
                                    std::span<const int64_t> dims);
 

@@ -1,5 +1,6 @@
 #include "graph/graph.h"
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
@@ -211,6 +212,14 @@ std::string Describe(std::string_view name, const Op& op,
     text += operands.has(i) ? ToString(operands[i]) : "_";
   }
   return text + ")";
+}
+
+bool TouchesStrings(const Node& node) {
+  const auto is_text = [](const Value* value) {
+    return value != nullptr && value->type.dtype == DT_STRING;
+  };
+  return std::ranges::any_of(node.operands(), is_text) ||
+         std::ranges::any_of(node.results(), is_text);
 }
 
 std::vector<const ValueType*> TypesOf(const Values& values) {

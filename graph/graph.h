@@ -2,6 +2,7 @@
 #define GEARSHIFT_GRAPH_GRAPH_H_
 
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
@@ -15,6 +16,7 @@
 namespace ge::ir {
 
 class Node;
+struct Declarations;
 
 // Operand `index` of `node`.
 struct Use {
@@ -116,6 +118,11 @@ class Graph {
   std::string name;
   // What the model's author wrote about it, such as its labels.
   std::map<std::string, std::string> metadata;
+  // These two are empty unless this graph is just what its bridge gave, so
+  // Clone() drops them. The first imports the model again, for inputs of other
+  // types than it declares.
+  std::function<absl::StatusOr<Graph>(const Types& inputs)> reimport;
+  std::shared_ptr<const Declarations> declarations;
 
   Graph() = default;
   Graph(Graph&&) = default;
@@ -173,6 +180,9 @@ class Graph {
 std::string Describe(const Node& node);
 std::string Describe(std::string_view name, const Op& op,
                      const Operands& operands);
+
+// Whether any operand or result holds strings.
+bool TouchesStrings(const Node& node);
 
 // The types of `values`, for Operands to view.
 std::vector<const ValueType*> TypesOf(const Values& values);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/memory.h"
+#include "graph/string_tensor.h"
 
 namespace ge {
 
@@ -22,6 +23,7 @@ absl::Status CheckReadable(const GeTensor& tensor) {
   if (data.GetDevice().kind != Device::kHost) {
     return InvalidArgument("expected host memory, got a tensor on a device");
   }
+  if (TypeOf(tensor) == DT_STRING) return CheckStrings(tensor);
   GE_ASSIGN_OR_RETURN(const int64_t needed,
                       CountBytes(TypeOf(tensor), DimsOf(tensor)));
   if (std::cmp_not_equal(data.size(), needed)) {

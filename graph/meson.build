@@ -13,6 +13,7 @@ hot += {
       'op.cc',
       'shape.cc',
       'stored_constant.cc',
+      'string_tensor.cc',
       'tensor.cc',
       'value_type.cc',
     ],

@@ -63,7 +63,7 @@ class Op {
 
   // The plain implementation: oracle, constant folder and last fallback.
   // `results` come allocated, except that data-dependent ops, views, and
-  // results that are no tensors are assigned by the op.
+  // results that are strings or no tensors are assigned by the op.
   virtual absl::Status Reference(Arguments arguments,
                                  Results results) const = 0;
 

@@ -33,6 +33,24 @@ constexpr Folding DefaultFolding(OpKind kind) {
              : Folding::kLinear;
 }
 
+// What an op does with operands that are strings.
+enum class Strings {
+  kRefused,
+  // Its shape rule and reference see int64 codes in their place. Code 0 is the
+  // empty string. With kCompared, the codes are in the order of the strings,
+  // and equal where those are.
+  kMoved,
+  kCompared,
+  kRead,  // Its shape rule and reference see the strings.
+};
+
+constexpr Strings DefaultStrings(OpKind kind) {
+  if (kind == OpKind::kInjective) return Strings::kMoved;
+  return kind == OpKind::kView || kind == OpKind::kShapeQuery
+             ? Strings::kRead
+             : Strings::kRefused;
+}
+
 inline constexpr int kVariadic = INT32_MAX;
 
 // The fewest operands that a list in the form of OpTraits::operands allows.
@@ -97,6 +115,7 @@ struct OpTraits {
   // An element takes an instruction or two, so fusion may compute it more than
   // once.
   bool cheap = false;
+  Strings strings = takes_containers ? Strings::kRead : DefaultStrings(kind);
 };
 
 }  // namespace ge::ir

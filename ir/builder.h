@@ -27,6 +27,7 @@ class Builder {
   Graph& graph() { return graph_; }
   const absl::Status& status() const { return status_; }
   // The name of the nodes that are added from now on.
+  const std::string& node_name() const { return node_name_; }
   void set_node_name(std::string name) { node_name_ = std::move(name); }
 
   // The first result.

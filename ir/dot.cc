@@ -133,7 +133,7 @@ std::string DescribeConstant(const Value& value) {
   const Constant& constant = *value.constant();
   const int64_t count = value.type.ElementCount().value();
   if (count > kMaxShownElements || value.type.storage ||
-      !constant.tensor().ok()) {
+      value.type.dtype == DT_STRING || !constant.tensor().ok()) {
     return ToString(value.type);
   }
   const uint8_t* data = constant.tensor()->GetData().data();

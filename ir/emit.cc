@@ -23,6 +23,7 @@ DataType CommonType(Term x, Term y) {
 // Null unless `value` is a constant with readable data.
 const GeTensor* DataOf(const Value* value) {
   if (value == nullptr || !value->constant()) return nullptr;
+  if (value->type.dtype == DT_STRING) return nullptr;
   const absl::StatusOr<GeTensor>& tensor = value->constant()->tensor();
   return tensor.ok() ? &*tensor : nullptr;
 }

@@ -15,6 +15,7 @@
 #include "ir/builder.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/structural.h"
+#include "ir/string_codes.h"
 
 namespace ge::ir {
 namespace {
@@ -118,7 +119,9 @@ absl::StatusOr<Types> AsTypes(absl::StatusOr<ValueType> type) {
 
 absl::StatusOr<Types> InferOp(const Op& op, const Operands& operands) {
   GE_RETURN_IF_ERROR(CheckOperands(op.traits(), operands));
-  GE_ASSIGN_OR_RETURN(Types results, op.Infer(operands));
+  GE_ASSIGN_OR_RETURN(Types results, NeedsCodes(op, operands)
+                                         ? InferOnCodes(op, operands)
+                                         : op.Infer(operands));
   for (ValueType& result : results) {
     GE_RETURN_IF_ERROR(CheckLimits(result));
     TrimElements(result);
@@ -187,12 +190,14 @@ absl::StatusOr<Data> EvaluateOp(const Op& op, Arguments given) {
   }
   GE_ASSIGN_OR_RETURN(const Types result_types,
                       InferOp(op, Operands(operands)));
+  if (NeedsCodes(op, Operands(operands))) return EvaluateOnCodes(op, arguments);
 
   Data results(result_types.size());
   if (!traits.data_dependent && traits.kind != OpKind::kView) {
     for (size_t i = 0; i < results.size(); ++i) {
-      if (!result_types[i].is_tensor()) continue;
-      GE_ASSIGN_OR_RETURN(results[i], AllocateResult(result_types[i]));
+      const ValueType& type = result_types[i];
+      if (!type.is_tensor() || type.dtype == DT_STRING) continue;
+      GE_ASSIGN_OR_RETURN(results[i], AllocateResult(type));
     }
   }
   // With nothing to write, loops over the other extents could only waste time.

@@ -8,6 +8,7 @@ hot += {
       'evaluate.cc',
       'restore.cc',
       'save_graph.cc',
+      'string_codes.cc',
       'unsupported.cc',
       'verifier.cc',
     ],

@@ -9,10 +9,28 @@
 namespace ge::ir {
 namespace {
 
+// By id, whether an output depends on the node.
+std::vector<bool> FindNeededNodes(const Graph& graph) {
+  std::vector<bool> needed(graph.id_limit());
+  const auto is_needed = [&](const Value* result) {
+    return result->is_output() ||
+           std::ranges::any_of(result->uses(), [&](const Use& use) {
+             return static_cast<bool>(needed[use.node->id()]);
+           });
+  };
+  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend();
+       ++node) {
+    needed[node->id()] = std::ranges::any_of(node->results(), is_needed);
+  }
+  return needed;
+}
+
 class GapFinder {
  public:
   void Search(const Graph& graph) {
+    const std::vector<bool> needed = FindNeededNodes(graph);
     for (const Node& node : graph.nodes()) {
+      if (!needed[node.id()]) continue;
       if (const auto* opaque = node.As<Opaque>()) Note(*opaque, node);
       for (const Attribute& attribute : node.op().attributes()) {
         const auto* body = std::get_if<GraphPtr>(&attribute.value);
@@ -29,7 +47,8 @@ class GapFinder {
         positions_.try_emplace({op.type, op.reason}, gaps_.size());
     if (is_new) {
       gaps_.push_back({op.type, op.reason, 0,
-                       node.name.empty() ? node.result()->name : node.name});
+                       node.name.empty() ? node.result()->name : node.name,
+                       op.invalid});
     }
     ++gaps_[entry->second].count;
   }
@@ -65,6 +84,10 @@ std::string ToString(const Gap& gap) {
 absl::Status CheckSupported(const Graph& graph) {
   const std::vector<Gap> gaps = FindGaps(graph);
   if (gaps.empty()) return absl::OkStatus();
+  if (std::ranges::all_of(gaps, &Gap::invalid)) {
+    return InvalidArgument("node ", Quoted(gaps[0].first_node), " (",
+                           gaps[0].type, "): ", gaps[0].reason);
+  }
   return Unimplemented("the model has operators that are not supported:\n  ",
                        StrJoin(gaps, "\n  "));
 }

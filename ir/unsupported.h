@@ -16,17 +16,19 @@ struct Gap {
   std::string reason;
   int64_t count = 0;
   std::string first_node;  // Its name, which may be empty.
+  bool invalid = false;    // As in Opaque.
 };
 
 // What keeps `graph` and its subgraphs from running, in order of first
-// appearance. Nodes that are opaque only because they follow a gap are left
-// out, unless there is nothing else.
+// appearance. Nodes that no output needs are left out. So are those that are
+// opaque only because they follow a gap, unless there is nothing else.
 std::vector<Gap> FindGaps(const Graph& graph);
 
 // `Foo (2 nodes, first "a"): the reason`
 std::string ToString(const Gap& gap);
 
-// Fails with one message that lists every gap.
+// Fails with one message that lists every gap. If all of them are invalid
+// nodes, the error is an InvalidArgument that describes the first.
 absl::Status CheckSupported(const Graph& graph);
 
 }  // namespace ge::ir

@@ -78,6 +78,8 @@ absl::Status VerifyConstant(const Constant& constant) {
   GE_RETURN_IF_ERROR(VerifyType(FromDesc(desc)));
   if (!constant.has_data()) return absl::OkStatus();
   GE_RETURN_IF_ERROR(VerifyPacking(FromDesc(desc)));
+  if (desc.GetDataType() == DT_STRING)
+    return CountElements(desc.dims()).status();
   return CountBytes(desc.GetDataType(), desc.dims()).status();
 }
 

@@ -17,10 +17,12 @@ from tools.process import DevError, capture, run, say
 from tools.wheel import build_wheel
 
 _DIGITS = ROOT / "examples" / "digits"
+_BUNDLED = ("absl", "fmt", "hwy", "protobuf", "re2", "spdlog", "xxhash")
 _CONDA_PACKAGES = (
     "libprotobuf",
     "libabseil",
     "libhwy",
+    "re2",
     "spdlog",
     "xxhash",
     "zlib",
@@ -75,8 +77,10 @@ def _wheel(folder: Path) -> None:
             raise DevError(f"the wheel lacks {notice}")
     for file in folder.glob("venv/lib/*/site-packages/gearshift/[_g]*[od]"):
         for line in capture("ldd", file).stdout.splitlines():
-            ours = ("absl", "fmt", "hwy", "protobuf", "spdlog", "xxhash")
-            if any(name in line for name in ours) and str(folder) not in line:
+            if (
+                any(name in line for name in _BUNDLED)
+                and str(folder) not in line
+            ):
                 raise DevError(f"the wheel lacks a library: {line.strip()}")
 
 

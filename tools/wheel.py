@@ -19,6 +19,7 @@ _BUNDLED = (
     "libfmt-dev",
     "libhwy-dev",
     "libprotobuf-dev",
+    "libre2-dev",
     "libspdlog-dev",
     "libxxhash-dev",
     "nlohmann-json3-dev",

@@ -3,6 +3,7 @@ hot += {
     [
       'compiled_file.cc',
       'defaults.cc',
+      'departures.cc',
       'devices.cc',
       'forget_choices.cc',
       'lift_windows.cc',

@@ -11,6 +11,7 @@
 #include "base/logging.h"
 #include "base/memory_limit.h"
 #include "engine/compile/defaults.h"
+#include "engine/compile/departures.h"
 #include "engine/compile/devices.h"
 #include "engine/compile/placement/device_ops.h"
 #include "engine/compile/placement/placement.h"
@@ -102,6 +103,7 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Build(
   GE_ASSIGN_OR_RETURN(
       model->variants_,
       Variants::Create(graph, model->graph(), options, model->pool_));
+  model->departures_ = Departures::Create(graph, options, model->pool_);
   for (const std::string& note : model->notes()) Log(Severity::kWarning, note);
   return model;
 }
@@ -123,6 +125,10 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Derive(
 
 absl::StatusOr<std::shared_ptr<const Model>> Model::VariantFor(
     ir::Arguments inputs) const {
+  if (departures_) {
+    GE_ASSIGN_OR_RETURN(auto variant, departures_->For(inputs));
+    if (variant) return variant;
+  }
   return variants_ ? variants_->For(inputs) : nullptr;
 }
 

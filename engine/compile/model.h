@@ -13,6 +13,7 @@
 
 namespace ge::engine {
 
+class Departures;
 class Placement;
 class Program;
 class Variants;
@@ -34,8 +35,8 @@ class Model {
       ir::Graph graph, std::map<const ir::Node*, Kernel> kernels) const;
 
   // The model that runs `inputs` in place of this one, because they feed an
-  // input that this one takes for a constant. Otherwise null. The first call
-  // for a set of such inputs compiles it.
+  // input that this one takes for a constant, or depart from a hint that it
+  // relies on. Otherwise null. The first call for such inputs compiles it.
   absl::StatusOr<std::shared_ptr<const Model>> VariantFor(
       ir::Arguments inputs) const;
 
@@ -71,7 +72,8 @@ class Model {
   std::shared_ptr<ThreadPool> pool_;
   std::unique_ptr<Placement> placement_;  // The program refers to it.
   std::unique_ptr<const Program> program_;
-  std::unique_ptr<Variants> variants_;  // Null if no input is frozen.
+  std::unique_ptr<Variants> variants_;      // Null if no input is frozen.
+  std::unique_ptr<Departures> departures_;  // May be null.
 };
 
 }  // namespace ge::engine

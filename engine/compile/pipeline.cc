@@ -19,7 +19,11 @@ ir::Passes PassesFor(const KernelContext& context, Placement& placement) {
     std::ranges::copy(more, std::back_inserter(passes));
   };
 
-  add({ForgetChoicesPass(), FreezeDefaultsPass(context.options)});
+  // What no output needs must not block a model, whichever passes are off.
+  ir::Pass drop_unused = *ir::FindPass("DeadCode");
+  drop_unused.name = "DropUnused";
+  drop_unused.optional = false;
+  add({drop_unused, ForgetChoicesPass(), FreezeDefaultsPass(context.options)});
   if (is_host_alone) add(host.preparation(context));
   for (const Accelerator& accelerator : placement.accelerators()) {
     add(accelerator.executor->Preparation());

@@ -16,9 +16,11 @@
 #include "engine/compile/placement/placement.h"
 #include "engine/compile/stored_weights.h"
 #include "ir/evaluate.h"
+#include "ir/ops/assertion.h"
 #include "ir/ops/control_flow.h"
 #include "ir/ops/registry.h"
 #include "ir/ops/structural.h"
+#include "ir/string_codes.h"
 
 namespace ge::engine {
 namespace {
@@ -120,11 +122,13 @@ absl::Status CheckBorderWeights(const Graph& graph) {
   return absl::OkStatus();
 }
 
-// Ops on containers, and control flow, may pass on what they were given.
+// Views, ops on containers and control flow may pass on what they were given.
 bool AllocatesResults(const Node& node) {
   if (!IsUnplannable(node) || node.Is<Copy>()) return true;
-  return !node.op().traits().takes_containers && !IsDeviceStep(node) &&
-         node.result()->type.is_tensor() && ir::FindOp(node.op().name());
+  const ir::OpTraits& traits = node.op().traits();
+  return traits.kind != ir::OpKind::kView && !traits.takes_containers &&
+         !IsDeviceStep(node) && node.result()->type.is_tensor() &&
+         ir::FindOp(node.op().name());
 }
 
 std::vector<bool> FindFreshOutputs(const Graph& graph) {
@@ -180,8 +184,13 @@ absl::Status Program::CompileBodies(const Node& node, KernelContext& context,
   for (const ir::Attribute& attribute : node.op().attributes()) {
     const auto* body = std::get_if<ir::GraphPtr>(&attribute.value);
     if (body == nullptr) continue;
-    GE_ASSIGN_OR_RETURN(subprograms_[body->get()],
-                        Compile(**body, context, placement));
+    auto program = Compile(**body, context, placement);
+    // A branch that cannot be typed fails only if it is taken.
+    if (node.Is<ir::If>() && absl::IsInvalidArgument(program.status())) {
+      program = Compile(FailingLike(**body, StrCat(program.status().message())),
+                        context, placement);
+    }
+    GE_ASSIGN_OR_RETURN(subprograms_[body->get()], std::move(program));
   }
   return absl::OkStatus();
 }
@@ -215,6 +224,8 @@ absl::Status Program::CreateKernels(
     if (evaluated[node.id()] || IsDeviceStep(node)) continue;
     if (IsUnplannable(node)) {
       GE_RETURN_IF_ERROR(prepare(node));
+      if (NeedsCodes(node.op(), ir::Operands(TypesOf(node.operands()))))
+        continue;
       const KernelDefinition* tuned =
           SelectTunedKernel(node, FORMAT_ND, context);
       if (tuned == nullptr || !tuned->create_evaluator) continue;

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "engine/cpu/block_quantized/matrix.h"
+#include "engine/cpu/classical/kernels.h"
 #include "engine/cpu/gemm/microkernel.h"
 #include "engine/cpu/kernel_support.h"
 #include "engine/cpu/passes/passes.h"
@@ -45,6 +46,8 @@ KernelRegistry Kernels() {
   AddQuantizedKernels(registry);
   AddSamplingKernels(registry);
   AddSearchKernels(registry);
+  AddLookupKernels(registry);
+  AddTreeEnsembleKernel(registry);
   return registry;
 }
 

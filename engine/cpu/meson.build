@@ -13,6 +13,7 @@ hot += {
 }
 subdir('attention')
 subdir('block_quantized')
+subdir('classical')
 subdir('conv')
 subdir('gemm')
 subdir('indexing')

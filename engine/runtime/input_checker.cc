@@ -48,7 +48,8 @@ absl::StatusOr<GeTensor> Normalized(GeTensor tensor,
                                     const ValueType& declared) {
   GE_RETURN_IF_ERROR(CheckReadable(tensor));
   const auto address = reinterpret_cast<uintptr_t>(tensor.GetData().data());
-  if (address % ElementSize(TypeOf(tensor)) != 0) tensor = tensor.Clone();
+  const int64_t alignment = ElementSize(TypeOf(tensor));
+  if (alignment > 1 && address % alignment != 0) tensor = tensor.Clone();
   if (!declared.storage) return ir::Unpacked(tensor);
 
   // A packed input may come without a descriptor that says so.
@@ -63,6 +64,10 @@ absl::StatusOr<GeTensor> Normalized(GeTensor tensor,
 
 absl::StatusOr<Datum> Normalized(const Datum& given, const ir::Input& input) {
   const ValueType& declared = input.value->type;
+  if (HasOtherRank(given, declared)) {
+    return Normalized(Reshaped(given.tensor(), *declared.StaticShape()),
+                      declared);
+  }
   if (given.is_tensor()) return Normalized(given.tensor(), declared);
   if (given.is_sequence()) {
     // An empty sequence cannot tell its type.
@@ -98,6 +103,16 @@ absl::Status CheckKind(const ir::Value& input, const Datum& datum) {
 }
 
 }  // namespace
+
+bool IsSingleElement(const ValueType& type) {
+  return type.is_tensor() && !type.storage &&
+         (type.rank() == 0 || (type.rank() == 1 && type.dim(0) == 1));
+}
+
+bool HasOtherRank(const Datum& given, const ValueType& declared) {
+  return given.is_tensor() && given.rank() + declared.rank() == 1 &&
+         given.count() == 1 && IsSingleElement(declared);
+}
 
 InputChecker::InputChecker(const ir::Graph& graph, bool allows_device_memory)
     : graph_(graph), allows_device_memory_(allows_device_memory) {
@@ -144,7 +159,8 @@ absl::Status InputChecker::CheckExtents(ir::Arguments inputs,
                     StrCat(", but axis ", source->axis, " of input ",
                            Quoted(graph_.inputs()[source->input].value->name),
                            " makes ", source->symbol, " ",
-                           LogicalExtent(inputs[source->input], source->axis)));
+                           LogicalExtent(inputs[source->input], source->axis),
+                           "; the ONNX model itself, unlike a saved or optimised graph, lets them differ"));
   }
   return absl::OkStatus();
 }

@@ -8,6 +8,11 @@
 
 namespace ge::engine {
 
+// Whether `type` is that of a tensor of shape [] or [1].
+bool IsSingleElement(const ir::ValueType& type);
+// Whether `given` has one of these two shapes, and `declared` the other.
+bool HasOtherRank(const ir::Datum& given, const ir::ValueType& declared);
+
 // Checks a caller's inputs against the types that a graph declares, on which
 // the compiler has relied. The graph must outlive it.
 class InputChecker {
@@ -17,7 +22,8 @@ class InputChecker {
                         bool allows_device_memory = false);
 
   // Fills `accepted` with the inputs as kernels need them: defaults supplied,
-  // aligned, and in the declared storage form. Ordinary inputs cost no
+  // aligned, in the declared storage form, and a single element in the declared
+  // rank. Ordinary inputs cost no
   // allocation once `accepted` has its size.
   absl::Status Accept(ir::Arguments given, ir::Data& accepted) const;
 

@@ -184,6 +184,7 @@ bool IsShapeQuery(const Node& node) {
 bool IsUnplannable(const Node& node) {
   const ir::OpTraits& traits = node.op().traits();
   return traits.data_dependent || traits.takes_containers ||
+         TouchesStrings(node) ||
          std::ranges::any_of(node.results(), [](const Value* result) {
            return !result->type.is_tensor();
          });

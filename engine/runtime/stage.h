@@ -31,8 +31,8 @@ struct Stage {
 };
 
 // Either a stage, or a single node that cannot be planned and allocates its
-// results as it runs. Examples are NonZero, control flow, and ops on sequences
-// and optionals.
+// results as it runs. Examples are NonZero, control flow, and ops on strings,
+// sequences and optionals.
 struct Segment {
   Stage stage;
   const ir::Node* unplanned = nullptr;

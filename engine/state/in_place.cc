@@ -23,6 +23,7 @@
 #include "ir/ops/cache.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/shapes.h"
 
 namespace ge::engine {
 namespace {
@@ -63,6 +64,20 @@ bool KeepsAllVisible(const Bands& keep, const ir::Attention& op) {
     if (keep.values[i] == 0 && !is_future && !is_too_old) return false;
   }
   return true;
+}
+
+// The bridge reshapes a cache whose batch is not named like that of its new
+// rows.
+const Value* SkipFitting(const Value* value) {
+  const Node* node = value->producer();
+  if (node == nullptr || !node->Is<ir::Reshape>()) return value;
+  const ValueType& given = node->operand(0)->type;
+  const auto is_kept = [&](int64_t axis) {
+    return given.dim(axis) == value->type.dim(axis);
+  };
+  return given.rank() == 4 && is_kept(1) && is_kept(2) && is_kept(3)
+             ? node->operand(0)
+             : value;
 }
 
 class InPlaceRewriter {
@@ -130,7 +145,8 @@ class InPlaceRewriter {
     }
     const Node* node = present->producer();
     if (node == nullptr || node->operands().empty() ||
-        SkipCasts(node->operand(0)) != InputAt(source_.graph, slot.input) ||
+        SkipCasts(SkipFitting(node->operand(0))) !=
+            InputAt(source_.graph, slot.input) ||
         node->operands().back()->type.dim(2) != lengths_.tokens) {
       return nullptr;
     }

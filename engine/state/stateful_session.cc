@@ -253,7 +253,7 @@ absl::Status StatefulSession::Write(ir::Arguments state) {
   }
   tensors_ = std::move(tensors);
   has_run_ = length > 0;
-  step_inputs_.Rewind(0);
+  step_inputs_.Assign(length);
   return absl::OkStatus();
 }
 

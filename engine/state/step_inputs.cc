@@ -52,6 +52,11 @@ absl::Status StepInputs::Begin(const StateLayout& layout, ir::Arguments inputs,
   if (layout.attention_mask && inputs[*layout.attention_mask].is_tensor()) {
     return ReadMask(inputs[*layout.attention_mask].tensor());
   }
+  if (needs_mask_) {
+    return InvalidArgument(
+        "the state was assigned after a padded run, so this run needs an "
+        "attention mask");
+  }
   if (!mask_.empty() && mask_.size() != lengths.size()) {
     return InvalidArgument("the state has ", mask_.size(),
                            " sequences, got a batch of ", lengths.size(),
@@ -105,7 +110,13 @@ absl::Status StepInputs::Supply(const ir::Graph& graph,
                 [&](int64_t) { return wishes.cache_branch ? 1 : 0; });
 }
 
+void StepInputs::Assign(int64_t length) {
+  needs_mask_ = length > 0 && (needs_mask_ || !mask_.empty());
+  mask_.clear();
+}
+
 void StepInputs::Rewind(int64_t length) {
+  needs_mask_ &= length > 0;
   for (auto& row : mask_) row.resize(length);
   const auto is_padded = [](const auto& row) {
     return std::ranges::count(row, 0) > 0;

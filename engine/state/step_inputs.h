@@ -39,7 +39,10 @@ class StepInputs {
   StepInputs(const StepInputs&) = delete;
   StepInputs& operator=(const StepInputs&) = delete;
 
-  void CopyMask(const StepInputs& other) { mask_ = other.mask_; }
+  void CopyMask(const StepInputs& other) {
+    mask_ = other.mask_;
+    needs_mask_ = other.needs_mask_;
+  }
 
   // Takes the mask for a run of `tokens` after `lengths`: the one in `inputs`,
   // or else the last with ones appended.
@@ -50,8 +53,14 @@ class StepInputs {
   absl::Status Supply(const ir::Graph& graph, const StateLayout& layout,
                       const Wishes& wishes, ir::Data& inputs);
   // Keeps the mask of a run that has succeeded.
-  void Commit() { mask_.swap(pending_); }
+  void Commit() {
+    mask_.swap(pending_);
+    needs_mask_ = false;
+  }
   void Rewind(int64_t length);
+  // For caches of `length` tokens that were assigned. After padded runs nothing
+  // tells whether these are padded too, so the next run must give a mask.
+  void Assign(int64_t length);
 
   // The lengths of the run's sequences before it.
   absl::StatusOr<GeTensor> Starts();
@@ -69,6 +78,7 @@ class StepInputs {
 
   Mask mask_;
   Mask pending_;
+  bool needs_mask_ = false;
   std::span<const int64_t> lengths_;
   int64_t tokens_ = 0;
 

@@ -151,8 +151,10 @@ class Decoder {
 
   absl::StatusOr<FileBytes> Locate(const GeTensorDesc& desc,
                                    const wire::Weight::Data& in) {
-    GE_ASSIGN_OR_RETURN(const uint64_t needed,
-                        CountBytes(desc.GetDataType(), desc.dims()));
+    uint64_t needed = in.length();  // Strings are checked when they are read.
+    if (desc.GetDataType() != DT_STRING) {
+      GE_ASSIGN_OR_RETURN(needed, CountBytes(desc.GetDataType(), desc.dims()));
+    }
     if (in.length() != needed) {
       return InvalidArgument("expected ", needed, " bytes, got ", in.length());
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/builder.h"
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/shape_rules.h"
@@ -26,6 +27,36 @@ absl::Status Assert::Reference(Arguments in, Results out) const {
   return absl::OkStatus();
 }
 
-void AddAssertionOps(OpDefinitions& ops) { AddOps<Assert>(ops); }
+absl::StatusOr<ValueType> Fail::Infer(const Operands& /*in*/) const {
+  return ValueType{.dtype = dtype,
+                   .shape = ranked ? std::optional(shape) : std::nullopt,
+                   .is_sequence = sequence,
+                   .is_optional = optional};
+}
+
+absl::Status Fail::Reference(Arguments /*in*/, Results /*out*/) const {
+  return InvalidArgument(message);
+}
+
+Graph FailingLike(const Graph& model, const std::string& message) {
+  Graph graph;
+  Builder b(graph);
+  for (const Input& input : model.inputs()) {
+    graph.AddInput(input.value->name, input.value->type);
+  }
+  for (const auto& [name, value] : model.outputs()) {
+    const ValueType& type = value->type;
+    const Fail op = {.message = message,
+                     .dtype = type.dtype,
+                     .ranked = type.shape.has_value(),
+                     .shape = type.shape.value_or(Dims()),
+                     .sequence = type.is_sequence,
+                     .optional = type.is_optional};
+    graph.AddOutput(name, b.Emit(op, {}));
+  }
+  return graph;
+}
+
+void AddAssertionOps(OpDefinitions& ops) { AddOps<Assert, Fail>(ops); }
 
 }  // namespace ge::ir

@@ -44,7 +44,7 @@ absl::StatusOr<int64_t> ReadPosition(Arguments in, int64_t slack = 0) {
 }  // namespace
 
 absl::StatusOr<ValueType> SequenceEmpty::Infer(const Operands& /*in*/) const {
-  GE_RETURN_IF_ERROR(CountBytes(dtype, {}).status());
+  if (dtype != DT_STRING) GE_RETURN_IF_ERROR(CountBytes(dtype, {}).status());
   return SequenceLike(
       ValueType::Tensor(dtype, ranked ? std::optional(shape) : std::nullopt));
 }

@@ -40,6 +40,7 @@ struct SequenceOf {
           "Gives a sequence of the tensors `x` and `more`. Their shapes may "
           "differ.",
       .folding = Folding::kNever,
+      .strings = Strings::kRead,
   };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;

@@ -224,6 +224,7 @@ struct Equal {
       .meaning = "Tests `a == b`, and gives a bool tensor.",
       .kind = OpKind::kElementwise,
       .commutative = true,
+      .strings = Strings::kCompared,
   };
   template <typename T>
   bool operator()(T a, T b) const {
@@ -392,6 +393,7 @@ struct Where {
           "Gives `a` where the bool `condition` is true, and `b` elsewhere. "
           "The two may have any data type, which is also that of the result.",
       .kind = OpKind::kElementwise,
+      .strings = Strings::kMoved,
   };
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;

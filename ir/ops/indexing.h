@@ -65,6 +65,7 @@ struct ScatterElements {
           "GatherElements would read for `indices`. The updates have the shape "
           "of the indices, unless those are broadcast.",
       .folding = Folding::kLinear,
+      .strings = Strings::kMoved,
   };
   int64_t axis = 0;
   Update update = Update::kReplace;
@@ -88,6 +89,7 @@ struct ScatterND {
           "read for `indices`. The updates have the shape that GatherND would "
           "give.",
       .folding = Folding::kLinear,
+      .strings = Strings::kMoved,
   };
   Update update = Update::kReplace;
   void Fields(AttributeVisitor& visit) { VisitUpdate(visit, update); }

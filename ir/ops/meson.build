@@ -51,5 +51,6 @@ hot += {
       'window.cc',
       'window_cells.cc',
     ],
+    ['lookup.cc', 'regex.cc', 'solvers.cc', 'text.cc', 'tokens.cc', 'trees.cc'],
   ],
 }

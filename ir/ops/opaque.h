@@ -25,6 +25,7 @@ struct Opaque {
   };
   std::string type;
   std::string reason;
+  bool invalid = false;
   int64_t results = 1;
   std::string bridge;
   int64_t version = 0;
@@ -39,6 +40,9 @@ struct Opaque {
     visit("reason", reason,
           "Why the node was not lowered. It is empty if only unknown types "
           "were in the way.");
+    visit("invalid", invalid,
+          "Whether the node is malformed or cannot be typed, rather than "
+          "unsupported.");
     visit("results", results, "The number of results.");
     visit("bridge", bridge,
           "The bridge that can lower the node. It is empty if none ever "

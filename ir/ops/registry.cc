@@ -22,6 +22,7 @@ void AddDetectionOps(OpDefinitions& ops);
 void AddElementwiseOps(OpDefinitions& ops);
 void AddGridSampleOps(OpDefinitions& ops);
 void AddIndexingOps(OpDefinitions& ops);
+void AddLookupOps(OpDefinitions& ops);
 void AddMovementOps(OpDefinitions& ops);
 void AddNormalizationOps(OpDefinitions& ops);
 void AddNumericOps(OpDefinitions& ops);
@@ -35,7 +36,11 @@ void AddResizeOps(OpDefinitions& ops);
 void AddRotaryOps(OpDefinitions& ops);
 void AddSearchingOps(OpDefinitions& ops);
 void AddShapeOps(OpDefinitions& ops);
+void AddSolverOps(OpDefinitions& ops);
 void AddStructuralOps(OpDefinitions& ops);
+void AddTextOps(OpDefinitions& ops);
+void AddTokenOps(OpDefinitions& ops);
+void AddTreeOps(OpDefinitions& ops);
 
 namespace {
 
@@ -56,6 +61,7 @@ OpDefinitions CollectOps() {
   AddElementwiseOps(ops);
   AddGridSampleOps(ops);
   AddIndexingOps(ops);
+  AddLookupOps(ops);
   AddMovementOps(ops);
   AddNormalizationOps(ops);
   AddNumericOps(ops);
@@ -69,7 +75,11 @@ OpDefinitions CollectOps() {
   AddRotaryOps(ops);
   AddSearchingOps(ops);
   AddShapeOps(ops);
+  AddSolverOps(ops);
   AddStructuralOps(ops);
+  AddTextOps(ops);
+  AddTokenOps(ops);
+  AddTreeOps(ops);
   std::ranges::sort(ops, {}, NameOf);
   return ops;
 }

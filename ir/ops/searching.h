@@ -80,6 +80,7 @@ struct Unique {
           "int64 vectors: the first position of each group, the group of each "
           "position, and the size of each group.",
       .data_dependent = true,
+      .strings = Strings::kCompared,
   };
   bool sorted = true;
   void Fields(AttributeVisitor& visit) {

@@ -112,7 +112,7 @@ Values EscapingResults(const Members& members) {
 }  // namespace
 
 Role RoleOf(const Node& node, const FusionRules& rules) {
-  if (node.results().size() != 1) return Role::kNone;
+  if (node.results().size() != 1 || TouchesStrings(node)) return Role::kNone;
   const Value* result = node.result();
   // Shape arithmetic stays in sight of whoever plans a run.
   if (!result->is_used() || !result->type.shape || result->type.elements) {

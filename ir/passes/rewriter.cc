@@ -22,6 +22,13 @@ bool TouchesStorage(const Node& node) {
          std::ranges::any_of(node.results(), stored);
 }
 
+// Rules are written for numbers. They may still fold constants, and inline.
+bool ComputesOnStrings(const Node& node) {
+  const auto is_constant = [](const Value* v) { return !v || v->constant(); };
+  return TouchesStrings(node) && !node.op().traits().takes_containers &&
+         !std::ranges::all_of(node.operands(), is_constant);
+}
+
 bool IsUsed(const Node& node) {
   return std::ranges::any_of(node.results(), &Value::is_used);
 }
@@ -113,6 +120,7 @@ void Rewriter::Visit(Position position, std::initializer_list<Rule> rules) {
   replaced_ = false;
   if (TouchesStorage(*position)) return;
   if (stale_.Contains(position->id())) RefreshTypes(*position);
+  if (ComputesOnStrings(*position)) return;
   root_ = position;
   for (const Rule& rule : rules) {
     first_new_id_ = graph_.id_limit();

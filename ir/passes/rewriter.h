@@ -44,8 +44,9 @@ class Rewriter {
   void ReplaceUses(Value& from, Value& to);
 
   // Offers each node in order to each rule, until one replaces it, and then the
-  // nodes of the replacement. Nodes that touch a value with a storage form are
-  // passed over. The rest of this class is for the rules.
+  // nodes of the replacement. Nodes that touch a value with a storage form, or
+  // that compute on strings in a run, are passed over. The rest of this class
+  // is for the rules.
   absl::Status Apply(std::initializer_list<Rule> rules);
 
   // Matches(), which also notes the nodes for Collapse().

@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "graph/host_tensor.h"
+#include "graph/string_tensor.h"
 #include "ir/text/elements.h"
 #include "ir/text/types.h"
 
@@ -43,6 +44,15 @@ bool IsWeight(const ValueType& type) {
   const bool tracked = IsInteger(type.dtype) || type.dtype == DT_BOOL;
   return type.ElementCount().value() >
          (tracked ? kMaxTrackedElements : kMaxUnelidedElements);
+}
+
+absl::StatusOr<GeTensor> ReadStringData(Scanner& in,
+                                        const std::vector<int64_t>& dims) {
+  std::vector<std::string> texts;
+  in.Expect("{");
+  in.List("}", [&] { texts.push_back(in.String()); });
+  GE_RETURN_IF_ERROR(in.status());
+  return MakeStringTensor(dims, texts);
 }
 
 }  // namespace
@@ -99,6 +109,7 @@ LiteralReader::Literal LiteralReader::ReadIntegers() {
 
 absl::StatusOr<GeTensor> LiteralReader::ReadData(const GeTensorDesc& desc) {
   const DataType dtype = desc.GetDataType();
+  if (dtype == DT_STRING) return ReadStringData(in_, desc.dims());
   GE_ASSIGN_OR_RETURN(const int64_t needed, CountBytes(dtype, desc.dims()));
   const int64_t size = ElementSize(dtype);
   std::string bytes;
@@ -152,6 +163,10 @@ void LiteralWriter::WriteUnnamed(const Constant& constant, std::string& out) {
 void LiteralWriter::WriteData(const GeTensor& tensor, std::string& out) {
   const auto bytes = ElementsOf<uint8_t>(tensor);
   const DataType dtype = TypeOf(tensor);
+  if (dtype == DT_STRING) {
+    out += StrCat(" {", StrJoin(StringsOf(tensor), ", ", FormatString), "}");
+    return;
+  }
   const int64_t size = ElementSize(dtype);
   int64_t count = std::ssize(bytes) / size;
   if (count > 1 && splat_bytes_ + count * size <= kMaxSplatBytes &&

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
+#include <mutex>
+#include <optional>
 
 #include "graph/host_tensor.h"
 #include "graph/stored_constant.h"
@@ -68,6 +71,32 @@ ConstantPtr DeriveTransposed(ConstantPtr matrix) {
                                      : TransposeElements<8>;
   return DeriveConstant(std::move(matrix), dtype, {columns, rows},
                         std::bind_front(transpose, rows, columns));
+}
+
+std::vector<ConstantPtr> DeriveParts(const ConstantPtr& whole) {
+  struct Reading {
+    ProcessMutex mutex;
+    std::optional<Buffer> data;
+  };
+  const auto reading = std::make_shared<Reading>();
+  const std::vector<int64_t>& dims = whole->desc().dims();
+  const GeTensorDesc desc(GeShape(std::vector(dims.begin() + 1, dims.end())),
+                          FORMAT_ND, whole->desc().GetDataType());
+  std::vector<ConstantPtr> parts;
+  for (int64_t i = 0; i < dims[0]; ++i) {
+    const auto load = [=, count = dims[0]]() -> absl::StatusOr<Buffer> {
+      const std::scoped_lock lock(reading->mutex);
+      if (!reading->data) {
+        GE_ASSIGN_OR_RETURN(reading->data, PeekAtAll(whole));
+      }
+      const size_t size = reading->data->size() / count;
+      Buffer part = Buffer::CopyFrom(reading->data->data() + i * size, size);
+      if (i + 1 == count) reading->data.reset();
+      return part;
+    };
+    parts.push_back(OpenConstant(desc, load));
+  }
+  return parts;
 }
 
 }  // namespace ge::ir

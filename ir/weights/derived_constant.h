@@ -29,6 +29,10 @@ ConstantPtr DeriveConstant(ConstantPtr from, DataType dtype,
 // `matrix` has rank 2, and elements of 1, 2, 4 or 8 bytes.
 ConstantPtr DeriveTransposed(ConstantPtr matrix);
 
+// One constant for each entry along the first axis of `whole`, which is plain
+// data. Reading them in order reads `whole` once, and then lets go of it.
+std::vector<ConstantPtr> DeriveParts(const ConstantPtr& whole);
+
 // A uint8 matrix whose rows each pack `length` numbers of `bits` bits, from the
 // low end. They are the low bits of `number(bytes of from, row, position)`.
 template <typename Number>

@@ -1,0 +1,3 @@
+hot += {
+  'engine/cpu/classical': [['lookup.cc', 'packed_forest.cc', 'tree_ensemble.cc']],
+}
