@@ -1,3 +1,4 @@
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -5,6 +6,7 @@
 #include "ir/ops/activations.h"
 #include "ir/ops/contractions.h"
 #include "ir/ops/normalization.h"
+#include "ir/ops/numerics.h"
 #include "ir/ops/reductions.h"
 #include "ir/ops/searching.h"
 
@@ -56,6 +58,19 @@ Value* FloorDivide(NodeContext& n) {
     return n.Emit(ir::Floor{}, {emit::Div(n, in[0], in[1])});
   }
   return emit::Div(n, emit::Sub(n, in[0], emit::Mod(n, in[0], in[1])), in[1]);
+}
+
+// A logical shift to the right fills with zeros, as that of an unsigned number.
+template <bool kLeft>
+Value* Shift(NodeContext& n) {
+  const DataType dtype = n.input(0)->type.dtype;
+  DataType shifted = dtype;
+  if (!n.GetBool("is_arithmetic", true)) {
+    shifted = ParseDataType(StrCat("u", BitWidth(dtype))).value_or(dtype);
+  }
+  Value* y = n.Emit(ir::Shift{kLeft}, {emit::Cast(n, n.input(0), shifted),
+                                       emit::Cast(n, n.input(1), shifted)});
+  return emit::Cast(n, y, dtype);
 }
 
 Value* AddAll(NodeContext& n) {
@@ -130,6 +145,39 @@ Value* HardSigmoid(NodeContext& n) {
 
 Value* Swish(NodeContext& n) {
   return SwishOf(n, n.input(0), n.GetFloat("beta", 1));
+}
+
+// x itself where beta * x is above the threshold.
+Value* SoftplusOf(NodeContext& n, double beta, double threshold) {
+  Value* x = n.input(0);
+  Value* scaled = emit::Mul(n, x, beta);
+  return emit::Where(n, emit::Less(n, threshold, scaled), x,
+                     emit::Div(n, n.Emit(ir::Softplus{}, {scaled}), beta));
+}
+
+Value* Softplus(NodeContext& n) {
+  return SoftplusOf(n, n.GetFloat("beta", 1), n.GetFloat("threshold", 20));
+}
+
+Value* Mish(NodeContext& n) {
+  Value* soft =
+      SoftplusOf(n, 1, n.GetFloat(Either(n, "threshold", "lambda"), 20));
+  return emit::Mul(n, n.input(0), n.Emit(ir::Tanh{}, {soft}));
+}
+
+Value* Elu(NodeContext& n) {
+  return EmitOnnx(n, "Elu", {n.input(0)}, {{"alpha", n.GetFloat("alpha", 1)}});
+}
+
+Value* Round(NodeContext& n) {
+  Value* x = n.input(0);
+  const int64_t decimals = n.GetInt("decimals", 0);
+  if (!IsFloat(x->type.dtype)) return x;
+  if (decimals == 0) return n.Emit(ir::Round{}, {x});
+  const double unit = std::pow(10, std::abs(static_cast<double>(decimals)));
+  return decimals > 0
+             ? emit::Div(n, n.Emit(ir::Round{}, {emit::Mul(n, x, unit)}), unit)
+             : emit::Mul(n, n.Emit(ir::Round{}, {emit::Div(n, x, unit)}), unit);
 }
 
 Value* LeakyRelu(NodeContext& n) {
@@ -275,6 +323,59 @@ Value* ArgMax(NodeContext& n) {
   return emit::Cast(n, y, GetDataType(n, "dtype", DT_INT64));
 }
 
+// Any with kMax, and all with kMin.
+template <ir::Combiner kHow>
+Value* ReduceTruth(NodeContext& n) {
+  Value* x = emit::Cast(n, n.input(0), DT_BOOL);
+  emit::Axes axes = FixedIntsOf(n, 1, Either(n, "dim", "axis"));
+  if (n.GetBool("reduce_all", false) || axes.empty())
+    axes = emit::AxisRange(0, n.RankOf(x));
+  return n.Emit(ir::Reduce<kHow>{.axes = axes,
+                                 .keep_dims = n.GetBool(
+                                     Either(n, "keep_dim", "keepdim"), false)},
+                {x});
+}
+
+Value* VectorNorm(NodeContext& n) {
+  n.Ignore("epsilon");  // It serves the gradient.
+  const double order = n.GetFloat("porder", 2);
+  const bool keep_dims = n.GetBool("keepdim", false);
+  Value* x = n.Emit(ir::Abs{}, {n.input(0)});
+  emit::Axes axes = {n.GetInt("axis", -1)};
+  if (n.GetBool("asvector", false)) axes = emit::AxisRange(0, n.RankOf(x));
+  if (std::isinf(order)) {
+    return order > 0
+               ? n.Emit(ir::ReduceMax{.axes = axes, .keep_dims = keep_dims},
+                        {x})
+               : n.Emit(ir::ReduceMin{.axes = axes, .keep_dims = keep_dims},
+                        {x});
+  }
+  if (order == 0) return emit::Sum(n, n.Emit(ir::Sign{}, {x}), axes, keep_dims);
+  return emit::Pow(n, emit::Sum(n, emit::Pow(n, x, order), axes, keep_dims),
+                   1 / order);
+}
+
+Value* CumulativeSum(NodeContext& n) {
+  Value* x = n.input(0);
+  int64_t axis = AxisOf(n, 1, -1);
+  if (n.GetBool("flatten", false)) {
+    x = emit::Reshape(n, x, {emit::Count(n, x)});
+    axis = 0;
+  }
+  const ir::Cumulative op = {.exclusive = n.GetBool("exclusive", false),
+                             .reverse = n.GetBool("reverse", false)};
+  return n.Emit(op, {x, n.Int(axis)});
+}
+
+Values TopK(NodeContext& n) {
+  n.Ignore("sorted");  // Sorted is one of the orders that it allows.
+  Value* count =
+      n.has_input(1) ? NumberOf(n, 1, "k", DT_INT64) : n.Int(n.GetInt("k", 1));
+  const ir::TopK op = {.axis = n.GetInt("axis", -1),
+                       .smallest = !n.GetBool("largest", true)};
+  return n.EmitAll(ir::MakeOp(op), {n.input(0), count});
+}
+
 void AddBinaryOperators(Operators& operators) {
   const auto add = [&](std::string_view legacy, std::string_view pir,
                        Bridge::OneOutput lower) {
@@ -297,6 +398,12 @@ void AddBinaryOperators(Operators& operators) {
   add("greater_equal", "greater_equal", Reversed<ir::LessOrEqual>);
   add("logical_and", "logical_and", Binary<ir::And>);
   add("logical_or", "logical_or", Binary<ir::Or>);
+  add("logical_xor", "logical_xor", Binary<ir::Xor>);
+  add("bitwise_and", "bitwise_and", Binary<ir::And>);
+  add("bitwise_or", "bitwise_or", Binary<ir::Or>);
+  add("bitwise_xor", "bitwise_xor", Binary<ir::Xor>);
+  add("", "bitwise_left_shift", Shift<true>);
+  add("", "bitwise_right_shift", Shift<false>);
   add("matmul matmul_v2 bmm", "matmul bmm", MatMul);
   add("mul", "", FoldedMatMul);
 }
@@ -306,9 +413,11 @@ void AddUnaryOperators(Operators& operators) {
     operators.Add({name, name}, lower);
   };
   add("abs", Direct<ir::Abs>);
+  add("bitwise_not", Direct<ir::Not>);
   add("cast", Cast);
   add("ceil", Direct<ir::Ceil>);
   add("cos", Direct<ir::Cos>);
+  add("elu", Elu);
   add("erf", Direct<ir::Erf>);
   add("exp", Direct<ir::Exp>);
   add("floor", Direct<ir::Floor>);
@@ -318,14 +427,17 @@ void AddUnaryOperators(Operators& operators) {
   add("log", Direct<ir::Log>);
   add("log_softmax", Softmax<true>);
   add("logical_not", Direct<ir::Not>);
+  add("mish", Mish);
   add("reciprocal", Reciprocal);
   add("relu", Direct<ir::Relu>);
   add("relu6", Relu6);
+  add("round", Round);
   add("rsqrt", ReciprocalRoot);
   add("sigmoid", Direct<ir::Sigmoid>);
   add("silu", Direct<ir::Silu>);
   add("sin", Direct<ir::Sin>);
   add("softmax", Softmax<false>);
+  add("softplus", Softplus);
   add("sqrt", Direct<ir::Sqrt>);
   add("square", Square);
   add("swish", Swish);
@@ -343,12 +455,16 @@ void AddArithmetic(Operators& operators) {
   operators.Add({"batch_norm", "batch_norm", "X Mean Variance Scale Bias"},
                 BatchNorm);
   operators.Add({"clip", "clip", "X Min Max"}, Clip);
+  operators.Add({"cumsum", "cumsum", "X axis"}, CumulativeSum);
   operators.Add({"dropout", "dropout", "X Seed dropout_prob"}, Dropout);
   operators.Add({"hard_sigmoid", "hardsigmoid"}, HardSigmoid);
   operators.Add({"hard_swish", "hardswish"}, HardSwish);
   operators.Add({"layer_norm", "layer_norm", "X Scale Bias"}, LayerNorm);
+  operators.Add({"p_norm", "p_norm"}, VectorNorm);
   operators.Add({"pow", "pow", "X FactorTensor"}, Pow);
   operators.Add({"prelu", "prelu", "X Alpha"}, PRelu);
+  operators.Add({"reduce_all", "all"}, ReduceTruth<kMin>);
+  operators.Add({"reduce_any", "any"}, ReduceTruth<kMax>);
   operators.Add({"reduce_max", "max", "X dim"}, Reduce<kMax>);
   operators.Add({"reduce_mean", "mean", "X dim"}, Reduce<kMean>);
   operators.Add({"reduce_min", "min", "X dim"}, Reduce<kMin>);
@@ -356,6 +472,7 @@ void AddArithmetic(Operators& operators) {
   operators.Add({"reduce_sum", "sum", "X dim"}, Reduce<kSum>);
   operators.Add({"scale", "scale", "X ScaleTensor"}, Scale);
   operators.Add({"sum", "add_n", "X*"}, AddAll);
+  operators.Add({"top_k top_k_v2", "topk", "X K", "Out Indices"}, TopK);
   operators.Add({"where", "where", "Condition X Y"}, Direct<ir::Where>);
 }
 

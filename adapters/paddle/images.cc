@@ -7,7 +7,6 @@
 #include "ir/ops/movement.h"
 #include "ir/ops/pooling.h"
 #include "ir/ops/reductions.h"
-#include "ir/ops/resize.h"
 
 // Operators over the height and width of images. Each is written for NCHW.
 namespace ge::paddle {
@@ -280,49 +279,6 @@ Value* Pool(NodeContext& n, Value* x) {
                                : PoolRoundingDown(n, pool, x);
 }
 
-// The factors for height and width, or null. The first version of the
-// operators has one float where the second has a list.
-Value* GetScales(NodeContext& n, bool first_version) {
-  std::vector<double> given = first_version
-                                  ? std::vector{n.GetFloat("scale", 0)}
-                                  : n.GetFloats("scale");
-  Value* scales = n.optional_input(3);
-  if (scales == nullptr) {
-    if (given.empty() || !(given[0] > 0)) return nullptr;
-    scales = n.Constant(MakeTensor({std::ssize(given)}, given));
-  }
-  return Folded(n, emit::Expand(n, emit::Cast(n, scales, DT_FLOAT), {2}));
-}
-
-template <bool kFirstVersion>
-Value* Interpolate(NodeContext& n, Value* x) {
-  using enum ir::Resize::Coordinates;
-  const bool nearest = n.type().find("nearest") != std::string::npos;
-  n.GetChoice("interp_method", {nearest ? "nearest" : "bilinear"});
-  n.Ignore("out_d");
-  const bool align_corners = n.GetBool("align_corners", true);
-  const bool half_pixel = n.GetInt("align_mode", 1) == 0 && !nearest;
-  const ir::Resize op = {.axes = {2, 3},
-                         .mode = nearest ? ir::Interpolation::kNearest
-                                         : ir::Interpolation::kLinear,
-                         .coordinates = align_corners ? kAlignCorners
-                                        : half_pixel  ? kHalfPixelOrFirst
-                                                      : kAsymmetric,
-                         .rounding = align_corners
-                                         ? ir::Resize::Rounding::kHalfUp
-                                         : ir::Resize::Rounding::kDown,
-                         .stepped = nearest};
-
-  Value* scales = GetScales(n, kFirstVersion);
-  Value* sizes = n.Ints({n.GetInt("out_h", 0), n.GetInt("out_w", 0)});
-  if (scales != nullptr) sizes = ScaledExtents(n, x, op.axes, scales);
-  for (const size_t input : {1, 2}) {
-    if (n.has_input(input)) sizes = emit::Ints(n, {n.input(input)});
-  }
-  if (align_corners || n.has_input(2)) scales = nullptr;
-  return n.Emit(op, {x, sizes, scales});
-}
-
 Value* PixelShuffle(NodeContext& n, Value* x) {
   const int64_t factor = n.GetInt("upscale_factor", 1);
   if (factor < 1 || factor > INT16_MAX) {
@@ -334,7 +290,6 @@ Value* PixelShuffle(NodeContext& n, Value* x) {
 }  // namespace
 
 void AddImageOperators(Operators& operators) {
-  constexpr std::string_view kSizes = "X OutSize SizeTensor Scale";
   operators.Add(
       {"conv2d depthwise_conv2d", "conv2d depthwise_conv2d", "Input Filter"},
       InAnyLayout<Conv>);
@@ -345,11 +300,6 @@ void AddImageOperators(Operators& operators) {
   operators.Add({"pool2d max_pool2d_with_index", "pool2d max_pool2d_with_index",
                  "X ksize"},
                 InAnyLayout<Pool>);
-  operators.Add({"nearest_interp bilinear_interp", "", kSizes},
-                InAnyLayout<Interpolate<true>>);
-  operators.Add({"nearest_interp_v2 bilinear_interp_v2",
-                 "nearest_interp bilinear_interp", kSizes},
-                InAnyLayout<Interpolate<false>>);
   operators.Add({"pixel_shuffle", "pixel_shuffle"}, InAnyLayout<PixelShuffle>);
 }
 

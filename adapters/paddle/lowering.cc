@@ -37,12 +37,29 @@ struct Context {
   bool has_gaps = false;
 };
 
-// The slots of `op` that its lowering gives values for. The others are what
-// training needs: XShape, Mask, SavedMean and the like.
-bool IsResult(const Operation& op, size_t slot) {
-  if (op.is_pir()) return slot == 0 || !op.blocks.empty();
-  const std::string& name = op.outputs[slot].name;
-  return name == "Out" || name == "Output" || name == "Y";
+// The slots of `op` that its lowering gives values for, in that order. The
+// others are what training needs: XShape, Mask, SavedMean and the like.
+std::vector<const Slot*> ResultSlots(const Operation& op,
+                                     const Signature* signature) {
+  std::vector<const Slot*> slots;
+  if (signature == nullptr || signature->results.empty()) {
+    for (const Slot& slot : op.outputs) {
+      const bool is_main = op.is_pir()
+                               ? slots.empty() || !op.blocks.empty()
+                               : slot.name == "Out" || slot.name == "Output" ||
+                                     slot.name == "Y" || slot.name == "out";
+      if (signature == nullptr || is_main) slots.push_back(&slot);
+    }
+    return slots;
+  }
+  for (size_t i = 0; i < signature->results.size(); ++i) {
+    const std::string_view name = signature->results[i];
+    for (size_t at = 0; at < op.outputs.size() && name != "-"; ++at) {
+      if (op.is_pir() ? at == i : op.outputs[at].name == name)
+        slots.push_back(&op.outputs[at]);
+    }
+  }
+  return slots;
 }
 
 bool Reads(const Operation& op, const std::string& variable) {
@@ -68,7 +85,8 @@ const Slot* UnknownSlot(const Operation& op, const Signature& signature) {
     const auto takes = [&](const Operand& operand) {
       return std::ranges::count(operand.slots, slot.name) > 0;
     };
-    if (!op.is_pir() && std::ranges::none_of(signature, takes)) return &slot;
+    if (!op.is_pir() && std::ranges::none_of(signature.operands, takes))
+      return &slot;
   }
   return nullptr;
 }
@@ -185,7 +203,8 @@ absl::StatusOr<Value*> Scope::Find(const std::string& variable) {
     // Not remembered: the node that asks for it may yet be undone.
     GE_ASSIGN_OR_RETURN(
         const Values results,
-        AddOpaqueNode(node, "only its main output is supported", graph_));
+        AddOpaqueNode(node, Unimplemented("only its main output is supported"),
+                      graph_));
     return results[0];
   }
   if (parent_ == nullptr) {
@@ -281,9 +300,10 @@ absl::StatusOr<Value*> Scope::JoinAfterGap(const Values& parts) {
 absl::Status Scope::AddOperands(const Operation& op, const Signature& signature,
                                 ForeignNode& node) {
   std::vector<const Slot*> last;
-  for (size_t i = 0; i < signature.size(); ++i) {
-    const Slot* slot = SlotFor(op, signature[i], i);
-    if (signature[i].is_list) {
+  const std::vector<Operand>& operands = signature.operands;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const Slot* slot = SlotFor(op, operands[i], i);
+    if (operands[i].is_list) {
       if (slot != nullptr) last.push_back(slot);
     } else if (slot == nullptr || slot->variables.empty()) {
       node.inputs.push_back(nullptr);
@@ -293,7 +313,7 @@ absl::Status Scope::AddOperands(const Operation& op, const Signature& signature,
       GE_ASSIGN_OR_RETURN(node.inputs.emplace_back(), JoinIntegers(*slot));
     }
   }
-  for (size_t i = signature.size(); op.is_pir() && i < op.inputs.size(); ++i) {
+  for (size_t i = operands.size(); op.is_pir() && i < op.inputs.size(); ++i) {
     last.push_back(&op.inputs[i]);
   }
   for (const Slot* slot : last) GE_RETURN_IF_ERROR(AddInputs(*slot, node));
@@ -313,13 +333,17 @@ absl::Status Scope::LowerOperation(const Operation& op) {
   const Signature* signature = FindSignature(op.type);
   ForeignNode node = {
       .name = op.name, .type = op.type, .attributes = op.attributes};
-  for (size_t i = 0; i < op.outputs.size(); ++i) {
-    for (const std::string& variable : op.outputs[i].variables) {
-      if (signature == nullptr || IsResult(op, i)) {
-        node.outputs.push_back({variable, Declared(variable)});
-      } else if (!Reads(op, variable)) {  // Else it is a running statistic.
-        side_outputs_[variable] = op.type;
-      }
+  const std::vector<const Slot*> wanted = ResultSlots(op, signature);
+  for (const Slot* slot : wanted) {
+    for (const std::string& variable : slot->variables) {
+      node.outputs.push_back({variable, Declared(variable)});
+    }
+  }
+  for (const Slot& slot : op.outputs) {
+    if (signature == nullptr || std::ranges::count(wanted, &slot) > 0) continue;
+    for (const std::string& variable : slot.variables) {
+      // One that the operator reads too is a running statistic.
+      if (!Reads(op, variable)) side_outputs_[variable] = op.type;
     }
   }
   if (node.name.empty() && !node.outputs.empty()) {
@@ -348,7 +372,8 @@ absl::Status Scope::LowerOperation(const Operation& op) {
     context_.has_gaps = true;
     const std::string reason =
         StrCat("input ", Quoted(unknown->name), " is not supported");
-    GE_ASSIGN_OR_RETURN(results, AddOpaqueNode(node, reason, graph_));
+    GE_ASSIGN_OR_RETURN(results,
+                        AddOpaqueNode(node, Unimplemented(reason), graph_));
   } else {
     GE_ASSIGN_OR_RETURN(results,
                         PaddleBridge().Lower(node, graph_, context_.has_gaps));

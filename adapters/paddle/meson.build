@@ -8,6 +8,7 @@ cold += {
       'legacy_program.cc',
       'lowering.cc',
     ],
+    ['indexing.cc', 'interpolation.cc', 'layers.cc'],
     ['movement.cc', 'operators.cc', 'parameters.cc', 'pir_program.cc'],
   ],
 }

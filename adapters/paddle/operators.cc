@@ -1,7 +1,9 @@
 #include "adapters/paddle/operators.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "adapters/onnx/operators.h"
 #include "adapters/paddle/lowering.h"
 #include "adapters/paddle/program.h"
 #include "adapters/subgraph.h"
@@ -11,6 +13,9 @@ namespace ge::paddle {
 // Each family's file defines one of these.
 void AddArithmetic(Operators& operators);
 void AddImageOperators(Operators& operators);
+void AddIndexing(Operators& operators);
+void AddInterpolation(Operators& operators);
+void AddLayers(Operators& operators);
 void AddMovement(Operators& operators);
 
 namespace {
@@ -27,11 +32,11 @@ std::vector<std::string_view> Words(std::string_view text, char separator) {
 // Gives the types that were added.
 std::vector<std::string> AddSignature(const Operators::Names& names,
                                       Operators& operators) {
-  Signature signature;
+  Signature signature = {.results = Words(names.results, ' ')};
   for (std::string_view operand : Words(names.operands, ' ')) {
     const bool is_list = operand.ends_with('*');
     if (is_list) operand.remove_suffix(1);
-    signature.push_back({Words(operand, '|'), is_list});
+    signature.operands.push_back({Words(operand, '|'), is_list});
   }
   std::vector<std::string> types;
   for (const auto name : Words(names.legacy, ' ')) types.emplace_back(name);
@@ -74,6 +79,9 @@ const Operators& AllOperators() {
     operators->bridge.set_conform(Conform);
     AddArithmetic(*operators);
     AddImageOperators(*operators);
+    AddIndexing(*operators);
+    AddInterpolation(*operators);
+    AddLayers(*operators);
     AddMovement(*operators);
     operators->Add({"", "if"}, If);
     operators->Add({"", "while"}, While);
@@ -146,6 +154,11 @@ DataType GetDataType(NodeContext& n, std::string_view name,
   if (dtype != DT_UNDEFINED) return dtype;
   n.Refuse("the type in attribute ", Quoted(name), " is not supported");
   return DT_FLOAT;
+}
+
+Value* EmitOnnx(NodeContext& n, std::string_view type, Values inputs,
+                ForeignAttributes attributes) {
+  return onnx::EmitOperator(n, type, std::move(inputs), std::move(attributes));
 }
 
 bool IsChannelsLast(NodeContext& n) {

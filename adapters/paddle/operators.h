@@ -31,7 +31,12 @@ struct Operand {
   // and arrives as one vector.
   bool is_list = false;
 };
-using Signature = std::vector<Operand>;
+struct Signature {
+  std::vector<Operand> operands;
+  // The legacy name of each of PIR's results, or "-" for one that only training
+  // needs. Empty for an operator that gives just its main output.
+  std::vector<std::string_view> results;
+};
 
 // Null for an unknown operator.
 const Signature* FindSignature(std::string_view type);
@@ -44,6 +49,7 @@ struct Operators {
     std::string_view pir;
     // "A|B" takes slot A, or else B. "A*" is a list of tensors.
     std::string_view operands = "X";
+    std::string_view results;
   };
   void Add(const Names& names, Bridge::OneOutput lower);
   void Add(const Names& names, Bridge::ManyOutputs lower);
@@ -69,6 +75,11 @@ int64_t AxisOf(NodeContext& n, size_t index, int64_t fallback);
 
 DataType GetDataType(NodeContext& n, std::string_view name,
                      std::optional<DataType> fallback = {});
+
+// Where Paddle's operator means the same as ONNX's `type`, with these inputs
+// and attributes.
+Value* EmitOnnx(NodeContext& n, std::string_view type, Values inputs,
+                ForeignAttributes attributes = {});
 
 // Whether the node's images have their channels last.
 bool IsChannelsLast(NodeContext& n);

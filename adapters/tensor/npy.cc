@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,11 +13,14 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/numbers.h"
 #include "base/checked_math.h"
 #include "base/limits.h"
+#include "base/unicode.h"
 #include "formats/strided_copy.h"
 #include "graph/data_type.h"
 #include "graph/host_tensor.h"
+#include "graph/string_tensor.h"
 
 namespace ge {
 namespace {
@@ -118,10 +122,13 @@ class HeaderParser {
   std::string_view rest_;
 };
 
+std::string_view WithoutByteOrder(std::string_view descr) {
+  return descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
+}
+
 absl::StatusOr<DataType> ParseType(std::string_view descr,
                                    std::optional<DataType> opaque_type) {
-  const std::string_view code =
-      descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
+  const std::string_view code = WithoutByteOrder(descr);
   const auto* known = std::ranges::find(kTypeCodes, code, &NpyType::code);
   if (known != kTypeCodes.end()) return known->type;
   if (opaque_type && code == StrCat("V", ElementSize(*opaque_type))) {
@@ -163,10 +170,89 @@ absl::StatusOr<GeTensor> Normalize(const GeTensor& stored, bool fortran_order,
   return tensor;
 }
 
-absl::StatusOr<bool> StartsWithMagic(const FileBytes& file) {
-  GE_ASSIGN_OR_RETURN(const std::string start,
-                      file.Slice(0, kMagic.size()).ReadString());
-  return IsNpy(start);
+// Like NumPy, this ignores what follows the array.
+absl::StatusOr<GeTensor> ReadNumbers(DataType type, const HeaderFields& header,
+                                     const FileBytes& data) {
+  GE_ASSIGN_OR_RETURN(const int64_t size, CountBytes(type, *header.dims));
+  GE_ASSIGN_OR_RETURN(GeTensor tensor,
+                      TensorFromBytes(type, *header.dims, data.Slice(0, size)));
+  const bool big_endian = header.descr.starts_with('>');
+  if (!header.fortran_order && !big_endian) return tensor;
+  return Normalize(tensor, header.fortran_order, big_endian);
+}
+
+template <typename Character>
+std::basic_string_view<Character> Unpadded(const GeTensor& padded,
+                                           int64_t width, int64_t position) {
+  const std::basic_string_view<Character> text(
+      ElementsOf<Character>(padded).data() + position * width, width);
+  return text.substr(0, text.find_last_not_of(Character{0}) + 1);
+}
+
+// The code "S5" is that of 5 bytes, and "U5" that of 5 characters of UTF-32.
+absl::StatusOr<GeTensor> ReadPaddedStrings(HeaderFields header,
+                                           const FileBytes& data) {
+  const std::string_view code = WithoutByteOrder(header.descr);
+  int64_t width = 0;
+  if (!absl::SimpleAtoi(ToAbsl(code.substr(1)), &width) || width < 1) {
+    return Unimplemented("NumPy type ", Quoted(header.descr),
+                         " is not supported");
+  }
+  const std::vector<int64_t> dims = *header.dims;
+  GE_ASSIGN_OR_RETURN(const int64_t count, CountElements(dims));
+  const bool is_transposed = std::exchange(header.fortran_order, false);
+  header.dims = {count, width};
+  const bool is_bytes = code[0] == 'S';
+  GE_ASSIGN_OR_RETURN(
+      const GeTensor padded,
+      ReadNumbers(is_bytes ? DT_UINT8 : DT_UINT32, header, data));
+  std::vector<int64_t> places(count);
+  std::iota(places.begin(), places.end(), 0);
+  GE_ASSIGN_OR_RETURN(const GeTensor order, Normalize(MakeTensor(dims, places),
+                                                      is_transposed, false));
+  std::vector<std::string> texts;
+  for (const int64_t place : ElementsOf<int64_t>(order)) {
+    if (is_bytes) {
+      texts.emplace_back(Unpadded<char>(padded, width, place));
+    } else {
+      GE_ASSIGN_OR_RETURN(texts.emplace_back(),
+                          EncodeUtf8(Unpadded<char32_t>(padded, width, place)));
+    }
+  }
+  return MakeStringTensor(dims, texts);
+}
+
+std::string FormatHeader(std::string_view descr,
+                         const std::vector<int64_t>& dims) {
+  std::string text =
+      StrCat("{'descr': '", descr, "', 'fortran_order': False, 'shape': (",
+             StrJoin(dims, ", "), dims.size() == 1 ? "," : "", "), }");
+
+  std::string header(kMagic);
+  AppendLittleEndian(header, 1, kVersionSize);
+  // Spaces and a line break bring the data to a multiple of 64.
+  const int64_t before = std::ssize(header) + 2;
+  text.resize(RoundUp(before + std::ssize(text) + 1, 64) - before, ' ');
+  text.back() = '\n';
+  AppendLittleEndian(header, text.size(), 2);
+  return header + text;
+}
+
+absl::StatusOr<NpyFile> PadStrings(const GeTensor& tensor) {
+  std::vector<std::u32string> texts;
+  int64_t width = 1;
+  for (const std::string_view text : StringsOf(tensor)) {
+    GE_ASSIGN_OR_RETURN(texts.emplace_back(), DecodeUtf8(text));
+    width = std::max(width, std::ssize(texts.back()));
+  }
+  GE_ASSIGN_OR_RETURN(GeTensor padded,
+                      AllocateTensor(DT_UINT32, {std::ssize(texts), width}));
+  char32_t* row = MutableElementsOf<char32_t>(padded).data();
+  for (const std::u32string& text : texts) {
+    std::fill(std::ranges::copy(text, row).out, row + width, 0);
+    row += width;
+  }
+  return NpyFile{FormatHeader(StrCat("<U", width), DimsOf(tensor)), padded};
 }
 
 }  // namespace
@@ -175,8 +261,9 @@ bool IsNpy(std::string_view bytes) { return bytes.starts_with(kMagic); }
 
 absl::StatusOr<GeTensor> ReadNpy(const FileBytes& file,
                                  std::optional<DataType> opaque_type) {
-  GE_ASSIGN_OR_RETURN(const bool is_npy, StartsWithMagic(file));
-  if (!is_npy) return DataLoss("expected a .npy array");
+  GE_ASSIGN_OR_RETURN(const std::string start,
+                      file.Slice(0, kMagic.size()).ReadString());
+  if (!IsNpy(start)) return DataLoss("expected a .npy array");
   GE_ASSIGN_OR_RETURN(const std::string version,
                       file.ReadString(kMagic.size(), 1));
   const uint64_t major = LoadLittleEndian(version);
@@ -190,40 +277,24 @@ absl::StatusOr<GeTensor> ReadNpy(const FileBytes& file,
   GE_ASSIGN_OR_RETURN(const std::string text,
                       file.ReadString(offset, LoadLittleEndian(length)));
   GE_ASSIGN_OR_RETURN(const HeaderFields header, HeaderParser(text).Parse());
+  const FileBytes data = file.Slice(offset + text.size());
+  if (WithoutByteOrder(header.descr).find_first_of("SU") == 0) {
+    return ReadPaddedStrings(header, data);
+  }
   GE_ASSIGN_OR_RETURN(const DataType type,
                       ParseType(header.descr, opaque_type));
-  GE_ASSIGN_OR_RETURN(const int64_t size, CountBytes(type, *header.dims));
-
-  FileBytes data = file.Slice(offset + text.size());
-  // Of arrays that were saved one after another, NumPy too loads the first.
-  GE_ASSIGN_OR_RETURN(const bool has_more, StartsWithMagic(data.Slice(size)));
-  if (has_more) data = data.Slice(0, size);
-  GE_ASSIGN_OR_RETURN(GeTensor tensor,
-                      TensorFromBytes(type, *header.dims, data));
-  const bool big_endian = header.descr.starts_with('>');
-  if (!header.fortran_order && !big_endian) return tensor;
-  return Normalize(tensor, header.fortran_order, big_endian);
+  return ReadNumbers(type, header, data);
 }
 
-std::string NpyHeader(const GeTensor& tensor) {
+absl::StatusOr<NpyFile> ToNpy(const GeTensor& tensor) {
+  if (TypeOf(tensor) == DT_STRING) return PadStrings(tensor);
   const int64_t size = ElementSize(TypeOf(tensor));
   const auto* known =
       std::ranges::find(kTypeCodes, TypeOf(tensor), &NpyType::type);
-  const std::vector<int64_t>& dims = DimsOf(tensor);
-  std::string text = StrCat(
-      "{'descr': '", size == 1 ? '|' : '<',
-      known != kTypeCodes.end() ? std::string(known->code) : StrCat("V", size),
-      "', 'fortran_order': False, 'shape': (", StrJoin(dims, ", "),
-      dims.size() == 1 ? "," : "", "), }");
-
-  std::string header(kMagic);
-  AppendLittleEndian(header, 1, kVersionSize);
-  // Spaces and a line break bring the data to a multiple of 64.
-  const int64_t before = std::ssize(header) + 2;
-  text.resize(RoundUp(before + std::ssize(text) + 1, 64) - before, ' ');
-  text.back() = '\n';
-  AppendLittleEndian(header, text.size(), 2);
-  return header + text;
+  const std::string descr = StrCat(
+      size == 1 ? '|' : '<',
+      known != kTypeCodes.end() ? std::string(known->code) : StrCat("V", size));
+  return NpyFile{FormatHeader(descr, DimsOf(tensor)), tensor};
 }
 
 }  // namespace ge

@@ -10,7 +10,7 @@
 #include "graph/ge_tensor.h"
 
 // NumPy's .npy format. It has no names for the types of ml_dtypes, which it
-// stores as opaque bytes.
+// stores as opaque bytes. It pads strings with zeros to one width.
 namespace ge {
 
 bool IsNpy(std::string_view bytes);
@@ -20,8 +20,12 @@ bool IsNpy(std::string_view bytes);
 absl::StatusOr<GeTensor> ReadNpy(const FileBytes& file,
                                  std::optional<DataType> opaque_type);
 
-// What goes before the bytes of a readable tensor.
-std::string NpyHeader(const GeTensor& tensor);
+// A readable tensor as a file: the header, and then the bytes of `data`.
+struct NpyFile {
+  std::string header;
+  GeTensor data;
+};
+absl::StatusOr<NpyFile> ToNpy(const GeTensor& tensor);
 
 }  // namespace ge
 

@@ -18,6 +18,7 @@
 #include "formats/cast.h"
 #include "graph/data_type.h"
 #include "graph/host_tensor.h"
+#include "graph/string_tensor.h"
 #include "proto/gearshift_onnx.pb.h"
 
 namespace ge {
@@ -34,6 +35,7 @@ constexpr std::array kOnnxTypes = {
     DT_FLOAT8_E8M0, DT_UINT2, DT_INT2};
 // clang-format on
 
+constexpr int32_t kOnnxStringType = 8;
 constexpr int32_t kExternalLocation = 1;
 
 template <typename T>
@@ -210,6 +212,12 @@ absl::StatusOr<ir::ConstantPtr> OnnxTensorReader::ReadConstant(
 
 absl::StatusOr<GeTensor> OnnxTensorReader::ReadData(
     const onnx_wire::TensorProto& proto) {
+  if (proto.data_type() == kOnnxStringType) {
+    const auto& texts = proto.string_data();
+    return MakeStringTensor(
+        {proto.dims().begin(), proto.dims().end()},
+        std::vector<std::string>(texts.begin(), texts.end()));
+  }
   GE_ASSIGN_OR_RETURN(const Header header, ReadHeader(proto));
   if (!IsInFile(proto) && proto.raw_data().empty()) {
     return ReadTypedField(proto, header.type, header.dims);
@@ -276,7 +284,13 @@ absl::Status TensorToOnnx(const GeTensor& tensor,
   proto.set_name(tensor.GetTensorDesc().GetName());
   proto.set_data_type(type);
   for (const int64_t dim : DimsOf(tensor)) proto.add_dims(dim);
-  proto.set_raw_data(PackedBytesOf(tensor));
+  if (TypeOf(tensor) != DT_STRING) {
+    proto.set_raw_data(PackedBytesOf(tensor));
+    return absl::OkStatus();
+  }
+  for (const std::string_view text : StringsOf(tensor)) {
+    proto.add_string_data(text.data(), text.size());
+  }
   return absl::OkStatus();
 }
 

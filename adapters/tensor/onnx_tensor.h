@@ -19,8 +19,7 @@
 
 namespace ge {
 
-// ONNX's numbers for data types. Strings have one, although no tensor of ours
-// can hold them.
+// ONNX's numbers for data types.
 absl::StatusOr<DataType> DataTypeFromOnnx(int64_t number);
 absl::StatusOr<int32_t> DataTypeToOnnx(DataType type);
 
@@ -36,10 +35,15 @@ absl::StatusOr<int32_t> DataTypeToOnnx(DataType type);
 class OnnxTensorReader {
  public:
   // For protos that were built in memory.
-  OnnxTensorReader() : OnnxTensorReader({}, "") {}
+  OnnxTensorReader() : OnnxTensorReader({}, std::string()) {}
   // `path` locates external data, and is empty if `file` came from memory.
   OnnxTensorReader(FileBytes file, std::string path)
-      : file_(std::move(file)), external_(std::move(path)) {}
+      : OnnxTensorReader(std::move(file), ExternalFiles(std::move(path))) {}
+  OnnxTensorReader(FileBytes file, ExternalFiles external)
+      : file_(std::move(file)), external_(std::move(external)) {}
+
+  // With all the files that have been opened so far.
+  const ExternalFiles& external() const { return external_; }
 
   absl::StatusOr<GeTensor> Read(const onnx_wire::TensorProto& proto);
   // Gives a dense tensor.
@@ -73,7 +77,7 @@ class OnnxTensorReader {
       deferred_;
 };
 
-// Sets the name, shape, type and raw_data of `proto`.
+// Sets the name, shape, type and data of `proto`.
 absl::Status TensorToOnnx(const GeTensor& tensor,
                           onnx_wire::TensorProto& proto);
 

@@ -123,7 +123,7 @@ absl::Status Describe(const GeTensor& tensor, std::string& header,
   const std::string name = tensor.GetTensorDesc().GetName();
   const DataType type = TypeOf(tensor);
   const int64_t bits =
-      std::ssize(BytesOf(tensor)) / ElementSize(type) * BitWidth(type);
+      CountElements(DimsOf(tensor)).value_or(0) * BitWidth(type);
   const auto* known = std::ranges::find(kTypeNames, type, &TypeName::type);
   if (known == kTypeNames.end() || bits % 8 != 0) {
     return Unimplemented("safetensors cannot hold ", Quoted(name),
@@ -148,8 +148,11 @@ absl::Status Describe(const GeTensor& tensor, std::string& header,
 bool IsSafetensors(std::string_view bytes) {
   if (bytes.size() < kLengthSize + 2) return false;
   const uint64_t length = LoadLittleEndian(bytes.substr(0, kLengthSize));
-  const size_t second = bytes.find_first_not_of(" \t\r\n", kLengthSize + 1);
-  return length >= 2 && length <= kMaxHeaderSize && bytes[kLengthSize] == '{' &&
+  constexpr std::string_view kBlanks = " \t\r\n";
+  const size_t first = bytes.find_first_not_of(kBlanks, kLengthSize);
+  if (first == std::string_view::npos) return false;
+  const size_t second = bytes.find_first_not_of(kBlanks, first + 1);
+  return length >= 2 && length <= kMaxHeaderSize && bytes[first] == '{' &&
          second < bytes.size() &&
          (bytes[second] == '"' || bytes[second] == '}');
 }

@@ -52,7 +52,9 @@ absl::StatusOr<Listing> ListNpz(const FileBytes& file,
   for (const ZipMember& member : members) {
     std::string_view name = member.name;
     if (name.ends_with("data.pkl")) return PickleRefusal();  // From PyTorch.
-    if (!name.ends_with(kNpyExtension)) continue;
+    // macOS adds a member with the attributes of each file that it zips.
+    if (!name.ends_with(kNpyExtension) || name.starts_with("__MACOSX/"))
+      continue;
     name.remove_suffix(kNpyExtension.size());
     listing.push_back({std::string(name), [=]() -> absl::StatusOr<GeTensor> {
                          GE_ASSIGN_OR_RETURN(const FileBytes npy,
@@ -140,20 +142,23 @@ struct Contents {
 };
 
 absl::Status WriteRaw(OutputFile& file, const Contents& contents) {
+  GE_RETURN_IF_ERROR(CountBytes(TypeOf(contents.tensors[0]), {}).status());
   return file.Write(BytesOf(contents.tensors[0]));
 }
 
 absl::Status WriteNpy(OutputFile& file, const Contents& contents) {
-  GE_RETURN_IF_ERROR(file.Write(NpyHeader(contents.tensors[0])));
-  return WriteRaw(file, contents);
+  GE_ASSIGN_OR_RETURN(const NpyFile npy, ToNpy(contents.tensors[0]));
+  GE_RETURN_IF_ERROR(file.Write(npy.header));
+  return file.Write(BytesOf(npy.data));
 }
 
 absl::Status WriteNpz(OutputFile& file, const Contents& contents) {
   ZipWriter zip(file);
   for (const GeTensor& tensor : contents.tensors) {
+    GE_ASSIGN_OR_RETURN(const NpyFile npy, ToNpy(tensor));
     GE_RETURN_IF_ERROR(
         zip.Add(StrCat(tensor.GetTensorDesc().GetName(), kNpyExtension),
-                {NpyHeader(tensor), BytesOf(tensor)}));
+                {npy.header, BytesOf(npy.data)}));
   }
   return zip.Finish();
 }
