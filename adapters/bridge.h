@@ -28,6 +28,14 @@ class Bridge {
 
   void Add(std::string_view type, OneOutput lower);
   void Add(std::string_view type, ManyOutputs lower);
+  // Names operators that are not supported on purpose. `reason` is whole
+  // sentences, with the remedy if there is one.
+  struct Omission {
+    std::vector<std::string> types;
+    std::string reason;
+  };
+  void Omit(Omission omission) { omissions_.push_back(std::move(omission)); }
+  const std::vector<Omission>& omissions() const { return omissions_; }
   void set_conform(Conform conform) { conform_ = conform; }
 
   const std::string& front_end() const { return front_end_; }
@@ -36,10 +44,16 @@ class Bridge {
   std::vector<std::string> OperatorTypes() const;
 
   // Adds `node` to `graph` and gives its outputs, named as in the model. One
-  // that cannot be lowered becomes opaque; one that is malformed is an error.
-  // `has_gaps` tells whether an earlier node became opaque, and is kept so.
+  // that is unsupported, malformed or cannot be typed becomes opaque.
+  // `has_gaps` tells whether an earlier node was unsupported, and is kept so.
   absl::StatusOr<ir::Values> Lower(const ForeignNode& node, ir::Graph& graph,
                                    bool& has_gaps) const;
+
+  // For an operator function that is made of this bridge's operator `type`.
+  // Gives `outputs` values, which are placeholders once `b` has failed.
+  ir::Values Emit(ir::Builder& b, std::string_view type, int64_t version,
+                  ir::Values inputs, ForeignAttributes attributes = {},
+                  size_t outputs = 1) const;
 
  private:
   struct Function {
@@ -47,8 +61,17 @@ class Bridge {
     ManyOutputs many = nullptr;
   };
 
+  // Lower() with an error in place of an opaque node. It then leaves `graph` as
+  // it was. `dispatches` counts the inputs whose rank has been assumed.
+  absl::StatusOr<ir::Values> TryToLower(const ForeignNode& node,
+                                        ir::Graph& graph,
+                                        int dispatches = 0) const;
+
+  absl::Status RefuseUnknown(const std::string& type) const;
+
   std::string front_end_;
   std::map<std::string, Function, std::less<>> functions_;
+  std::vector<Omission> omissions_;
   Conform conform_ = nullptr;
 };
 

@@ -8,6 +8,7 @@ cold += {
       'model_file.cc',
       'node_context.cc',
       'opaque_node.cc',
+      'rank_dispatch.cc',
       'reshape_target.cc',
       'resume_import.cc',
       'shared_lowerings.cc',

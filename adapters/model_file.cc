@@ -11,7 +11,6 @@
 #include "base/file_bytes.h"
 #include "ir/ge_file.h"
 #include "ir/text.h"
-#include "ir/weights/keep_narrow.h"
 
 namespace ge {
 namespace {
@@ -39,7 +38,6 @@ absl::StatusOr<ir::Graph> LoadText(const FileBytes& file,
 absl::StatusOr<ir::Graph> LoadOnnx(const FileBytes& file,
                                    const std::string& path) {
   GE_ASSIGN_OR_RETURN(ir::Graph graph, onnx::Import(file, path));
-  GE_RETURN_IF_ERROR(ir::PackSubByteWeights(graph));
   hugging_face::AddGenerationMetadata(path, graph);
   return graph;
 }

@@ -213,8 +213,8 @@ ir::Values NodeContext::InlineGraph(std::string_view name,
 
 int64_t NodeContext::RankOf(const ir::Value* value) {
   if (value->type.shape) return value->type.rank();
-  lacked_rank_ |= ok();
-  Refuse("the rank of an input must be known before the model runs");
+  if (ok()) unranked_ = value;
+  Refuse(kRankIsNeeded);
   return 0;
 }
 
@@ -240,6 +240,13 @@ void NodeContext::Finish(const ir::Values& results) {
       Refuse("output ", i, " is not supported");
     }
   }
+}
+
+bool HoldsGraphs(const ForeignNode& node) {
+  return std::ranges::any_of(node.attributes, [](const auto& attribute) {
+    return std::holds_alternative<std::shared_ptr<const ForeignGraph>>(
+        attribute.second);
+  });
 }
 
 bool IsEmptyList(const ForeignValue& value) {

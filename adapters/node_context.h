@@ -23,6 +23,8 @@ using ForeignValue =
                  std::vector<double>, std::vector<std::string>, ir::ConstantPtr,
                  ir::ValueType, std::shared_ptr<const ForeignGraph>>;
 
+using ForeignAttributes = std::vector<std::pair<std::string, ForeignValue>>;
+
 bool IsEmptyList(const ForeignValue& value);
 
 // A node of a foreign model, as its importer hands it to a bridge.
@@ -36,11 +38,16 @@ struct ForeignNode {
   int64_t version = 0;  // Of the operator set.
   ir::Values inputs;    // Absent ones are null.
   std::vector<Output> outputs;
-  std::vector<std::pair<std::string, ForeignValue>> attributes;
+  ForeignAttributes attributes;
   // The ranks that the model declares for the inputs, or -1. They count only
   // where the node needs a rank that cannot be inferred.
   std::vector<int64_t> declared_ranks;
 };
+
+bool HoldsGraphs(const ForeignNode& node);
+
+inline constexpr std::string_view kRankIsNeeded =
+    "the rank of an input must be known before the model runs";
 
 // What an operator function works with: one foreign node, and the builder of
 // the graph that it goes into.
@@ -50,14 +57,15 @@ struct ForeignNode {
 //   }
 //
 // Errors are sticky, as in any builder: after one, the methods give harmless
-// values. An Unimplemented one (see Refuse) makes the node opaque, and any
-// other fails the import. An attribute or input that the function did not read
-// is refused by name, as is an output that it did not give.
+// values. Refuse() and Invalid() make the node opaque, and any
+// other error fails the import. An attribute or input that the function did not
+// read is refused by name, as is an output that it did not give.
 class NodeContext : public ir::Builder {
  public:
   NodeContext(ir::Graph& graph, const ForeignNode& node);
 
   bool ok() const { return status().ok(); }
+  const ForeignNode& node() const { return node_; }
   const std::string& type() const { return node_.type; }
   int64_t version() const { return node_.version; }
 
@@ -100,7 +108,8 @@ class NodeContext : public ir::Builder {
   // placeholder after an error.
   ir::Values InlineGraph(std::string_view name, const ir::Values& inputs);
 
-  // Refuses the node if the rank is unknown, and then gives 0.
+  // If the rank is unknown, this refuses the node and gives 0. The bridge then
+  // tries again for each rank that the node's inputs may have.
   int64_t RankOf(const ir::Value* value);
   // `axis` counted from the front. One out of range is an error, and gives 0.
   int64_t ResolveAxis(int64_t axis, int64_t rank);
@@ -118,8 +127,8 @@ class NodeContext : public ir::Builder {
 
   // For the importer: refuses what the function left unread or did not give.
   void Finish(const ir::Values& results);
-  // Whether RankOf() was what refused the node.
-  bool lacked_rank() const { return lacked_rank_; }
+  // The value for which RankOf() refused the node, or null.
+  const ir::Value* unranked() const { return unranked_; }
 
  private:
   std::optional<size_t> IndexOf(std::string_view name) const;
@@ -129,7 +138,7 @@ class NodeContext : public ir::Builder {
   const ForeignNode& node_;
   std::vector<bool> read_inputs_;
   std::vector<bool> read_attributes_;
-  bool lacked_rank_ = false;
+  const ir::Value* unranked_ = nullptr;
 };
 
 // The contents of `value` if they are small and follow from constants alone,

@@ -152,14 +152,15 @@ absl::Status ReadInputs(const ir::Node& kept, const ir::Values& operands,
 }  // namespace
 
 absl::StatusOr<ir::Values> AddOpaqueNode(const ForeignNode& node,
-                                         std::string_view reason,
+                                         const absl::Status& reason,
                                          ir::Graph& graph,
                                          std::string_view bridge) {
   ir::Types types;
   for (const auto& output : node.outputs) types.push_back(output.declared);
   if (types.empty()) types.emplace_back();
   ir::Opaque op = {.type = node.type,
-                   .reason = std::string(reason),
+                   .reason = std::string(reason.message()),
+                   .invalid = absl::IsInvalidArgument(reason),
                    .results = std::ssize(types),
                    .bridge = std::string(bridge),
                    .version = node.version};

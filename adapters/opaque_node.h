@@ -10,14 +10,16 @@
 // Between a foreign node and the ir::Opaque node that keeps it whole.
 namespace ge {
 
-// The reason of a node whose type is neither the bridge's nor a custom op's.
+// How the reason starts of a node whose type is neither the bridge's nor a
+// custom op's.
 inline constexpr std::string_view kUnknownOperator = "unknown operator";
 
 // Adds `node` as an Opaque node, with the types that the model declares.
-// `bridge` names the front end that could lower it just as it is, if any. Fails
-// on a malformed subgraph.
+// `reason` is InvalidArgument for a node that is invalid. `bridge` names the
+// front end that could lower it just as it is, if any. Fails on a malformed
+// subgraph.
 absl::StatusOr<ir::Values> AddOpaqueNode(const ForeignNode& node,
-                                         std::string_view reason,
+                                         const absl::Status& reason,
                                          ir::Graph& graph,
                                          std::string_view bridge = "");
 

@@ -24,7 +24,7 @@ using ir::Values;
 
 bool HasBecomeKnown(const ir::Opaque& op) {
   const Bridge* bridge = FindBridge(op.bridge);
-  return bridge != nullptr && op.reason == kUnknownOperator &&
+  return bridge != nullptr && op.reason.starts_with(kUnknownOperator) &&
          (bridge->Has(op.type) || ir::IsCustomOp(op.type));
 }
 

@@ -3,8 +3,10 @@
 #include <memory>
 #include <utility>
 
+#include "ir/ops/assertion.h"
 #include "ir/ops/containers.h"
 #include "ir/ops/control_flow.h"
+#include "ir/unsupported.h"
 
 namespace ge {
 namespace {
@@ -26,6 +28,20 @@ absl::Status Write(BodyBuilder& body, const Values& inputs, BodyWriter write) {
 
 ir::GraphPtr Share(ir::Graph graph) {
   return std::make_shared<const ir::Graph>(std::move(graph));
+}
+
+// Fails if invalid nodes are all that keeps `body` from running.
+absl::Status CheckValid(const ir::Graph& body) {
+  const absl::Status fault = ir::CheckSupported(body);
+  return absl::IsInvalidArgument(fault) ? fault : absl::OkStatus();
+}
+
+// A branch that cannot be typed fails only if it is taken.
+void ReplaceIfInvalid(ir::Graph& branch, const ir::Graph& other) {
+  const absl::Status fault = CheckValid(branch);
+  if (!fault.ok() && ir::CheckSupported(other).ok()) {
+    branch = FailingLike(other, std::string(fault.message()));
+  }
 }
 
 // An empty sequence says nothing of its tensors. Where `next` is `current` with
@@ -102,6 +118,11 @@ Values EmitIf(ir::Builder& b, Value* condition, BodyWriter write_then,
   status.Update(WithContext(Write(else_body, {}, write_else), "else"));
   for (Value* outer : else_body.captures()) then_body.Capture(outer);
   if (!status.ok()) return {b.Fail(status)};
+  ReplaceIfInvalid(then_graph, else_graph);
+  ReplaceIfInvalid(else_graph, then_graph);
+  status = WithContext(CheckValid(then_graph), "then");
+  status.Update(WithContext(CheckValid(else_graph), "else"));
+  if (!status.ok()) return {b.Fail(status)};
   Values operands = else_body.captures();
   operands.insert(operands.begin(), condition);
   return b.EmitAll(MakeOp(ir::If{Share(std::move(then_graph)),
@@ -124,7 +145,8 @@ Values EmitLoop(ir::Builder& b, LoopHeader header, BodyWriter write_body) {
         "iteration", ir::ValueType::Tensor(DT_INT64, ir::Dims()))};
     for (const auto& type : types)
       inputs.push_back(body.AddInput("state", type));
-    const absl::Status status = Write(body, inputs, write_body);
+    absl::Status status = Write(body, inputs, write_body);
+    if (status.ok()) status = CheckValid(graph);
     const absl::StatusOr<bool> held =
         status.ok() ? Generalize(b, graph, header.state, types) : status;
     if (!held.ok()) b.Fail(WithContext(held.status(), "body"));

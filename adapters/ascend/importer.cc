@@ -353,7 +353,7 @@ absl::StatusOr<Values> Scope::LowerNode(const WiredNode& wired) {
   }
   if (status.ok()) return AscendBridge().Lower(node, graph_, model_.has_gaps);
   model_.has_gaps = true;
-  return AddOpaqueNode(node, std::string(status.message()), graph_);
+  return AddOpaqueNode(node, status, graph_);
 }
 
 // Those of the kinds that no operator of ours reads. One that has no exact form
@@ -390,7 +390,7 @@ absl::StatusOr<Values> Scope::LowerConstant(const wire::OpDef& op,
     return WithContext(constant.status(), Describe(node));
   }
   model_.has_gaps = true;
-  return AddOpaqueNode(node, std::string(constant.status().message()), graph_);
+  return AddOpaqueNode(node, constant.status(), graph_);
 }
 
 absl::Status LacksOrigin(const Descriptor& desc) {

@@ -1,8 +1,12 @@
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "adapters/onnx/operators.h"
 #include "ir/ops/elementwise.h"
+#include "ir/ops/numerics.h"
+#include "ir/passes/pattern.h"
 
 // Elementwise mathematics, comparisons and logic.
 namespace ge::onnx {
@@ -69,6 +73,40 @@ Value* IsInf(NodeContext& n) {
   return emit::Equal(n, x, positive ? kInfinity : -kInfinity);
 }
 
+// Whether `value` is a part of a Fourier transform's result.
+bool IsOfSpectrum(const Value* value) {
+  const ir::Node* node = value->producer();
+  while (node != nullptr &&
+         (node->op().traits().kind == ir::OpKind::kView ||
+          node->op().traits().kind == ir::OpKind::kInjective)) {
+    node = node->operand(0)->producer();
+  }
+  return node != nullptr && node->Is<ir::Fourier>();
+}
+
+// PyTorch exports the angle of x + iy, where x < 0, as
+//   Where(y > 0, Atan(y / x) + pi, Atan(y / x) - pi),
+// which gives -pi for y = 0 although PyTorch itself gives pi. In the first and
+// last bins of a real signal's spectrum y is always 0, and models such as
+// Kokoro were trained on those angles. So there the test becomes y >= 0.
+Value* Where(NodeContext& n) {
+  using ir::Is;
+  Values in = n.inputs();
+  Value* zero = nullptr;
+  Value* y = nullptr;
+  Value* x = nullptr;
+  Value* turn = nullptr;
+  const bool is_angle =
+      in.size() == 3 && Matches(in[0], Is<ir::Less>({&zero, &y})) &&
+      Matches(in[1],
+              Is<ir::Add>({Is<ir::Atan>({Is<ir::Div>({&y, &x})}), &turn}));
+  if (is_angle && KnownFloat(zero) == 0 && IsOfSpectrum(y) &&
+      std::abs(KnownFloat(turn).value_or(0) - std::numbers::pi) < 0.01) {
+    in[0] = emit::LessOrEqual(n, zero, y);
+  }
+  return n.Emit(ir::Where{}, in);
+}
+
 }  // namespace
 
 void AddArithmetic(Bridge& bridge) {
@@ -120,7 +158,7 @@ void AddArithmetic(Bridge& bridge) {
   bridge.Add("Sum", Variadic<ir::Add>);
   bridge.Add("Tan", Direct<ir::Tan>);
   bridge.Add("Tanh", Direct<ir::Tanh>);
-  bridge.Add("Where", Direct<ir::Where>);
+  bridge.Add("Where", Where);
   bridge.Add("Xor", Direct<ir::Xor>);
 }
 

@@ -4,6 +4,7 @@
 #include "formats/float8_range.h"
 #include "ir/ops/activations.h"
 #include "ir/ops/numerics.h"
+#include "ir/ops/text.h"
 
 namespace ge::onnx {
 namespace {
@@ -39,6 +40,11 @@ Value* CastTo(NodeContext& n, DataType to) {
   const bool saturate = n.GetBool("saturate", true);
   const int rounding = n.GetChoice("round_mode", {"up", "down", "nearest"});
   if (x->type.dtype == to) return x;
+  if (to == DT_STRING) return n.Emit(ir::FormatNumbers{}, {x});
+  if (x->type.dtype == DT_STRING) {
+    if (!IsFloat(to)) return n.Emit(ir::ParseNumbers{to}, {x});
+    x = n.Emit(ir::ParseNumbers{DT_DOUBLE}, {x});
+  }
   if (to == DT_FLOAT8_E8M0) return CastToExponent(n, x, saturate, rounding);
   // Floats wrap around the range of the 2- and 4-bit integers.
   if (IsFloat(x->type.dtype) && IsInteger(to) && BitWidth(to) < 8) {

@@ -1,19 +1,20 @@
 #include <algorithm>
+#include <cmath>
 
-#include "adapters/onnx/operators.h"
+#include "adapters/onnx/classical.h"
 #include "ir/ops/elementwise.h"
-#include "ir/ops/indexing.h"
+#include "ir/ops/movement.h"
 #include "ir/ops/reductions.h"
 
 // Operators that prepare numeric features for classical models.
 namespace ge::onnx {
 namespace {
 
-Value* FloatsOr(NodeContext& n, std::string_view name, float fallback) {
-  const std::vector<double> wide = n.GetFloats(name);
-  if (wide.empty()) return n.Scalar(DT_FLOAT, fallback);
-  return n.Constant(MakeTensor({std::ssize(wide)},
-                               std::vector<float>(wide.begin(), wide.end())));
+Value* FloatsOr(NodeContext& n, std::string_view name, DataType dtype,
+                double fallback) {
+  const std::vector<double> numbers = n.GetFloats(name);
+  return numbers.empty() ? n.Scalar(dtype, fallback)
+                         : Numbers(n, dtype, numbers);
 }
 
 Value* ArrayFeatureExtractor(NodeContext& n) {
@@ -30,82 +31,70 @@ Value* Binarizer(NodeContext& n) {
 }
 
 Value* Scaler(NodeContext& n) {
+  const DataType dtype =
+      n.input(0)->type.dtype == DT_DOUBLE ? DT_DOUBLE : DT_FLOAT;
+  Value* x = emit::Sub(n, emit::Cast(n, n.input(0), dtype),
+                       FloatsOr(n, "offset", dtype, 0));
+  return emit::Cast(n, emit::Mul(n, x, FloatsOr(n, "scale", dtype, 1)),
+                    DT_FLOAT);
+}
+
+Value* Imputer(NodeContext& n) {
+  Value* x = n.input(0);
+  const DataType dtype = x->type.dtype;
+  const double real = n.GetFloat("replaced_value_float", 0);
+  const int64_t integer = n.GetInt("replaced_value_int64", 0);
+  Value* reals = Numbers(n, dtype, n.GetFloats("imputed_value_floats"));
+  Value* integers = n.Ints(n.GetInts("imputed_value_int64s"));
+  if (!IsFloat(dtype)) {
+    return emit::Where(n, emit::Equal(n, x, integer),
+                       emit::Cast(n, integers, dtype), x);
+  }
+  Value* is_missing =
+      std::isnan(real) ? n.Emit(ir::IsNaN{}, {x}) : emit::Equal(n, x, real);
+  return emit::Where(n, is_missing, reals, x);
+}
+
+// A row whose norm is 0 stays as it is.
+Value* Normalizer(NodeContext& n) {
+  enum Norm { kMax, kL1, kL2 };
+  const int kind = n.GetChoice("norm", {"MAX", "L1", "L2"});
   Value* x = emit::Cast(n, n.input(0), DT_FLOAT);
-  return emit::Mul(n, emit::Sub(n, x, FloatsOr(n, "offset", 0)),
-                   FloatsOr(n, "scale", 1));
+  Value* norm =
+      kind == kMax
+          ? n.Emit(ir::ReduceMax{.axes = {-1}, .keep_dims = true}, {x})
+          : emit::Sum(n,
+                      kind == kL1 ? n.Emit(ir::Abs{}, {x}) : emit::Mul(n, x, x),
+                      {-1}, /*keep_dims=*/true);
+  if (kind == kL2) norm = n.Emit(ir::Sqrt{}, {norm});
+  return emit::Div(n, x, emit::Where(n, emit::Equal(n, norm, 0), 1, norm));
 }
 
-// How often each row of `grams`, [G, size], occurs in each row of x, [B, C],
-// with its members `stride` apart. Gives [B, G].
-Value* CountGrams(NodeContext& n, Value* x, Value* grams, int64_t size,
-                  int64_t stride) {
-  Value* count = emit::Sub(n, emit::Extent(n, x, 1), (size - 1) * stride);
-  Value* at = emit::Add(n, emit::Unsqueeze(n, emit::Iota(n, count), {1, 2}),
-                        emit::Mul(n, emit::Iota(n, size), stride));
-  Value* equal = emit::Equal(n, emit::Gather(n, x, at, 1), grams);
-  Value* matches = n.Emit(ir::ReduceMin{.axes = {3}}, {equal});
-  return emit::Sum(n, emit::Cast(n, matches, DT_FLOAT), {1});
-}
-
-// The counts of all the n-grams of the pool, in its order: [B, G].
-Value* CountPool(NodeContext& n, Value* x) {
-  constexpr int64_t kMaxSkips = 1024;
-  const std::vector<int64_t> pool = n.GetInts("pool_int64s");
-  std::vector<int64_t> starts = n.GetInts("ngram_counts");
-  starts.push_back(std::ssize(pool));
-  const int64_t shortest = n.GetInt("min_gram_length");
-  const int64_t longest = n.GetInt("max_gram_length");
-  const int64_t skips = n.GetInt("max_skip_count");
-  if (starts[0] < 0 || !std::ranges::is_sorted(starts)) {
-    return n.Invalid("ngram_counts must be positions in the pool, in order");
+// Each input is cut, or padded with zeros, to its stated number of features.
+Value* FeatureVectorizer(NodeContext& n) {
+  const std::vector<int64_t> widths = n.GetInts("inputdimensions");
+  if (widths.size() != n.input_count()) {
+    return n.Invalid("expected inputdimensions for ", n.input_count(),
+                     " inputs, got ", widths.size());
   }
-  if (skips < 0 || skips > kMaxSkips) {
-    return n.Refuse("max_skip_count must be from 0 to ", kMaxSkips, ", got ",
-                    skips);
-  }
-  Values parts;
-  for (int64_t size = 1; size < std::ssize(starts); ++size) {
-    const std::vector<int64_t> members(pool.begin() + starts[size - 1],
-                                       pool.begin() + starts[size]);
-    if (members.empty()) continue;
-    const int64_t count = std::ssize(members) / size;
-    Value* grams = emit::Reshape(n, n.Ints(members), {count, size});
-    Value* total = emit::Full(n, DT_FLOAT, {emit::Extent(n, x, 0), count}, 0);
-    const bool wanted = size >= shortest && size <= longest;
-    for (int64_t skip = 0; wanted && skip <= (size > 1 ? skips : 0); ++skip) {
-      total = emit::Add(n, total, CountGrams(n, x, grams, size, skip + 1));
-    }
-    parts.push_back(total);
+  Values parts = n.inputs();
+  for (size_t i = 0; i < parts.size(); ++i) {
+    Value* x = emit::Cast(n, parts[i], DT_FLOAT);
+    x = FoldToMatrix(n, x, n.RankOf(x) > 1 ? 1 : 0);
+    Value* lacking = emit::Sub(n, widths[i], emit::Extent(n, x, 1));
+    parts[i] = n.Emit(ir::Pad{}, {x, emit::Ints(n, {0, 0, 0, lacking})});
   }
   return emit::Concat(n, parts, 1);
-}
-
-Value* TfIdfVectorizer(NodeContext& n) {
-  enum Mode { kTf, kIdf, kTfIdf };
-  const int mode = n.GetChoice("mode", {"TF", "IDF", "TFIDF"});
-  const emit::Axes added =
-      n.RankOf(n.input(0)) == 1 ? emit::Axes{0} : emit::Axes();
-  Value* x = emit::Unsqueeze(n, emit::Cast(n, n.input(0), DT_INT64), added);
-  const std::vector<int64_t> columns = n.GetInts("ngram_indexes");
-  if (columns.empty()) return n.Invalid("ngram_indexes must not be empty");
-  Value* counts = CountPool(n, x);
-  Value* width = emit::Add(n, n.Int(std::ranges::max(columns)), 1);
-  Value* y = n.Emit(
-      ir::ScatterElements{.axis = 1, .update = ir::Update::kAdd},
-      {emit::Full(n, DT_FLOAT, {emit::Extent(n, x, 0), width}, 0),
-       emit::Expand(n, n.Ints(columns), {emit::Shape(n, counts)}), counts});
-  Value* weights = FloatsOr(n, "weights", 1);
-  if (mode == kIdf) y = emit::Min(n, y, 1);
-  if (mode != kTf) y = emit::Mul(n, y, weights);
-  return emit::Squeeze(n, y, added);
 }
 
 }  // namespace
 
 void AddFeatures(Bridge& bridge) {
-  bridge.Add("TfIdfVectorizer", TfIdfVectorizer);
   bridge.Add("ai.onnx.ml.ArrayFeatureExtractor", ArrayFeatureExtractor);
   bridge.Add("ai.onnx.ml.Binarizer", Binarizer);
+  bridge.Add("ai.onnx.ml.FeatureVectorizer", FeatureVectorizer);
+  bridge.Add("ai.onnx.ml.Imputer", Imputer);
+  bridge.Add("ai.onnx.ml.Normalizer", Normalizer);
   bridge.Add("ai.onnx.ml.Scaler", Scaler);
 }
 

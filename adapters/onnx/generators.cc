@@ -17,9 +17,10 @@ Value* Constant(NodeContext& n) {
     const std::vector<float> values(wide.begin(), wide.end());
     return n.Constant(MakeTensor({std::ssize(values)}, values));
   }
-  if (n.Has("value_string") || n.Has("value_strings")) {
-    return n.Refuse("the type string is not supported");
-  }
+  if (n.Has("value_string"))
+    return StringScalar(n, n.GetString("value_string"));
+  if (n.Has("value_strings"))
+    return StringVector(n, n.GetStrings("value_strings"));
   return n.GetTensor(n.Has("sparse_value") ? "sparse_value" : "value");
 }
 

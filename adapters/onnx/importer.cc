@@ -7,6 +7,7 @@
 #include <tuple>
 #include <type_traits>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "adapters/expansion_budget.h"
@@ -19,6 +20,8 @@
 #include "adapters/tensor/onnx_tensor.h"
 #include "base/limits.h"
 #include "base/logging.h"
+#include "graph/map_values.h"
+#include "ir/weights/keep_narrow.h"
 #include "proto/arena_message.h"
 
 namespace ge::onnx {
@@ -48,6 +51,8 @@ struct Model {
   // The main graph, if the shapes of all its inputs are fixed.
   const ir::Graph* fixed_graph = nullptr;
   bool has_gaps = false;
+  // Unless empty, these replace the declared types of the inputs.
+  ir::Types input_types;
 };
 
 // The model's own graph, or one call of a function, with their subgraphs.
@@ -86,12 +91,19 @@ class Scope {
   template <typename Tensor>
   absl::Status AddInitializer(const std::string& name, const Tensor& tensor);
   absl::Status AddInputs(const WireInfos& inputs);
+  absl::Status AddMapInput(const wire::ValueInfoProto& input);
+  // An opaque value that keeps `message`. It blocks the model if it is needed.
+  absl::StatusOr<Value*> AddGap(const std::string& name, std::string type,
+                                std::string message,
+                                const absl::Status& reason);
 
   absl::StatusOr<Values> LowerSubgraph(const wire::GraphProto& proto,
                                        const Values& inputs);
   absl::StatusOr<Values> LowerBody(const wire::GraphProto& proto);
   absl::Status LowerNodes(const WireNodes& nodes);
   absl::StatusOr<Values> LowerNode(const wire::NodeProto& proto);
+  absl::StatusOr<Values> LowerOperator(const wire::NodeProto& proto,
+                                       ForeignNode node);
   absl::StatusOr<Values> Call(const wire::FunctionProto& function,
                               const wire::NodeProto& caller, ForeignNode node);
 
@@ -110,6 +122,8 @@ class Scope {
   Scope* parent_;
   BodyBuilder* body_;
   std::unordered_map<std::string_view, Value*> values_;
+  // For each of those that is a map, its keys. See graph/map_values.h.
+  std::unordered_map<std::string_view, Value*> keys_;
   std::unordered_map<std::string_view, const wire::TypeProto*> declared_;
 };
 
@@ -200,11 +214,19 @@ ir::ValueType Scope::Declared(std::string_view name) const {
 }
 
 absl::Status Scope::AddInitializers(const wire::GraphProto& proto) {
+  std::optional<std::unordered_set<std::string_view>> read;
+  // One that is damaged does no harm unless it is read.
+  const auto add = [&](const std::string& name, const auto& tensor) {
+    const absl::Status status = AddInitializer(name, tensor);
+    if (status.ok() || absl::IsResourceExhausted(status)) return status;
+    if (!read) read = NamesRead(proto);
+    return read->contains(name) ? status : absl::OkStatus();
+  };
   for (const wire::TensorProto& tensor : proto.initializer()) {
-    GE_RETURN_IF_ERROR(AddInitializer(tensor.name(), tensor));
+    GE_RETURN_IF_ERROR(add(tensor.name(), tensor));
   }
   for (const wire::SparseTensorProto& tensor : proto.sparse_initializer()) {
-    GE_RETURN_IF_ERROR(AddInitializer(tensor.values().name(), tensor));
+    GE_RETURN_IF_ERROR(add(tensor.values().name(), tensor));
   }
   return absl::OkStatus();
 }
@@ -220,16 +242,31 @@ absl::Status Scope::AddInitializer(const std::string& name,
     return absl::OkStatus();
   }
   if (!absl::IsUnimplemented(constant.status())) return constant.status();
-  model_.has_gaps = true;
-  const ForeignNode node = {
-      .name = name,
-      .type = "Constant",
-      .outputs = {{name}},
-      .attributes = {{"@value", tensor.SerializeAsString()}}};
   GE_ASSIGN_OR_RETURN(
-      const Values results,
-      AddOpaqueNode(node, std::string(constant.status().message()), graph_));
-  values_[name] = results[0];
+      values_[name],
+      AddGap(name, "Constant", tensor.SerializeAsString(), constant.status()));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Value*> Scope::AddGap(const std::string& name, std::string type,
+                                     std::string message,
+                                     const absl::Status& reason) {
+  model_.has_gaps = true;
+  const ForeignNode node = {.name = name,
+                            .type = std::move(type),
+                            .outputs = {{name}},
+                            .attributes = {{"@value", std::move(message)}}};
+  GE_ASSIGN_OR_RETURN(const Values results,
+                      AddOpaqueNode(node, reason, graph_));
+  return results[0];
+}
+
+absl::Status Scope::AddMapInput(const wire::ValueInfoProto& input) {
+  const std::string& name = input.name();
+  GE_ASSIGN_OR_RETURN(const MapTypes types,
+                      ReadMapType(input.type().map_type()));
+  GE_RETURN_IF_ERROR(Define(name, graph_.AddInput(name, types.values)));
+  keys_[name] = graph_.AddInput(NameOfKeys(name), types.keys);
   return absl::OkStatus();
 }
 
@@ -237,6 +274,11 @@ absl::Status Scope::AddInputs(const WireInfos& inputs) {
   for (const wire::ValueInfoProto& input : inputs) {
     const std::string& name = input.name();
     if (name.empty()) return InvalidArgument("an input has no name");
+    if (input.type().has_map_type()) {
+      GE_RETURN_IF_ERROR(
+          WithContext(AddMapInput(input), StrCat("input ", Quoted(name))));
+      continue;
+    }
     ir::ConstantPtr default_value;
     if (const auto found = values_.find(name);
         found != values_.end() && !found->second->is_input()) {
@@ -249,6 +291,12 @@ absl::Status Scope::AddInputs(const WireInfos& inputs) {
     }
     absl::StatusOr<ir::ValueType> type = ReadType(input.type());
     if (default_value && !type.ok()) type = ir::FromDesc(default_value->desc());
+    if (absl::IsUnimplemented(type.status())) {
+      GE_ASSIGN_OR_RETURN(
+          values_[name],
+          AddGap(name, "Input", input.SerializeAsString(), type.status()));
+      continue;
+    }
     if (!type.ok()) {
       return WithContext(type.status(), StrCat("input ", Quoted(name)));
     }
@@ -260,6 +308,9 @@ absl::Status Scope::AddInputs(const WireInfos& inputs) {
     }
     GE_RETURN_IF_ERROR(
         Define(name, graph_.AddInput(name, *std::move(type), default_value)));
+  }
+  for (size_t i = 0; i < model_.input_types.size(); ++i) {
+    graph_.inputs()[i].value->type = model_.input_types[i];
   }
   NameUnknownExtents(graph_);
   const auto is_fixed = [](const ir::Input& input) {
@@ -286,6 +337,11 @@ absl::Status Scope::LowerMainGraph(const wire::GraphProto& proto) {
       } while (values_.contains(name));
     }
     graph_.AddOutput(name, outputs[i]);
+  }
+  for (int i = 0; i < proto.output_size(); ++i) {
+    const auto keys = keys_.find(proto.output(i).name());
+    if (keys == keys_.end()) continue;
+    graph_.AddOutput(NameOfKeys(graph_.outputs()[i].name), keys->second);
   }
   graph_.RemoveUnusedConstants();
   return absl::OkStatus();
@@ -375,7 +431,7 @@ absl::StatusOr<Values> Scope::LowerNode(const wire::NodeProto& proto) {
   }
   if (!refusal.ok()) {
     model_.has_gaps = true;
-    return AddOpaqueNode(node, std::string(refusal.message()), graph_);
+    return AddOpaqueNode(node, refusal, graph_);
   }
 
   const auto function =
@@ -390,7 +446,34 @@ absl::StatusOr<Values> Scope::LowerNode(const wire::NodeProto& proto) {
   if (!proto.overload().empty() && !OnnxBridge().Has(node.type)) {
     node.attributes.emplace_back("@overload", proto.overload());
   }
-  return OnnxBridge().Lower(node, graph_, model_.has_gaps);
+  return LowerOperator(proto, std::move(node));
+}
+
+// The keys of a map are a further input or output of the operators on maps.
+absl::StatusOr<Values> Scope::LowerOperator(const wire::NodeProto& proto,
+                                            ForeignNode node) {
+  const auto found =
+      node.inputs.size() == 1 ? keys_.find(proto.input(0)) : keys_.end();
+  Value* keys = found != keys_.end() ? found->second : nullptr;
+  const bool has_one_output = node.outputs.size() == 1;
+  if (node.type == "Identity" && keys && has_one_output) {
+    keys_[proto.output(0)] = keys;
+  } else if (keys != nullptr) {
+    node.inputs.push_back(keys);
+  }
+  if (node.type != "ai.onnx.ml.ZipMap" || !has_one_output) {
+    return OnnxBridge().Lower(node, graph_, model_.has_gaps);
+  }
+  if (depth_ > 0) {
+    model_.has_gaps = true;
+    return AddOpaqueNode(
+        node, Unimplemented("only the main graph can give a map"), graph_);
+  }
+  node.outputs.push_back({NameOfKeys(proto.output(0))});
+  GE_ASSIGN_OR_RETURN(Values results,
+                      OnnxBridge().Lower(node, graph_, model_.has_gaps));
+  keys_[proto.output(0)] = results[1];
+  return results;
 }
 
 absl::StatusOr<Values> Scope::Call(const wire::FunctionProto& function,
@@ -545,22 +628,12 @@ absl::StatusOr<ForeignValue> Scope::ReadValue(
   }
 }
 
-}  // namespace
-
-bool LooksLikeModel(std::string_view bytes) {
-  constexpr char kIrVersionTag = 0x08;
-  return bytes.starts_with(kIrVersionTag);
-}
-
-absl::StatusOr<ir::Graph> Import(const FileBytes& file,
-                                 const std::string& path) {
-  const ArenaMessage<wire::ModelProto> message;
-  wire::ModelProto& proto = *message;
-  GE_RETURN_IF_ERROR(ParseOnnxMessage(file, proto));
-  if (!proto.has_graph())
+absl::Status CheckModel(const wire::ModelProto& proto) {
+  if (!proto.has_graph()) {
     return DataLoss(
         "the file has no graph: it is cut short, or holds a tensor or another "
         "message instead of an ONNX model");
+  }
   if (proto.opset_import().empty()) {
     return DataLoss("the model states no opset: the file may be cut short");
   }
@@ -571,18 +644,50 @@ absl::StatusOr<ir::Graph> Import(const FileBytes& file,
                  kNewestOpset, ", the newest that is known"));
     }
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ir::Graph> ImportFor(const ir::Types& inputs,
+                                    const FileBytes& file,
+                                    const ExternalFiles& external) {
+  const ArenaMessage<wire::ModelProto> message;
+  wire::ModelProto& proto = *message;
+  GE_RETURN_IF_ERROR(ParseOnnxMessage(file, proto));
+  GE_RETURN_IF_ERROR(CheckModel(proto));
   const ExpansionBudget budget(static_cast<int64_t>(file.size()) / 4);
-  Model model = {proto, OnnxTensorReader(file, path), budget};
+  Model model = {.proto = proto,
+                 .tensors = OnnxTensorReader(file, external),
+                 .budget = budget,
+                 .input_types = inputs};
   for (const wire::FunctionProto& function : proto.functions()) {
     model.functions[{PlainDomain(function.domain()), function.name(),
                      function.overload()}] = &function;
   }
   ir::Graph graph;
   graph.metadata = ReadMetadata(proto);
+  graph.declarations =
+      std::make_shared<const ir::Declarations>(ReadDeclarations(proto));
   const Frame frame = {proto.opset_import()};
   GE_RETURN_IF_ERROR(
       Scope(model, frame, graph, 0).LowerMainGraph(proto.graph()));
+  GE_RETURN_IF_ERROR(ir::PackSubByteWeights(graph));
+  graph.reimport = [file,
+                    opened = model.tensors.external()](const ir::Types& types) {
+    return ImportFor(types, file, opened);
+  };
   return graph;
+}
+
+}  // namespace
+
+bool LooksLikeModel(std::string_view bytes) {
+  constexpr char kIrVersionTag = 0x08;
+  return bytes.starts_with(kIrVersionTag);
+}
+
+absl::StatusOr<ir::Graph> Import(const FileBytes& file,
+                                 const std::string& path) {
+  return ImportFor({}, file, ExternalFiles(path));
 }
 
 }  // namespace ge::onnx

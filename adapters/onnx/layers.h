@@ -42,6 +42,15 @@ Value* SoftmaxOf(NodeContext& n, Value* x, int64_t axis, int64_t opset,
 Value* Normalize(NodeContext& n, Value* x, Value* scale, Value* bias,
                  int64_t axis, double epsilon, bool centered);
 
+// Swaps the layout [N, C, ...] for [N, ..., C], and back.
+Value* WithChannelsLast(NodeContext& n, Value* x);
+Value* WithChannelsFirst(NodeContext& n, Value* x);
+
+// The `count` entries of `x` along its first axis. Those of a constant are
+// constants, which a subgraph can share, and are read only when they are
+// needed.
+Values EntriesOf(NodeContext& n, Value* x, int64_t count);
+
 // x + bias, unless that is null.
 Value* AddBias(NodeContext& n, Value* x, Value* bias);
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "adapters/onnx/wire.h"
+#include "graph/declarations.h"
 
 namespace ge::onnx {
 
@@ -13,6 +14,8 @@ namespace ge::onnx {
 // last property keeps it, as in ONNX Runtime, and the others go to "key.2",
 // "key.3" and so on.
 std::map<std::string, std::string> ReadMetadata(const wire::ModelProto& model);
+
+ir::Declarations ReadDeclarations(const wire::ModelProto& model);
 
 }  // namespace ge::onnx
 

@@ -1,6 +1,7 @@
 // The com.microsoft operators that fuse a few standard ones.
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <vector>
 
@@ -43,27 +44,75 @@ Value* FusedMatMul(NodeContext& n) {
                        n.GetFloat("alpha", 1));
 }
 
-// Applies the activation that the attributes of a FusedConv name.
+// An operator that another may end in, with its attributes in their order.
+struct Ending {
+  std::string_view name;
+  std::vector<std::string> parameters;
+};
+
+// Applies the attribute `activation`. Its parameters are in the list
+// activation_params, or in attributes such as activation_alpha.
 Value* FusedActivation(NodeContext& n, Value* x) {
+  const auto endings = std::to_array<Ending>({
+      {"Clip", {"min", "max"}},
+      {"Elu", {"alpha"}},
+      {"HardSigmoid", {"alpha", "beta"}},
+      {"HardSwish"},
+      {"LeakyRelu", {"alpha"}},
+      {"ParametricSoftplus", {"alpha", "beta"}},
+      {"Relu"},
+      {"ScaledTanh", {"alpha", "beta"}},
+      {"Selu", {"alpha", "gamma"}},
+      {"Sigmoid"},
+      {"Softplus"},
+      {"Softsign"},
+      {"Tanh"},
+      {"ThresholdedRelu", {"alpha"}},
+  });
   const std::string name = n.GetString("activation", "");
-  const std::vector<double> given = n.GetFloats("activation_params");
-  const size_t needed = name == "Clip" || name == "HardSigmoid" ? 2
-                        : name == "LeakyRelu"                   ? 1
-                                                                : 0;
-  if (given.size() < needed) {
-    return n.Invalid(name, " needs ", needed, " activation_params, got ",
-                     given.size());
-  }
+  const std::vector<double> listed = n.GetFloats("activation_params");
   if (name.empty()) return x;
-  if (name == "Relu") return n.Emit(ir::Relu{}, {x});
-  if (name == "Sigmoid") return n.Emit(ir::Sigmoid{}, {x});
-  if (name == "Tanh") return n.Emit(ir::Tanh{}, {x});
-  if (name == "LeakyRelu") return n.Emit(ir::LeakyRelu{given[0]}, {x});
-  if (name == "Clip") return n.Emit(ir::Clip{given[0], given[1]}, {x});
-  if (name == "HardSigmoid") {
-    return n.Emit(ir::HardSigmoid{given[0], given[1]}, {x});
+  const auto* ending = std::ranges::find(endings, name, &Ending::name);
+  if (ending == endings.end())
+    return n.Refuse("the activation ", Quoted(name), " is not supported");
+  const bool has_list = n.type() != "com.microsoft.FusedGemm";
+  if (has_list && listed.size() < ending->parameters.size()) {
+    return n.Invalid(name, " needs ", ending->parameters.size(),
+                     " activation_params, got ", listed.size());
   }
-  return n.Refuse("the activation ", Quoted(name), " is not supported");
+  ForeignAttributes attributes;
+  for (const std::string& parameter : ending->parameters) {
+    if (has_list) {
+      attributes.emplace_back(parameter, listed[attributes.size()]);
+    } else if (n.Has("activation_" + parameter)) {
+      attributes.emplace_back(parameter, n.GetFloat("activation_" + parameter));
+    }
+  }
+  // Until opset 11, the bounds of Clip were attributes.
+  return OnnxBridge().Emit(n, name, name == "Clip" ? 10 : kNewestOpset, {x},
+                           attributes)[0];
+}
+
+Value* FusedGemm(NodeContext& n) {
+  return FusedActivation(
+      n, EmitOperator(n, "Gemm", {n.input(0), n.input(1), n.optional_input(2)},
+                      PassOn(n, {"alpha", "beta", "transA", "transB"})));
+}
+
+Value* GemmFastGelu(NodeContext& n) {
+  Value* product = n.Emit(ir::MatMul{}, {n.input(0), n.input(1)});
+  return n.Emit(ir::Gelu{.approximate = true},
+                {AddBias(n, product, n.optional_input(2))});
+}
+
+Value* BiasAdd(NodeContext& n) {
+  return emit::Add(n, emit::Add(n, n.input(0), n.input(1)), n.input(2));
+}
+
+Value* BiasSplitGelu(NodeContext& n) {
+  const Values halves =
+      emit::Split(n, emit::Add(n, n.input(0), n.input(1)), -1, 2);
+  return emit::Mul(n, halves[0], n.Emit(ir::Gelu{}, {halves[1]}));
 }
 
 Value* FusedConv(NodeContext& n) {
@@ -107,17 +156,22 @@ Values EmbedLayerNormalization(NodeContext& n) {
 }  // namespace
 
 void AddMicrosoftFusions(Bridge& bridge) {
+  bridge.Add("com.microsoft.BiasAdd", BiasAdd);
   bridge.Add("com.microsoft.BiasGelu", BiasedGelu<false>);
+  bridge.Add("com.microsoft.BiasSplitGelu", BiasSplitGelu);
   bridge.Add("com.microsoft.EmbedLayerNormalization", EmbedLayerNormalization);
   bridge.Add("com.microsoft.FastGelu", BiasedGelu<true>);
   bridge.Add("com.microsoft.FusedConv", FusedConv);
+  bridge.Add("com.microsoft.FusedGemm", FusedGemm);
   bridge.Add("com.microsoft.FusedMatMul", FusedMatMul);
   bridge.Add("com.microsoft.Gelu", Direct<ir::Gelu>);
+  bridge.Add("com.microsoft.GemmFastGelu", GemmFastGelu);
   bridge.Add("com.microsoft.QuickGelu", QuickGelu);
   bridge.Add("com.microsoft.SkipLayerNormalization",
              SkipLayerNormalization<true>);
   bridge.Add("com.microsoft.SkipSimplifiedLayerNormalization",
              SkipLayerNormalization<false>);
+  bridge.Add("com.microsoft.TransposeMatMul", FusedMatMul);
 }
 
 }  // namespace ge::onnx

@@ -1,7 +1,5 @@
 // The operators of com.microsoft that compute on quantised tensors.
 
-#include <algorithm>
-
 #include "adapters/onnx/layers.h"
 #include "adapters/onnx/quantization.h"
 #include "ir/ops/activations.h"
@@ -40,14 +38,8 @@ template <Value* kPool(NodeContext&, Value*)>
 Value* QLinearPool(NodeContext& n) {
   Value* x = DequantizedInput(n, 0);
   if (!n.GetBool("channels_last", false)) return QuantizeResult(n, kPool(n, x));
-  emit::Axes first = emit::AxisRange(0, n.RankOf(x));
-  if (first.size() < 3)
-    return n.Invalid("the input must have rank 3 or more, got ", x->type);
-  emit::Axes last = first;
-  std::rotate(first.begin() + 1, first.end() - 1, first.end());
-  std::rotate(last.begin() + 1, last.begin() + 2, last.end());
-  return QuantizeResult(
-      n, emit::Transpose(n, kPool(n, emit::Transpose(n, x, first)), last));
+  return QuantizeResult(n,
+                        WithChannelsLast(n, kPool(n, WithChannelsFirst(n, x))));
 }
 
 Value* QLinearConcat(NodeContext& n) {
@@ -89,11 +81,36 @@ Value* DynamicQuantizeMatMul(NodeContext& n) {
   return AddBias(n, y, n.optional_input(4));
 }
 
+Value* MatMulInteger16(NodeContext& n) {
+  return n.Emit(ir::MatMul{}, {emit::Cast(n, n.input(0), DT_INT32),
+                               emit::Cast(n, n.input(1), DT_INT32)});
+}
+
+// The tables come first, then the mask, and then their scales and zero points.
+Values QEmbedLayerNormalization(NodeContext& n) {
+  constexpr size_t kTables = 5;
+  Values in = {n.input(0), n.optional_input(1)};
+  for (size_t i = 2; i < 2 + kTables; ++i) {
+    const size_t scale = i + kTables + 1;
+    in.push_back(
+        n.has_input(i)
+            ? n.Emit(ir::Dequantize{}, {n.input(i), AsScalar(n, n.input(scale)),
+                                        AsScalar(n, n.input(scale + kTables))})
+            : nullptr);
+  }
+  in.push_back(n.optional_input(2 + kTables));
+  return OnnxBridge().Emit(n, "com.microsoft.EmbedLayerNormalization", 1, in,
+                           PassOn(n, {"epsilon"}), 2);
+}
+
 }  // namespace
 
 void AddMicrosoftQuantization(Bridge& bridge) {
   bridge.Add("com.microsoft.DynamicQuantizeMatMul", DynamicQuantizeMatMul);
+  bridge.Add("com.microsoft.MatMulInteger16", MatMulInteger16);
   bridge.Add("com.microsoft.MatMulIntegerToFloat", MatMulIntegerToFloat);
+  bridge.Add("com.microsoft.QEmbedLayerNormalization",
+             QEmbedLayerNormalization);
   bridge.Add("com.microsoft.QGemm", QGemm);
   bridge.Add("com.microsoft.QLinearAdd", QLinearBinary<ir::Add>);
   bridge.Add("com.microsoft.QLinearAveragePool", QLinearPool<AveragePoolOf>);

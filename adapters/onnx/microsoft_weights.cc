@@ -105,14 +105,8 @@ Value* ProductByGroups(NodeContext& n, const ir::BlockQuantization& format,
     return emit::Gather(n, emit::Cast(n, x, dtype), groups, 1);
   };
   const ir::PackedBits packed(n, format.bits);
-  Value* zeros = in[3];
-  if (zeros == nullptr) {
-    zeros = emit::Cast(n, packed.Midpoint(), dtype);
-  } else {
-    zeros = spread(IsFloat(zeros->type.dtype)
-                       ? by_row(zeros)
-                       : packed.Unpack(by_row(zeros), format.blocks()));
-  }
+  Value* zeros =
+      in[3] ? spread(by_row(in[3])) : emit::Cast(n, packed.Midpoint(), dtype);
   Value* q = emit::Cast(n, packed.Unpack(by_row(in[1]), format.depth), dtype);
   Value* real = emit::Mul(n, emit::Sub(n, q, zeros), spread(by_row(in[2])));
   return n.Emit(ir::MatMul{.transpose_b = true}, {in[0], real});
@@ -124,6 +118,9 @@ Value* GroupedProduct(NodeContext& n, const ir::BlockQuantizedMatMul& op,
   Require(n, op.Infer(ir::Operands(TypesOf(in))).status());
   if (!n.ok()) return in[0];
   in.resize(4);
+  // With groups, ONNX Runtime's CPU kernel reads only zero points that are
+  // floats.
+  if (in[3] != nullptr && !IsFloat(in[3]->type.dtype)) in[3] = nullptr;
   const std::vector<int64_t> order = OrderByGroup(groups, op.matrix);
   if (order.empty() || !ir::IsPlainData(in[1]->constant())) {
     return ProductByGroups(n, op.matrix, in, groups);

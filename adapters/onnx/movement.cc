@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "adapters/onnx/dynamic_axes.h"
+#include "adapters/onnx/empty_parts.h"
 #include "adapters/onnx/operators.h"
 
 // Operators that cut, join, pad and reorder tensors.
@@ -21,7 +22,7 @@ Value* Transpose(NodeContext& n) {
 
 Value* Concat(NodeContext& n) {
   const int64_t axis = n.version() < 4 ? n.GetInt("axis", 1) : n.GetInt("axis");
-  return n.Emit(ir::Concat{axis}, n.inputs());
+  return n.Emit(ir::Concat{axis}, FitEmptyParts(n, n.inputs(), axis));
 }
 
 // Parts of ceil(extent / parts), and what is left in the last. Null where they

@@ -2,8 +2,11 @@
 #define GEARSHIFT_ADAPTERS_ONNX_OPERATORS_H_
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "adapters/bridge.h"            // IWYU pragma: export
 #include "adapters/shared_lowerings.h"  // IWYU pragma: export
@@ -36,6 +39,18 @@ DataType GetDataType(NodeContext& n, std::string_view name,
 // been input `index` since. Null if absent.
 Value* MovedInts(NodeContext& n, std::string_view name, size_t index,
                  int64_t moved);
+
+// Bridge::Emit() for an operator of the newest opset, with its first output.
+Value* EmitOperator(ir::Builder& b, std::string_view type, Values inputs,
+                    ForeignAttributes attributes = {});
+
+// The attributes of the node that have these names, to hand on to an operator.
+ForeignAttributes PassOn(NodeContext& n,
+                         std::initializer_list<std::string_view> names);
+
+// A constant vector of strings, or a scalar.
+Value* StringVector(ir::Builder& b, const std::vector<std::string>& texts);
+Value* StringScalar(ir::Builder& b, const std::string& text);
 
 // A value of one element with rank 0, whatever rank the exporter gave it.
 Value* AsScalar(NodeContext& n, Value* x);

@@ -88,8 +88,21 @@ absl::StatusOr<ir::ValueType> ReadType(const wire::TypeProto& proto) {
     return InvalidArgument("its type is missing");
   }
   return Unimplemented(
-      "maps, sparse tensors and opaque types are not "
-      "supported");
+      "sparse tensors, opaque types and nested maps are not supported");
+}
+
+absl::StatusOr<MapTypes> ReadMapType(const wire::TypeProto::Map& proto) {
+  GE_ASSIGN_OR_RETURN(const DataType keys, DataTypeFromOnnx(proto.key_type()));
+  GE_ASSIGN_OR_RETURN(const ir::ValueType values, ReadType(proto.value_type()));
+  return MapTypes{ir::ValueType::Tensor(keys, ir::Dims(1)),
+                  ir::ValueType::Tensor(values.dtype, ir::Dims(1))};
+}
+
+std::unordered_set<std::string_view> NamesRead(const wire::GraphProto& graph) {
+  Names reads;
+  for (const auto& node : graph.node()) AppendReads(node, reads);
+  for (const auto& output : graph.output()) reads.push_back(output.name());
+  return {reads.begin(), reads.end()};
 }
 
 int KindOf(const wire::AttributeProto& attribute) {

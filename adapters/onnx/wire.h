@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <set>
 #include <string>
+#include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "base/status.h"
@@ -29,6 +31,16 @@ bool HoldsMessages(const wire::AttributeProto& attribute);
 // allows. Fails on a cycle.
 absl::StatusOr<std::vector<const wire::NodeProto*>> SortNodes(
     const WireNodes& nodes);
+
+// The two vectors that stand for a map. See graph/map_values.h.
+struct MapTypes {
+  ir::ValueType keys;
+  ir::ValueType values;
+};
+absl::StatusOr<MapTypes> ReadMapType(const wire::TypeProto::Map& proto);
+
+// The names that the nodes and outputs of `graph` read.
+std::unordered_set<std::string_view> NamesRead(const wire::GraphProto& graph);
 
 }  // namespace ge::onnx
 

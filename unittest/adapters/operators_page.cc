@@ -49,7 +49,7 @@ These rules hold for every op, unless its entry says otherwise.
 - An operand marked `?` is optional. Leave it out, or write `_` for it in [text](ir.md#the-text-form) if a later operand follows.
   A name marked `...` stands for any number of operands, including none.
 - "`x` of [N, C]" means that `x` has that shape. A letter stands for the same extent throughout an entry.
-- An op that only moves elements takes every data type. One that computes takes floats and integers, unless it asks for a float.
+- An op that only moves elements takes every data type, and strings. One that computes takes floats and integers, unless it asks for a float.
 - There is one result, which has the data type of the first operand. Operands that hold data must share one data type, because no op
   converts them implicitly.
 - A negative axis counts from the last axis.
@@ -85,6 +85,14 @@ std::string DescribeBridge(const Bridge& bridge) {
   for (const auto& [domain, names] : by_domain) {
     text += StrCat("\n## ", bridge.front_end(), domain.empty() ? "" : ": ",
                    domain, " (", names.size(), ")\n\n", ListByLetter(names));
+  }
+  if (bridge.omissions().empty()) return text;
+  text += StrCat("\n## Left out of ", bridge.front_end(),
+                 "\n\nThese are all the operators that ONNX Runtime has a CPU "
+                 "kernel for and Gearshift does not run, and a few more.\n\n"
+                 "| Operators | Why, and what to do |\n|---|---|\n");
+  for (const auto& [types, reason] : bridge.omissions()) {
+    text += StrCat("| ", StrJoin(types, ", "), " | ", reason, " |\n");
   }
   return text;
 }
@@ -177,6 +185,9 @@ std::vector<std::string> DescribeTraits(const ir::OpDefinition& definition,
     notes.emplace_back("The result's shape is known only at run time.");
   if (traits.takes_containers && traits.max_operands == ir::kVariadic)
     notes.emplace_back("Sequences and optionals may be among its operands.");
+  if (traits.kind == ir::OpKind::kElementwise &&
+      traits.strings != ir::Strings::kRefused)
+    notes.emplace_back("It takes strings too.");
   if (traits.random) notes.emplace_back("It is never folded into a constant.");
   return notes;
 }
