@@ -1,11 +1,14 @@
 #include <cstring>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "adapters/tensor/tensor_adapter.h"
 #include "api/c/border.h"
 #include "api/c/descriptors.h"
+#include "api/core/tensors.h"
 #include "graph/host_tensor.h"
+#include "graph/string_tensor.h"
 
 using ge::Tensor;
 using ge::TensorAdapter;
@@ -88,6 +91,44 @@ GsStatus* GsTensorBorrowCuda(int32_t gpu, GsDataType dtype, const int64_t* dims,
                              GsTensor** tensor) {
   return Borrow({ge::Device::kCuda, gpu}, dtype, dims, rank, data, size,
                 release, context, tensor);
+}
+
+GsStatus* GsTensorCreateStrings(const int64_t* dims, size_t rank,
+                                const char* const* texts, const size_t* sizes,
+                                size_t count, GsTensor** tensor) {
+  return Create(tensor, [&]() -> absl::StatusOr<Tensor> {
+    GE_ASSIGN_OR_RETURN(const std::vector<int64_t> shape, ReadDims(dims, rank));
+    GE_ASSIGN_OR_RETURN(const auto list,
+                        ge::api::ToSpan("texts", texts, count));
+    std::vector<std::string> copies;
+    for (const char* text : list) {
+      GS_REQUIRE(text);
+      copies.emplace_back(text,
+                          sizes ? sizes[copies.size()] : std::strlen(text));
+    }
+    return FromPublic(ge::TensorFromStrings(ge::Shape(shape), copies));
+  });
+}
+
+GsStatus* GsTensorGetStrings(const GsTensor* tensor, const char** texts,
+                             size_t* sizes, size_t count) {
+  return Call([&] {
+    GS_REQUIRE(tensor);
+    GE_ASSIGN_OR_RETURN(const auto slots,
+                        ge::api::ToSpan("texts", texts, count));
+    const ge::GeTensor source = TensorAdapter::AsGeTensor(tensor->tensor);
+    GE_RETURN_IF_ERROR(ge::api::CheckHoldsStrings(source));
+    const std::vector<std::string_view> elements = ge::StringsOf(source);
+    if (elements.size() != count) {
+      return ge::InvalidArgument("the tensor has ", elements.size(),
+                                 " strings, got room for ", count);
+    }
+    for (size_t i = 0; i < count; ++i) {
+      slots[i] = elements[i].data();
+      if (sizes != nullptr) sizes[i] = elements[i].size();
+    }
+    return absl::OkStatus();
+  });
 }
 
 GsStatus* GsTensorGetGpu(const GsTensor* tensor, int32_t* gpu) {

@@ -57,10 +57,9 @@ absl::Status WriteFiles(const std::vector<ResultFile>& results) {
   std::vector<OutputFile> files;
   for (const ResultFile& result : results) {
     GE_ASSIGN_OR_RETURN(OutputFile file, OutputFile::Create(result.path));
-    const Buffer& data = result.tensor.GetData();
-    GE_RETURN_IF_ERROR(file.Write(NpyHeader(result.tensor)));
-    GE_RETURN_IF_ERROR(
-        file.Write({reinterpret_cast<const char*>(data.data()), data.size()}));
+    GE_ASSIGN_OR_RETURN(const NpyFile npy, ToNpy(result.tensor));
+    GE_RETURN_IF_ERROR(file.Write(npy.header));
+    GE_RETURN_IF_ERROR(file.Write(BytesOf(npy.data)));
     if (files.size() >= kMaxOpenFiles) GE_RETURN_IF_ERROR(file.Close());
     files.push_back(std::move(file));
   }

@@ -14,6 +14,7 @@
 #include "api/cli/output.h"
 #include "engine/state/state_layout.h"
 #include "formats/cast.h"
+#include "graph/string_tensor.h"
 
 namespace ge::cli {
 namespace {
@@ -116,6 +117,11 @@ absl::StatusOr<GeTensor> Generate(const ir::Value& input,
                                   std::vector<int64_t> dims,
                                   std::mt19937& random) {
   const DataType dtype = input.type.dtype;
+  if (dtype == DT_STRING) {
+    // Both a word and a number.
+    return MakeStringTensor(std::move(dims),
+                            [](int64_t) -> std::string_view { return "10"; });
+  }
   const bool integral = IsInteger(dtype) || dtype == DT_BOOL;
   const std::optional<int64_t> bound = IndexBound(input);
   // 1 is a token, a length, and a mask that hides nothing; but many models know

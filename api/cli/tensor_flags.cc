@@ -108,6 +108,9 @@ absl::StatusOr<ConversionRequest> LayoutFlags::Request(Format from,
 absl::StatusOr<GeTensor> Convert(const GeTensor& tensor,
                                  const ConversionRequest& request,
                                  ThreadPool* pool) {
+  const bool keeps_all =
+      request.from == request.to && !request.type && !request.shape;
+  if (TypeOf(tensor) == DT_STRING && keeps_all) return tensor;
   if (IsPackedFormat(request.from) && !request.shape &&
       CheckHasLayout(request.to).ok()) {
     return InvalidArgument("the padding of ", request.from,

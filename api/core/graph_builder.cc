@@ -33,7 +33,8 @@ absl::StatusOr<ir::ValueType> InputType(DataType dtype,
                    : symbol.empty() ? ir::Dim()
                                     : ir::Dim::Symbol(symbol));
   }
-  GE_RETURN_IF_ERROR(CountBytes(dtype, smallest).status());
+  GE_RETURN_IF_ERROR(dtype == DT_STRING ? CountElements(smallest).status()
+                                        : CountBytes(dtype, smallest).status());
   return ir::ValueType::Tensor(dtype, std::move(dims));
 }
 

@@ -183,7 +183,8 @@ absl::StatusOr<ir::Graph> ApplyPasses(const ir::Graph& graph,
   ir::Graph result = graph.Clone();
   const bool has_sealed = SealOpaqueNodes(result);
   GE_RETURN_IF_ERROR(ir::RunPasses(result, passes));
-  if (has_sealed && ir::CheckSupported(result).ok()) {
+  if (has_sealed && ir::CheckSupported(result).ok() &&
+      !ir::CheckSupported(graph).ok()) {
     return WithContext(ir::CheckSupported(graph),
                        "the passes would replace an operator by its declared "
                        "shape, which nothing confirms");
@@ -242,8 +243,16 @@ absl::StatusOr<std::shared_ptr<const engine::Model>> Compile(
   if (options.fetch.empty() && options.weights.empty()) {
     return engine::Model::Compile(graph, options);
   }
-  GE_ASSIGN_OR_RETURN(const ir::Graph edited,
+  GE_ASSIGN_OR_RETURN(ir::Graph edited,
                       WithOptions(graph, options, /*reads_once=*/true));
+  if (graph.reimport) {
+    edited.reimport =
+        [reimport = graph.reimport,
+         options](const ir::Types& inputs) -> absl::StatusOr<ir::Graph> {
+      GE_ASSIGN_OR_RETURN(const ir::Graph again, reimport(inputs));
+      return WithOptions(again, options, /*reads_once=*/true);
+    };
+  }
   return engine::Model::Compile(edited, options);
 }
 

@@ -56,4 +56,10 @@ absl::StatusOr<GeTensor> Convert(const TensorConversion& conversion,
   return target;
 }
 
+absl::Status CheckHoldsStrings(const GeTensor& tensor) {
+  if (TypeOf(tensor) == DT_STRING) return CheckReadable(tensor);
+  return InvalidArgument("expected a tensor of strings, got one of ",
+                         TypeOf(tensor));
+}
+
 }  // namespace ge::api

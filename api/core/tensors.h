@@ -19,6 +19,9 @@ absl::Status ConvertInto(const TensorConversion& conversion,
 absl::StatusOr<GeTensor> Convert(const TensorConversion& conversion,
                                  const GeTensor& source, int64_t threads);
 
+// Fails unless `tensor` is a readable one of strings.
+absl::Status CheckHoldsStrings(const GeTensor& tensor);
+
 }  // namespace ge::api
 
 #endif  // GEARSHIFT_API_CORE_TENSORS_H_

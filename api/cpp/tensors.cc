@@ -5,6 +5,7 @@
 #include "api/cpp/border.h"
 #include "gearshift/gearshift.h"
 #include "graph/format_names.h"
+#include "graph/string_tensor.h"
 
 namespace ge::inline v1 {
 
@@ -34,6 +35,24 @@ Result<Tensor> Convert(const Tensor& tensor, Format format, DataType dtype,
     GE_ASSIGN_OR_RETURN(const GeTensor result,
                         api::Convert(plan, source, threads));
     return TensorAdapter::AsTensor(result);
+  });
+}
+
+Result<Tensor> TensorFromStrings(const Shape& shape,
+                                 const std::vector<std::string>& texts) {
+  return AtBorder([&]() -> absl::StatusOr<Tensor> {
+    GE_ASSIGN_OR_RETURN(const GeTensor result,
+                        MakeStringTensor(shape.dims(), texts));
+    return TensorAdapter::AsTensor(result);
+  });
+}
+
+Result<std::vector<std::string>> TensorToStrings(const Tensor& tensor) {
+  return AtBorder([&]() -> absl::StatusOr<std::vector<std::string>> {
+    const GeTensor source = TensorAdapter::AsGeTensor(tensor);
+    GE_RETURN_IF_ERROR(api::CheckHoldsStrings(source));
+    const std::vector<std::string_view> texts = StringsOf(source);
+    return std::vector<std::string>(texts.begin(), texts.end());
   });
 }
 

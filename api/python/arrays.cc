@@ -6,12 +6,15 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "adapters/tensor/dlpack.h"
 #include "api/python/device_tensors.h"
+#include "graph/string_tensor.h"
 
 namespace ge::python {
 namespace {
@@ -58,7 +61,8 @@ absl::StatusOr<DataType> TypeOfArray(PyArrayObject* array) {
       return type;
     }
   }
-  return InvalidArgument("expected an array of numbers, got one of ", name);
+  return InvalidArgument("expected an array of numbers or strings, got one of ",
+                         name);
 }
 
 // A new reference.
@@ -103,6 +107,45 @@ absl::StatusOr<nb::object> ToPlainArray(nb::handle object,
                            NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED, nullptr);
   if (array == nullptr) return TakePythonError();
   return nb::steal(array);
+}
+
+// An array of objects counts where strings are expected, as pandas makes those.
+bool HoldsText(PyArrayObject* array, DataType hint) {
+  const char kind = PyArray_DESCR(array)->kind;
+  return kind == 'U' || kind == 'S' || kind == 'T' ||
+         (kind == 'O' && hint == DT_STRING);
+}
+
+// As in ONNX Runtime, an object that is neither str nor bytes is given by
+// str().
+absl::StatusOr<GeTensor> CopyText(nb::handle object) {
+  GE_ASSIGN_OR_RETURN(const nb::object held,
+                      ToPlainArray(object, PyArray_DescrFromType(NPY_OBJECT)));
+  PyArrayObject* array = AsArray(held);
+  std::vector<std::string> texts;
+  for (const nb::handle item : std::span(
+           static_cast<PyObject**>(PyArray_DATA(array)), PyArray_SIZE(array))) {
+    if (PyBytes_Check(item.ptr())) {
+      const auto bytes = nb::borrow<nb::bytes>(item);
+      texts.emplace_back(bytes.c_str(), bytes.size());
+    } else {
+      texts.push_back(ReadString(nb::str(item)));
+    }
+  }
+  const npy_intp* dims = PyArray_DIMS(array);
+  return MakeStringTensor({dims, dims + PyArray_NDIM(array)}, texts);
+}
+
+nb::object ToObjectArray(const GeTensor& tensor) {
+  const std::vector<int64_t>& dims = DimsOf(tensor);
+  nb::object array = nb::steal(PyArray_SimpleNew(static_cast<int>(dims.size()),
+                                                 dims.data(), NPY_OBJECT));
+  if (!array.is_valid()) Raise(TakePythonError());
+  auto** item = static_cast<PyObject**>(PyArray_DATA(AsArray(array)));
+  for (const std::string_view text : StringsOf(tensor)) {
+    Py_XDECREF(std::exchange(*item++, ToPython(text).release().ptr()));
+  }
+  return array;
 }
 
 template <typename Managed>
@@ -157,6 +200,7 @@ bool CanTakeType(PyArrayObject* array, DataType type) {
 }
 
 nb::object ToArray(const GeTensor& tensor) {
+  if (TypeOf(tensor) == DT_STRING) return ToObjectArray(tensor);
   auto kept = std::make_unique<Buffer>(tensor.GetData());
   uint8_t* data = kept->data();
   nb::capsule owner(kept.get(), [](void* buffer) noexcept {
@@ -183,13 +227,17 @@ void ImportNumpy() {
 absl::StatusOr<GeTensor> ReadArray(nb::handle object, DataType hint,
                                    uintptr_t stream) {
   if (PyArray_Check(object.ptr())) {
+    if (HoldsText(AsArray(object), hint)) return CopyText(object);
     if (PyArray_ISCARRAY_RO(AsArray(object)))
       return ShareArray(nb::borrow(object));
   } else if (nb::hasattr(object, "__dlpack__") &&
              !PyArray_IsScalar(object.ptr(), Generic)) {
     return ReadDlpack(object, stream);
   }
+  if (hint == DT_STRING && !PyArray_Check(object.ptr()))
+    return CopyText(object);
   GE_ASSIGN_OR_RETURN(nb::object array, ToPlainArray(object, nullptr));
+  if (HoldsText(AsArray(array), hint)) return CopyText(array);
   if (HasNoType(object.ptr()) && CanTakeType(AsArray(array), hint)) {
     GE_ASSIGN_OR_RETURN(array, ToPlainArray(object, NewDescr(hint)));
   }
@@ -230,6 +278,29 @@ nb::object ToPython(const ir::Datum& datum) {
     arrays.append(ToArray(tensor));
   }
   return arrays;
+}
+
+nb::object MapsToPython(const GeTensor& keys, const GeTensor& values) {
+  const nb::object names = ToArray(keys).attr("tolist")();
+  const auto to_dict = [&](nb::handle row) {
+    nb::dict map;
+    for (size_t i = 0; i < nb::len(names); ++i) {
+      map[nb::handle(PyList_GET_ITEM(names.ptr(), i))] =
+          nb::handle(PyList_GET_ITEM(row.ptr(), i));
+    }
+    return map;
+  };
+  const std::vector<int64_t>& dims = DimsOf(values);
+  if (DimsOf(keys).size() != 1 || dims.empty() || dims.size() > 2 ||
+      dims.back() != DimsOf(keys)[0]) {
+    Raise(InvalidArgument("keys of shape ", FormatList(DimsOf(keys)),
+                          " do not fit values of shape ", FormatList(dims)));
+  }
+  const nb::object rows = ToArray(values).attr("tolist")();
+  if (dims.size() == 1) return to_dict(rows);
+  nb::list maps;
+  for (const nb::handle row : rows) maps.append(to_dict(row));
+  return maps;
 }
 
 }  // namespace ge::python

@@ -14,8 +14,9 @@ namespace ge::python {
 void ImportNumpy();
 
 // Shares the memory where it is contiguous, aligned and in the machine's byte
-// order. Python's own numbers and lists, which have no type, get `hint` if they
-// are of its kind. A tensor on a GPU is made ready for `stream`.
+// order. Strings are copied. Python's own numbers and lists, which have no
+// type, get `hint` if they are of its kind. A tensor on a GPU is made ready for
+// `stream`.
 absl::StatusOr<GeTensor> ReadArray(nb::handle object,
                                    DataType hint = DT_UNDEFINED,
                                    uintptr_t stream = 0);
@@ -30,6 +31,9 @@ absl::StatusOr<ir::Datum> ReadDatum(nb::handle object,
 
 // An array that shares the memory, a list of those, or None.
 nb::object ToPython(const ir::Datum& datum);
+
+// A dict for a vector of values, and a list of dicts for a matrix.
+nb::object MapsToPython(const GeTensor& keys, const GeTensor& values);
 
 }  // namespace ge::python
 

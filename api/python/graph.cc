@@ -73,6 +73,10 @@ void DefineGraph(nb::module_& module) {
            [](const GraphHandle& self) {
              return ToPython(self.graph->metadata);
            })
+      .def("declarations",
+           [](const GraphHandle& self) {
+             return DeclarationsToPython(*self.graph);
+           })
       .def("text", Text)
       .def("save", Save)
       .def("save_compiled", SaveCompiled)

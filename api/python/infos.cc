@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "graph/data_type.h"
+#include "graph/declarations.h"
 #include "graph/format_names.h"
 
 namespace ge::python {
@@ -29,7 +30,39 @@ nb::object ShapeToPython(const std::vector<int64_t>& dims,
   return nb::tuple(shape);
 }
 
+nb::object ExtentToPython(const ir::Declarations::Extent& extent) {
+  if (const auto* name = std::get_if<std::string>(&extent))
+    return ToPython(*name);
+  const auto* size = std::get_if<int64_t>(&extent);
+  return size != nullptr ? nb::object(nb::int_(*size)) : nb::none();
+}
+
+nb::list ValuesToPython(const std::vector<ir::Declarations::Value>& values) {
+  const nb::object make = InfoClass("DeclaredValue");
+  nb::list list;
+  for (const auto& [name, type, extents] : values) {
+    nb::object shape = nb::none();
+    if (extents) {
+      nb::list known;
+      for (const auto& extent : *extents) known.append(ExtentToPython(extent));
+      shape = known;
+    }
+    list.append(make(ToPython(name), ToPython(type), shape));
+  }
+  return list;
+}
+
 }  // namespace
+
+nb::object DeclarationsToPython(const ir::Graph& graph) {
+  if (!graph.declarations) return nb::none();
+  const ir::Declarations& all = *graph.declarations;
+  return InfoClass("Declarations")(
+      ValuesToPython(all.inputs), ValuesToPython(all.outputs),
+      ToPython(all.producer), ToPython(graph.name), ToPython(all.domain),
+      all.version, ToPython(all.description), ToPython(all.graph_description),
+      ToPython(all.properties));
+}
 
 nb::list ToPython(const std::vector<ValueInfo>& values) {
   const nb::object make = InfoClass("ValueInfo");

@@ -17,6 +17,9 @@ nb::list ToPython(const std::vector<NodePlacement>& nodes);
 nb::list ToPython(const std::vector<std::string>& texts);
 nb::dict ToPython(const Metadata& metadata);
 
+// None unless `graph` has declarations.
+nb::object DeclarationsToPython(const ir::Graph& graph);
+
 }  // namespace ge::python
 
 #endif  // GEARSHIFT_API_PYTHON_INFOS_H_

@@ -6,13 +6,13 @@ from pathlib import Path
 
 def link_package(package: Path, extension: Path, stamp: Path) -> None:
     sources = Path(__file__).parent / "gearshift"
-    files = [extension, *filter(Path.is_file, sources.iterdir())]
+    files = [extension, *sources.glob("[!.]*")]
     package.mkdir(parents=True, exist_ok=True)
     for link in filter(Path.is_symlink, package.iterdir()):
         if not link.exists():
             link.unlink()
     for file in files:
-        if not (package / file.name).exists():
+        if file.name != "__pycache__" and not (package / file.name).exists():
             (package / file.name).symlink_to(file.resolve())
     stamp.touch()
 

@@ -1,6 +1,7 @@
 #include "api/python/model.h"
 
 #include <cmath>
+#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -19,6 +20,7 @@
 #include "base/memory.h"
 #include "engine/compile/model.h"
 #include "engine/compile/session.h"
+#include "graph/map_values.h"
 
 namespace ge::python {
 namespace {
@@ -77,6 +79,7 @@ class ModelRunner {
               ? ToDeviceTensor(outputs[i].tensor(), stream)
               : ToPython(outputs[i]);
     }
+    if (!outputs_on_device) named_.JoinMaps(outputs, named);
     return named;
   }
 
@@ -130,6 +133,23 @@ NamedModel::NamedModel(api::Compiled model) : model_(std::move(model)) {
   for (const ir::Output& output : graph().outputs()) {
     output_names_.push_back(ToPython(output.name));
   }
+  std::map<std::string_view, size_t> tensors;
+  for (size_t i = 0; i < graph().outputs().size(); ++i) {
+    const ir::Output& output = graph().outputs()[i];
+    if (output.value->type.is_tensor()) tensors[output.name] = i;
+  }
+  for (const auto& [name, values] : tensors) {
+    const auto keys = tensors.find(NameOfKeys(name));
+    if (keys != tensors.end()) map_outputs_.emplace_back(keys->second, values);
+  }
+}
+
+void NamedModel::JoinMaps(ir::Arguments outputs, nb::dict& named) const {
+  for (const auto& [keys, values] : map_outputs_) {
+    named[output_name(values)] =
+        MapsToPython(outputs[keys].tensor(), outputs[values].tensor());
+    nb::del(named[output_name(keys)]);
+  }
 }
 
 size_t NamedModel::Position(nb::handle name) const {
@@ -138,17 +158,29 @@ size_t NamedModel::Position(nb::handle name) const {
   return Unwrap(api::FindInput(graph(), ReadString(name)));
 }
 
+void NamedModel::ReadInput(nb::handle name, nb::handle object, uintptr_t stream,
+                           ir::Data& inputs) const {
+  const size_t position = Position(name);
+  const ir::Value& input = *graph().inputs()[position].value;
+  if (PyDict_Check(object.ptr())) {
+    const nb::str keys = ToPython(NameOfKeys(input.name));
+    if (input_positions_.contains(keys)) {
+      ReadInput(keys, nb::borrow<nb::dict>(object).keys(), stream, inputs);
+      return ReadInput(name, nb::borrow<nb::dict>(object).values(), stream,
+                       inputs);
+    }
+  }
+  absl::StatusOr<ir::Datum> datum = ReadDatum(object, input.type, stream);
+  if (!datum.ok()) {
+    Raise(WithContext(datum.status(), StrCat("input ", Quoted(input.name))));
+  }
+  inputs[position] = *std::move(datum);
+}
+
 ir::Data NamedModel::ReadInputs(nb::handle feeds, uintptr_t stream) const {
   ir::Data inputs(graph().inputs().size());
   for (const auto [name, object] : AsDict(feeds)) {
-    const nb::object held = nb::borrow(object);
-    const size_t position = Position(name);
-    const ir::Value& input = *graph().inputs()[position].value;
-    absl::StatusOr<ir::Datum> datum = ReadDatum(held, input.type, stream);
-    if (!datum.ok()) {
-      Raise(WithContext(datum.status(), StrCat("input ", Quoted(input.name))));
-    }
-    inputs[position] = *std::move(datum);
+    ReadInput(name, nb::borrow(object), stream, inputs);
   }
   return inputs;
 }

@@ -23,13 +23,18 @@ class NamedModel {
 
   // An entry for each of the graph's inputs, from a mapping of their names.
   ir::Data ReadInputs(nb::handle feeds, uintptr_t stream = 0) const;
+  // In `named`, which has all `outputs`, makes dicts of each map's two tensors.
+  void JoinMaps(ir::Arguments outputs, nb::dict& named) const;
 
  private:
   size_t Position(nb::handle name) const;
+  void ReadInput(nb::handle name, nb::handle object, uintptr_t stream,
+                 ir::Data& inputs) const;
 
   api::Compiled model_;
   nb::dict input_positions_;
   std::vector<nb::str> output_names_;
+  std::vector<std::pair<size_t, size_t>> map_outputs_;  // Keys and values.
 };
 
 // Raises TypeError unless `model` is a gearshift.Model.

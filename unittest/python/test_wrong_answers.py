@@ -1,7 +1,7 @@
-"""Small models that engines get wrong, on every instruction set.
+"""Small models that engines get wrong or refuse, on every instruction set.
 
 Each NAME.onnx has a NAME.npz with its inputs and its right outputs. They are
-looked for in cases/wrong beside $GEARSHIFT_SAMPLES, or in ../shared.
+looked for in cases/ beside $GEARSHIFT_SAMPLES, or in ../shared.
 """
 
 import os
@@ -12,12 +12,12 @@ from prerequisites import require_samples
 
 from tools.paths import SAMPLES
 
-FOLDER = SAMPLES.parent / "cases" / "wrong"
+FOLDER = SAMPLES.parent / "cases"
 
 
 # Without the files, one case remains to say so.
 @pytest.mark.parametrize(
-    "name", sorted(p.stem for p in FOLDER.glob("*.onnx")) or ["none"]
+    "name", sorted(f"{p.parent.name}/{p.stem}" for p in FOLDER.glob("*/*.onnx")) or ["none"]
 )
 def test_case_gives_its_right_values(name, cli, tmp_path):
     require_samples(FOLDER)

@@ -91,6 +91,7 @@ enum {
   GS_UINT64 = 10,
   GS_FLOAT64 = 11,
   GS_BOOL = 12,
+  GS_STRING = 13,
   GS_COMPLEX64 = 16,
   GS_COMPLEX128 = 17,
   GS_BFLOAT16 = 27,
@@ -181,6 +182,18 @@ GS_API GsStatus* GsTensorBorrowCuda(int32_t gpu, GsDataType dtype,
                                     const int64_t* dims, size_t rank,
                                     void* data, size_t size, GsRelease release,
                                     void* context, GsTensor** tensor);
+// A tensor of GS_STRING with a copy of `count` texts, in row-major order. With
+// NULL for `sizes`, each text ends at its first NUL.
+GS_API GsStatus* GsTensorCreateStrings(const int64_t* dims, size_t rank,
+                                       const char* const* texts,
+                                       const size_t* sizes, size_t count,
+                                       GsTensor** tensor);
+// The elements of such a tensor, which has `count` of them. Each text lives as
+// long as the tensor, and ends in a NUL that its size does not count. `sizes`
+// may be NULL.
+GS_API GsStatus* GsTensorGetStrings(const GsTensor* tensor, const char** texts,
+                                    size_t* sizes, size_t count);
+
 // The GPU whose memory holds the data, or -1 for the host.
 GS_API GsStatus* GsTensorGetGpu(const GsTensor* tensor, int32_t* gpu);
 

@@ -60,6 +60,13 @@ GE_EXPORT Result<TensorDesc> ConvertedDesc(const TensorDesc& desc,
 GE_EXPORT Result<Tensor> Convert(const Tensor& tensor, Format format,
                                  DataType dtype, int threads = 0);
 
+// A tensor of type DT_STRING with a copy of `texts`, in row-major order.
+GE_EXPORT Result<Tensor> TensorFromStrings(
+    const Shape& shape, const std::vector<std::string>& texts);
+// The elements of such a tensor.
+GE_EXPORT Result<std::vector<std::string>> TensorToStrings(
+    const Tensor& tensor);
+
 // Shares the memory where it is contiguous, and copies it otherwise. On success
 // `tensor` is taken over, and its deleter runs when the memory is let go.
 GE_EXPORT Result<Tensor> TensorFromDLPack(DLManagedTensor* tensor);

@@ -5,7 +5,13 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 
 from gearshift import _native
-from gearshift._info import NodeInfo, NodePlacement, UnsupportedOp, ValueInfo
+from gearshift._info import (
+    NodeInfo,
+    NodePlacement,
+    UnsupportedOp,
+    ValueInfo,
+    with_maps_joined,
+)
 
 
 def _options(arguments: Mapping[str, object]) -> dict[str, object]:
@@ -18,12 +24,12 @@ class Model(_native.Model):
 
     @property
     def inputs(self) -> list[ValueInfo]:
-        return self._inputs()
+        return with_maps_joined(self._inputs())
 
     @property
     def outputs(self) -> list[ValueInfo]:
         """The graph's, then those fetched."""
-        return self._outputs()
+        return with_maps_joined(self._outputs())
 
     @property
     def metadata(self) -> dict[str, str]:
@@ -58,11 +64,11 @@ class Graph:
 
     @property
     def inputs(self) -> list[ValueInfo]:
-        return self._handle.inputs()
+        return with_maps_joined(self._handle.inputs())
 
     @property
     def outputs(self) -> list[ValueInfo]:
-        return self._handle.outputs()
+        return with_maps_joined(self._handle.outputs())
 
     @property
     def metadata(self) -> dict[str, str]:

@@ -4,7 +4,13 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from gearshift._info import NodeInfo, NodePlacement, UnsupportedOp, ValueInfo
+from gearshift._info import (
+    Declarations,
+    NodeInfo,
+    NodePlacement,
+    UnsupportedOp,
+    ValueInfo,
+)
 
 VERSION: str
 
@@ -19,6 +25,7 @@ class Graph:
     def nodes(self) -> list[NodeInfo]: ...
     def unsupported(self) -> list[UnsupportedOp]: ...
     def metadata(self) -> dict[str, str]: ...
+    def declarations(self) -> Declarations | None: ...
     def text(self) -> str: ...
     def save(self, path: bytes, /) -> None: ...
     def save_compiled(
@@ -67,8 +74,8 @@ class Model:
         """Runs the model. Returns the outputs by name, in graph order.
 
         A tensor is a NumPy array, or on the way in any DLPack tensor. A
-        sequence is a list, and an empty optional is None. An input with a
-        default may be left out.
+        sequence is a list, a map is a dict, and an empty optional is None. An
+        input with a default may be left out.
 
         The run ends with an Error after `timeout` seconds, once `cancelled()`
         is true, or before its tensors would take more than `memory_limit`
