@@ -9,7 +9,7 @@ from bench.engines import Setup
 from bench.measure import Trial
 from bench.results import Target
 from bench.workloads import ModelWorkload, OpWorkload, Workload
-from tools.models import catalogue, ops
+from tools.models import catalogue, ops, trees
 from tools.models.inputs import Input, normal
 from tools.models.model import Model, OnnxText
 
@@ -151,6 +151,18 @@ CASES = (
         _INT8,
         [engines.without_vnni(setup) for setup in _AGAINST_ITS_BEST],
         seconds=1,
+    ),
+    Case(
+        "trees",
+        "Ensembles of trees",
+        Target(each=1.5),
+        [
+            ModelWorkload(model, size)
+            for model in trees.MODELS
+            for size in model.sizes
+        ],
+        AGAINST_ONNXRUNTIME,
+        seconds=0.5,
     ),
     Case(
         "sizes",

@@ -84,6 +84,8 @@ def _dispatch(arguments: list[str]) -> bool:
         case ["bench", "decoders", *rest]:
             targets = (*fronts, "bench/memory_rate")
             _hand_over("bench.decoders", rest, targets, decoders_python)
+        case ["bench", "packages", *rest]:
+            _hand_over("bench.packages", rest)
         case ["bench", "paddle", *rest]:
             _hand_over("bench.paddle", rest, environment=_with_peers)
         case ["bench", "report", *rest]:

@@ -20,6 +20,7 @@ from tools.process import (
 
 VENV = CACHE / "venv"
 _EXPORT_ENV = CACHE / "export"
+_PACKAGES_ENV = CACHE / "packages"
 _PADDLE_ENV = CACHE / "paddle"
 _REQUIREMENTS = ROOT / "tools" / "requirements"
 _LLAMA_CPP = "llama-cpp-python"
@@ -27,12 +28,7 @@ _LLAMA_CPP = "llama-cpp-python"
 
 def venv_python(*extra_groups: str) -> Path:
     """The Python that has requirements/test.txt and the groups named."""
-    with cache_lock("venv"):
-        if not _is_usable(VENV):
-            _create_venv(VENV)
-        for group in ("test", *extra_groups):
-            _install(VENV, group)
-    return VENV / "bin" / "python"
+    return _python_with(VENV, "test", *extra_groups)
 
 
 def decoders_python() -> Path:
@@ -55,7 +51,7 @@ def decoders_python() -> Path:
     return python
 
 
-def export_python() -> Path:
+def export_python(*extra_groups: str) -> Path:
     """The Python that has PyTorch, which is too large to give to everyone."""
     with cache_lock("export"):
         if not _is_usable(_EXPORT_ENV):
@@ -63,17 +59,28 @@ def export_python() -> Path:
                 _create_with_cpu_pytorch(_EXPORT_ENV)
             else:
                 _create_venv(_EXPORT_ENV)
-        _install(_EXPORT_ENV, "export")
+        for group in ("export", *extra_groups):
+            _install(_EXPORT_ENV, group)
     return _EXPORT_ENV / "bin" / "python"
 
 
 def paddle_python() -> Path:
     """The Python that has Paddle, which is as large."""
-    with cache_lock("paddle"):
-        if not _is_usable(_PADDLE_ENV):
-            _create_venv(_PADDLE_ENV)
-        _install(_PADDLE_ENV, "paddle")
-    return _PADDLE_ENV / "bin" / "python"
+    return _python_with(_PADDLE_ENV, "paddle")
+
+
+def packages_python(*extra_groups: str) -> Path:
+    """The Python with users of ONNX Runtime, whose pins conflict with ours."""
+    return _python_with(_PACKAGES_ENV, "packages", *extra_groups)
+
+
+def _python_with(env: Path, *groups: str) -> Path:
+    with cache_lock(env.name):
+        if not _is_usable(env):
+            _create_venv(env)
+        for group in groups:
+            _install(env, group)
+    return env / "bin" / "python"
 
 
 def _is_usable(env: Path) -> bool:

@@ -160,7 +160,8 @@ absl::Status InputChecker::CheckExtents(ir::Arguments inputs,
                            Quoted(graph_.inputs()[source->input].value->name),
                            " makes ", source->symbol, " ",
                            LogicalExtent(inputs[source->input], source->axis),
-                           "; the ONNX model itself, unlike a saved or optimised graph, lets them differ"));
+                           "; the ONNX model itself, unlike a saved or "
+                           "optimised graph, lets them differ"));
   }
   return absl::OkStatus();
 }

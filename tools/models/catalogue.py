@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tools.models import field
+from tools.models import field, trees
 from tools.models.compare import HALF_NETWORK
 from tools.models.inputs import Input, constant, ids, normal, padding_mask
 from tools.models.model import (
@@ -294,7 +294,15 @@ FAMILIES = (
     _tiny_encoder("xlm-roberta"),
 )
 
-_SOURCED = (*SUITE, *PUBLISHED, *OTHERS, *field.MODELS, _GPT2, *FAMILIES)
+_SOURCED = (
+    *SUITE,
+    *PUBLISHED,
+    *OTHERS,
+    *field.MODELS,
+    *trees.MODELS,
+    _GPT2,
+    *FAMILIES,
+)
 
 
 def _converted(original: str, suffix: str, conversion: Conversion) -> Model:

@@ -12,8 +12,10 @@ from tools.models.model import (
     Model,
     OnnxText,
     Sample,
+    Trained,
     WheelFile,
 )
+from tools.models.trees import train
 from tools.paths import CACHE, SAMPLES
 from tools.process import DevError, UnreachableError, cache_lock, capture, say
 from tools.python_envs import export_python, pip_download
@@ -42,6 +44,9 @@ def fetch(model: Model) -> Path:
                     _copy(model.source, partial)
                 case Export():
                     _export(model, partial)
+                case Trained():
+                    say(f"training {model.name}")
+                    train(model.source, partial)
                 case OnnxText():
                     _parse(model.source, partial)
                 case _:

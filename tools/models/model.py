@@ -59,6 +59,17 @@ class Export:
 
 
 @dataclass(frozen=True)
+class Trained:
+    """Trees that tools/models/trees.py fits to seeded data."""
+
+    library: Literal["sklearn", "xgboost", "lightgbm"]
+    estimator: str
+    # 0 for a regression.
+    classes: int
+    settings: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Calibrated:
     """The model's `original`, quantised statically with int8 weights.
 
@@ -102,7 +113,9 @@ class OnnxText:
 @dataclass(frozen=True)
 class Model:
     name: str
-    source: HubFile | WheelFile | Sample | Export | Conversion | OnnxText
+    source: (
+        HubFile | WheelFile | Sample | Export | Trained | Conversion | OnnxText
+    )
     inputs: tuple[Input, ...]
     # Benchmarks use the first size; checks use both.
     sizes: tuple[Size, Size]

@@ -27,10 +27,21 @@ def each(*values):
     return [i32(value) for value in values]
 
 
-_MAIN_OUTPUTS = {"conv": "Output", "_norm": "Y", "stack": "Y"}
+_MAIN_OUTPUTS = {
+    "conv": "Output",
+    "grid_sampler": "Output",
+    "batch_norm": "Y",
+    "group_norm": "Y",
+    "instance_norm": "Y",
+    "layer_norm": "Y",
+    "stack": "Y",
+}
 _SIDE_OUTPUTS = {
     "batch_norm": ("MeanOut", "VarianceOut", "SavedMean", "SavedVariance"),
     "layer_norm": ("Mean", "Variance"),
+    "group_norm": ("Mean", "Variance"),
+    "instance_norm": ("SavedMean", "SavedVariance"),
+    "top_k_v2": ("Indices",),
     "dropout": ("Mask",),
     "max_pool2d_with_index": ("Mask",),
 }
@@ -366,7 +377,60 @@ def _movement():
     )
 
 
-LEGACY = [*_windows(), *_interpolations(), *_arithmetic(), *_movement()]
+def _layers():
+    for name in ("softplus", "mish", "elu"):
+        yield op(name, X=9 * X)
+    yield op("softplus", X=X, beta=2.0, threshold=1.0)
+    yield op("elu", X=X, alpha=0.3)
+    yield op("round", X=f32(0.5, 1.5, 2.5, -0.5, -2.5, 0.7))
+    yield op("group_norm", X=X, Scale=C4, Bias=-C4, groups=2)
+    yield op("instance_norm", X=X, Scale=C4, Bias=-C4, epsilon=1e-3)
+    yield op("channel_shuffle", X=X, groups=2)
+    volume = {"Input": normal(1, 2, 5, 6, 4), "Filter": normal(3, 2, 2, 3, 2)}
+    steps = {"strides": [2, 1, 1], "dilations": [1, 1, 2]}
+    yield op("conv3d", **volume, **steps, paddings=[1, 0, 2])
+    yield op("conv3d", **volume, **steps, paddings=[1, 0, 2, 1, 0, 1])
+    yield op("grid_sampler", X=X, Grid=normal(2, 3, 5, 2))
+    for corners in (False, True):
+        how = {"align_corners": corners, "interp_method": "bicubic"}
+        yield op("bicubic_interp_v2", X=X, **how, out_h=11, out_w=4)
+        yield op("bicubic_interp_v2", X=X, **how, scale=[1.7, 0.6])
+        how["interp_method"] = "linear"
+        yield op("linear_interp_v2", X=X[0], **how, out_w=11, align_mode=0)
+        yield op("linear_interp_v2", X=X[0], **how, scale=[1.7])
+
+
+def _indexing():
+    yield op("range", Start=f32(1), End=f32(4), Step=f32(0.7))
+    yield op("gather_nd", X=X, Index=np.int64([[1, 3], [0, 2]]))
+    yield op("expand_as_v2", X=normal(7, 1), target_shape=[2, 7, 3])
+    yield op("roll", X=X, shifts=[Long(-9), Long(2)], axis=[Long(2), Long(1)])
+    yield op("flip", X=X, axis=[1, -1])
+    yield op("tril_triu", X=X, diagonal=-1, lower=True)
+    yield op("tril_triu", X=X, diagonal=1, lower=False)
+    yield op("size", Input=X)
+    for name in ("and", "or", "xor"):
+        yield op(f"bitwise_{name}", X=i32(12, -5), Y=i32(10))
+    yield op("bitwise_not", X=i32(12, -5))
+    yield op("reduce_any", X=X > 1, dim=[1])
+    yield op("reduce_all", X=X > -2, dim=[-1], keep_dim=True)
+    yield op("top_k_v2", X=X, k=2, axis=2, largest=False)
+    yield op("cumsum", X=X, axis=2, exclusive=True, reverse=True)
+    yield op("p_norm", X=X, porder=3.0, axis=1, keepdim=True)
+    bounds = {"axes": [Long(2)], "starts": [Long(1)], "ends": [Long(6)]}
+    yield op(
+        "set_value", Input=X, **bounds, steps=[Long(2)], ValueTensor=normal(6)
+    )
+
+
+LEGACY = [
+    *_windows(),
+    *_interpolations(),
+    *_arithmetic(),
+    *_movement(),
+    *_layers(),
+    *_indexing(),
+]
 
 # What Paddle 3 exports from these expressions over PIR_FEEDS, with P for
 # paddle and F for its functional layers.
@@ -425,6 +489,35 @@ PIR = [
     "c.expand([i, -1]), x.tile([2, 1]), P.gather(x, k, 1), P.gather(x,"
     " k[0], 2)",
     "F.pixel_shuffle(x, 2), F.embedding(k, w[:, 0, 0], padding_idx=0)",
+    "P.arange(i[0]), P.arange(s, 4, 0.75), P.arange(7, i[0], -2), x.numel()",
+    "P.gather_nd(x, k[None, ::-1]), c[:, None, None].expand_as(x)",
+    "x.masked_fill(x > s, 2.0), x.masked_fill(c[:, None, None] > 1, s)",
+    "x.roll(5), x.roll([1, -9], [0, 2]), x.flip([1, -1]), x.tril(1), x.triu()",
+    "k & k[::-1], k | 5, k ^ 6, ~k, k << k, -k >> k, (x > 0) ^ (x > 1)",
+    "(x > 1).any(1), (x > 1).any(), (x > -2).all([0, -1], keepdim=True)",
+    "*x.topk(2), *x.topk(i[0], 2, largest=False), x.cumsum(2), x.cumsum()",
+    "[P.linalg.vector_norm(x, p, 2) for p in (0, 1, 2, 2.5, np.inf, -np.inf)]",
+    "F.normalize(x), P.linalg.vector_norm(x), x.round(), P.round(9 * x, 1)",
+    "F.softplus(9 * x), F.softplus(x, 2, 1), F.mish(9 * x), F.elu(x, 0.3)",
+    "F.group_norm(x, 2, 1e-3, c, -c), F.instance_norm(x, weight=c, bias=-c)",
+    "F.group_norm(x, 3, data_format='NHWC'), F.instance_norm(x)",
+    "F.channel_shuffle(x, 2), F.channel_shuffle(x, 3, 'NHWC')",
+    "F.conv3d(x[None], w[:, :2, :, None], padding=1, stride=[1, 2, 1])",
+    "F.conv3d(x[None], w[:, :2, :, None], padding='SAME', stride=2)",
+    "[F.grid_sample(x, x[..., :2], *how) for how in (('bilinear', 'zeros'),"
+    " ('nearest', 'border', False), ('bilinear', 'reflection', False))]",
+    "F.interpolate(x, [9, 4], mode='bicubic'), F.interpolate(x[0], [9],"
+    " mode='linear', data_format='NCW')",
+    "F.interpolate(x[None], scale_factor=1.5, mode='trilinear',"
+    " data_format='NCDHW')",
+    "[P.static.setitem(x + 0, at, 2.5) for at in"
+    " (0, np.s_[:, 1:3], np.s_[..., ::-2], np.s_[:, None, -1])]",
+    "P.static.setitem(x + 0, np.s_[1, :, 2, 3], c),"
+    " P.static.setitem(x + 0, np.s_[:, :, :i[0]], s)",
+    "P.nn.LSTM(6, 5, 2, 'bidirect')(x[0])",
+    "P.nn.GRU(6, 5, 2, time_major=True)(x[0])",
+    "P.nn.GRU(6, 5, 1, 'bidirect')(x[:, 0], sequence_length=k + 2)",
+    "P.nn.SimpleRNN(6, 5, activation='relu')(x[0])",
     "P.static.nn.cond(s > 0, lambda: (x + 1, s * 2), lambda: (x * 2, s + 2))",
     "P.static.nn.cond(s < 0, lambda: x + 1, lambda: x * s)",
     "P.static.nn.while_loop(lambda n, y: n < 3, lambda n, y: [n + 1, y"

@@ -35,7 +35,7 @@ def _export(program, feeds, expression, free_axes):
         }
         names = {"np": np, "P": paddle, "F": paddle.nn.functional}
         results = eval(expression, names | inputs)
-        results = results if isinstance(results, list | tuple) else [results]
+        results = paddle.utils.flatten(results)
         # Paddle's engine refuses a model without parameters.
         extra = 2 * static.create_parameter([2], "float32")
     static.Executor().run(startup)

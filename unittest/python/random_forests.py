@@ -59,7 +59,11 @@ class RandomForest:
         }.get(self._kind, range(self._targets))
         for target in targets:
             is_share = self._kind == "shares"
-            weight = self._random.random() / self._trees if is_share else self._random.normal()
+            weight = (
+                self._random.random() / self._trees
+                if is_share
+                else self._random.normal()
+            )
             self._votes["treeids"].append(tree)
             self._votes["nodeids"].append(leaf)
             self._votes["ids"].append(int(target))

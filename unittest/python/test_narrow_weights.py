@@ -76,10 +76,8 @@ def test_matmul_nbits_with_group_indices(cli, tmp_path, order, zeros):
         sizes = {"K": 96, "N": 5, "block_size": 32}
         return node_model("com.microsoft.MatMulNBits", inputs, **sizes)
 
-    # With `g_idx`, ONNX Runtime's CPU kernel ignores packed zero points.
-    want = run_onnx_runtime(*product(zeros.replace("packed", "floats")))
     model, feeds = product(zeros)
-    assert_gives(model, feeds, want, 1e-4)
+    assert_gives(model, feeds, run_onnx_runtime(model, feeds), 1e-4)
     if order in ("sorted", "shuffled"):
         assert PRODUCT in kernels_of(cli, saved(model, tmp_path))
 

@@ -202,7 +202,9 @@ def stump(**changes):
         "target_ids": [0, 0],
         "target_weights": [1.0, 2.0],
     }
-    return ml_model("TreeEnsembleRegressor", [X], n_targets=1, **lists | changes)
+    return ml_model(
+        "TreeEnsembleRegressor", [X], n_targets=1, **lists | changes
+    )
 
 
 @each(
@@ -252,7 +254,9 @@ def test_the_total_depth_is_limited():
 
 
 @each("norm", ["MAX", "L1", "L2"])
-@each("x", [np.vstack([X, 0 * X]), X[0], integers(np.int64, 3, 4, low=-9, high=9)])
+@each(
+    "x", [np.vstack([X, 0 * X]), X[0], integers(np.int64, 3, 4, low=-9, high=9)]
+)
 def test_normalizer(norm, x):
     check("Normalizer", [x], norm=norm)
 
@@ -299,7 +303,10 @@ def test_label_encoder(version, keys, values):
         "LabelEncoder",
         [x],
         version=version,
-        **{f"keys_{keys}": lists[keys], f"values_{values}": lists[values][::-1]},
+        **{
+            f"keys_{keys}": lists[keys],
+            f"values_{values}": lists[values][::-1],
+        },
     )
 
 

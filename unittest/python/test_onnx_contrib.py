@@ -26,8 +26,12 @@ def test_each_cpu_kernel_is_supported_or_said_to_be_left_out():
     page = (Path(__file__).parents[2] / "docs" / "operators.md").read_text()
     omitted = page.split("## Left out of ONNX")[1].split("\n## ")[0]
     listed = set(re.findall(r"[\w.]+", omitted))
-    for domain, names in re.findall(r"## ONNX:? ?(\S*) \(\d+\)\n\n([^#]+)", page):
-        listed |= {f"{domain}.{n}".lstrip(".") for n in re.findall(r"\w+", names)}
+    for domain, names in re.findall(
+        r"## ONNX:? ?(\S*) \(\d+\)\n\n([^#]+)", page
+    ):
+        listed |= {
+            f"{domain}.{n}".lstrip(".") for n in re.findall(r"\w+", names)
+        }
     kernels = {
         f"{kernel.domain}.{kernel.op_name}".lstrip(".")
         for kernel in _pybind_state.get_all_opkernel_def()
@@ -69,24 +73,48 @@ IDS = integers(np.int64, 2, 30, low=0, high=3)
     ("BranchwiseRMSNorm", [BRANCHES, floats(3, 4)], {}),
     ("BranchwiseRMSNorm", [TOKENS, floats(4)], {"num_branches": 3}),
     ("CDist", [floats(4, 5), floats(3, 5)], {"metric": "sqeuclidean"}),
-    ("CDist", [floats(4, 5).astype("d"), floats(3, 5).astype("d")], {"metric": "euclidean"}),
-    ("ConvTransposeWithDynamicPads", [IMAGE, floats(4, 3, 3, 2), np.int64([1, 0, 2, 1]), floats(3)], {"strides": [2, 2]}),
+    (
+        "CDist",
+        [floats(4, 5).astype("d"), floats(3, 5).astype("d")],
+        {"metric": "euclidean"},
+    ),
+    (
+        "ConvTransposeWithDynamicPads",
+        [IMAGE, floats(4, 3, 3, 2), np.int64([1, 0, 2, 1]), floats(3)],
+        {"strides": [2, 2]},
+    ),
     *[
-        ("CropAndResize", [IMAGE, BOXES, np.int32([1, 0, 1]), np.int32(size)], {"mode": mode, "extrapolation_value": 9.0})
+        (
+            "CropAndResize",
+            [IMAGE, BOXES, np.int32([1, 0, 1]), np.int32(size)],
+            {"mode": mode, "extrapolation_value": 9.0},
+        )
         for mode in ("bilinear", "nearest")
         for size in ([5, 4], [1, 3])
     ],
     ("DynamicTimeWarping", [floats(7, 11)], {}),
     ("DynamicTimeWarping", [floats(1, 9, 4).round()], {}),
-    ("EngramGate", [BRANCHES, BRANCHES[::-1], floats(2, 3, 4), *floats(3, 3, 4)], {"outputs": 2}),
+    (
+        "EngramGate",
+        [BRANCHES, BRANCHES[::-1], floats(2, 3, 4), *floats(3, 3, 4)],
+        {"outputs": 2},
+    ),
     ("ExpandDims", [IMAGE, np.array(-2, np.int32)], {}),
     *[
-        ("FusedGemm", [floats(3, 4), floats(5, 4), floats(5)], {"transB": 1, "alpha": 0.5, **activation})
+        (
+            "FusedGemm",
+            [floats(3, 4), floats(5, 4), floats(5)],
+            {"transB": 1, "alpha": 0.5, **activation},
+        )
         for activation in (
             {"activation": "Relu"},
             {"activation": "Softsign"},
             {"activation": "LeakyRelu", "activation_alpha": 0.2},
-            {"activation": "Selu", "activation_alpha": 2.0, "activation_gamma": 0.5},
+            {
+                "activation": "Selu",
+                "activation_alpha": 2.0,
+                "activation_gamma": 0.5,
+            },
         )
     ],
     ("FusedConv", [IMAGE, floats(3, 4, 3, 3)], {"activation": "HardSwish"}),
@@ -95,22 +123,89 @@ IDS = integers(np.int64, 2, 30, low=0, high=3)
     ("GatedRMSNorm", [TOKENS, floats(12), TOKENS], {"activation": "sigmoid"}),
     ("GatherND", [IMAGE, np.int32([[1, 2], [0, 3]])], {}),
     ("GridSample", [IMAGE, floats(2, 3, 3, 2)], {"padding_mode": "border"}),
-    ("HyperConnectionPreMix", [BRANCHES, floats(2, 3, 3)], {"reduction_scale": 0.5}),
+    (
+        "HyperConnectionPreMix",
+        [BRANCHES, floats(2, 3, 3)],
+        {"reduction_scale": 0.5},
+    ),
     ("HyperConnectionPreMix", [TOKENS, TOKENS[::-1]], {"num_branches": 3}),
-    ("HyperConnectionPostMix", [BRANCHES, floats(2, 3, 4), floats(2, 3, 3, 1), floats(2, 3, 3, 3)], {}),
-    ("HyperConnectionPostMix", [TOKENS, floats(2, 3, 4), floats(2, 3, 3)], {"num_branches": 3}),
+    (
+        "HyperConnectionPostMix",
+        [BRANCHES, floats(2, 3, 4), floats(2, 3, 3, 1), floats(2, 3, 3, 3)],
+        {},
+    ),
+    (
+        "HyperConnectionPostMix",
+        [TOKENS, floats(2, 3, 4), floats(2, 3, 3)],
+        {"num_branches": 3},
+    ),
     ("Inverse", [floats(2, 4, 4) + 3 * np.eye(4, dtype="f")[::-1]], {}),
-    ("LinearAttentionGate", [TOKENS, floats(12), floats(12, seed=1), TOKENS], {"outputs": 2}),
-    ("MRotaryEmbedding", [TOKENS, POSITIONS, *ANGLES], {"mrope_section": [1, 1, 1]}),
-    ("MRotaryEmbedding", [floats(2, 2, 3, 8), POSITIONS, *ANGLES], {"mrope_section": [2, 1, 0], "mrope_layout": 1, "interleaved": 1, "rotary_embedding_dim": 6, "num_heads": 2, "scale": 2.0}),
-    ("MatMulInteger16", [integers(np.int16, 3, 2), integers(np.int16, 2, 5)], {}),
-    ("MoEGroupRouter", [TOKENS, floats(12) / 9], {"top_k": 3, "n_group": 4, "topk_group": 2}),
-    ("MoEGroupRouter", [TOKENS, floats(12)], {"top_k": 3, "outputs": [False, True, True]}),
-    ("NGramHashMapping", [IDS, np.int64([3, -(2**62) - 1, 7]), np.int64([11, 13, 17, 19])], {"max_ngram_size": 3, "n_head_per_ngram": 2, "pad_id": 9, "outputs": 2}),
-    *[("NGramRepeatBlock", [IDS[:, :length], floats(2, 5)], {"ngram_size": size}) for length, size in ((30, 3), (3, 1), (2, 4))],
+    (
+        "LinearAttentionGate",
+        [TOKENS, floats(12), floats(12, seed=1), TOKENS],
+        {"outputs": 2},
+    ),
+    (
+        "MRotaryEmbedding",
+        [TOKENS, POSITIONS, *ANGLES],
+        {"mrope_section": [1, 1, 1]},
+    ),
+    (
+        "MRotaryEmbedding",
+        [floats(2, 2, 3, 8), POSITIONS, *ANGLES],
+        {
+            "mrope_section": [2, 1, 0],
+            "mrope_layout": 1,
+            "interleaved": 1,
+            "rotary_embedding_dim": 6,
+            "num_heads": 2,
+            "scale": 2.0,
+        },
+    ),
+    (
+        "MatMulInteger16",
+        [integers(np.int16, 3, 2), integers(np.int16, 2, 5)],
+        {},
+    ),
+    (
+        "MoEGroupRouter",
+        [TOKENS, floats(12) / 9],
+        {"top_k": 3, "n_group": 4, "topk_group": 2},
+    ),
+    (
+        "MoEGroupRouter",
+        [TOKENS, floats(12)],
+        {"top_k": 3, "outputs": [False, True, True]},
+    ),
+    (
+        "NGramHashMapping",
+        [IDS, np.int64([3, -(2**62) - 1, 7]), np.int64([11, 13, 17, 19])],
+        {"max_ngram_size": 3, "n_head_per_ngram": 2, "pad_id": 9, "outputs": 2},
+    ),
+    *[
+        (
+            "NGramRepeatBlock",
+            [IDS[:, :length], floats(2, 5)],
+            {"ngram_size": size},
+        )
+        for length, size in ((30, 3), (3, 1), (2, 4))
+    ],
     ("NhwcMaxPool", [BYTES], {"kernel_shape": [2, 3], "pads": [1, 0, 0, 1]}),
     ("Pad", [floats(2, 3), np.int64([[0, 2, 1, 0]]), np.float32([5])], {}),
-    ("QLinearConv", [BYTES, Fixed(0.02, "f"), Fixed(120, "B"), Fixed(integers(np.uint8, 3, 4, 2, 2)), Fixed(0.01, "f"), Fixed(128, "B"), Fixed(0.1, "f"), Fixed(128, "B")], {"channels_last": 1}),
+    (
+        "QLinearConv",
+        [
+            BYTES,
+            Fixed(0.02, "f"),
+            Fixed(120, "B"),
+            Fixed(integers(np.uint8, 3, 4, 2, 2)),
+            Fixed(0.01, "f"),
+            Fixed(128, "B"),
+            Fixed(0.1, "f"),
+            Fixed(128, "B"),
+        ],
+        {"channels_last": 1},
+    ),
     ("Range", [np.array(2, np.int32), np.array(7, np.int32)], {}),
     ("ScaledSiLU", [TOKENS], {"alpha": 0.5}),
     ("ScaledSiLU", [TOKENS, np.array(3, np.float32)], {}),
@@ -130,7 +225,9 @@ def test_dynamically_quantised_lstm(direction, dtype, is_full):
     count = 2 if direction == "bidirectional" else 1
     # Products of 7 bits cannot saturate in ONNX Runtime's AVX2 kernel.
     limits = {"low": 0, "high": 63}
-    w, r = (Fixed(integers(dtype, count, rows, 20, **limits)) for rows in (4, 5))
+    w, r = (
+        Fixed(integers(dtype, count, rows, 20, **limits)) for rows in (4, 5)
+    )
     shape = (count, 20) if is_full and dtype is np.int8 else (count,)
     scale = Fixed(np.abs(floats(*shape)) / 200 + 0.002)
     zero = Fixed(np.full(shape, 0 if dtype is np.int8 else 30, dtype))
@@ -148,11 +245,18 @@ def test_dynamically_quantised_lstm(direction, dtype, is_full):
 
 def test_quantised_embedding():
     ids = integers(np.int32, 2, 3, low=0, high=1)
-    tables = [Fixed(integers(np.uint8, *shape)) for shape in ((5, 8), (3, 8), (2, 8), (8,), (8,))]
+    tables = [
+        Fixed(integers(np.uint8, *shape))
+        for shape in ((5, 8), (3, 8), (2, 8), (8,), (8,))
+    ]
     scales = [Fixed(0.01 * i, "f") for i in range(1, 6)]
     zeros = [Fixed(100 + i, "B") for i in range(5)]
     mask = np.int32([[1, 1, 0], [1, 0, 0]])
-    check(MS + "QEmbedLayerNormalization", [ids, ids, *tables, mask, *scales, *zeros], outputs=2)
+    check(
+        MS + "QEmbedLayerNormalization",
+        [ids, ids, *tables, mask, *scales, *zeros],
+        outputs=2,
+    )
 
 
 @each("rule", ["linear", "gated_delta"])
@@ -161,7 +265,13 @@ def test_linear_attention(rule, queries, keys, values):
     gates = [-np.abs(floats(2, 5, values)), np.abs(floats(2, 5, values)) / 3]
     check(
         MS + "LinearAttention",
-        [floats(2, 5, queries * 3), floats(2, 5, keys * 3, seed=1) / 2, floats(2, 5, values * 2), floats(2, values, 3, 2), *(gates if rule != "linear" else [])],
+        [
+            floats(2, 5, queries * 3),
+            floats(2, 5, keys * 3, seed=1) / 2,
+            floats(2, 5, values * 2),
+            floats(2, values, 3, 2),
+            *(gates if rule != "linear" else []),
+        ],
         outputs=2,
         q_num_heads=queries,
         kv_num_heads=values,
@@ -175,7 +285,11 @@ def test_gated_delta_net(gate, form):
     q, k, v = floats(2, 5, 2, 4), floats(2, 5, 2, 4, seed=1), floats(2, 5, 4, 3)
     given = [q, k, v, None, -np.abs(floats(2, 5, 4)), floats(2, 5, 4, seed=1)]
     if form == "packed":
-        given[:3] = np.concatenate([x.reshape(2, 5, -1) for x in (q, k, v)], 2), None, None
+        given[:3] = (
+            np.concatenate([x.reshape(2, 5, -1) for x in (q, k, v)], 2),
+            None,
+            None,
+        )
     if form == "flat":
         given = [x if x is None else x.reshape(10, *x.shape[2:]) for x in given]
     parameters = [floats(4), floats(4, seed=1)] if gate != "none" else []
@@ -192,20 +306,38 @@ def test_gated_delta_net(gate, form):
 
 EXPERTS, HIDDEN, INNER = 5, 64, 32
 ROUTED = [floats(2, 4, HIDDEN), floats(8, EXPERTS)]
-SWIGLU = {"activation_type": "swiglu", "swiglu_fusion": 1, "activation_alpha": 1.702, "activation_beta": 1.0, "swiglu_limit": 2.0}
+SWIGLU = {
+    "activation_type": "swiglu",
+    "swiglu_fusion": 1,
+    "activation_alpha": 1.702,
+    "activation_beta": 1.0,
+    "swiglu_limit": 2.0,
+}
 
 
 @each(
     "activation",
-    [{"activation_type": name} for name in ("relu", "gelu", "silu", "identity")] + [SWIGLU],
+    [{"activation_type": name} for name in ("relu", "gelu", "silu", "identity")]
+    + [SWIGLU],
     ids=lambda given: given["activation_type"],
 )
 @each(("chosen", "normalizes"), [(1, 0), (2, 1), (3, 0)])
 def test_mixture_of_experts(activation, chosen, normalizes):
     width = INNER * (2 if activation is SWIGLU else 1)
-    weights = [floats(EXPERTS, width, HIDDEN) / 8, floats(EXPERTS, width), floats(EXPERTS, HIDDEN, INNER) / 6, floats(EXPERTS, HIDDEN, seed=1)]
+    weights = [
+        floats(EXPERTS, width, HIDDEN) / 8,
+        floats(EXPERTS, width),
+        floats(EXPERTS, HIDDEN, INNER) / 6,
+        floats(EXPERTS, HIDDEN, seed=1),
+    ]
     for wrap in (Fixed, np.asarray):
-        model, feeds = node_model(MS + "MoE", [*ROUTED, *map(wrap, weights)], k=chosen, normalize_routing_weights=normalizes, **activation)
+        model, feeds = node_model(
+            MS + "MoE",
+            [*ROUTED, *map(wrap, weights)],
+            k=chosen,
+            normalize_routing_weights=normalizes,
+            **activation,
+        )
         assert_gives(model, feeds, run_onnx_runtime(model, feeds), 1e-4)
 
 
@@ -224,10 +356,23 @@ def test_quantised_mixture_of_experts(bits, block, has_zeros, routing):
         )
 
     first, second = layer(2 * INNER, HIDDEN), layer(HIDDEN, INNER)
-    weights = np.abs(floats(8, EXPERTS, seed=3)) if routing == "weighted" else None
+    weights = (
+        np.abs(floats(8, EXPERTS, seed=3)) if routing == "weighted" else None
+    )
     model, feeds = node_model(
         MS + "QMoE",
-        [*ROUTED, *first[:3], *second[:3], None, None, None, first[3], second[3], None, weights],
+        [
+            *ROUTED,
+            *first[:3],
+            *second[:3],
+            None,
+            None,
+            None,
+            first[3],
+            second[3],
+            None,
+            weights,
+        ],
         k=2,
         expert_weight_bits=bits,
         block_size=block,
@@ -240,12 +385,16 @@ def test_quantised_mixture_of_experts(bits, block, has_zeros, routing):
 # ONNX Runtime runs the rest only on GPUs, or only with IO binding. Its own
 # standard operators, or NumPy, give their right values.
 def standard(op, *inputs, **attributes):
-    return run_onnx_runtime(*node_model(op, inputs, version=21, **attributes))[0]
+    return run_onnx_runtime(*node_model(op, inputs, version=21, **attributes))[
+        0
+    ]
 
 
 def assert_node_gives(op, inputs, want, **attributes):
     for dynamic in (False, True):
-        model, feeds = node_model(MS + op, inputs, len(want), dynamic=dynamic, **attributes)
+        model, feeds = node_model(
+            MS + op, inputs, len(want), dynamic=dynamic, **attributes
+        )
         assert_gives(model, feeds, want, 2e-5)
 
 
@@ -259,15 +408,35 @@ def test_operators_of_diffusion_models():
     total = IMAGE + (skip + bias)[:, :, None, None]
     y = standard("GroupNormalization", total, gain, shift, num_groups=2)
     silu = y / (1 + np.exp(-y))
-    assert_node_gives("GroupNorm", [total, gain, shift], [y], groups=2, activation=0, channels_last=0)
-    assert_node_gives("SkipGroupNorm", [last(IMAGE), gain, shift, skip, bias], [last(silu), last(total)], groups=2, activation=1)
+    assert_node_gives(
+        "GroupNorm",
+        [total, gain, shift],
+        [y],
+        groups=2,
+        activation=0,
+        channels_last=0,
+    )
+    assert_node_gives(
+        "SkipGroupNorm",
+        [last(IMAGE), gain, shift, skip, bias],
+        [last(silu), last(total)],
+        groups=2,
+        activation=1,
+    )
     w = floats(3, 4, 3, 2)
     want = standard("Conv", IMAGE, w, bias[:3], pads=[1, 0, 1, 0])
-    assert_node_gives("NhwcConv", [last(IMAGE), last(w), bias[:3]], [last(want)], pads=[1, 0, 1, 0])
+    assert_node_gives(
+        "NhwcConv",
+        [last(IMAGE), last(w), bias[:3]],
+        [last(want)],
+        pads=[1, 0, 1, 0],
+    )
     bias = floats(12)
     assert_node_gives("BiasAdd", [TOKENS, bias, TOKENS], [2 * TOKENS + bias])
     left, right = np.split(TOKENS + bias, 2, -1)
-    assert_node_gives("BiasSplitGelu", [TOKENS, bias], [left * standard("Gelu", right)])
+    assert_node_gives(
+        "BiasSplitGelu", [TOKENS, bias], [left * standard("Gelu", right)]
+    )
     w = floats(12, 12)
     want = standard("Gelu", TOKENS @ w + bias, approximate="tanh")
     assert_node_gives("GemmFastGelu", [TOKENS, w, bias], [want])
@@ -280,26 +449,44 @@ def test_relative_position_bias():
     by_head = floats(3, 8)
     want = by_head[None, :, buckets[abs(ahead)] + 4 * (ahead > 0)]
     inputs = [by_head.reshape(8, 3), np.int64([10]), np.int64([10])]
-    assert_node_gives("RelativePositionBias", inputs, [want], max_distance=10, is_bidirectional=1)
+    assert_node_gives(
+        "RelativePositionBias",
+        inputs,
+        [want],
+        max_distance=10,
+        is_bidirectional=1,
+    )
 
 
 @each(("past", "count"), [(0, 50), (40, 1)])
 def test_sparse_attention(past, count):
     caches = [floats(2, 2, 64, 8, seed=i) for i in (1, 2)]
     inputs = [
-        floats(2, count, 32), floats(2, count, 16), floats(2, count, 16, seed=1),
+        floats(2, count, 32),
+        floats(2, count, 16),
+        floats(2, count, 16, seed=1),
         *caches,
         np.int32([[0, 1, 3, 5, 8], [0, 1, 3, 6, 9]]),
         np.int32([[0, 0, 1, 1, 2, 1, 2, 3, -1], [0, 0, 1, 0, 1, 2, 0, 2, 3]]),
         np.int32([past + count]),
         np.int32([past + count] * 2),
     ]
-    model, feeds = node_model(MS + "SparseAttention", inputs, 3, num_heads=4, kv_num_heads=2, sparse_block_size=16)
+    model, feeds = node_model(
+        MS + "SparseAttention",
+        inputs,
+        3,
+        num_heads=4,
+        kv_num_heads=2,
+        sparse_block_size=16,
+    )
     for output in model.graph.output:
         output.CopyFrom(helper.make_tensor_value_info(output.name, 1, None))
     session = onnxruntime.InferenceSession(model.SerializeToString())
     binding = session.io_binding()
-    values = {n: onnxruntime.OrtValue.ortvalue_from_numpy(x.copy()) for n, x in feeds.items()}
+    values = {
+        n: onnxruntime.OrtValue.ortvalue_from_numpy(x.copy())
+        for n, x in feeds.items()
+    }
     for name, value in values.items():
         binding.bind_ortvalue_input(name, value)
     binding.bind_output("y0")

@@ -33,9 +33,16 @@ LENGTHS = parse(
 @each("disabled", PASSES_ON_AND_OFF)
 def test_extents_of_one_name_may_differ_in_any_order_of_runs(disabled):
     model = load(LENGTHS).compile(disabled_passes=disabled)
-    for a, b in [((2, 3), (2, 3)), ((2, 3), (2, 5)), ((1, 3), (4, 3)), ((2, 1), (2, 1))]:
+    for a, b in [
+        ((2, 3), (2, 3)),
+        ((2, 3), (2, 5)),
+        ((1, 3), (4, 3)),
+        ((2, 1), (2, 1)),
+    ]:
         feeds = {"a": floats(*a), "b": floats(*b, seed=1)}
-        assert_close(list(model.run(feeds).values()), run_onnx_runtime(LENGTHS, feeds))
+        assert_close(
+            list(model.run(feeds).values()), run_onnx_runtime(LENGTHS, feeds)
+        )
 
 
 def test_extents_that_the_operators_need_equal_are_still_checked():
@@ -47,17 +54,24 @@ def test_any_number_of_departures_run():
     names = "abcde"
     inputs = ", ".join(f"float[{n},{n}] {n}" for n in names)
     nodes = " ".join(f"{n}t = Transpose({n})" for n in names)
-    model = load(f"g ({inputs}) => ({', '.join(n + 't' for n in names)}) {{ {nodes} }}").compile()
+    model = load(
+        f"g ({inputs}) => ({', '.join(n + 't' for n in names)}) {{ {nodes} }}"
+    ).compile()
     for odd in names:
         feeds = {n: floats(2, 3 if n == odd else 2) for n in names}
         assert_close(model.run(feeds)[f"{odd}t"], feeds[odd].T)
 
 
 def test_a_departure_keeps_the_options_and_outlives_the_files(tmp_path):
-    model = parse("g (float[n,256] a, float[n,256] b) => (y) { c = Concat<axis=0>(a, b) y = MatMul(c, w) }")
+    model = parse(
+        """g (float[n,256] a, float[n,256] b) => (y) {
+          c = Concat<axis=0>(a, b) y = MatMul(c, w) }"""
+    )
     w = floats(256, 128)
     model.graph.initializer.append(onnx.numpy_helper.from_array(w, "w"))
-    onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, location="w.bin")
+    onnx.save(
+        model, tmp_path / "m.onnx", save_as_external_data=True, location="w.bin"
+    )
     compiled = gearshift.load(tmp_path / "m.onnx").compile(fetch=["c"])
     for file in tmp_path.iterdir():
         file.unlink()
@@ -68,7 +82,9 @@ def test_a_departure_keeps_the_options_and_outlives_the_files(tmp_path):
 def test_a_saved_graph_holds_its_inputs_to_their_names(tmp_path):
     load(LENGTHS).save(tmp_path / "m.ge")
     with pytest.raises(gearshift.Error, match="makes n 3; the ONNX model"):
-        gearshift.load(tmp_path / "m.ge").compile().run({"a": floats(2, 3), "b": floats(2, 5)})
+        gearshift.load(tmp_path / "m.ge").compile().run(
+            {"a": floats(2, 3), "b": floats(2, 5)}
+        )
 
 
 def test_a_vector_may_stand_for_a_scalar():
@@ -78,27 +94,46 @@ def test_a_vector_may_stand_for_a_scalar():
 
 @each(("declared", "given"), [("int64", [3]), ("int64[1]", 3)])
 def test_one_element_gets_the_rank_that_its_operator_needs(declared, given):
-    body = "v = Unsqueeze(n, zero) s = Concat<axis=0>(v, two)" if declared == "int64" else "s = Concat<axis=0>(n, two)"
-    model = f"g ({declared} n) => (y) <int64[1] zero = {{0}}, int64[1] two = {{2}}> {{ {body} y = ConstantOfShape(s) }}"
+    body = (
+        "v = Unsqueeze(n, zero) s = Concat<axis=0>(v, two)"
+        if declared == "int64"
+        else "s = Concat<axis=0>(n, two)"
+    )
+    model = f"""g ({declared} n) => (y)
+      <int64[1] zero = {{0}}, int64[1] two = {{2}}> {{
+      {body} y = ConstantOfShape(s) }}"""
     assert_gives(model, {"n": np.array(given)}, [np.zeros((3, 2), "f")])
 
 
-@each("dead", ["r = Reshape(x, s)", "r = MatMul(x, w)", "t = Mul(s, one) u = Abs(t) r = Reshape(x, u)"])
+@each(
+    "dead",
+    [
+        "r = Reshape(x, s)",
+        "r = MatMul(x, w)",
+        "t = Mul(s, one) u = Abs(t) r = Reshape(x, u)",
+    ],
+)
 @each("side", [True, False])
 def test_a_branch_that_cannot_be_typed_fails_only_if_it_is_taken(dead, side):
-    good, bad = "a () => (p) { p = Neg(x) }", f"b () => (q) {{ {dead} q = Relu(r) }}"
+    good, bad = (
+        "a () => (p) { p = Neg(x) }",
+        f"b () => (q) {{ {dead} q = Relu(r) }}",
+    )
+    first, second = (good, bad) if side else (bad, good)
     model = f"""g (float[4] x, bool c) => (y)
       <int64[2] s = {{3, 2}}, int64 one = {{1}}, float[2,1] w = {{1, 2}}> {{
-      z = If(c) <then_branch = {good if side else bad}, else_branch = {bad if side else good}>
+      z = If(c) <then_branch = {first}, else_branch = {second}>
       y = Transpose(z) }}"""
     x = floats(4)
     assert_gives(model, {"x": x, "c": np.array(side)}, [-x])
-    with pytest.raises(gearshift.Error, match="Reshape|MatMul"):
+    with pytest.raises(gearshift.Error, match=r"Reshape|MatMul"):
         run(model, {"x": x, "c": np.array(not side)})
 
 
 def test_a_node_that_cannot_be_typed_is_opaque_with_its_reason():
-    graph = load("g (float[4] x, float[3] z) => (y) { s = Add(x, z) y = Relu(s) }")
+    graph = load(
+        "g (float[4] x, float[3] z) => (y) { s = Add(x, z) y = Relu(s) }"
+    )
     (gap,) = graph.unsupported
     assert gap.op == "Add"
     assert "4 and 3" in gap.reason
@@ -113,17 +148,21 @@ def test_a_node_that_cannot_be_typed_is_opaque_with_its_reason():
         "u = local.Unknown(x) v = Relu(u)",
         "u = MatMul(x, far) v = Transpose(u)",
         "u = Gather(x, far)",
-        "u = If(c) <then_branch = a () => (p) { p = local.Unknown(x) }, else_branch = b () => (q) { q = Neg(x) }>",
+        """u = If(c) <then_branch = a () => (p) { p = local.Unknown(x) },
+                      else_branch = b () => (q) { q = Neg(x) }>""",
     ],
 )
 def test_nothing_unused_blocks_a_model(unused):
-    model = f"g (float[3] x, bool c) => (y) <int64[1] far = {{9}}> {{ {unused} y = Neg(x) }}"
+    model = f"""g (float[3] x, bool c) => (y) <int64[1] far = {{9}}> {{
+      {unused} y = Neg(x) }}"""
     assert load(model).unsupported == []
     assert_gives(model, {"x": floats(3), "c": np.array(True)}, [-floats(3)])
 
 
 def test_unused_inputs_and_initializers_may_be_of_any_kind():
-    model = parse("g (float[3] x, sparse_tensor(float[3]) s) => (y) { y = Neg(x) }")
+    model = parse(
+        "g (float[3] x, sparse_tensor(float[3]) s) => (y) { y = Neg(x) }"
+    )
     model.graph.initializer.add(name="short", data_type=1, dims=[5])
     model.graph.initializer.add(name="new", data_type=99)
     assert_gives(model, {"x": floats(3)}, [-floats(3)])
@@ -143,23 +182,24 @@ SQUEEZED = """
         "y = Flatten<axis=-1>(r)",
         "e = Exp(r) t = Transpose(e) y = ReduceSum<keepdims=0>(t, zero)",
         "t = Transpose(r) y = MatMul(t, w)",
-        "t = Transpose(r) u = Transpose(r) y = Einsum<equation='...i,...i->...'>(t, u)".replace("'", '"'),
+        't = Transpose(r) y = Einsum<equation="...i,...i->...">(t, t)',
     ],
 )
 @each("source", [SQUEEZED, "r = Squeeze(x)"], ids=["if", "squeeze"])
 @each("last", [1, 5])
 def test_a_rank_may_be_known_only_in_the_run(use, source, last):
     model = parse(
-        f"""g (float[2,4,T] x) => (y) <int64[1] zero = {{0}}, int64[1] one = {{1}},
-        int64[1] two = {{2}}, float[2,2] w = {{1, 2, 3, 4}}> {{ {source} {use} }}"""
+        f"""g (float[2,4,T] x) => (y) <int64[1] zero = {{0}},
+        int64[1] one = {{1}}, int64[1] two = {{2}},
+        float[2,2] w = {{1, 2, 3, 4}}> {{ {source} {use} }}"""
     )
     assert_matches_onnx_runtime(model, {"x": floats(2, 4, last)})
 
 
 def test_the_branches_outrank_a_declared_rank():
     model = parse(
-        f"""g (float[2,4,T] x) => (y) <int64[1] one = {{1}}, int64[1] two = {{2}},
-        float[2,4] r> {{ {SQUEEZED} y = Transpose(r) }}"""
+        f"""g (float[2,4,T] x) => (y) <int64[1] one = {{1}},
+        int64[1] two = {{2}}, float[2,4] r> {{ {SQUEEZED} y = Transpose(r) }}"""
     )
     assert_gives(model, {"x": floats(2, 4, 5)}, [floats(2, 4, 5).T])
 
@@ -177,21 +217,28 @@ def test_the_branches_outrank_a_declared_rank():
 @each("declared", ["fixed", "named", "computed"])
 def test_an_empty_operand_of_concat_may_have_other_extents(shapes, declared):
     feeds = {f"x{i}": floats(*shape) for i, shape in enumerate(shapes)}
-    inputs = ", ".join(
-        f"float[{','.join(str(e) if declared == 'fixed' else f'{n}_{a}' for a, e in enumerate(x.shape))}] {n}"
-        for n, x in feeds.items()
-    )
+
+    def declaration(name, shape):
+        if declared != "fixed":
+            shape = [f"{name}_{axis}" for axis in range(len(shape))]
+        return f"float[{','.join(map(str, shape))}] {name}"
+
+    inputs = ", ".join(declaration(n, x.shape) for n, x in feeds.items())
     op = "Neg" if declared == "computed" else "Identity"
     nodes = " ".join(f"p{n} = {op}({n})" for n in feeds)
-    model = f"g ({inputs}) => (y, s) {{ {nodes} y = Concat<axis=0>({', '.join('p' + n for n in feeds)}) s = Shape(y) }}"
-    want = next((x for x in feeds.values() if x.size), feeds["x0"])
+    model = f"""g ({inputs}) => (y, s) {{ {nodes}
+      y = Concat<axis=0>({", ".join("p" + n for n in feeds)}) s = Shape(y) }}"""
+    want = feeds["x0"]
     want = np.concatenate([x for x in feeds.values() if x.size] or [want])
-    assert_gives(model, feeds, [-want if op == "Neg" else want, np.int64(want.shape)])
+    assert_gives(
+        model, feeds, [-want if op == "Neg" else want, np.int64(want.shape)]
+    )
 
 
 @each("other", [(1, 4, 3), (1, 3, 5)])
 def test_other_operands_of_concat_must_still_agree(other):
-    model = "g (float[a,b,c] x, float[d,e,f] z) => (y) { y = Concat<axis=0>(x, z) }"
+    model = """g (float[a,b,c] x, float[d,e,f] z) => (y) {
+      y = Concat<axis=0>(x, z) }"""
     with pytest.raises(gearshift.Error):
         run(model, {"x": floats(2, 3, 4), "z": floats(*other)})
 

@@ -10,7 +10,8 @@ from onnx_testing import assert_gives, load, parse, run
 each = pytest.mark.parametrize
 WORDS = np.array([["one", "", "drei ü"], ["四", "one", "a\nb"]], object)
 TEXTS = np.array(
-    ["The cat, the Hat;  and  a BAT.", "", "Ünï cödé 文字 x", " a,b,,c "], object
+    ["The cat, the Hat;  and  a BAT.", "", "Ünï cödé 文字 x", " a,b,,c "],
+    object,
 )
 
 
@@ -60,7 +61,14 @@ def test_operator(op, inputs, options):
 @each("delimiter", [None, ",", ", "])
 @each("limit", [None, 0, 2])
 def test_split(delimiter, limit):
-    check("StringSplit", [TEXTS], outputs=2, version=20, delimiter=delimiter, maxsplit=limit)
+    check(
+        "StringSplit",
+        [TEXTS],
+        outputs=2,
+        version=20,
+        delimiter=delimiter,
+        maxsplit=limit,
+    )
 
 
 @each("action", ["NONE", "LOWER", "UPPER"])
@@ -90,7 +98,9 @@ def test_normalizer(action, sensitive, x):
     ids=str,
 )
 @each("mark", [0, 1])
-@each("x", [TEXTS, TEXTS.reshape(2, 2), strings("", "")], ids=["1", "2", "none"])
+@each(
+    "x", [TEXTS, TEXTS.reshape(2, 2), strings("", "")], ids=["1", "2", "none"]
+)
 def test_tokenizer(how, mark, x):
     check("com.microsoft.Tokenizer", [x], mark=mark, pad_value="#", **how)
 
@@ -118,7 +128,11 @@ def test_tf_idf(mode, shortest, longest, skips, kind):
         )
 
 
-@each("x", [TEXTS, np.int32([0, -7]), np.float64([1.5]), np.uint64([2**63])], ids=str)
+@each(
+    "x",
+    [TEXTS, np.int32([0, -7]), np.float64([1.5]), np.uint64([2**63])],
+    ids=str,
+)
 @each("positive", [0, 1])
 def test_murmur_hash(x, positive):
     check("com.microsoft.MurmurHash3", [x], positive=positive, seed=42)
@@ -143,7 +157,11 @@ def test_casts():
         ("ReduceMax", [WORDS], {}),
         ("Gather", [np.float32([1]), strings("0")], {}),
         ("Concat", [strings("0"), np.int64([1])], {"axis": 0}),
-        ("ScatterND", [WORDS, np.int64([[0]]), WORDS[:1]], {"reduction": "add"}),
+        (
+            "ScatterND",
+            [WORDS, np.int64([[0]]), WORDS[:1]],
+            {"reduction": "add"},
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -167,7 +185,10 @@ def test_strings_pass_through_branches_loops_and_sequences():
         opset=20,
     )
     feeds = {"x": strings("a", "bc"), "c": np.array(True), "n": np.array(2)}
-    want = [strings("a", "bc", "a", "bc"), strings(["aa", "bcbc"], ["aaa", "bcbcbc"])]
+    want = [
+        strings("a", "bc", "a", "bc"),
+        strings(["aa", "bcbc"], ["aaa", "bcbcbc"]),
+    ]
     assert_gives(model, feeds, want)
 
 
@@ -220,7 +241,9 @@ def test_a_bad_expression_is_refused(pattern, cause):
 
 def test_an_expression_never_backtracks():
     x = strings("a" * 100_000 + "b")
-    model, feeds = node_model("RegexFullMatch", [x], version=20, pattern="(a*)*")
+    model, feeds = node_model(
+        "RegexFullMatch", [x], version=20, pattern="(a*)*"
+    )
     assert not load(model).compile().run(feeds, timeout=20)["y0"][0]
 
 

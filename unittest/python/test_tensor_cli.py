@@ -178,6 +178,38 @@ def test_npz_and_safetensors_hold_many_tensors(tensor, save):
                 assert_same(loaded[name], x)
 
 
+def test_npy_may_end_in_padding(tensor, tmp_path):
+    np.save("a.npy", counting(2, 3))
+    with (tmp_path / "a.npy").open("ab") as file:
+        file.write(bytes(40))
+    tensor("convert a.npy -o b.npy")
+    assert_same(np.load("b.npy"), np.load("a.npy"))
+
+
+def test_npz_may_hold_strings_and_what_macos_adds(tensor):
+    members = {
+        "x": counting(2),
+        "u": np.array([["é", ""]]),
+        "s": np.array(b"x"),
+    }
+    np.savez("a.npz", **members)
+    with zipfile.ZipFile("a.npz", "a") as archive:
+        archive.writestr("__MACOSX/._x.npy", b"\0\5\26\7")
+    tensor("convert a.npz -o b.npz")
+    assert set(np.load("b.npz")) == set(members)
+    for name, array in (members | {"s": np.array("x")}).items():
+        assert_same(np.load("b.npz")[name], array)
+
+
+def test_a_safetensors_header_may_start_with_blanks(tensor, tmp_path):
+    saved = safetensors.numpy.save({"x": counting(2, 3)})
+    (size,) = struct.unpack_from("<Q", saved)
+    spaced = struct.pack("<Q", size + 8) + b" \n\t     " + saved[8:]
+    (tmp_path / "a.safetensors").write_bytes(spaced)
+    tensor("convert a.safetensors -o b.npy")
+    assert_same(np.load("b.npy"), safetensors.numpy.load(spaced)["x"])
+
+
 def test_one_of_many_is_picked_by_name(tensor):
     np.savez("a.npz", w=counting(2, 3), labels=np.array(["cat"]))
     tensor("convert a.npz -o w.npy --name w")

@@ -17,7 +17,9 @@ FOLDER = SAMPLES.parent / "cases"
 
 # Without the files, one case remains to say so.
 @pytest.mark.parametrize(
-    "name", sorted(f"{p.parent.name}/{p.stem}" for p in FOLDER.glob("*/*.onnx")) or ["none"]
+    "name",
+    sorted(f"{p.parent.name}/{p.stem}" for p in FOLDER.glob("*/*.onnx"))
+    or ["none"],
 )
 def test_case_gives_its_right_values(name, cli, tmp_path):
     require_samples(FOLDER)

@@ -227,7 +227,8 @@ void AddNumerics(CaseList& list) {
            {"x: f32[n,9]; $(x, 1)",
             "x: i64[5,n]; $(x, 0, exclusive=true, reverse=true)"});
   list.Add({"Assert"}, {"x: f32[n,9]; ok = Equal(x, x); $(x, ok)"});
-  list.Add({"Determinant"}, {"x: f32[n,3,3]; $(x)"});
+  list.Add({"Determinant", "Inverse"}, {"x: f32[n,3,3]; $(x)"});
+  list.Add({"CoupleProbabilities"}, {"x: f32[n,4,4]; p = Sigmoid(x); $(p)"});
   list.Add({"Fourier"}, {"x: f32[n,12,2]; $(x, 1)"});
   list.Add({"Random"},
            {"x: f32[n,5]; s = Shape(x); r = $(s, seed=7); Add(x, r)"});
@@ -246,10 +247,34 @@ void AddNumerics(CaseList& list) {
       {"x: u8[1,3,5,5]; w: i8[2,3,3,3]; $(x, w, u8[] {1}, pads=[1,1,1,1])"});
 }
 
+void AddClassical(CaseList& list) {
+  list.Add({"IndexOf"}, {"x: i64[n,9]; $(x, i64[3] {2, 0, 2})"});
+  list.Add({"CountNgrams"},
+           {"x: i64[n,19]; $(x, [1,0,2], [1,2], [1,0], width=2, skips=1)"});
+  list.Add({"TreeEnsemble"}, {R"(x: f32[19,n]; y = $(x, i32[2] {1, -2},
+      i32[2,4] {0, 0, -1, -2, 2, 3, 0, -3}, f32[2] {0, -0.25},
+      i32[4] {0, 1, 2, 3}, i32[3] {0, 1, 0}, f32[3] {1, 2, 4}, targets=2)
+      return y)"});
+  list.Add({"MurmurHash"}, {"x: i32[n,9]; $(x, seed=3)"});
+}
+
+// Strings stay on the host too.
+void AddText(CaseList& list) {
+  list.Add({"FormatNumbers", "JoinStrings", "ChangeCase", "ParseNumbers"},
+           {R"(x: i64[n,2]; t = FormatNumbers(x)
+      j = JoinStrings(t, string[] {"E1"}); l = ChangeCase(j)
+      y = ParseNumbers(l); return y, l)"});
+  list.Add({"MatchRegex", "SplitStrings", "Tokenize"},
+           {R"(x: f32[n]; t = FormatNumbers(x); m = MatchRegex(t, pattern="-.*")
+      p, k = SplitStrings(t, delimiter="."); w = Tokenize(t, pattern="[1-5]+")
+      return m, p, k, w)"});
+}
+
 // These run on the host, between nodes that any executor may take.
 void AddDataFlow(CaseList& list) {
   list.Add({"NonZero"}, {"x: f32[n,9]; r = Relu(x); i = $(r); Add(i, i)"});
   list.Add({"Unique"}, {"x: i64[9]; a, b, c = $(x); return a, b, c"});
+  list.Add({"WarpingPath"}, {"x: f32[n,9]; r = Abs(x); $(r)"});
   list.Add({"NonMaxSuppression"},
            {"b: f32[1,9,4]; s: f32[1,2,9]; $(b, s, 5, f32[] {0.2})"});
   list.Add({"If"}, {R"(c: bool[]; x: f32[n,2,3,3]; r = Relu(x)
@@ -295,6 +320,8 @@ const std::vector<ConformanceCase>& ConformanceCases() {
     AddShapesAndMovement(list);
     AddLayers(list);
     AddNumerics(list);
+    AddClassical(list);
+    AddText(list);
     AddDataFlow(list);
     return new std::vector(list.Take());
   }();

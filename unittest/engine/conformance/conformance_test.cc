@@ -3,6 +3,7 @@
 #include <string>
 
 #include "examples/npu_simulator/simulator.h"
+#include "ir/ops/assertion.h"
 #include "ir/ops/opaque.h"
 #include "ir/ops/registry.h"
 #include "unittest/engine/conformance/suite.h"
@@ -22,7 +23,9 @@ TEST(ConformanceCasesTest, CoverEveryOp) {
     covered.insert(test.op);
   }
   for (const ir::OpDefinition& op : ir::BuiltinOps()) {
-    if (op.traits == &ir::Opaque::kTraits) continue;  // It can never run.
+    // These two never give a result.
+    if (op.traits == &ir::Opaque::kTraits || op.traits == &ir::Fail::kTraits)
+      continue;
     EXPECT_TRUE(covered.contains(std::string(op.traits->name)))
         << op.traits->name << " has no case";
   }

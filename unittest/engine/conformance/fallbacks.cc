@@ -19,15 +19,17 @@ CaseNames With(CaseNames names, const char* text) {
 // are nothing but shape arithmetic.
 CaseNames InterpretedCases() {
   return With({}, R"(
-      CastEach_0 CastEach_1 Dimensions_0 HasValue_0 If_0 Loop_0 OptionalOf_0
+      CastEach_0 CastEach_1 ChangeCase_0 Dimensions_0 FormatNumbers_0 HasValue_0
+      If_0 JoinStrings_0 Loop_0 MatchRegex_0 OptionalOf_0 ParseNumbers_0
       SequenceConcat_0 SequenceEmpty_0 SequenceErase_0 SequenceInsert_0
-      ValueOf_0)");
+      SplitStrings_0 Tokenize_0 ValueOf_0 WarpingPath_0)");
 }
 
 // The CPU has no kernel for a node of these, whether or not the passes run.
 CaseNames CasesWithoutCpuKernel() {
-  return With(InterpretedCases(),
-              "Assert_0 Determinant_0 IntegerConv_0 LinearAttention_0");
+  return With(InterpretedCases(), R"(
+      Assert_0 CoupleProbabilities_0 Determinant_0 IntegerConv_0 Inverse_0
+      LinearAttention_0 MurmurHash_0)");
 }
 
 }  // namespace
@@ -55,11 +57,12 @@ CaseNames HostOnlyCases() {
 CaseNames CudaFallbacks() {
   return With(HostOnlyCases(), R"(
       AppendCache_0 ArgMax_0 ArgMax_1 Assert_0 BitCast_0 BlockQuantizedGather_0
-      BlockQuantizedMatMul_0 Col2Im_0 Cumulative_0 Cumulative_1 Determinant_0
-      Fourier_0 GridSample_0 LinearAttention_0 MaxPoolIndices_0 MaxPoolIndices_1
-      MaxPoolIndices_2 Random_0 Recurrent_0 Recurrent_1 RoiAlign_0 RoiPool_0
-      ScatterElements_0 ScatterElements_1 ScatterND_0 ScatterND_1 TopK_0
-      TrimCache_0)");
+      BlockQuantizedMatMul_0 Col2Im_0 CountNgrams_0 CoupleProbabilities_0
+      Cumulative_0 Cumulative_1 Determinant_0 Fourier_0 GridSample_0 IndexOf_0
+      Inverse_0 LinearAttention_0 MaxPoolIndices_0 MaxPoolIndices_1
+      MaxPoolIndices_2 MurmurHash_0 Random_0 Recurrent_0 Recurrent_1 RoiAlign_0
+      RoiPool_0 ScatterElements_0 ScatterElements_1 ScatterND_0 ScatterND_1
+      TopK_0 TreeEnsemble_0 TrimCache_0)");
 }
 
 CaseNames NpuSimulatorFallbacks() {

@@ -1,0 +1,1 @@
+"""Other people's packages, on ONNX Runtime and on its stand-in."""
