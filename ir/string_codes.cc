@@ -9,6 +9,7 @@
 #include "ir/evaluate.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/searching.h"
 
 namespace ge::ir {
 namespace {
@@ -27,6 +28,7 @@ bool CombinesElements(const Op& op) {
 
 // Whether `result`, one of those of an op that was given codes, holds codes.
 bool IsMadeOfCodes(const Op& op, size_t result, DataType dtype) {
+  if (op.As<Unique>()) return false;  // It gives positions.
   return dtype == DT_INT64 && (result == 0 || op.As<Split>());
 }
 

@@ -97,12 +97,11 @@ Value* Transformed(NodeContext& n, Value* scores, Transform transform) {
 Value* BothClasses(NodeContext& n, Value* score, bool is_probability,
                    Transform transform) {
   Value* both = emit::Mul(n, score, Numbers(n, score->type.dtype, {-1, 1}));
+  if (transform == Transform::kLogistic) return Transformed(n, both, transform);
   if (is_probability) {
     both = emit::Add(n, both, Numbers(n, score->type.dtype, {1, 0}));
   }
-  const bool applies = transform == Transform::kProbit ||
-                       (transform == Transform::kLogistic && !is_probability);
-  return applies ? Transformed(n, both, transform) : both;
+  return transform == Transform::kProbit ? Probit(n, both) : both;
 }
 
 Value* BestLabel(NodeContext& n, Value* labels, Value* scores) {

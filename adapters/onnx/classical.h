@@ -43,7 +43,7 @@ Transform GetTransform(NodeContext& n);
 Value* Transformed(NodeContext& n, Value* scores, Transform transform);
 
 // The scores of two classes, [N, 2], from that of the second, [N, 1], which is
-// a probability or else a margin about 0.
+// a probability or else a margin about 0. To kLogistic it is always a margin.
 Value* BothClasses(NodeContext& n, Value* score, bool is_probability,
                    Transform transform);
 

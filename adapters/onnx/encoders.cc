@@ -5,6 +5,7 @@
 #include <array>
 
 #include "adapters/onnx/classical.h"
+#include "ir/ops/elementwise.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/lookup.h"
 #include "ir/ops/searching.h"
@@ -71,8 +72,13 @@ Value* LabelEncoder(NodeContext& n) {
                               emit::AxisRange(0, std::ssize(classes)));
   }
   Value* values = GetAnyVector(n, "values");
-  return Translate(n, n.input(0), GetAnyVector(n, "keys"), values,
-                   GetDefault(n, values->type.dtype));
+  Value* x = n.input(0);
+  Value* fallback = GetDefault(n, values->type.dtype);
+  Value* y = Translate(n, x, GetAnyVector(n, "keys"), values, fallback);
+  if (n.version() >= 4 || !IsFloat(x->type.dtype)) return y;
+  // ONNX Runtime lets NaN match a key only from that version on.
+  return emit::Where(n, n.Emit(ir::IsNaN{}, {x}),
+                     emit::Reshape(n, fallback, {}), y);
 }
 
 Value* OneHotEncoder(NodeContext& n) {

@@ -7,6 +7,7 @@
 
 #include "adapters/onnx/classical.h"
 #include "base/unicode.h"
+#include "ir/ops/indexing.h"
 #include "ir/ops/lookup.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/numerics.h"
@@ -134,6 +135,27 @@ Value* CountPool(NodeContext& n, Value* x) {
                      n.Ints(lengths), n.Ints(columns)});
 }
 
+// The weights are listed by n-gram, and `counts` by column.
+Value* Weighted(NodeContext& n, Value* counts,
+                const std::vector<double>& weights) {
+  const std::vector<int64_t> columns = n.GetInts("ngram_indexes");
+  if (weights.size() != columns.size()) {
+    return n.Invalid("expected a weight for each of ngram_indexes");
+  }
+  std::map<int64_t, double> by_column;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (by_column.try_emplace(columns[i], weights[i]).first->second !=
+        weights[i]) {
+      return n.Refuse("n-grams that share a column must have the same weight");
+    }
+  }
+  Value* zeros = emit::Full(n, DT_FLOAT, {emit::Extent(n, counts, 1)}, 0);
+  return emit::Mul(
+      n, counts,
+      n.Emit(ir::ScatterElements{},
+             {zeros, n.Ints(columns), Numbers(n, DT_FLOAT, weights)}));
+}
+
 Value* TfIdfVectorizer(NodeContext& n) {
   enum Mode { kTf, kIdf, kTfIdf };
   const int mode = n.GetChoice("mode", {"TF", "IDF", "TFIDF"});
@@ -142,8 +164,7 @@ Value* TfIdfVectorizer(NodeContext& n) {
   Value* y = CountPool(n, emit::Unsqueeze(n, n.input(0), added));
   const std::vector<double> weights = n.GetFloats("weights");
   if (mode == kIdf) y = emit::Min(n, y, 1);
-  if (mode != kTf && !weights.empty())
-    y = emit::Mul(n, y, Numbers(n, DT_FLOAT, weights));
+  if (mode != kTf && !weights.empty()) y = Weighted(n, y, weights);
   return emit::Squeeze(n, y, added);
 }
 

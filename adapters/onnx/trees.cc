@@ -57,42 +57,69 @@ Value* TreeEnsembleRegressor(NodeContext& n) {
   return emit::Cast(n, Transformed(n, y, GetTransform(n)), DT_FLOAT);
 }
 
-// Two classes, whose votes are all for one target: the second class's score. It
-// is a probability unless some vote is negative.
-Values ClassifyByOneScore(NodeContext& n, TreeLists lists, Value* labels,
-                          std::vector<double> base) {
-  const bool is_probability = std::ranges::none_of(
-      lists.votes, [](const TreeLists::Vote& vote) { return vote.weight < 0; });
-  for (TreeLists::Vote& vote : lists.votes) vote.target = 0;
-  base.resize(std::min<size_t>(base.size(), 1));
-  Value* score = WithBase(n, Predict(n, lists, 1, kTotal), base);
-  return {LabelAbove(n, labels, score, is_probability ? 0.5 : 0),
-          emit::Cast(n, BothClasses(n, score, is_probability, GetTransform(n)),
-                     DT_FLOAT)};
+// The standard says little about two classes, so this is what ONNX Runtime
+// does. If all votes are for the first target, their sum is the second class's
+// score. Such a lone score is a probability unless some vote is negative.
+Values ClassifyInTwo(NodeContext& n, const TreeLists& lists, Value* labels,
+                     const std::set<int64_t>& voted,
+                     const std::vector<double>& base) {
+  const bool is_probability =
+      voted.size() == 1 &&
+      std::ranges::none_of(lists.votes, [](const TreeLists::Vote& vote) {
+        return vote.weight < 0;
+      });
+  const double threshold = is_probability ? 0.5 : 0;
+  const int64_t deciding = voted.contains(1) ? 1 : 0;
+  if (deciding == 0 && base.size() < 2) {
+    Value* score = WithBase(n, Predict(n, lists, 1, kTotal), base);
+    return {LabelAbove(n, labels, score, threshold),
+            BothClasses(n, score, is_probability, GetTransform(n))};
+  }
+  Value* scores = Predict(n, lists, 2, kTotal);
+  if (voted.size() == 2 && base.size() == 2) {
+    scores =
+        BothClasses(n, emit::Add(n, emit::Slice(n, scores, 1, 0, 1), base[1]),
+                    /*is_probability=*/false, Transform::kNone);
+  } else {
+    const auto base_of = [&](int64_t i) {
+      return voted.contains(i) && i < std::ssize(base) ? base[i] : 0;
+    };
+    scores = WithBase(n, scores, {base_of(0), base_of(1)});
+  }
+  Value* score = emit::Slice(n, scores, 1, deciding, deciding + 1);
+  return {LabelAbove(n, labels, score, threshold),
+          Transformed(n, scores, GetTransform(n))};
 }
 
-Values TreeEnsembleClassifier(NodeContext& n) {
-  Value* labels =
-      GetStringsOrInts(n, "classlabels_strings", "classlabels_int64s");
+Values ClassifyInMany(NodeContext& n, const TreeLists& lists, Value* labels,
+                      const std::set<int64_t>& voted,
+                      const std::vector<double>& base) {
   const int64_t classes = labels->type.dim(0).value();
-  TreeLists lists = TreeLists::FromNodeIds(n, "class");
-  const std::vector<double> base = GetListOrTensor(n, "base_values");
-  std::set<int64_t> voted;
-  for (const TreeLists::Vote& vote : lists.votes) voted.insert(vote.target);
-  if (classes == 2 && voted.size() == 1)
-    return ClassifyByOneScore(n, std::move(lists), labels, base);
-
   Value* scores = WithBase(n, Predict(n, lists, classes, kTotal), base);
   Value* ranked = scores;
   if (base.empty() && std::ssize(voted) < classes && n.ok()) {
     // A class without any vote is never chosen.
     std::vector<double> penalties(classes);
-    for (int64_t i = 0; i < classes; ++i)
+    for (int64_t i = 0; i < classes; ++i) {
       penalties[i] = voted.contains(i) ? 0 : -INFINITY;
+    }
     ranked = WithBase(n, scores, penalties);
   }
   return {BestLabel(n, labels, ranked),
-          emit::Cast(n, Transformed(n, scores, GetTransform(n)), DT_FLOAT)};
+          Transformed(n, scores, GetTransform(n))};
+}
+
+Values TreeEnsembleClassifier(NodeContext& n) {
+  Value* labels =
+      GetStringsOrInts(n, "classlabels_strings", "classlabels_int64s");
+  const TreeLists lists = TreeLists::FromNodeIds(n, "class");
+  std::set<int64_t> voted;
+  for (const TreeLists::Vote& vote : lists.votes) voted.insert(vote.target);
+  const auto classify =
+      labels->type.dim(0) == 2 ? ClassifyInTwo : ClassifyInMany;
+  const Values results =
+      classify(n, lists, labels, voted, GetListOrTensor(n, "base_values"));
+  return {results[0], emit::Cast(n, results[1], DT_FLOAT)};
 }
 
 }  // namespace

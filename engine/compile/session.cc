@@ -63,7 +63,9 @@ struct Session::State {
     ir::Data placeholders;
     for (const ir::ValueType& type : types) {
       const GeTensorDesc desc = ToDesc(type);
-      GE_RETURN_IF_ERROR(CountBytes(type.dtype, desc.dims()).status());
+      GE_RETURN_IF_ERROR(type.dtype == DT_STRING
+                             ? CountElements(desc.dims()).status()
+                             : CountBytes(type.dtype, desc.dims()).status());
       placeholders.emplace_back(GeTensor(desc));
     }
     GE_RETURN_IF_ERROR(checker.CheckTypes(placeholders));

@@ -6,6 +6,7 @@
 #include "base/interruption.h"
 #include "base/memory_limit.h"
 #include "graph/graph.h"
+#include "graph/string_tensor.h"
 #include "ir/ops/op_adapter.h"
 #include "ir/ops/reference_utils.h"
 #include "ir/ops/shape_rules.h"
@@ -97,7 +98,13 @@ absl::StatusOr<GeTensor> Stack(const Sequence& items, Extents dims) {
     return InvalidArgument("every iteration must give one shape, got ",
                            FormatList(dims), " and ", FormatList(DimsOf(item)));
   }
+  const int64_t count = CountElements(dims).value_or(0);
   dims.insert(dims.begin(), std::ssize(items.tensors));
+  if (items.dtype == DT_STRING) {
+    return MakeStringTensor(dims, [&](int64_t at) {
+      return StringAt(items.tensors[at / count], at % count);
+    });
+  }
   GE_ASSIGN_OR_RETURN(GeTensor stack, AllocateTensor(items.dtype, dims));
   uint8_t* target = stack.MutableData().data();
   for (const GeTensor& item : items.tensors) {

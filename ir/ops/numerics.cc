@@ -193,7 +193,9 @@ absl::Status Fourier::Reference(Arguments in, Results out) const {
     for (int64_t i = 0; i < to.extent; ++i) {
       double* parts = &y[LineOffset(to, line, i) * parts_out];
       parts[0] = signal[i].real();
-      if (parts_out == 2) parts[1] = signal[i].imag();
+      // These bins of a real signal have no imaginary part, not even noise.
+      const bool is_real = parts_in == 1 && (i == 0 || 2 * i == length);
+      if (parts_out == 2) parts[1] = is_real ? 0 : signal[i].imag();
     }
   }
   WriteTo(out[0], y);

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <sstream>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "examples/npu_simulator/simulator.h"
@@ -95,6 +96,34 @@ TEST_F(CApiTest, ASessionOutlivesItsModelAndGraph) {
   EXPECT_DONE(Fetch(nullptr));
   session.Reset();
   EXPECT_THAT(ValuesOf(y), ElementsAre(0, 2));
+}
+
+TEST_F(CApiTest, RunsStrings) {
+  constexpr std::string_view kDoubling =
+      "x: string[1,2]; y = JoinStrings(x, x)";
+  EXPECT_DONE(
+      GsGraphLoadFromMemory(kDoubling.data(), kDoubling.size(), graph.Reset()));
+  EXPECT_DONE(GsGraphCompile(graph, nullptr, model.Reset()));
+  EXPECT_DONE(GsSessionCreate(model, session.Reset()));
+  const char* texts[] = {"a\0b", ""};
+  size_t sizes[] = {3, 0};
+  EXPECT_FAILS(GsTensorCreateStrings(kDims, 2, texts, sizes, 1, x.Reset()),
+               "got 1");
+  EXPECT_DONE(GsTensorCreateStrings(kDims, 2, texts, sizes, 2, x.Reset()));
+  EXPECT_DONE(Fetch("y"));
+  EXPECT_FAILS(GsTensorGetStrings(y, texts, sizes, 1), "has 2 strings");
+  EXPECT_DONE(GsTensorGetStrings(y, texts, sizes, 2));
+  EXPECT_EQ(std::string(texts[0], sizes[0]), std::string("a\0ba\0b", 6));
+  EXPECT_STREQ(texts[1], "");
+}
+
+TEST_F(CApiTest, StringsAndNumbersAreNotConfused) {
+  const char* text = nullptr;
+  EXPECT_FAILS(GsTensorGetStrings(x, &text, nullptr, 1), "string");
+  EXPECT_FAILS(GsTensorCreateStrings(nullptr, 0, &text, nullptr, 1, y.Reset()),
+               "NULL");
+  EXPECT_FAILS(GsTensorCreate(GS_STRING, kDims, 2, kValues, 8, y.Reset()),
+               "string");
 }
 
 TEST_F(CApiTest, DescribesAGraph) {

@@ -130,7 +130,7 @@ FEW = {"n_estimators": 12, "random_state": 0}
         ),
         case(X, TWO, svm.SVC(kernel="poly")),
         case(X, THREE, svm.SVC()),
-        case(X, TWO, svm.LinearSVC()),
+        case(X, AMOUNT, svm.LinearSVR()),
         case(X, AMOUNT, preprocessing.RobustScaler(), svm.SVR()),
         case(X, None, svm.OneClassSVM()),
         case(X, NAMES, tree.DecisionTreeClassifier(random_state=0)),

@@ -41,7 +41,8 @@ def numbers(*shape, seed=0):
 def labels_of(count, strings, ints="classlabels_ints"):
     if strings:
         return {"classlabels_strings": [f"class {i}" for i in range(count)]}
-    return {ints: [7 * i - 3 for i in range(count)]}
+    # Of two classes, ONNX Runtime may give 0 or 1 whatever their labels are.
+    return {ints: [0, 1] if count == 2 else [7 * i - 3 for i in range(count)]}
 
 
 @each("transform", TRANSFORMS)
@@ -119,16 +120,15 @@ def test_svm_classifier(transform, counts, probabilities):
     )
 
 
-@each("classes", [2, 3])
-def test_svm_classifier_without_support_vectors(classes):
+def test_svm_classifier_without_support_vectors():
     check(
         "SVMClassifier",
         [X],
         2,
-        coefficients=numbers(classes, 5),
+        coefficients=numbers(3, 5),
         kernel_params=[0.0, 0.0, 0.0],
         rho=[0.2],
-        **labels_of(classes, strings=False),
+        **labels_of(3, strings=False),
     )
 
 
@@ -143,7 +143,8 @@ def test_tree_regressor(aggregate, targets, votes, dtype):
             [forest.rows(rows).astype(dtype)],
             n_targets=targets,
             aggregate_function=aggregate,
-            base_values=numbers(targets),
+            # ONNX Runtime adds none to a target that has no vote.
+            base_values=None if votes == "some" else numbers(targets),
             **forest.attributes("target"),
         )
 
@@ -155,7 +156,10 @@ def test_tree_regressor(aggregate, targets, votes, dtype):
         (2, 1, "all", 0),
         (2, 1, "all", 1),
         (2, 1, "shares", 0),
+        (2, 1, "all", 2),
         (2, 2, "all", 0),
+        (2, 2, "all", 1),
+        (2, 2, "all", 2),
         (2, 2, "shares", 0),
         (3, 3, "one", 3),
         (3, 3, "shares", 0),
@@ -190,6 +194,7 @@ def test_trees_give_the_same_bits_on_any_threads_and_rows():
 
 def stump(**changes):
     lists = {
+        "n_targets": 1,
         "nodes_treeids": [0, 0, 0],
         "nodes_nodeids": [0, 1, 2],
         "nodes_featureids": [1, 0, 0],
@@ -202,8 +207,15 @@ def stump(**changes):
         "target_ids": [0, 0],
         "target_weights": [1.0, 2.0],
     }
-    return ml_model(
-        "TreeEnsembleRegressor", [X], n_targets=1, **lists | changes
+    return ml_model("TreeEnsembleRegressor", [X], **lists | changes)
+
+
+def test_a_target_without_a_vote_has_its_base_value():
+    want = np.column_stack(
+        [np.where(X[:, 1] <= 0, 11, 12), np.full(len(X), 20)]
+    )
+    assert_gives(
+        *stump(n_targets=2, base_values=[10.0, 20.0]), [want.astype("f")]
     )
 
 

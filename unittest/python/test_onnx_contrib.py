@@ -148,7 +148,7 @@ IDS = integers(np.int64, 2, 30, low=0, high=3)
     (
         "MRotaryEmbedding",
         [TOKENS, POSITIONS, *ANGLES],
-        {"mrope_section": [1, 1, 1]},
+        {"mrope_section": [1, 1, 1], "num_heads": 2},
     ),
     (
         "MRotaryEmbedding",

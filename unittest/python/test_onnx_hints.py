@@ -46,7 +46,7 @@ def test_extents_of_one_name_may_differ_in_any_order_of_runs(disabled):
 
 
 def test_extents_that_the_operators_need_equal_are_still_checked():
-    with pytest.raises(gearshift.Error, match="2 and 3"):
+    with pytest.raises(gearshift.Error, match="do not broadcast"):
         run(LENGTHS, {"a": floats(2, 4), "b": floats(3, 4)})
 
 
@@ -136,7 +136,7 @@ def test_a_node_that_cannot_be_typed_is_opaque_with_its_reason():
     )
     (gap,) = graph.unsupported
     assert gap.op == "Add"
-    assert "4 and 3" in gap.reason
+    assert "[4] and [3]" in gap.reason
     with pytest.raises(gearshift.Error, match=r'node "s" \(Add\)') as caught:
         graph.compile()
     assert caught.value.code == "invalid_argument"
@@ -245,7 +245,8 @@ def test_other_operands_of_concat_must_still_agree(other):
 
 def test_the_angles_of_a_spectrum_are_those_of_pytorch():
     model = """g (float[1,200] x) => (y) <int64 step = {5}, int64 size = {20},
-      int64 first = {0}, int64 second = {1}, float zero = {0}, float pi = {3.1415927}> {
+      int64 first = {0}, int64 second = {1}, float zero = {0},
+      float pi = {3.1415927}> {
       spectrum = STFT(x, step, , size)
       re = Gather<axis=3>(spectrum, first)
       im = Gather<axis=3>(spectrum, second)

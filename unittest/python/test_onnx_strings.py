@@ -5,7 +5,13 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 from onnx_nodes import Fixed, check, node_model
-from onnx_testing import assert_gives, load, parse, run
+from onnx_testing import (
+    assert_gives,
+    assert_matches_onnx_runtime,
+    load,
+    parse,
+    run,
+)
 
 each = pytest.mark.parametrize
 WORDS = np.array([["one", "", "drei ü"], ["四", "one", "a\nb"]], object)
@@ -36,7 +42,7 @@ def ints(*items):
         ("Split", [WORDS, ints(1, 2)], {"axis": 1, "outputs": 2}),
         ("Slice", [WORDS, ints(2), ints(0), ints(1), ints(-1)], {}),
         ("Gather", [WORDS, np.int64([2, -3])], {"axis": 1}),
-        ("Gather", [Fixed(WORDS), np.int64([1, 1, 0])], {}),
+        ("Gather", [Fixed(WORDS[0]), np.int64([1, 1, 0])], {}),
         ("GatherElements", [WORDS, np.int64([[1, 0, 1]])], {}),
         ("GatherND", [WORDS, np.int64([[1, 0]])], {}),
         ("ScatterElements", [WORDS, np.int64([[1, 0, 1]]), WORDS[:1]], {}),
@@ -58,6 +64,11 @@ def test_operator(op, inputs, options):
     check(op, inputs, **options)
 
 
+def test_gather_copies_whole_rows_unlike_onnx_runtime():
+    rows = np.int64([1, 1, 0])
+    assert_gives(*node_model("Gather", [WORDS, rows]), [WORDS[rows]])
+
+
 @each("delimiter", [None, ",", ", "])
 @each("limit", [None, 0, 2])
 def test_split(delimiter, limit):
@@ -75,7 +86,7 @@ def test_split(delimiter, limit):
 @each("sensitive", [0, 1])
 @each("x", [strings("The", "ÜBER", "über", "Ça"), strings(["the"])], ids=str)
 def test_normalizer(action, sensitive, x):
-    check(
+    model = node_model(
         "StringNormalizer",
         [x],
         case_change_action=action,
@@ -83,6 +94,7 @@ def test_normalizer(action, sensitive, x):
         stopwords=["the", "über"],
         locale="C.UTF-8",
     )
+    assert_matches_onnx_runtime(*model)
 
 
 @each(
@@ -222,8 +234,8 @@ def test_the_command_reads_and_writes_strings(cli, tmp_path):
     model, _ = node_model("StringConcat", [WORDS, WORDS], version=20)
     (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
     np.save(tmp_path / "x.npy", np.asfortranarray(WORDS.astype(np.str_)))
-    inputs = [f"-i=x{i}={tmp_path / 'x.npy'}".split("=", 1) for i in (0, 1)]
-    cli("run", tmp_path / "m.onnx", *inputs[0], *inputs[1], "-o", tmp_path)
+    inputs = [f"--input=x{i}={tmp_path / 'x.npy'}" for i in (0, 1)]
+    cli("run", tmp_path / "m.onnx", *inputs, "-o", tmp_path)
     assert np.load(tmp_path / "output_0.npy").tolist() == (WORDS * 2).tolist()
     for command in ("info", "explain", "verify"):
         cli(command, tmp_path / "m.onnx")

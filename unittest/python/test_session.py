@@ -122,6 +122,19 @@ def test_copied_caches_refuse_another_batch_after_padding():
     assert session.run({"input_ids": [[1]] * 2})["logits"].shape[0] == 2
 
 
+def test_a_state_that_is_assigned_after_padding_needs_a_mask(model):
+    first = {"input_ids": [IDS[:2]] * 2, "attention_mask": [[0, 1], [1, 1]]}
+    session, untouched = gearshift.Session(model), gearshift.Session(model)
+    session.run(first)
+    untouched.run(first)
+    session.state = session.state
+    step = {"input_ids": [[1]] * 2}
+    with pytest.raises(gearshift.Error, match="needs an attention mask"):
+        session.run(step)
+    got = session.run(step | {"attention_mask": [[0, 1, 1], [1, 1, 1]]})
+    assert_close(got["logits"], untouched.run(step)["logits"])
+
+
 def test_a_sliding_cache_takes_a_padded_batch():
     window = ", local_window_size=3"
     sessions = [

@@ -81,7 +81,15 @@ class BoundFourier {
     if (op_.inverse) std::swap(signals.real, signals.imaginary);
     plan_->Run(batch, signals, spare);
     if (op_.inverse) std::swap(signals.real, signals.imaginary);
+    if (in_.parts == 1) ClearRealBins(batch, signals);
     Write(signals, lines, frame.result<T>());
+  }
+
+  // Rounding noise there would decide whether an angle is pi or -pi.
+  void ClearRealBins(int64_t batch, Planes spectra) const {
+    std::fill_n(spectra.imaginary, batch, 0);
+    if (length_ % 2 == 0)
+      std::fill_n(spectra.imaginary + length_ / 2 * batch, batch, 0);
   }
 
   void Read(const T* x, Range lines, Planes signals) const {
