@@ -9,9 +9,11 @@
 namespace ge::ir {
 namespace {
 
-// By id, whether an output depends on the node.
+// By id, whether an output depends on the node. A graph without outputs is only
+// there to be looked at, so all of it counts.
 std::vector<bool> FindNeededNodes(const Graph& graph) {
-  std::vector<bool> needed(graph.id_limit());
+  std::vector<bool> needed(graph.id_limit(), graph.outputs().empty());
+  if (graph.outputs().empty()) return needed;
   const auto is_needed = [&](const Value* result) {
     return result->is_output() ||
            std::ranges::any_of(result->uses(), [&](const Use& use) {

@@ -35,8 +35,9 @@ struct CountNgrams {
       .operands = "x, members, lengths, columns",
       .meaning =
           "Counts n-grams in each row of the int64 matrix `x`, and gives a "
-          "float32 matrix with a row for each. The other operands are int64 "
-          "vectors. N-gram i is the next `lengths[i]` entries of `members`, "
+          "float32 matrix with a row for each. The int64 vectors `members`, "
+          "`lengths` and `columns` list the n-grams. N-gram i is the next "
+          "`lengths[i]` entries of `members`, "
           "and is counted in column `columns[i]`.",
       .folding = Folding::kNever,
   };

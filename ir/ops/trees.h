@@ -20,8 +20,10 @@ struct TreeEnsemble {
           "of the `roots` to a leaf, and combines the leaves' votes into a row "
           "with an entry for each target. A node is the number of a branch, or "
           "-1 - L for leaf L, whose `votes` and `vote_targets` are those from "
-          "`vote_starts[L]` up to the next start. Each row of `branches` holds "
-          "a column of `x`, a test against the branch's threshold (0 to 5 for "
+          "entry L of `vote_starts` up to the next. Each row of `branches` "
+          "holds "
+          "a column of `x`, a test against its entry of `thresholds` (0 to 5 "
+          "for "
           "`<=`, `<`, `>=`, `>`, `==` and `!=`, plus 8 if NaN passes), and the "
           "nodes for passing and failing, which are leaves or earlier "
           "branches; all such numbers are int32.",

@@ -193,7 +193,7 @@ TEST(TextTest, SaysWhereAndWhatIsWrong) {
       {"c = i32[1] {1.5}", "expected an element of type int32"},
       {"c = f16[1] {0x10000}", "expected an element of type float16"},
       {"c = f32[n] {1}", "a tensor of a fixed shape, got f32[n]"},
-      {"c = string[1] {1}", "string tensors are not supported"},
+      {"c = string[1] {1}", "expected a string"},
       {"c = f32[2] base64 \"AAAA\"", "expected 8 bytes, got 3"},
       {"c = f32[2] base64 \"!\"", "not base64"},
       {"c = f32[100000,100000] {0}", "may hold 268435456 bytes together"},

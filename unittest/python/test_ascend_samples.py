@@ -156,6 +156,11 @@ def test_om_files_are_inspected_and_not_run(
     assert len(re.findall("the compiler fused", refusal)) == fused
 
 
+def test_a_node_that_cannot_be_typed_is_listed_with_its_reason(cli, samples):
+    (dump,) = samples.glob("ge_proto_00019*")
+    assert "got float16 and float32" in cli("info", dump).stdout
+
+
 def test_other_dumps(cli, samples):
     tiny = cli("info", samples / "ge_proto_00002_AfterInsertEventNodes.txt")
     assert "FunctionOp" in tiny.stdout

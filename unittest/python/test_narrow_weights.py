@@ -104,7 +104,7 @@ def test_matmul_bnb4_checks_its_sizes():
     sizes = {"K": 32, "N": 7, "block_size": 32, "quant_type": 1}
     model, _ = node_model("com.microsoft.MatMulBnb4", inputs, **sizes)
     with pytest.raises(gearshift.Error, match="expected 112 bytes in B"):
-        load(model)
+        load(model).compile()
 
 
 @each("dtype", [ml_dtypes.int4, ml_dtypes.uint4])

@@ -111,8 +111,8 @@ def test_deviates_as_onnx_runtime_does(run_onnx_test, name):
 @pytest.mark.parametrize(
     ("kind", "total", "passing"),
     [
-        ("node", 1765, 1707),
-        ("simple", 23, 15),
+        ("node", 1765, 1735),
+        ("simple", 23, 21),
         ("real", 9, 9),
         ("pytorch-converted", 82, 81),
         ("pytorch-operator", 35, 30),

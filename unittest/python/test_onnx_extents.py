@@ -115,7 +115,7 @@ def test_a_state_must_fit_the_causal_filter():
     inputs = [floats(1, 2, 5), Fixed(floats(2, 1, 3)), None, floats(1, 2, 3)]
     model, _ = node_model("CausalConvWithState", inputs, outputs=2, version=27)
     with pytest.raises(gearshift.Error, match="one shorter than the filter"):
-        load(model)
+        load(model).compile()
 
 
 def test_a_grid_of_one_row_lies_in_the_middle():

@@ -34,8 +34,6 @@ def test_a_declared_rank_serves_where_none_can_be_inferred():
     text = """g (float[n,1,m] x) => (y) <{declaration}> {{
         s = Squeeze(x)
         y = Transpose(s) }}"""
-    (gap,) = load(text.format(declaration="")).unsupported
-    assert "rank" in gap.reason
     model = text.format(declaration="float[?,?] s")
     x = np.arange(6, dtype=np.float32).reshape(2, 1, 3)
     assert_gives(model, {"x": x}, [x[:, 0].T])
@@ -95,7 +93,7 @@ def test_every_gap_is_listed_in_one_message():
         d = Relu(b)
         e = Relu<sharpness=2>(a)
         f = Gelu<approximate="roughly">(x)
-        g = Cast<to=8>(x)
+        g = Cast<to=99>(x)
         h = If<then_branch = t () => (p) { p = local.Inner(x) },
                else_branch = e () => (q) { q = Neg(x) }>(c) }""")
     assert graph.outputs[0].shape == (2,)
@@ -106,7 +104,7 @@ def test_every_gap_is_listed_in_one_message():
         'Relu (1 node, "e"): attribute "sharpness" is not supported',
         'Gelu (1 node, "f"): attribute "approximate" must be one of none, '
         'tanh; got "roughly"',
-        'Cast (1 node, "g"): attribute "to": the type string is not supported',
+        'Cast (1 node, "g"): attribute "to": ONNX data type 99 is not supported',
         'local.Inner (1 node, "p"): unknown operator',
     ]
 
@@ -129,7 +127,7 @@ def test_every_gap_is_listed_in_one_message():
 )
 def test_a_malformed_model_is_an_error_that_says_where(nodes, message):
     with pytest.raises(gearshift.Error) as caught:
-        load(f"g (float[2,3] x) => (y) {{ {nodes} }}")
+        load(f"g (float[2,3] x) => (y) {{ {nodes} }}").compile()
     assert message in str(caught.value)
 
 

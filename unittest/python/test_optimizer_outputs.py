@@ -33,7 +33,7 @@ def saved_at(level, source, path):
 def test_the_extended_level_gives_the_same_answer(name, tmp_path):
     entry = require_model(name)
     model = saved_at("ORT_ENABLE_EXTENDED", entry.path, tmp_path / "m.onnx")
-    assert any(node.domain for node in model.graph.node) or name == "silero-vad"
+    assert model.graph.node != onnx.load(entry.path).graph.node
     feeds = entry.feeds(entry.sizes[1])
     assert (
         relative_error(run(model, feeds), run_onnx_runtime(model, feeds)) < 1e-4

@@ -219,7 +219,7 @@ def test_names_may_hold_any_bytes():
         ({"x": [1.5, 2]}, "64"),
         ({"x": [1, 300]}, "300"),
         ({"x": [[1], [2, 3]]}, 'input "x"'),
-        ({"x": "text"}, "array of numbers"),
+        ({"x": "text"}, r"got string \[\]"),
         ({"x": np.zeros(2, object)}, "array of numbers"),
         ({"x": Producer(np.zeros(2, object))}, "DLPack"),
         ([X], "expected a dict"),

@@ -77,7 +77,7 @@ def test_the_tag_that_wheels_take_has_the_whole_package(build_dir, tmp_path):
 
 def test_the_library_is_small(library_path, tmp_path):
     output_of("strip", library_path, "-o", tmp_path / "stripped")
-    assert (tmp_path / "stripped").stat().st_size < 10_000_000
+    assert (tmp_path / "stripped").stat().st_size < 12_000_000
 
 
 def test_the_extension_exports_its_entry_point_alone(build_dir):

@@ -88,7 +88,7 @@ TEST_F(TensorFileTest, SaysWhatIsWrongWithAnArray) {
   EXPECT_THAT(ReadNpy("{'descr':'<f4','shape':(3,)}", "abcd"),
               FailsWith("needs 12 bytes, got 4"));
   EXPECT_THAT(ReadNpy("{'descr':'|O','shape':()}"), FailsWith("pickled"));
-  EXPECT_THAT(ReadNpy("{'descr':'<U3','shape':()}"), FailsWith("<U3"));
+  EXPECT_THAT(ReadNpy("{'descr':'<M8','shape':()}"), FailsWith("<M8"));
   EXPECT_THAT(ReadNpy("{'descr':'<f4'}"), FailsWith("expected a .npy header"));
   EXPECT_THAT(ReadNpy("{'descr':'<f4','shape':(4294967296,4294967296)}"),
               FailsWith("2^40"));

@@ -45,7 +45,9 @@ TEST(SchemaTest, EveryOpSaysWhatItComputes) {
 TEST(SchemaTest, EveryOpNamesAndExplainsItsOperands) {
   for (const OpDefinition& definition : BuiltinOps()) {
     const OpSchema op = SchemaOf(definition);
-    EXPECT_EQ(op.operands.empty(), op.name == "SequenceEmpty") << op.name;
+    EXPECT_EQ(op.operands.empty(),
+              op.name == "SequenceEmpty" || op.name == "Fail")
+        << op.name;
     std::string text(op.meaning);
     for (const AttributeSchema& attribute : op.attributes)
       text += StrCat(" ", attribute.meaning);
