@@ -3,18 +3,19 @@
 Usage: python -m bench.packages.script REPORT ROUNDS USE [FILE...]
 """
 
+import importlib
 import pickle
 import sys
 import time
 from pathlib import Path
 from typing import Any
 
-import onnxruntime
-
 from bench.packages import uses
 
 
 def main(report: str, rounds: str, name: str, *files: str) -> None:
+    # After NumPy, which loads the C++ library that conda's PyTorch needs.
+    onnxruntime = importlib.import_module("onnxruntime")
     plain_run = onnxruntime.InferenceSession.run
     seconds = [0.0]
 

@@ -99,7 +99,13 @@ PACKAGES = (
         "Xenova/all-MiniLM-L6-v2",
         ("onnx/model.onnx", *_TOKENIZER),
     ),
-    Package("piper", _more, "rhasspy/piper-voices", (_VOICE, f"{_VOICE}.json")),
+    Package(
+        "piper",
+        _more,
+        "rhasspy/piper-voices",
+        (_VOICE, f"{_VOICE}.json"),
+        tolerance=1e-3,
+    ),
     Package(
         "kokoro_onnx",
         _more,

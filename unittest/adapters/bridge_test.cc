@@ -79,12 +79,14 @@ TEST_F(BridgeTest, GoesOnAfterAGapWhoseTypeIsDeclared) {
   EXPECT_TRUE(z[0]->producer()->Is<ir::LeakyRelu>());
 }
 
-TEST_F(BridgeTest, FailsOnAMalformedNode) {
-  EXPECT_THAT(Lower({.type = "leak", .attributes = {{"slope", "steep"}}}),
+TEST_F(BridgeTest, KeepsAMalformedNodeWithItsReason) {
+  ASSERT_OK(Lower({.type = "leak", .attributes = {{"slope", "steep"}}}));
+  ASSERT_OK(Lower({.type = "leak", .inputs = {nullptr}}));
+  EXPECT_THAT(CheckSupported(graph_),
               FailsWith(R"(node "y" (leak): attribute "slope" must be a )"
                         "float, got a string"));
-  EXPECT_THAT(Lower({.type = "leak", .inputs = {nullptr}}),
-              FailsWith("input 0 is required"));
+  EXPECT_THAT(Gaps(), ElementsAre(testing::_,
+                                  testing::HasSubstr("input 0 is required")));
 }
 
 TEST(KnownTensorTest, FoldsOnlyWhatFollowsFromConstants) {

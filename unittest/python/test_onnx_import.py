@@ -104,7 +104,8 @@ def test_every_gap_is_listed_in_one_message():
         'Relu (1 node, "e"): attribute "sharpness" is not supported',
         'Gelu (1 node, "f"): attribute "approximate" must be one of none, '
         'tanh; got "roughly"',
-        'Cast (1 node, "g"): attribute "to": ONNX data type 99 is not supported',
+        'Cast (1 node, "g"): attribute "to": ONNX data type 99 is not '
+        "supported",
         'local.Inner (1 node, "p"): unknown operator',
     ]
 

@@ -7,8 +7,10 @@
 #include <cmath>
 #include <functional>
 #include <memory>
+#include <type_traits>
 #include <utility>
 
+#include "base/interruption.h"
 #include "engine/cpu/classical/kernels.h"
 #include "engine/cpu/classical/packed_forest.h"
 
@@ -24,6 +26,8 @@ class TreeKernel {
   using Packed = PackedForest<Real>;
   using Key = typename Packed::Key;
   using Votes = typename Packed::Votes;
+  template <Votes kVotes>
+  using Form = std::integral_constant<Votes, kVotes>;
   using Places = std::array<uint32_t, kWalks>;
 
   TreeKernel(const ir::TreeEnsemble& op, ir::Forest forest,
@@ -44,25 +48,54 @@ class TreeKernel {
     const int64_t rows = operands[0].dim(0).value();
     const int64_t width = operands[0].dim(1).value();
     GE_RETURN_IF_ERROR(ir::Forest::CheckColumns(needed_columns_, width));
-    const int64_t tasks = CountTasks(rows);
-    const int64_t room =
-        RoundUp(RoundUp(CeilDiv(rows, tasks), kWalks) * key_count(), 16);
-    const auto run = [=, this](const Frame& frame) {
-      ForTasks(frame.pool, tasks, rows * row_work(),
-               [&](int64_t task, int worker) {
-                 const Range part = PartOf(rows, tasks, task);
-                 Predict(frame.operand<Real>(0) + part.begin * width, width,
-                         part.size(),
-                         reinterpret_cast<Key*>(frame.scratch) + worker * room,
-                         frame.result<Real>() + part.begin * op_.targets);
-               });
-      return absl::OkStatus();
-    };
-    return Launch{.run = run,
-                  .scratch_bytes = threads_ * room * int64_t{sizeof(Key)}};
+    return rows < kWalks ? BindFewRows(rows, width) : BindManyRows(rows, width);
   }
 
  private:
+  // Tasks share the trees, and note the leaves that they reach.
+  Launch BindFewRows(int64_t rows, int64_t width) const {
+    const int64_t groups = CeilDiv(std::ssize(packed_.trees), kWalks);
+    const int64_t tasks = std::min(threads_, groups);
+    const int64_t room = RoundUp(key_count(), 16);
+    const auto run = [=, this](const Frame& frame) {
+      Key* const keys = reinterpret_cast<Key*>(frame.scratch);
+      Key* const leaves = keys + tasks * room;
+      for (int64_t row = 0; row < rows; ++row) {
+        ForTasks(frame.pool, tasks, row_work(), [&](int64_t task, int) {
+          ReadKeys(frame.operand<Real>(0) + row * width, 1, keys + task * room);
+          FindLeaves(keys + task * room, PartOf(groups, tasks, task), leaves);
+        });
+        GE_RETURN_IF_ERROR(Interruption::Check());
+        CountVotes(leaves, frame.result<Real>() + row * op_.targets);
+      }
+      return absl::OkStatus();
+    };
+    return {run, (tasks * room + groups * kWalks) * int64_t{sizeof(Key)}};
+  }
+
+  // Tasks share the rows.
+  Launch BindManyRows(int64_t rows, int64_t width) const {
+    const int64_t tasks = CountTasks(rows);
+    const int64_t groups = CeilDiv(rows, kWalks);
+    const int64_t room =
+        RoundUp(CeilDiv(groups, tasks) * kWalks * key_count(), 16);
+    const auto run = [=, this](const Frame& frame) {
+      ForTasks(
+          frame.pool, tasks, rows * row_work(), [&](int64_t task, int worker) {
+            const Range part = PartOf(groups, tasks, task);
+            const int64_t first = part.begin * kWalks;
+            const int64_t count = std::min(part.end * kWalks, rows) - first;
+            Key* keys = reinterpret_cast<Key*>(frame.scratch) + worker * room;
+            ReadGroups(frame.operand<Real>(0) + first * width, width, count,
+                       keys);
+            Real* y = frame.result<Real>() + first * op_.targets;
+            Tally(count, y, [&](auto form) { WalkRows(form, keys, count, y); });
+          });
+      return absl::OkStatus();
+    };
+    return {run, threads_ * room * int64_t{sizeof(Key)}};
+  }
+
   // A leaf reads the first key, so there is always one.
   int64_t key_count() const {
     return std::max<int64_t>(std::ssize(packed_.columns), 1);
@@ -115,9 +148,9 @@ class TreeKernel {
   }
 
   template <Votes kVotes>
-  void Vote(const typename Packed::Tree& tree, uint32_t leaf, Real* y) const {
+  void Vote(Form<kVotes> /*form*/, const typename Packed::Tree& tree, Key votes,
+            Real* y) const {
     using Combine = ir::TreeEnsemble::Combine;
-    const Key votes = packed_.nodes[leaf].low;
     if constexpr (kVotes == Votes::kOne) {
       y[tree.target] += std::bit_cast<Real>(votes);
     } else if constexpr (kVotes == Votes::kDense) {
@@ -134,36 +167,41 @@ class TreeKernel {
     }
   }
 
-  template <Votes kVotes>
-  void WalkOneRow(const Key* keys, Real* y) const {
-    const auto& trees = packed_.trees;
-    for (size_t first = 0; first < trees.size(); first += kWalks) {
-      const size_t count = std::min<size_t>(trees.size() - first, kWalks);
+  // For one row and these groups of kWalks trees, notes each leaf's votes.
+  void FindLeaves(const Key* keys, Range groups, Key* leaves) const {
+    const int64_t last = std::ssize(packed_.trees) - 1;
+    for (int64_t first = groups.begin * kWalks; first < groups.end * kWalks;
+         first += kWalks) {
       Places places;
       int32_t depth = 0;
-      for (size_t i = 0; i < kWalks; ++i) {
-        const auto& tree = trees[first + std::min(i, count - 1)];
+      for (int64_t i = 0; i < kWalks; ++i) {
+        const auto& tree = packed_.trees[std::min(first + i, last)];
         places[i] = tree.root;
         depth = std::max(depth, tree.depth);
       }
       Descend<1, 0>(keys, depth, places);
-      for (size_t i = 0; i < count; ++i)
-        Vote<kVotes>(trees[first + i], places[i], y);
+      for (int64_t i = 0; i < kWalks; ++i)
+        leaves[first + i] = packed_.nodes[places[i]].low;
     }
   }
 
-  // The keys of each kWalks rows lie together, by column and then by row.
   template <Votes kVotes>
-  void WalkRows(const Key* keys, int64_t rows, Real* y) const {
+  void WalkRows(Form<kVotes> form, const Key* keys, int64_t rows,
+                Real* y) const {
     const int64_t targets = op_.targets;
     for (const auto& tree : packed_.trees) {
       for (int64_t first = 0; first < rows; first += kWalks) {
         Places places;
         places.fill(tree.root);
         Descend<kWalks, 1>(keys + first * key_count(), tree.depth, places);
-        for (int64_t i = 0; i < kWalks; ++i) {
-          Vote<kVotes>(tree, places[i], y + (first + i) * targets);
-        }
+        const auto vote = [&](int64_t count) {
+          for (int64_t i = 0; i < count; ++i) {
+            Vote(form, tree, packed_.nodes[places[i]].low,
+                 y + (first + i) * targets);
+          }
+        };
+        // The usual count is a constant, which unrolls the loop.
+        first + kWalks <= rows ? vote(kWalks) : vote(rows - first);
       }
     }
   }
@@ -175,35 +213,45 @@ class TreeKernel {
     }
   }
 
-  template <Votes kVotes>
-  void Walk(const Real* x, int64_t width, int64_t rows, Key* keys,
-            Real* y) const {
-    const int64_t grouped = rows / kWalks * kWalks;
-    for (int64_t row = 0; row < grouped; ++row) {
+  // The keys of each kWalks rows lie together, by column and then by row. The
+  // last row fills up the last group.
+  void ReadGroups(const Real* x, int64_t width, int64_t rows, Key* keys) const {
+    for (int64_t row = 0; row < RoundUp(rows, kWalks); ++row) {
       const int64_t lane = row % kWalks;
-      ReadKeys(x + row * width, kWalks,
+      ReadKeys(x + std::min(row, rows - 1) * width, kWalks,
                keys + (row - lane) * key_count() + lane);
-    }
-    if (grouped > 0) WalkRows<kVotes>(keys, grouped, y);
-    for (int64_t row = grouped; row < rows; ++row) {
-      ReadKeys(x + row * width, 1, keys);
-      WalkOneRow<kVotes>(keys, y + row * op_.targets);
     }
   }
 
-  void Predict(const Real* x, int64_t width, int64_t rows, Key* keys,
-               Real* y) const {
+  // Computes rows of the result, to which `vote(form)` gives all the votes.
+  template <typename Voter>
+  void Tally(int64_t rows, Real* y, const Voter& vote) const {
     // For an extreme, NaN stands for no vote so far.
     const bool sums = op_.combine == ir::TreeEnsemble::Combine::kSum;
     Real* const end =
         std::fill_n(y, rows * op_.targets, sums ? Real{0} : Real{NAN});
-    if (packed_.votes == Votes::kOne)
-      return Walk<Votes::kOne>(x, width, rows, keys, y);
-    if (packed_.votes == Votes::kDense)
-      return Walk<Votes::kDense>(x, width, rows, keys, y);
-    Walk<Votes::kSparse>(x, width, rows, keys, y);
-    if (!sums)
-      std::replace_if(y, end, [](Real v) { return std::isnan(v); }, Real{0});
+    if (packed_.votes == Votes::kOne) return vote(Form<Votes::kOne>());
+    if (packed_.votes == Votes::kDense) return vote(Form<Votes::kDense>());
+    vote(Form<Votes::kSparse>());
+    if (sums) return;
+    std::replace_if(y, end, [](Real v) { return std::isnan(v); }, Real{0});
+  }
+
+  // Computes one row of the result from what FindLeaves has noted.
+  void CountVotes(const Key* leaves, Real* y) const {
+    const auto& trees = packed_.trees;
+    if (packed_.votes == Votes::kOne && op_.targets == 1) {
+      // This sum can stay in a register.
+      Real sum = 0;
+      for (size_t i = 0; i < trees.size(); ++i)
+        sum += std::bit_cast<Real>(leaves[i]);
+      *y = sum;
+      return;
+    }
+    Tally(1, y, [&](auto form) {
+      for (size_t i = 0; i < trees.size(); ++i)
+        Vote(form, trees[i], leaves[i], y);
+    });
   }
 
   ir::TreeEnsemble op_;
