@@ -111,6 +111,5 @@ PACKAGES = (
         _more,
         "onnx-community/Kokoro-82M-v1.0-ONNX",
         ("onnx/model.onnx",),
-        tolerance=0.1,
     ),
 )

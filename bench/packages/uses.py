@@ -136,7 +136,10 @@ def piper(model: Path, _: Path) -> Use:
 
 
 def kokoro_onnx(model: Path) -> Use:
-    """Gives a spectrogram, because rounding noise decides some phases."""
+    """Gives only lengths, because rounding noise decides the samples.
+
+    `./dev models kokoro` compares those, past the point where it does.
+    """
     from kokoro_onnx import Kokoro
 
     style = np.random.default_rng(0).normal(0, 0.1, (1, 1, 256))
@@ -144,9 +147,7 @@ def kokoro_onnx(model: Path) -> Use:
         np.savez(voices.name, seeded=style.repeat(510, 0).astype(np.float32))
         speaker = Kokoro(str(model), voices.name)
 
-    def use() -> list[Array]:
-        sound, _ = speaker.create(_SENTENCES[0], "seeded", trim=False)
-        frames = np.lib.stride_tricks.sliding_window_view(sound, 1024)[::256]
-        return [np.abs(np.fft.rfft(frames * np.hanning(1024)))]
-
-    return use
+    return lambda: [
+        np.array(speaker.create(text, "seeded", trim=False)[0].shape)
+        for text in (_SENTENCES[0], _SENTENCES[2])
+    ]
