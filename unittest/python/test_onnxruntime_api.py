@@ -3,6 +3,7 @@
 A test with the fixture `ort` runs on both, so ONNX Runtime vouches for it.
 """
 
+import dataclasses
 import importlib
 import json
 import threading
@@ -20,6 +21,7 @@ from prerequisites import without_gpu
 
 each = pytest.mark.parametrize
 X = floats(2, 3)
+CPU = "CPUExecutionProvider"
 
 
 def _affine():
@@ -82,6 +84,126 @@ def test_inputs_may_be_lists_views_and_values(ort, session):
         ort.OrtValue.ortvalue_from_numpy(X),
     ):
         assert_close(session.run(["y"], {"x": x}), want)
+
+
+@each(
+    ("element", "values", "want"),
+    [
+        ("int64", [1.5, 2.0], np.int64([1, 2])),
+        ("bool", [1, 0], np.bool_([True, False])),
+        ("float", ["1.5", None], np.float32([1.5, np.nan])),
+    ],
+)
+def test_a_list_is_cast_to_the_inputs_type(ort, element, values, want):
+    model = parse(f"g ({element}[2] x) => (y) {{ y = Identity(x) }}")
+    session = ort.InferenceSession(model.SerializeToString())
+    for options in (None, ort.RunOptions()):
+        (got,) = session.run(None, {"x": values}, options)
+        np.testing.assert_array_equal(got, want, strict=True)
+
+
+def test_none_under_an_unknown_name_is_skipped(session):
+    assert len(session.run(None, {"x": X, "mask": None})) == 2
+
+
+def test_changing_a_description_leaves_the_session_alone(session):
+    (x,) = session.get_inputs()
+    x.shape[0] = 1
+    session.get_modelmeta().custom_metadata_map.clear()
+    assert str(x) == "NodeArg(name='x', type='tensor(float)', shape=['N', 3])"
+    assert x in set(session.get_inputs())
+    assert session.get_modelmeta().custom_metadata_map
+
+
+def test_the_private_names_that_packages_read(session):
+    assert session._inputs_meta[0].name == "x"
+    assert session._outputs_meta[1].name == "s"
+    assert session._model_meta.graph_name == "g"
+    assert session._providers == session.get_providers()
+
+
+@each(
+    ("providers", "options"),
+    [
+        (CPU, None),
+        ([CPU], []),
+        ([CPU], {"device_id": 0}),
+        ([CPU], [None]),
+        ([], [{}]),
+        (None, [{}]),
+        ([None], None),
+        ([[CPU]], None),
+        ([(CPU, None)], None),
+        ([(CPU, {"arena_extend_strategy": "kSameAsRequested"})], None),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*provider")
+def test_odd_providers_mean_the_cpu(ort, providers, options):
+    session = ort.InferenceSession(AFFINE, None, providers, options)
+    assert session.get_provider_options() == {CPU: {}}
+    session.get_provider_options().clear()
+    assert session.get_providers() == [CPU]
+
+
+def test_setting_malformed_providers_is_a_value_error(session):
+    with pytest.raises(ValueError, match="strings or"):
+        session.set_providers([None])
+
+
+def test_wrong_options_are_noticed(ort):
+    with pytest.raises(TypeError):
+        ort.InferenceSession(AFFINE, [CPU])
+    with pytest.raises(AttributeError):
+        ort.SessionOptions().intra_op_threads = 1
+
+
+def test_an_enum_prints_its_name_and_is_true(ort):
+    level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    assert level
+    assert f"{level}" == str(level) == "GraphOptimizationLevel.ORT_DISABLE_ALL"
+
+
+def test_a_binding_refuses_a_null_address(session):
+    binding = session.io_binding()
+    binding.bind_cpu_input("x", X)
+    with pytest.raises(RuntimeError, match="Pointer to data memory"):
+        binding.bind_output("s", "cpu", 0, np.int64, [2], 0)
+    binding.bind_output("s")
+    session.run_with_iobinding(binding)
+    assert binding.get_outputs_as_ortvaluevector()[0].shape() == [2]
+
+
+def test_a_failed_run_of_a_binding_is_a_runtime_error(session):
+    binding = session.io_binding()
+    binding.bind_output("y")
+    with pytest.raises(RuntimeError, match="Error in execution"):
+        session.run_with_iobinding(binding)
+
+
+def test_values_take_a_vendor_and_a_memory_info(ort, errors):
+    value = ort.OrtValue.ortvalue_from_numpy(X, "cpu", 0, vendor_id=-1)
+    info = errors.OrtMemoryInfo(
+        "Cpu",
+        errors.OrtAllocatorType.ORT_DEVICE_ALLOCATOR,
+        0,
+        errors.OrtMemType.DEFAULT,
+    )
+    assert isinstance(info, ort.OrtMemoryInfo)
+    assert value.device_name() == "cpu"
+    value = ours.OrtValue.ortvalue_from_shape_and_type([2], 1, memory_info=info)
+    assert value.device_name() == "cpu"
+
+
+def test_the_package_names_itself(ort):
+    assert (ort.package_name, ort.version) == ("onnxruntime", ort.__version__)
+
+
+def test_the_backend_takes_inputs_by_position(ort):
+    backend = importlib.import_module(f"{ort.__name__}.backend")
+    want = [X * np.float32([1, 2, 3]), np.int64([2, 3])]
+    assert backend.supports_device("CPU")
+    assert_close(backend.prepare(AFFINE, "CPU").run([X]), want)
+    assert_close(backend.run(onnx.load_from_string(AFFINE), X), want)
 
 
 @each("form", [str, Path])
@@ -280,7 +402,7 @@ def test_a_binding_refuses_an_output_of_another_shape(ort, session):
     binding.bind_ortvalue_output(
         "y", ort.OrtValue.ortvalue_from_shape_and_type([1, 3], np.float32)
     )
-    with pytest.raises(Exception, match=r"\b1, ?3"):
+    with pytest.raises(RuntimeError, match=r"\b1, ?3"):
         session.run_with_iobinding(binding)
 
 
@@ -353,7 +475,7 @@ def test_the_enums_have_the_same_members(name):
 @each("name", ["SessionOptions", "RunOptions"])
 def test_the_options_have_the_same_defaults(name):
     theirs = getattr(real, name)()
-    for field, value in vars(getattr(ours, name)()).items():
+    for field, value in dataclasses.asdict(getattr(ours, name)()).items():
         if not field.startswith("_"):
             default = getattr(theirs, field)
             assert value == (

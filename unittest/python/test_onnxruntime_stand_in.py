@@ -77,6 +77,33 @@ def test_the_launcher_stands_in(python, target, has_real):
     )
 
 
+def test_a_script_sees_what_it_sees_under_python(python, tmp_path):
+    (tmp_path / "look.py").write_text("""
+import atexit, pickle, sys
+class Own: ...
+print(__file__, __package__, __spec__, sys.argv, sys.path[0])
+atexit.register(lambda: print(pickle.dumps(Own())))
+""")
+    got = python(*LAUNCHER, "look.py", "-h")
+    assert (got.stdout, got.stderr) == (python("look.py", "-h").stdout, "")
+
+
+def test_the_launcher_runs_a_folder(python, tmp_path):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / "__main__.py").write_text(SCRIPT)
+    assert "[-2.]" in python(*LAUNCHER, "app", "negate.onnx", status=3).stdout
+
+
+@each("has_real", [True, False])
+def test_the_backend_runs_on_the_stand_in(python, has_real, tmp_path):
+    (tmp_path / "back.py").write_text("""
+import onnxruntime.backend
+print(type(onnxruntime.backend.prepare("negate.onnx")._session).__module__)
+""")
+    done = python(*LAUNCHER, "back.py", has_real=has_real)
+    assert done.stdout == "gearshift.onnxruntime._session\n"
+
+
 def test_the_launcher_explains_a_wrong_call(python):
     assert "usage:" in python(*LAUNCHER, status=2).stderr
     assert "'nowhere.py'" in python(*LAUNCHER, "nowhere.py", status=2).stderr

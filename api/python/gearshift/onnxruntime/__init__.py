@@ -75,3 +75,5 @@ __all__ = [
     "set_seed",
 ]
 __version__: str = API_VERSION
+version = API_VERSION
+package_name = "onnxruntime"

@@ -1,8 +1,10 @@
 """Runs a script or a module with Gearshift standing in for onnxruntime."""
 
+import pkgutil
 import runpy
 import sys
 from pathlib import Path
+from types import ModuleType
 
 from gearshift.onnxruntime import install
 
@@ -14,6 +16,19 @@ usage: python -m gearshift.onnxruntime SCRIPT [ARG...]
 def _refuse(message: str) -> None:
     print(message, file=sys.stderr)
     sys.exit(2)
+
+
+def _run_script(script: str) -> None:
+    # A folder, an archive or byte code.
+    if pkgutil.get_importer(script) or script.endswith(".pyc"):
+        runpy.run_path(script, run_name="__main__")
+        return
+    # Unlike runpy, Python makes __file__ absolute, and keeps the module for
+    # the threads and exit handlers that outlive the script.
+    path = Path(script).absolute()
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    module.__file__ = str(path)
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
 
 
 def main(arguments: list[str]) -> None:
@@ -32,7 +47,7 @@ def main(arguments: list[str]) -> None:
                 sys.path[0] = str(Path(script).resolve().parent)
             install()
             sys.argv = arguments
-            runpy.run_path(script, run_name="__main__")
+            _run_script(script)
         case _:
             _refuse(_USAGE)
 

@@ -22,6 +22,8 @@ def _at_address(
         raise _errors.refusal_of(
             "binding an address on a GPU", "bind an OrtValue instead"
         )
+    if not address and 0 not in shape:
+        raise RuntimeError("Pointer to data memory is not valid")
     dtype = dtype_of(element_type)
     memory = (ctypes.c_char * (math.prod(shape) * dtype.itemsize)).from_address(
         address
@@ -90,6 +92,9 @@ class IOBinding:
     def get_outputs(self) -> list[OrtValue]:
         """Those of the last run, in the order in which they were bound."""
         return list(self._outputs)
+
+    def get_outputs_as_ortvaluevector(self) -> list[OrtValue]:
+        return self.get_outputs()
 
     def copy_outputs_to_cpu(self) -> list[Any]:
         return [

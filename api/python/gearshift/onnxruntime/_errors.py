@@ -96,15 +96,14 @@ def for_compiling(error: gearshift.Error) -> Exception:
     return kinds.get(error.code, Fail).of(error)
 
 
+def is_about_input(error: gearshift.Error) -> bool:
+    return error.code == "not_found" or str(error).startswith("input ")
+
+
 def for_running(error: gearshift.Error) -> Exception:
     if error.code == "cancelled":
         return Fail.of("Exiting due to terminate flag being set to true.")
-    text = str(error)
-    blames_caller = (
-        error.code == "not_found"
-        or text.startswith("input ")
-        or "out of range" in text
-    )
+    blames_caller = is_about_input(error) or "out of range" in str(error)
     return (InvalidArgument if blames_caller else Fail).of(error)
 
 

@@ -8,7 +8,20 @@ from gearshift.onnxruntime import _errors
 from gearshift.onnxruntime._environment import shared_pool
 
 
-class GraphOptimizationLevel(enum.IntEnum):
+class _Enum(enum.IntEnum):
+    """As in ONNX Runtime, a member prints as its name and is never false."""
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__}.{self.name}"
+
+    def __format__(self, spec: str) -> str:
+        return format(str(self), spec)
+
+    def __bool__(self) -> bool:
+        return True
+
+
+class GraphOptimizationLevel(_Enum):
     ORT_DISABLE_ALL = 0
     ORT_ENABLE_BASIC = 1
     ORT_ENABLE_EXTENDED = 2
@@ -16,24 +29,24 @@ class GraphOptimizationLevel(enum.IntEnum):
     ORT_ENABLE_ALL = 99
 
 
-class ExecutionMode(enum.IntEnum):
+class ExecutionMode(_Enum):
     ORT_SEQUENTIAL = 0
     ORT_PARALLEL = 1
 
 
-class ExecutionOrder(enum.IntEnum):
+class ExecutionOrder(_Enum):
     DEFAULT = 0
     PRIORITY_BASED = 1
     MEMORY_EFFICIENT = 2
 
 
-class OrtAllocatorType(enum.IntEnum):
+class OrtAllocatorType(_Enum):
     INVALID = -1
     ORT_DEVICE_ALLOCATOR = 0
     ORT_ARENA_ALLOCATOR = 1
 
 
-class OrtMemType(enum.IntEnum):
+class OrtMemType(_Enum):
     CPU_INPUT = -2
     CPU_OUTPUT = -1
     CPU = -1
@@ -77,7 +90,7 @@ def _entry(entries: dict[str, str], kind: str, key: str) -> str:
     return entries[key]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class SessionOptions:
     """Those that `compile_options` does not read are hints with no effect."""
 
@@ -163,7 +176,7 @@ def compile_options(options: SessionOptions) -> dict[str, Any]:
     return keywords
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class RunOptions:
     """Setting `terminate`, on any thread, ends the runs that were given it."""
 

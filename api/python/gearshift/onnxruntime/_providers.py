@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import gearshift
@@ -35,32 +35,42 @@ def get_device() -> str:
     return "GPU" if _has_gpu() else "CPU"
 
 
-def _paired(
-    providers: Providers, options: Sequence[Options] | None
+def paired(
+    providers: Providers | None, options: Sequence[Options] | None
 ) -> list[tuple[str, Options]]:
-    if isinstance(providers, str):
+    """Each name with its options. Anything malformed is a ValueError."""
+    if providers is None:
+        return []
+    if isinstance(providers, str) or not isinstance(providers, Collection):
         raise ValueError("'providers' should be a sequence.")
-    if options is not None and len(options) != len(providers):
+    if options and len(options) != len(providers):
         raise ValueError(
             "'providers' and 'provider_options' should be the same length."
         )
-    return [
-        (each, options[i] if options else {}) if isinstance(each, str) else each
-        for i, each in enumerate(providers)
-    ]
+    pairs = []
+    for each, given in zip(
+        providers, options or [{}] * len(providers), strict=True
+    ):
+        match (each, given) if isinstance(each, str) else each:
+            case [str(name), Mapping() as settings]:
+                pairs.append((name, settings))
+            case _:
+                raise ValueError(
+                    "'providers' values must be either strings or "
+                    "(string, dict) tuples."
+                )
+    return pairs
 
 
-def choose(
-    providers: Providers | None, options: Sequence[Options] | None
-) -> dict[str, dict[str, str]]:
+def choose(pairs: list[tuple[str, Options]]) -> dict[str, dict[str, str]]:
     """The providers that a session gets, by priority, with their options."""
     chosen: dict[str, dict[str, str]] = {}
-    for name, given in _paired(providers or [], options):
-        if name == CPU or (name == CUDA and _has_gpu()):
-            defaults = {"device_id": "0"} if name == CUDA else {}
-            chosen.setdefault(
-                name, defaults | {k: str(v) for k, v in given.items()}
-            )
+    for name, given in pairs:
+        if name == CPU:
+            chosen.setdefault(CPU, {})
+        elif name == CUDA and _has_gpu():
+            settings = {key: str(value) for key, value in given.items()}
+            chosen.setdefault(CUDA, {"device_id": "0"} | settings)
         else:
             available = ", ".join(get_available_providers())
             warnings.warn(

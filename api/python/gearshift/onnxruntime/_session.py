@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ from gearshift.onnxruntime._engines import open_engine
 from gearshift.onnxruntime._options import RunOptions, SessionOptions
 from gearshift.onnxruntime._profile import Profile
 from gearshift.onnxruntime._signature import ModelMetadata, NodeArg
-from gearshift.onnxruntime._values import OrtValue, unwrapped
+from gearshift.onnxruntime._values import OrtValue, from_list, unwrapped
 
 Names = Sequence[str] | None
 Feed = Mapping[str, Any]
@@ -35,7 +36,18 @@ class InferenceSession:
         """Further keywords, such as `disabled_optimizers`, have no effect."""
         if not isinstance(path_or_bytes, str | bytes | os.PathLike):
             raise TypeError(f"Unable to load from type '{type(path_or_bytes)}'")
-        # Subclasses and other packages use these three names.
+        if not isinstance(sess_options, SessionOptions | None):
+            raise TypeError(
+                "expected the SessionOptions of gearshift.onnxruntime, "
+                f"got {type(sess_options)}"
+            )
+        try:
+            pairs = _providers.paired(providers, provider_options)
+        except ValueError as error:
+            # ONNX Runtime goes on too, and programs rely on that.
+            warnings.warn(f"{error} Using {_providers.CPU}.", stacklevel=2)
+            pairs = []
+        # Other packages use the names that start with one underscore.
         self._model_bytes = (
             path_or_bytes if isinstance(path_or_bytes, bytes) else None
         )
@@ -48,32 +60,30 @@ class InferenceSession:
         self.__profile = None
         if self._sess_options.enable_profiling:
             self.__profile = Profile(self._sess_options.profile_file_prefix)
-        self.__open(providers, provider_options)
+        self.__open(pairs)
         if self.__profile:
             self.__profile.add(
                 "session_initialization", self.__profile.start_ns
             )
 
-    def __open(
-        self,
-        providers: _providers.Providers | None,
-        options: Sequence[_providers.Options] | None,
-    ) -> None:
+    def __open(self, pairs: list[tuple[str, _providers.Options]]) -> None:
         source = self._model_path or self._model_bytes or b""
         engine = open_engine(
-            source, self._sess_options, _providers.choose(providers, options)
+            source, self._sess_options, _providers.choose(pairs)
         )
         self.__engine = engine
+        self._inputs_meta = list(engine.signature.inputs)
+        self._outputs_meta = list(engine.signature.outputs)
+        self._model_meta = engine.signature.metadata
+        self._providers = list(engine.providers)
         self.__names = [each.name for each in engine.signature.outputs]
-        self.__maps = {
-            each.name
-            for each in engine.signature.inputs
-            if each.type.startswith("map")
+        self.__types = {
+            each.name: each.type
+            for each in engine.signature.inputs + engine.signature.initializers
         }
+        has_maps = any(t.startswith("map") for t in self.__types.values())
         # Most runs need nothing but the model's own method.
-        needs_more = (
-            self.__profile or self.__maps or self._sess_options._extents
-        )
+        needs_more = self.__profile or has_maps or self._sess_options._extents
         self.__run_plainly = None if needs_more else engine.run_plainly
 
     def run(
@@ -90,9 +100,10 @@ class InferenceSession:
             except KeyError as error:
                 raise _no_output(error.args[0]) from None
             except gearshift.Error as error:
-                # An OrtValue that DLPack cannot carry must be unwrapped first.
-                if not any(
-                    isinstance(each, OrtValue) for each in input_feed.values()
+                # These may be right once they are converted.
+                if not _errors.is_about_input(error) or not any(
+                    isinstance(each, OrtValue | list | None)
+                    for each in input_feed.values()
                 ):
                     raise self.__explained(error, input_feed) from None
         return self.__run(output_names, input_feed, run_options)
@@ -108,13 +119,11 @@ class InferenceSession:
         for name in names or ():
             if name not in self.__names:
                 raise _no_output(name)
-        feed = {name: unwrapped(value) for name, value in feed.items()}
-        for name in self.__maps & feed.keys():
-            if (
-                isinstance(feed[name], list | np.ndarray)
-                and len(feed[name]) == 1
-            ):
-                feed[name] = feed[name][0]
+        feed = {
+            name: _converted(value, self.__types.get(name, ""))
+            for name, value in feed.items()
+            if value is not None or name in self.__types
+        }
         if self._sess_options._extents:
             _check_extents(self.__engine.signature.inputs, feed)
         try:
@@ -179,11 +188,14 @@ class InferenceSession:
     def run_with_iobinding(
         self, iobinding: IOBinding, run_options: RunOptions | None = None
     ) -> None:
-        iobinding._run(
-            lambda names, feed, on_gpu: self.__run(
-                names, feed, run_options, on_gpu
+        try:
+            iobinding._run(
+                lambda names, feed, on_gpu: self.__run(
+                    names, feed, run_options, on_gpu
+                )
             )
-        )
+        except (ValueError, _errors._Error) as error:
+            raise RuntimeError(f"Error in execution: {error}") from None
 
     def get_inputs(self) -> list[NodeArg]:
         """Those that must be fed."""
@@ -206,7 +218,7 @@ class InferenceSession:
         return list(self.__engine.providers)
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
-        return self.__engine.providers
+        return {k: dict(v) for k, v in self.__engine.providers.items()}
 
     def set_providers(
         self,
@@ -214,7 +226,7 @@ class InferenceSession:
         provider_options: Sequence[_providers.Options] | None = None,
     ) -> None:
         """Loads the model again, for these providers."""
-        self.__open(providers, provider_options)
+        self.__open(_providers.paired(providers, provider_options))
 
     def disable_fallback(self) -> None:
         """Has no effect, since a failed run is never tried again."""
@@ -229,6 +241,15 @@ class InferenceSession:
         """Writes the profile and gives its path, or "" if there is none."""
         profile, self.__profile = self.__profile, None
         return profile.save() if profile else ""
+
+
+def _converted(value: Any, wanted: str) -> Any:
+    """What the model takes for `value`, at an input of the type `wanted`."""
+    value = unwrapped(value)
+    if wanted.startswith("map"):
+        is_wrapped = isinstance(value, list | np.ndarray) and len(value) == 1
+        return value[0] if is_wrapped else value
+    return from_list(value, wanted) if isinstance(value, list) else value
 
 
 def _no_output(name: str) -> Exception:

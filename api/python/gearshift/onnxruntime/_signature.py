@@ -10,13 +10,23 @@ from gearshift._info import DeclaredValue
 Shape = list[int | str | None]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class NodeArg:
     name: str
     # "tensor(float)", "seq(map(int64,tensor(float)))".
     type: str
-    # It is empty where the rank is unknown, as for a scalar.
-    shape: Shape
+    _shape: Shape
+
+    @property
+    def shape(self) -> Shape:
+        """The caller's own list. It is empty where the rank is unknown."""
+        return list(self._shape)
+
+    def __repr__(self) -> str:
+        return (
+            f"NodeArg(name={self.name!r}, type={self.type!r}, "
+            f"shape={self._shape})"
+        )
 
 
 @dataclass
@@ -27,7 +37,12 @@ class ModelMetadata:
     description: str = ""
     graph_description: str = ""
     version: int = 0
-    custom_metadata_map: dict[str, str] = field(default_factory=dict)
+    _custom_metadata_map: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def custom_metadata_map(self) -> dict[str, str]:
+        """The caller's own dict."""
+        return dict(self._custom_metadata_map)
 
 
 def tensor_type(dtype: str) -> str:
@@ -97,7 +112,7 @@ class Signature:
             describe(value, file.outputs[i] if file else None)
             for i, value in enumerate(graph.outputs)
         ]
-        self.metadata = ModelMetadata(custom_metadata_map=graph.metadata)
+        self.metadata = ModelMetadata(_custom_metadata_map=graph.metadata)
         if file:
             self.metadata = ModelMetadata(
                 file.producer,
@@ -122,6 +137,6 @@ class Signature:
         signature.initializers = copy(session.get_overridable_initializers())
         real = session.get_modelmeta()
         signature.metadata = ModelMetadata(
-            **{name: getattr(real, name) for name in vars(ModelMetadata())}
+            *(getattr(real, name.lstrip("_")) for name in vars(ModelMetadata()))
         )
         return signature

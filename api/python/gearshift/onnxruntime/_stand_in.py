@@ -60,7 +60,8 @@ def install() -> None:
             package.__name__ + name
         )
     # The real package's tools, such as its quantisers, can still be imported.
-    package.__path__ = [*package.__path__, *_real.folders()]
+    # They come first, since its `backend` has inner modules that ours lacks.
+    package.__path__ = [*_real.folders(), *package.__path__]
     if str(_real.STAND_IN_FOLDER) not in sys.path:
         sys.path.insert(1, str(_real.STAND_IN_FOLDER))
     sys.meta_path.append(_DistributionFinder())

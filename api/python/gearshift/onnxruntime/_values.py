@@ -1,5 +1,6 @@
 """OrtValue: a tensor on the host or a GPU, or any other result of a run."""
 
+import contextlib
 import functools
 import importlib
 import math
@@ -11,6 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 import gearshift
 from gearshift.onnxruntime import _errors
+from gearshift.onnxruntime._options import OrtMemoryInfo
 from gearshift.onnxruntime._signature import tensor_type
 
 # By ONNX's number, from 1.
@@ -33,6 +35,18 @@ def dtype_of(element_type: DTypeLike | int) -> np.dtype[Any]:
     if name == "bfloat16":
         importlib.import_module("ml_dtypes")  # It teaches NumPy the name.
     return np.dtype(name)
+
+
+# The types to which ONNX Runtime casts a list of whatever it holds.
+_CAST_TO = {tensor_type(n): n for n in _ELEMENT_TYPES[:13] if n != "object"}
+
+
+def from_list(values: list[Any], wanted: str) -> Any:
+    """An array of the type `wanted`, or else `values` as they are."""
+    if wanted in _CAST_TO:
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            return np.array(values, _CAST_TO[wanted])
+    return values
 
 
 @functools.lru_cache(maxsize=16)
@@ -71,6 +85,7 @@ class OrtValue:
         /,
         device_type: str = "cpu",
         device_id: int = 0,
+        vendor_id: int = -1,
     ) -> "OrtValue":
         return cls(
             placed(np.asarray(numpy_obj, order="C"), device_type, device_id)
@@ -91,7 +106,12 @@ class OrtValue:
         element_type: DTypeLike | int,
         device_type: str = "cpu",
         device_id: int = 0,
+        vendor_id: int = -1,
+        memory_info: OrtMemoryInfo | None = None,
     ) -> "OrtValue":
+        if memory_info:
+            device_type = memory_info.name.lower()
+            device_id = memory_info.device_id
         return cls(
             placed(
                 np.zeros(shape, dtype_of(element_type)), device_type, device_id

@@ -1,5 +1,11 @@
 """The exceptions, and what else ONNX Runtime keeps in its native module."""
 
+from gearshift.onnxruntime._environment import (
+    disable_telemetry_events,
+    get_build_info,
+    set_default_logger_severity,
+    set_default_logger_verbosity,
+)
 from gearshift.onnxruntime._errors import (
     DeviceReset,
     EngineError,
@@ -21,6 +27,10 @@ from gearshift.onnxruntime._options import (
     ExecutionMode,
     ExecutionOrder,
     GraphOptimizationLevel,
+    OrtAllocatorType,
+    OrtArenaCfg,
+    OrtMemoryInfo,
+    OrtMemType,
     RunOptions,
     SessionOptions,
 )
@@ -51,10 +61,18 @@ __all__ = [
     "NodeArg",
     "NotFound",
     "NotImplemented",
+    "OrtAllocatorType",
+    "OrtArenaCfg",
+    "OrtMemType",
+    "OrtMemoryInfo",
     "RunOptions",
     "RuntimeException",
     "SessionOptions",
+    "disable_telemetry_events",
     "get_all_providers",
     "get_available_providers",
+    "get_build_info",
     "get_device",
+    "set_default_logger_severity",
+    "set_default_logger_verbosity",
 ]
