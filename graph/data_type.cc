@@ -121,7 +121,8 @@ absl::StatusOr<DataType> ParseDataType(std::string_view name) {
     return static_cast<DataType>(number);
   }
   return InvalidArgument("unknown data type ", Quoted(name),
-                         "; expected one of ", StrJoin(NumericTypes(), ", "));
+                         "; expected one of ", StrJoin(NumericTypes(), ", "),
+                         ", string");
 }
 
 absl::StatusOr<int64_t> CountElements(std::span<const int64_t> dims) {

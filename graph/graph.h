@@ -118,10 +118,13 @@ class Graph {
   std::string name;
   // What the model's author wrote about it, such as its labels.
   std::map<std::string, std::string> metadata;
-  // These two are empty unless this graph is just what its bridge gave, so
+  // These three are empty unless this graph is just what its bridge gave, so
   // Clone() drops them. The first imports the model again, for inputs of other
-  // types than it declares.
-  std::function<absl::StatusOr<Graph>(const Types& inputs)> reimport;
+  // types than it declares. The second tells whether some value is taken to
+  // have the rank that the model declares, which only a run can check.
+  std::function<absl::StatusOr<Graph>(const Types& inputs, bool assume_ranks)>
+      reimport;
+  bool assumes_ranks = false;
   std::shared_ptr<const Declarations> declarations;
 
   Graph() = default;

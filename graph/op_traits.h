@@ -37,8 +37,8 @@ constexpr Folding DefaultFolding(OpKind kind) {
 enum class Strings {
   kRefused,
   // Its shape rule and reference see int64 codes in their place. Code 0 is the
-  // empty string. With kCompared, the codes are in the order of the strings,
-  // and equal where those are.
+  // empty string. With kCompared, the codes are equal where the strings are,
+  // and those of a lone operand are in their order.
   kMoved,
   kCompared,
   kRead,  // Its shape rule and reference see the strings.

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/interruption.h"
 #include "base/memory.h"
 #include "graph/host_tensor.h"
 
@@ -11,6 +12,7 @@ namespace ge {
 namespace {
 
 constexpr int64_t kHeadBytes = sizeof(StringHead);
+constexpr int64_t kStringWork = 32;
 
 StringHead HeadAt(const GeTensor& tensor, int64_t position) {
   StringHead head;
@@ -27,7 +29,9 @@ absl::StatusOr<GeTensor> MakeStringTensor(
   GE_ASSIGN_OR_RETURN(const int64_t count, CountElements(dims));
   int64_t bytes = count * (kHeadBytes + 1);
   for (int64_t i = 0; i < count && bytes <= kMaxStringTensorBytes; ++i) {
-    bytes += std::ssize(text_at(i));
+    const int64_t size = std::ssize(text_at(i));
+    if (Interruption::IsDue(kStringWork + size)) return Interruption::Check();
+    bytes += size;
   }
   if (bytes > kMaxStringTensorBytes) {
     return ResourceExhausted("the strings of shape ", FormatList(dims),
@@ -38,6 +42,8 @@ absl::StatusOr<GeTensor> MakeStringTensor(
   int64_t offset = count * kHeadBytes;
   for (int64_t i = 0; i < count; ++i) {
     const std::string_view text = text_at(i);
+    if (Interruption::IsDue(kStringWork + std::ssize(text)))
+      return Interruption::Check();
     const StringHead head = {offset, std::ssize(text)};
     std::memcpy(data + i * kHeadBytes, &head, kHeadBytes);
     *std::ranges::copy(text, data + offset).out = 0;

@@ -1,5 +1,6 @@
 #include "ir/ops/containers.h"
 
+#include "adapters/onnx/empty_parts.h"
 #include "adapters/onnx/operators.h"
 #include "adapters/shared_lowerings.h"
 #include "adapters/subgraph.h"
@@ -67,7 +68,7 @@ Value* ConcatFromSequence(NodeContext& n) {
   for (Value*& member : members) {
     if (op.stack) member = emit::Unsqueeze(n, member, {op.axis});
   }
-  return n.Emit(ir::Concat{op.axis}, members);
+  return n.Emit(ir::Concat{op.axis}, FitEmptyParts(n, members, op.axis));
 }
 
 // The sizes of the parts, where `split` is a list of them or the size of all

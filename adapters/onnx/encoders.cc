@@ -85,8 +85,11 @@ Value* OneHotEncoder(NodeContext& n) {
   Value* categories = GetStringsOrInts(n, "cats_strings", "cats_int64s");
   const int64_t count = categories->type.dim(0).value();
   Value* x = n.input(0);
-  if (x->type.dtype != DT_STRING) x = emit::Cast(n, x, DT_INT64);
-  Value* index = IndexIn(n, x, categories);
+  const bool is_text = x->type.dtype == DT_STRING;
+  Value* index =
+      IndexIn(n, is_text ? x : emit::Cast(n, x, DT_INT64), categories);
+  if (IsFloat(x->type.dtype))
+    index = emit::Where(n, n.Emit(ir::IsNaN{}, {x}), count, index);
   if (!n.GetBool("zeros", true)) {
     index = Checked(n, index, emit::Less(n, index, count),
                     "the input has an unknown category");
@@ -105,15 +108,35 @@ Value* SpreadOut(NodeContext& n, Value* values, Value* places, int64_t width,
   return emit::Unsqueeze(n, emit::Slice(n, row, 0, 0, width), {0});
 }
 
+template <typename T>
+bool HasTwins(std::vector<T> list) {
+  std::ranges::sort(list);
+  return std::ranges::adjacent_find(list) != list.end();
+}
+
+// The positions of the entries of `list`, from the least to the greatest.
+template <typename T>
+std::vector<int64_t> SortedOrder(const std::vector<T>& list) {
+  std::vector<int64_t> order = emit::AxisRange(0, std::ssize(list));
+  std::ranges::stable_sort(order, {},
+                           [&](int64_t i) -> const T& { return list[i]; });
+  return order;
+}
+
 Value* DictVectorizer(NodeContext& n) {
   Value* vocabulary =
       GetStringsOrInts(n, "string_vocabulary", "int64_vocabulary");
   Value* values = n.input(0);
   const DataType dtype = values->type.dtype;
-  return SpreadOut(
-      n, values, IndexIn(n, n.input(1), vocabulary),
-      vocabulary->type.dim(0).value(),
-      dtype == DT_STRING ? StringScalar(n, "") : n.Scalar(dtype, 0));
+  Value* row =
+      SpreadOut(n, values, IndexIn(n, n.input(1), vocabulary),
+                vocabulary->type.dim(0).value(),
+                dtype == DT_STRING ? StringScalar(n, "") : n.Scalar(dtype, 0));
+  // A word that is listed again gets the value of its first column.
+  const std::vector<std::string> words = n.GetStrings("string_vocabulary");
+  const std::vector<int64_t> numbers = n.GetInts("int64_vocabulary");
+  if (!HasTwins(words) && !HasTwins(numbers)) return row;
+  return emit::Gather(n, row, IndexIn(n, vocabulary, vocabulary), 1);
 }
 
 Value* CastMap(NodeContext& n) {
@@ -140,7 +163,15 @@ Values ZipMap(NodeContext& n) {
   Value* values = FeatureRows(n, DT_FLOAT);
   Value* fits =
       emit::Equal(n, emit::Extent(n, values, 1), emit::Extent(n, keys, 0));
-  return {Checked(n, values, fits, "expected a value for each label"), keys};
+  values = Checked(n, values, fits, "expected a value for each label");
+  // ONNX Runtime's maps are sorted by key.
+  const std::vector<int64_t> order =
+      keys->type.dtype == DT_STRING
+          ? SortedOrder(n.GetStrings("classlabels_strings"))
+          : SortedOrder(n.GetInts("classlabels_int64s"));
+  if (std::ranges::is_sorted(order)) return {values, keys};
+  return {emit::Gather(n, values, n.Ints(order), 1),
+          emit::Gather(n, keys, n.Ints(order))};
 }
 
 }  // namespace

@@ -150,8 +150,7 @@ struct Routing {
 
 Routing Route(NodeContext& n, bool is_quantized) {
   constexpr size_t kRouterWeights = 14;
-  if (n.GetBool("use_sparse_mixer", false))
-    n.Refuse("the sparse mixer is not supported");
+  n.Ignore("use_sparse_mixer");  // As ONNX Runtime's CPU kernels do.
   Value* logits = emit::Widen(n, n.input(1));
   Value* chosen = MarkHighest(n, logits, n.GetInt("k", 1));
   const bool normalizes = n.GetBool("normalize_routing_weights", false);

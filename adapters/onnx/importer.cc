@@ -53,6 +53,8 @@ struct Model {
   bool has_gaps = false;
   // Unless empty, these replace the declared types of the inputs.
   ir::Types input_types;
+  bool may_assume_ranks = true;
+  bool assumes_ranks = false;
 };
 
 // The model's own graph, or one call of a function, with their subgraphs.
@@ -414,7 +416,10 @@ absl::StatusOr<Values> Scope::LowerNode(const wire::NodeProto& proto) {
     if (!input.ok()) return at_node(input.status());
     node.inputs.push_back(*input);
     const bool unranked = *input != nullptr && !(*input)->type.shape;
-    node.declared_ranks.push_back(unranked ? Declared(name).rank() : -1);
+    const int64_t rank =
+        unranked && model_.may_assume_ranks ? Declared(name).rank() : -1;
+    node.declared_ranks.push_back(rank);
+    model_.assumes_ranks |= rank >= 0;
   }
   const std::optional<int64_t> version = VersionOf(domain);
   node.version = version.value_or(1);
@@ -647,7 +652,7 @@ absl::Status CheckModel(const wire::ModelProto& proto) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<ir::Graph> ImportFor(const ir::Types& inputs,
+absl::StatusOr<ir::Graph> ImportFor(const ir::Types& inputs, bool assume_ranks,
                                     const FileBytes& file,
                                     const ExternalFiles& external) {
   const ArenaMessage<wire::ModelProto> message;
@@ -658,7 +663,8 @@ absl::StatusOr<ir::Graph> ImportFor(const ir::Types& inputs,
   Model model = {.proto = proto,
                  .tensors = OnnxTensorReader(file, external),
                  .budget = budget,
-                 .input_types = inputs};
+                 .input_types = inputs,
+                 .may_assume_ranks = assume_ranks};
   for (const wire::FunctionProto& function : proto.functions()) {
     model.functions[{PlainDomain(function.domain()), function.name(),
                      function.overload()}] = &function;
@@ -671,10 +677,11 @@ absl::StatusOr<ir::Graph> ImportFor(const ir::Types& inputs,
   GE_RETURN_IF_ERROR(
       Scope(model, frame, graph, 0).LowerMainGraph(proto.graph()));
   GE_RETURN_IF_ERROR(ir::PackSubByteWeights(graph));
-  graph.reimport = [file,
-                    opened = model.tensors.external()](const ir::Types& types) {
-    return ImportFor(types, file, opened);
+  graph.reimport = [file, opened = model.tensors.external()](
+                       const ir::Types& types, bool ranks) {
+    return ImportFor(types, ranks, file, opened);
   };
+  graph.assumes_ranks = model.assumes_ranks;
   return graph;
 }
 
@@ -687,7 +694,7 @@ bool LooksLikeModel(std::string_view bytes) {
 
 absl::StatusOr<ir::Graph> Import(const FileBytes& file,
                                  const std::string& path) {
-  return ImportFor({}, file, ExternalFiles(path));
+  return ImportFor({}, /*assume_ranks=*/true, file, ExternalFiles(path));
 }
 
 }  // namespace ge::onnx

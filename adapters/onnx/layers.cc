@@ -43,4 +43,8 @@ Values EntriesOf(NodeContext& n, Value* x, int64_t count) {
   return entries;
 }
 
+Value* VectorAsRow(NodeContext& n, Value* x) {
+  return x->type.rank() == 1 ? emit::Unsqueeze(n, x, {0}) : x;
+}
+
 }  // namespace ge::onnx

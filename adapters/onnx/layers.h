@@ -51,6 +51,9 @@ Value* WithChannelsFirst(NodeContext& n, Value* x);
 // needed.
 Values EntriesOf(NodeContext& n, Value* x, int64_t count);
 
+// ONNX Runtime takes a vector for the first operand of Gemm.
+Value* VectorAsRow(NodeContext& n, Value* x);
+
 // x + bias, unless that is null.
 Value* AddBias(NodeContext& n, Value* x, Value* bias);
 

@@ -28,8 +28,15 @@ Value* Dots(NodeContext& n, Value* x, Value* rows) {
 }
 
 Value* LinearScores(NodeContext& n, int64_t count) {
-  Value* scores =
-      Dots(n, FeatureRows(n, DT_FLOAT), GetMatrix(n, "coefficients", count));
+  Value* x = FeatureRows(n, DT_FLOAT);
+  Value* rows = GetMatrix(n, "coefficients", count);
+  // ONNX Runtime ignores spare coefficients, which its own example has.
+  const int64_t features = x->type.dim(1).value();
+  if (features > 0 && features < rows->type.dim(1).value()) {
+    rows = emit::Slice(n, emit::Reshape(n, rows, {-1}), 0, 0, count * features);
+    rows = emit::Reshape(n, rows, {count, features});
+  }
+  Value* scores = Dots(n, x, rows);
   const std::vector<double> intercepts = n.GetFloats("intercepts");
   if (intercepts.empty()) return scores;
   return emit::Add(n, scores, Numbers(n, DT_FLOAT, intercepts, {count}));

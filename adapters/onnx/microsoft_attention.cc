@@ -8,6 +8,8 @@
 #include "adapters/onnx/layers.h"
 #include "adapters/onnx/quantization.h"
 #include "adapters/shared_lowerings.h"
+#include "ir/ops/activations.h"
+#include "ir/ops/block_quantized.h"
 #include "ir/ops/cache.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
@@ -40,10 +42,12 @@ Value* KeysWithin(NodeContext& n, const AttentionLayer& layer, Value* bounds) {
   };
   if (length == layer.q->type.dim(0))
     return emit::Less(n, keys, by_sample(bounds));
-  if (ir::IsNonNegative(length - layer.q->type.dim(0) * 2 - 1)) {
-    return n.Refuse("a mask of cumulative lengths is not supported");
-  }
   Value* batch = emit::Extent(n, layer.q, 0);
+  // What follows the ends in a longer mask is for other devices' kernels.
+  Value* count = emit::Extent(n, bounds, 0);
+  Value* is_long =
+      emit::Equal(n, count, emit::Add(n, emit::Mul(n, batch, 3), 2));
+  bounds = emit::Slice(n, bounds, 0, 0, emit::Where(n, is_long, batch, count));
   Value* missing =
       emit::Sub(n, emit::Mul(n, batch, 2), emit::Extent(n, bounds, 0));
   bounds = Checked(
@@ -167,14 +171,17 @@ Values MultiHeadAttention(NodeContext& n) {
   layer.bias = n.optional_input(5);
   HideFutureIfUnidirectional(n, layer, n.optional_input(6));
   AddKeyMask(n, layer, n.optional_input(4));
-  return {layer.Emit(n), layer.k, layer.v};
+  // ONNX Runtime's scores for hidden keys are an accident of its kernel.
+  const bool hides = n.has_input(4) || n.GetBool("unidirectional", false);
+  if (!n.has_output(3) || hides) return {layer.Emit(n), layer.k, layer.v};
+  const AttentionLayer::Steps steps = layer.EmitSteps(n);
+  return {steps.result, layer.k, layer.v, steps.masked};
 }
 
 AttentionLayer GetGroupedLayer(NodeContext& n) {
   RequireOff(n, "qk_output");
-  n.GetChoice("k_quant_type", {"NONE"});
-  n.GetChoice("v_quant_type", {"NONE"});
-  n.Ignore("qk_norm_epsilon");  // For inputs that are refused.
+  // These are for inputs that are refused.
+  for (const char* of : {"q", "k", "qk"}) n.Ignore(StrCat(of, "_norm_epsilon"));
   const int64_t heads = GetHeads(n, "num_heads");
   const int64_t groups = GetHeads(n, "kv_num_heads");
   Values qkv;
@@ -302,6 +309,49 @@ Value* Trimmed(NodeContext& n, Value* cache, const CacheUpdate& update,
   return n.Emit(ir::TrimCache{window}, {cache, update.lengths, capacity});
 }
 
+// How a cache holds its rows: as they are, as int8, or as pairs of 4-bit
+// integers around 8. There is one scale, or one for each channel of each head.
+class CacheCoding {
+ public:
+  CacheCoding(NodeContext& n, std::string_view attribute, size_t scale_input,
+              int64_t heads)
+      : n_(n), is_packed_(n.GetInt("kv_cache_bit_width", 8) == 4) {
+    const int kind =
+        n.GetChoice(attribute, {"NONE", "PER_TENSOR", "PER_CHANNEL"});
+    if (kind == 0) return;
+    scale_ = emit::Reshape(n, emit::Cast(n, n.input(scale_input), DT_FLOAT),
+                           {kind == 1 ? 1 : heads, 1, -1});
+  }
+
+  Value* Encode(Value* rows) const {
+    if (scale_ == nullptr) return rows;
+    const double half = is_packed_ ? 8 : 128;
+    Value* steps = emit::Div(n_, emit::Cast(n_, rows, DT_FLOAT), scale_);
+    steps = n_.Emit(ir::Clip{-half, half - 1}, {n_.Emit(ir::Round{}, {steps})});
+    if (!is_packed_) return emit::Cast(n_, steps, DT_INT8);
+    const auto every_other = [&](int64_t first) {
+      return emit::Add(n_, emit::Slice(n_, steps, 3, first, INT64_MAX, 2),
+                       half);
+    };
+    return emit::Cast(
+        n_, emit::Add(n_, every_other(0), emit::Mul(n_, every_other(1), 16)),
+        DT_UINT8);
+  }
+
+  Value* Decode(Value* cache, DataType dtype) const {
+    if (scale_ == nullptr) return cache;
+    if (is_packed_) cache = ir::PackedBits(n_, 4).Unpack(cache, INT64_MAX);
+    Value* steps =
+        emit::Sub(n_, emit::Cast(n_, cache, DT_FLOAT), is_packed_ ? 8 : 0);
+    return emit::Cast(n_, emit::Mul(n_, steps, scale_), dtype);
+  }
+
+ private:
+  NodeContext& n_;
+  bool is_packed_;
+  Value* scale_ = nullptr;
+};
+
 Values GroupQueryAttention(NodeContext& n) {
   AttentionLayer layer = GetGroupedLayer(n);
   const int64_t window = n.GetInt("local_window_size", -1);
@@ -321,8 +371,12 @@ Values GroupQueryAttention(NodeContext& n) {
         {n.has_input(past) ? n.input(past) : emit::Slice(n, fresh, 2, 0, 0),
          update.kept, update.capacity, fresh});
   };
-  layer.k = appended(3, layer.k);
-  layer.v = appended(4, layer.v);
+  const CacheCoding key_coding(n, "k_quant_type", 12, layer.kv_heads);
+  const CacheCoding value_coding(n, "v_quant_type", 13, layer.kv_heads);
+  Value* keys = appended(3, key_coding.Encode(layer.k));
+  Value* values = appended(4, value_coding.Encode(layer.v));
+  layer.k = key_coding.Decode(keys, layer.q->type.dtype);
+  layer.v = value_coding.Decode(values, layer.q->type.dtype);
 
   layer.bias = GetBiasForCache(n, update);
   layer.sinks = GetSinks(n, layer);
@@ -333,15 +387,15 @@ Values GroupQueryAttention(NodeContext& n) {
   if (window == 0) layer.lengths = n.Ints({0});
   layer.may_hide_all = window >= 0;  // From a query in the padding.
   Value* y = layer.Emit(n);
-  if (!slides) return {y, layer.k, layer.v};
-  return {y, Trimmed(n, layer.k, update, window),
-          Trimmed(n, layer.v, update, window)};
+  if (!slides) return {y, keys, values};
+  return {y, Trimmed(n, keys, update, window),
+          Trimmed(n, values, update, window)};
 }
 
 Value* RotaryEmbedding(NodeContext& n) {
-  RequireOff(n, "is_packed_batching");
-  if (n.GetFloat("scale", 1) != 1)
-    return n.Refuse("attribute \"scale\" must be 1");
+  // Neither has any effect in ONNX Runtime's CPU kernel.
+  n.Ignore("is_packed_batching");
+  n.Ignore("scale");
   Value* x = n.input(0);
   Value* positions = n.input(1);
   if (n.RankOf(positions) < 2) {  // Only the first.

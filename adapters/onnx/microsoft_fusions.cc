@@ -94,6 +94,9 @@ Value* FusedActivation(NodeContext& n, Value* x) {
 }
 
 Value* FusedGemm(NodeContext& n) {
+  // The activation reads those that it has.
+  for (const char* name : {"alpha", "beta", "gamma"})
+    n.Ignore(StrCat("activation_", name));
   return FusedActivation(
       n, EmitOperator(n, "Gemm", {n.input(0), n.input(1), n.optional_input(2)},
                       PassOn(n, {"alpha", "beta", "transA", "transB"})));
@@ -122,15 +125,22 @@ Value* FusedConv(NodeContext& n) {
   return FusedActivation(n, y);
 }
 
-// The two outputs that these leave out are for training.
 template <bool kCentered>
 Values SkipLayerNormalization(NodeContext& n) {
   Value* biased = AddBias(n, n.input(0), n.optional_input(kCentered ? 4 : 3));
   Value* sum = emit::Add(n, biased, n.input(1));
+  const double epsilon = n.GetFloat("epsilon", kDefaultSkipEpsilon);
   Value* y =
       Normalize(n, sum, n.input(2), kCentered ? n.optional_input(3) : nullptr,
-                -1, n.GetFloat("epsilon", kDefaultSkipEpsilon), kCentered);
-  return {y, nullptr, nullptr, sum};
+                -1, epsilon, kCentered);
+  if (!n.has_output(1) && !n.has_output(2)) return {y, nullptr, nullptr, sum};
+  Value* x = emit::Cast(n, sum, DT_FLOAT);
+  Value* mean =
+      kCentered ? emit::Mean(n, x, {-1}, /*keep_dims=*/true)
+                : emit::Full(n, DT_FLOAT, {emit::Extents(n, x, 0, -1), 1}, 0);
+  x = emit::Sub(n, x, mean);
+  Value* variance = emit::Mean(n, emit::Mul(n, x, x), {-1}, /*keep_dims=*/true);
+  return {y, mean, emit::Pow(n, emit::Add(n, variance, epsilon), -0.5), sum};
 }
 
 Values EmbedLayerNormalization(NodeContext& n) {

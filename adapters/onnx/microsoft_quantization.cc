@@ -59,6 +59,7 @@ Value* QLinearWhere(NodeContext& n) {
 Value* QGemm(NodeContext& n) {
   QuantizedFactor a = FactorAt(n, 0);
   QuantizedFactor b = FactorAt(n, 3);
+  a.tensor = VectorAsRow(n, a.tensor);
   if (n.GetBool("transA", false))
     a.tensor = emit::Transpose(n, a.tensor, {1, 0});
   if (n.GetBool("transB", false))

@@ -245,9 +245,14 @@ Value* GatherBlockQuantized(NodeContext& n) {
   const int64_t bits = GetBits(n);
   const int64_t block = n.GetInt("block_size", 128);
   if (quantized != rank - 1 || axis == quantized) {
-    return n.Refuse(
-        "only the last axis can be the quantised one, and it cannot be "
-        "gathered");
+    if (n.input(0)->type.dtype == DT_UINT8) {
+      return n.Invalid(
+          "packed bytes must be quantised along their last axis, which cannot "
+          "be gathered");
+    }
+    Value* table = n.Emit(ir::Dequantize{.axis = quantized, .block = block},
+                          {n.input(0), n.input(2), n.optional_input(3)});
+    return emit::Gather(n, table, n.input(1), axis);
   }
   if (rank == 2) {
     if (Value* rows = GatherPackedRows(n, bits, block)) return rows;

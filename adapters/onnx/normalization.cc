@@ -171,9 +171,13 @@ Value* LpNormalization(NodeContext& n) {
 Value* MeanVarianceNormalization(NodeContext& n) {
   constexpr double kEpsilon = 1e-9;
   Value* x = emit::Widen(n, n.input(0));
-  const emit::Axes axes =
-      n.Has("axes") ? n.GetInts("axes") : emit::Axes{0, 2, 3};
+  emit::Axes axes = n.Has("axes") ? n.GetInts("axes") : emit::Axes{0, 2, 3};
+  const bool is_old = n.version() < 9;
+  if (is_old && n.GetBool("across_channels", false)) axes = {0, 1, 2, 3};
   Value* centered = emit::Sub(n, x, emit::Mean(n, x, axes, /*keep_dims=*/true));
+  if (is_old && !n.GetBool("normalize_variance", true)) {
+    return emit::Cast(n, centered, n.input(0)->type.dtype);
+  }
   Value* deviation =
       n.Emit(ir::Sqrt{}, {MeanSquare(n, centered, axes, /*keep_dims=*/true)});
   return emit::Cast(n,

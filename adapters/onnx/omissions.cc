@@ -27,7 +27,8 @@ void AddOmissions(Bridge& bridge) {
   omit(kMicrosoft,
        {"BeamSearch", "DecoderMaskedMultiHeadAttention", "GreedySearch",
         "Sampling", "WhisperBeamSearch"},
-       "ONNX Runtime's search loops are not run. Export the decoder without "
+       "ONNX Runtime's search loops, and the attention that serves them, are "
+       "not run. Export the decoder without "
        "the loop, and generate tokens with Gearshift's Generator.");
   omit(
       kMicrosoft,

@@ -15,7 +15,7 @@ Value* Scale(NodeContext& n, Value* x, double factor) {
 }
 
 Value* Gemm(NodeContext& n) {
-  const Values matrices = {n.input(0), n.input(1)};
+  const Values matrices = {VectorAsRow(n, n.input(0)), n.input(1)};
   for (const Value* matrix : matrices) {
     if (matrix->type.shape && matrix->type.rank() != 2) {
       return n.Invalid("expected a matrix, got ", matrix->type);

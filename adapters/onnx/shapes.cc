@@ -81,9 +81,19 @@ Value* Unsqueeze(NodeContext& n) {
                        {emit::Where(n, emit::Equal(n, marks, 0), extents, 1)});
 }
 
+// ONNX Runtime takes a scalar for a shape of one axis.
+Value* Expand(NodeContext& n) {
+  Value* shape = n.input(1);
+  if (shape->type.rank() == 0) shape = emit::Unsqueeze(n, shape, {0});
+  return n.Emit(ir::Expand{}, {n.input(0), shape});
+}
+
 Value* Tile(NodeContext& n) {
   Value* x = n.input(0);
-  const int64_t rank = x->type.shape ? x->type.rank() : LengthOf(n, n.input(1));
+  const int64_t rank =
+      !x->type.shape && n.input(1)->type.ElementCount().is_constant()
+          ? LengthOf(n, n.input(1))
+          : n.RankOf(x);
   Value* repeats = emit::Reshape(n, n.input(1), {rank});
   return TileOf(n, x, repeats, rank);
 }
@@ -91,7 +101,7 @@ Value* Tile(NodeContext& n) {
 }  // namespace
 
 void AddShapes(Bridge& bridge) {
-  bridge.Add("Expand", Direct<ir::Expand>);
+  bridge.Add("Expand", Expand);
   bridge.Add("Flatten", Flatten);
   bridge.Add("Identity", Identity);
   bridge.Add("Reshape", Reshape);

@@ -144,7 +144,7 @@ absl::StatusOr<DataType> ParseType(std::string_view descr,
   if (code.starts_with('O')) {
     return InvalidArgument(
         "the array holds pickled Python objects, which are "
-        "never loaded; save a numeric array");
+        "never loaded; save numbers, or text with .astype(str)");
   }
   return Unimplemented("NumPy type ", Quoted(descr), " is not supported");
 }

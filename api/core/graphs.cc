@@ -246,10 +246,12 @@ absl::StatusOr<std::shared_ptr<const engine::Model>> Compile(
   GE_ASSIGN_OR_RETURN(ir::Graph edited,
                       WithOptions(graph, options, /*reads_once=*/true));
   if (graph.reimport) {
-    edited.reimport =
-        [reimport = graph.reimport,
-         options](const ir::Types& inputs) -> absl::StatusOr<ir::Graph> {
-      GE_ASSIGN_OR_RETURN(const ir::Graph again, reimport(inputs));
+    edited.assumes_ranks = graph.assumes_ranks;
+    edited.reimport = [reimport = graph.reimport, options](
+                          const ir::Types& inputs,
+                          bool assume_ranks) -> absl::StatusOr<ir::Graph> {
+      GE_ASSIGN_OR_RETURN(const ir::Graph again,
+                          reimport(inputs, assume_ranks));
       return WithOptions(again, options, /*reads_once=*/true);
     };
   }

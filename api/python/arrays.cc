@@ -109,11 +109,15 @@ absl::StatusOr<nb::object> ToPlainArray(nb::handle object,
   return nb::steal(array);
 }
 
-// An array of objects counts where strings are expected, as pandas makes those.
+// An array of objects counts where strings are expected, as pandas makes those,
+// and wherever it starts with one.
 bool HoldsText(PyArrayObject* array, DataType hint) {
   const char kind = PyArray_DESCR(array)->kind;
-  return kind == 'U' || kind == 'S' || kind == 'T' ||
-         (kind == 'O' && hint == DT_STRING);
+  if (kind != 'O') return kind == 'U' || kind == 'S' || kind == 'T';
+  if (hint == DT_STRING || PyArray_SIZE(array) == 0) return hint == DT_STRING;
+  const nb::object first =
+      nb::steal(PyArray_GETITEM(array, PyArray_BYTES(array)));
+  return first.is_valid() && PyUnicode_Check(first.ptr());
 }
 
 // As in ONNX Runtime, an object that is neither str nor bytes is given by

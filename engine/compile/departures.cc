@@ -16,28 +16,47 @@ constexpr size_t kMaxDepartures = 3;
 
 }  // namespace
 
+Departures::Departures(const ir::Graph& source)
+    : reimport_(source.reimport), assumes_ranks_(source.assumes_ranks) {
+  for (size_t i = 0; i < source.inputs().size(); ++i) {
+    const auto& [value, default_value] = source.inputs()[i];
+    const ir::ValueType& type = declared_.emplace_back(value->type);
+    if (type.is_sequence || !type.shape) continue;
+    if (IsSingleElement(type) && !default_value) single_elements_.push_back(i);
+    const std::vector<int64_t> defaults =
+        default_value ? default_value->desc().dims() : std::vector<int64_t>();
+    for (size_t axis = 0; axis < type.shape->size(); ++axis) {
+      if (const auto name = (*type.shape)[axis].symbol()) {
+        shared_names_[std::string(*name)].push_back(
+            {i, axis, axis < defaults.size() ? defaults[axis] : -1});
+      }
+    }
+  }
+  std::erase_if(shared_names_,
+                [](const auto& entry) { return entry.second.size() < 2; });
+}
+
+std::optional<ir::Graph> Departures::WithoutSharedNames(
+    const ir::Graph& source) {
+  const Departures hints(source);
+  if (!source.reimport || hints.shared_names_.empty()) return std::nullopt;
+  Departure departure;
+  for (const auto& [name, axes] : hints.shared_names_)
+    departure.names.insert(name);
+  auto graph =
+      source.reimport(hints.TypesFor(departure), /*assume_ranks=*/true);
+  if (!graph.ok()) return std::nullopt;
+  return *std::move(graph);
+}
+
 std::unique_ptr<Departures> Departures::Create(
     const ir::Graph& source, CompileOptions options,
     std::shared_ptr<ThreadPool> pool) {
   // Extensions last only while the model compiles.
   if (!source.reimport || options.internal.has_extensions()) return nullptr;
-  std::unique_ptr<Departures> made(new Departures);
-  for (size_t i = 0; i < source.inputs().size(); ++i) {
-    const auto& [value, default_value] = source.inputs()[i];
-    const ir::ValueType& type = made->declared_.emplace_back(value->type);
-    if (!type.is_tensor() || !type.shape) continue;
-    if (IsSingleElement(type) && !default_value) {
-      made->single_elements_.push_back(i);
-    }
-    for (size_t axis = 0; axis < type.shape->size(); ++axis) {
-      if (const auto name = (*type.shape)[axis].symbol()) {
-        made->shared_names_[std::string(*name)].push_back({i, axis});
-      }
-    }
-  }
-  std::erase_if(made->shared_names_,
-                [](const auto& entry) { return entry.second.size() < 2; });
-  if (made->shared_names_.empty() && made->single_elements_.empty()) {
+  std::unique_ptr<Departures> made(new Departures(source));
+  if (made->shared_names_.empty() && made->single_elements_.empty() &&
+      !source.assumes_ranks) {
     return nullptr;
   }
   options.internal.after_pass = nullptr;
@@ -45,7 +64,6 @@ std::unique_ptr<Departures> Departures::Create(
   options.pool = std::move(pool);
   options.threads = 0;
   made->options_ = std::move(options);
-  made->reimport_ = source.reimport;
   return made;
 }
 
@@ -59,15 +77,20 @@ Departures::Departure Departures::Of(ir::Arguments inputs) const {
   };
   for (const auto& [name, axes] : shared_names_) {
     int64_t first = -1;
-    for (const auto [input, axis] : axes) {
-      if (!has_declared_rank(input)) continue;
-      const int64_t extent = inputs[input].dims()[axis];
+    for (const auto [input, axis, default_extent] : axes) {
+      const int64_t extent = has_declared_rank(input)
+                                 ? inputs[input].dims()[axis]
+                                 : default_extent;
       if (first < 0) first = extent;
-      if (extent != first) departure.names.insert(name);
+      if (extent >= 0 && extent != first) departure.names.insert(name);
     }
   }
   for (const size_t i : single_elements_) {
-    if (HasOtherRank(inputs[i], declared_[i])) departure.inputs.insert(i);
+    const ir::Datum& given = inputs[i];
+    if (!given.is_tensor() || given.rank() == declared_[i].rank()) continue;
+    if (given.rank() == 0 || declared_[i].rank() == 0) {
+      departure.shapes[i].assign(given.rank(), given.count() == 1 ? 1 : -1);
+    }
   }
   return departure;
 }
@@ -75,38 +98,54 @@ Departures::Departure Departures::Of(ir::Arguments inputs) const {
 ir::Types Departures::TypesFor(const Departure& departure) const {
   ir::Types types = declared_;
   for (const std::string& name : departure.names) {
-    for (const auto [input, axis] : shared_names_.at(name)) {
-      (*types[input].shape)[axis] = ir::Dim();
+    for (const Axis& each : shared_names_.at(name)) {
+      (*types[each.input].shape)[each.axis] = ir::Dim();
     }
   }
-  for (const size_t i : departure.inputs) {
-    types[i].shape = ir::Dims(1 - types[i].rank(), 1);
+  for (const auto& [input, shape] : departure.shapes) {
+    ir::Dims& dims = types[input].shape.emplace();
+    for (const int64_t extent : shape)
+      dims.push_back(extent < 0 ? ir::Dim() : ir::Dim(extent));
   }
   return types;
 }
 
 absl::StatusOr<std::shared_ptr<const Model>> Departures::Compile(
     const Departure& departure) const {
-  GE_ASSIGN_OR_RETURN(ir::Graph graph, reimport_(TypesFor(departure)));
+  GE_ASSIGN_OR_RETURN(ir::Graph graph,
+                      reimport_(TypesFor(departure), !departure.has_any_ranks));
   graph.reimport = nullptr;
   auto model = Model::Compile(graph, options_);
-  if (departure.inputs.empty() || !absl::IsInvalidArgument(model.status())) {
+  if (departure.shapes.empty() || !absl::IsInvalidArgument(model.status())) {
     return model;
   }
   // The operators need the declared rank, which a run can give a single
   // element.
-  return departure.names.empty() ? nullptr : Compile({departure.names});
+  const Departure rest = {departure.names, {}, departure.has_any_ranks};
+  return rest == Departure() ? nullptr : Compile(rest);
 }
 
 absl::StatusOr<std::shared_ptr<const Model>> Departures::For(
     ir::Arguments inputs) {
   Departure departure = Of(inputs);
-  if (departure == Departure()) return nullptr;
+  return departure == Departure() ? nullptr : Find(std::move(departure));
+}
+
+absl::StatusOr<std::shared_ptr<const Model>> Departures::ForAnyRanks(
+    ir::Arguments inputs) {
+  if (!assumes_ranks_) return nullptr;
+  Departure departure = Of(inputs);
+  departure.has_any_ranks = true;
+  return Find(std::move(departure));
+}
+
+absl::StatusOr<std::shared_ptr<const Model>> Departures::Find(
+    Departure departure) {
   {
     const std::scoped_lock lock(mutex_);
     if (!models_.contains(departure) && models_.size() >= kMaxDepartures) {
-      if (departure.names.empty()) return nullptr;
-      departure.inputs.clear();
+      if (departure.names.empty() && !departure.has_any_ranks) return nullptr;
+      departure.shapes.clear();
       for (const auto& [name, axes] : shared_names_)
         departure.names.insert(name);
     }

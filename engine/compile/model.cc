@@ -63,7 +63,14 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
     const ir::Graph& graph, const CompileOptions& options) {
   GE_RETURN_IF_ERROR(CheckOptions(options));
   GE_RETURN_IF_ERROR(CheckPool(options));
-  GE_RETURN_IF_ERROR(CheckSupported(graph));
+  if (const absl::Status fault = CheckSupported(graph); !fault.ok()) {
+    // The operators may contradict what the names of dimensions promise.
+    const auto loose = absl::IsInvalidArgument(fault)
+                           ? Departures::WithoutSharedNames(graph)
+                           : std::nullopt;
+    return loose && CheckSupported(*loose).ok() ? Compile(*loose, options)
+                                                : fault;
+  }
   GE_RETURN_IF_ERROR(Verify(graph));
   auto model = Build(graph, options);
   if (model.ok()) return model;
@@ -130,6 +137,11 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::VariantFor(
     if (variant) return variant;
   }
   return variants_ ? variants_->For(inputs) : nullptr;
+}
+
+absl::StatusOr<std::shared_ptr<const Model>> Model::VariantAfterFailure(
+    ir::Arguments inputs) const {
+  return departures_ ? departures_->ForAnyRanks(inputs) : nullptr;
 }
 
 const ir::Graph& Model::graph() const { return program_->graph(); }

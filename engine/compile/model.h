@@ -39,6 +39,10 @@ class Model {
   // relies on. Otherwise null. The first call for such inputs compiles it.
   absl::StatusOr<std::shared_ptr<const Model>> VariantFor(
       ir::Arguments inputs) const;
+  // The same for a second try at a run that has failed, if a rank that this
+  // model assumes may be at fault.
+  absl::StatusOr<std::shared_ptr<const Model>> VariantAfterFailure(
+      ir::Arguments inputs) const;
 
   // The compiled graph, in which each node is one step of a run. It has the
   // same inputs and outputs as the source graph.

@@ -96,12 +96,22 @@ absl::StatusOr<ir::Data> Session::Run(ir::Arguments inputs,
 absl::Status Session::RunInto(ir::Arguments inputs, const RunOptions& options,
                               ir::Data& outputs, const StepObserver& observer) {
   GE_RETURN_IF_ERROR(CheckRunOptions(options));
+  const auto run_on = [&](const std::shared_ptr<const Model>& variant) {
+    return state_->variants.try_emplace(variant.get(), variant)
+        .first->second.RunInto(inputs, options, outputs, observer);
+  };
   GE_ASSIGN_OR_RETURN(const auto variant, model_->VariantFor(inputs));
-  if (variant) {
-    Session& session =
-        state_->variants.try_emplace(variant.get(), variant).first->second;
-    return session.RunInto(inputs, options, outputs, observer);
-  }
+  absl::Status status = variant
+                            ? run_on(variant)
+                            : RunOwnModel(inputs, options, outputs, observer);
+  if (!absl::IsInvalidArgument(status)) return status;
+  const auto lenient = model_->VariantAfterFailure(inputs);
+  return lenient.ok() && *lenient ? run_on(*lenient) : status;
+}
+
+absl::Status Session::RunOwnModel(ir::Arguments inputs,
+                                  const RunOptions& options, ir::Data& outputs,
+                                  const StepObserver& observer) {
   const Interruption interruption(options.timeout_seconds, options.cancelled);
   const MemoryLimit limit(options.memory_limit, "the run");
   GE_RETURN_IF_ERROR(Interruption::Check());

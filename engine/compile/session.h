@@ -70,6 +70,8 @@ class Session {
  private:
   struct State;
 
+  absl::Status RunOwnModel(ir::Arguments inputs, const RunOptions& options,
+                           ir::Data& outputs, const StepObserver& observer);
   absl::Status RunProgram(ir::Arguments inputs, const StepObserver& observer,
                           ir::Data& outputs);
 

@@ -110,8 +110,9 @@ bool IsSingleElement(const ValueType& type) {
 }
 
 bool HasOtherRank(const Datum& given, const ValueType& declared) {
-  return given.is_tensor() && given.rank() + declared.rank() == 1 &&
-         given.count() == 1 && IsSingleElement(declared);
+  return given.is_tensor() && given.rank() != declared.rank() &&
+         (given.rank() == 0 || declared.rank() == 0) && given.count() == 1 &&
+         IsSingleElement(declared);
 }
 
 InputChecker::InputChecker(const ir::Graph& graph, bool allows_device_memory)

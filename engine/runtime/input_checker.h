@@ -10,7 +10,7 @@ namespace ge::engine {
 
 // Whether `type` is that of a tensor of shape [] or [1].
 bool IsSingleElement(const ir::ValueType& type);
-// Whether `given` has one of these two shapes, and `declared` the other.
+// Whether both are one element, and just one of them is a scalar.
 bool HasOtherRank(const ir::Datum& given, const ir::ValueType& declared);
 
 // Checks a caller's inputs against the types that a graph declares, on which

@@ -98,6 +98,10 @@ absl::StatusOr<StateSlot> SlotOf(const ir::Graph& graph, const StatePair& pair,
         Quoted(pair.input), " is ", slot.type, " and output ",
         Quoted(pair.output), " is ", out);
   }
+  if (out.dtype == DT_STRING) {
+    return Unimplemented("state must be numbers, but input ",
+                         Quoted(pair.input), " holds strings");
+  }
   if (absl::StrContains(pair.input, ".encoder.")) {
     if (has_branch) slot.kind = StateSlot::Kind::kOnce;
     return slot;

@@ -87,8 +87,10 @@ absl::StatusOr<NgramIndex> NgramIndex::Create(const CountNgrams& op,
   index.op_ = op;
   std::span<const int64_t> members = all;
   for (size_t i = 0; i < lengths.size(); ++i) {
+    const int64_t longest =
+        std::min<int64_t>(std::ssize(members), CountNgrams::kMaxLength);
     GE_RETURN_IF_ERROR(
-        RequireInRange(lengths[i], 1, std::ssize(members), "a length"));
+        RequireInRange(lengths[i], 1, longest, "the length of an n-gram"));
     GE_RETURN_IF_ERROR(RequireInRange(columns[i], 0, op.width - 1, "a column"));
     int64_t prefix = 0;
     for (const int64_t member : members.first(lengths[i])) {
@@ -107,7 +109,8 @@ void NgramIndex::Count(std::span<const int64_t> row, float* counts) const {
   std::fill_n(counts, op_.width, 0.0F);
   const int64_t size = std::ssize(row);
   for (int64_t stride = 1; stride <= op_.skips + 1; ++stride) {
-    for (int64_t start = 0; start < size && !Interruption::IsDue(64); ++start) {
+    for (int64_t start = 0; start < size && !Interruption::IsDue(256);
+         ++start) {
       int64_t prefix = 0;
       for (int64_t at = start; at < size; at += stride) {
         const auto longer = prefixes_.find({prefix, row[at]});

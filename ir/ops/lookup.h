@@ -53,6 +53,7 @@ struct CountNgrams {
   absl::StatusOr<ValueType> Infer(const Operands& in) const;
   absl::Status Reference(Arguments in, Results out) const;
 
+  static constexpr int64_t kMaxLength = 64;
   static constexpr int64_t kMaxSkips = 1024;
 };
 

@@ -1,6 +1,7 @@
 // The ops of text.h that cut strings into parts.
 
 #include <algorithm>
+#include <cstring>
 #include <string_view>
 #include <vector>
 
@@ -62,8 +63,11 @@ Tokens SplitAt(std::string_view delimiter, std::string_view text,
   if (text.empty()) return {};
   Tokens parts;
   while (std::ssize(parts) != limit) {
-    const size_t end = text.find(delimiter);
-    if (end == std::string_view::npos) break;
+    // Unlike find(), this takes linear time whatever the delimiter is.
+    const void* found =
+        memmem(text.data(), text.size(), delimiter.data(), delimiter.size());
+    if (found == nullptr) break;
+    const size_t end = static_cast<const char*>(found) - text.data();
     parts.push_back(text.substr(0, end));
     text.remove_prefix(end + delimiter.size());
   }

@@ -74,6 +74,19 @@ def test_linear_regressor(transform, targets, x):
     )
 
 
+def test_spare_coefficients_are_ignored():
+    model = ml_model(
+        "LinearClassifier",
+        [X],
+        2,
+        dynamic=False,
+        coefficients=numbers(3, 7),
+        intercepts=numbers(3),
+        **labels_of(3, strings=False),
+    )
+    assert_matches_onnx_runtime(*model)
+
+
 def test_probit():
     x = np.linspace(0.02, 0.98, 18, dtype="f")[:, None]
     model = ml_model(
@@ -339,6 +352,7 @@ def test_encoders_that_work_both_ways(x):
 def test_one_hot_encoder():
     check("OneHotEncoder", [WORDS], cats_strings=["é", "b"])
     check("OneHotEncoder", [np.float32([1.5, 4, 9])], cats_int64s=[4, 1])
+    check("OneHotEncoder", [np.float32([np.nan, 0])], cats_int64s=[0, 1])
     with pytest.raises(gearshift.Error, match="unknown category"):
         run(*ml_model("OneHotEncoder", [WORDS], cats_strings=["b"], zeros=0))
 
@@ -363,6 +377,12 @@ def test_zip_map_gives_dicts(strings, tmp_path):
         assert output.key_dtype == ("string" if strings else "int64")
 
 
+def test_the_keys_of_a_map_are_sorted():
+    model, feeds = ml_model("ZipMap", [X[:1, :3]], classlabels_strings=[*"zéa"])
+    (ours,), (theirs,) = (f(model, feeds)[0] for f in (run, run_onnx_runtime))
+    assert list(ours.items()) == list(theirs.items())
+
+
 def with_map_input(op, key, value, **attributes):
     model, _ = ml_model(op, [X], **attributes)
     element = helper.make_tensor_type_proto(value, [])
@@ -376,13 +396,13 @@ def test_dict_vectorizer(given, tmp_path):
         "DictVectorizer",
         TensorProto.STRING,
         TensorProto.FLOAT,
-        string_vocabulary=["a", "b", "c"],
+        string_vocabulary=["a", "b", "c", "a"],
     )
     (want,) = run_onnx_runtime(model, {"x0": given})
     for graph in saved_copies(model, tmp_path):
         got = graph.compile().run({"x0": given})["y0"]
         np.testing.assert_array_equal(got, want, strict=True)
-    assert_gives(model, {"x0": {}}, [np.zeros((1, 3), "f")])
+    assert_gives(model, {"x0": {}}, [np.zeros((1, 4), "f")])
 
 
 @each("form", ["DENSE", "SPARSE"])

@@ -1,13 +1,15 @@
 """What ONNX Runtime's optimisers, quantisers and model builder write."""
 
+import copy
 import re
 from pathlib import Path
 
 import gearshift
+import ml_dtypes
 import numpy as np
 import onnxruntime
 import pytest
-from onnx import helper
+from onnx import TensorProto, helper
 from onnx_nodes import Fixed, check, floats, integers, node_model
 from onnx_testing import assert_gives, load, run_onnx_runtime
 from onnxruntime.capi import _pybind_state
@@ -494,3 +496,106 @@ def test_sparse_attention(past, count):
     binding.bind_ortvalue_output("y2", values["x4"])
     session.run_with_iobinding(binding)
     assert_gives(model, feeds, binding.copy_outputs_to_cpu(), 2e-5)
+
+
+ANGLE_TABLES = [Fixed(floats(9, 3)), Fixed(floats(9, 3, seed=1))]
+PROJECTION = [TOKENS, Fixed(floats(12, 36)), Fixed(floats(36))]
+
+
+@cases(
+    (
+        "MeanVarianceNormalization",
+        [IMAGE],
+        {"version": 8, "across_channels": 1},
+    ),
+    (
+        "MeanVarianceNormalization",
+        [IMAGE],
+        {"version": 8, "normalize_variance": 0},
+    ),
+    (
+        MS + "FusedGemm",
+        [floats(2, 5), floats(5, 3)],
+        {"activation": "Tanh", "activation_beta": 2.0},
+    ),
+    (
+        MS + "SkipLayerNormalization",
+        [TOKENS, -TOKENS / 3, floats(12)],
+        {"outputs": 4},
+    ),
+    (
+        MS + "SkipSimplifiedLayerNormalization",
+        [TOKENS, -TOKENS / 3, floats(12)],
+        {"outputs": 4},
+    ),
+    (
+        MS + "RotaryEmbedding",
+        [TOKENS, np.int64([2]), *ANGLE_TABLES],
+        {"scale": 2.0},
+    ),
+    (
+        MS + "Attention",
+        [*PROJECTION, np.int32([3, 2, 0, 3, 6, 0, 3, 6])],
+        {"num_heads": 2},
+    ),
+)
+def test_rarer_forms(op, inputs, options):
+    check(op, inputs, 1e-4, **options)
+
+
+@cases(
+    ("Gemm", [floats(5), Fixed(floats(5, 3))], {}),
+    ("Expand", [floats(1), np.array(3)], {}),
+    (
+        MS + "MultiHeadAttention",
+        [TOKENS, floats(2, 5, 12), -floats(2, 5, 12)],
+        {"outputs": 4, "num_heads": 2},
+    ),
+)
+def test_forms_that_only_its_kernels_take(op, inputs, options):
+    model, feeds = node_model(op, inputs, **options)
+    for output in model.graph.output:
+        output.type.tensor_type.elem_type = TensorProto.FLOAT
+    shapeless = copy.deepcopy(model)
+    for value in shapeless.graph.input:
+        value.type.tensor_type.ClearField("shape")
+    want = run_onnx_runtime(shapeless, feeds)
+    for each_model in (model, shapeless):
+        assert_gives(each_model, feeds, want)
+
+
+@each(("gathered", "quantized"), [(0, 0), (1, 0), (1, 1)])
+def test_a_table_may_be_quantised_along_any_axis(gathered, quantized):
+    table = integers(np.int8, 32, 32, low=-8, high=7).astype(ml_dtypes.int4)
+    scales = np.moveaxis(floats(2, 32), 0, quantized)
+    check(
+        MS + "GatherBlockQuantized",
+        [Fixed(table), np.int64([[31, 0]]), Fixed(scales)],
+        version=21,
+        gather_axis=gathered,
+        quantize_axis=quantized,
+        block_size=16,
+    )
+
+
+@each(("bits", "dtype"), [(8, np.int8), (4, np.uint8)])
+@each(("kind", "scales"), [("PER_TENSOR", 1), ("PER_CHANNEL", 16)])
+@each("past", [0, 2])
+def test_a_quantised_cache(bits, dtype, kind, scales, past):
+    cache = integers(dtype, 1, 2, past, bits)
+    scale = (1 + floats(scales) ** 2) / 2 ** (bits - 1)
+    check(
+        MS + "GroupQueryAttention",
+        [
+            *(floats(1, 3, 32), floats(1, 3, 16), floats(1, 3, 16, seed=1)),
+            *(cache, ~cache, np.int32([past + 2]), np.array(past + 3, "i")),
+            *[None] * 5,
+            *(Fixed(scale), Fixed(2 * scale)),
+        ],
+        outputs=3,
+        num_heads=4,
+        kv_num_heads=2,
+        k_quant_type=kind,
+        v_quant_type=kind,
+        kv_cache_bit_width=bits,
+    )

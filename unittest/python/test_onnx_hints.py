@@ -87,9 +87,36 @@ def test_a_saved_graph_holds_its_inputs_to_their_names(tmp_path):
         )
 
 
-def test_a_vector_may_stand_for_a_scalar():
+@each("x", [floats(1), floats(1, 1), floats(3), floats(2, 3)])
+def test_any_tensor_may_stand_for_a_scalar(x):
     model = parse("g (float x) => (y, s) { y = Neg(x) s = Shape(x) }")
-    assert_matches_onnx_runtime(model, {"x": np.float32([2])})
+    assert_matches_onnx_runtime(model, {"x": x})
+
+
+def test_a_shared_name_may_be_impossible():
+    model = parse(
+        """g (float[n,1] a, float[n,1] b) => (y) <float[1,1] one = {1}> {
+          longer = Concat<axis=0>(a, one)
+          y = Concat<axis=1>(longer, b) }"""
+    )
+    assert_matches_onnx_runtime(model, {"a": floats(2, 1), "b": floats(3, 1)})
+
+
+@each(
+    ("other", "node", "feeds"),
+    [
+        ("float[n] b", "Identity", {}),
+        ("optional(float[n]) b", "OptionalGetElement", {"b": floats(2)}),
+    ],
+)
+def test_a_default_or_an_optional_may_depart_from_a_name(other, node, feeds):
+    model = parse(f"""g (float[n] a, {other}) => (y) {{
+      c = {node}(b) y = Concat<axis=0>(a, c) }}""")
+    if not feeds:
+        model.graph.initializer.append(
+            onnx.numpy_helper.from_array(floats(2), "b")
+        )
+    assert_matches_onnx_runtime(model, {"a": floats(3), **feeds})
 
 
 @each(("declared", "given"), [("int64", [3]), ("int64[1]", 3)])
@@ -196,6 +223,20 @@ def test_a_rank_may_be_known_only_in_the_run(use, source, last):
     assert_matches_onnx_runtime(model, {"x": floats(2, 4, last)})
 
 
+@each("use", ["y = Transpose(r)", "y = MatMul(r, w)", "y = Gemm(r, w)"])
+def test_a_declared_rank_is_a_hint(use):
+    model = parse(
+        f"""g (float[n,2,1] x) => (y) <float[2,2] w = {{1, 2, 3, 4}},
+        float[n,2] r> {{ r = Squeeze(x) {use} }}"""
+    )
+    compiled = load(model).compile()
+    w = np.float32([[1, 2], [3, 4]])
+    for x in (floats(3, 2, 1), floats(1, 2, 1), floats(2, 2, 1)):
+        r = x.squeeze()
+        want = {"T": r.T, "M": r @ w, "G": np.atleast_2d(r) @ w}[use[4]]
+        assert_close(compiled.run({"x": x})["y"], want)
+
+
 def test_the_branches_outrank_a_declared_rank():
     model = parse(
         f"""g (float[2,4,T] x) => (y) <int64[1] one = {{1}},
@@ -233,6 +274,12 @@ def test_an_empty_operand_of_concat_may_have_other_extents(shapes, declared):
     assert_gives(
         model, feeds, [-want if op == "Neg" else want, np.int64(want.shape)]
     )
+
+
+def test_a_member_of_a_sequence_may_be_such_an_operand():
+    model = """g (float[1,0] a, float[3,2] b) => (y) {
+      s = SequenceConstruct(a, b) y = ConcatFromSequence<axis=1>(s) }"""
+    assert_gives(model, {"a": floats(1, 0), "b": floats(3, 2)}, [floats(3, 2)])
 
 
 @each("other", [(1, 4, 3), (1, 3, 5)])

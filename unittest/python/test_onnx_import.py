@@ -4,7 +4,7 @@ import gearshift
 import numpy as np
 import onnx
 import pytest
-from onnx_testing import assert_gives, load, parse, run
+from onnx_testing import assert_gives, load, parse
 
 
 def test_symbols_are_kept_and_unnamed_extents_get_their_own():
@@ -37,8 +37,7 @@ def test_a_declared_rank_serves_where_none_can_be_inferred():
     model = text.format(declaration="float[?,?] s")
     x = np.arange(6, dtype=np.float32).reshape(2, 1, 3)
     assert_gives(model, {"x": x}, [x[:, 0].T])
-    with pytest.raises(gearshift.Error, match="Reshape"):
-        run(model, {"x": x[:1]})
+    assert_gives(model, {"x": x[:1]}, [x[0, 0]])
 
 
 def test_an_output_that_is_listed_twice_comes_back_twice():

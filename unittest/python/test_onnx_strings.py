@@ -224,7 +224,7 @@ def test_python_takes_any_form_of_text(given):
 def test_any_bytes_survive_a_file(name, tmp_path):
     texts = strings('"q" \\ #', "nul\0in", "\udcff", "x" * 5000, "")
     builder = gearshift.Builder()
-    builder.output("y", builder.constant(texts.astype(np.str_)))
+    builder.output("y", builder.constant(texts))
     builder.build().save(tmp_path / name)
     got = gearshift.load(tmp_path / name).compile().run({})["y"]
     assert got.tolist() == texts.tolist()
@@ -263,3 +263,43 @@ def test_the_size_of_strings_is_limited():
     inputs = [strings("x" * 10**6), ints(10**4)]
     with pytest.raises(gearshift.Error, match="over the limit of 2 GiB"):
         run(*node_model("Expand", inputs))
+
+
+def test_a_long_delimiter_is_found_quickly():
+    x = strings("a" * 2_000_000)
+    model, feeds = node_model(
+        "StringSplit", [x], 2, 20, delimiter="a" * 10**6 + "b"
+    )
+    assert run(model, feeds)[1] == 1
+
+
+def test_a_timeout_stops_the_making_of_strings():
+    x = np.full(10_000, "", object)
+    model, feeds = node_model("StringConcat", [x, x[:, None]], version=20)
+    with pytest.raises(gearshift.Error) as caught:
+        load(model).compile().run(feeds, timeout=0.01)
+    assert caught.value.code == "deadline_exceeded"
+
+
+def test_the_length_of_an_n_gram_is_limited():
+    model, feeds = node_model(
+        "TfIdfVectorizer",
+        [np.int64([0])],
+        mode="TF",
+        min_gram_length=65,
+        max_gram_length=65,
+        max_skip_count=0,
+        ngram_counts=[0] * 65,
+        ngram_indexes=[0],
+        pool_int64s=[0] * 65,
+    )
+    with pytest.raises(gearshift.Error, match="length of an n-gram"):
+        run(model, feeds)
+
+
+def test_strings_cannot_be_state():
+    builder = gearshift.Builder()
+    x = builder.input("x", str, [1])
+    builder.output("y", builder.op("JoinStrings", x, x))
+    with pytest.raises(gearshift.Error, match='input "x" holds strings'):
+        gearshift.Session(builder.build().compile(), state={"x": "y"})

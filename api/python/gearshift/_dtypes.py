@@ -11,6 +11,7 @@ def dtype_name(dtype: DTypeLike) -> str:
     if isinstance(dtype, str):
         return dtype
     try:
-        return np.dtype(dtype).name
+        known = np.dtype(dtype)
     except TypeError as error:
         raise Error(f"expected a data type, got {dtype!r}") from error
+    return "string" if known.kind in "OSTU" else known.name
