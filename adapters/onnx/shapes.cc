@@ -84,7 +84,7 @@ Value* Unsqueeze(NodeContext& n) {
 // ONNX Runtime takes a scalar for a shape of one axis.
 Value* Expand(NodeContext& n) {
   Value* shape = n.input(1);
-  if (shape->type.rank() == 0) shape = emit::Unsqueeze(n, shape, {0});
+  if (shape->type.rank() < 1) shape = emit::Reshape(n, shape, {-1});
   return n.Emit(ir::Expand{}, {n.input(0), shape});
 }
 
