@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "adapters/onnx/classical.h"
 #include "ir/ops/elementwise.h"
@@ -118,8 +119,9 @@ bool HasTwins(std::vector<T> list) {
 template <typename T>
 std::vector<int64_t> SortedOrder(const std::vector<T>& list) {
   std::vector<int64_t> order = emit::AxisRange(0, std::ssize(list));
-  std::ranges::stable_sort(order, {},
-                           [&](int64_t i) -> const T& { return list[i]; });
+  std::ranges::sort(order, {}, [&](int64_t i) {
+    return std::pair<const T&, int64_t>(list[i], i);
+  });
   return order;
 }
 

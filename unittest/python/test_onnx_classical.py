@@ -193,6 +193,58 @@ def test_tree_classifier(transform, classes, targets, votes, bases, strings):
     )
 
 
+@each("trees", [1, 2, 3])
+@each(
+    ("targets", "votes"), [(1, "all"), (2, "shares"), (3, "one"), (9, "some")]
+)
+@each("dtype", [np.float32, np.float64])
+def test_a_few_small_trees(trees, targets, votes, dtype):
+    """These files are small enough to be seeds for the fuzzer."""
+    forest = RandomForest(targets, votes, trees)
+    x = forest.rows(9).astype(dtype)
+    lists = forest.attributes("target")
+    check(
+        "TreeEnsembleRegressor",
+        [x],
+        n_targets=targets,
+        aggregate_function="MAX" if trees == 2 else "SUM",
+        **lists,
+    )
+    if votes in ("all", "shares"):
+        check(
+            "TreeEnsembleClassifier",
+            [x],
+            2,
+            **labels_of(2, strings=True),
+            **forest.attributes("class"),
+        )
+
+
+@each("aggregate", range(4))
+def test_trees_that_test_for_membership(aggregate):
+    def tensor(values, dtype="f"):
+        return numpy_helper.from_array(np.array(values, dtype))
+
+    check(
+        "TreeEnsemble",
+        [np.float32([[1], [2], [3], [np.nan], [9]])],
+        version=5,
+        n_targets=2,
+        aggregate_function=aggregate,
+        tree_roots=[0, 2],
+        nodes_modes=tensor([6, 0, 6], np.uint8),
+        nodes_splits=tensor([0, 2.5, 0]),
+        membership_values=tensor([1, 9, np.nan, 3, np.nan]),
+        nodes_featureids=[0, 0, 0],
+        nodes_truenodeids=[0, 1, 3],
+        nodes_trueleafs=[1, 1, 1],
+        nodes_falsenodeids=[1, 2, 4],
+        nodes_falseleafs=[0, 1, 1],
+        leaf_targetids=[0, 1, 0, 1, 0],
+        leaf_weights=tensor([1, 2, 4, 8, 16]),
+    )
+
+
 def test_trees_give_the_same_bits_on_any_threads_and_rows():
     forest = RandomForest(3, "all", trees=40)
     x = forest.rows(5000)
