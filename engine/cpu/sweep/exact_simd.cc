@@ -21,6 +21,11 @@
 #include <hwy/highway.h>
 // clang-format on
 
+// A sanitizer's checks keep the loops from being vectorised.
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace ge::cpu::HWY_NAMESPACE {
 namespace {
