@@ -219,7 +219,7 @@ absl::Status Scope::AddInitializers(const wire::GraphProto& proto) {
   std::optional<std::unordered_set<std::string_view>> read;
   // One that is damaged does no harm unless it is read.
   const auto add = [&](const std::string& name, const auto& tensor) {
-    const absl::Status status = AddInitializer(name, tensor);
+    absl::Status status = AddInitializer(name, tensor);
     if (status.ok() || absl::IsResourceExhausted(status)) return status;
     if (!read) read = NamesRead(proto);
     return read->contains(name) ? status : absl::OkStatus();

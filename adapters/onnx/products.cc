@@ -1,4 +1,4 @@
-#include "adapters/onnx/operators.h"
+#include "adapters/onnx/layers.h"
 #include "ir/ops/contractions.h"
 #include "ir/ops/numerics.h"
 

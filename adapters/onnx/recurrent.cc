@@ -242,7 +242,7 @@ class QuantizedLstm {
     const LoopHeader header = {.limit = steps,
                                .state = {n_.has_input(5) ? PartOf(5) : zeros,
                                          n_.has_input(6) ? PartOf(6) : zeros}};
-    const Values results =
+    Values results =
         EmitLoop(n_, header, [&](BodyBuilder& b, const Values& in) {
           Value* time =
               reverse ? emit::Sub(b, emit::Sub(b, b.Capture(steps), 1), in[0])

@@ -62,9 +62,11 @@ class Package:
         with tempfile.NamedTemporaryFile() as report:
             done = subprocess.run(
                 [
-                    *(self.python(), *(_LAUNCHER if launched else ())),
+                    self.python(),
+                    *(_LAUNCHER if launched else ()),
                     *("-m", "bench.packages.script", report.name, str(rounds)),
-                    *(self.name, *files),
+                    self.name,
+                    *files,
                 ],
                 env=environment,
                 capture_output=True,

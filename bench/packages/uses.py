@@ -41,7 +41,7 @@ def _vowels() -> Array:
             0.1 * vowel * np.hanning(len(time)) ** 0.5 * (not is_pause)
         )
     sound = np.concatenate(parts)
-    return (sound + random.normal(0, 1e-3, len(sound))).astype(np.float32)
+    return np.array(sound + random.normal(0, 1e-3, len(sound)), np.float32)
 
 
 def _bounds(segments: list[dict[str, int]]) -> Array:
