@@ -31,6 +31,7 @@ def _affine():
     )
     model.producer_name, model.domain, model.model_version = "maker", "org", 7
     model.doc_string, model.graph.doc_string = "about", "inner"
+    del model.opset_import[1:]  # The real back end refuses other domains.
     helper.set_model_props(model, {"character": "a\nb", "doc_string": "own"})
     return model.SerializeToString()
 

@@ -344,7 +344,7 @@ def test_a_layout_is_written_to_out_even_in_place():
         ({"dst": "sideways"}, "sideways"),
         ({"src": "NC1HWC0"}, "logical shape"),
         ({"groups": 0}, "group"),
-        ({"dtype": object}, "object"),
+        ({"dtype": object}, "float32 to string"),
         ({"threads": -1}, "threads"),
         ({"out": np.zeros((1, 2, 3, 4), np.float32)}, r"\[1,3,4,2\]"),
         ({"out": np.zeros((2, 4, 3, 1), np.float32).T}, "contiguous"),
