@@ -97,7 +97,12 @@ extension = python.extension_module(
 install_subdir(
   'gearshift',
   install_dir: python.get_install_dir(),
-  exclude_directories: '__pycache__',
+  exclude_directories: [
+    '__pycache__',
+    'onnxruntime/__pycache__',
+    'onnxruntime/_path/__pycache__',
+    'onnxruntime/capi/__pycache__',
+  ],
   install_tag: 'python-runtime',
 )
 
