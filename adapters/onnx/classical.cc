@@ -123,9 +123,12 @@ Value* SquaredDistances(ir::Builder& b, Value* x, Value* y) {
       emit::Add(b, emit::Sum(b, emit::Mul(b, x, x), {1}, /*keep_dims=*/true),
                 emit::Sum(b, emit::Mul(b, y, y), {1}));
   Value* products = b.Emit(ir::MatMul{.transpose_b = true}, {x, y});
-  return emit::Cast(
-      b, emit::Max(b, emit::Sub(b, squares, emit::Mul(b, products, 2)), 0),
-      dtype);
+  Value* distances =
+      emit::Max(b, emit::Sub(b, squares, emit::Mul(b, products, 2)), 0);
+  // An infinite entry would make that difference NaN.
+  distances =
+      emit::Where(b, emit::Equal(b, squares, INFINITY), squares, distances);
+  return emit::Cast(b, distances, dtype);
 }
 
 }  // namespace ge::onnx

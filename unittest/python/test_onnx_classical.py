@@ -111,6 +111,19 @@ def test_svm_regressor(kernel, vectors, one_class):
     )
 
 
+def test_an_infinite_feature_is_far_from_every_support_vector():
+    check(
+        "SVMRegressor",
+        [np.float32([[np.inf, 1], [0, -np.inf], [0, 1]])],
+        kernel_type="RBF",
+        kernel_params=[0.3, 0.0, 0.0],
+        coefficients=numbers(3),
+        n_supports=3,
+        rho=[0.1],
+        support_vectors=numbers(3, 2),
+    )
+
+
 @each("transform", TRANSFORMS[:3])
 @each("counts", [[2, 3], [2, 1, 3], [1, 2, 2, 1]], ids=str)
 @each("probabilities", [False, True])
