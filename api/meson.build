@@ -43,12 +43,10 @@ library_fronts += {
     ],
   ],
 }
-install_headers(
-  'include/gearshift/c_api.h',
-  'include/gearshift/extension.h',
-  'include/gearshift/gearshift.h',
-  'include/gearshift/status.h',
-  subdir: 'gearshift',
+install_subdir(
+  'include/gearshift',
+  install_dir: get_option('includedir'),
+  install_tag: 'devel',
 )
 
 command += {
