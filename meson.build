@@ -169,19 +169,38 @@ endif
 # Programs and libraries keep only the code and the dependencies that they use.
 lean_link_args = ['-Wl,--gc-sections', '-Wl,--as-needed']
 
+fronts_library = static_library(
+  'gearshift_fronts',
+  sources['library_fronts'],
+  generated_headers,
+  cpp_pch: 'base/pch/common.h',
+  include_directories: root_include,
+  dependencies: deps,
+  pic: true,
+)
+# Programs call the tensor classes, whether or not the library does.
+whole_api = [fronts_library, core_library]
 exports = meson.current_source_dir() / 'api/exports.map'
+soversion = '0'
 gearshift_library = shared_library(
   'gearshift',
-  sources['library_fronts'],
-  dependencies: core_dep,
-  # Programs call the tensor classes, whether or not the library does.
-  link_whole: core_library,
+  dependencies: deps,
+  link_whole: whole_api,
   link_args: lean_link_args + ['-Wl,--version-script=' + exports],
   link_depends: exports,
   version: meson.project_version(),
-  soversion: '0',
+  soversion: soversion,
   install: true,
 )
+# The command and the Python module hold the whole library, and carry its name.
+# So a plug-in that links to the library finds the copy that is running, and
+# works where the library is not installed.
+plugin_host_link_args = lean_link_args + [
+  '-Wl,-soname,libgearshift.so.' + soversion,
+  '-Wl,--version-script=' + exports,
+  '-Wl,--export-dynamic',
+  '-Wl,-Bsymbolic',
+]
 gearshift_dep = declare_dependency(
   link_with: gearshift_library,
   include_directories: root_include,
@@ -214,8 +233,9 @@ cli = executable(
   sources['command'],
   dependencies: [core_dep, cli_deps],
   override_options: less_optimised,
-  link_args: lean_link_args,
-  link_depends: modules,
+  link_whole: whole_api,
+  link_args: plugin_host_link_args,
+  link_depends: [modules, exports],
   install: true,
   # Where the modules are.
   install_rpath: get_option('prefix') / get_option('libdir'),

@@ -13,6 +13,7 @@ cold += {
       'resume_import.cc',
       'shared_lowerings.cc',
       'subgraph.cc',
+      'text_file.cc',
     ],
   ],
 }

@@ -8,6 +8,7 @@
 #include "adapters/onnx/importer.h"
 #include "adapters/paddle/importer.h"
 #include "adapters/resume_import.h"
+#include "adapters/text_file.h"
 #include "base/file_bytes.h"
 #include "ir/ge_file.h"
 #include "ir/text.h"
@@ -29,9 +30,9 @@ absl::StatusOr<ir::Graph> LoadBinary(const FileBytes& file,
 }
 
 absl::StatusOr<ir::Graph> LoadText(const FileBytes& file,
-                                   const std::string& /*path*/) {
+                                   const std::string& path) {
   GE_ASSIGN_OR_RETURN(const SharedBytes text, file.Read());
-  GE_ASSIGN_OR_RETURN(ir::Graph saved, ir::ParseText(text.view));
+  GE_ASSIGN_OR_RETURN(ir::Graph saved, ParseTextFile(text.view, path));
   return ResumeImport(std::move(saved));
 }
 

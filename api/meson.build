@@ -14,6 +14,21 @@ hot += {
   ],
 }
 
+cold += {
+  'api/core': [
+    [
+      'dimensions.cc',
+      'graph_index.cc',
+      'reports.cc',
+      'sample_inputs.cc',
+      'shard_report.cc',
+      'step_reports.cc',
+      'verify_report.cc',
+    ],
+    ['json.cc'],
+  ],
+}
+
 library_fronts += {
   'api': [
     [
@@ -33,7 +48,6 @@ library_fronts += {
     [
       'cpp/extension/executors.cc',
       'cpp/extension/kernels.cc',
-      'cpp/extension/views.cc',
       'cpp/generator.cc',
       'cpp/graph.cc',
       'cpp/library.cc',
@@ -41,6 +55,18 @@ library_fronts += {
       'cpp/session.cc',
       'cpp/tensors.cc',
     ],
+    [
+      'cpp/attributes.cc',
+      'cpp/dimension.cc',
+      'cpp/editor.cc',
+      'cpp/extension/ops.cc',
+      'cpp/extension/passes.cc',
+      'cpp/extension/plugins.cc',
+      'cpp/reports.cc',
+      'cpp/schema.cc',
+      'cpp/views.cc',
+    ],
+    ['c/attributes.cc', 'c/editor.cc', 'c/edits.cc', 'c/reports.cc', 'c/schema.cc'],
   ],
 }
 install_subdir(
@@ -65,12 +91,11 @@ command += {
       'info.cc',
     ],
     [
-      'json.cc',
+      'edit_flags.cc',
       'opt.cc',
       'output.cc',
       'progress.cc',
       'run.cc',
-      'sample_inputs.cc',
       'shard.cc',
     ],
     [

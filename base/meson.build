@@ -17,5 +17,6 @@ hot += {
       'thread_pool.cc',
       'unicode.cc',
     ],
+    ['nearest.cc'],
   ],
 }

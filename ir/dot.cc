@@ -10,6 +10,8 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_split.h"
 #include "graph/format_names.h"
+#include "ir/dot_selection.h"
+#include "ir/edit/names.h"
 #include "ir/ops/opaque.h"
 #include "ir/ops/structural.h"
 #include "ir/text/attributes.h"
@@ -130,6 +132,11 @@ std::string ColorsOf(const Node& node) {
 
 // Its elements if there are few, and otherwise its type.
 std::string DescribeConstant(const Value& value) {
+  if (!value.constant()) {
+    const std::optional<Dims>& elements = value.type.elements;
+    return elements ? FormatList(*elements)
+                    : StrCat(value.type, " from shapes");
+  }
   const Constant& constant = *value.constant();
   const int64_t count = value.type.ElementCount().value();
   if (count > kMaxShownElements || value.type.storage ||
@@ -156,21 +163,47 @@ std::vector<std::string> DescribeSettings(const Attributes& attributes) {
 
 class DotWriter {
  public:
-  explicit DotWriter(const NodeNote& note) : note_(note) {}
+  explicit DotWriter(const DotOptions& options)
+      : options_(options), note_(options.note) {}
 
-  std::string Write(const Graph& graph) && {
-    DrawGraph(graph);
+  // Shows at most `count` nodes of the main graph, around `centre` if given.
+  std::string Write(const Graph& graph, const Node* centre, int64_t count) && {
+    centre_ = centre;
+    Selection selection = Select(graph);
+    if (centre != nullptr && selection.folded[centre->id()]) {
+      selection.folded.assign(graph.id_limit(), false);
+    }
+    selection.shown = FindNeighbours(graph, centre, count, selection.folded);
+    DrawGraph(graph, selection);
     return StrCat(kPreamble, boxes_, edges_, "}\n");
   }
 
  private:
-  // Where the edges of a value start. A constant has no box.
+  // Where the edges of a value start. A constant has no box, nor has a shape.
   struct Source {
     std::string box;
     const Value* value = nullptr;
     bool labelled = true;
   };
   using Sources = std::vector<Source>;
+
+  // By the ids of a graph's nodes. One that is neither is beyond the drawing.
+  struct Selection {
+    bool Hides(const Node* node) const {
+      return node != nullptr && !folded[node->id()] && !shown[node->id()];
+    }
+
+    std::vector<bool> folded;
+    std::vector<bool> shown;
+  };
+
+  Selection Select(const Graph& graph) const {
+    Selection all = {options_.shape_arithmetic
+                         ? std::vector<bool>(graph.id_limit())
+                         : FindShapeArithmetic(graph)};
+    all.shown = FindNeighbours(graph, nullptr, INT64_MAX, all.folded);
+    return all;
+  }
 
   std::string NewId(std::string_view prefix) { return StrCat(prefix, ids_++); }
 
@@ -204,16 +237,26 @@ class DotWriter {
   }
 
   // With boxes for its inputs and outputs. Gives the last of those.
-  std::string DrawGraph(const Graph& graph) {
+  std::string DrawGraph(const Graph& graph, const Selection& selection) {
     const std::string colors = Colors("#e4e7eb", "#616e7c");
+    const auto is_shown = [&](const Use& use) {
+      return static_cast<bool>(selection.shown[use.node->id()]);
+    };
+    const bool is_whole = std::ranges::none_of(
+        graph.nodes(),
+        [&](const Node& node) { return selection.Hides(&node); });
     std::string box;
     Sources inputs;
-    for (const Input& input : graph.inputs()) {
-      box = DrawBox(Label().Title(input.value->name).Line("input"), colors);
-      inputs.push_back({box, input.value});
+    for (const auto& [input, fallback] : graph.inputs()) {
+      const bool is_wanted =
+          is_whole || std::ranges::any_of(input->uses(), is_shown);
+      if (is_wanted)
+        box = DrawBox(Label().Title(input->name).Line("input"), colors);
+      inputs.push_back({is_wanted ? box : "", input});
     }
-    const Sources outputs = DrawNodes(graph, inputs);
+    const Sources outputs = DrawNodes(graph, inputs, selection);
     for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!is_whole && outputs[i].box.empty()) continue;
       Label label;
       label.Title(graph.outputs()[i].name).Line("output");
       box = DrawReader(std::move(label), colors, {outputs[i]});
@@ -221,16 +264,34 @@ class DotWriter {
     return box;
   }
 
+  // Stands for the nodes beyond the drawing that give or read a value.
+  std::string DrawEllipsis(const Value& value) {
+    return DrawBox(Label().Line(value.name.empty() ? "..." : value.name),
+                   R"(style="rounded,dashed", color="#9aa5b1")");
+  }
+
   // Gives the sources of the graph's outputs.
-  Sources DrawNodes(const Graph& graph, const Sources& inputs) {
+  Sources DrawNodes(const Graph& graph, const Sources& inputs,
+                    const Selection& selection) {
     Sources sources(graph.id_limit());
     for (size_t i = 0; i < inputs.size(); ++i) {
       sources[graph.inputs()[i].value->id()] = inputs[i];
     }
     const auto source_of = [&](const Value* value) {
-      return value->constant() ? Source{"", value} : sources[value->id()];
+      Source& source = sources[value->id()];
+      if (source.value == nullptr) source.value = value;
+      return source;
+    };
+    const auto is_hidden = [&](const Use& use) {
+      return selection.Hides(use.node);
     };
     for (const Node& node : graph.nodes()) {
+      if (!selection.shown[node.id()]) continue;
+      for (const Value* x : node.operands()) {
+        if (x && selection.Hides(x->producer()) && !sources[x->id()].value) {
+          sources[x->id()] = {DrawEllipsis(*x), x};
+        }
+      }
       Sources operands;
       for (const Value* operand : node.operands()) {
         if (operand != nullptr) operands.push_back(source_of(operand));
@@ -245,6 +306,9 @@ class DotWriter {
         source.labelled =
             group_ == nullptr ||
             ToString(result->type) != ToString(group_->result()->type);
+        if (std::ranges::any_of(result->uses(), is_hidden)) {
+          DrawEdge(source, DrawEllipsis(*result));
+        }
       }
     }
     Sources outputs;
@@ -258,7 +322,8 @@ class DotWriter {
   Sources DrawFused(const Node& node, const Sources& operands) {
     OpenCluster(Label().Title("Fused"));
     const Node* outer = std::exchange(group_, &node);
-    Sources results = DrawNodes(*node.As<Fused>()->body, operands);
+    const Graph& body = *node.As<Fused>()->body;
+    Sources results = DrawNodes(body, operands, Select(body));
     group_ = outer;
     boxes_ += "}\n";
     return results;
@@ -279,8 +344,9 @@ class DotWriter {
     } else {
       label.Wrapped(DescribeSettings(attributes));
     }
-    const std::string box =
-        DrawReader(std::move(label), ColorsOf(node), operands);
+    const std::string box = DrawReader(
+        std::move(label),
+        ColorsOf(node) + (&node == centre_ ? ", penwidth=3" : ""), operands);
     for (const auto& [name, value] : attributes) {
       if (const auto* body = std::get_if<GraphPtr>(&value)) {
         DrawSubgraph(name, **body, box);
@@ -309,7 +375,7 @@ class DotWriter {
   void DrawSubgraph(std::string_view name, const Graph& body,
                     std::string_view owner) {
     const std::string cluster = OpenCluster(Label().Title(name));
-    const std::string inside = DrawGraph(body);
+    const std::string inside = DrawGraph(body, Select(body));
     boxes_ += "}\n";
     if (inside.empty()) return;
     edges_ += StrCat(inside, " -> ", owner, " [style=dashed, ltail=", cluster,
@@ -324,7 +390,9 @@ class DotWriter {
     return first ? note_(*group_) : "";
   }
 
+  const DotOptions& options_;
   const NodeNote& note_;
+  const Node* centre_ = nullptr;
   const Node* group_ = nullptr;  // The Fused node that is being drawn.
   int64_t ids_ = 0;
   std::string boxes_;
@@ -334,8 +402,19 @@ class DotWriter {
 
 }  // namespace
 
-std::string ToDot(const Graph& graph, const NodeNote& note) {
-  return DotWriter(note).Write(graph);
+absl::StatusOr<std::string> ToDot(const Graph& graph,
+                                  const DotOptions& options) {
+  constexpr int64_t kUsualNeighbours = 30;
+  if (options.nodes < 0) {
+    return InvalidArgument("cannot draw ", options.nodes, " nodes");
+  }
+  const Node* centre = nullptr;
+  int64_t count = options.nodes;
+  if (!options.around.empty()) {
+    GE_ASSIGN_OR_RETURN(centre, ValueNames(graph).FindNode(options.around));
+  }
+  if (count == 0) count = centre != nullptr ? kUsualNeighbours : INT64_MAX;
+  return DotWriter(options).Write(graph, centre, count);
 }
 
 }  // namespace ge::ir

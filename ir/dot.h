@@ -12,10 +12,22 @@ namespace ge::ir {
 // empty. It is not asked about the nodes inside a Fused one.
 using NodeNote = std::function<std::string(const Node&)>;
 
+struct DotOptions {
+  // Draws only the part around this node, or around the node of this value.
+  std::string around;
+  // The most nodes to draw. 0 is 30 with `around`, and all without it.
+  int64_t nodes = 0;
+  // Otherwise the nodes that only compute shapes are left out, and what they
+  // give is listed like a constant.
+  bool shape_arithmetic = false;
+  NodeNote note;
+};
+
 // The graph in Graphviz's DOT language. Edges show types and layouts, constants
 // are listed in the nodes that read them, and subgraphs are clusters. Long
 // names are shortened, and bytes that cannot be shown are written as \xNN.
-std::string ToDot(const Graph& graph, const NodeNote& note = nullptr);
+absl::StatusOr<std::string> ToDot(const Graph& graph,
+                                  const DotOptions& options = {});
 
 }  // namespace ge::ir
 

@@ -26,6 +26,9 @@ absl::StatusOr<Graph> LoadGeFile(const FileBytes& file);
 // `path`.
 absl::Status SaveGeFile(const Graph& graph, const std::string& path);
 
+// Fails if a weight is damaged. The text form would leave out its data.
+absl::Status CheckWeights(const Graph& graph);
+
 // Saves a .ge or a .getxt file, as the extension of `path` says.
 absl::Status SaveGraph(const Graph& graph, const std::string& path);
 

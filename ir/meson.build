@@ -3,6 +3,7 @@ hot += {
     [
       'builder.cc',
       'dot.cc',
+      'dot_selection.cc',
       'emit.cc',
       'emit_heads.cc',
       'evaluate.cc',
@@ -14,6 +15,7 @@ hot += {
     ],
   ],
 }
+subdir('edit')
 subdir('ge_file')
 subdir('ops')
 subdir('text')

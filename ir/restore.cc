@@ -1,12 +1,16 @@
 #include "ir/restore.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "base/limits.h"
 #include "ir/evaluate.h"
+#include "ir/ops/custom.h"
 #include "ir/ops/opaque.h"
+#include "ir/ops/registry.h"
+#include "ir/ops/schema.h"
 #include "ir/text/types.h"
 #include "ir/verifier.h"
 
@@ -41,7 +45,61 @@ absl::StatusOr<Types> ResultTypes(const Op& op, const Operands& operands,
   return types;
 }
 
+// What stands for a bridge in such an Opaque node, and starts the names of its
+// attributes.
+constexpr std::string_view kCustomBridge = "custom";
+constexpr std::string_view kCustomPrefix = "custom.";
+
+OpPtr MakeMissingOp(std::string_view name, const Attributes& attributes,
+                    Values& operands, int64_t results) {
+  Opaque op = {.type = std::string(name),
+               .reason = StrCat("unknown op, which a plug-in may register; ",
+                                NearestOps(name)),
+               .results = results,
+               .bridge = std::string(kCustomBridge)};
+  for (int64_t i = 0; i < std::ssize(operands); ++i) {
+    if (operands[i] == nullptr) op.absent.push_back(i);
+  }
+  std::erase(operands, nullptr);
+  for (const auto& [key, value] : attributes) {
+    op.foreign.push_back({StrCat(kCustomPrefix, key), value});
+  }
+  return MakeOp(op);
+}
+
+absl::StatusOr<OpPtr> MakeFoundOp(const Opaque& op, Values& operands) {
+  for (const int64_t position : op.absent) {
+    if (position < 0 || position > std::ssize(operands)) {
+      return InvalidArgument("there is no operand ", position, " to be absent");
+    }
+    operands.insert(operands.begin() + position, nullptr);
+  }
+  Attributes attributes = op.foreign;
+  for (Attribute& attribute : attributes) {
+    attribute.name.erase(0, kCustomPrefix.size());
+  }
+  return MakeCustomOp(op.type, attributes);
+}
+
 }  // namespace
+
+absl::StatusOr<OpPtr> RestoreOp(std::string_view name,
+                                const Attributes& attributes, Values& operands,
+                                std::span<const StoredValue> results) {
+  const auto is_stated = [](const StoredValue& y) {
+    return y.type.has_value();
+  };
+  if (!FindOp(name) && !IsCustomOp(name) && !results.empty() &&
+      std::ranges::all_of(results, is_stated)) {
+    return MakeMissingOp(name, attributes, operands, std::ssize(results));
+  }
+  GE_ASSIGN_OR_RETURN(OpPtr op, MakeOp(name, attributes));
+  const auto* opaque = op->As<Opaque>();
+  if (opaque && opaque->bridge == kCustomBridge && IsCustomOp(opaque->type)) {
+    return MakeFoundOp(*opaque, operands);
+  }
+  return op;
+}
 
 absl::StatusOr<Node*> RestoreNode(Graph& graph, std::string name, OpPtr op,
                                   Values operands,
@@ -83,7 +141,9 @@ absl::Status RestoreMetadata(Graph& graph, const std::string& key,
 
 bool NeedsStatedType(const Value& value) {
   if (!value.constant()) {
-    return text::HasAnnotations(value.type) || value.producer()->Is<Opaque>();
+    const Op& op = value.producer()->op();
+    return text::HasAnnotations(value.type) || op.As<Opaque>() ||
+           FindOp(op.name()) == nullptr;
   }
   return text::HasAnnotations(value.type) &&
          text::FormatType(value.type) !=

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "base/status.h"
 #include "graph/graph.h"
@@ -18,6 +19,13 @@ struct StoredValue {
   std::string name;
   std::optional<ValueType> type;  // Has passed VerifyType().
 };
+
+// MakeOp() for a stored node. A custom op that is not registered becomes an
+// Opaque one if the types of its results are stated, and turns back once it is
+// registered. Either changes how `operands` shows those that are absent.
+absl::StatusOr<OpPtr> RestoreOp(std::string_view name,
+                                const Attributes& attributes, Values& operands,
+                                std::span<const StoredValue> results);
 
 // Appends a node. Refuses wrong operands, and stated types that contradict the
 // inferred ones.

@@ -15,7 +15,8 @@ absl::Status CheckWeight(const ConstantPtr& weight, std::string_view name) {
   return WithContext(weight->tensor().status(), "weight " + Quoted(name));
 }
 
-// The printer would leave out the data of a damaged weight.
+}  // namespace
+
 absl::Status CheckWeights(const Graph& graph) {
   for (const auto& [value, fallback] : graph.inputs()) {
     GE_RETURN_IF_ERROR(CheckWeight(fallback, value->name));
@@ -32,8 +33,6 @@ absl::Status CheckWeights(const Graph& graph) {
   }
   return absl::OkStatus();
 }
-
-}  // namespace
 
 absl::Status SaveGraph(const Graph& graph, const std::string& path) {
   if (absl::EndsWithIgnoreCase(path, ".ge")) return SaveGeFile(graph, path);

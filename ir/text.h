@@ -1,6 +1,8 @@
 #ifndef GEARSHIFT_IR_TEXT_H_
 #define GEARSHIFT_IR_TEXT_H_
 
+#include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -18,8 +20,17 @@ namespace ge::ir {
 // The newest version that ParseText reads, and the one that files are saved in.
 inline constexpr int kTextVersion = 2;
 
+// A text may keep its weights in another file, each under a key. A finder gives
+// the weight of a key, which must fit `desc`, and an opener the finder of a
+// file.
+using WeightFinder = std::function<absl::StatusOr<ConstantPtr>(
+    const std::string& key, const GeTensorDesc& desc)>;
+using WeightsOpener =
+    std::function<absl::StatusOr<WeightFinder>(const std::string& file)>;
+
 // Infers the types and verifies the graph. Errors give line and column.
-absl::StatusOr<Graph> ParseText(std::string_view text);
+absl::StatusOr<Graph> ParseText(std::string_view text,
+                                const WeightsOpener& open = nullptr);
 
 // Whether `bytes` start as the text form does.
 bool LooksLikeText(std::string_view bytes);
@@ -35,6 +46,9 @@ struct PrintOptions {
   // Graphs that differ only in metadata, names and the sharing of constants
   // print alike. The names of the inputs and outputs are kept.
   bool canonical = false;
+  // The file that holds some of the weights, and their keys there.
+  std::string weights_file;
+  std::map<const Constant*, std::string> weight_keys;
 };
 
 // ParseText reads the result back. A constant whose data cannot be read prints

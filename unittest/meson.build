@@ -49,3 +49,11 @@ executable(
   dependencies: gearshift_dep,
   override_options: ['optimization=0'],
 )
+
+# For python/test_plugins.py.
+shared_module(
+  'example_plugin',
+  'python/example_plugin.cc',
+  dependencies: gearshift_dep,
+  override_options: ['optimization=0', 'cpp_std=c++17'],
+)

@@ -198,6 +198,11 @@ absl::StatusOr<std::vector<StoredTensor>> ListSafetensors(
   return tensors;
 }
 
+bool SafetensorsCanHold(DataType type) {
+  return std::ranges::any_of(
+      kTypeNames, [&](const auto& known) { return known.type == type; });
+}
+
 absl::Status WriteSafetensors(OutputFile& file,
                               std::span<const GeTensor> tensors,
                               const TensorFileMetadata& metadata) {

@@ -14,6 +14,8 @@ namespace ge {
 
 bool IsSafetensors(std::string_view bytes);
 
+bool SafetensorsCanHold(DataType type);
+
 // In the order of their data.
 absl::StatusOr<std::vector<StoredTensor>> ListSafetensors(
     const FileBytes& file);

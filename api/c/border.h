@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -30,6 +31,7 @@ struct GsGraph {
   // Made on first use, since `info` describes every node.
   mutable std::mutex info_mutex;
   mutable ge::api::InfoStore store;
+  mutable std::optional<ge::GraphView> view;
   mutable const GsGraphInfo* info = nullptr;
   mutable const GsMetadata* metadata = nullptr;
 };

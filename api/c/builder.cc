@@ -1,12 +1,12 @@
 #include <string>
 #include <vector>
 
+#include "api/c/attributes.h"
 #include "api/c/border.h"
 
 using ge::Value;
 using ge::api::Create;
 using ge::api::FromPublic;
-using ge::api::ToSpan;
 
 struct GsBuilder {
   ge::Builder builder;
@@ -27,57 +27,6 @@ GsValue Step(GsBuilder* builder, const Body& body) noexcept {
   return static_cast<GsValue>(value.value_or(Value{}));
 }
 
-template <typename T>
-absl::StatusOr<std::vector<T>> ReadList(const GsAttribute& attribute) {
-  GE_ASSIGN_OR_RETURN(
-      const auto list,
-      ToSpan(attribute.name, static_cast<const T*>(attribute.values),
-             attribute.count));
-  return std::vector(list.begin(), list.end());
-}
-
-absl::StatusOr<ge::Attribute::Content> ReadContent(
-    const GsAttribute& attribute) {
-  const void* values = attribute.values;
-  switch (attribute.type) {
-    case GS_ATTRIBUTE_INT:
-      GS_REQUIRE(attribute.values);
-      return *static_cast<const int64_t*>(values);
-    case GS_ATTRIBUTE_FLOAT:
-      GS_REQUIRE(attribute.values);
-      return *static_cast<const double*>(values);
-    case GS_ATTRIBUTE_STRING:
-      GS_REQUIRE(attribute.values);
-      return std::string(static_cast<const char*>(values));
-    case GS_ATTRIBUTE_GRAPH:
-      GS_REQUIRE(attribute.values);
-      return static_cast<const GsGraph*>(values)->graph;
-    case GS_ATTRIBUTE_INTS:
-      return ReadList<int64_t>(attribute);
-    case GS_ATTRIBUTE_FLOATS:
-      return ReadList<double>(attribute);
-    case GS_ATTRIBUTE_STRINGS:
-      return ge::api::ToStrings(attribute.name,
-                                static_cast<const char* const*>(values),
-                                attribute.count);
-    default:
-      return ge::InvalidArgument("attribute ", ge::Quoted(attribute.name),
-                                 " has the unknown type ", attribute.type);
-  }
-}
-
-absl::StatusOr<std::vector<ge::Attribute>> ReadAttributes(
-    const GsAttribute* attributes, size_t count) {
-  GE_ASSIGN_OR_RETURN(const auto list, ToSpan("attributes", attributes, count));
-  std::vector<ge::Attribute> read;
-  for (const GsAttribute& attribute : list) {
-    GS_REQUIRE(attribute.name);
-    GE_ASSIGN_OR_RETURN(const auto content, ReadContent(attribute));
-    read.emplace_back(attribute.name, content);
-  }
-  return read;
-}
-
 }  // namespace
 
 GsStatus* GsBuilderCreate(GsBuilder** builder) {
@@ -92,11 +41,8 @@ GsValue GsBuilderInput(GsBuilder* builder, const char* name, GsDataType dtype,
                        size_t rank) {
   return Step(builder, [&]() -> absl::StatusOr<Value> {
     GS_REQUIRE(name);
-    GE_ASSIGN_OR_RETURN(const auto extents, ToSpan("dims", dims, rank));
-    std::vector<ge::Dimension> shape(extents.begin(), extents.end());
-    for (size_t i = 0; dim_names != nullptr && i < rank; ++i) {
-      if (dim_names[i] != nullptr) shape[i].symbol = dim_names[i];
-    }
+    GE_ASSIGN_OR_RETURN(const auto shape,
+                        ge::api::ReadDimensions({name, dims, dim_names, rank}));
     return builder->builder.Input(name, ge::DataType{dtype}, shape);
   });
 }
@@ -113,12 +59,11 @@ GsValue GsBuilderOp(GsBuilder* builder, const char* op, const GsValue* operands,
                     size_t attribute_count) {
   return Step(builder, [&]() -> absl::StatusOr<Value> {
     GS_REQUIRE(op);
-    GE_ASSIGN_OR_RETURN(const auto list,
-                        ToSpan("operands", operands, operand_count));
-    std::vector<Value> values;
-    for (const GsValue operand : list) values.push_back(Value{operand});
+    GE_ASSIGN_OR_RETURN(
+        const auto values,
+        ge::api::ReadValues("operands", operands, operand_count));
     GE_ASSIGN_OR_RETURN(const auto read,
-                        ReadAttributes(attributes, attribute_count));
+                        ge::api::ReadAttributes(attributes, attribute_count));
     return builder->builder.Op(op, values, read);
   });
 }

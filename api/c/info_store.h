@@ -16,7 +16,12 @@ class InfoStore {
  public:
   absl::StatusOr<const GsSignature*> Add(const std::vector<ValueInfo>& inputs,
                                          const std::vector<ValueInfo>& outputs);
-  absl::StatusOr<const GsGraphInfo*> Add(const Graph& graph);
+  absl::StatusOr<const GsGraphInfo*> Add(const Graph& graph,
+                                         const GraphView& view);
+  // Without its neighbours.
+  absl::StatusOr<GsValueInfo*> AddValue(const ValueView& value);
+  GsOpSchema AddSchema(const OpSchema& schema);
+  const char* const* KeepTexts(const std::vector<std::string>& texts);
   const GsPlacement* AddPlacement(const Model& model);
   // The result points into `metadata`.
   const GsMetadata* AddMetadata(const Metadata& metadata);
@@ -24,8 +29,19 @@ class InfoStore {
  private:
   template <typename T>
   T* Keep(T object);
+  template <typename T>
+  const T* const* KeepAll(std::vector<T> objects);
   const char* KeepText(const std::string& text);
-  const char* const* KeepTexts(const std::vector<std::string>& texts);
+  GsAttribute AddAttribute(const Attribute& attribute);
+  absl::StatusOr<GsValueInfo*> AddValue(const ValueInfo& value);
+  // `values` are by id. It adds those that are not there yet.
+  absl::StatusOr<const GsValueInfo* const*> AddValues(
+      const std::vector<ValueView>& views, std::vector<GsValueInfo*>& values);
+  absl::StatusOr<GsNodeInfo*> AddNode(const NodeView& node,
+                                      std::vector<GsValueInfo*>& values);
+  void AddUsers(const GraphView& view,
+                const std::vector<const GsNodeInfo*>& nodes,
+                const std::vector<GsValueInfo*>& values);
   absl::StatusOr<const GsValueInfo* const*> AddValues(
       const std::vector<ValueInfo>& values);
 

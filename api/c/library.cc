@@ -12,6 +12,13 @@ const char* GsVersion() { return ge::Version(); }
 
 const char* GsInstructionSet() { return ge::InstructionSet(); }
 
+GsStatus* GsLoadPlugin(const char* path) {
+  return Call([&] {
+    GS_REQUIRE(path);
+    return FromPublic(ge::LoadPlugin(path));
+  });
+}
+
 GsStatus* GsSetLogLevel(GsLogLevel level) {
   return Call([&] { return FromPublic(ge::SetLogLevel(ge::LogLevel{level})); });
 }

@@ -9,11 +9,11 @@
 #include "api/cli/command.h"
 #include "api/cli/compile_flags.h"
 #include "api/cli/flags.h"
-#include "api/cli/json.h"
 #include "api/cli/output.h"
 #include "api/cli/progress.h"
 #include "api/cli/step_output.h"
 #include "api/core/graphs.h"
+#include "api/core/step_reports.h"
 #include "base/output_file.h"
 #include "base/processor.h"
 #include "engine/compile/defaults.h"
@@ -57,7 +57,7 @@ struct Measurement {
   }
 };
 
-std::string ToText(const Measurement& m) {
+std::string ToText(const Measurement& m, size_t top) {
   Table inputs("ll");
   for (const auto& [name, type] : m.inputs) {
     inputs.AddRow({name, FormatType(type)});
@@ -75,7 +75,7 @@ std::string ToText(const Measurement& m) {
   return StrCat("Inputs:\n", inputs.Render("  "),
                 "Times (runs: ", m.runs.size(), ", threads: ", m.threads, ", ",
                 DefaultIsa(), "):\n", times.Render("  "),
-                m.profile ? ProfileToText(*m.profile) : "");
+                m.profile ? ProfileToText(*m.profile, top) : "");
 }
 
 Json ToJson(const Measurement& m) {
@@ -93,7 +93,7 @@ Json ToJson(const Measurement& m) {
                            {"median_ms", m.Percentile(50)},
                            {"min_ms", m.runs.front()},
                            {"p90_ms", m.Percentile(90)}};
-  if (m.profile) members.emplace_back("steps", ProfileToJson(*m.profile));
+  if (m.profile) members.emplace_back("steps", api::ProfileToJson(*m.profile));
   return Json::Object(members);
 }
 
@@ -108,15 +108,18 @@ class BenchCommand : public Command {
         {"--seconds", &seconds_, "S", "How long to keep running (default: 2)"});
     options.push_back({"--runs", &runs_, "N", "Time this many runs instead"});
     options.push_back({"--profile", &profile_, "",
-                       "Show the time, GFLOP/s and GB/s of each step"});
+                       "Show the time, GFLOP/s and GB/s of kernels and steps"});
+    options.push_back(
+        {"--top", &top_, "N",
+         "List so many of the costliest steps, or all for 0 (default: 15)"});
     options.push_back({"--trace", &trace_, "FILE",
                        "Write the steps of one run as a trace for Perfetto"});
     options.push_back(JsonFlag(json_));
   }
 
   absl::Status Run() override {
-    if (runs_ < 0 || !(seconds_ >= 0)) {
-      return UsageError("--runs and --seconds cannot be negative");
+    if (runs_ < 0 || top_ < 0 || !(seconds_ >= 0)) {
+      return UsageError("--top, --runs and --seconds cannot be negative");
     }
     GE_ASSIGN_OR_RETURN(auto options, compile_.ToOptions());
     Measurement result;
@@ -143,7 +146,7 @@ class BenchCommand : public Command {
     result.first_run = watch.Lap();
     GE_ASSIGN_OR_RETURN(result.runs, TimeRuns(session, inputs));
     GE_RETURN_IF_ERROR(ProfileIfAsked(session, inputs, result));
-    Print(json_ ? ToJson(result).Dump() : ToText(result));
+    Print(json_ ? ToJson(result).Dump() : ToText(result, top_));
     return absl::OkStatus();
   }
 
@@ -179,7 +182,7 @@ class BenchCommand : public Command {
                         ProfileRuns(session, inputs, runs));
     if (profile_) result.profile = profile;
     if (trace_.empty()) return absl::OkStatus();
-    return WriteFile(trace_, ProfileToTrace(profile).Dump());
+    return WriteFile(trace_, api::ProfileToTrace(profile).Dump());
   }
 
   std::string model_;
@@ -189,6 +192,7 @@ class BenchCommand : public Command {
   double seconds_ = 2;
   int64_t runs_ = 0;
   bool profile_ = false;
+  int64_t top_ = 15;
   std::string trace_;
   bool json_ = false;
 };

@@ -30,7 +30,8 @@ std::vector<CommandEntry> AllCommands() {
   };
   add("info", "Describe a model, and list what it needs that is unsupported",
       MakeInfoCommand());
-  add("convert", "Save a model as .ge or .getxt, or its weights",
+  add("convert",
+      "Edit a model, and save it as ONNX, .ge or .getxt, or its weights",
       MakeConvertCommand());
   add("compile", "Save a model with its packed weights, to start fast",
       MakeCompileCommand());

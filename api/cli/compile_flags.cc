@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/cpp/extension/kernels.h"
 #include "engine/kernel/option_table.h"
 
 namespace ge::cli {
@@ -90,6 +91,7 @@ absl::StatusOr<engine::CompileOptions> CompileFlags::ToOptions() const {
       },
       options);
   GE_RETURN_IF_ERROR(status);
+  ext::UseRegisteredKernels(options);
   return options;
 }
 

@@ -46,12 +46,19 @@ std::string Annotate(const engine::Model& model, const ir::Node& node) {
 class DrawCommand : public Command {
  public:
   void Declare(Options& options) override {
-    options = {ModelArgument(model_),
-               {"-o,--output", &output_, "FILE",
-                "OUT.dot, or through Graphviz OUT.svg, OUT.png or OUT.pdf "
-                "(default: print DOT)"},
-               {"--compiled", &compiled_, "",
-                "Draw the compiled steps, with their kernels and devices"}};
+    options = {
+        ModelArgument(model_),
+        {"-o,--output", &output_, "FILE",
+         "OUT.dot, or through Graphviz OUT.svg, OUT.png or OUT.pdf "
+         "(default: print DOT)"},
+        {"--compiled", &compiled_, "",
+         "Draw the compiled steps, with their kernels and devices"},
+        {"--around", &dot_.around, "NODE",
+         "Draw only the part around this node or value"},
+        {"--nodes", &dot_.nodes, "N",
+         "Draw at most so many nodes (default: 30 with --around, else all)"},
+        {"--shape-arithmetic", &dot_.shape_arithmetic, "",
+         "Also draw the nodes that only compute shapes"}};
     compile_.Declare(options);
   }
 
@@ -71,16 +78,19 @@ class DrawCommand : public Command {
     GE_ASSIGN_OR_RETURN(auto options, compile_.ToOptions());
     options.internal.plan_only = true;
     GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
-    if (!compiled_) return ir::ToDot(graph);
+    if (!compiled_) return ir::ToDot(graph, dot_);
     GE_ASSIGN_OR_RETURN(const auto model, api::Compile(graph, options));
-    return ir::ToDot(model->graph(), [&](const ir::Node& node) {
+    ir::DotOptions annotated = dot_;
+    annotated.note = [&](const ir::Node& node) {
       return Annotate(*model, node);
-    });
+    };
+    return ir::ToDot(model->graph(), annotated);
   }
 
   std::string model_;
   std::string output_;
   bool compiled_ = false;
+  ir::DotOptions dot_;
   CompileFlags compile_;
 };
 

@@ -13,8 +13,8 @@
 #include "absl/strings/str_split.h"
 #include "adapters/tensor/tensor_file.h"
 #include "api/cli/output.h"
-#include "api/cli/sample_inputs.h"
 #include "api/core/inputs.h"
+#include "api/core/sample_inputs.h"
 
 namespace ge::cli {
 namespace {
@@ -140,9 +140,9 @@ absl::StatusOr<ir::Data> InputFlags::ReadOrGenerate(
                       ParseShapes(graph, shapes_));
   GE_ASSIGN_OR_RETURN(ir::Data inputs, Read(graph));
   GE_ASSIGN_OR_RETURN(const std::vector<std::string> choices,
-                      GenerateInputs(graph, shapes, inputs));
+                      api::GenerateInputs(graph, shapes, inputs));
   if (!choices.empty()) {
-    Note(StrCat("gearshift: using ", StrJoin(choices, ", "),
+    Note(StrCat("gearshift: using ", StrJoin(choices, ", ", Printable),
                 "; choose others with --shape"));
   }
   return inputs;

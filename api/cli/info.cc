@@ -9,7 +9,6 @@
 
 #include "adapters/model_file.h"
 #include "api/cli/command.h"
-#include "api/cli/json.h"
 #include "api/cli/output.h"
 #include "api/core/graphs.h"
 #include "base/checked_math.h"
@@ -68,7 +67,7 @@ Summary Summarize(const ir::Graph& graph) {
   std::ranges::sort(summary.ops, [](const auto& a, const auto& b) {
     return std::tie(b.second, a.first) < std::tie(a.second, b.first);
   });
-  for (const api::Weight& weight : api::ListWeights(graph)) {
+  for (const Weight& weight : api::ListWeights(graph)) {
     const GeTensorDesc& desc = weight.constant->desc();
     const int64_t bytes =
         CountBytes(desc.GetDataType(), desc.dims()).value_or(0);

@@ -11,6 +11,7 @@
 #include "api/cli/output.h"
 #include "api/cli/progress.h"
 #include "api/core/guard.h"
+#include "api/cpp/border.h"
 #include "base/logging.h"
 #include "base/module.h"
 #include "base/processor.h"
@@ -61,7 +62,8 @@ void AddOption(CLI::App& app, const Option& option) {
 
 // Gives the parser of each command, by its name.
 std::map<std::string, CLI::App*> AddCommands(
-    CLI::App& root, const std::vector<CommandEntry>& entries) {
+    CLI::App& root, const std::vector<CommandEntry>& entries,
+    std::vector<std::string>& plugins) {
   std::map<std::string, CLI::App*> parsers;
   for (const CommandEntry& entry : entries) {
     const size_t space = entry.name.find(' ');
@@ -73,6 +75,10 @@ std::map<std::string, CLI::App*> AddCommands(
     parsers[entry.name] = parser;
     Options options;
     if (entry.command) entry.command->Declare(options);
+    if (entry.command && space == std::string::npos) {
+      options.push_back({"--plugin", &plugins, "LIB.so",
+                         "Load a library of ops, kernels, passes or devices"});
+    }
     for (const Option& option : options) AddOption(*parser, option);
   }
   return parsers;
@@ -108,7 +114,8 @@ absl::Status Dispatch(int argc, char** argv) {
                   "\nmodules: ", ListModules());
   });
   const std::vector<CommandEntry> entries = AllCommands();
-  const auto parsers = AddCommands(root, entries);
+  std::vector<std::string> plugins;
+  const auto parsers = AddCommands(root, entries, plugins);
   if (argc > 1 && argv[1][0] != '-' && !parsers.contains(argv[1])) {
     return UsageError(
         StrCat("unknown command ", Quoted(argv[1]), "\n", root.help()));
@@ -123,6 +130,9 @@ absl::Status Dispatch(int argc, char** argv) {
     return absl::OkStatus();
   } catch (const CLI::ParseError& error) {
     return UsageError(StrCat(error.what(), "\nRun with --help for the usage."));
+  }
+  for (const std::string& path : plugins) {
+    GE_RETURN_IF_ERROR(api::FromPublic(LoadPlugin(path)));
   }
   for (const CommandEntry& entry : entries) {
     if (entry.command && parsers.at(entry.name)->parsed()) {

@@ -22,7 +22,8 @@ class OptCommand : public Command {
          .help = "The passes to run, in order; without it, all of them",
          .comma_separated = true},
         {"-o,--output", &output_, "FILE",
-         "Save the result as OUT.ge or OUT.getxt instead of printing it"},
+         "Save the result as OUT.onnx, OUT.ge or OUT.getxt instead of printing "
+         "it"},
         {"--types", &types_, "", "Print the type of every value"},
         {"--weights", &weights_, "", "Print the data of large constants too"}};
   }

@@ -1,10 +1,15 @@
 #include "api/cli/output.h"
 
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
+#include <numeric>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,6 +17,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "api/cli/progress.h"
 
@@ -24,6 +30,34 @@ int print_error = 0;
 // Counts code points: every byte but UTF-8's continuation bytes.
 size_t Width(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
+}
+
+// That of the terminal, or as COLUMNS says. A file or a pipe has no limit.
+size_t ScreenWidth() {
+  size_t width = 0;
+  const char* columns = std::getenv("COLUMNS");
+  if (columns && absl::SimpleAtoi(columns, &width) && width > 0) return width;
+  winsize size = {};
+  const bool is_known =
+      ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+  return is_known ? size.ws_col : SIZE_MAX;
+}
+
+// `text` in `width` code points, without its middle: names differ at both ends.
+std::string Shortened(std::string_view text, size_t width) {
+  constexpr std::string_view kEllipsis = "..";
+  const size_t full = Width(text);
+  if (full <= width) return std::string(text);
+  const size_t head = (width - kEllipsis.size()) / 2;
+  const size_t tail = width - kEllipsis.size() - head;
+  std::string kept;
+  size_t seen = 0;
+  for (const char c : text) {
+    const bool starts = (c & 0xC0) != 0x80;
+    if (starts && seen++ == head) kept += kEllipsis;
+    if (seen <= head || seen > full - tail) kept += c;
+  }
+  return kept;
 }
 
 // UTF-8 without the control characters U+0080 to U+009F.
@@ -104,6 +138,24 @@ void Table::AddRow(std::vector<std::string> cells) {
   rows_.push_back(std::move(cells));
 }
 
+// Numbers stay whole. The widest of the other columns give way.
+void Table::FitToScreen(std::vector<size_t>& widths, size_t indent) const {
+  constexpr size_t kNarrowest = 6;
+  const size_t screen = ScreenWidth();
+  size_t total = std::accumulate(widths.begin(), widths.end(),
+                                 indent + 2 * (widths.size() - 1));
+  for (; total > screen; --total) {
+    size_t* widest = nullptr;
+    for (size_t i = 0; i < widths.size(); ++i) {
+      if (alignment_[i] == 'l' && widths[i] > (widest ? *widest : kNarrowest)) {
+        widest = &widths[i];
+      }
+    }
+    if (widest == nullptr) return;
+    --*widest;
+  }
+}
+
 std::string Table::Render(std::string_view indent) const {
   std::vector<size_t> widths(alignment_.size());
   for (const auto& row : rows_) {
@@ -111,12 +163,14 @@ std::string Table::Render(std::string_view indent) const {
       widths[i] = std::max(widths[i], Width(row[i]));
     }
   }
+  FitToScreen(widths, indent.size());
   std::string text;
   for (const auto& row : rows_) {
     std::string line(indent);
     for (size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - Width(row[i]), ' ');
-      line += alignment_[i] == 'r' ? padding + row[i] : row[i] + padding;
+      const std::string cell = Shortened(row[i], widths[i]);
+      const std::string padding(widths[i] - Width(cell), ' ');
+      line += alignment_[i] == 'r' ? padding + cell : cell + padding;
       line += "  ";
     }
     line.erase(line.find_last_not_of(' ') + 1);

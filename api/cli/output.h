@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/core/json.h"  // IWYU pragma: export
 #include "base/status.h"
 #include "graph/value_type.h"
 
@@ -15,6 +16,10 @@ namespace ge::cli {
 // other failure ends the program with status 1 after the command.
 void Print(std::string_view text);
 absl::Status PrintStatus();
+
+using api::Json;
+using api::ShapeToJson;
+inline void PrintJson(const Json& json) { Print(json.Dump()); }
 
 // Writes a message, and a line break, to stderr.
 void Note(std::string_view message);
@@ -30,7 +35,7 @@ std::string FormatFixed(double value, int decimals);
 // "float32 [batch,3]", "optional sequence of int64 [*]".
 std::string FormatType(const ir::ValueType& type);
 
-// Rows of cells in aligned columns.
+// Rows of cells in aligned columns. Text is shortened to fit a terminal.
 class Table {
  public:
   // A letter for each column: 'l' aligns it left, 'r' right.
@@ -41,6 +46,8 @@ class Table {
   std::string Render(std::string_view indent = "") const;
 
  private:
+  void FitToScreen(std::vector<size_t>& widths, size_t indent) const;
+
   std::string alignment_;
   std::vector<std::vector<std::string>> rows_;
 };

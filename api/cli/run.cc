@@ -10,7 +10,6 @@
 #include "api/cli/command.h"
 #include "api/cli/compile_flags.h"
 #include "api/cli/flags.h"
-#include "api/cli/json.h"
 #include "api/cli/output.h"
 #include "api/cli/progress.h"
 #include "api/core/compiled.h"

@@ -52,38 +52,6 @@ std::string Footnote(const auto& steps) {
   return std::string(any ? kReferenceNote : "");
 }
 
-Json BytesToJson(std::optional<int64_t> bytes) {
-  return bytes ? Json(*bytes) : Json();
-}
-
-Json StepToJson(const StepInfo& info, const ir::Types& results,
-                const Json::Members& more) {
-  std::vector<Json> types;
-  for (const ir::ValueType& type : results) {
-    types.push_back(Json::Object(
-        {{"dtype", ToString(type.dtype)}, {"shape", ShapeToJson(type)}}));
-  }
-  Json::Members members = {
-      {"ops", info.ops},
-      {"sources", Json::Array(info.sources)},
-      {"device", info.device},
-      {"reason", info.reason.empty() ? Json() : Json(info.reason)},
-      {"kernel", info.kernel},
-      {"reference", info.on_reference},
-      {"layout", ToString(info.layout)},
-      {"results", Json::Array(types)}};
-  members.insert(members.end(), more.begin(), more.end());
-  return Json::Object(members);
-}
-
-Json ProfiledStepToJson(const Profile::Entry& step) {
-  return StepToJson(step.info, step.results,
-                    {{"calls", step.calls},
-                     {"ms", step.seconds * 1e3},
-                     {"flops", step.flops},
-                     {"bytes", step.bytes}});
-}
-
 // The sums for each kernel, the slowest first. `calls` counts the steps.
 std::vector<Profile::Entry> SumByKernel(const Profile& profile) {
   std::map<std::string, Profile::Entry> sums;
@@ -129,22 +97,7 @@ std::string StepsToText(const std::vector<ExplainedStep>& steps) {
   return table.Render() + Footnote(steps);
 }
 
-Json StepsToJson(const std::vector<ExplainedStep>& steps) {
-  std::vector<Json> items;
-  for (const auto& [info, results, cost, partition] : steps) {
-    items.push_back(
-        StepToJson(info, results,
-                   {{"read_bytes", BytesToJson(cost.read_bytes)},
-                    {"written_bytes", BytesToJson(cost.written_bytes)},
-                    {"flops", cost.flops},
-                    {"copied_bytes",
-                     info.is_copy ? BytesToJson(cost.written_bytes) : Json(0)},
-                    {"partition", partition ? Json(*partition) : Json()}}));
-  }
-  return Json::Array(items);
-}
-
-std::string ProfileToText(const Profile& profile) {
+std::string ProfileToText(const Profile& profile, size_t top) {
   double total = 0;
   for (const Profile::Entry& step : profile.steps) total += step.seconds;
   const auto row = [&](const Profile::Entry& step,
@@ -162,7 +115,10 @@ std::string ProfileToText(const Profile& profile) {
   Table by_step("rrrrllll");
   by_step.AddRow(
       {"us", "%", "GFLOP/s", "GB/s", "kernel", "ops", "result", "source node"});
-  for (const Profile::Entry& step : profile.steps) {
+  std::vector<Profile::Entry> steps = profile.steps;
+  std::ranges::sort(steps, std::greater(), &Profile::Entry::seconds);
+  if (top > 0 && top < steps.size()) steps.resize(top);
+  for (const Profile::Entry& step : steps) {
     by_step.AddRow(
         row(step, {OpsCell(step.info), TypesCell(step.results),
                    step.info.sources.empty() ? "-" : step.info.sources[0]}));
@@ -172,32 +128,13 @@ std::string ProfileToText(const Profile& profile) {
   for (const Profile::Entry& sum : SumByKernel(profile)) {
     by_kernel.AddRow(row(sum, {StrCat(sum.calls)}));
   }
-  return StrCat("By step:\n", by_step.Render("  "), "By kernel:\n",
-                by_kernel.Render("  "), Footnote(profile.steps));
-}
-
-Json ProfileToJson(const Profile& profile) {
-  std::vector<Json> items;
-  for (const Profile::Entry& step : profile.steps) {
-    items.push_back(ProfiledStepToJson(step));
-  }
-  return Json::Array(items);
-}
-
-Json ProfileToTrace(const Profile& profile) {
-  std::vector<Json> events;
-  for (const Profile::Event& event : profile.events) {
-    const Profile::Entry& step = profile.steps[event.step];
-    events.push_back(Json::Object({{"name", step.info.ops},
-                                   {"cat", step.info.kernel},
-                                   {"ph", "X"},
-                                   {"ts", event.start_seconds * 1e6},
-                                   {"dur", event.seconds * 1e6},
-                                   {"pid", 1},
-                                   {"tid", 1},
-                                   {"args", ProfiledStepToJson(step)}}));
-  }
-  return Json::Object({{"traceEvents", Json::Array(events)}});
+  const std::string heading =
+      steps.size() == profile.steps.size()
+          ? "By step:\n"
+          : StrCat("The ", steps.size(), " costliest of ", profile.steps.size(),
+                   " steps (--top 0 lists all):\n");
+  return StrCat("By kernel:\n", by_kernel.Render("  "), heading,
+                by_step.Render("  "), Footnote(profile.steps));
 }
 
 }  // namespace ge::cli

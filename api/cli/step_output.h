@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "api/cli/json.h"
 #include "engine/inspect/profile.h"
 #include "engine/inspect/steps.h"
 
@@ -12,13 +11,9 @@
 namespace ge::cli {
 
 std::string StepsToText(const std::vector<engine::ExplainedStep>& steps);
-Json StepsToJson(const std::vector<engine::ExplainedStep>& steps);
 
-// By step, then by kernel.
-std::string ProfileToText(const engine::Profile& profile);
-Json ProfileToJson(const engine::Profile& profile);
-// In the Trace Event Format, which Perfetto and chrome://tracing open.
-Json ProfileToTrace(const engine::Profile& profile);
+// The sums by kernel, then the `top` costliest steps, or all for 0.
+std::string ProfileToText(const engine::Profile& profile, size_t top);
 
 }  // namespace ge::cli
 

@@ -5,7 +5,6 @@
 
 #include "adapters/tensor/tensor_file.h"
 #include "api/cli/command.h"
-#include "api/cli/json.h"
 #include "api/cli/output.h"
 #include "api/cli/tensor_flags.h"
 #include "base/limits.h"

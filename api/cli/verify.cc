@@ -12,21 +12,16 @@
 #include "api/cli/command.h"
 #include "api/cli/compile_flags.h"
 #include "api/cli/flags.h"
-#include "api/cli/json.h"
 #include "api/cli/output.h"
 #include "api/cli/progress.h"
 #include "api/core/graph_formats.h"
-#include "api/core/graphs.h"
-#include "base/logging.h"
-#include "engine/inspect/quantization_loss.h"
+#include "api/core/verify_report.h"
 #include "ir/unsupported.h"
-#include "ir/weights/quantization_plan.h"
 
 namespace ge::cli {
 namespace {
 
 using engine::Difference;
-using engine::Distance;
 using engine::Fault;
 using engine::QuantizationLoss;
 using engine::Verification;
@@ -83,56 +78,6 @@ std::string ToText(const QuantizationLoss& loss) {
                 ":\n", layers.Render());
 }
 
-Json::Members MembersOf(const Distance& distance) {
-  return {{"name", distance.name},
-          {"error", distance.error},
-          {"cosine", distance.cosine}};
-}
-
-Json ToJson(const QuantizationLoss& loss) {
-  std::vector<Json> outputs;
-  for (const Distance& output : loss.outputs) {
-    outputs.push_back(Json::Object(MembersOf(output)));
-  }
-  std::vector<Json> layers;
-  for (const auto& [distance, bits] : loss.layers) {
-    Json::Members members = MembersOf(distance);
-    members.emplace_back("bits", bits);
-    layers.push_back(Json::Object(members));
-  }
-  return Json::Object(
-      {{"outputs", Json::Array(outputs)}, {"layers", Json::Array(layers)}});
-}
-
-Json ToJson(const Difference& difference) {
-  return Json::Object({{"name", difference.name},
-                       {"error", difference.error},
-                       {"detail", difference.detail}});
-}
-
-Json ToJson(const Fault& fault) {
-  constexpr std::array kKinds = {"pass", "kernel", "accumulated"};
-  return Json::Object({{"kind", kKinds[static_cast<size_t>(fault.kind)]},
-                       {"culprit", fault.culprit},
-                       {"step", fault.step},
-                       {"value", ToJson(fault.first)}});
-}
-
-Json ToJson(const Verification& result,
-            const std::optional<QuantizationLoss>& loss) {
-  std::vector<Json> outputs;
-  for (const Difference& output : result.outputs) {
-    outputs.push_back(ToJson(output));
-  }
-  Json::Members members = {
-      {"matches", !result.fault},
-      {"tolerance", result.tolerance},
-      {"outputs", Json::Array(outputs)},
-      {"fault", result.fault ? ToJson(*result.fault) : Json()}};
-  if (loss) members.emplace_back("quantization", ToJson(*loss));
-  return Json::Object(members);
-}
-
 class VerifyCommand : public Command {
  public:
   void Declare(Options& options) override {
@@ -152,24 +97,11 @@ class VerifyCommand : public Command {
     GE_RETURN_IF_ERROR(ir::CheckSupported(graph));
     GE_RETURN_IF_ERROR(api::CheckFormats(graph));
     GE_ASSIGN_OR_RETURN(const ir::Data inputs, inputs_.ReadOrGenerate(graph));
-    GE_ASSIGN_OR_RETURN(const ir::Graph edited,
-                        api::WithOptions(graph, options));
     ShowProgress("comparing with the reference");
-    GE_ASSIGN_OR_RETURN(
-        const Verification result,
-        engine::VerifyModel(edited, options, inputs, tolerance_));
-    std::optional<QuantizationLoss> loss;
-    if (!options.weights.empty() && ir::PlanQuantization(graph, 8).empty()) {
-      Log(Severity::kWarning, "there are no float weights to compare with");
-    } else if (!options.weights.empty()) {
-      ShowProgress("comparing with the float model");
-      GE_ASSIGN_OR_RETURN(const ir::Graph exact,
-                          api::WithFetched(graph, options.fetch));
-      GE_ASSIGN_OR_RETURN(loss, engine::MeasureQuantizationLoss(
-                                    exact, edited, api::QuantizationOf(options),
-                                    options, inputs));
-    }
-    Print(json_ ? ToJson(result, loss).Dump()
+    GE_ASSIGN_OR_RETURN(const api::Verdict verdict,
+                        api::Verify(graph, options, inputs, tolerance_));
+    const auto& [result, loss] = verdict;
+    Print(json_ ? ToJson(verdict).Dump()
                 : ToText(result) + (loss ? ToText(*loss) : ""));
     if (!result.fault) return absl::OkStatus();
     return Internal(

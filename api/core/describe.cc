@@ -10,19 +10,6 @@
 namespace ge::api {
 namespace {
 
-ValueInfo DescribeValue(const ValueSnapshot& value) {
-  const ir::ValueType& type = value.type;
-  ValueInfo info = {.name = value.name,
-                    .desc = TensorDesc::From(ir::ToDesc(type)),
-                    .is_sequence = type.is_sequence,
-                    .is_optional = type.is_optional};
-  info.desc.SetName(value.name);
-  for (int64_t axis = 0; axis < type.rank(); ++axis) {
-    info.dim_names.push_back(DimName(type.dim(axis)));
-  }
-  return info;
-}
-
 std::vector<ValueInfo> DescribeValues(
     const std::vector<ValueSnapshot>& values) {
   std::vector<ValueInfo> infos;
@@ -34,6 +21,20 @@ std::vector<ValueInfo> DescribeValues(
 }
 
 }  // namespace
+
+ValueInfo DescribeValue(const ValueSnapshot& value) {
+  const ir::ValueType& type = value.type;
+  ValueInfo info = {.name = value.name,
+                    .desc = TensorDesc::From(ir::ToDesc(type)),
+                    .is_sequence = type.is_sequence,
+                    .is_optional = type.is_optional,
+                    .has_default = value.default_value != nullptr};
+  info.desc.SetName(value.name);
+  for (int64_t axis = 0; axis < type.rank(); ++axis) {
+    info.dim_names.push_back(DimName(type.dim(axis)));
+  }
+  return info;
+}
 
 std::vector<ValueInfo> DescribeInputs(const ir::Graph& graph) {
   std::vector<ValueInfo> infos;

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "api/core/snapshot.h"
 #include "engine/compile/model.h"
 #include "gearshift/gearshift.h"
 #include "graph/graph.h"
@@ -11,6 +12,7 @@
 // Values and nodes are read through api/core/snapshot.h.
 namespace ge::api {
 
+ValueInfo DescribeValue(const ValueSnapshot& value);
 std::vector<ValueInfo> DescribeInputs(const ir::Graph& graph);
 std::vector<ValueInfo> DescribeOutputs(const ir::Graph& graph);
 std::vector<NodeInfo> DescribeNodes(const ir::Graph& graph);

@@ -1,13 +1,14 @@
 #include "api/core/graph_builder.h"
 
 #include <algorithm>
-#include <atomic>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "api/core/dimensions.h"
 #include "api/core/graph_formats.h"
+#include "api/core/graph_index.h"
 #include "api/core/inputs.h"
 #include "api/core/labels.h"
 #include "graph/host_tensor.h"
@@ -15,30 +16,26 @@
 #include "ir/verifier.h"
 
 namespace ge::api {
-namespace {
 
-uint64_t NewHandleRange() {
-  static std::atomic<uint64_t> builders = 0;
-  return ++builders << 32;
+absl::StatusOr<ir::ConstantPtr> CopyAsConstant(const GeTensor& tensor) {
+  const absl::StatusOr<GeTensor> plain = ToPlain(tensor);
+  if (!plain.ok()) return WithContext(plain.status(), "constant");
+  GeTensor copy = plain->Clone();
+  copy.MutableTensorDesc().SetFormat(ChosenFormat(tensor.GetTensorDesc()));
+  return std::make_shared<const ir::Constant>(copy);
 }
 
-absl::StatusOr<ir::ValueType> InputType(DataType dtype,
-                                        const std::vector<Dimension>& shape) {
-  ir::Dims dims;
-  std::vector<int64_t> smallest;
-  for (const auto& [extent, symbol] : shape) {
-    const bool fixed = symbol.empty() && extent != UNKNOWN_DIM;
-    smallest.push_back(fixed ? extent : 1);
-    dims.push_back(fixed            ? ir::Dim(extent)
-                   : symbol.empty() ? ir::Dim()
-                                    : ir::Dim::Symbol(symbol));
+absl::StatusOr<ir::Value*> SiblingOf(const ir::Value& value, size_t index) {
+  const ir::Node* node = value.producer();
+  if (node == nullptr) {
+    return InvalidArgument("expected a result, got an input or a constant");
   }
-  GE_RETURN_IF_ERROR(dtype == DT_STRING ? CountElements(smallest).status()
-                                        : CountBytes(dtype, smallest).status());
-  return ir::ValueType::Tensor(dtype, std::move(dims));
+  if (index >= node->results().size()) {
+    return InvalidArgument(ir::Describe(*node), " has ", node->results().size(),
+                           " results, got the index ", index);
+  }
+  return node->result(index);
 }
-
-}  // namespace
 
 GraphBuilder::GraphBuilder() : first_handle_(NewHandleRange()) {}
 
@@ -57,14 +54,9 @@ absl::StatusOr<Value> GraphBuilder::AddInput(
 }
 
 absl::StatusOr<Value> GraphBuilder::AddConstant(const GeTensor& tensor) {
-  const absl::StatusOr<GeTensor> plain = ToPlain(tensor);
-  if (!plain.ok()) return WithContext(plain.status(), "constant");
-  const Format format = ChosenFormat(tensor.GetTensorDesc());
-  GeTensor copy = plain->Clone();
-  copy.MutableTensorDesc().SetFormat(format);
-  ir::Value* value =
-      graph_.AddConstant(std::make_shared<const ir::Constant>(copy));
-  labels_.Set(value, format);
+  GE_ASSIGN_OR_RETURN(const ir::ConstantPtr constant, CopyAsConstant(tensor));
+  ir::Value* value = graph_.AddConstant(constant);
+  labels_.Set(value, constant->desc().GetFormat());
   return Handle(value);
 }
 
@@ -88,15 +80,8 @@ absl::StatusOr<Value> GraphBuilder::AddOp(const std::string& op,
 
 absl::StatusOr<Value> GraphBuilder::ResultOf(Value value, size_t index) {
   GE_ASSIGN_OR_RETURN(const ir::Value* found, Find(value));
-  const ir::Node* node = found->producer();
-  if (node == nullptr) {
-    return InvalidArgument("expected a result, got an input or a constant");
-  }
-  if (index >= node->results().size()) {
-    return InvalidArgument(ir::Describe(*node), " has ", node->results().size(),
-                           " results, got the index ", index);
-  }
-  return Handle(node->result(index));
+  GE_ASSIGN_OR_RETURN(ir::Value* const result, SiblingOf(*found, index));
+  return Handle(result);
 }
 
 absl::Status GraphBuilder::AddOutput(const std::string& name, Value value) {

@@ -12,6 +12,11 @@
 
 namespace ge::api {
 
+// A copy of a caller's tensor, unpacked, with the format that names its axes.
+absl::StatusOr<ir::ConstantPtr> CopyAsConstant(const GeTensor& tensor);
+// Another result of the node that gives `value`.
+absl::StatusOr<ir::Value*> SiblingOf(const ir::Value& value, size_t index);
+
 // Builds a graph from names and handles, all of which it checks. A step that
 // fails changes nothing.
 class GraphBuilder {

@@ -1,6 +1,7 @@
 #include "api/core/graphs.h"
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
 #include <set>
 #include <string>
@@ -16,20 +17,20 @@
 #include "base/logging.h"
 #include "engine/compile/compiled_file.h"
 #include "engine/kernel/option_table.h"
+#include "ir/edit/names.h"
 #include "ir/evaluate.h"
 #include "ir/ge_file.h"
 #include "ir/ops/block_quantized.h"
 #include "ir/ops/opaque.h"
 #include "ir/ops/registry.h"
 #include "ir/passes/pass.h"
+#include "ir/passes/user_passes.h"
 #include "ir/unsupported.h"
 #include "ir/verifier.h"
 #include "ir/weights/keep_narrow.h"
 
 namespace ge::api {
 namespace {
-
-constexpr size_t kMaxSuggestions = 8;
 
 class WeightLister {
  public:
@@ -82,33 +83,6 @@ absl::Status SaveWeights(const ir::Graph& graph, const std::string& path) {
     named.MutableTensorDesc().SetName(weight.name);
   }
   return WriteTensorFile(path, tensors, graph.metadata);
-}
-
-// Inputs, constants, then results in the order in which they are computed.
-ir::Values NamedValues(const ir::Graph& graph) {
-  ir::Values values;
-  for (const ir::Input& input : graph.inputs()) values.push_back(input.value);
-  for (ir::Value* constant : graph.constants()) values.push_back(constant);
-  for (const ir::Node& node : graph.nodes()) {
-    values.insert(values.end(), node.results().begin(), node.results().end());
-  }
-  std::erase_if(values, [](const ir::Value* v) { return v->name.empty(); });
-  return values;
-}
-
-absl::Status NoSuchValue(const std::string& name, ir::Values values) {
-  const auto likeness = [&](const ir::Value* value) {
-    const auto prefix = std::ranges::mismatch(name, value->name).in1;
-    return std::pair(value->name.find(name) != std::string::npos,
-                     prefix - name.begin());
-  };
-  std::ranges::sort(values, std::greater(), likeness);
-  values.resize(std::min(values.size(), kMaxSuggestions));
-  return NotFound("the graph has no value ", Quoted(name),
-                  " to fetch; the closest names are ",
-                  StrJoin(values, ", ", [](const ir::Value* value) {
-                    return Quoted(value->name);
-                  }));
 }
 
 // Passes build declared shapes into the graph, where an op that is registered
@@ -166,15 +140,30 @@ absl::Status Save(const ir::Graph& graph, const std::string& path) {
                          ".safetensors for its weights");
 }
 
+absl::Status Save(const ir::Graph& graph, const std::string& path,
+                  const SaveOptions& options) {
+  if (!options.side_weights && options.types) return Save(graph, path);
+  if (!absl::EndsWithIgnoreCase(path, ".getxt")) {
+    return InvalidArgument(
+        "only a .getxt file can leave out its weights or "
+        "types, got ",
+        Quoted(path));
+  }
+  return SaveTextFile(
+      graph, path,
+      options.side_weights ? ListWeights(graph) : std::vector<Weight>(),
+      options.types);
+}
+
 absl::StatusOr<ir::Graph> ApplyPasses(const ir::Graph& graph,
                                       std::span<const std::string> names) {
-  const ir::Passes known = ir::DefaultPasses();
+  const ir::Passes known = ir::AllPasses();
   ir::Passes passes;
   for (const std::string& name : names) {
     if (name == "default") {
       // Constant folding would widen quantised and 16-bit weights.
       passes.push_back(ir::KeepWeightsNarrowPass(/*halves=*/true));
-      passes.insert(passes.end(), known.begin(), known.end());
+      std::ranges::move(ir::DefaultPasses(), std::back_inserter(passes));
       continue;
     }
     GE_ASSIGN_OR_RETURN(passes.emplace_back(), ir::FindPass(name, known));
@@ -196,16 +185,19 @@ absl::StatusOr<ir::Graph> ApplyPasses(const ir::Graph& graph,
 absl::StatusOr<ir::Graph> WithFetched(const ir::Graph& graph,
                                       std::span<const std::string> names) {
   ir::Graph result = graph.Clone();
-  const ir::Values values = NamedValues(result);
+  if (names.empty()) return result;
+  const ir::ValueNames values(result);
+  // Adding an output would move the names that `values` refers to.
+  std::vector<ir::Output> added;
   for (const std::string& name : names) {
-    if (std::ranges::count(result.outputs(), name, &ir::Output::name) > 0) {
-      continue;
+    const absl::StatusOr<ir::Value*> value = values.Find(name);
+    if (!value.ok()) return WithContext(value.status(), "fetch");
+    added.push_back({name, *value});
+  }
+  for (const auto& [name, value] : added) {
+    if (std::ranges::count(result.outputs(), name, &ir::Output::name) == 0) {
+      result.AddOutput(name, value);
     }
-    // Of the values that one foreign operator became, the last is its result.
-    const auto found = std::ranges::find(values.rbegin(), values.rend(), name,
-                                         &ir::Value::name);
-    if (found == values.rend()) return NoSuchValue(name, values);
-    result.AddOutput(name, *found);
   }
   return result;
 }

@@ -6,18 +6,22 @@
 #include <string>
 #include <vector>
 
+#include "adapters/text_file.h"
 #include "base/status.h"
 #include "engine/compile/model.h"
 #include "engine/kernel/options.h"
+#include "gearshift/graph.h"
 #include "graph/graph.h"
 #include "ir/weights/quantize.h"
 
 // What every front does with a whole graph.
 namespace ge::api {
 
-// By the extension of `path`: the graph as .ge or .getxt, or its weights, in
-// their logical layout, as .npz or .safetensors.
+// By the extension of `path`: the graph as .ge, .getxt or .onnx, or its
+// weights, in their logical layout, as .npz or .safetensors.
 absl::Status Save(const ir::Graph& graph, const std::string& path);
+absl::Status Save(const ir::Graph& graph, const std::string& path,
+                  const SaveOptions& options);
 
 // A copy of `graph` after the named passes, in that order. "default" stands for
 // all that compiling runs whatever the device.
@@ -50,10 +54,6 @@ absl::Status SaveCompiled(const ir::Graph& graph,
 // Refuses a count that is negative or beyond any machine.
 absl::Status CheckThreads(int64_t threads);
 
-struct Weight {
-  std::string name;  // Not empty, and unique in the list.
-  ir::ConstantPtr constant;
-};
 // The constants and input defaults of `graph` and its subgraphs, each once.
 std::vector<Weight> ListWeights(const ir::Graph& graph);
 

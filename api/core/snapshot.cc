@@ -9,6 +9,7 @@
 #include "engine/compile/placement/device_ops.h"
 #include "engine/kernel/kernel.h"
 #include "formats/cast.h"
+#include "ir/evaluate.h"
 #include "ir/ops/tensor_attribute.h"
 
 namespace ge::api {
@@ -59,16 +60,18 @@ GeTensorDesc ValueSnapshot::StoredDesc() const {
 absl::StatusOr<GeTensor> ValueSnapshot::Data() const {
   absl::StatusOr<GeTensor> data =
       absl::FailedPreconditionError("it is known only in a run");
-  if (constant != nullptr) {
-    data = constant->tensor();
+  if (const ir::ConstantPtr& held = constant ? constant : default_value) {
+    data = held->tensor();
+    if (data.ok()) data = ir::Unpacked(*data);
   } else if (const auto elements = type.StaticElements()) {
     data = CastTensor(MakeTensor(ToDesc(PlainType()).dims(), *elements),
                       type.dtype);
   }
-  if (data.ok()) data = InForm(*data, form);
+  if (data.ok() && type.dtype != DT_STRING) data = InForm(*data, form);
   if (!data.ok()) return WithContext(data.status(), "value " + Quoted(name));
   // The result has its own descriptor, which the caller is free to change.
-  return GeTensor::FromBuffer(StoredDesc(), data->GetData());
+  return GeTensor::FromBuffer(
+      default_value ? data->GetTensorDesc() : StoredDesc(), data->GetData());
 }
 
 NodeSnapshot NodeSnapshot::Of(const ir::Node& node) {

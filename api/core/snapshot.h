@@ -10,8 +10,8 @@
 #include "engine/kernel/executor.h"
 #include "graph/graph.h"
 
-// The one view of a node that lies behind every public one. NodeInfo, in C, C++
-// and Python, shows a part of it, and ext::NodeView shows all of it.
+// The one view of a node that lies behind every public one. NodeView shows all
+// of it, and the NodeInfo of C and Python is made from that.
 //
 // A snapshot copies what it shows and shares only constants and subgraphs, so
 // it may outlive its graph.
@@ -27,8 +27,9 @@ struct ValueSnapshot {
   // Describes the value as it lies in memory, in `form`. The size is set if the
   // shape is static.
   GeTensorDesc StoredDesc() const;
-  // The contents of a constant, or of a shape operand whose elements are known,
-  // as StoredDesc() describes them. Fails for any other value.
+  // The contents of a constant, of a default, or of a shape operand whose
+  // elements are known, as StoredDesc() describes them. Fails for any other
+  // value.
   absl::StatusOr<GeTensor> Data() const;
 
   bool is_present = false;
@@ -38,7 +39,8 @@ struct ValueSnapshot {
   ir::ValueType type;
   // The form in which an executor asked to hold the value.
   engine::Form form;
-  ir::ConstantPtr constant;  // Null unless the value is a constant.
+  ir::ConstantPtr constant;       // Null unless the value is a constant.
+  ir::ConstantPtr default_value;  // Null unless it is an input that has one.
 };
 
 struct NodeSnapshot {
@@ -58,6 +60,7 @@ struct NodeSnapshot {
   // Fails if there is no such tensor. The result shares the node's memory.
   absl::StatusOr<GeTensor> TensorAttribute(const std::string& key) const;
 
+  size_t id = 0;
   std::string name;
   std::string op;
   std::vector<ValueSnapshot> operands;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/core/graph_index.h"
 #include "api/core/guard.h"
 #include "base/status.h"
 #include "engine/kernel/options.h"
@@ -16,7 +17,6 @@
 namespace ge {
 
 struct Graph::Impl {
-  static Graph Wrap(ir::Graph source);
   // It is a member because only Graph may look inside a WorkerPool.
   static engine::CompileOptions ToEngine(const CompileOptions& options);
 
@@ -24,7 +24,25 @@ struct Graph::Impl {
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> outputs;
   std::vector<UnsupportedOp> unsupported;
+  std::shared_ptr<const api::GraphIndex> index;
 };
+
+inline namespace v1 {
+
+// Between a public Graph and the IR's.
+struct GraphAccess {
+  static Graph Wrap(ir::GraphPtr graph);
+  static absl::StatusOr<Graph> Wrap(absl::StatusOr<ir::Graph> graph);
+  static const ir::GraphPtr& Unwrap(const Graph& graph) {
+    return graph.impl_->graph;
+  }
+  static const std::shared_ptr<const api::GraphIndex>& IndexOf(
+      const Graph& graph) {
+    return graph.impl_->index;
+  }
+};
+
+}  // namespace v1
 
 namespace api {
 

@@ -7,6 +7,7 @@
 
 #include "adapters/tensor/tensor_adapter.h"
 #include "api/core/graph_builder.h"
+#include "api/cpp/attributes.h"
 #include "api/cpp/border.h"
 #include "gearshift/gearshift.h"
 
@@ -43,18 +44,8 @@ Value Builder::Constant(const Tensor& tensor) {
 
 Value Builder::Op(const std::string& op, const std::vector<Value>& operands,
                   const std::vector<Attribute>& attributes) {
-  const auto convert = []<typename T>(const T& value) -> ir::AttributeValue {
-    if constexpr (std::is_same_v<T, Graph>) {
-      return value.impl_->graph;
-    } else {
-      return value;
-    }
-  };
-  return Add([&] {
-    ir::Attributes converted;
-    for (const auto& [name, value] : attributes) {
-      converted.push_back({name, std::visit(convert, value)});
-    }
+  return Add([&]() -> absl::StatusOr<Value> {
+    GE_ASSIGN_OR_RETURN(const auto converted, api::ToIr(op, attributes));
     return impl_->AddOp(op, operands, converted);
   });
 }
@@ -73,9 +64,7 @@ void Builder::Output(const std::string& name, Value value) {
 Result<Graph> Builder::Build() const {
   return api::AtBorder([&]() -> absl::StatusOr<Graph> {
     GE_RETURN_IF_ERROR(api::FromPublic(status_));
-    GE_ASSIGN_OR_RETURN(ir::Graph graph,
-                        impl_ ? impl_->Build() : Impl().Build());
-    return Graph::Impl::Wrap(std::move(graph));
+    return GraphAccess::Wrap(impl_ ? impl_->Build() : Impl().Build());
   });
 }
 

@@ -83,13 +83,13 @@ engine::CompileOptions Graph::Impl::ToEngine(const CompileOptions& options) {
         }
       },
       options, settings);
+  ext::UseRegisteredKernels(settings);
   return settings;
 }
 
 Result<Model> Graph::Compile(const CompileOptions& options) const {
   return AtBorder([&]() -> absl::StatusOr<Model> {
-    engine::CompileOptions settings = Impl::ToEngine(options);
-    const auto kernels = ext::UseRegisteredKernels(settings);
+    const engine::CompileOptions settings = Impl::ToEngine(options);
     GE_ASSIGN_OR_RETURN(const auto model,
                         api::Compiled::Create(*impl_->graph, settings));
     return Model(std::make_shared<const Model::Impl>(
@@ -102,8 +102,7 @@ Result<Model> Graph::Compile(const CompileOptions& options) const {
 Status Graph::SaveCompiled(const std::string& path,
                            const CompileOptions& options) const {
   return AtBorder([&] {
-    engine::CompileOptions settings = Impl::ToEngine(options);
-    const auto kernels = ext::UseRegisteredKernels(settings);
+    const engine::CompileOptions settings = Impl::ToEngine(options);
     return api::SaveCompiled(*impl_->graph, settings, path);
   });
 }

@@ -23,10 +23,6 @@ nb::str Decode(std::string_view text, const char* errors) {
 
 }  // namespace
 
-GraphHandle MakeHandle(ir::Graph graph) {
-  return {std::make_shared<const ir::Graph>(std::move(graph))};
-}
-
 void DefineError(nb::module_& module) {
   error_type = PyErr_NewExceptionWithDoc(
       "gearshift.Error",
@@ -73,6 +69,14 @@ std::vector<std::string> ReadStrings(nb::handle texts) {
   std::vector<std::string> strings;
   for (const nb::handle text : texts) strings.push_back(ReadString(text));
   return strings;
+}
+
+std::string ReadPath(const nb::bytes& bytes) {
+  std::string path(bytes.c_str(), bytes.size());
+  if (path.find('\0') != std::string::npos) {
+    Raise(InvalidArgument("a path cannot hold a null character"));
+  }
+  return path;
 }
 
 double ReadNumber(nb::handle number) {

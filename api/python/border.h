@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "api/core/guard.h"
+#include "api/cpp/border.h"
 #include "base/status.h"
 #include "graph/graph.h"
 
@@ -21,9 +22,12 @@ namespace nb = nanobind;
 
 // The native half of gearshift.Graph.
 struct GraphHandle {
+  explicit GraphHandle(const Graph& source)
+      : api(source), graph(GraphAccess::Unwrap(source)) {}
+
+  Graph api;
   ir::GraphPtr graph;
 };
-GraphHandle MakeHandle(ir::Graph graph);
 
 void DefineError(nb::module_& module);
 void DefineGraph(nb::module_& module);
@@ -31,6 +35,10 @@ void DefineModel(nb::module_& module);
 void DefineSession(nb::module_& module);
 void DefineGenerator(nb::module_& module);
 void DefineBuilder(nb::module_& module);
+void DefineEditor(nb::module_& module);
+void DefineViews(nb::module_& module);
+void DefineReports(nb::module_& module);
+void DefineExtensions(nb::module_& module);
 void DefineLayouts(nb::module_& module);
 void DefineLogging(nb::module_& module);
 
@@ -44,6 +52,12 @@ template <typename T>
 T Unwrap(absl::StatusOr<T> result) {
   Unwrap(result.status());
   return *std::move(result);
+}
+
+inline void Unwrap(const Status& status) { Unwrap(api::FromPublic(status)); }
+template <typename T>
+T Unwrap(Result<T> result) {
+  return Unwrap(api::FromPublic(std::move(result)));
 }
 
 // Makes `call`, which may wait for the GIL and throws nothing of its own, safe
@@ -73,6 +87,12 @@ auto WithoutGil(const Work& work) {
   return result;
 }
 
+// The same for a call of the C++ API, whose failure it raises.
+template <typename Work>
+auto CallWithoutGil(const Work& work) {
+  return Unwrap(WithoutGil([&] { return api::FromPublic(work()); }));
+}
+
 // Turns the pending Python exception into a status. One that is not an error,
 // such as KeyboardInterrupt, is thrown on.
 absl::Status TakePythonError();
@@ -83,6 +103,7 @@ nb::str ToPython(std::string_view text);
 std::string ReadString(nb::handle text);
 std::vector<std::string> ReadStrings(nb::handle texts);
 
+std::string ReadPath(const nb::bytes& bytes);
 double ReadNumber(nb::handle number);
 int64_t ReadInteger(nb::handle number);
 std::vector<int64_t> ReadIntegers(nb::handle numbers);

@@ -2,7 +2,9 @@
 #include <vector>
 
 #include "api/core/graph_builder.h"
+#include "api/cpp/attributes.h"
 #include "api/python/arrays.h"
+#include "api/python/attributes.h"
 #include "api/python/border.h"
 
 namespace ge::python {
@@ -14,40 +16,11 @@ uint64_t ToNumber(absl::StatusOr<Value> value) {
   return static_cast<uint64_t>(Unwrap(std::move(value)));
 }
 
-template <typename T>
-bool AllAre(nb::handle items) {
-  for (const nb::handle item : items) {
-    if (!nb::isinstance<T>(item)) return false;
-  }
-  return true;
-}
-
-// gearshift.Builder has made each value one of these types, and lists uniform.
-ir::AttributeValue ReadAttribute(nb::handle value) {
-  if (nb::isinstance<nb::int_>(value)) return ReadInteger(value);
-  if (nb::isinstance<nb::float_>(value)) return nb::cast<double>(value);
-  if (nb::isinstance<nb::str>(value)) return ReadString(value);
-  if (nb::isinstance<GraphHandle>(value))
-    return nb::cast<GraphHandle>(value).graph;
-  if (AllAre<nb::int_>(value)) return ReadIntegers(value);
-  if (AllAre<nb::str>(value)) return ReadStrings(value);
-  std::vector<double> numbers;
-  for (const nb::handle item : value) numbers.push_back(nb::cast<double>(item));
-  return numbers;
-}
-
 uint64_t AddInput(GraphBuilder& self, nb::handle name, nb::handle dtype,
                   const nb::list& shape) {
-  std::vector<Dimension> dims;
-  for (const nb::handle dim : shape) {
-    if (nb::isinstance<nb::str>(dim)) {
-      dims.emplace_back(ReadString(dim));
-    } else {
-      dims.emplace_back(dim.is_none() ? UNKNOWN_DIM : ReadInteger(dim));
-    }
-  }
-  return ToNumber(self.AddInput(
-      ReadString(name), Unwrap(ParseDataType(ReadString(dtype))), dims));
+  return ToNumber(self.AddInput(ReadString(name),
+                                Unwrap(ParseDataType(ReadString(dtype))),
+                                ReadShape(shape)));
 }
 
 uint64_t AddConstant(GraphBuilder& self, nb::handle array) {
@@ -56,22 +29,14 @@ uint64_t AddConstant(GraphBuilder& self, nb::handle array) {
 
 uint64_t AddOp(GraphBuilder& self, nb::handle op, const nb::list& operands,
                const nb::dict& attributes) {
-  std::vector<Value> values;
-  for (const nb::handle operand : operands) {
-    values.push_back(Value{nb::cast<uint64_t>(operand)});
-  }
-  ir::Attributes read;
-  for (const auto [name, value] : attributes) {
-    read.push_back({ReadString(name), ReadAttribute(value)});
-  }
-  return ToNumber(self.AddOp(ReadString(op), values, read));
+  const std::string name = ReadString(op);
+  return ToNumber(
+      self.AddOp(name, ReadValues(operands),
+                 Unwrap(api::ToIr(name, ReadAttributes(attributes)))));
 }
 
 uint64_t ResultOf(GraphBuilder& self, uint64_t value, nb::handle index) {
-  const int64_t position = ReadInteger(index);
-  if (position < 0)
-    Raise(InvalidArgument("the index ", position, " is negative"));
-  return ToNumber(self.ResultOf(Value{value}, position));
+  return ToNumber(self.ResultOf(Value{value}, ReadIndex(index)));
 }
 
 void AddOutput(GraphBuilder& self, nb::handle name, uint64_t value) {
@@ -89,7 +54,7 @@ void DefineBuilder(nb::module_& module) {
       .def("result_of", ResultOf)
       .def("output", AddOutput)
       .def("build", [](const GraphBuilder& self) {
-        return MakeHandle(Unwrap(self.Build()));
+        return GraphHandle(Unwrap(GraphAccess::Wrap(self.Build())));
       });
 }
 

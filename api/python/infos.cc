@@ -10,10 +10,6 @@
 namespace ge::python {
 namespace {
 
-nb::object InfoClass(const char* name) {
-  return nb::module_::import_("gearshift._info").attr(name);
-}
-
 nb::object ShapeToPython(const std::vector<int64_t>& dims,
                          const std::vector<std::string>& names) {
   if (dims == std::vector{UNKNOWN_DIM_NUM}) return nb::none();
@@ -54,6 +50,10 @@ nb::list ValuesToPython(const std::vector<ir::Declarations::Value>& values) {
 
 }  // namespace
 
+nb::object InfoClass(const char* name) {
+  return nb::module_::import_("gearshift._info").attr(name);
+}
+
 nb::object DeclarationsToPython(const ir::Graph& graph) {
   if (!graph.declarations) return nb::none();
   const ir::Declarations& all = *graph.declarations;
@@ -64,30 +64,22 @@ nb::object DeclarationsToPython(const ir::Graph& graph) {
       ToPython(all.properties));
 }
 
+nb::object ToPython(const ValueInfo& value, nb::handle make) {
+  const TensorDesc& desc = value.desc;
+  const bool packed = desc.IsOriginShapeInitialized();
+  return make(
+      ToPython(value.name), ToPython(ToString(desc.GetDataType())),
+      ShapeToPython(packed ? desc.GetOriginShape().dims() : desc.dims(),
+                    value.dim_names),
+      ToPython(ToString(packed ? desc.GetOriginFormat() : desc.GetFormat())),
+      ToPython(ToString(desc.GetFormat())), value.is_sequence,
+      value.is_optional, value.has_default);
+}
+
 nb::list ToPython(const std::vector<ValueInfo>& values) {
   const nb::object make = InfoClass("ValueInfo");
   nb::list list;
-  for (const ValueInfo& value : values) {
-    const TensorDesc& desc = value.desc;
-    const bool packed = desc.IsOriginShapeInitialized();
-    list.append(make(
-        ToPython(value.name), ToPython(ToString(desc.GetDataType())),
-        ShapeToPython(packed ? desc.GetOriginShape().dims() : desc.dims(),
-                      value.dim_names),
-        ToPython(ToString(packed ? desc.GetOriginFormat() : desc.GetFormat())),
-        ToPython(ToString(desc.GetFormat())), value.is_sequence,
-        value.is_optional, value.has_default));
-  }
-  return list;
-}
-
-nb::list ToPython(const std::vector<NodeInfo>& nodes) {
-  const nb::object make = InfoClass("NodeInfo");
-  nb::list list;
-  for (const NodeInfo& node : nodes) {
-    list.append(make(ToPython(node.name), ToPython(node.op),
-                     ToPython(node.inputs), ToPython(node.outputs)));
-  }
+  for (const ValueInfo& value : values) list.append(ToPython(value, make));
   return list;
 }
 

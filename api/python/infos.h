@@ -10,8 +10,11 @@
 // Lists of the classes in gearshift/_info.py.
 namespace ge::python {
 
+nb::object InfoClass(const char* name);
+
+// `make` is the class ValueInfo.
+nb::object ToPython(const ValueInfo& value, nb::handle make);
 nb::list ToPython(const std::vector<ValueInfo>& values);
-nb::list ToPython(const std::vector<NodeInfo>& nodes);
 nb::list ToPython(const std::vector<UnsupportedOp>& ops);
 nb::list ToPython(const std::vector<NodePlacement>& nodes);
 nb::list ToPython(const std::vector<std::string>& texts);

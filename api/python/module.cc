@@ -17,6 +17,10 @@ NB_MODULE(_native, module) {
   DefineGenerator(module);
   DefineDeviceTensor(module);
   DefineBuilder(module);
+  DefineViews(module);
+  DefineEditor(module);
+  DefineReports(module);
+  DefineExtensions(module);
   DefineLayouts(module);
   DefineLogging(module);
   module.attr("VERSION") = GEARSHIFT_VERSION;

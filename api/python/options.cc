@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/cpp/extension/kernels.h"
 #include "engine/kernel/option_table.h"
 
 namespace ge::python {
@@ -89,6 +90,7 @@ engine::CompileOptions ReadCompileOptions(const nb::dict& keywords) {
       [&](const OptionRow& row, auto& field) { reader.Read(row, field); },
       options);
   reader.RefuseTheRest();
+  ext::UseRegisteredKernels(options);
   return options;
 }
 

@@ -12,6 +12,7 @@
 #include "engine/kernel/option_table.h"
 #include "engine/kernel/registry.h"
 #include "ir/ge_file/compilation.h"
+#include "ir/passes/user_passes.h"
 
 namespace ge::engine {
 
@@ -32,7 +33,9 @@ std::string Describe(const Processor& processor) {
 // saved or reused only if there is nothing.
 std::vector<std::string_view> ObstaclesToFiles(const CompileOptions& options) {
   std::vector<std::string_view> obstacles = OptionsRulingOutFiles(options);
-  if (options.internal.has_extensions()) obstacles.push_back("extensions");
+  if (options.internal.has_extensions() || ir::HasFollowers()) {
+    obstacles.push_back("extensions");
+  }
   if (!options.internal.fed_defaults.empty()) obstacles.push_back("fed inputs");
   return obstacles;
 }

@@ -10,6 +10,8 @@
 #include "base/fork.h"
 #include "engine/cpu/host.h"
 #include "engine/cuda/executor.h"
+#include "engine/cuda/kernels.h"
+#include "ir/ops/registry.h"
 
 namespace ge::engine {
 namespace {
@@ -46,6 +48,17 @@ absl::StatusOr<ExecutorFactory> FindFactory(std::string_view name,
 const Host& BuiltinHost() {
   static const auto* const kHost = new Host(cpu::MakeHost());
   return *kHost;
+}
+
+std::vector<KernelKey> AcceleratorKernels(const std::string& op) {
+  const absl::StatusOr<ir::OpPtr> plain = ir::MakeOp(op, {});
+  if (!plain.ok()) return {};
+  std::vector<KernelKey> keys;
+  for (const std::string_view name : cuda::KernelNames(**plain)) {
+    keys.push_back(
+        {.op = op, .target = Target::kCuda, .variant = std::string(name)});
+  }
+  return keys;
 }
 
 absl::Status RegisterExecutor(std::string name, ExecutorFactory factory) {

@@ -17,6 +17,9 @@ namespace ge::engine {
 const Host& BuiltinHost();
 inline const KernelRegistry& BuiltinKernels() { return BuiltinHost().kernels; }
 
+// The kernels that the built-in accelerators have for an op.
+std::vector<KernelKey> AcceleratorKernels(const std::string& op);
+
 // Opens an executor. On failure, the error names what is missing, such as a
 // driver, a library or the device.
 using ExecutorFactory = std::function<absl::StatusOr<std::shared_ptr<Executor>>(

@@ -205,9 +205,8 @@ std::string Expression(const ir::Op& op,
   return code.empty() ? code : StrCat("T(", code, ")");
 }
 
-bool FitsSweep(const ir::Node& node) {
-  return engine::HasStridedView(node.op()) || AsReduction(node.op()) ||
-         !Formula(node.op()).empty();
+bool SweepTakes(const ir::Op& op) {
+  return engine::HasStridedView(op) || AsReduction(op) || !Formula(op).empty();
 }
 
 absl::Status WriteGroup(BoundNode& step) {

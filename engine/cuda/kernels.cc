@@ -1,6 +1,9 @@
 #include "engine/cuda/kernels.h"
 
 #include <algorithm>
+#include <optional>
+#include <string_view>
+#include <vector>
 
 #include "engine/cuda/kernel_writer.h"
 #include "engine/cuda/layer.h"
@@ -52,7 +55,7 @@ StepKernel ForLayer(const ir::Op& base, bool depthwise) {
                    : StepKernel{"cudnn", WriteConvolution};
 }
 
-Found ForNorm(const ir::Node& node, int64_t axis) {
+absl::Status CheckNorm(const ir::Node& node, int64_t axis) {
   const ir::Dims& shape = *node.operand(0)->type.shape;
   const auto row =
       std::span(shape).subspan(ir::FromStart(axis, std::ssize(shape)));
@@ -63,10 +66,10 @@ Found ForNorm(const ir::Node& node, int64_t axis) {
       return Unimplemented("the scale and bias must have the shape of a row");
     }
   }
-  return StepKernel{"rows", WriteNorm};
+  return absl::OkStatus();
 }
 
-Found ForAttention(const ir::Node& node, int64_t heads) {
+absl::Status CheckAttention(const ir::Node& node, int64_t heads) {
   const auto fits = [&](const ir::Value* value) {
     const int64_t width =
         value->type.dim(-1).value() / std::max<int64_t>(heads, 1);
@@ -80,10 +83,10 @@ Found ForAttention(const ir::Node& node, int64_t heads) {
     return Unimplemented("heads must have a fixed width of at most ",
                          kMaxHeadWidth, ", and not be float64");
   }
-  return StepKernel{"tiled", WriteAttention};
+  return absl::OkStatus();
 }
 
-Found ForResize(const ir::Node& node, const ir::Resize& op) {
+absl::Status CheckResize(const ir::Node& node, const ir::Resize& op) {
   if (op.coordinates == ir::Resize::Coordinates::kRegion) {
     return Unimplemented("there is no kernel for resizing a region");
   }
@@ -98,7 +101,55 @@ Found ForResize(const ir::Node& node, const ir::Resize& op) {
       return Unimplemented("the scales must be positive constants");
     }
   }
-  return StepKernel{"resize", WriteResize};
+  return absl::OkStatus();
+}
+
+// The kernel for nodes of `op`, if they pass CheckNode().
+std::optional<StepKernel> ForOp(const ir::Op& op) {
+  if (op.As<ir::Fused>() || SweepTakes(op))
+    return StepKernel{"sweep", WriteGroup};
+  if (op.traits().kind == ir::OpKind::kView)
+    return StepKernel{"view", WriteCopy};
+  if (op.As<ir::Concat>()) return StepKernel{"copy", WriteConcat};
+  if (op.As<ir::Split>()) return StepKernel{"copy", WriteSplit};
+  if (op.As<ir::Pad>()) return StepKernel{"pad", WritePad};
+  if (op.As<ir::Iota>()) return StepKernel{"iota", WriteIota};
+  if (op.As<ir::Gather>()) return StepKernel{"gather", WriteGather};
+  if (op.As<ir::GatherND>()) return StepKernel{"gather", WriteGatherND};
+  if (op.As<ir::GatherElements>())
+    return StepKernel{"gather", WriteGatherElements};
+  if (op.As<ir::Resize>()) return StepKernel{"resize", WriteResize};
+  if (op.As<ir::LayerNorm>() || op.As<ir::RmsNorm>())
+    return StepKernel{"rows", WriteNorm};
+  if (op.As<ir::Attention>()) return StepKernel{"tiled", WriteAttention};
+  if (op.As<ir::Softmax>()) return StepKernel{"rows", WriteSoftmax};
+  if (op.As<ir::MatMul>() || op.As<ir::Conv>() || op.As<ir::MaxPool>() ||
+      op.As<ir::AveragePool>()) {
+    return StepKernel{"layer", nullptr};
+  }
+  return std::nullopt;
+}
+
+absl::Status NoKernel(const ir::Node& node) {
+  return Unimplemented("there is no kernel for ", node.op().name());
+}
+
+absl::Status CheckNode(const ir::Node& node) {
+  if (node.Is<ir::Cast>() &&
+      RoundsTwice(node.operand(0)->type.dtype, node.result()->type.dtype)) {
+    return Unimplemented("the cast would round twice");
+  }
+  if (const auto* op = node.As<ir::Resize>()) return CheckResize(node, *op);
+  if (const auto* op = node.As<ir::LayerNorm>())
+    return CheckNorm(node, op->axis);
+  if (const auto* op = node.As<ir::RmsNorm>()) return CheckNorm(node, op->axis);
+  if (const auto* op = node.As<ir::Attention>())
+    return CheckAttention(node, op->heads);
+  if (const auto* op = node.As<ir::Softmax>()) {
+    const int64_t rank = node.result()->type.rank();
+    if (ir::FromStart(op->axis, rank) != rank - 1) return NoKernel(node);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -108,42 +159,18 @@ Found FindKernel(const ir::Node& node) {
   if (const Layer* layer = Layer::Of(&node)) {
     return ForLayer(*layer->base(), layer->depthwise());
   }
-  if (node.Is<ir::Cast>() &&
-      RoundsTwice(node.operand(0)->type.dtype, node.result()->type.dtype)) {
-    return Unimplemented("the cast would round twice");
-  }
-  if (node.Is<ir::Fused>() || FitsSweep(node)) {
-    return StepKernel{"sweep", WriteGroup};
-  }
-  if (node.op().traits().kind == ir::OpKind::kView) {
-    return StepKernel{"view", WriteCopy};
-  }
-  if (node.Is<ir::Concat>()) return StepKernel{"copy", WriteConcat};
-  if (node.Is<ir::Split>()) return StepKernel{"copy", WriteSplit};
-  if (node.Is<ir::Pad>()) return StepKernel{"pad", WritePad};
-  if (node.Is<ir::Iota>()) return StepKernel{"iota", WriteIota};
-  if (node.Is<ir::Gather>()) return StepKernel{"gather", WriteGather};
-  if (node.Is<ir::GatherND>()) return StepKernel{"gather", WriteGatherND};
-  if (node.Is<ir::GatherElements>()) {
-    return StepKernel{"gather", WriteGatherElements};
-  }
-  if (const auto* op = node.As<ir::Resize>()) return ForResize(node, *op);
-  if (const auto* op = node.As<ir::LayerNorm>()) return ForNorm(node, op->axis);
-  if (const auto* op = node.As<ir::RmsNorm>()) return ForNorm(node, op->axis);
-  if (const auto* op = node.As<ir::Attention>()) {
-    return ForAttention(node, op->heads);
-  }
-  if (const auto* op = node.As<ir::Softmax>()) {
-    const int64_t rank = node.result()->type.rank();
-    if (ir::FromStart(op->axis, rank) == rank - 1) {
-      return StepKernel{"rows", WriteSoftmax};
-    }
-  }
-  if (node.Is<ir::MatMul>() || node.Is<ir::Conv>() || node.Is<ir::MaxPool>() ||
-      node.Is<ir::AveragePool>()) {
-    return StepKernel{"layer", nullptr};
-  }
-  return Unimplemented("there is no kernel for ", node.op().name());
+  GE_RETURN_IF_ERROR(CheckNode(node));
+  if (const std::optional<StepKernel> kernel = ForOp(node.op())) return *kernel;
+  return NoKernel(node);
+}
+
+std::vector<std::string_view> KernelNames(const ir::Op& op) {
+  const std::optional<StepKernel> kernel = ForOp(op);
+  if (!kernel) return {};
+  if (kernel->write != nullptr) return {kernel->name};
+  std::vector names = {ForLayer(op, /*depthwise=*/false).name};
+  if (op.As<ir::Conv>()) names.push_back(ForLayer(op, /*depthwise=*/true).name);
+  return names;
 }
 
 }  // namespace ge::cuda

@@ -19,8 +19,12 @@ struct StepKernel {
 // The kernel that takes `node` as it is. The error says why there is none.
 absl::StatusOr<StepKernel> FindKernel(const ir::Node& node);
 
+// The names of the kernels that may take a node of `op` as it is.
+std::vector<std::string_view> KernelNames(const ir::Op& op);
+
 // Whether a sweep can compute `node`, alone or in a group.
-bool FitsSweep(const ir::Node& node);
+bool SweepTakes(const ir::Op& op);
+inline bool FitsSweep(const ir::Node& node) { return SweepTakes(node.op()); }
 // Returns the code of an elementwise op, computed in the type T. It is empty if
 // the op has no formula. The code may name an operand more than once.
 std::string Expression(const ir::Op& op, std::span<const std::string> operands);

@@ -102,7 +102,7 @@ bool IsData(const NodeView& node, size_t index) {
 
 }  // namespace
 
-BridgeRegistry BridgeRegistry::Standard() {
+BridgeRegistry StandardBridges() {
   BridgeRegistry registry;
   registry.Add("Conv", {{"strides", "dilations", "pads"}, CheckConv, EmitConv});
   registry.Add("Add", {{}, nullptr, EmitAdd});
@@ -117,18 +117,8 @@ BridgeRegistry BridgeRegistry::Standard() {
   return registry;
 }
 
-void BridgeRegistry::Add(const std::string& op, Bridge bridge) {
-  bridges_[op] = std::move(bridge);
-}
-
-Status BridgeRegistry::Check(const NodeView& node) const {
-  if (!Has(node.op())) return Refuse("no bridge for " + node.op());
-  const Bridge& bridge = bridges_.at(node.op());
-  for (const std::string& name : node.attribute_names()) {
-    if (bridge.attributes.count(name) == 0) {
-      return Refuse("the bridge for " + node.op() + " lacks " + name);
-    }
-  }
+Status Check(const BridgeRegistry& bridges, const NodeView& node) {
+  if (Status status = bridges.Check(node); !status.ok()) return status;
   for (size_t i = 0; i < node.operands().size(); ++i) {
     const ValueView& operand = node.operands()[i];
     if (!IsData(node, i)) continue;
@@ -137,18 +127,19 @@ Status BridgeRegistry::Check(const NodeView& node) const {
     }
     if (operand.shape().size() != 4) return Refuse("it takes only rank 4");
   }
-  return bridge.check ? bridge.check(node) : Status();
+  return {};
 }
 
-Program BridgeRegistry::Translate(
-    const ge::ext::PartitionView& partition) const {
+ge::Result<Program> Translate(const BridgeRegistry& bridges,
+                              const ge::ext::PartitionView& partition) {
   Program program;
   for (const NodeView& node : partition.nodes()) {
     for (const ValueView& result : node.results()) {
       program.emplace_back(Clear{OperandOf(result)});
     }
-    bridges_.at(node.op()).emit(node, program);
   }
+  if (Status status = bridges.Translate(partition, program); !status.ok())
+    return status;
   return program;
 }
 

@@ -17,3 +17,10 @@ executable(
   override_options: ['cpp_std=c++17'],
   build_by_default: false,
 )
+shared_module(
+  'npu_simulator_plugin',
+  'plugin.cc',
+  dependencies: gearshift_dep,
+  link_with: npu_simulator,
+  override_options: ['cpp_std=c++17'],
+)

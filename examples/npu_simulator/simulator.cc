@@ -93,7 +93,9 @@ struct Job {
 
 Result<ge::ext::Launch> Bind(Chip& chip, const Blocks& weights,
                              const PartitionView& exact) {
-  Job job = {&chip, exact, chip.bridges.Translate(exact), weights, {}};
+  const Result<Program> program = Translate(chip.bridges, exact);
+  if (!program.ok()) return program.status();
+  Job job = {&chip, exact, *program, weights, {}};
   std::set<size_t> outputs;
   for (const ValueView& output : exact.outputs()) outputs.insert(output.id());
   for (const NodeView& node : exact.nodes()) {
@@ -115,7 +117,7 @@ Executor Open(Chip& chip) {
   // The figures of the chip that it stands for, not the simulator's own.
   executor.speed.flops = 8e12;
   executor.check = [&chip](const NodeView& node) {
-    return chip.bridges.Check(node);
+    return Check(chip.bridges, node);
   };
   executor.operand_form = OperandForm;
   executor.result_form = [](const NodeView&, size_t) { return kImageForm; };

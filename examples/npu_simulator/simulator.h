@@ -14,7 +14,7 @@ struct SimulatorOptions {
   std::string name = "npu-simulator";
   // For the weights and values of all models together.
   size_t memory_bytes = size_t{1} << 30;
-  BridgeRegistry bridges = BridgeRegistry::Standard();
+  BridgeRegistry bridges = StandardBridges();
 };
 
 // Makes the simulated accelerator a device of Gearshift's.

@@ -222,7 +222,6 @@ class Decoder {
       GE_ASSIGN_OR_RETURN(AttributeValue value, DecodeAttribute(attribute));
       attributes.push_back({attribute.name(), std::move(value)});
     }
-    GE_ASSIGN_OR_RETURN(OpPtr op, MakeOp(in.op(), attributes));
     Values operands;
     for (const int64_t number : in.operands()) {
       operands.push_back(nullptr);
@@ -233,6 +232,8 @@ class Decoder {
     for (const wire::Value& result : in.results()) {
       GE_ASSIGN_OR_RETURN(results.emplace_back(), DecodeValue(result));
     }
+    GE_ASSIGN_OR_RETURN(OpPtr op,
+                        RestoreOp(in.op(), attributes, operands, results));
     GE_ASSIGN_OR_RETURN(Node * node,
                         RestoreNode(*current_.graph, in.name(), std::move(op),
                                     std::move(operands), results));

@@ -18,14 +18,10 @@ namespace {
 std::string_view KindOf(const AttributeValue& value) {
   constexpr std::array<std::string_view,
                        std::variant_size_v<AttributeValue::variant>>
-      kKinds = {"an integer",
-                "a number",
-                "a string",
-                "a list of integers",
-                "a list of numbers",
-                "a list of strings",
-                "a list of dimensions",
-                "a graph"};
+      kKinds = {
+          "an integer",           "a number",           "a string",
+          "a list of integers",   "a list of numbers",  "a list of strings",
+          "a list of dimensions", "a graph or a tensor"};
   return kKinds[value.index()];
 }
 

@@ -9,6 +9,7 @@
 
 #include "absl/strings/ascii.h"
 #include "base/fork.h"
+#include "ir/ops/attribute_visitor.h"
 #include "ir/ops/registry.h"
 #include "ir/ops/tensor_attribute.h"
 
@@ -63,6 +64,32 @@ class CustomOp final : public Op {
   Attributes attributes_;
 };
 
+absl::StatusOr<Attributes> AsDeclared(
+    const std::vector<CustomAttribute>& declared, const Attributes& given) {
+  Attributes all;
+  AttributeVisitor setter(given);
+  for (const CustomAttribute& attribute : declared) {
+    AttributeValue value = attribute.default_value;
+    std::visit([&](auto& field) { setter(attribute.name, field, ""); }, value);
+    all.push_back({attribute.name, std::move(value)});
+  }
+  GE_RETURN_IF_ERROR(setter.Finish());
+  for (size_t i = 0; i < all.size(); ++i) {
+    const auto& [name, value] = all[i];
+    const std::vector<std::string>& choices = declared[i].choices;
+    if (declared[i].required &&
+        std::ranges::count(given, name, &Attribute::name) == 0) {
+      return InvalidArgument("attribute ", Quoted(name), " is required");
+    }
+    const auto* text = std::get_if<std::string>(&value);
+    if (text && !choices.empty() && std::ranges::count(choices, *text) == 0) {
+      return InvalidArgument("attribute ", Quoted(name), ": expected one of ",
+                             StrJoin(choices, ", "), ", got ", Quoted(*text));
+    }
+  }
+  return all;
+}
+
 // The text form must be able to spell it.
 bool IsOpName(const std::string& name) {
   return absl::ascii_isalpha(name[0]) && std::ranges::all_of(name, [](char c) {
@@ -99,11 +126,32 @@ absl::Status RegisterCustomOp(CustomOpDefinition definition) {
   return absl::OkStatus();
 }
 
-bool IsCustomOp(std::string_view name) { return FindEntry(name) != nullptr; }
+const CustomOpDefinition* FindCustomOp(std::string_view name) {
+  const Entry* entry = FindEntry(name);
+  return entry != nullptr ? &entry->definition : nullptr;
+}
+
+const OpTraits* FindCustomTraits(std::string_view name) {
+  const Entry* entry = FindEntry(name);
+  return entry != nullptr ? &entry->traits : nullptr;
+}
+
+std::vector<std::string_view> CustomOpNames() {
+  Registry& registry = Registry::Get();
+  const std::lock_guard lock(registry.mutex);
+  std::vector<std::string_view> names;
+  for (const auto& [name, entry] : registry.entries) names.push_back(name);
+  return names;
+}
 
 absl::StatusOr<OpPtr> MakeCustomOp(std::string_view name,
                                    const Attributes& attributes) {
   Attributes sorted = attributes;
+  if (const auto& declared = FindCustomOp(name)->attributes) {
+    absl::StatusOr<Attributes> all = AsDeclared(*declared, attributes);
+    if (!all.ok()) return WithContext(all.status(), name);
+    sorted = *std::move(all);
+  }
   std::ranges::sort(sorted, {}, &Attribute::name);
   for (size_t i = 0; i < sorted.size(); ++i) {
     const auto& [key, value] = sorted[i];

@@ -5,6 +5,7 @@
 
 #include "ir/ops/attribute_visitor.h"
 #include "ir/ops/custom.h"
+#include "ir/ops/schema.h"
 
 namespace ge::ir {
 
@@ -101,8 +102,7 @@ absl::StatusOr<OpPtr> MakeOp(std::string_view name,
   const OpDefinition* definition = FindOp(name);
   if (definition == nullptr) {
     if (IsCustomOp(name)) return MakeCustomOp(name, attributes);
-    return NotFound("unknown op ", Quoted(name), "; the ops are ",
-                    StrJoin(BuiltinOps(), ", ", NameOf));
+    return UnknownOp(name);
   }
   absl::StatusOr<OpPtr> op = definition->from_attributes(attributes);
   return op.ok() ? op : WithContext(op.status(), name);

@@ -1,10 +1,12 @@
 #include "ir/ops/schema.h"
 
-#include <cstddef>
+#include <algorithm>
+#include <string>
 #include <string_view>
 #include <vector>
 
-#include "graph/op_traits.h"
+#include "base/nearest.h"
+#include "ir/ops/custom.h"
 
 namespace ge::ir {
 namespace {
@@ -31,6 +33,26 @@ OpSchema SchemaOf(const OpDefinition& op) {
           .meaning = op.traits->meaning,
           .operands = OperandSchemas(*op.traits),
           .attributes = op.attributes()};
+}
+
+const OpTraits* FindTraits(std::string_view name) {
+  const OpDefinition* builtin = FindOp(name);
+  return builtin != nullptr ? builtin->traits : FindCustomTraits(name);
+}
+
+std::vector<std::string_view> OpNames() {
+  std::vector<std::string_view> names = CustomOpNames();
+  for (const OpDefinition& op : BuiltinOps()) names.push_back(op.traits->name);
+  std::ranges::sort(names);
+  return names;
+}
+
+std::string NearestOps(std::string_view name) {
+  return NearestNames(name, OpNames());
+}
+
+absl::Status UnknownOp(std::string_view name) {
+  return NotFound("unknown op ", Quoted(name), "; ", NearestOps(name));
 }
 
 }  // namespace ge::ir

@@ -1,6 +1,7 @@
 #ifndef GEARSHIFT_IR_OPS_SCHEMA_H_
 #define GEARSHIFT_IR_OPS_SCHEMA_H_
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -26,6 +27,14 @@ struct OpSchema {
 };
 
 OpSchema SchemaOf(const OpDefinition& op);
+
+// Of a built-in or a custom op. Null if there is none of that name.
+const OpTraits* FindTraits(std::string_view name);
+// Of the built-in ops and the custom ones, sorted.
+std::vector<std::string_view> OpNames();
+// NearestNames() among those, and the error for a name that is none of them.
+std::string NearestOps(std::string_view name);
+absl::Status UnknownOp(std::string_view name);
 
 }  // namespace ge::ir
 

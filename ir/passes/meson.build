@@ -42,3 +42,4 @@ hot += {
     ],
   ],
 }
+cold += {'ir/passes': [['expression.cc', 'user_passes.cc', 'user_rule.cc']]}

@@ -10,11 +10,12 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "base/memory_limit.h"
+#include "base/nearest.h"
 #include "base/output_file.h"
 #include "ir/passes/bounds.h"
 #include "ir/passes/rewriter.h"
+#include "ir/passes/user_passes.h"
 #include "ir/text.h"
 #include "ir/verifier.h"
 
@@ -24,16 +25,6 @@ namespace {
 std::string Environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
-}
-
-// "opfusion" for "OpFusionPass" and "op-fusion".
-std::string Key(std::string_view name) {
-  std::string key;
-  for (const char c : name) {
-    if (c != '-' && c != '_' && c != ' ') key += absl::ascii_tolower(c);
-  }
-  if (key.ends_with("pass")) key.resize(key.size() - 4);
-  return key;
 }
 
 std::vector<std::string> DisabledNames(const PipelineOptions& options) {
@@ -90,19 +81,19 @@ absl::Status RunPass(Graph& graph, const Pass& pass,
 
 absl::StatusOr<Pass> FindPass(std::string_view name,
                               std::span<const Pass> known) {
-  std::vector<std::string> names;
+  std::vector<std::string_view> names;
   for (const Pass& pass : known) {
-    if (Key(pass.name) == Key(name)) return pass;
-    if (std::ranges::count(names, pass.name) == 0) names.push_back(pass.name);
+    if (PassKey(pass.name) == PassKey(name)) return pass;
+    names.push_back(pass.name);
   }
-  return NotFound("there is no pass ", Quoted(name), "; the passes are ",
-                  StrJoin(names, ", "));
+  return NotFound("there is no pass ", Quoted(name), "; ",
+                  NearestNames(name, names));
 }
 
 absl::Status CheckDisabledPasses(const PipelineOptions& options,
                                  std::span<const Pass> known) {
   for (const std::string& name : DisabledNames(options)) {
-    if (Key(name) == "all") continue;
+    if (PassKey(name) == "all") continue;
     GE_ASSIGN_OR_RETURN(const Pass pass, FindPass(name, known));
     if (!pass.optional) {
       return InvalidArgument("pass ", pass.name, " cannot be disabled");
@@ -125,7 +116,7 @@ absl::Status RunPasses(Graph& graph, std::span<const Pass> passes,
   const std::vector<std::string> disabled = DisabledNames(options);
   for (const Pass& pass : passes) {
     const auto names_it = [&](const std::string& name) {
-      return Key(name) == "all" || Key(name) == Key(pass.name);
+      return PassKey(name) == "all" || PassKey(name) == PassKey(pass.name);
     };
     if (pass.optional && std::ranges::any_of(disabled, names_it)) continue;
     GE_RETURN_IF_ERROR(

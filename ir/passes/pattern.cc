@@ -33,6 +33,7 @@ class Matcher {
 
   // `use` is where the value is read, if inside the pattern.
   bool Match(Value* value, const Use* use, const Pattern& pattern, Rest rest) {
+    if (pattern.kind_ == Pattern::Kind::kAbsent) return !value && rest();
     return value != nullptr && Bind(pattern.value_, value, [&] {
              return MatchKind(value, use, pattern, rest);
            });
@@ -47,7 +48,10 @@ class Matcher {
       case Pattern::Kind::kScalar:
         return MatchScalar(value, use, pattern) && rest();
       case Pattern::Kind::kOp:
-        return MatchOp(value->producer(), pattern, rest);
+        return (!pattern.accepts_ || (*pattern.accepts_)(*value)) &&
+               MatchOp(value->producer(), pattern, rest);
+      case Pattern::Kind::kAbsent:
+        return false;
       case Pattern::Kind::kOneOf:
         return std::ranges::any_of(pattern.parts_, [&](const Pattern& choice) {
           return Match(value, use, choice, rest);
@@ -96,6 +100,14 @@ Pattern Pattern::OfOp(const OpTraits& traits, List operands, Node** node) {
   Pattern pattern(Kind::kOp, operands);
   pattern.traits_ = &traits;
   pattern.node_ = node;
+  return pattern;
+}
+
+Pattern Pattern::OfOp(const OpTraits& traits, std::span<const Pattern> operands,
+                      const Test* accepts) {
+  Pattern pattern = OfOp(traits, {}, static_cast<Node**>(nullptr));
+  pattern.parts_ = operands;
+  pattern.accepts_ = accepts;
   return pattern;
 }
 

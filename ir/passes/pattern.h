@@ -1,6 +1,7 @@
 #ifndef GEARSHIFT_IR_PASSES_PATTERN_H_
 #define GEARSHIFT_IR_PASSES_PATTERN_H_
 
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -32,6 +33,13 @@ class Pattern {
 
   // The result of an op with these traits, whose first operands match.
   static Pattern OfOp(const OpTraits& traits, List operands, Node** node);
+  // The same for a pattern that is made in a run. `accepts` is asked about the
+  // result first.
+  using Test = std::function<bool(const Value&)>;
+  static Pattern OfOp(const OpTraits& traits, std::span<const Pattern> operands,
+                      const Test* accepts);
+  // Matches only an operand that is absent.
+  static Pattern Absent() { return {Kind::kAbsent, {}}; }
   // The first of `choices` with which the whole pattern matches.
   static Pattern OneOf(List choices);
 
@@ -40,7 +48,7 @@ class Pattern {
 
  private:
   friend class Matcher;
-  enum class Kind { kValue, kScalar, kOp, kOneOf };
+  enum class Kind { kValue, kScalar, kOp, kOneOf, kAbsent };
 
   Pattern(Kind kind, List parts)
       : kind_(kind), parts_(parts.begin(), parts.size()) {}
@@ -48,6 +56,7 @@ class Pattern {
   Kind kind_;
   std::span<const Pattern> parts_;
   const OpTraits* traits_ = nullptr;
+  const Test* accepts_ = nullptr;
   Value** value_ = nullptr;
   Node** node_ = nullptr;
   double* captured_ = nullptr;

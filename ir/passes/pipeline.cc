@@ -1,5 +1,6 @@
 #include "ir/passes/pass.h"
 #include "ir/passes/passes.h"
+#include "ir/passes/user_passes.h"
 
 #define GE_PASS(name) \
   Pass { #name, passes::name }
@@ -7,7 +8,7 @@
 namespace ge::ir {
 
 Passes SimplificationPasses() {
-  return {
+  return WithFollowers({
       // Clear away what exporters leave behind, so that patterns show.
       GE_PASS(DeadCode),
       GE_PASS(LowerBatchNorm),
@@ -37,7 +38,7 @@ Passes SimplificationPasses() {
       GE_PASS(FoldScaleAndBias),
       GE_PASS(FoldPadding),
       GE_PASS(FoldTransposes),
-  };
+  });
 }
 
 Passes FusionPasses(const FusionRules& rules) {

@@ -65,10 +65,15 @@ bool LiteralReader::AtLiteral() {
 ConstantPtr LiteralReader::Read() {
   if (!AtLiteral()) in_.Expected("a constant such as f32[2] {1, 2}");
   const size_t start = in_.position();
-  auto [desc, tensor] = AtType(in_) ? ReadTyped() : ReadIntegers();
+  auto [desc, tensor, key] = AtType(in_) ? ReadTyped() : ReadIntegers();
   const std::string_view text = in_.Since(start);
   if (in_.Accept("@")) desc.SetName(ReadName(in_, "the name of the tensor"));
   if (!in_.ok()) return nullptr;
+  if (key) {
+    return in_.Check(start,
+                     weights_ ? weights_(*key, desc)
+                              : NotFound("the text names no file of weights"));
+  }
   if (tensor) tensor->SetTensorDesc(desc);
   auto constant = tensor ? std::make_shared<const Constant>(*tensor)
                          : std::make_shared<const Constant>(desc, nullptr);
@@ -91,6 +96,7 @@ LiteralReader::Literal LiteralReader::ReadTyped() {
                                     type));
   }
   in_.MoveTo(data);
+  if (in_.AcceptKeyword("from")) return {.desc = desc, .key = in_.String()};
   return {desc, in_.Check(start, ReadData(desc))};
 }
 
@@ -145,6 +151,11 @@ void LiteralWriter::Write(const Constant& constant, std::string& out) {
 
 void LiteralWriter::WriteUnnamed(const Constant& constant, std::string& out) {
   const ValueType type = FromDesc(constant.desc());
+  if (const auto key = options_.weight_keys.find(&constant);
+      key != options_.weight_keys.end()) {
+    out += StrCat(FormatType(type), " from ", FormatString(key->second));
+    return;
+  }
   if ((options_.elide_weights && IsWeight(type)) || !constant.tensor().ok()) {
     out += FormatType(type) + " {...}";
     return;

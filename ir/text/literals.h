@@ -22,7 +22,8 @@ inline constexpr int64_t kMaxSplatBytes = int64_t{1} << 28;
 // Reads the constants of one text.
 class LiteralReader {
  public:
-  explicit LiteralReader(Scanner& in) : in_(in) {}
+  explicit LiteralReader(Scanner& in, WeightFinder weights = nullptr)
+      : in_(in), weights_(std::move(weights)) {}
 
   bool AtLiteral();
   // Null after a failure.
@@ -33,12 +34,14 @@ class LiteralReader {
   struct Literal {
     GeTensorDesc desc;
     std::optional<GeTensor> tensor;
+    std::optional<std::string> key;  // In the file of weights.
   };
   Literal ReadTyped();
   Literal ReadIntegers();
   absl::StatusOr<GeTensor> ReadData(const GeTensorDesc& desc);
 
   Scanner& in_;
+  WeightFinder weights_;
   int64_t splat_bytes_ = 0;
   // By name and text. Each graph that reads a weight spells it out.
   std::map<std::pair<std::string, std::string_view>, ConstantPtr> named_;

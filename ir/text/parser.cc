@@ -13,7 +13,7 @@
 #include "ir/ops/registry.h"
 #include "ir/restore.h"
 #include "ir/text.h"
-#include "ir/text/elements.h"
+#include "ir/text/attributes.h"
 #include "ir/text/keywords.h"
 #include "ir/text/literals.h"
 #include "ir/text/scanner.h"
@@ -49,60 +49,12 @@ Label ReadLabel(Scanner& in) {
   return label;
 }
 
-// Whether a name and "=" come next.
-bool AtAssignment(Scanner& in) {
+// A value may have such a name too, but no string follows its name.
+bool AcceptKeywordBeforeString(Scanner& in, std::string_view keyword) {
   const size_t start = in.position();
-  const bool quoted = in.Peek() == '"';
-  if (quoted) in.String();
-  const bool found = (quoted || !in.Identifier().empty()) && in.Peek() == '=';
-  in.MoveTo(start);
-  return found;
-}
-
-// A value may be named "metadata" too, but no string follows its name.
-bool AcceptMetadataKeyword(Scanner& in) {
-  const size_t start = in.position();
-  if (in.AcceptKeyword("metadata") && in.Peek() == '"') return true;
+  if (in.AcceptKeyword(keyword) && in.Peek() == '"') return true;
   in.MoveTo(start);
   return false;
-}
-
-// An integer, a number, or nothing, in which case `in` stays where it was.
-std::optional<AttributeValue> ReadNumber(Scanner& in) {
-  const size_t start = in.position();
-  std::string_view token = in.Number();
-  if (token == "true" || token == "false") token = token == "true" ? "1" : "0";
-  if (int64_t integer = 0;
-      !token.starts_with("0x") && ParseElement(token, DT_INT64, &integer)) {
-    return integer;
-  }
-  if (double number = 0; ParseElement(token, DT_DOUBLE, &number)) return number;
-  in.MoveTo(start);
-  return std::nullopt;
-}
-
-// After the opening bracket.
-AttributeValue ReadAttributeList(Scanner& in) {
-  if (in.Peek() == '"') {
-    std::vector<std::string> strings;
-    in.List("]", [&] { strings.push_back(in.String()); });
-    return strings;
-  }
-  std::vector<int64_t> integers;
-  std::vector<double> numbers;
-  in.List("]", [&] {
-    const std::optional<AttributeValue> item = ReadNumber(in);
-    if (!item) {
-      in.Expected("a number");
-    } else if (const auto* integer = std::get_if<int64_t>(&*item)) {
-      integers.push_back(*integer);
-      numbers.push_back(static_cast<double>(*integer));
-    } else {
-      numbers.push_back(std::get<double>(*item));
-    }
-  });
-  if (integers.size() == numbers.size()) return integers;
-  return numbers;
 }
 
 // Reads the statements of one graph, up to "}" or the end of the text.
@@ -119,7 +71,7 @@ class GraphParser {
         ReadOutputs();
         return std::move(graph_);
       }
-      if (AcceptMetadataKeyword(in_)) {
+      if (AcceptKeywordBeforeString(in_, "metadata")) {
         ReadMetadata();
       } else {
         ReadStatement();
@@ -229,7 +181,8 @@ class GraphParser {
       }
     }
     if (!in_.ok()) return nullptr;
-    OpPtr op = in_.Check(start, MakeOp(op_name, attributes));
+    OpPtr op =
+        in_.Check(start, RestoreOp(op_name, attributes, operands, results));
     if (!op) return nullptr;
     Node* node =
         in_.Check(start, RestoreNode(graph_, std::move(name), std::move(op),
@@ -239,20 +192,9 @@ class GraphParser {
   }
 
   Attribute ReadAttribute() {
-    std::string name(in_.Peek() == '"' ? in_.String() : in_.Identifier());
-    in_.Expect("=");
-    return {std::move(name), ReadAttributeValue()};
-  }
-
-  AttributeValue ReadAttributeValue() {
-    if (in_.Peek() == '"') return in_.String();
-    if (in_.Peek() == '{') return ReadSubgraph();
-    if (in_.Accept("[")) return ReadAttributeList(in_);
-    if (std::optional<AttributeValue> number = ReadNumber(in_)) return *number;
-    const std::string_view word = in_.Word();
-    if (word.empty()) in_.Expected("the value of the attribute");
-    if (word == "dims" && in_.Peek() == '[') return ReadDims(in_);
-    return std::string(word);
+    std::string name = ReadAttributeName(in_);
+    return {std::move(name),
+            in_.Peek() == '{' ? ReadSubgraph() : ReadAttributeValue(in_)};
   }
 
   GraphPtr ReadSubgraph() {
@@ -298,7 +240,8 @@ class GraphParser {
 }  // namespace
 }  // namespace text
 
-absl::StatusOr<Graph> ParseText(std::string_view text) {
+absl::StatusOr<Graph> ParseText(std::string_view text,
+                                const WeightsOpener& open) {
   std::string converted;
   text::Scanner in(text::AsUtf8(text, converted));
   const bool versioned = in.AcceptKeyword(text::kVersionKeyword);
@@ -306,7 +249,15 @@ absl::StatusOr<Graph> ParseText(std::string_view text) {
     const size_t start = in.position();
     in.Fail(start, CheckFormatVersion(in.Integer(), kTextVersion));
   }
-  text::LiteralReader literals(in);
+  WeightFinder weights;
+  const size_t start = in.position();
+  if (text::AcceptKeywordBeforeString(in, "weights")) {
+    const std::string file = in.String();
+    weights = in.Check(
+        start, open ? open(file)
+                    : NotFound("only a file can have its weights in another"));
+  }
+  text::LiteralReader literals(in, std::move(weights));
   Graph graph = text::GraphParser(in, literals, 0).Parse(versioned);
   if (!in.AtEnd()) in.Expected("the end of the text");
   GE_RETURN_IF_ERROR(in.status());
@@ -322,7 +273,8 @@ bool LooksLikeText(std::string_view bytes) {
   if (in.AcceptKeyword(text::kVersionKeyword)) return true;
   if (in.AcceptKeyword("graph")) return in.Peek() == '"';
   if (in.AcceptKeyword("return")) return true;
-  if (text::AcceptMetadataKeyword(in)) return true;
+  if (text::AcceptKeywordBeforeString(in, "metadata")) return true;
+  if (text::AcceptKeywordBeforeString(in, "weights")) return true;
   do {
     text::ReadLabel(in);
   } while (in.Accept(","));

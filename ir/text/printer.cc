@@ -180,6 +180,9 @@ std::string PrintText(const Graph& graph, const PrintOptions& options) {
   std::string out;
   if (options.header)
     out = StrCat(text::kVersionKeyword, " ", kTextVersion, "\n");
+  if (!options.weights_file.empty()) {
+    out += StrCat("weights ", text::FormatString(options.weights_file), "\n");
+  }
   text::LiteralWriter literals(options);
   text::GraphPrinter(graph, options, literals, 0, out).Print();
   return out;

@@ -45,6 +45,27 @@ TEST(CLayoutTest, LoadOptionsAndMetadata) {
             (Offsets{8, 8, 8, 16, 24}));
 }
 
+TEST(CLayoutTest, ValuesAndNodes) {
+  using V = GsValueInfo;
+  using N = GsNodeInfo;
+  EXPECT_EQ(
+      (Offsets{offsetof(V, has_default), offsetof(V, id), offsetof(V, handle),
+               offsetof(V, is_constant), offsetof(V, producer),
+               offsetof(V, users), offsetof(N, id), offsetof(N, handle),
+               offsetof(N, attributes), offsetof(GsGraphInfo, values)}),
+      (Offsets{32, 40, 48, 56, 64, 80, 24, 32, 48, 48}));
+}
+
+TEST(CLayoutTest, EditsAndSchemas) {
+  EXPECT_EQ((Offsets{sizeof(GsNamePair), sizeof(GsNamedShape),
+                     offsetof(GsSaveOptions, types),
+                     offsetof(GsDrawOptions, shape_arithmetic),
+                     offsetof(GsOpSchema, kernels),
+                     offsetof(GsAttributeSchema, choices),
+                     offsetof(GsKernelInfo, layout)}),
+            (Offsets{16, 32, 12, 24, 56, 40, 20}));
+}
+
 TEST(CLayoutTest, RunOptions) {
   using T = GsRunOptions;
   EXPECT_EQ((Offsets{offsetof(T, stream), offsetof(T, outputs_on_device),

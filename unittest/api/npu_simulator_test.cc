@@ -56,7 +56,7 @@ void ExpectCpusAnswer(const Graph& graph, const Model& model, const Tensor& x,
 }
 
 TEST(NpuSimulatorTest, ItsRegistryTellsWhichBridgesItHas) {
-  const auto bridges = npu::BridgeRegistry::Standard();
+  const auto bridges = npu::StandardBridges();
   for (const char* op :
        {"Split", "Conv", "Add", "Relu", "MaxPool", "AveragePool", "Concat"}) {
     EXPECT_TRUE(bridges.Has(op)) << op;

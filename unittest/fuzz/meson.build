@@ -1,9 +1,4 @@
-fuzz_targets = files(
-  '../../api/cli/output.cc',
-  '../../api/cli/progress.cc',
-  '../../api/cli/sample_inputs.cc',
-  'targets.cc',
-)
+fuzz_targets = files('targets.cc')
 suites += {'fuzz': fuzz_targets + files('findings_test.cc')}
 
 # ./dev fuzz builds it, with Clang.

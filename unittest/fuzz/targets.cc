@@ -14,7 +14,7 @@
 #include "adapters/paddle/importer.h"
 #include "adapters/resume_import.h"
 #include "adapters/tensor/tensor_file.h"
-#include "api/cli/sample_inputs.h"
+#include "api/core/sample_inputs.h"
 #include "base/memory_limit.h"
 #include "engine/compile/compiled_file.h"
 #include "engine/compile/session.h"
@@ -57,7 +57,7 @@ class ScratchFolder {
 absl::StatusOr<ir::Data> SmallInputs(const ir::Graph& graph) {
   const MemoryLimit limit(kRunBytes, "the inputs");
   ir::Data inputs(graph.inputs().size());
-  GE_RETURN_IF_ERROR(cli::GenerateInputs(graph, {}, inputs).status());
+  GE_RETURN_IF_ERROR(api::GenerateInputs(graph, {}, inputs).status());
   return inputs;
 }
 

@@ -13,7 +13,7 @@ using testing::HasSubstr;
 using testing::Not;
 
 TEST(DotTest, ShowsLayoutsConstantsAndGaps) {
-  const std::string dot = ToDot(ParseOrDie(kSampleText));
+  const std::string dot = *ToDot(ParseOrDie(kSampleText));
   for (const char* part : {"FRACTAL_Z:2/16", " {1, -0}", "mode=reflect",
                            "not supported", "subgraph cluster"}) {
     EXPECT_THAT(dot, HasSubstr(part));
@@ -21,10 +21,12 @@ TEST(DotTest, ShowsLayoutsConstantsAndGaps) {
 }
 
 TEST(DotTest, LeadsEdgesIntoAndOutOfAFusedBody) {
-  const std::string dot = ToDot(
-      ParseOrDie("x: f32[2]; y = Fused(x, f32[] {3}, body={"
-                 "  a: f32[2]; k: f32[]; b = Mul(a, k); c = Relu(b) })"),
-      [](const Node& node) { return StrCat("kernel of ", node.op().name()); });
+  const std::string dot =
+      *ToDot(ParseOrDie("x: f32[2]; y = Fused(x, f32[] {3}, body={"
+                        "  a: f32[2]; k: f32[]; b = Mul(a, k); c = Relu(b) })"),
+             {.note = [](const Node& node) {
+               return StrCat("kernel of ", node.op().name());
+             }});
   for (const char* part :
        {"n0 -> n2", "n2 -> n3", "n3 -> n4", " {3}", "kernel of Fused"}) {
     EXPECT_THAT(dot, HasSubstr(part));
@@ -33,7 +35,7 @@ TEST(DotTest, LeadsEdgesIntoAndOutOfAFusedBody) {
 }
 
 TEST(DotTest, WritesBytesThatAreNoCharactersInHex) {
-  EXPECT_THAT(ToDot(ParseOrDie(
+  EXPECT_THAT(*ToDot(ParseOrDie(
                   R"(x: f32[]; return "\0<\xC3\xA9\xC3\xED\xA0\x80" = x)")),
               HasSubstr(R"(\\x00&lt;)"
                         "\xC3\xA9"

@@ -5,7 +5,8 @@
 #include <string>
 #include <utility>
 
-#include "api/cpp/extension/views.h"
+#include "api/cpp/extension/calls.h"
+#include "api/cpp/views.h"
 #include "engine/compile/devices.h"
 #include "ir/passes/lower_conv_transpose.h"
 

@@ -1,23 +1,24 @@
-// RegisterOp and RegisterKernel.
+// RegisterKernel, and the registry that compilations get.
 
 #include "api/cpp/extension/kernels.h"
 
 #include <algorithm>
+#include <deque>
 #include <mutex>
 #include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "api/core/labels.h"
-#include "api/cpp/extension/views.h"
+#include "api/cpp/extension/calls.h"
+#include "api/cpp/views.h"
 #include "base/fork.h"
 #include "engine/compile/devices.h"
 #include "engine/kernel/reference_kernel.h"
 #include "engine/kernel/registry.h"
-#include "graph/format_names.h"
 #include "ir/ops/custom.h"
 #include "ir/ops/registry.h"
+#include "ir/ops/schema.h"
 
 namespace ge::inline v1::ext {
 namespace {
@@ -26,7 +27,8 @@ using engine::KernelContext;
 using engine::KernelDefinition;
 using engine::KernelRegistry;
 
-// All that is registered. Compilations share one, so a change makes a new one.
+// All that was registered at one time. Compilations refer to it, so it never
+// changes and is never freed.
 struct Extensions {
   bool Takes(const ir::Node& node) const {
     return std::ranges::any_of(kernels, [&](const Kernel& kernel) {
@@ -41,7 +43,7 @@ struct Extensions {
                         : absl::OkStatus();
   }
 
-  std::vector<std::string> ops;
+  std::vector<std::string_view> ops;
   std::vector<Kernel> kernels;
   KernelRegistry registry;  // Refers to the rest.
 };
@@ -53,7 +55,9 @@ struct Current {
   }
 
   ProcessMutex mutex;
-  std::shared_ptr<const Extensions> extensions;
+  std::vector<Kernel> kernels;
+  std::deque<Extensions> versions;
+  const Extensions* latest = nullptr;
 };
 
 absl::StatusOr<engine::Binder> CreateBinder(const Kernel& kernel,
@@ -95,7 +99,7 @@ void AddBuiltinKernels(Extensions& extensions) {
 
 void FillRegistry(Extensions& extensions) {
   AddBuiltinKernels(extensions);
-  for (const std::string& op : extensions.ops) {
+  for (const std::string_view op : extensions.ops) {
     extensions.registry.Add(engine::ReferenceKernel(op));
   }
   for (const Kernel& kernel : extensions.kernels) {
@@ -111,79 +115,29 @@ void FillRegistry(Extensions& extensions) {
   }
 }
 
-absl::Status Extend(const std::function<absl::Status(Extensions&)>& change) {
+// Null if nothing is registered.
+const Extensions* LatestExtensions() {
+  std::vector<std::string_view> ops = ir::CustomOpNames();
   Current& current = Current::Get();
   const std::lock_guard lock(current.mutex);
-  auto next = std::make_shared<Extensions>();
-  if (current.extensions) {
-    next->ops = current.extensions->ops;
-    next->kernels = current.extensions->kernels;
+  if (ops.empty() && current.kernels.empty()) return nullptr;
+  const Extensions* last = current.latest;
+  if (last && last->ops.size() >= ops.size() &&
+      last->kernels.size() == current.kernels.size()) {
+    return last;
   }
-  GE_RETURN_IF_ERROR(change(*next));
-  FillRegistry(*next);
-  current.extensions = std::move(next);
-  return absl::OkStatus();
+  Extensions& next = current.versions.emplace_back();
+  next.ops = std::move(ops);
+  next.kernels = current.kernels;
+  FillRegistry(next);
+  return current.latest = &next;
 }
 
-// Later ops read a result as they read the operands, or else channels first.
-absl::Status CheckResultFormat(const GeTensorDesc& result,
-                               const ir::Operands& operands) {
-  if (api::IsChannelsFirst(result)) return absl::OkStatus();
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (operands.has(i) &&
-        ToDesc(operands[i]).GetFormat() == result.GetFormat()) {
-      return absl::OkStatus();
-    }
-  }
-  return InvalidArgument("a result must be ND or NCHW, got ",
-                         result.GetFormat());
-}
-
-absl::StatusOr<ir::Types> Infer(const Op& custom, const ir::Op& op,
-                                const ir::Operands& operands) {
-  GE_ASSIGN_OR_RETURN(const std::vector<TensorDesc> descs,
-                      CallOut(custom.infer, ViewAccess::Of(op, operands, {})));
-  if (descs.empty()) return InvalidArgument("the op must have a result");
-  ir::Types types;
-  for (const TensorDesc& desc : descs) {
-    const ir::ValueType given = ir::FromDesc(GeTensorDesc::From(desc));
-    if (ElementSize(given.dtype) == 0) {
-      return InvalidArgument("a result cannot have the type ", given.dtype);
-    }
-    GE_RETURN_IF_ERROR(CheckResultFormat(GeTensorDesc::From(desc), operands));
-    types.push_back(ir::ValueType::Tensor(given.dtype, given.shape));
-  }
-  return types;
-}
-
-absl::Status Compute(const Op& custom, const ir::Op& op,
-                     ir::Arguments arguments, ir::Results results) {
-  // As the shape rule saw them: without the absent ones at the end.
-  while (!arguments.empty() && !arguments.back().has_value()) {
-    arguments = arguments.first(arguments.size() - 1);
-  }
-  ir::Types operand_types(arguments.size());
-  std::vector<const ir::ValueType*> present(arguments.size());
-  std::vector<const uint8_t*> inputs(arguments.size());
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (!arguments[i].has_value()) continue;
-    present[i] = &(operand_types[i] = ExactType(arguments[i]));
-    inputs[i] = arguments[i].bytes();
-  }
-  ir::Types result_types;
-  std::vector<uint8_t*> outputs;
-  for (ir::Datum& result : results) {
-    result_types.push_back(ir::FromDesc(result.tensor().GetTensorDesc()));
-    outputs.push_back(result.mutable_bytes());
-  }
-  return CallOut(custom.compute,
-                 ViewAccess::Of(op, ir::Operands(present), result_types),
-                 FrameOf<const uint8_t>(inputs, outputs));
-}
-
-absl::Status CheckKernel(const Kernel& kernel, const Extensions& extensions) {
+absl::Status CheckKernel(const Kernel& kernel,
+                         const std::vector<Kernel>& others) {
   if (ir::FindOp(kernel.op) == nullptr && !ir::IsCustomOp(kernel.op)) {
-    return NotFound("a kernel is for the unknown op ", Quoted(kernel.op));
+    return NotFound("a kernel is for the unknown op ", Quoted(kernel.op), "; ",
+                    ir::NearestOps(kernel.op));
   }
   if (kernel.name.empty() || !kernel.compile) {
     return InvalidArgument("a kernel needs a name and a way to compile");
@@ -193,7 +147,7 @@ absl::Status CheckKernel(const Kernel& kernel, const Extensions& extensions) {
       !engine::BuiltinKernels()
            .Find({.op = kernel.op, .variant = kernel.name})
            .empty() ||
-      std::ranges::any_of(extensions.kernels, [&](const Kernel& other) {
+      std::ranges::any_of(others, [&](const Kernel& other) {
         return other.op == kernel.op && other.name == kernel.name;
       });
   if (!taken) return absl::OkStatus();
@@ -203,40 +157,27 @@ absl::Status CheckKernel(const Kernel& kernel, const Extensions& extensions) {
 
 }  // namespace
 
-Status RegisterOp(Op op) {
-  return api::AtBorder([&] {
-    if (!op.infer || !op.compute) {
-      return InvalidArgument("an op needs infer and compute");
-    }
-    return Extend([&](Extensions& extensions) {
-      extensions.ops.push_back(op.name);
-      return ir::RegisterCustomOp({op.name, op.min_operands, op.max_operands,
-                                   std::bind_front(Infer, op),
-                                   std::bind_front(Compute, op)});
-    });
-  });
-}
-
 Status RegisterKernel(Kernel kernel) {
   return api::AtBorder([&] {
-    return Extend([&](Extensions& extensions) {
-      GE_RETURN_IF_ERROR(CheckKernel(kernel, extensions));
-      extensions.kernels.push_back(std::move(kernel));
-      return absl::OkStatus();
-    });
+    Current& current = Current::Get();
+    const std::lock_guard lock(current.mutex);
+    GE_RETURN_IF_ERROR(CheckKernel(kernel, current.kernels));
+    current.kernels.push_back(std::move(kernel));
+    return absl::OkStatus();
   });
 }
 
-std::shared_ptr<const void> UseRegisteredKernels(
-    engine::CompileOptions& options) {
-  Current& current = Current::Get();
-  const std::lock_guard lock(current.mutex);
-  if (const Extensions* extensions = current.extensions.get()) {
+const KernelRegistry& AllKernels() {
+  const Extensions* extensions = LatestExtensions();
+  return extensions ? extensions->registry : engine::BuiltinKernels();
+}
+
+void UseRegisteredKernels(engine::CompileOptions& options) {
+  if (const Extensions* extensions = LatestExtensions()) {
     options.internal.kernels = &extensions->registry;
     options.internal.keep_unfused =
         std::bind_front(&Extensions::Takes, extensions);
   }
-  return current.extensions;
 }
 
 }  // namespace ge::inline v1::ext

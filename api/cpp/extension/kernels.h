@@ -7,10 +7,12 @@
 
 namespace ge::inline v1::ext {
 
+// The built-in kernels with those that are registered. It stays valid.
+const engine::KernelRegistry& AllKernels();
+
 // Makes `options` use the ops and kernels that are registered, if there are
-// any. They refer to the result, which must outlive the compilation.
-[[nodiscard]] std::shared_ptr<const void> UseRegisteredKernels(
-    engine::CompileOptions& options);
+// any.
+void UseRegisteredKernels(engine::CompileOptions& options);
 
 }  // namespace ge::inline v1::ext
 

@@ -16,24 +16,11 @@
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
 inline namespace v1 {
 
-// An extent, UNKNOWN_DIM, or the name of a symbol.
-struct Dimension {
-  // NOLINTBEGIN(google-explicit-constructor): shapes read as {"batch", 3}.
-  template <typename T, typename = std::enable_if_t<std::is_integral_v<T>>>
-  Dimension(T value) : extent(static_cast<int64_t>(value)) {}
-  Dimension(std::string name) : symbol(std::move(name)) {}
-  Dimension(const char* name) : symbol(name) {}
-  // NOLINTEND(google-explicit-constructor)
-
-  int64_t extent = UNKNOWN_DIM;
-  std::string symbol;
-};
-
 // A setting of an op: {"axes", {0, 1}}, {"epsilon", 1e-5}, {"to", "float16"}.
 struct Attribute {
-  using Content =
-      std::variant<int64_t, double, std::string, std::vector<int64_t>,
-                   std::vector<double>, std::vector<std::string>, Graph>;
+  using Content = std::variant<int64_t, double, std::string,
+                               std::vector<int64_t>, std::vector<double>,
+                               std::vector<std::string>, Graph, Tensor>;
 
   Attribute(std::string key, Content content)
       : name(std::move(key)), value(std::move(content)) {}
@@ -53,7 +40,8 @@ struct Attribute {
   Content value;
 };
 
-// Stands for a value in the Builder that made it. Value{} is an absent operand.
+// Stands for a value in the Builder or Editor that made it, or in any Editor of
+// the graph that has it. Value{} is an absent operand.
 enum class Value : uint64_t {};
 
 // Makes a graph, for one thread at a time:

@@ -14,10 +14,13 @@
 
 // IWYU pragma: begin_exports
 #include "gearshift/c/builder.h"
+#include "gearshift/c/editor.h"
 #include "gearshift/c/generator.h"
 #include "gearshift/c/graph.h"
 #include "gearshift/c/library.h"
 #include "gearshift/c/model.h"
+#include "gearshift/c/reports.h"
+#include "gearshift/c/schema.h"
 #include "gearshift/c/tensor.h"
 // IWYU pragma: end_exports
 

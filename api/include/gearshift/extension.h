@@ -4,13 +4,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <memory>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "gearshift/gearshift.h"  // IWYU pragma: export
 
-// Adding ops, CPU kernels and accelerators to Gearshift, from C++17 and later.
+// Adding ops, CPU kernels, passes and accelerators to Gearshift, from C++17 and
+// later.
 //
 // What is registered stays for the life of the process, and counts for the
 // graphs and models that are made afterwards. Any thread may call the
@@ -23,87 +25,12 @@ namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
 inline namespace v1 {
 namespace ext {
 
-// Views -----------------------------------------------------------------------
-// They are immutable, cheap to copy, and may be kept. While compiling, a shape
-// may hold UNKNOWN_DIM, or be {UNKNOWN_DIM_NUM}; when binding, it is exact.
-
-struct ViewAccess;
-
-class GE_EXPORT ValueView {
- public:
-  // False for an optional operand that is absent.
-  bool is_present() const;
-  // Numbers the values of a partition from 0, when compiling and binding alike.
-  size_t id() const;
-  const std::string& name() const;
-
-  // As the model declares them.
-  DataType dtype() const;
-  const std::vector<int64_t>& shape() const;
-  // As the value is held in memory: for an executor, in the Form that it asked
-  // for. The size is set where the shape is exact.
-  const TensorDesc& desc() const;
-
-  bool is_constant() const;
-  // Of a constant, as desc() describes it; each call converts it anew, and
-  // nobody may write to it. Read a partition's weights while compiling: they
-  // are let go afterwards. When binding, it also gives a shape operand's
-  // contents.
-  Result<Tensor> Data() const;
-
- private:
-  friend struct ViewAccess;
-  struct Impl;
-  std::shared_ptr<const Impl> impl_;
-};
-
-class GE_EXPORT NodeView {
- public:
-  const std::string& name() const;
-  const std::string& op() const;
-  const std::vector<ValueView>& operands() const;
-  const std::vector<ValueView>& results() const;
-
-  // The attributes that differ from the op's defaults. Refuse a node that has
-  // one you do not know: ops may gain attributes.
-  const std::vector<std::string>& attribute_names() const;
-  // These give `fallback` for any other name, and for another kind of value.
-  // Booleans are 0 or 1; choices, types and formats are strings.
-  int64_t GetInt(const std::string& name, int64_t fallback = 0) const;
-  double GetFloat(const std::string& name, double fallback = 0) const;
-  std::string GetString(const std::string& name,
-                        const std::string& fallback = "") const;
-  std::vector<int64_t> GetInts(const std::string& name,
-                               const std::vector<int64_t>& fallback = {}) const;
-  std::vector<double> GetFloats(const std::string& name,
-                                const std::vector<double>& fallback = {}) const;
-  std::vector<std::string> GetStrings(
-      const std::string& name,
-      const std::vector<std::string>& fallback = {}) const;
-  // Fails if there is no such tensor. Nobody may write to it.
-  Result<Tensor> GetTensor(const std::string& name) const;
-
- private:
-  friend struct ViewAccess;
-  struct Impl;
-  std::shared_ptr<const Impl> impl_;
-};
-
+// The views of gearshift/views.h. While compiling, a shape may hold
+// UNKNOWN_DIM, or be {UNKNOWN_DIM_NUM}; when binding, it is exact.
+using ValueView = ge::ValueView;
+using NodeView = ge::NodeView;
 // Nodes that one executor runs as a whole. Constants are not among its inputs.
-class GE_EXPORT PartitionView {
- public:
-  const std::vector<ValueView>& inputs() const;
-  const std::vector<ValueView>& outputs() const;
-  // In an order in which they can run.
-  const std::vector<NodeView>& nodes() const;
-  // The ids of its values are below this.
-  size_t value_count() const;
-
- private:
-  friend struct ViewAccess;
-  struct Impl;
-  std::shared_ptr<const Impl> impl_;
-};
+using PartitionView = ge::GraphView;
 
 // The memory of one run of a node, or of a partition, in the order of its
 // view. Inputs are only read. An address may be null for an operand that is
@@ -130,6 +57,12 @@ using Launch = std::function<Status(const Frame&)>;
 
 // Ops -------------------------------------------------------------------------
 
+// The type of a result, with a shape that may be symbolic.
+struct TensorType {
+  DataType dtype = DT_UNDEFINED;
+  std::vector<Dimension> shape;
+};
+
 // An op whose results depend only on its operands and attributes.
 struct Op {
   // Letters, digits, '_' and '.'. A foreign operator that no bridge knows
@@ -142,6 +75,14 @@ struct Op {
   std::function<Result<std::vector<TensorDesc>>(const NodeView&)> infer;
   // On row-major host memory, with exact shapes.
   std::function<Status(const NodeView&, const Frame&)> compute;
+  // Takes the place of `infer`, and keeps symbolic dimensions: see
+  // ValueView::dimensions(). Each symbol must be one of the operands'.
+  std::function<Result<std::vector<TensorType>>(const NodeView&)>
+      infer_symbolic;
+  // A node with any other attribute, or without one that has no default, is
+  // refused. Without a list, the op takes any attributes.
+  std::optional<std::vector<AttributeSchema>> attributes;
+  std::string meaning;  // For GetOpSchema().
 };
 
 GE_EXPORT Status RegisterOp(Op op);
@@ -164,6 +105,28 @@ struct Kernel {
 };
 
 GE_EXPORT Status RegisterKernel(Kernel kernel);
+
+// Passes ----------------------------------------------------------------------
+
+// The values that a pattern has named. They are those of a small graph of the
+// nodes that matched, whose output is named "result".
+using Match = std::map<std::string, ValueView>;
+
+// Replaces a pattern wherever nothing else reads its inner values.
+struct Pass {
+  std::string name;
+  std::string pattern;  // "Mul(x, Sigmoid(x))"
+  // One of these two. The function gets an editor of the match's graph, and
+  // gives the new result, or Value{} to leave the match as it is.
+  std::string replacement;  // "Silu(x)"
+  std::function<Result<Value>(Editor&, const Match&)> replace;
+  // If it names a built-in pass, compiling runs this one after it. Otherwise
+  // this one runs only where it is named, as in Graph::Optimize().
+  std::string after;
+};
+
+// It takes the place of an earlier pass of that name.
+GE_EXPORT Status RegisterPass(Pass pass);
 
 // Executors -------------------------------------------------------------------
 
@@ -220,6 +183,12 @@ struct DeviceOptions {
 GE_EXPORT Status
 RegisterExecutor(const std::string& name,
                  std::function<Result<Executor>(const DeviceOptions&)> open);
+
+// Plug-ins --------------------------------------------------------------------
+
+// A shared library becomes a plug-in by defining this function, which registers
+// what it has. LoadPlugin() calls it once.
+GE_EXPORT Status InitPlugin();
 
 }  // namespace ext
 }  // namespace v1

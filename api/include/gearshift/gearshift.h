@@ -13,13 +13,16 @@
 
 // IWYU pragma: begin_exports
 #include "gearshift/builder.h"
+#include "gearshift/editor.h"
 #include "gearshift/generator.h"
 #include "gearshift/graph.h"
 #include "gearshift/info.h"
 #include "gearshift/library.h"
 #include "gearshift/model.h"
+#include "gearshift/schema.h"
 #include "gearshift/status.h"
 #include "gearshift/tensors.h"
+#include "gearshift/views.h"
 // IWYU pragma: end_exports
 
 #endif  // GEARSHIFT_API_INCLUDE_GEARSHIFT_GEARSHIFT_H_

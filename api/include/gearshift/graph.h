@@ -2,6 +2,8 @@
 #define GEARSHIFT_API_INCLUDE_GEARSHIFT_GRAPH_H_
 
 #include <cstddef>
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -19,6 +21,28 @@ struct LoadOptions {
   // answers, or ends the process with SIGBUS. Other formats are never mapped.
   bool mmap = false;
 };
+
+struct SaveOptions {
+  // These two make a .getxt file that is easy to edit. The first moves the
+  // weights to "PATH.safetensors". Without the second, only the types that
+  // cannot be inferred are stated.
+  bool side_weights = false;
+  bool types = true;
+};
+
+struct DrawOptions {
+  // Draws only the part around this node, or around the node of this value.
+  std::string around;
+  // The most nodes to draw. 0 is 30 with `around`, and all without it.
+  int64_t nodes = 0;
+  // Also draws the nodes that only compute shapes.
+  bool shape_arithmetic = false;
+};
+
+// Pairs of names, such as an old one with a new one.
+using NameMap = std::map<std::string, std::string>;
+
+class GraphView;  // gearshift/views.h
 
 // A model as it was loaded or built. It is immutable: copies are cheap, and any
 // number of threads may share one.
@@ -44,9 +68,33 @@ class GE_EXPORT Graph {
   // In an order in which they can run.
   Result<std::vector<NodeInfo>> ListNodes() const;
 
-  // By the extension: the graph as .ge or .getxt, or its weights as .npz or
-  // .safetensors. A failure leaves whatever was at `path`.
-  Status Save(const std::string& path) const;
+  // All about its nodes and values. It takes time in proportion to the graph.
+  Result<GraphView> View() const;
+  // A drawing in Graphviz's DOT language.
+  Result<std::string> ToDot(const DrawOptions& options = {}) const;
+
+  // These four give a new graph, which shares the weights. An Editor makes any
+  // other change.
+  //
+  // The part between these values. No `outputs` stands for the graph's, and no
+  // `inputs` for those of the graph's that are needed.
+  Result<Graph> Extract(const std::vector<std::string>& inputs,
+                        const std::vector<std::string>& outputs) const;
+  // Gives inputs, outputs, inner values and nodes the new name of their old
+  // one.
+  Result<Graph> Rename(const NameMap& names) const;
+  // Fixes, frees or changes the dimensions of these inputs. A symbol's name,
+  // with one dimension, stands for that symbol in all inputs.
+  Result<Graph> WithShapes(
+      const std::map<std::string, std::vector<Dimension>>& shapes) const;
+  // This graph followed by `next`. `links` has, for an input of `next`, the
+  // output that feeds it. Without any, each output feeds the input of its name,
+  // or else a lone output feeds a lone input.
+  Result<Graph> Join(const Graph& next, const NameMap& links = {}) const;
+
+  // By the extension: the graph as .ge, .getxt or .onnx, or its weights as .npz
+  // or .safetensors. A failure leaves whatever was at `path`.
+  Status Save(const std::string& path, const SaveOptions& options = {}) const;
   // Saves the graph together with what compiling it for this processor gives.
   // Compiling that file with the same options then only reads it. With others,
   // or elsewhere, it is compiled afresh.
@@ -60,8 +108,24 @@ class GE_EXPORT Graph {
 
   Result<Model> Compile(const CompileOptions& options = {}) const;
 
+  // These give the JSON that the commands `explain`, `verify`, `bench
+  // --profile` and `shard` print. Inputs that are left out are made up.
+  Result<std::string> Explain(const NamedTensors& inputs = {},
+                              const CompileOptions& options = {}) const;
+  // A mismatch is a result, not a failure.
+  Result<std::string> Verify(const NamedTensors& inputs = {},
+                             const CompileOptions& options = {},
+                             double tolerance = 1e-4) const;
+  Result<std::string> Profile(const NamedTensors& inputs = {},
+                              const CompileOptions& options = {},
+                              int64_t runs = 10) const;
+  // `parallel` is "data" or "model". It needs no MPI.
+  Result<std::string> Shard(
+      const std::string& parallel, int64_t ranks, int64_t rank = 0,
+      const std::map<std::string, Shape>& shapes = {}) const;
+
  private:
-  friend class Builder;
+  friend struct GraphAccess;
   struct Impl;
   explicit Graph(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 

@@ -4,12 +4,34 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "graph/tensor.h"  // IWYU pragma: export
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
 inline namespace v1 {
+
+// An extent, UNKNOWN_DIM, the name of a symbol, or an expression over some.
+struct Dimension {
+  // NOLINTBEGIN(google-explicit-constructor): shapes read as {"batch", 3}.
+  template <typename T, typename = std::enable_if_t<std::is_integral_v<T>>>
+  Dimension(T value) : extent(static_cast<int64_t>(value)) {}
+  Dimension(std::string name) : symbol(std::move(name)) {}
+  Dimension(const char* name) : symbol(name) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  int64_t extent = UNKNOWN_DIM;
+  std::string symbol;
+  bool is_expression = false;  // `symbol` is then such a text as "2*n+1".
+};
+
+// These work on symbols as on extents. Division rounds down.
+GE_EXPORT Dimension operator+(const Dimension& a, const Dimension& b);
+GE_EXPORT Dimension operator-(const Dimension& a, const Dimension& b);
+GE_EXPORT Dimension operator*(const Dimension& a, const Dimension& b);
+GE_EXPORT Dimension operator/(const Dimension& a, const Dimension& b);
 
 // What is known about a value before a run.
 struct ValueInfo {

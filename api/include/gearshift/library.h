@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 
 #include "gearshift/status.h"  // IWYU pragma: export
@@ -15,6 +16,10 @@ inline namespace v1 {
 GE_EXPORT const char* Version();
 // What kernels use on this processor: "avx512", "avx2", "neon" or "portable".
 GE_EXPORT const char* InstructionSet();
+
+// Loads a shared library of ops, kernels, passes or devices, and runs its code:
+// see gearshift/extension.h. It stays for good, and a second call does nothing.
+GE_EXPORT Status LoadPlugin(const std::string& path);
 
 enum class LogLevel : int32_t { kDebug, kInfo, kWarning, kError, kOff };
 

@@ -10,22 +10,38 @@ from typing import TYPE_CHECKING, Literal
 
 from gearshift import _native
 from gearshift._builder import Builder, Value
+from gearshift._editor import Editor, register_pass
 from gearshift._generator import Generator
 from gearshift._graph import Graph, Model, load
 from gearshift._info import NodeInfo, NodePlacement, UnsupportedOp, ValueInfo
 from gearshift._layouts import convert_layout, storage_shape
 from gearshift._native import DeviceTensor, Error, WorkerPool
+from gearshift._schema import (
+    AttributeSchema,
+    KernelInfo,
+    OperandSchema,
+    OpSchema,
+    list_ops,
+    list_passes,
+    load_plugin,
+    op_schema,
+)
 from gearshift._session import Session
 
 __all__ = [
+    "AttributeSchema",
     "Builder",
     "DeviceTensor",
+    "Editor",
     "Error",
     "Generator",
     "Graph",
+    "KernelInfo",
     "Model",
     "NodeInfo",
     "NodePlacement",
+    "OpSchema",
+    "OperandSchema",
     "Session",
     "UnsupportedOp",
     "Value",
@@ -33,7 +49,12 @@ __all__ = [
     "WorkerPool",
     "convert_layout",
     "instruction_set",
+    "list_ops",
+    "list_passes",
     "load",
+    "load_plugin",
+    "op_schema",
+    "register_pass",
     "set_log_callback",
     "set_log_level",
     "storage_shape",

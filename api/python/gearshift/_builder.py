@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from gearshift import _native
 from gearshift._dtypes import dtype_name
 from gearshift._graph import Graph
+from gearshift._info import ValueInfo
 from gearshift._native import Error
 
 _ABSENT = 0
@@ -17,9 +18,12 @@ _ABSENT = 0
 
 @dataclass(frozen=True)
 class Value:
-    """Stands for a value in the builder that made it."""
+    """Stands for a value in the builder or editor that made it."""
 
     _handle: int
+
+
+Operand = Value | ValueInfo | NDArray[Any] | np.generic
 
 
 class Builder:
@@ -32,7 +36,7 @@ class Builder:
     """
 
     def __init__(self) -> None:
-        self._builder = _native.Builder()
+        self._builder: _native.Builder | _native.Editor = _native.Builder()
 
     def input(
         self, name: str, dtype: DTypeLike, shape: Sequence[int | str | None]
@@ -48,7 +52,7 @@ class Builder:
         self,
         op: str,
         /,
-        *operands: Value | NDArray[Any] | np.generic | None,
+        *operands: Operand | None,
         **attributes: Any,
     ) -> Value:
         """Gives the first result.
@@ -57,15 +61,16 @@ class Builder:
         """
         handles = [self._operand(operand) for operand in operands]
         settings = {
-            name: _attribute(name, value) for name, value in attributes.items()
+            name: native_attribute(op, name, value)
+            for name, value in attributes.items()
         }
         return Value(self._builder.op(op, handles, settings))
 
-    def result_of(self, value: Value, index: int) -> Value:
+    def result_of(self, value: Value | ValueInfo, index: int) -> Value:
         """Another result of the op that gave `value`."""
         return Value(self._builder.result_of(self._operand(value), index))
 
-    def output(self, name: str, value: Value) -> None:
+    def output(self, name: str, value: Operand) -> None:
         self._builder.output(name, self._operand(value))
 
     def build(self) -> Graph:
@@ -77,6 +82,8 @@ class Builder:
             return _ABSENT
         if isinstance(operand, Value):
             return operand._handle
+        if isinstance(operand, ValueInfo):
+            return int(operand._graph_view().handle)
         if isinstance(operand, np.ndarray | np.generic):
             return self._builder.constant(operand)
         raise Error(
@@ -85,12 +92,20 @@ class Builder:
         )
 
 
-def _attribute(name: str, value: Any) -> object:
+def _is_tensor(op: str, name: str, array: NDArray[Any]) -> bool:
+    """Only a custom op has tensors. To any other, an array is a list."""
+    kinds = {each.name: each.kind for each in _native.op_schema(op).attributes}
+    return kinds[name] == "tensor" if name in kinds else array.ndim > 1
+
+
+def native_attribute(op: str, name: str, value: Any) -> object:
     """`value` as one of the types that the library takes."""
     if isinstance(value, Graph):
         return value._handle
     if isinstance(value, np.dtype | type):
         return dtype_name(value)
+    if isinstance(value, np.ndarray) and _is_tensor(op, name, value):
+        return value
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, int | float | str):

@@ -1,8 +1,13 @@
 """Loading, inspecting, saving and compiling graphs."""
 
+import functools
+import json
 import os
+import shutil
+import subprocess
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
 
 from gearshift import _native
 from gearshift._info import (
@@ -12,6 +17,11 @@ from gearshift._info import (
     ValueInfo,
     with_maps_joined,
 )
+
+# What a notebook shows of a graph. More would take Graphviz long to lay out.
+_NODES_IN_A_PICTURE = 100
+
+Dimension = int | str | None
 
 
 def _options(arguments: Mapping[str, object]) -> dict[str, object]:
@@ -57,7 +67,7 @@ class Model(_native.Model):
 
 
 class Graph:
-    """A model as `load` or a `Builder` gave it. Immutable."""
+    """A model as `load`, a `Builder` or an `Editor` gave it. Immutable."""
 
     def __init__(self, handle: _native.Graph) -> None:
         self._handle = handle
@@ -78,7 +88,23 @@ class Graph:
     @property
     def nodes(self) -> list[NodeInfo]:
         """In an order in which they can run."""
-        return self._handle.nodes()
+        return list(self._nodes)
+
+    def find_value(self, name: str) -> ValueInfo:
+        """Of several, an input or output counts, or else the last."""
+        return self._view.find_value(name)
+
+    def find_node(self, name: str) -> NodeInfo:
+        """The name of its result finds a node too."""
+        return self._view.find_node(name)
+
+    @functools.cached_property
+    def _view(self) -> _native.GraphView:
+        return self._handle.view()
+
+    @functools.cached_property
+    def _nodes(self) -> list[NodeInfo]:
+        return self._view.nodes()
 
     @property
     def unsupported(self) -> list[UnsupportedOp]:
@@ -89,9 +115,91 @@ class Graph:
         """The text form, without the data of large weights."""
         return self._handle.text()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes .ge or .getxt, or the weights as .npz or .safetensors."""
-        self._handle.save(os.fsencode(path))
+    def to_dot(
+        self,
+        around: str | None = None,
+        *,
+        nodes: int = 0,
+        shape_arithmetic: bool = False,
+    ) -> str:
+        """A drawing in Graphviz's DOT language.
+
+        Args:
+            around: draws only the part around this node or value.
+            nodes: the most to draw. 0 is 30 with `around`, and all without.
+            shape_arithmetic: also draws the nodes that only compute shapes.
+        """
+        return self._handle.to_dot(around or "", nodes, bool(shape_arithmetic))
+
+    def _repr_svg_(self) -> str | None:
+        """A notebook shows this, or without Graphviz the text form."""
+        if shutil.which("dot") is None:
+            return None
+        source = self.to_dot(nodes=_NODES_IN_A_PICTURE).encode()
+        return subprocess.check_output(["dot", "-Tsvg"], input=source).decode()
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        lines = str(self).splitlines()
+        if len(lines) > _NODES_IN_A_PICTURE:
+            lines[_NODES_IN_A_PICTURE:] = ["..."]
+        printer.text("\n".join(lines))
+
+    def extract(
+        self, inputs: Iterable[str] = (), outputs: Iterable[str] = ()
+    ) -> "Graph":
+        """The part between the values of these names.
+
+        No `outputs` stands for the graph's, and no `inputs` for those of the
+        graph's that are needed.
+        """
+        return Graph(self._handle.extract(inputs, outputs))
+
+    def rename(self, names: Mapping[str, str]) -> "Graph":
+        """Gives inputs, outputs, inner values and nodes their new names."""
+        return Graph(self._handle.rename(dict(names)))
+
+    def with_shapes(
+        self, shapes: Mapping[str, Sequence[Dimension] | Dimension]
+    ) -> "Graph":
+        """Fixes, frees or changes the dimensions of these inputs.
+
+        In a shape, a str is symbolic, and None is a symbol of its own. A
+        symbol's name, with one dimension, stands for it in all inputs.
+        """
+        lists = {
+            name: shape
+            if isinstance(shape, Iterable) and not isinstance(shape, str)
+            else [shape]
+            for name, shape in shapes.items()
+        }
+        return Graph(self._handle.with_shapes(lists))
+
+    def join(
+        self, following: "Graph", links: Mapping[str, str] | None = None
+    ) -> "Graph":
+        """This graph followed by another.
+
+        `links` has, for an input of the other, the output that feeds it.
+        Without it, each output feeds the input of its name, or else a lone
+        output feeds a lone input.
+        """
+        return Graph(self._handle.join(following._handle, dict(links or {})))
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        side_weights: bool = False,
+        types: bool = True,
+    ) -> None:
+        """Writes .onnx, .ge or .getxt, or the weights as .npz or .safetensors.
+
+        Args:
+            path: its extension tells the format.
+            side_weights: moves the weights of .getxt to "PATH.safetensors".
+            types: whether .getxt states the types that can be inferred.
+        """
+        self._handle.save(os.fsencode(path), bool(side_weights), bool(types))
 
     def save_compiled(
         self,
@@ -158,6 +266,51 @@ class Graph:
         for note in model.notes:
             warnings.warn(note, RuntimeWarning, stacklevel=2)
         return model
+
+    def explain(
+        self, inputs: Mapping[str, Any] | None = None, **options: Any
+    ) -> dict[str, Any]:
+        """What `gearshift explain --json` prints.
+
+        Inputs that are left out are made up. `options` are those of `compile`.
+        """
+        text = _native.explain(self._handle, dict(inputs or {}), options)
+        return dict(json.loads(text))
+
+    def verify(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        tolerance: float = 1e-4,
+        **options: Any,
+    ) -> dict[str, Any]:
+        """What `gearshift verify --json` prints. A mismatch raises nothing."""
+        feeds = dict(inputs or {})
+        text = _native.verify(self._handle, feeds, options, tolerance)
+        return dict(json.loads(text))
+
+    def profile(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        runs: int = 10,
+        **options: Any,
+    ) -> dict[str, Any]:
+        """The "steps" that `gearshift bench --profile --json` prints."""
+        text = _native.profile(self._handle, dict(inputs or {}), options, runs)
+        return dict(json.loads(text))
+
+    def shard(
+        self,
+        parallel: Literal["data", "model"],
+        ranks: int,
+        rank: int = 0,
+        shapes: Mapping[str, Sequence[int]] | None = None,
+    ) -> dict[str, Any]:
+        """What `gearshift shard --json` prints. It needs no MPI."""
+        known = dict(shapes or {})
+        text = _native.shard(self._handle, parallel, ranks, rank, known)
+        return dict(json.loads(text))
 
 
 def load(

@@ -14,30 +14,6 @@ extern "C" {
 // one fails the others do nothing, and GsBuilderBuild returns the failure.
 typedef struct GsBuilder GsBuilder;
 
-// Stands for a value in the builder that made it; needs no destroying.
-typedef uint64_t GsValue;
-// An absent operand, and what a step gives when it fails.
-#define GS_NO_VALUE 0
-
-// What the `values` of an attribute point to.
-typedef int32_t GsAttributeType;
-enum {
-  GS_ATTRIBUTE_INT,      // An int64_t. Booleans are 0 or 1.
-  GS_ATTRIBUTE_FLOAT,    // A double.
-  GS_ATTRIBUTE_STRING,   // Text, which may name a choice, a type or a format.
-  GS_ATTRIBUTE_INTS,     // `count` of int64_t.
-  GS_ATTRIBUTE_FLOATS,   // `count` of double.
-  GS_ATTRIBUTE_STRINGS,  // `count` of const char*.
-  GS_ATTRIBUTE_GRAPH     // A GsGraph.
-};
-
-typedef struct GsAttribute {
-  const char* name;
-  GsAttributeType type;
-  const void* values;
-  size_t count;
-} GsAttribute;
-
 // The caller destroys the builder.
 GS_API GsStatus* GsBuilderCreate(GsBuilder** builder);
 GS_API void GsBuilderDestroy(GsBuilder* builder);

@@ -51,6 +51,10 @@ GS_API const char* GsVersion(void);
 // "avx512", "avx2", "neon" or "portable". The text is static.
 GS_API const char* GsInstructionSet(void);
 
+// Loads a shared library of ops, kernels, passes or devices, and runs its code.
+// It stays for good, and a second call does nothing.
+GS_API GsStatus* GsLoadPlugin(const char* path);
+
 typedef int32_t GsLogLevel;
 enum { GS_LOG_DEBUG, GS_LOG_INFO, GS_LOG_WARNING, GS_LOG_ERROR, GS_LOG_OFF };
 

@@ -1,5 +1,5 @@
-#ifndef GEARSHIFT_API_CLI_JSON_H_
-#define GEARSHIFT_API_CLI_JSON_H_
+#ifndef GEARSHIFT_API_CORE_JSON_H_
+#define GEARSHIFT_API_CORE_JSON_H_
 
 #include <concepts>
 #include <cstdint>
@@ -11,12 +11,12 @@
 
 #include "graph/value_type.h"
 
-namespace ge::cli {
+namespace ge::api {
 
 // An immutable JSON value. It keeps the JSON library, which is slow to compile,
 // in one file:
 //
-//   PrintJson(Json::Object({{"name", name}, {"shape", Json::Array(dims)}}));
+//   Json::Object({{"name", name}, {"shape", Json::Array(dims)}}).Dump()
 class Json {
  public:
   using Members = std::vector<std::pair<std::string, Json>>;
@@ -50,11 +50,9 @@ class Json {
   std::shared_ptr<const Value> value_;
 };
 
-void PrintJson(const Json& json);
-
 // Numbers, symbolic dimensions as strings, and null for what is unknown.
 Json ShapeToJson(const ir::ValueType& type);
 
-}  // namespace ge::cli
+}  // namespace ge::api
 
-#endif  // GEARSHIFT_API_CLI_JSON_H_
+#endif  // GEARSHIFT_API_CORE_JSON_H_

@@ -1,4 +1,4 @@
-#include "api/cli/sample_inputs.h"
+#include "api/core/sample_inputs.h"
 
 #include <algorithm>
 #include <map>
@@ -11,12 +11,11 @@
 
 #include "absl/strings/ascii.h"
 #include "adapters/input_extents.h"
-#include "api/cli/output.h"
 #include "engine/state/state_layout.h"
 #include "formats/cast.h"
 #include "graph/string_tensor.h"
 
-namespace ge::cli {
+namespace ge::api {
 namespace {
 
 bool Mentions(std::string_view name, std::string_view word) {
@@ -55,7 +54,8 @@ class ShapeChooser {
 
   absl::StatusOr<std::vector<int64_t>> Choose(const ir::Value& input) {
     if (!input.type.shape) {
-      return InvalidArgument("its rank is unknown, so it needs a --shape");
+      return InvalidArgument(
+          "its rank is unknown, so it needs a shape or data");
     }
     std::vector<int64_t> dims;
     for (int64_t axis = 0; axis < input.type.rank(); ++axis) {
@@ -78,8 +78,7 @@ class ShapeChooser {
                  int64_t axis) {
     const auto [entry, is_new] =
         extents_.emplace(symbol, TypicalExtent(type, axis, symbol));
-    if (is_new)
-      choices_.push_back(StrCat(Printable(symbol), "=", entry->second));
+    if (is_new) choices_.push_back(StrCat(symbol, "=", entry->second));
     return entry->second;
   }
 
@@ -139,16 +138,16 @@ absl::StatusOr<GeTensor> Generate(const ir::Value& input,
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> GenerateInputs(
-    const ir::Graph& graph, const api::InputShapes& shapes, ir::Data& inputs) {
+    const ir::Graph& graph, const InputShapes& shapes, ir::Data& inputs) {
   ShapeChooser chooser;
   for (const auto& [name, dims] : shapes) {
-    const absl::StatusOr<size_t> index = api::FindInput(graph, name);
+    const absl::StatusOr<size_t> index = FindInput(graph, name);
     if (index.ok()) {
       chooser.Learn(graph.inputs()[*index].value->type, dims);
     } else if (dims.size() == 1 && HasSymbol(graph, name)) {
       chooser.Bind(name, dims[0]);
     } else {
-      return WithContext(index.status(), "--shape");
+      return index.status();
     }
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -182,7 +181,7 @@ absl::StatusOr<std::vector<std::string>> GenerateInputs(
     const ir::Input& input = graph.inputs()[i];
     const std::string& name = input.value->name;
     if (inputs[i].has_value()) continue;
-    if (!api::IsRequired(input) && !shapes.contains(name)) continue;
+    if (!IsRequired(input) && !shapes.contains(name)) continue;
     absl::StatusOr<ir::Datum> made = make(*input.value);
     if (!made.ok()) {
       return WithContext(made.status(), StrCat("input ", Quoted(name)));
@@ -192,4 +191,4 @@ absl::StatusOr<std::vector<std::string>> GenerateInputs(
   return chooser.choices();
 }
 
-}  // namespace ge::cli
+}  // namespace ge::api

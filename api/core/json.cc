@@ -1,4 +1,4 @@
-#include "api/cli/json.h"
+#include "api/core/json.h"
 
 #include <memory>
 #include <nlohmann/json.hpp>
@@ -7,10 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "api/cli/output.h"
 #include "api/core/graphs.h"
 
-namespace ge::cli {
+namespace ge::api {
 
 struct Json::Value {
   template <typename T>
@@ -46,8 +45,6 @@ std::string Json::Dump() const {
          "\n";
 }
 
-void PrintJson(const Json& json) { Print(json.Dump()); }
-
 Json ShapeToJson(const ir::ValueType& type) {
   if (!type.shape) return {};
   std::vector<Json> dims;
@@ -57,10 +54,10 @@ Json ShapeToJson(const ir::ValueType& type) {
     } else if (dim.is_unknown()) {
       dims.emplace_back();
     } else {
-      dims.emplace_back(api::DimName(dim));
+      dims.emplace_back(DimName(dim));
     }
   }
   return Json::Array(dims);
 }
 
-}  // namespace ge::cli
+}  // namespace ge::api
