@@ -161,9 +161,41 @@ def compile_time(_: float) -> Iterator[Finding]:
         yield Finding(what, *times, "ms", 15)
 
 
+def _edit_a_tenth(graph: gearshift.Graph) -> None:
+    """Replaces, inserts after, changes and removes nodes in a random order."""
+    nodes = graph.nodes
+    editor = gearshift.Editor(graph)
+    order = np.random.default_rng(0).permutation(range(0, len(nodes), 10))
+    for turn, node in enumerate(nodes[i] for i in order):
+        if turn % 4 == 0:
+            editor.replace(node, editor.op("Gelu", *node.inputs))
+        elif turn % 4 == 1:
+            editor.replace(node, editor.op("Abs", *node.outputs))
+        elif turn % 4 == 2:
+            editor.set_attribute(node, "slope", 0.5)
+        else:
+            editor.remove(node)
+    editor.build()
+
+
+def _editing_ms(size: int) -> float:
+    builder = gearshift.Builder()
+    value = builder.input("x", "float32", ["batch", 64])
+    for _ in range(size // 2):
+        value = builder.op("Add", value, builder.op("LeakyRelu", value))
+    builder.output("y", value)
+    times = [_milliseconds(_edit_a_tenth, builder.build()) for _ in range(3)]
+    return statistics.median(times)
+
+
+def editing(_: float) -> Iterator[Finding]:
+    what = "10,000 edits of 100,000 nodes in Python, against a tenth of both"
+    yield Finding(what, _editing_ms(100_000), _editing_ms(10_000), "ms", 15)
+
+
 _PARTS = {
     part.__name__.replace("_", "-"): part
-    for part in (chain, reduction, new_shape, arena, compile_time)
+    for part in (chain, reduction, new_shape, arena, compile_time, editing)
 }
 
 

@@ -15,6 +15,8 @@
 namespace ge::cli {
 namespace {
 
+constexpr size_t kManyNodes = 300;
+
 // Graphviz's name for the format of `path`; empty for DOT itself.
 absl::StatusOr<std::string> PictureFormat(const std::string& path) {
   const auto is = [&](const std::string& extension) {
@@ -78,6 +80,11 @@ class DrawCommand : public Command {
     GE_ASSIGN_OR_RETURN(auto options, compile_.ToOptions());
     options.internal.plan_only = true;
     GE_ASSIGN_OR_RETURN(const ir::Graph graph, LoadModel(model_));
+    if (graph.nodes().size() > kManyNodes && dot_.around.empty() &&
+        dot_.nodes == 0) {
+      Note(StrCat("gearshift: the model has ", graph.nodes().size(),
+                  " nodes; --around NODE draws a part that is easier to read"));
+    }
     if (!compiled_) return ir::ToDot(graph, dot_);
     GE_ASSIGN_OR_RETURN(const auto model, api::Compile(graph, options));
     ir::DotOptions annotated = dot_;

@@ -8,7 +8,6 @@
 #include <bit>
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 #include <numeric>
 #include <string>
 #include <string_view>
@@ -17,7 +16,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "api/cli/progress.h"
 
@@ -32,11 +30,8 @@ size_t Width(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
 }
 
-// That of the terminal, or as COLUMNS says. A file or a pipe has no limit.
+// A file or a pipe has no limit.
 size_t ScreenWidth() {
-  size_t width = 0;
-  const char* columns = std::getenv("COLUMNS");
-  if (columns && absl::SimpleAtoi(columns, &width) && width > 0) return width;
   winsize size = {};
   const bool is_known =
       ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;

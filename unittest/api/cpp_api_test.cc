@@ -65,7 +65,7 @@ TEST(GraphTest, OptimizesACopy) {
   const Graph graph = Parse("x: f32[2]; unused = Exp(x); y = Relu(x)");
   EXPECT_EQ(Get(Get(graph.Optimize()).ListNodes()).size(), 1);
   EXPECT_EQ(Get(graph.ListNodes()).size(), 2);
-  EXPECT_THAT(graph.Optimize({"Nope"}).status().message(),
+  EXPECT_THAT(graph.Optimize({"ReduceSplat"}).status().message(),
               HasSubstr("ReduceSplit"));
 }
 

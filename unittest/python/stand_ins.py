@@ -1,5 +1,7 @@
 """Small files that take the place of those that the manual's commands name."""
 
+import re
+
 import ascend_files
 import gearshift
 import numpy as np
@@ -18,8 +20,29 @@ def write_model_of_x(path):
     saved.replace(path)
 
 
-def write_models_with_state(code, folder):
+def _classifier():
+    """It has the ends of torchvision's ResNets, and their names."""
+    b = gearshift.Builder()
+    x = b.input("image", "float32", [1, 3, 224, 224])
+    x = b.op("Conv", x, np.ones((512, 3, 1, 1), np.float32), strides=[32, 32])
+    window = {"size": [3, 3], "strides": [2, 2], "pads": [1, 1, 1, 1]}
+    x = b.op("MaxPool", b.op("Relu", x), dilations=[1, 1], **window)
+    x = b.op("ReduceMean", x, axes=[2, 3], keep_dims=True)
+    x = b.op("Reshape", x, np.int64([1, 512]))
+    b.output("logits", b.op("MatMul", x, np.ones((512, 1000), np.float32)))
+    graph = b.build()
+    editor = gearshift.Editor(graph)
+    editor.rename(graph.nodes[1], "/relu/Relu")
+    editor.rename(graph.nodes[4].outputs[0], "/Flatten_output_0")
+    return editor.build()
+
+
+def write_named_models(code, folder):
     """Writes those that the program `code` names into `folder`."""
+    for name in re.findall(r"resnet\d+\.onnx", code):
+        _classifier().save(folder / name)
+    for name in re.findall(r'"(\w*PP-OCR\w*)"', code):
+        _write_paddle(folder / name)
     if "SmolLM2" in code:
         small_decoders.write_chat_folder(folder / "SmolLM2-135M-Instruct")
     for name, make in {
@@ -36,6 +59,7 @@ def write_stand_ins(words, folder, cli):
     """Writes the files that `gearshift WORDS...` needs into `folder`."""
     if "x=x.npy" in words and "model.onnx" in words:
         write_model_of_x(folder / "model.onnx")
+    write_named_models(" ".join(words), folder)
     if "packed.npy" in words:
         np.save(folder / "x", np.ones((2, 3, 4, 5), np.float32))
     if "dump.bin" in words:

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from gearshift import backend
 from installation import output_of
-from stand_ins import write_model_of_x, write_models_with_state, write_stand_ins
+from stand_ins import write_model_of_x, write_named_models, write_stand_ins
 
 from tools.ranks import mpirun
 
@@ -55,7 +55,7 @@ def files(as_user, tmp_path):
 def test_programs_print_what_the_page_shows(
     as_user, tmp_path, language, code, shown
 ):
-    write_models_with_state(code, tmp_path)
+    write_named_models(code, tmp_path)
     assert as_user(language, code) == shown
 
 
@@ -66,7 +66,7 @@ def test_python_runs(as_user, files, tmp_path, language, code, shown):
         pytest.skip("only its syntax is checked")
     shape = (2, 3, 4, 5) if "convert_layout" in code else (2, 1, 8, 8)
     start = f"import gearshift, numpy\nx = numpy.ones({shape}, 'f')\n"
-    write_models_with_state(code, tmp_path)
+    write_named_models(code, tmp_path)
     if "parallel=" in code:
         write_model_of_x(tmp_path / "model.ge")
         job = mpirun("-n", 2, sys.executable, "-c", start + code)
@@ -111,8 +111,14 @@ def fragments(page, language):
     )
 
 
+def test_the_recipes_are_short():
+    recipes = fragments("recipes.md", "python")
+    assert len(recipes) == 7
+    assert max(len(code.splitlines()) for code in recipes) < 15
+
+
 def test_the_extension_example_runs(as_user):
-    op, kernel, _ = fragments("extending.md", "cpp")
+    op, kernel, *_ = fragments("extending.md", "cpp")
     code = f"""
         #include <gearshift/extension.h>
         #include <cstdio>
@@ -131,6 +137,12 @@ def test_the_extension_example_runs(as_user):
         }}
     """
     assert as_user("cpp", code) == "6"
+
+
+def test_the_plug_in_example_loads(as_user, tmp_path):
+    (tmp_path / "my_plugin.cc").write_text(fragments("extending.md", "cpp")[2])
+    (commands,) = fragments("extending.md", "console")
+    assert "match the reference" in as_user("sh", commands.replace("$ ", ""))
 
 
 def test_the_fragments_on_tensors_and_pins_run(as_user):
@@ -164,7 +176,7 @@ def test_the_fragments_for_contributors_compile(build_dir, tmp_path):
         )
         + f"""
         namespace ge::ir::docs {{
-        {fragments("extending.md", "cpp")[2]}
+        {fragments("extending.md", "cpp")[-1]}
         void RecognizeGelu(Node&, Rewriter&);
         {rule}
         void Test() {{ {rule_tests} }}

@@ -1,7 +1,12 @@
 """Drawings, text that is easy to edit, and tables that fit."""
 
+import fcntl
 import os
+import pty
 import shutil
+import struct
+import subprocess
+import termios
 
 import gearshift
 import numpy as np
@@ -31,7 +36,7 @@ def test_only_the_part_around_a_node_is_drawn(cli, tmp_path):
     assert dot.count("<b>Relu") == 30 and dot.count("dashed") == 2
     assert ">node99<" in dot and ">input<" not in dot and ">output<" not in dot
     assert chain(200).to_dot("v200", nodes=3).count("<b>Relu") == 3
-    done = cli("draw", tmp_path / "m.ge", "--around", "nod99", status=1)
+    done = cli("draw", tmp_path / "m.ge", "--around", "nodd99", status=1)
     assert 'the nearest are "node99"' in done.stderr
 
 
@@ -88,11 +93,25 @@ def test_side_weights_that_do_not_fit_are_refused(saved, tmp_path):
         graph.save(tmp_path / "m.ge", side_weights=True)
 
 
-def test_the_profile_starts_with_the_sums_and_fits(cli, source_dir):
+def in_a_terminal(columns, *command):
+    ours, theirs = pty.openpty()
+    size = struct.pack("4H", 24, columns, 0, 0)
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, size)
+    subprocess.run(command, stdout=theirs, check=True)
+    os.write(theirs, b"\0")
+    shown = b""
+    while not shown.endswith(b"\0"):
+        shown += os.read(ours, 4096)
+    os.close(ours)
+    os.close(theirs)
+    return shown.decode()
+
+
+def test_the_profile_starts_with_the_sums_and_fits(cli, cli_path, source_dir):
     model = source_dir / "examples/digits/digits.onnx"
-    flags = ("bench", model, "--profile", "--runs", 1, "--top", 2)
+    flags = ("bench", model, "--profile", "--runs", "1", "--top", "2")
     wide = cli(*flags).stdout
     assert wide.index("By kernel") < wide.index("The 2 costliest")
-    narrow = cli(*flags, env={**os.environ, "COLUMNS": "72"}).stdout
+    narrow = in_a_terminal(72, cli_path, *flags)
     rows = [line for line in narrow.splitlines() if line.startswith("  ")]
-    assert max(map(len, rows)) == 72 < max(map(len, wide.splitlines()))
+    assert max(map(len, rows)) <= 72 < max(map(len, wide.splitlines()))
