@@ -87,6 +87,7 @@ NodeContext::NodeContext(ir::Graph& graph, const ForeignNode& node)
       read_inputs_(node.inputs.size()),
       read_attributes_(node.attributes.size()) {
   set_node_name(node.name);
+  set_reads_extents(true);
 }
 
 bool NodeContext::has_input(size_t i) const {

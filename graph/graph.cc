@@ -94,9 +94,7 @@ Node* Graph::AddNode(OpPtr op, const Values& operands, Types result_types,
   node.id_ = values_.size();
   values_.emplace_back();
   node.op_ = std::move(op);
-  node.operands_.resize(operands.size());
-  node.use_slots_.resize(operands.size());
-  for (size_t i = 0; i < operands.size(); ++i) SetOperand(node, i, operands[i]);
+  SetOperands(node, operands);
   for (ValueType& type : result_types) {
     Value* result = NewValue(std::move(type));
     result->producer_ = &node;
@@ -123,6 +121,15 @@ void Graph::SetOperand(Node& node, size_t index, Value* value) {
   if (value == nullptr) return;
   node.use_slots_[index] = value->uses_.size();
   value->uses_.push_back({&node, index});
+}
+
+void Graph::SetOperands(Node& node, const Values& operands) {
+  for (size_t i = operands.size(); i < node.operands_.size(); ++i) {
+    SetOperand(node, i, nullptr);
+  }
+  node.operands_.resize(operands.size());
+  node.use_slots_.resize(operands.size());
+  for (size_t i = 0; i < operands.size(); ++i) SetOperand(node, i, operands[i]);
 }
 
 void Graph::SetOutput(size_t index, Value* value) {
@@ -152,8 +159,7 @@ void Graph::MoveBefore(Node& node, Node* before) {
 }
 
 void Graph::RemoveNode(Node& node) {
-  for (size_t i = 0; i < node.operands_.size(); ++i)
-    SetOperand(node, i, nullptr);
+  SetOperands(node, {});
   for (const Value* result : node.results_) values_[result->id_].reset();
   nodes_.erase(node.position_);
 }

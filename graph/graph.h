@@ -152,6 +152,8 @@ class Graph {
 
   void SetOp(Node& node, OpPtr op) { node.op_ = std::move(op); }
   void SetOperand(Node& node, size_t index, Value* value);
+  // There may be more or fewer of them than before.
+  void SetOperands(Node& node, const Values& operands);
   void SetOutput(size_t index, Value* value);
   void ClearOutputs();
   // Nodes and outputs that read `from` read `to` instead.

@@ -30,6 +30,11 @@ class Builder {
   const std::string& node_name() const { return node_name_; }
   void set_node_name(std::string name) { node_name_ = std::move(name); }
 
+  // Whether ir/emit.h reads a fixed extent with a node instead of writing it
+  // down. Bridges do, so that the shapes of their graph can be changed later.
+  bool reads_extents() const { return reads_extents_; }
+  void set_reads_extents(bool reads) { reads_extents_ = reads; }
+
   // The first result.
   template <OpStruct T>
   Value* Emit(const T& op, const Values& operands) {
@@ -57,6 +62,7 @@ class Builder {
   Graph& graph_;
   Node* before_;
   std::string node_name_;
+  bool reads_extents_ = false;
   absl::Status status_;
 };
 

@@ -28,6 +28,11 @@ const GeTensor* DataOf(const Value* value) {
   return tensor.ok() ? &*tensor : nullptr;
 }
 
+// Whether what is known of `x` now may be written down as a constant.
+bool IsSettled(const Builder& b, const Value* x) {
+  return !b.reads_extents() || x->constant() != nullptr;
+}
+
 }  // namespace
 
 Value* Term::value() const {
@@ -94,7 +99,7 @@ Value* Widen(Builder& b, Value* x) {
 
 Value* Shape(Builder& b, Value* x) {
   const auto dims = x->type.StaticShape();
-  return dims ? b.Ints(*dims) : b.Emit(ShapeOf{}, {x});
+  return dims && IsSettled(b, x) ? b.Ints(*dims) : b.Emit(ShapeOf{}, {x});
 }
 
 Value* Extents(Builder& b, Value* x, int64_t begin, int64_t end) {
@@ -104,20 +109,21 @@ Value* Extents(Builder& b, Value* x, int64_t begin, int64_t end) {
     end = std::clamp(FromStart(end, rank), begin, rank);
     const auto dims =
         ToConstants(std::span(*x->type.shape).subspan(begin, end - begin));
-    if (dims) return b.Ints(*dims);
+    if (dims && (dims->empty() || IsSettled(b, x))) return b.Ints(*dims);
   }
   return Slice(b, Shape(b, x), 0, begin, end);
 }
 
 Value* Extent(Builder& b, Value* x, int64_t axis) {
   const Dim extent = x->type.dim(axis);
-  return extent.is_constant() ? b.Int(extent.value())
-                              : Gather(b, Shape(b, x), axis);
+  return extent.is_constant() && IsSettled(b, x) ? b.Int(extent.value())
+                                                 : Gather(b, Shape(b, x), axis);
 }
 
 Value* Count(Builder& b, Value* x, int64_t begin, int64_t end) {
   Value* extents = Extents(b, x, begin, end);
-  if (const auto dims = ConstantInts(extents)) return b.Int(CountOf(*dims));
+  const auto dims = ConstantInts(extents);
+  if (dims && IsSettled(b, extents)) return b.Int(CountOf(*dims));
   return b.Emit(ReduceProd{.axes = {0}}, {extents});
 }
 
@@ -129,7 +135,7 @@ Value* Ints(Builder& b, const IntList& entries) {
   };
   for (const Term& entry : entries) {
     Value* value = entry.ToValue(b, DT_INT64);
-    if (const auto known = ConstantInts(value)) {
+    if (const auto known = ConstantInts(value); known && IsSettled(b, value)) {
       numbers.insert(numbers.end(), known->begin(), known->end());
       continue;
     }

@@ -63,7 +63,8 @@ Value* StrictCast(Builder& b, Value* x, DataType to);
 // Casts floats narrower than float32 to that, and leaves other types alone.
 Value* Widen(Builder& b, Value* x);
 
-// These are constants where the extents are. Negative axes count from the end.
+// These are constants where the extents are, unless the builder reads extents.
+// Negative axes count from the end.
 Value* Shape(Builder& b, Value* x);
 // The extents of axes [begin, end), clamped as in Python.
 Value* Extents(Builder& b, Value* x, int64_t begin, int64_t end = INT64_MAX);

@@ -56,7 +56,10 @@ void DropUnchangedAxes(NodeContext& n, const Value* x, ir::Resize& op,
     kept.push_back(i);
   }
   op.axes.resize(kept.size());
-  target.sizes = Folded(n, emit::Gather(n, target.sizes, n.Ints(kept)));
+  // Sizes that the model computes from a shape must go on following it.
+  const bool is_fixed = target.sizes->constant() != nullptr;
+  target.sizes = emit::Gather(n, target.sizes, n.Ints(kept));
+  if (is_fixed) target.sizes = Folded(n, target.sizes);
   if (scales)
     target.scales = Folded(n, emit::Gather(n, target.scales, n.Ints(kept)));
 }

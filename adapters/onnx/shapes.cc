@@ -3,7 +3,6 @@
 #include "adapters/onnx/dynamic_axes.h"
 #include "adapters/onnx/operators.h"
 #include "adapters/reshape_target.h"
-#include "ir/ops/reductions.h"
 
 // Operators that read or change shapes.
 namespace ge::onnx {
@@ -11,20 +10,12 @@ namespace {
 
 Value* Identity(NodeContext& n) { return n.input(0); }
 
-// These two stay nodes where the shape is fixed, so that it can be changed
-// later. Their elements are tracked, and the passes fold them.
 Value* Shape(NodeContext& n) {
-  Value* shape = n.Emit(ir::ShapeOf{}, {n.input(0)});
-  const int64_t start = n.GetInt("start", 0);
-  const int64_t end = n.GetInt("end", INT64_MAX);
-  if (start == 0 && end == INT64_MAX) return shape;
-  return emit::Slice(n, shape, 0, start, end);
+  return emit::Extents(n, n.input(0), n.GetInt("start", 0),
+                       n.GetInt("end", INT64_MAX));
 }
 
-Value* Size(NodeContext& n) {
-  return n.Emit(ir::ReduceProd{.axes = {0}},
-                {n.Emit(ir::ShapeOf{}, {n.input(0)})});
-}
+Value* Size(NodeContext& n) { return emit::Count(n, n.input(0)); }
 
 Value* Reshape(NodeContext& n) {
   Value* x = n.input(0);

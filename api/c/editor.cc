@@ -131,6 +131,12 @@ GsStatus* GsEditorReplace(GsEditor* editor, GsValue old, GsValue heir) {
   });
 }
 
+GsStatus* GsEditorReplaceNode(GsEditor* editor, GsNode node, GsValue heir) {
+  return EditNode(editor, node, [&](const ge::NodeView& view) {
+    return FromPublic(editor->editor.Replace(view, Value{heir}));
+  });
+}
+
 GsStatus* GsEditorRemove(GsEditor* editor, GsNode node) {
   return EditNode(editor, node, [&](const ge::NodeView& view) {
     return FromPublic(editor->editor.Remove(view));

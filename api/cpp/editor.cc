@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
@@ -38,19 +39,42 @@ struct Editor::Impl {
         "expected a value of this editor, or of the graph that it edits");
   }
 
-  ir::Value* Latest(ir::Value* original) {
-    ir::Value* value = original;
-    while (heirs.contains(value)) value = heirs[value];
-    // The next search takes one step.
-    for (ir::Value* link = original; link != value;) {
-      link = std::exchange(heirs[link], value);
+  // What stands for a value that was replaced.
+  struct Heir {
+    ir::Value* value;
+    // It had a life of its own, so a change to it would reach other readers.
+    bool is_shared = false;
+  };
+
+  Heir Latest(ir::Value* original) {
+    std::vector<Heir*> chain;
+    Heir last = {original};
+    for (; heirs.contains(last.value); last.value = chain.back()->value) {
+      chain.push_back(&heirs.at(last.value));
     }
-    return value;
+    // The next search takes one step.
+    for (Heir* link : std::views::reverse(chain)) {
+      last.is_shared |= link->is_shared;
+      *link = last;
+    }
+    return last;
   }
 
   absl::StatusOr<ir::Value*> Find(Value handle) {
     GE_ASSIGN_OR_RETURN(ir::Value* const original, FindOriginal(handle));
-    return Latest(original);
+    return Latest(original).value;
+  }
+
+  // The same for a value that is to be changed.
+  absl::StatusOr<ir::Value*> FindTarget(Value handle) {
+    GE_ASSIGN_OR_RETURN(ir::Value* const original, FindOriginal(handle));
+    const auto [value, is_shared] = Latest(original);
+    if (!is_shared) return value;
+    return absl::FailedPreconditionError(
+        StrCat("the value has been merged into ", Quoted(value->name), " (",
+               value->type,
+               "), which others read too; change that one if you mean all its "
+               "readers"));
   }
 
   // Value{} gives null.
@@ -74,18 +98,26 @@ struct Editor::Impl {
           "expected a node of the graph that is being edited");
     }
     ir::Node* node = editor.TwinOf(*original);
-    const auto has_gone = [&](ir::Value* result) {
-      return heirs.contains(result) && !result->is_used();
-    };
-    if (!std::ranges::all_of(node->results(), has_gone)) return node;
+    if (!HasGone(*node)) return node;
     return absl::FailedPreconditionError(
-        StrCat(Describe(*node), " has been replaced or removed"));
+        StrCat(Describe(*original), " has been replaced or removed"));
   }
 
+  bool HasGone(const ir::Node& node) const {
+    return std::ranges::all_of(node.results(), [&](ir::Value* result) {
+      return heirs.contains(result) && !result->is_used();
+    });
+  }
+
+  // If nodes were put after `old`, they stay, and still stand for it.
   void Replace(ir::Value& old, ir::Value& heir) {
     if (&old == &heir) return;
+    const bool is_shared = heir.is_used() || heir.id() < source_id_limit;
     editor.Replace(old, heir);
-    heirs[&old] = &heir;
+    if (Latest(&heir).value != &old)
+      heirs.emplace(&old, Heir{&heir, is_shared});
+    if (old.producer() && HasGone(*old.producer()))
+      editor.Detach(*old.producer());
   }
 
   // With `value`, sets the attribute, and otherwise removes it.
@@ -114,9 +146,10 @@ struct Editor::Impl {
 
   Graph source;
   ir::Editor editor;
+  size_t source_id_limit = editor.graph().id_limit();
   uint64_t first_handle = api::NewHandleRange();
   ir::Values made;
-  std::map<ir::Value*, ir::Value*> heirs;  // Of the values that were replaced.
+  std::map<ir::Value*, Heir> heirs;
 };
 
 Editor::Editor() = default;
@@ -192,9 +225,18 @@ Result<std::vector<Value>> Editor::Call(const Graph& graph,
 
 Status Editor::Replace(Value old, Value heir) {
   return Apply([&](Impl& self) {
-    GE_ASSIGN_OR_RETURN(ir::Value* const from, self.Find(old));
+    GE_ASSIGN_OR_RETURN(ir::Value* const from, self.FindTarget(old));
     GE_ASSIGN_OR_RETURN(ir::Value* const to, self.Find(heir));
     self.Replace(*from, *to);
+    return absl::OkStatus();
+  });
+}
+
+Status Editor::Replace(const NodeView& node, Value heir) {
+  return Apply([&](Impl& self) {
+    GE_ASSIGN_OR_RETURN(const ir::Node* found, self.Find(node));
+    GE_ASSIGN_OR_RETURN(ir::Value* const to, self.Find(heir));
+    self.Replace(*found->result(), *to);
     return absl::OkStatus();
   });
 }
@@ -210,12 +252,7 @@ Status Editor::Remove(const NodeView& node) {
       return InvalidArgument(Describe(*found),
                              ": its first operand cannot stand in for it");
     }
-    // What was put after the node stays, and still stands for its result.
-    ir::Value* operand = found->operand(0);
-    self.editor.Replace(*results[0], *operand);
-    if (self.Latest(operand) != results[0]) {
-      self.heirs.try_emplace(results[0], self.Latest(operand));
-    }
+    self.Replace(*results[0], *found->operand(0));
     return absl::OkStatus();
   });
 }
@@ -250,7 +287,7 @@ Status Editor::RemoveAttribute(const NodeView& node, const std::string& name) {
 
 Status Editor::SetData(Value value, const Tensor& tensor) {
   return Apply([&](Impl& self) {
-    GE_ASSIGN_OR_RETURN(ir::Value* const found, self.Find(value));
+    GE_ASSIGN_OR_RETURN(ir::Value* const found, self.FindTarget(value));
     GE_ASSIGN_OR_RETURN(const ir::ConstantPtr data,
                         api::CopyAsConstant(TensorAdapter::AsGeTensor(tensor)));
     if (!found->constant()) return self.editor.SetDefault(*found, data);
@@ -261,7 +298,7 @@ Status Editor::SetData(Value value, const Tensor& tensor) {
 
 Status Editor::Rename(Value value, const std::string& name) {
   return Apply([&](Impl& self) {
-    GE_ASSIGN_OR_RETURN(ir::Value* const found, self.Find(value));
+    GE_ASSIGN_OR_RETURN(ir::Value* const found, self.FindTarget(value));
     return self.editor.Rename(*found, name);
   });
 }
@@ -307,7 +344,9 @@ Result<ValueView> Editor::View(Value value) {
   return Apply([&](Impl& self) -> absl::StatusOr<ValueView> {
     GE_ASSIGN_OR_RETURN(const ir::Value* found, self.Find(value));
     self.editor.Settle(found);
-    return ViewAccess::Of(api::ValueSnapshot::Of(found), value);
+    api::ValueSnapshot snapshot = api::ValueSnapshot::Of(found);
+    snapshot.default_value = self.editor.DefaultOf(*found);
+    return ViewAccess::Of(std::move(snapshot), value);
   });
 }
 

@@ -34,6 +34,8 @@ void DefineError(nb::module_& module) {
 }
 
 void Raise(const absl::Status& error) {
+  // A callback was interrupted, which is what the caller should hear of.
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
   const nb::object exception = nb::handle(error_type)(
       Decode(StrCat(error.message()), "backslashreplace"));
   exception.attr("code") =

@@ -73,6 +73,16 @@ auto ParkAtExit(const Call& call) {
   }
 }
 
+// `function(arguments...)`, which is safe in such a thread too.
+template <typename... Arguments>
+nb::object CallPython(nb::handle function, const Arguments&... arguments) {
+  const nb::tuple packed = nb::make_tuple(arguments...);
+  PyObject* result = ParkAtExit(
+      [&] { return PyObject_CallObject(function.ptr(), packed.ptr()); });
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
 inline void RetakeGil(PyThreadState* state) {
   ParkAtExit([state] { PyEval_RestoreThread(state); });
 }

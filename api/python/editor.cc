@@ -61,6 +61,10 @@ nb::list CallGraph(Editor& self, const GraphHandle& graph,
 
 void DefineNodeEdits(nb::class_<Editor>& editor) {
   editor
+      .def("replace_node",
+           [](Editor& self, const NodeView& node, uint64_t heir) {
+             Unwrap(self.Replace(node, Value{heir}));
+           })
       .def("remove", [](Editor& self,
                         const NodeView& node) { Unwrap(self.Remove(node)); })
       .def("set_operand",

@@ -24,26 +24,32 @@ class PythonReplacer {
         }) {}
 
   Result<Value> operator()(Editor& editor, const ext::Match& match) const {
-    const nb::gil_scoped_acquire gil;
+    const PyGILState_STATE state = ParkAtExit(PyGILState_Ensure);
+    const absl::StatusOr<Value> result =
+        api::Guarded([&] { return Call(editor, match); });
+    PyGILState_Release(state);
+    return api::ToPublic(result);
+  }
+
+ private:
+  absl::StatusOr<Value> Call(Editor& editor, const ext::Match& match) const {
+    if (PyErr_Occurred() != nullptr) return absl::CancelledError("interrupted");
     // Python may keep the editor, so it gets one of its own for the call.
     const nb::object lent = nb::cast(std::move(editor));
     try {
       nb::dict values;
       for (const auto& [name, value] : match)
         values[ToPython(name)] = ToPython(value);
-      const auto result =
-          nb::cast<uint64_t>(nb::handle(function_.get())(lent, values));
+      const nb::object result = CallPython(function_.get(), lent, values);
       editor = std::move(nb::cast<Editor&>(lent));
-      return Value{result};
-    } catch (const nb::python_error& error) {
-      return Status(error.matches(PyExc_Exception)
-                        ? StatusCode::kInvalidArgument
-                        : StatusCode::kCancelled,
-                    error.what());
+      return Value{nb::cast<uint64_t>(result)};
+    } catch (nb::python_error& error) {
+      if (error.matches(PyExc_Exception)) return InvalidArgument(error.what());
+      error.restore();
+      return absl::CancelledError("interrupted");
     }
   }
 
- private:
   std::shared_ptr<PyObject> function_;
 };
 

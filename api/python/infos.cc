@@ -67,8 +67,8 @@ nb::object DeclarationsToPython(const ir::Graph& graph) {
 nb::object ToPython(const ValueInfo& value, nb::handle make) {
   const TensorDesc& desc = value.desc;
   const bool packed = desc.IsOriginShapeInitialized();
-  return make(
-      ToPython(value.name), ToPython(ToString(desc.GetDataType())),
+  return CallPython(
+      make, ToPython(value.name), ToPython(ToString(desc.GetDataType())),
       ShapeToPython(packed ? desc.GetOriginShape().dims() : desc.dims(),
                     value.dim_names),
       ToPython(ToString(packed ? desc.GetOriginFormat() : desc.GetFormat())),

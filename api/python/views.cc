@@ -18,9 +18,10 @@ class InfoMaker {
   }
 
   nb::object Of(const NodeView& node) {
-    return Attach(node_class_(ToPython(node.name()), ToPython(node.op()),
-                              Of(node.operands()), Of(node.results())),
-                  node);
+    return Attach(
+        CallPython(node_class_, ToPython(node.name()), ToPython(node.op()),
+                   Of(node.operands()), Of(node.results())),
+        node);
   }
 
   nb::list Of(const std::vector<NodeView>& nodes) {

@@ -43,9 +43,9 @@ bool IsWorthFreezing(const ir::Graph& graph) {
 
 ir::Pass FreezeDefaultsPass(const CompileOptions& options) {
   const auto freeze = [&internal = options.internal](ir::Rewriter& rewriter) {
-    // Extensions last only while the model compiles, so they could not take
+    // Extra passes last only while the model compiles, so they could not take
     // part in compiling a variant.
-    if (internal.has_extensions() || !IsWorthFreezing(rewriter.graph())) {
+    if (!internal.extra_passes.empty() || !IsWorthFreezing(rewriter.graph())) {
       return absl::OkStatus();
     }
     const std::vector<ir::Input>& inputs = rewriter.graph().inputs();
@@ -93,7 +93,8 @@ absl::StatusOr<std::unique_ptr<Variants>> Variants::Create(
     const ir::Graph& source, const ir::Graph& compiled, CompileOptions options,
     std::shared_ptr<ThreadPool> pool) {
   InternalOptions& internal = options.internal;
-  if (internal.has_extensions() || !IsWorthFreezing(source)) return nullptr;
+  if (!internal.extra_passes.empty() || !IsWorthFreezing(source))
+    return nullptr;
   std::unique_ptr<Variants> variants(new Variants);
   for (size_t i = 0; i < source.inputs().size(); ++i) {
     if (CanFreeze(source.inputs()[i]) &&

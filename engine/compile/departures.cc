@@ -52,8 +52,9 @@ std::optional<ir::Graph> Departures::WithoutSharedNames(
 std::unique_ptr<Departures> Departures::Create(
     const ir::Graph& source, CompileOptions options,
     std::shared_ptr<ThreadPool> pool) {
-  // Extensions last only while the model compiles.
-  if (!source.reimport || options.internal.has_extensions()) return nullptr;
+  // Extra passes last only while the model compiles.
+  if (!source.reimport || !options.internal.extra_passes.empty())
+    return nullptr;
   std::unique_ptr<Departures> made(new Departures(source));
   if (made->shared_names_.empty() && made->single_elements_.empty() &&
       !source.assumes_ranks) {

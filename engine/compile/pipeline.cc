@@ -7,6 +7,7 @@
 #include "engine/compile/devices.h"
 #include "engine/compile/passes.h"
 #include "engine/compile/placement/passes.h"
+#include "ir/passes/user_passes.h"
 
 namespace ge::engine {
 namespace {
@@ -51,9 +52,10 @@ absl::Status RunPipeline(ir::Graph& graph, KernelContext& context,
       .disabled = context.options.disabled_passes,
       .after_pass = context.options.internal.after_pass,
       .folding_budget = &context.folding_budget};
-  // The host may leave out a fusion pass that an accelerator runs.
+  // The host may leave out a fusion pass that an accelerator runs, and a user's
+  // pass may run only by name.
   ir::Passes known = passes;
-  std::ranges::move(ir::FusionPasses(), std::back_inserter(known));
+  std::ranges::move(ir::AllPasses(), std::back_inserter(known));
   GE_RETURN_IF_ERROR(CheckDisabledPasses(pipeline, known));
   return RunPasses(graph, passes, pipeline);
 }

@@ -51,7 +51,7 @@ struct InternalOptions {
 
   // The caller's own passes, which run after the simplifications.
   ir::Passes extra_passes;
-  // Null means BuiltinKernels(). It must outlive the compilation.
+  // Null means BuiltinKernels(). It must outlive the model.
   const KernelRegistry* kernels = nullptr;
   // Chooses nodes that join no fused group, so that `kernels` sees them.
   std::function<bool(const ir::Node&)> keep_unfused;

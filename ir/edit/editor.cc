@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/nearest.h"
+#include "graph/map_values.h"
 #include "ir/edit/extract.h"
 #include "ir/edit/with_shapes.h"
 #include "ir/ops/opaque.h"
@@ -62,6 +63,7 @@ Editor::Editor(const Graph& source)
     Value* input = graph_.inputs()[i].value;
     twins_[source.inputs()[i].value->id()] = input;
     input_names_[input->name] = input;
+    defaults_[input] = graph_.inputs()[i].default_value;
   }
   const auto pair = [&](const Values& originals, const Values& copies) {
     for (size_t i = 0; i < originals.size(); ++i) {
@@ -90,8 +92,8 @@ absl::Status Editor::CheckInputName(const std::string& name) const {
 absl::StatusOr<Value*> Editor::AddInput(const std::string& name, ValueType type,
                                         ConstantPtr default_value) {
   GE_RETURN_IF_ERROR(CheckInputName(name));
-  Value* input =
-      graph_.AddInput(name, std::move(type), std::move(default_value));
+  Value* input = graph_.AddInput(name, std::move(type));
+  defaults_[input] = std::move(default_value);
   input_names_[name] = input;
   return input;
 }
@@ -101,7 +103,8 @@ absl::Status Editor::RemoveInput(const std::string& name) {
   if (found == input_names_.end()) return NotAmong("input", name, input_names_);
   removed_inputs_.insert(found->second);
   input_names_.erase(found);
-  return absl::OkStatus();
+  const std::string keys = NameOfKeys(name);
+  return input_names_.contains(keys) ? RemoveInput(keys) : absl::OkStatus();
 }
 
 absl::Status Editor::SetOutput(const std::string& name, Value& value) {
@@ -124,7 +127,9 @@ absl::Status Editor::RemoveOutput(const std::string& name) {
   }
   removed_outputs_.insert(found->second);
   output_positions_.erase(found);
-  return absl::OkStatus();
+  const std::string keys = NameOfKeys(name);
+  return output_positions_.contains(keys) ? RemoveOutput(keys)
+                                          : absl::OkStatus();
 }
 
 Value* Editor::AddConstant(ConstantPtr constant, std::string name) {
@@ -233,18 +238,21 @@ absl::Status Editor::Change(Node& node, const OpPtr& op, Values operands) {
                            typed.results.size(), " results instead of ",
                            node.results().size(), "; add a new node instead");
   }
-  // MERGE: SetOperands
-  for (size_t i = 0; i < node.operands().size(); ++i)
-    graph_.SetOperand(node, i, i < operands.size() ? operands[i] : nullptr);
+  const auto fits = [](const Value* a, const Value* b) {
+    return a && b ? SameType(a->type, b->type) : a == b;
+  };
+  const bool has_new_types =
+      !std::ranges::equal(operands, node.operands(), fits);
+  graph_.SetOperands(node, operands);
   Raise(node, LevelAbove(operands));
-  faults_.erase(&node);
-  stale_.erase({levels_[node.id()], &node});
   if (op->As<Opaque>() != nullptr) {
     // Only its model could tell its types, and their extents may have changed.
     graph_.SetOp(node, op);
-    stale_.emplace(levels_[node.id()], &node);
+    if (has_new_types) stale_.emplace(levels_[node.id()], &node);
     return absl::OkStatus();
   }
+  faults_.erase(&node);
+  stale_.erase({levels_[node.id()], &node});
   for (const Value* result : SetTypedOp(graph_, node, std::move(typed))) {
     MarkReadersStale(*result);
   }
@@ -281,6 +289,16 @@ void Editor::Replace(Value& old, Value& heir) {
   }
 }
 
+void Editor::Detach(Node& node) {
+  graph_.SetOperands(node, {});
+  stale_.erase({levels_[node.id()], &node});
+}
+
+ConstantPtr Editor::DefaultOf(const Value& value) const {
+  const auto found = defaults_.find(&value);
+  return found != defaults_.end() ? found->second : nullptr;
+}
+
 absl::Status Editor::SetDefault(const Value& value, ConstantPtr data) {
   if (!value.is_input()) {
     return InvalidArgument(
@@ -291,7 +309,7 @@ absl::Status Editor::SetDefault(const Value& value, ConstantPtr data) {
     return InvalidArgument("expected a default of type ", value.type, ", got ",
                            FromDesc(data->desc()));
   }
-  new_defaults_[&value] = std::move(data);
+  defaults_[&value] = std::move(data);
   return absl::OkStatus();
 }
 
@@ -387,13 +405,11 @@ absl::StatusOr<Graph> Editor::Build() {
     if (fault != faults_.end() && needed[node.id()]) return fault->second;
   }
   std::vector<Input> inputs;
-  for (Input input : graph_.inputs()) {
+  for (const Input& input : graph_.inputs()) {
     const bool has_gone =
         replaced_inputs_.contains(input.value) && !needed[input.value->id()];
     if (has_gone || removed_inputs_.contains(input.value)) continue;
-    const auto fallback = new_defaults_.find(input.value);
-    if (fallback != new_defaults_.end()) input.default_value = fallback->second;
-    inputs.push_back(input);
+    inputs.push_back({input.value, DefaultOf(*input.value)});
   }
   GE_ASSIGN_OR_RETURN(Graph result, CopyBetween(graph_, inputs, outputs));
   GE_RETURN_IF_ERROR(VerifyBody(result));

@@ -35,7 +35,8 @@ class Editor {
 
   absl::StatusOr<Value*> AddInput(const std::string& name, ValueType type,
                                   ConstantPtr default_value = nullptr);
-  // Build() fails if it is still needed.
+  // Build() fails if it is still needed. The keys of a map go with it, as they
+  // do with an output.
   absl::Status RemoveInput(const std::string& name);
   // Adds the output, or gives an existing one another value.
   absl::Status SetOutput(const std::string& name, Value& value);
@@ -52,6 +53,10 @@ class Editor {
   // What reads `old` reads `heir` instead, except for the nodes that `heir`
   // itself needs. If it has no name, `heir` takes that of `old`.
   void Replace(Value& old, Value& heir);
+  // For a node whose results nothing will read again. It stops reading its
+  // operands, so that later edits of those need not look at it.
+  void Detach(Node& node);
+  ConstantPtr DefaultOf(const Value& value) const;
   absl::Status SetDefault(const Value& value, ConstantPtr data);
   absl::Status Rename(Value& value, const std::string& name);
 
@@ -89,7 +94,7 @@ class Editor {
   std::map<std::string, const Value*> input_names_;
   std::set<const Value*> removed_inputs_;
   std::set<const Value*> replaced_inputs_;
-  std::map<const Value*, ConstantPtr> new_defaults_;
+  std::map<const Value*, ConstantPtr> defaults_;
   std::map<std::string, size_t> output_positions_;
   std::set<size_t> removed_outputs_;
 };

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "graph/map_values.h"
 #include "ir/edit/names.h"
 #include "ir/edit/retype.h"
 #include "ir/verifier.h"
@@ -69,6 +70,25 @@ absl::StatusOr<std::vector<Input>> FindInputs(
     inputs.push_back({value, defaults[value]});
   }
   return inputs;
+}
+
+// The keys of a map go with it.
+absl::StatusOr<std::vector<Output>> FindOutputs(
+    const Graph& graph, const ValueNames& values,
+    std::span<const std::string> names) {
+  if (names.empty()) return graph.outputs();
+  std::map<std::string, Value*> own;
+  for (const auto& [name, value] : graph.outputs()) own[name] = value;
+  std::vector<Output> outputs;
+  for (const std::string& name : names) {
+    GE_ASSIGN_OR_RETURN(Value* const value, values.Find(name));
+    outputs.push_back({name, own.contains(name) ? own[name] : value});
+    const std::string keys = NameOfKeys(name);
+    if (own.contains(keys) && std::ranges::count(names, keys) == 0) {
+      outputs.push_back({keys, own[keys]});
+    }
+  }
+  return outputs;
 }
 
 // Lets `part` be imported again too, if its inputs are among the graph's.
@@ -166,18 +186,17 @@ absl::StatusOr<Graph> Extract(const Graph& graph,
                               std::span<const std::string> inputs,
                               std::span<const std::string> outputs) {
   const ValueNames values(graph);
-  std::vector<Output> ends =
-      outputs.empty() ? graph.outputs() : std::vector<Output>();
-  for (const std::string& name : outputs) {
-    GE_ASSIGN_OR_RETURN(Value* const value, values.Find(name));
-    ends.push_back({name, value});
-  }
+  GE_ASSIGN_OR_RETURN(const std::vector<Output> ends,
+                      FindOutputs(graph, values, outputs));
   GE_ASSIGN_OR_RETURN(std::vector<Input> starts,
                       FindInputs(graph, values, inputs));
   std::vector<bool> missing = FindNeeded(graph, starts, ends);
   for (const Input& start : starts) missing[start.value->id()] = false;
   for (const Input& input : graph.inputs()) {
-    if (missing[input.value->id()] && (inputs.empty() || input.default_value)) {
+    const bool is_implied =
+        inputs.empty() || input.default_value ||
+        std::ranges::count(inputs, input.value->name, NameOfKeys) > 0;
+    if (missing[input.value->id()] && is_implied) {
       starts.push_back(input);
     }
   }

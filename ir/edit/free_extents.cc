@@ -138,8 +138,27 @@ class ExtentFreer {
                                ", which does not tell where axis ", i, " goes");
       }
     }
+    if (IsInferredAxisRival(*target, *old, sources)) {
+      return InvalidArgument("either the -1 in its shape ", FormatList(*target),
+                             " or a fixed extent beside it could follow");
+    }
     SetTarget(*target, *old, sources);
     return absl::OkStatus();
+  }
+
+  // A -1 that stood for 1, and has no axis of x to follow, may have been meant
+  // to take up the growth that `sources` gives to its neighbour.
+  static bool IsInferredAxisRival(const Dims& target, const Dims& old,
+                                  const std::vector<emit::Axes>& sources) {
+    const size_t k = std::ranges::find(target, Dim(-1)) - target.begin();
+    if (k == target.size() || old[k] != 1 || !sources[k].empty()) return false;
+    for (size_t j = 0; j < old.size(); ++j) {
+      const size_t first = std::min(j, k) + 1;
+      const auto between =
+          std::span(old).subspan(first, j == k ? 0 : std::max(j, k) - first);
+      if (!sources[j].empty() && Product(between) == 1) return true;
+    }
+    return false;
   }
 
   void SetTarget(const Dims& target, const Dims& old,
@@ -217,7 +236,11 @@ class ExtentFreer {
     for (int64_t axis = 0; axis < x.rank(); ++axis) {
       if (!IsFreed(x.dim(axis)) || (*old)[axis] != (*doubled)[axis]) continue;
       const bool was_whole = (*old)[axis] == At(x.dim(axis));
-      if (resize && was_whole && node_.operand(1)->type.elements) {
+      // Sizes that came from scales cannot be told from those that were given.
+      const bool is_scaled =
+          resize && node_.operand(2) && !WasUnit(x.dim(axis));
+      if (resize && was_whole && !is_scaled &&
+          node_.operand(1)->type.elements) {
         KeepExtent(*resize, axis);
       } else if (was_whole || (resize && node_.operand(2))) {
         return InvalidArgument("it fixes the extent of axis ", axis, " as ",

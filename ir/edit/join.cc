@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/nearest.h"
+#include "graph/map_values.h"
 #include "ir/edit/editor.h"
 #include "ir/verifier.h"
 
@@ -105,8 +106,9 @@ absl::StatusOr<Values> FindArguments(const Graph& first, const Graph& second,
     Value*& argument = arguments.emplace_back();
     if (links.contains(name)) {
       argument = editor.TwinOf(*outputs.at(links.at(name)));
-    } else if (inputs.contains(name) && !input.default_value) {
-      argument = editor.TwinOf(*inputs.at(name));
+    } else if (inputs.contains(name)) {
+      Value* shared = editor.TwinOf(*inputs.at(name));
+      if (!input.default_value || !editor.DefaultOf(*shared)) argument = shared;
     }
     if (argument != nullptr) symbols.Bind(input.value->type, argument->type);
   }
@@ -130,12 +132,20 @@ absl::StatusOr<Graph> Join(const Graph& first, const Graph& second,
   }
   Editor editor(first);
   ValuesByName kept = OutputsByName(first);
-  for (const auto& [input, output] : links) {
-    GE_RETURN_IF_ERROR(RequireName(InputsByName(second), input,
-                                   "the second graph has no input"));
-    GE_RETURN_IF_ERROR(RequireName(OutputsByName(first), output,
-                                   "the first graph has no output"));
-    if (kept.erase(output) > 0) GE_RETURN_IF_ERROR(editor.RemoveOutput(output));
+  const ValuesByName inputs = InputsByName(second);
+  const ValuesByName outputs = kept;
+  for (const auto& [input, output] : Links(links)) {
+    GE_RETURN_IF_ERROR(
+        RequireName(inputs, input, "the second graph has no input"));
+    GE_RETURN_IF_ERROR(
+        RequireName(outputs, output, "the first graph has no output"));
+    if (inputs.contains(NameOfKeys(input)) &&
+        outputs.contains(NameOfKeys(output))) {
+      links.emplace(NameOfKeys(input), NameOfKeys(output));
+    }
+    if (kept.erase(output) == 0) continue;
+    kept.erase(NameOfKeys(output));
+    GE_RETURN_IF_ERROR(editor.RemoveOutput(output));
   }
   GE_ASSIGN_OR_RETURN(const Values arguments,
                       FindArguments(first, second, links, editor));

@@ -16,8 +16,9 @@ using Links = std::map<std::string, std::string>;
 // feeds the input of its name, or else a lone output feeds a lone input.
 //
 // The inputs are those of `first`, then those of `second` that nothing feeds;
-// two of one name are one. The outputs are those of `first` that feed nothing,
-// then those of `second`. Where both have a key of metadata, `second` counts.
+// two of one name are one, unless both have a default. The outputs are those of
+// `first` that feed nothing, then those of `second`. Where both have a key of
+// metadata, `second` counts.
 absl::StatusOr<Graph> Join(const Graph& first, const Graph& second,
                            Links links = {});
 

@@ -42,6 +42,7 @@ absl::StatusOr<GraphPtr> RetypedBody(const GraphPtr& body, const Types& inputs,
 // The type of a loop's state must hold in every iteration. It starts as that of
 // the operand, but no more exact than the body took it so far.
 ValueType FirstStateType(const ValueType& operand, ValueType taken) {
+  taken.dtype = operand.dtype;
   taken.elements.reset();
   if (taken.rank() != operand.rank()) taken.shape.reset();
   for (int64_t axis = 0; axis < taken.rank(); ++axis) {
@@ -80,21 +81,30 @@ absl::StatusOr<OpPtr> RetypedIf(If op, const Values& operands,
   return MakeOp(op);
 }
 
+// An op that does not fit its operands stays, for its shape rule to say why.
 absl::StatusOr<OpPtr> WithRetypedBodies(const OpPtr& op, const Values& operands,
                                         const NodeRepair& repair) {
-  if (const auto* fused = op->As<Fused>()) {
-    const bool is_sound = fused->body &&
-                          fused->body->inputs().size() == operands.size() &&
-                          std::ranges::count(operands, nullptr) == 0;
-    if (!is_sound) return op;  // Its shape rule says what is wrong.
+  // Whether `body` takes all operands but the first few.
+  const auto takes = [&](const GraphPtr& body, size_t skipped) {
+    return body && body->inputs().size() + skipped == operands.size() &&
+           std::ranges::count(operands, nullptr) == 0;
+  };
+  if (const auto* fused = op->As<Fused>(); fused && takes(fused->body, 0)) {
     GE_ASSIGN_OR_RETURN(GraphPtr body,
                         RetypedBody(fused->body, CopyTypes(operands), repair));
     return MakeOp(Fused{std::move(body)});
   }
-  if (!op->As<If>() && !op->As<Loop>()) return op;
-  GE_RETURN_IF_ERROR(InferOp(*op, Operands(TypesOf(operands))).status());
-  return op->As<If>() ? RetypedIf(*op->As<If>(), operands, repair)
-                      : RetypedLoop(*op->As<Loop>(), operands, repair);
+  const auto* branch = op->As<If>();
+  if (branch && takes(branch->then_body, 1) && takes(branch->else_body, 1)) {
+    return RetypedIf(*branch, operands, repair);
+  }
+  const auto* loop = op->As<Loop>();
+  if (loop && takes(loop->body, 1) && loop->states >= 0 &&
+      loop->states < std::ssize(loop->body->inputs()) &&
+      loop->states < std::ssize(loop->body->outputs())) {
+    return RetypedLoop(*loop, operands, repair);
+  }
+  return op;
 }
 
 Types WithoutExtents(const Values& results) {

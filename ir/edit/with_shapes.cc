@@ -189,7 +189,7 @@ absl::StatusOr<Graph> WithShapes(const Graph& graph,
         return InvalidArgument("expected one dimension for the symbol ",
                                Quoted(name), ", got ", FormatList(dims));
       }
-      bound[name] = dims[0];
+      if (!dims[0].is_unknown()) bound[name] = dims[0];
       continue;
     }
     for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {

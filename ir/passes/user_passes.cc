@@ -1,13 +1,19 @@
 #include "ir/passes/user_passes.h"
 
 #include <algorithm>
+#include <functional>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "base/fork.h"
+#include "ir/ops/control_flow.h"
+#include "ir/ops/structural.h"
+#include "ir/passes/rewriter.h"
 
 namespace ge::ir {
 namespace {
@@ -46,6 +52,25 @@ Passes WithoutUserPasses(Passes passes) {
   return passes;
 }
 
+absl::Status RunInBodiesToo(const Pass& pass, Rewriter& rewriter) {
+  for (const Node& node : rewriter.graph().nodes()) {
+    if (!node.Is<If>() && !node.Is<Loop>() && !node.Is<Fused>()) continue;
+    Attributes attributes = node.op().attributes();
+    for (Attribute& attribute : attributes) {
+      auto* body = std::get_if<GraphPtr>(&attribute.value);
+      if (body == nullptr) continue;
+      auto copy = std::make_shared<Graph>((*body)->Clone());
+      Rewriter inner(*copy, rewriter.folding_budget());
+      GE_RETURN_IF_ERROR(RunInBodiesToo(pass, inner));
+      if (!inner.changed()) continue;
+      *body = std::move(copy);
+      GE_ASSIGN_OR_RETURN(OpPtr op, MakeOp(node.op().name(), attributes));
+      rewriter.Edit().SetOp(*node.result()->producer(), std::move(op));
+    }
+  }
+  return pass.run(rewriter);
+}
+
 }  // namespace
 
 absl::Status RegisterPass(Pass pass, const std::string& after) {
@@ -78,9 +103,9 @@ absl::Status RegisterPass(Pass pass, const std::string& after) {
 }
 
 Passes AllPasses() {
-  Passes all = DefaultPasses();
-  for (UserPass& own : UserPassList::Copy()) {
-    if (own.after.empty()) all.push_back(std::move(own.pass));
+  Passes all = WithoutUserPasses(DefaultPasses());
+  for (const UserPass& own : UserPassList::Copy()) {
+    all.push_back({own.pass.name, std::bind_front(RunInBodiesToo, own.pass)});
   }
   return all;
 }

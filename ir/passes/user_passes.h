@@ -13,7 +13,8 @@ namespace ge::ir {
 // It takes the place of an earlier pass of the user's that has its name.
 absl::Status RegisterPass(Pass pass, const std::string& after);
 
-// DefaultPasses(), and those that run only by name.
+// The passes that can be asked for by name. The user's then rewrite subgraphs
+// too, as they do when those are compiled.
 Passes AllPasses();
 
 // `passes` with those that are registered to follow one of them.

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "ir/evaluate.h"
 #include "ir/ops/attribute_visitor.h"
 #include "ir/ops/custom.h"
 #include "ir/ops/schema.h"
@@ -50,7 +51,7 @@ class RulePattern {
   bool Matches(Node& root, Rewriter& rewriter) {
     for (auto& [name, value] : bindings_) value = nullptr;
     for (Value*& value : results_) value = nullptr;
-    return rewriter.Match(root, root_) && rewriter.CanCollapse();
+    return rewriter.Match(root.result(), root_) && rewriter.CanCollapse();
   }
   const Bindings& bindings() const { return bindings_; }
 
@@ -92,25 +93,41 @@ class RulePattern {
   Pattern root_;
 };
 
+Value* EmitNumber(double number, DataType dtype, Builder& b) {
+  Value* value = b.Scalar(dtype, number);
+  if (IsFloat(dtype) || ScalarOf(value) == number) return value;
+  return b.Fail(InvalidArgument(dtype, " cannot hold the number ", number));
+}
+
 // A number takes the data type of the last value among the operands, which is
-// right for Where too.
+// right for Where too. If the op refuses that, it is an index or a size.
 Value* EmitExpression(const Expression& e, const Bindings& bindings,
                       Builder& b) {
   if (e.kind == kName) return bindings.at(e.name);
   if (e.kind != kOp) return nullptr;
+  const absl::StatusOr<OpPtr> op = MakeOp(e.op, e.attributes);
+  if (!op.ok()) return b.Fail(op.status());
   Values operands;
   DataType dtype = DT_FLOAT;
   for (const Expression& operand : e.operands) {
     operands.push_back(EmitExpression(operand, bindings, b));
     if (operands.back() != nullptr) dtype = operands.back()->type.dtype;
   }
+  const auto takes = [&](DataType type) {
+    const ValueType scalar = ValueType::Tensor(type, Dims());
+    std::vector<const ValueType*> types = TypesOf(operands);
+    for (size_t i = 0; i < types.size(); ++i) {
+      if (e.operands[i].kind == kNumber) types[i] = &scalar;
+    }
+    return InferOp(**op, Operands(types)).ok();
+  };
+  if (!takes(dtype) && takes(DT_INT64)) dtype = DT_INT64;
   for (size_t i = 0; i < operands.size(); ++i) {
     if (e.operands[i].kind == kNumber) {
-      operands[i] = b.Scalar(dtype, e.operands[i].number);
+      operands[i] = EmitNumber(e.operands[i].number, dtype, b);
     }
   }
-  const absl::StatusOr<OpPtr> op = MakeOp(e.op, e.attributes);
-  return op.ok() ? b.EmitAll(*op, operands)[0] : b.Fail(op.status());
+  return b.EmitAll(*op, operands)[0];
 }
 
 // Copies the nodes of a match into a graph of their own.
@@ -171,7 +188,10 @@ struct UserRule {
       if (!status.ok() || !matcher.Matches(root, r)) return;
       const absl::StatusOr<Value*> result = Emit(root, matcher, r.builder());
       status = WithContext(Check(root, result, r.builder()), Describe(root));
-      if (status.ok() && *result != nullptr) r.Replace(*result);
+      if (!status.ok() || *result == nullptr) return;
+      Values results = root.results();
+      results[0] = *result;
+      r.Replace(results);
     };
     GE_RETURN_IF_ERROR(rewriter.Apply({rule}));
     return status;
@@ -181,7 +201,13 @@ struct UserRule {
   absl::StatusOr<Value*> Emit(const Node& root, const RulePattern& matcher,
                               Builder& b) const {
     if (const auto* text = std::get_if<Expression>(&heir)) {
-      return EmitExpression(*text, matcher.bindings(), b);
+      Bindings bindings = matcher.bindings();
+      // The root is about to go, so a replacement that reads it gets a copy.
+      if (!pattern.name.empty()) {
+        bindings[pattern.name] =
+            b.EmitAll(root.shared_op(), root.operands())[0];
+      }
+      return EmitExpression(*text, bindings, b);
     }
     MatchCopier copier(matcher.nodes());
     GE_ASSIGN_OR_RETURN(

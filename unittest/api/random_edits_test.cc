@@ -112,6 +112,8 @@ class RandomEditor {
     switch (Below(6)) {
       case 0:
         return editor_.Remove(node);
+      case 3:
+        return editor_.Replace(node, AnyValue());
       case 1:
         return editor_.SetAttribute(node, {name, Below(4) - 1});
       case 2:

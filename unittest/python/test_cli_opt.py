@@ -40,10 +40,10 @@ def test_saves_a_graph_that_loads_again(cli, model, tmp_path):
     assert ops(cli("opt", saved, "--passes", "DeadCode").stdout) == ["Silu"]
 
 
-def test_an_unknown_pass_gets_the_known_ones(cli, model):
+def test_an_unknown_pass_gets_the_nearest(cli, model):
     done = cli("opt", model, "--passes", "Fuse", status=1)
     assert '"Fuse"' in done.stderr
-    assert "FusionMergePass" in done.stderr
+    assert "OpFusionPass" in done.stderr
 
 
 def test_minilm_comes_down_to_its_composites(cli):

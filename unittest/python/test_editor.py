@@ -40,6 +40,63 @@ def test_a_node_is_inserted_after_a_value():
     assert answer(editor.build(), x=X).tolist() == [[-1, -2]]
 
 
+def test_independent_edits_do_not_spoil_each_other():
+    graph = graph_of("x: f32[2]; a = Relu(x); b = Neg(a); y = Add(b, x)")
+    relu, a = graph.nodes[0], graph.find_value("a")
+    editor = Editor(graph)
+    editor.replace(a, editor.op("Exp", a))
+    editor.replace(relu, editor.op("Tanh", graph.inputs[0]))
+    assert ops(editor.build()) == "Tanh Exp Neg Add"
+    editor = Editor(graph)
+    editor.remove(relu)
+    with refused('merged into "x"'):
+        editor.replace(a, editor.op("Exp", a))
+    assert ops(editor.build()) == "Neg Add"
+
+
+def test_a_replaced_node_no_longer_reads_its_operands():
+    graph = graph_of("""x: f32[2]; v, i = TopK(x, 2, axis=0)
+        f = Cast(i, to=f32); y = Add(v, f)""")
+    editor = Editor(graph)
+    editor.replace(graph.nodes[1], np.float32([1, 1]))
+    editor.remove(graph.nodes[0])
+    assert ops(editor.build()) == "Add"
+
+
+def test_the_branches_of_an_if_follow_a_cast():
+    graph = graph_of("""c: bool[]; x: f32[2]
+        y = If(c, x, then_body={u: f32[2]; r = Neg(u)},
+               else_body={u: f32[2]; r = Abs(u)})""")
+    editor = Editor(graph)
+    editor.replace(
+        graph.inputs[1], editor.op("Cast", graph.inputs[1], to="f16")
+    )
+    assert answer(editor.build(), c=True, x=[1, 2]).dtype == np.float16
+
+
+def test_a_map_keeps_its_keys():
+    graph = onnx_testing.load("""g (float[1,2] x)
+        => (seq(map(int64, float)) p, float[1,2] y) { y = Neg(x)
+        p = ai.onnx.ml.ZipMap<classlabels_int64s=[5,7]>(x) }""")
+    assert answer(graph.extract(outputs=["p"]), x=X) == [{5: 1, 7: 2}]
+    editor = Editor(graph)
+    editor.remove_output("p")
+    assert list(editor.build().compile().run({"x": X})) == ["y"]
+
+
+def test_an_output_may_have_the_name_of_an_input():
+    graph = graph_of("x: f32[1,2]; a = Neg(x); y = Abs(a); return x = a, y")
+    assert answer(graph.extract(outputs=["x"]), x=X).tolist() == [[-1, -2]]
+
+
+def test_join_shares_an_input_unless_both_have_defaults():
+    second = graph_of("a: f32[]; k: f32[] default f32[] {5}; y = Add(a, k)")
+    first = graph_of("k: f32[]; a = Neg(k)")
+    assert answer(first.join(second), k=1) == 0
+    first = graph_of("k: f32[] default f32[] {1}; a = Neg(k)")
+    assert answer(first.join(second)) == 4
+
+
 def test_several_edits_make_up_one_change():
     graph = graph_of("""x: f32[n,2]; u = f32[2,4] {1}; v = f32[4,1] {1}
         h = MatMul(x, u); y = MatMul(h, v) @last""")

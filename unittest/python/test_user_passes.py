@@ -25,6 +25,9 @@ def rewritten(pattern, replacement, text):
         ("Neg(n: Neg(x))", "x", "a=Neg(x); b=Neg(a); y=Abs(b)", "Abs"),
         ("LeakyRelu(x, ...)", "Abs(x)", "y=LeakyRelu(x, slope=2)", "Abs"),
         ("LeakyRelu(x, slope=0.01)", "Abs(x)", "y=LeakyRelu(x)", "Abs"),
+        ("y: Relu(x)", "Min(y, 6)", "y=Relu(x)", "Relu Min"),
+        ("Neg(x)", "Add(Gather(x, 1), x)", "y=Neg(x)", "Gather Add"),
+        ("TopK(x, k, ...)", "x", "v,i=TopK(x,2); y=Abs(v)", "Abs"),
         ("Concat(x, ...)", "Concat(x, x, x)", "y=Concat(x,x,x)", "Concat"),
     ],
 )
@@ -62,6 +65,45 @@ def test_a_function_computes_weights_and_may_decline():
     assert answer(graph, x=np.eye(2, dtype="f")).tolist() == [[6], [6]]
     kept = rewritten(pattern, merge, "h = MatMul(x, x); y = MatMul(h, x)")
     assert ops(kept) == "MatMul MatMul"
+
+
+def test_an_integer_cannot_become_a_fraction():
+    with refused("int32 cannot hold the number 0.5"):
+        rewritten("Neg(x)", "Mul(x, 0.5)", "i = Cast(x, to=i32); y = Neg(i)")
+
+
+def test_subgraphs_are_rewritten_too():
+    text = """c: bool[]; y = If(c, x, then_body={u: f32[2,2]; r = Neg(u)},
+        else_body={u: f32[2,2]; r = Abs(u)})"""
+    (branch,) = rewritten("Neg(x)", "Cos(x)", text).nodes
+    assert ops(branch.subgraphs["then_body"]) == "Cos"
+
+
+def test_an_interrupt_stays_an_interrupt():
+    def interrupted(editor, x):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        rewritten("Neg(x)", interrupted, "y = Neg(x)")
+
+
+def test_python_may_exit_while_a_thread_is_in_a_pass(build_dir):
+    script = """
+        import gearshift, threading
+        called = threading.Event()
+        def leave(editor, x):
+            called.set()
+            sum(i for i in range(1000))
+        gearshift.register_pass("Leave", "Neg(x)", leave)
+        graph = gearshift.load(b"x: f32[4]; y = Neg(x)")
+        def work():
+            while True:
+                graph.optimize(["Leave"])
+        threading.Thread(target=work, daemon=True).start()
+        called.wait()
+    """
+    command = [sys.executable, "-c", textwrap.dedent(script)]
+    subprocess.run(command, cwd=build_dir / "python", check=True)
 
 
 def test_a_function_edits_the_match():

@@ -66,6 +66,26 @@ def test_what_the_model_computes_from_shapes_follows(tmp_path):
         np.testing.assert_allclose(answer(freed, x=x), mean, atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = Hardmax(x)",
+        "p, y = MaxPool<kernel_shape=[2,2]>(x)",
+        "n = Size(x) f = Cast<to=1>(n) y = Div(x, f)",
+    ],
+)
+def test_a_bridge_builds_no_extent_in(body):
+    def model(shape):
+        return onnx_testing.load(f"g (float{shape} x) => (y) {{{body}}}")
+
+    edited = gearshift.Editor(model([1, 1, 2, 4])).build()
+    x = noise(2, 1, 3, 8)
+    np.testing.assert_array_equal(
+        answer(edited.with_shapes({"x": x.shape}), x=x),
+        answer(model(list(x.shape)), x=x),
+    )
+
+
 def test_scales_follow_or_are_refused(tmp_path):
     graph = model_of("""s = Constant<value_floats=[1.0,1.0,2.0,2.0]>()
         r = Resize(x, "", s) y = Relu(r)""")
@@ -104,6 +124,8 @@ def test_inputs_that_share_a_symbol_follow():
         ("y = MatMul(x, f32[4,2] {1}) @fc", [1, 5], 'node "fc"'),
         ("y = Reshape(x, [4,1])", ["n", 4], "where axis 0 goes"),
         ("y = Reshape(x, [1,2,2])", [1, "n"], "where axis 1 goes"),
+        ("y = Reshape(x, [-1,4])", [1, "n"], "either the -1"),
+        ("y = Reshape(x, [1,-1,4])", ["n", 4], "either the -1"),
         ("y = Slice(x, [0], [1], axes=[0])", ["n", 4], "fixes the extent"),
         ("y = Squeeze(x, axes=[0])", ["n", 4], "takes no other extent"),
         ("y = Relu(x)", [4], "expected 2 dimensions"),

@@ -45,8 +45,11 @@ class GE_EXPORT Editor {
 
   // What reads `old` reads `heir` instead, except for the nodes that `heir`
   // itself needs. From then on, `old` stands for `heir` in this editor.
+  // But if `heir` was there before, `old` can only be read, not changed again.
   Status Replace(Value old, Value heir);
-  // Replaces the node's first result by its first operand.
+  // These replace the node's first result, the second by its first operand.
+  // Nodes that were put after it stay.
+  Status Replace(const NodeView& node, Value heir);
   Status Remove(const NodeView& node);
   Status SetOperand(const NodeView& node, size_t index, Value value);
   Status SetAttribute(const NodeView& node, const Attribute& attribute);

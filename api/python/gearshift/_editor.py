@@ -57,11 +57,14 @@ class Editor(Builder):
     def replace(self, old: NodeInfo | ValueInfo | Value, new: Operand) -> None:
         """What reads `old` reads `new`, except for what `new` itself needs.
 
-        A node stands for its first result. From then on, `old` stands for `new`
-        in this editor.
+        From then on, `old` stands for `new` in this editor. But if `new` was
+        there before, `old` can only be read, not changed again. A node stands
+        for its first result, and nodes that were put after it stay.
         """
-        value = old.outputs[0] if isinstance(old, NodeInfo) else old
-        self._builder.replace(self._operand(value), self._operand(new))
+        if isinstance(old, NodeInfo):
+            self._builder.replace_node(_view_of(old), self._operand(new))
+        else:
+            self._builder.replace(self._operand(old), self._operand(new))
 
     def remove(self, node: NodeInfo) -> None:
         """Replaces the node's first result by its first operand."""

@@ -88,8 +88,12 @@ GS_API GsStatus* GsEditorCall(GsEditor* editor, const GsGraph* graph,
 
 // What reads `old` reads `heir` instead, except for the nodes that `heir`
 // itself needs. From then on, `old` stands for `heir` in this editor.
+// But if `heir` was there before, `old` can only be read, not changed again.
 GS_API GsStatus* GsEditorReplace(GsEditor* editor, GsValue old, GsValue heir);
-// Replaces the node's first result by its first operand.
+// These replace the node's first result, the second by its first operand. Nodes
+// that were put after it stay.
+GS_API GsStatus* GsEditorReplaceNode(GsEditor* editor, GsNode node,
+                                     GsValue heir);
 GS_API GsStatus* GsEditorRemove(GsEditor* editor, GsNode node);
 GS_API GsStatus* GsEditorSetOperand(GsEditor* editor, GsNode node, size_t index,
                                     GsValue value);
