@@ -12,6 +12,7 @@ hot += {
       'tile_pipeline.cc',
     ],
     ['plane_kernels.cc'],
+    ['streamed_transpose.cc'],
     ['vector_cast.cc'],
   ],
 }

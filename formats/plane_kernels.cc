@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -17,6 +16,7 @@
 #include "hwy/foreach_target.h"  // IWYU pragma: keep
 // Must follow foreach_target.h.
 #include "formats/move_cell-inl.h"
+#include "formats/transpose_blocks-inl.h"
 #include "hwy/cache_control.h"
 #include "hwy/highway.h"
 
@@ -27,8 +27,6 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr int64_t kVector = HWY_MAX_BYTES;
-// Cheap shuffles stay within a block of this many bytes.
-constexpr int64_t kBlock = 16;
 
 template <int64_t kSize>
 using Bytes = hn::FixedTag<uint8_t, kSize>;
@@ -238,19 +236,7 @@ HWY_INLINE void TransposeSquares(const uint8_t* source, int64_t stride,
       __builtin_prefetch(source + (i * stride) + lookahead, 0, 2);
     }
   }
-  // log2(n) perfect shuffles transpose an n by n matrix.
-  constexpr int kRounds = std::countr_zero(unsigned{kCells});
-#pragma GCC unroll 4
-  for (int round = 0; round < kRounds; ++round) {
-    decltype(v) next;
-#pragma GCC unroll 8
-    for (size_t i = 0; i < kCells / 2; ++i) {
-      next[2 * i] = hn::InterleaveLower(d, v[i], v[i + (kCells / 2)]);
-      next[(2 * i) + 1] = hn::InterleaveUpper(d, v[i], v[i + (kCells / 2)]);
-    }
-#pragma GCC unroll 16
-    for (int i = 0; i < kCells; ++i) v[i] = next[i];
-  }
+  TransposeBlocks(d, v);
 #pragma GCC unroll 16
   for (int i = 0; i < kCells; ++i) {
     hn::Store(hn::BitCast(bytes, v[i]), bytes, squares + (i * kRead));

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/checked_math.h"
+#include "formats/streamed_transpose.h"
 #include "graph/data_type.h"
 
 namespace ge {
@@ -23,6 +24,9 @@ constexpr int64_t kParallelBytes = 256 << 10;
 // be larger for its rows and columns to be long enough to move efficiently.
 constexpr int64_t kSmallTileBytes = 16 << 10;
 constexpr int64_t kEfficientRunBytes = 1024;
+
+// A streamed transposition has tiles only so that threads can share it.
+constexpr int64_t kStreamedTileBytes = 1 << 20;
 
 // Contiguous runs up to this size move as single cells.
 constexpr int64_t kMaxCellBytes = 256;
@@ -187,10 +191,20 @@ StridedCopy::StridedCopy(std::span<const CopyAxis> axes, int64_t element_size,
   }
   plane_.zero_columns = options.padding;
   ChoosePlane(Simplify(axes), element_size, target_size);
-  ChooseTiles();
-
   bytes_ = (count * element_size) +
            (count / plane_.columns * plane_.width() * target_size);
+  const Stores stores = options.stores == Stores::kBySize
+                            ? StoresForSize(bytes_)
+                            : options.stores;
+  streams_transposed_ = stores == Stores::kStreamed &&
+                        pipeline_.from == pipeline_.to && layers_.extent == 1 &&
+                        SuitsStreamedTranspose(plane_);
+  if (streams_transposed_) {
+    ChooseStreamedTiles();
+    return;
+  }
+
+  ChooseTiles();
   // The pipeline's turns cost more than they save on small tiles.
   if (options.stores != Stores::kStreamed &&
       tile_rows_ * tile_columns_ * plane_.cell_size < kSmallPlaneBytes / 2) {
@@ -202,9 +216,6 @@ StridedCopy::StridedCopy(std::span<const CopyAxis> axes, int64_t element_size,
       plane_.columns * plane_.cell_size >= kEfficientRunBytes &&
       pipeline_.from == pipeline_.to;
   if (has_long_runs && options.stores != Stores::kStreamed) return;
-  const Stores stores = options.stores == Stores::kBySize
-                            ? StoresForSize(bytes_)
-                            : options.stores;
   pipeline_.streams = stores == Stores::kStreamed && SuitsStreaming();
   // A small source that is repeated stays in the cache.
   pipeline_.prefetches =
@@ -280,6 +291,25 @@ void StridedCopy::ChooseTiles() {
       columns = Halve(columns, grain);
     }
   }
+  SetTiles(rows, columns);
+}
+
+// Leaves whole the axis along which the kernel has long runs.
+void StridedCopy::ChooseStreamedTiles() {
+  int64_t rows = plane_.rows;
+  int64_t columns = plane_.columns;
+  while (rows * columns * plane_.cell_size > kStreamedTileBytes) {
+    if (HasShortAdjacentRows(plane_) ||
+        (!HasShortAdjacentColumns(plane_) && rows >= columns)) {
+      rows = Halve(rows, kCacheLine);
+    } else {
+      columns = Halve(columns, kCacheLine);
+    }
+  }
+  SetTiles(rows, columns);
+}
+
+void StridedCopy::SetTiles(int64_t rows, int64_t columns) {
   tile_rows_ = rows;
   tile_columns_ = columns;
   loops_.push_back({CeilDiv(plane_.rows, rows), rows * plane_.source_row_stride,
@@ -320,9 +350,12 @@ void StridedCopy::Run(const void* source, void* target,
 void StridedCopy::RunTiles(const uint8_t* source, uint8_t* target,
                            int64_t begin, int64_t end) const {
   TileWalker walker(*this, source, target, begin);
+  const auto next_tile = [&] { return walker.Next(); };
+  if (streams_transposed_) {
+    return StreamTransposedTiles(pipeline_.isa, end - begin, next_tile);
+  }
   if (pipeline_.prefetches || pipeline_.from != pipeline_.to) {
-    RunTilePipeline(pipeline_, end - begin, [&] { return walker.Next(); });
-    return;
+    return RunTilePipeline(pipeline_, end - begin, next_tile);
   }
   const auto copy = PlaneKernelsFor(pipeline_.isa).copy;
   for (int64_t i = begin; i < end; ++i) {

@@ -71,6 +71,8 @@ class StridedCopy {
 
   void ChoosePlane(CopyAxes axes, int64_t source_size, int64_t target_size);
   void ChooseTiles();
+  void ChooseStreamedTiles();
+  void SetTiles(int64_t rows, int64_t columns);
   bool SuitsStreaming() const;
   void RunTiles(const uint8_t* source, uint8_t* target, int64_t begin,
                 int64_t end) const;
@@ -87,6 +89,7 @@ class StridedCopy {
   int64_t tile_count_ = 0;
   int64_t bytes_ = 0;  // Read and written.
   TilePipeline pipeline_;
+  bool streams_transposed_ = false;  // In place of the pipeline.
 };
 
 // The strides, in elements, of a row-major array.

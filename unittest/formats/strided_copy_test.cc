@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -93,6 +94,31 @@ TEST(StridedCopyTest, CopiesPlanesOfManyTiles) {
                chance);
   ExpectCopies({{100003, 1, 1}}, DT_INT32, DT_FLOAT16, chance);
   ExpectCopies({{300007, 0, 1}}, DT_INT64, DT_INT64, chance);
+}
+
+// Rows that are short and adjacent or cut into bands, and columns that are
+// adjacent, far apart, or a power of two apart.
+TEST(StridedCopyTest, StreamsTranspositionsOfCellsOfEverySize) {
+  Chance chance;
+  for (const int64_t cell : {1, 2, 4, 8, 16, 32, 64}) {
+    for (const int64_t width : {64, 192, 512, 576, 1024, 1088, 1600}) {
+      const int64_t columns = (width / cell) + chance.Below(3);
+      const int64_t rows = chance.Among<int64_t>({16, 19, 70, 131});
+      for (const int64_t height :
+           {rows, rows + 5, std::max(2048 / cell, rows)}) {
+        const int64_t pitch = columns + (3 * chance.Below(2));
+        ExpectCopies({{rows, cell, pitch * cell},
+                      {columns, height * cell, cell},
+                      {cell, 1, 1}},
+                     DT_INT8, DT_INT8, chance);
+      }
+    }
+  }
+  for (const auto& [rows, columns] :
+       {std::pair(2048, 200), {4099, 33}, {33, 4099}, {601, 701}}) {
+    const DataType type = rows == 2048 ? DT_INT8 : DT_INT64;
+    ExpectCopies({{rows, 1, columns}, {columns, rows, 1}}, type, type, chance);
+  }
 }
 
 TEST(StridedCopyTest, PermutesSlicesReversesAndBroadcasts) {
