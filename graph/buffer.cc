@@ -1,5 +1,6 @@
 #include "graph/buffer.h"
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <new>
@@ -9,15 +10,29 @@
 #include "base/memory_limit.h"
 
 namespace ge {
+namespace {
 
-Buffer Buffer::CopyFrom(const uint8_t* data, size_t size) {
-  if (data == nullptr || size == 0) return {};
+Buffer UninitializedBuffer(size_t size) {
   // An exception could not name the limit.
   const MemoryLimit none(0, "");
   const auto memory = AllocateAligned(size);
   if (!memory.ok()) throw std::bad_alloc();
-  std::memcpy(memory->get(), data, size);
-  return Share(memory->get(), size, *memory);
+  return Buffer::Share(memory->get(), size, *memory);
+}
+
+}  // namespace
+
+Buffer::Buffer(size_t size, uint8_t value) {
+  if (size == 0) return;
+  *this = UninitializedBuffer(size);
+  std::memset(data_, value, size);
+}
+
+Buffer Buffer::CopyFrom(const uint8_t* data, size_t size) {
+  if (data == nullptr || size == 0) return {};
+  Buffer copy = UninitializedBuffer(size);
+  std::memcpy(copy.data_, data, size);
+  return copy;
 }
 
 Buffer Buffer::Borrow(uint8_t* data, size_t size, Device device) {
@@ -39,6 +54,18 @@ Buffer Buffer::Share(uint8_t* data, size_t size,
   buffer.owner_ = std::move(owner);
   buffer.device_ = device;
   return buffer;
+}
+
+Buffer Buffer::First(size_t size) const {
+  Buffer part = *this;
+  part.size_ = std::min(size, size_);
+  return part;
+}
+
+Buffer Buffer::AsReadOnly() const {
+  Buffer marked = *this;
+  marked.is_read_only_ = true;
+  return marked;
 }
 
 }  // namespace ge

@@ -24,6 +24,8 @@ class GE_EXPORT Buffer {
   using Deleter = std::function<void(uint8_t*)>;
 
   Buffer() = default;
+  // Host memory in which every byte is `value`. Throws as CopyFrom() does.
+  explicit Buffer(size_t size, uint8_t value = 0);
 
   // A copy of host memory, aligned for any vector. Empty if `data` is null.
   // Throws std::bad_alloc, as a container would.
@@ -37,10 +39,16 @@ class GE_EXPORT Buffer {
   static Buffer Share(uint8_t* data, size_t size,
                       std::shared_ptr<const void> owner, Device device = {});
 
+  // These share the bytes: at most the first `size`, or all of them with a mark
+  // that nothing may write to them.
+  Buffer First(size_t size) const;
+  Buffer AsReadOnly() const;
+
   const uint8_t* GetData() const { return data_; }
   uint8_t* GetData() { return data_; }
   size_t GetSize() const { return size_; }
   Device GetDevice() const { return device_; }
+  bool IsReadOnly() const { return is_read_only_; }
 
   const uint8_t* data() const { return data_; }
   uint8_t* data() { return data_; }
@@ -51,6 +59,7 @@ class GE_EXPORT Buffer {
   size_t size_ = 0;
   std::shared_ptr<const void> owner_;
   Device device_;
+  bool is_read_only_ = false;
 };
 
 }  // namespace v1

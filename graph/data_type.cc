@@ -99,6 +99,12 @@ bool IsComplex(DataType type) {
 }
 
 std::string ToString(DataType type) { return NameOr(InfoOf(type).name, type); }
+const char* StaticName(DataType type) {
+  const std::string_view name = InfoOf(type).name;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is a literal.
+  return name.empty() ? "undefined" : name.data();
+}
+
 std::string ShortName(DataType type) {
   return NameOr(InfoOf(type).short_name, type);
 }

@@ -30,6 +30,8 @@ bool IsComplex(DataType type);
 
 // NumPy's and ml_dtypes' name: "float32", "bfloat16", "float8_e4m3fn".
 std::string ToString(DataType type);
+// The same as static text, which is "undefined" for a label without a name.
+const char* StaticName(DataType type);
 // The name in the text IR: "f32", "bf16", "i64".
 std::string ShortName(DataType type);
 // Reads either name in any letter case, and common ones: fp16, half, DT_FLOAT.

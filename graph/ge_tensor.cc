@@ -46,6 +46,13 @@ graphStatus GeTensor::SetData(const uint8_t* data, size_t size) {
   return GRAPH_SUCCESS;
 }
 
+graphStatus GeTensor::SetData(uint8_t* data, size_t size,
+                              const Buffer::Deleter& deleter) {
+  if (data == nullptr) return SetData(nullptr, size);
+  state_->data = Buffer::Adopt(data, size, deleter);
+  return GRAPH_SUCCESS;
+}
+
 GeTensor GeTensor::Clone() const {
   const Buffer& data = state_->data;
   if (data.GetDevice().kind != Device::kHost) return GeTensor(state_->desc);

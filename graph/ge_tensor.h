@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "graph/buffer.h"
@@ -21,9 +22,13 @@ class GE_EXPORT GeTensor {
  public:
   GeTensor();
   explicit GeTensor(GeTensorDesc desc);
-  // These two copy the bytes.
+  // These three copy the bytes. Overloads for a Buffer are templates so that a
+  // list in braces still means a vector.
   GeTensor(GeTensorDesc desc, const std::vector<uint8_t>& data);
   GeTensor(GeTensorDesc desc, const uint8_t* data, size_t size);
+  template <typename = void>
+  GeTensor(GeTensorDesc desc, const Buffer& data)
+      : GeTensor(FromBuffer(std::move(desc), data).Clone()) {}
 
   // No move operations: a handle that was moved from stays usable.
   GeTensor(const GeTensor&) = default;
@@ -39,9 +44,19 @@ class GE_EXPORT GeTensor {
   const Buffer& GetData() const { return state_->data; }
   Buffer& MutableData() { return state_->data; }
   // These replace the data with a copy of the bytes. They fail, and change
-  // nothing, when memory runs out or a non-empty `data` is null.
+  // nothing, when memory runs out, or a non-empty `data` is null or on a
+  // device.
   graphStatus SetData(const std::vector<uint8_t>& data);
   graphStatus SetData(const uint8_t* data, size_t size);
+  template <typename = void>
+  graphStatus SetData(const Buffer& data) {
+    const bool is_on_host = data.GetDevice().kind == Device::kHost;
+    return SetData(is_on_host ? data.data() : nullptr, data.size());
+  }
+  // Takes over host memory, as Buffer::Adopt() does, without a copy.
+  graphStatus SetData(uint8_t* data, size_t size,
+                      const Buffer::Deleter& deleter);
+  void ClearData() { state_->data = Buffer(); }
 
   // Memory on a device is out of reach here: its clone has no data.
   GeTensor Clone() const;

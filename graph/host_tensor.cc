@@ -1,5 +1,6 @@
 #include "graph/host_tensor.h"
 
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -7,6 +8,21 @@
 #include "graph/string_tensor.h"
 
 namespace ge {
+namespace {
+
+absl::Status WrongSize(const GeTensor& tensor, int64_t needed) {
+  return InvalidArgument(TypeOf(tensor), " ", FormatList(DimsOf(tensor)),
+                         " needs ", needed, " bytes, got ",
+                         tensor.GetData().size());
+}
+
+// All the bytes, unless the descriptor is known to need fewer.
+size_t UsedBytes(const GeTensor& tensor) {
+  const size_t all = tensor.GetData().size();
+  return TypeOf(tensor) == DT_STRING ? all : NeededBytes(tensor).value_or(all);
+}
+
+}  // namespace
 
 absl::StatusOr<GeTensor> AllocateTensor(DataType type,
                                         std::vector<int64_t> dims) {
@@ -26,11 +42,42 @@ absl::Status CheckReadable(const GeTensor& tensor) {
   if (TypeOf(tensor) == DT_STRING) return CheckStrings(tensor);
   GE_ASSIGN_OR_RETURN(const int64_t needed,
                       CountBytes(TypeOf(tensor), DimsOf(tensor)));
-  if (std::cmp_not_equal(data.size(), needed)) {
-    return InvalidArgument(TypeOf(tensor), " ", FormatList(DimsOf(tensor)),
-                           " needs ", needed, " bytes, got ", data.size());
-  }
+  if (std::cmp_not_equal(data.size(), needed)) return WrongSize(tensor, needed);
   return absl::OkStatus();
+}
+
+absl::StatusOr<int64_t> NeededBytes(const GeTensor& tensor) {
+  GE_ASSIGN_OR_RETURN(const int64_t needed,
+                      CountBytes(TypeOf(tensor), DimsOf(tensor)));
+  if (std::cmp_less(tensor.GetData().size(), needed)) {
+    return WrongSize(tensor, needed);
+  }
+  return needed;
+}
+
+GeTensor Trimmed(const GeTensor& tensor) {
+  const size_t used = UsedBytes(tensor);
+  if (used == tensor.GetData().size()) return tensor;
+  return GeTensor::FromBuffer(tensor.GetTensorDesc(),
+                              tensor.GetData().First(used));
+}
+
+void PointAt(const GeTensor& tensor, GeTensor& view) {
+  GeTensorDesc& desc = view.MutableTensorDesc();
+  if (desc.dims() != DimsOf(tensor)) {
+    desc.MutableShape().SetDimNum(0);
+    for (const int64_t dim : DimsOf(tensor)) desc.MutableShape().AppendDim(dim);
+  }
+  desc.SetFormat(FORMAT_ND);
+  desc.SetDataType(TypeOf(tensor));
+  view.MutableData() = tensor.GetData().First(UsedBytes(tensor));
+}
+
+bool Overlap(const Buffer& a, const Buffer& b) {
+  const std::less<const uint8_t*> before;
+  return a.size() > 0 && b.size() > 0 &&
+         before(a.data(), b.data() + b.size()) &&
+         before(b.data(), a.data() + a.size());
 }
 
 GeTensor Reshaped(const GeTensor& tensor, std::vector<int64_t> dims) {

@@ -29,6 +29,21 @@ GeTensor MakeTensor(std::vector<int64_t> dims, const std::vector<T>& values) {
 // descriptor's shape and type need.
 absl::Status CheckReadable(const GeTensor& tensor);
 
+// The bytes that the descriptor of a tensor of numbers needs. Fails if the
+// data, wherever it is, has fewer.
+absl::StatusOr<int64_t> NeededBytes(const GeTensor& tensor);
+
+// A caller's tensor may have bytes to spare. This leaves them out, in a new
+// handle. It returns any other tensor as it is.
+GeTensor Trimmed(const GeTensor& tensor);
+
+// Makes `view` an ND tensor on the bytes that `tensor` needs. A view that is
+// used again allocates nothing.
+void PointAt(const GeTensor& tensor, GeTensor& view);
+
+// Whether the two share any byte.
+bool Overlap(const Buffer& a, const Buffer& b);
+
 // A new handle with a descriptor of its own, on the same bytes.
 GeTensor Reshaped(const GeTensor& tensor, std::vector<int64_t> dims);
 

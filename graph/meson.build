@@ -1,6 +1,7 @@
 hot += {
   'graph': [
     [
+      'attr_utils.cc',
       'buffer.cc',
       'constant.cc',
       'data_type.cc',
@@ -21,6 +22,7 @@ hot += {
 }
 
 install_headers(
+  'attr_holder.h',
   'buffer.h',
   'ge_attr_value.h',
   'ge_tensor.h',
@@ -31,6 +33,7 @@ install_headers(
   subdir: 'gearshift/compat/graph',
 )
 install_headers(
+  'utils/attr_utils.h',
   'utils/tensor_adapter.h',
   'utils/tensor_utils.h',
   subdir: 'gearshift/compat/graph/utils',

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -19,18 +20,33 @@ class GE_EXPORT ShapeBase {
   explicit ShapeBase(std::vector<int64_t> dims) : dims_(std::move(dims)) {}
   ShapeBase(std::initializer_list<int64_t> dims) : dims_(dims) {}
 
-  size_t GetDimNum() const { return dims_.size(); }
+  // 0 when the rank is unknown.
+  size_t GetDimNum() const { return IsUnknownDimNum() ? 0 : dims_.size(); }
+  // Dimensions that this adds are unknown.
+  void SetDimNum(size_t rank) { dims_.resize(rank, UNKNOWN_DIM); }
+  void AppendDim(int64_t value) { dims_.push_back(value); }
   std::vector<int64_t> GetDims() const { return dims_; }
   // 0 when `index` is out of range.
   int64_t GetDim(size_t index) const;
   // GRAPH_FAILED when `index` is out of range.
   graphStatus SetDim(size_t index, int64_t value);
 
+  bool IsScalar() const { return dims_.empty(); }
+  // Whether any dimension, or the rank, is unknown.
+  bool IsUnknownShape() const;
+  bool IsUnknownDimNum() const {
+    return dims_.size() == 1 && dims_[0] == UNKNOWN_DIM_NUM;
+  }
+  void SetIsUnknownDimNum() { dims_ = {UNKNOWN_DIM_NUM}; }
+
   // The product of the dimensions: 0 when there are none, -1 when one is
   // unknown or the product overflows.
   int64_t GetShapeSize() const;
   // The same, except that a scalar has one element.
   int64_t GetElementCount() const;
+
+  // "1,3,224,224", and "" for a scalar.
+  std::string ToString() const;
 
   // GetDims() without the copy.
   const std::vector<int64_t>& dims() const { return dims_; }

@@ -69,6 +69,61 @@ enum DataType : int32_t {
   DT_FLOAT8_E5M2FNUZ = 130,
 };
 
+// The bytes that an element takes, or -1 for a type without a fixed size.
+constexpr int GetSizeByDataType(DataType type) {
+  switch (type) {
+    case DT_COMPLEX128:
+      return 16;
+    case DT_DOUBLE:
+    case DT_INT64:
+    case DT_UINT64:
+    case DT_COMPLEX64:
+    case DT_RESOURCE:
+    case DT_VARIANT:
+      return 8;
+    case DT_DUAL:
+      return 5;
+    case DT_FLOAT:
+    case DT_INT32:
+    case DT_UINT32:
+    case DT_QINT32:
+    case DT_COMPLEX32:
+      return 4;
+    case DT_FLOAT16:
+    case DT_BF16:
+    case DT_INT16:
+    case DT_UINT16:
+    case DT_QINT16:
+    case DT_QUINT16:
+      return 2;
+    case DT_BOOL:
+    case DT_INT8:
+    case DT_UINT8:
+    case DT_QINT8:
+    case DT_QUINT8:
+    case DT_DUAL_SUB_INT8:
+    case DT_DUAL_SUB_UINT8:
+    case DT_INT4:
+    case DT_UINT4:
+    case DT_INT2:
+    case DT_UINT2:
+    case DT_UINT1:
+    case DT_HIFLOAT8:
+    case DT_FLOAT8_E5M2:
+    case DT_FLOAT8_E5M2FNUZ:
+    case DT_FLOAT8_E4M3FN:
+    case DT_FLOAT8_E4M3FNUZ:
+    case DT_FLOAT8_E8M0:
+    case DT_FLOAT6_E3M2:
+    case DT_FLOAT6_E2M3:
+    case DT_FLOAT4_E2M1:
+    case DT_FLOAT4_E1M2:
+      return 1;
+    default:
+      return -1;
+  }
+}
+
 // A value may also carry a group count and C0: see GetFormatFromSubAndC0.
 enum Format : int32_t {
   FORMAT_NCHW = 0,
@@ -130,12 +185,16 @@ constexpr Format GetFormatFromSubAndC0(int32_t primary, int32_t groups,
   return static_cast<Format>((primary & 0xFF) | ((groups & 0xFFFF) << 8) |
                              ((c0_code & 0xF) << 24));
 }
+constexpr Format GetFormatFromSub(int32_t primary, int32_t groups) {
+  return GetFormatFromSubAndC0(primary, groups, 0);
+}
 constexpr Format GetPrimaryFormat(int32_t format) {
   return static_cast<Format>(format & 0xFF);
 }
 constexpr int32_t GetSubFormat(int32_t format) {
   return (format >> 8) & 0xFFFF;
 }
+constexpr bool HasSubFormat(int32_t format) { return GetSubFormat(format) > 0; }
 // C0, or -1 when it is unspecified.
 constexpr int64_t GetC0Value(int32_t format) {
   return ((format >> 24) & 0xF) == 0

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/checked_math.h"
 #include "base/status.h"
 #include "formats/layout.h"
 #include "graph/data_type.h"
@@ -54,6 +55,31 @@ graphStatus TensorUtils::CalcTensorMemSize(const GeShape& shape, Format format,
   if (!bytes.ok()) return GRAPH_FAILED;
   size = *bytes;
   return GRAPH_SUCCESS;
+}
+
+graphStatus TensorUtils::GetTensorSizeInBytes(const GeTensorDesc& desc,
+                                              int64_t& size) {
+  return CalcTensorMemSize(desc.GetShape(), desc.GetFormat(),
+                           desc.GetDataType(), size);
+}
+
+graphStatus TensorUtils::GetTensorMemorySizeInBytes(const GeTensorDesc& desc,
+                                                    int64_t& size) {
+  constexpr int64_t kDeviceBlock = 32;
+  if (GetTensorSizeInBytes(desc, size) != GRAPH_SUCCESS) return GRAPH_FAILED;
+  size = RoundUp(size, kDeviceBlock) + kDeviceBlock;
+  return GRAPH_SUCCESS;
+}
+
+graphStatus TensorUtils::GetRealDimCnt(const GeTensorDesc& desc,
+                                       uint32_t& count) {
+  if (!std::in_range<uint32_t>(desc.GetRealDimCnt())) return GRAPH_FAILED;
+  count = static_cast<uint32_t>(desc.GetRealDimCnt());
+  return GRAPH_SUCCESS;
+}
+
+void TensorUtils::SetRealDimCnt(GeTensorDesc& desc, uint32_t count) {
+  desc.SetRealDimCnt(count);
 }
 
 }  // namespace ge

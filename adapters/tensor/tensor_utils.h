@@ -23,6 +23,17 @@ class GE_EXPORT TensorUtils {
   // for an unknown dimension, and for a format or type that is only a label.
   static graphStatus CalcTensorMemSize(const GeShape& shape, Format format,
                                        DataType type, int64_t& size);
+  // The same for a descriptor's shape, format and type.
+  static graphStatus GetTensorSizeInBytes(const GeTensorDesc& desc,
+                                          int64_t& size);
+  // That size as Ascend devices allocate it: rounded up to a multiple of 32,
+  // and 32 more.
+  static graphStatus GetTensorMemorySizeInBytes(const GeTensorDesc& desc,
+                                                int64_t& size);
+
+  // Fails when the count does not fit.
+  static graphStatus GetRealDimCnt(const GeTensorDesc& desc, uint32_t& count);
+  static void SetRealDimCnt(GeTensorDesc& desc, uint32_t count);
 };
 
 }  // namespace v1

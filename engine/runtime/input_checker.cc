@@ -34,13 +34,13 @@ absl::Status Mismatch(const ir::Value& input, const Datum& datum,
 
 size_t LogicalRank(const Datum& datum) {
   const GeTensorDesc& desc = datum.tensor().GetTensorDesc();
-  return desc.IsOriginShapeInitialized() ? desc.GetOriginShape().GetDimNum()
+  return desc.IsOriginShapeInitialized() ? desc.origin_dims().size()
                                          : desc.dims().size();
 }
 
 int64_t LogicalExtent(const Datum& datum, size_t axis) {
   const GeTensorDesc& desc = datum.tensor().GetTensorDesc();
-  return desc.IsOriginShapeInitialized() ? desc.GetOriginShape().GetDim(axis)
+  return desc.IsOriginShapeInitialized() ? desc.origin_dims()[axis]
                                          : desc.dims()[axis];
 }
 

@@ -20,7 +20,7 @@ class ShapeKey {
   void AddShape(const GeTensor& tensor) {
     const GeTensorDesc& desc = tensor.GetTensorDesc();
     AddDims(desc.dims());
-    if (desc.IsOriginShapeInitialized()) AddDims(desc.GetOriginShape().dims());
+    if (desc.IsOriginShapeInitialized()) AddDims(desc.origin_dims());
   }
   void AddContents(const GeTensor& tensor) {
     Append(tensor.GetData().data(), tensor.GetData().size());
