@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <optional>
 #include <vector>
 
 #include "engine/cpu/conv/grouped.h"
@@ -257,15 +258,64 @@ void ResizeInBytes(Node& root, Rewriter& rewriter) {
   rewriter.Replace(*op, operands);
 }
 
+// The position of the only operand of an elementwise node that is not a
+// constant, if that operand has the shape of the result.
+std::optional<size_t> VaryingOperand(const Node* node) {
+  if (!IsKind(node, ir::OpKind::kElementwise)) return std::nullopt;
+  const auto varies = [](const Value* v) { return v && !v->constant(); };
+  const ir::Values& operands = node->operands();
+  if (std::ranges::count_if(operands, varies) != 1) return std::nullopt;
+  const auto found = std::ranges::find_if(operands, varies);
+  if (!ir::passes::SameShape((*found)->type, node->result()->type)) {
+    return std::nullopt;
+  }
+  return found - operands.begin();
+}
+
+// Whether elementwise nodes, which nothing else reads, compute `value` from
+// bytes and constants.
+bool IsWidenedFromBytes(const Value* value) {
+  while (ElementSize(value->type.dtype) > 1) {
+    const auto index = VaryingOperand(value->producer());
+    if (!index || !value->sole_consumer()) return false;
+    value = value->producer()->operand(*index);
+  }
+  return true;
+}
+
+// Transpose(f(x, constant)) => f(Transpose(x), Transpose(constant)), until the
+// image is transposed as bytes. A camera's frame is then widened last, in one
+// sweep with whatever the model does to it next.
+void TransposeInBytes(Node& root, Rewriter& rewriter) {
+  const auto perm = ir::passes::PermutationOf(&root);
+  if (!perm || perm->size() != 4 ||
+      ElementSize(root.result()->type.dtype) <= 1 ||
+      !IsWidenedFromBytes(root.operand(0))) {
+    return;
+  }
+  const Node& last = *root.operand(0)->producer();
+  Builder& b = rewriter.builder();
+  ir::Values operands = last.operands();
+  for (Value*& operand : operands) {
+    if (!operand || (operand->constant() && operand->type.rank() == 0))
+      continue;
+    const Ints missing = emit::AxisRange(0, 4 - operand->type.rank());
+    if (!missing.empty()) operand = emit::Unsqueeze(b, operand, missing);
+    operand = emit::Transpose(b, operand, *perm);
+  }
+  rewriter.Replace(b.EmitAll(last.shared_op(), operands));
+}
+
 }  // namespace
 
 ir::Pass KeepImagesPass(Isa isa) {
   const auto split = std::bind_front(SplitOffOddGroups, LanesOf(isa));
-  return {"KeepImages", [split](Rewriter& rewriter) {
-            return rewriter.Apply({CancelLift, SpreadLift, LiftPad,
-                                   FlattenVolumes, split, RepeatChannels,
-                                   RecognizeShuffle, ResizeInBytes});
-          }};
+  return {
+      "KeepImages", [split](Rewriter& rewriter) {
+        return rewriter.Apply({CancelLift, SpreadLift, LiftPad, FlattenVolumes,
+                               split, RepeatChannels, RecognizeShuffle,
+                               ResizeInBytes, TransposeInBytes});
+      }};
 }
 
 }  // namespace ge::cpu

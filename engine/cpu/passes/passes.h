@@ -26,7 +26,7 @@ ir::Pass WidenPass();
 // Keeps the sequences that LiftWindows turned into images in that shape between
 // their convolutions. Turns 3-D convolutions and channel shuffles into ops on
 // images. Splits off the groups of a convolution that do not fill a channel
-// block.
+// block. Transposes an image of bytes before it is widened, not after.
 ir::Pass KeepImagesPass(Isa isa);
 
 // Replaces a float32 composite op that no tuned kernel takes by its parts.
