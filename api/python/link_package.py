@@ -6,7 +6,8 @@ from pathlib import Path
 
 def link_package(package: Path, extension: Path, stamp: Path) -> None:
     sources = Path(__file__).parent / "gearshift"
-    files = [extension, *sources.glob("[!.]*")]
+    schema = Path(__file__).resolve().parents[2] / "proto/gearshift_ir.proto"
+    files = [extension, schema, *sources.glob("[!.]*")]
     package.mkdir(parents=True, exist_ok=True)
     for link in filter(Path.is_symlink, package.iterdir()):
         if not link.exists():

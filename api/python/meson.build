@@ -106,6 +106,12 @@ install_subdir(
   install_tag: 'python-runtime',
 )
 
+install_data(
+  '../../proto/gearshift_ir.proto',
+  install_dir: python.get_install_dir() / 'gearshift',
+  install_tag: 'python-runtime',
+)
+
 # Makes the package importable with PYTHONPATH=build/python.
 alias_target(
   'python-package',
