@@ -10,6 +10,7 @@ hot += {
       'session_state.cc',
       'snapshot.cc',
     ],
+    ['feeds.cc', 'runner.cc'],
     ['graph_formats.cc', 'graphs.cc', 'inputs.cc', 'labels.cc', 'tensors.cc'],
   ],
 }

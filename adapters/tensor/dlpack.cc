@@ -47,6 +47,10 @@ uint8_t CodeOf(DataType type) {
   return IsUnsigned(type) ? kDLUInt : kDLInt;
 }
 
+DLDataType ExportType(DataType type) {
+  return {CodeOf(type), static_cast<uint8_t>(BitWidth(type)), 1};
+}
+
 absl::StatusOr<DataType> ImportType(DLDataType dtype, uint64_t flags) {
   const bool whole_bytes = dtype.bits >= 8 || (flags & kSubBytePaddedFlag) != 0;
   for (const DataType type : NumericTypes()) {
@@ -115,9 +119,10 @@ absl::StatusOr<GeTensor> Import(const DLTensor& view, uint64_t flags,
                       size > 0 ? IsStrided(view, dims) : false);
   const int64_t alignment = ElementSize(type) / (IsComplex(type) ? 2 : 1);
   if (!strided && reinterpret_cast<uintptr_t>(data) % alignment == 0) {
+    const Buffer shared = Buffer::Adopt(data, size, std::move(release), device);
     return GeTensor::FromBuffer(
         GeTensorDesc(GeShape(dims), FORMAT_ND, type),
-        Buffer::Adopt(data, size, std::move(release), device));
+        (flags & kReadOnlyFlag) != 0 ? shared.AsReadOnly() : shared);
   }
   if (device.kind != Device::kHost) {
     return Unimplemented("a tensor on a device must be contiguous and aligned");
@@ -129,6 +134,7 @@ absl::StatusOr<GeTensor> Import(const DLTensor& view, uint64_t flags,
   StridedCopy::Gather(dims, strides, ElementSize(type))
       .Run(data, copy.MutableData().data());
   release(data);
+  copy.MutableData() = copy.GetData().AsReadOnly();
   return copy;
 }
 
@@ -141,12 +147,7 @@ Buffer::Deleter ReleaserOf(Managed* managed) {
 
 template <typename Managed>
 absl::StatusOr<Managed*> Export(const GeTensor& tensor) {
-  const DataType type = TypeOf(tensor);
-  GE_ASSIGN_OR_RETURN(const int64_t size, CountBytes(type, DimsOf(tensor)));
-  if (std::cmp_not_equal(size, tensor.GetData().size())) {
-    return InvalidArgument(type, " ", FormatList(DimsOf(tensor)), " needs ",
-                           size, " bytes, got ", tensor.GetData().size());
-  }
+  GE_RETURN_IF_ERROR(NeededBytes(tensor).status());
   if (tensor.GetData().GetDevice().kind > Device::kCuda) {
     return Unimplemented("DLPack has no name for this tensor's device");
   }
@@ -164,7 +165,7 @@ absl::StatusOr<Managed*> Export(const GeTensor& tensor) {
       .data = holder->data.data(),
       .device = {device.kind == Device::kHost ? kDLCPU : kDLCUDA, device.index},
       .ndim = static_cast<int>(holder->dims.size()),
-      .dtype = {CodeOf(type), static_cast<uint8_t>(BitWidth(type)), 1},
+      .dtype = ExportType(TypeOf(tensor)),
       .shape = holder->dims.data(),
       .strides = holder->strides.data()};
   holder->managed.manager_ctx = holder;
@@ -175,6 +176,20 @@ absl::StatusOr<Managed*> Export(const GeTensor& tensor) {
 }
 
 bool IsSubByte(DataType type) { return BitWidth(type) % 8 != 0; }
+
+absl::Status CheckUnversionedType(DataType type) {
+  if (!IsSubByte(type)) return absl::OkStatus();
+  return Unimplemented(type, " needs the versioned form of DLPack");
+}
+
+absl::Status Retype(DLTensor& view, DataType type) {
+  if (view.dtype.bits != 8 * ElementSize(type)) {
+    return InvalidArgument("elements of ", int{view.dtype.bits},
+                           " bits cannot be ", type);
+  }
+  view.dtype = ExportType(type);
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -193,19 +208,28 @@ absl::StatusOr<GeTensor> FromDlpack(DLManagedTensorVersioned* managed) {
 }
 
 absl::StatusOr<DLManagedTensor*> ToDlpack(const GeTensor& tensor) {
-  if (IsSubByte(TypeOf(tensor))) {
-    return Unimplemented(TypeOf(tensor), " needs the versioned form of DLPack");
-  }
+  GE_RETURN_IF_ERROR(CheckUnversionedType(TypeOf(tensor)));
   return Export<DLManagedTensor>(tensor);
 }
 
 absl::StatusOr<DLManagedTensorVersioned*> ToVersionedDlpack(
-    const GeTensor& tensor, bool read_only) {
+    const GeTensor& tensor) {
   GE_ASSIGN_OR_RETURN(auto* managed, Export<DLManagedTensorVersioned>(tensor));
   managed->version = kVersion;
-  managed->flags = (read_only ? kReadOnlyFlag : 0) |
+  managed->flags = (tensor.GetData().IsReadOnly() ? kReadOnlyFlag : 0) |
                    (IsSubByte(TypeOf(tensor)) ? kSubBytePaddedFlag : 0);
   return managed;
+}
+
+absl::Status SetDlpackType(DLManagedTensor* managed, DataType type) {
+  GE_RETURN_IF_ERROR(CheckUnversionedType(type));
+  return Retype(managed->dl_tensor, type);
+}
+
+absl::Status SetDlpackType(DLManagedTensorVersioned* managed, DataType type) {
+  GE_RETURN_IF_ERROR(Retype(managed->dl_tensor, type));
+  if (IsSubByte(type)) managed->flags |= kSubBytePaddedFlag;
+  return absl::OkStatus();
 }
 
 }  // namespace ge

@@ -29,16 +29,22 @@ namespace ge {
 
 // An ND tensor on the same memory, whose deleter runs when the last handle
 // goes. Host memory that is strided or misaligned is copied instead, and
-// released at once. After a failure the caller still owns `managed`. Memory
-// that is flagged read-only must not be written through the result.
+// released at once. After a failure the caller still owns `managed`. The result
+// is read-only if it is flagged so, or is a copy, since what is written there
+// would not reach the producer.
 absl::StatusOr<GeTensor> FromDlpack(DLManagedTensor* managed);
 absl::StatusOr<GeTensor> FromDlpack(DLManagedTensorVersioned* managed);
 
 // A view of the stored array, which keeps the data alive until its deleter
-// runs. Only the versioned form can hold types narrower than a byte.
+// runs. Only the versioned form can hold types narrower than a byte, and tell
+// that the data is read-only.
 absl::StatusOr<DLManagedTensor*> ToDlpack(const GeTensor& tensor);
 absl::StatusOr<DLManagedTensorVersioned*> ToVersionedDlpack(
-    const GeTensor& tensor, bool read_only = false);
+    const GeTensor& tensor);
+
+// Says that the elements are of `type`, which must take as many bytes.
+absl::Status SetDlpackType(DLManagedTensor* managed, DataType type);
+absl::Status SetDlpackType(DLManagedTensorVersioned* managed, DataType type);
 
 }  // namespace ge
 

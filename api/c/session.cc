@@ -6,14 +6,19 @@
 #include <utility>
 #include <vector>
 
+#include "adapters/tensor/tensor_adapter.h"
 #include "api/c/border.h"
 #include "api/c/descriptors.h"
 #include "api/c/model.h"
+#include "api/core/inputs.h"
+#include "api/core/runner.h"
+#include "api/cpp/model.h"
 
 using ge::api::Call;
 using ge::api::Create;
 using ge::api::FromPublic;
 using ge::api::ReadInputs;
+using ge::api::Runner;
 using ge::api::ToSpan;
 using ge::api::ToStrings;
 
@@ -76,24 +81,66 @@ absl::StatusOr<std::vector<std::string>> ReadStateNames(
   return wanted;
 }
 
-absl::StatusOr<std::vector<std::string>> ReadOutputNames(
-    const ge::Model& model, const char* const* names, size_t count) {
-  std::vector<std::string> all;
-  for (const ge::ValueInfo& output : model.outputs())
-    all.push_back(output.name);
-  if (names == nullptr) {
-    if (count == all.size()) return all;
-    return ge::InvalidArgument("the model has ", all.size(),
-                               " outputs, got room for ", count);
+absl::Status AddInputs(const GsInput* inputs, size_t count,
+                       Runner::Call& call) {
+  GE_ASSIGN_OR_RETURN(const auto list, ToSpan("inputs", inputs, count));
+  for (const GsInput& input : list) {
+    GS_REQUIRE(input.name, input.tensor);
+    call.AddInput(input.name,
+                  ge::TensorAdapter::AsGeTensor(input.tensor->tensor));
   }
-  GE_ASSIGN_OR_RETURN(auto wanted, ToStrings("output_names", names, count));
-  for (const std::string& name : wanted) {
-    if (std::ranges::count(all, name) > 0) continue;
-    return ge::NotFound("the model has no output ", ge::Quoted(name),
-                        "; expected ", ge::StrJoin(all, ", ", ge::Quoted));
-  }
-  return wanted;
+  return absl::OkStatus();
 }
+
+// The outputs that a caller asks for, and the handles that they go to.
+class OutputList {
+ public:
+  // Null `names` stand for all the outputs.
+  OutputList(const char* const* names, std::span<GsTensor*> handles)
+      : names_(names), handles_(handles) {}
+
+  absl::Status AddTargets(Runner::Call& call) const {
+    const size_t count = call.graph().outputs().size();
+    if (names_ == nullptr && handles_.size() != count) {
+      return ge::InvalidArgument("the model has ", count,
+                                 " outputs, got room for ", handles_.size());
+    }
+    for (size_t i = 0; i < handles_.size(); ++i) {
+      GE_ASSIGN_OR_RETURN(const size_t output, OutputOf(call, i));
+      if (handles_[i] == nullptr) continue;
+      GE_RETURN_IF_ERROR(call.AddTarget(
+          output, ge::TensorAdapter::AsGeTensor(handles_[i]->tensor)));
+    }
+    return absl::OkStatus();
+  }
+
+  // Sets all the handles that are null, or none if it fails.
+  absl::Status TakeOthers(Runner::Call& call) const {
+    std::vector<std::pair<size_t, std::unique_ptr<GsTensor>>> made;
+    for (size_t i = 0; i < handles_.size(); ++i) {
+      if (handles_[i] != nullptr) continue;
+      GE_ASSIGN_OR_RETURN(const size_t output, OutputOf(call, i));
+      GE_ASSIGN_OR_RETURN(const ge::ir::Datum value, call.Take(output));
+      if (!value.has_value()) continue;
+      made.emplace_back(i, std::make_unique<GsTensor>(GsTensor{
+                               ge::TensorAdapter::AsTensor(value.tensor())}));
+    }
+    for (auto& [i, handle] : made) handles_[i] = handle.release();
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::StatusOr<size_t> OutputOf(const Runner::Call& call, size_t i) const {
+    if (names_ == nullptr) return i;
+    if (names_[i] != nullptr) {
+      return ge::api::FindOutput(call.graph(), names_[i]);
+    }
+    return ge::InvalidArgument("output_names[", i, "] is NULL");
+  }
+
+  const char* const* names_;
+  std::span<GsTensor*> handles_;
+};
 
 // Sets all of `outputs`, or none if memory runs out.
 void WriteOutputs(const ge::NamedTensors& results,
@@ -138,19 +185,24 @@ GsStatus* GsSessionSetRunOptions(GsSession* session,
 GsStatus* GsSessionRun(GsSession* session, const GsInput* inputs,
                        size_t input_count, const char* const* output_names,
                        GsTensor** outputs, size_t output_count) {
+  if (outputs != nullptr) std::fill_n(outputs, output_count, nullptr);
+  return GsSessionRunInto(session, inputs, input_count, output_names, outputs,
+                          output_count);
+}
+
+GsStatus* GsSessionRunInto(GsSession* session, const GsInput* inputs,
+                           size_t input_count, const char* const* output_names,
+                           GsTensor** outputs, size_t output_count) {
   return Call([&] {
-    GE_ASSIGN_OR_RETURN(const auto slots,
+    GE_ASSIGN_OR_RETURN(const auto handles,
                         ToSpan("outputs", outputs, output_count));
-    std::ranges::fill(slots, nullptr);
     GS_REQUIRE(session);
-    GE_ASSIGN_OR_RETURN(const auto named, ReadInputs(inputs, input_count));
-    GE_ASSIGN_OR_RETURN(
-        const auto names,
-        ReadOutputNames(session->model, output_names, output_count));
-    GE_ASSIGN_OR_RETURN(const auto results, FromPublic(session->session.Run(
-                                                named, session->options)));
-    WriteOutputs(results, names, slots);
-    return absl::OkStatus();
+    const OutputList wanted(output_names, handles);
+    Runner::Call call(ge::ModelAccess::RunnerOf(session->session));
+    GE_RETURN_IF_ERROR(AddInputs(inputs, input_count, call));
+    GE_RETURN_IF_ERROR(wanted.AddTargets(call));
+    GE_RETURN_IF_ERROR(call.Run(ge::api::ToEngine(session->options)));
+    return wanted.TakeOthers(call);
   });
 }
 

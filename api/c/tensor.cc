@@ -6,7 +6,9 @@
 #include "adapters/tensor/tensor_adapter.h"
 #include "api/c/border.h"
 #include "api/c/descriptors.h"
+#include "api/c/options.h"
 #include "api/core/tensors.h"
+#include "graph/data_type.h"
 #include "graph/host_tensor.h"
 #include "graph/string_tensor.h"
 
@@ -25,6 +27,12 @@ absl::StatusOr<std::vector<int64_t>> ReadDims(const int64_t* dims,
   return std::vector(list.begin(), list.end());
 }
 
+// Fails unless `tensor` has the bytes that its descriptor needs.
+absl::Status CheckBytes(const ge::GeTensor& tensor) {
+  return TypeOf(tensor) == ge::DT_STRING ? ge::CheckReadable(tensor)
+                                         : ge::NeededBytes(tensor).status();
+}
+
 // A tensor on the caller's memory, whose size has been checked.
 absl::StatusOr<Tensor> View(GsDataType dtype, const int64_t* dims, size_t rank,
                             const void* data, size_t size) {
@@ -33,7 +41,7 @@ absl::StatusOr<Tensor> View(GsDataType dtype, const int64_t* dims, size_t rank,
   Tensor view = Tensor::Borrow(
       ge::TensorDesc(ge::Shape(shape), ge::FORMAT_ND, ge::DataType{dtype}),
       const_cast<void*>(data), size);
-  GE_RETURN_IF_ERROR(ge::CheckReadable(TensorAdapter::AsGeTensor(view)));
+  GE_RETURN_IF_ERROR(CheckBytes(TensorAdapter::AsGeTensor(view)));
   return view;
 }
 
@@ -68,14 +76,49 @@ GsStatus* Borrow(ge::Device device, GsDataType dtype, const int64_t* dims,
   return status;
 }
 
+template <typename Managed>
+GsStatus* ImportWith(ge::Result<Tensor> (*convert)(Managed*), Managed* source,
+                     GsTensor** tensor) {
+  // The handle comes first, since nothing may fail once `source` is taken.
+  return Call([&] {
+    GS_REQUIRE(tensor);
+    *tensor = nullptr;
+    auto handle = std::make_unique<GsTensor>();
+    GE_ASSIGN_OR_RETURN(handle->tensor, FromPublic(convert(source)));
+    *tensor = handle.release();
+    return absl::OkStatus();
+  });
+}
+
+template <typename Managed>
+GsStatus* ExportWith(ge::Result<Managed*> (*convert)(const Tensor&),
+                     const GsTensor* tensor, Managed** exported) {
+  return Call([&] {
+    GS_REQUIRE(exported);
+    *exported = nullptr;
+    GS_REQUIRE(tensor);
+    GE_ASSIGN_OR_RETURN(*exported, FromPublic(convert(tensor->tensor)));
+    return absl::OkStatus();
+  });
+}
+
 }  // namespace
+
+const char* GsDataTypeName(GsDataType dtype) {
+  return ge::DataTypeName(ge::DataType{dtype});
+}
+
+size_t GsDataTypeSize(GsDataType dtype) {
+  return ge::ElementSize(ge::DataType{dtype});
+}
 
 GsStatus* GsTensorCreate(GsDataType dtype, const int64_t* dims, size_t rank,
                          const void* data, size_t size, GsTensor** tensor) {
   return Create(tensor, [&]() -> absl::StatusOr<Tensor> {
     if (data == nullptr && size == 0) return Zeros(dtype, dims, rank);
     GE_ASSIGN_OR_RETURN(const Tensor view, View(dtype, dims, rank, data, size));
-    return view.Clone();
+    return TensorAdapter::AsTensor(
+        ge::Trimmed(TensorAdapter::AsGeTensor(view)).Clone());
   });
 }
 
@@ -83,6 +126,18 @@ GsStatus* GsTensorBorrow(GsDataType dtype, const int64_t* dims, size_t rank,
                          void* data, size_t size, GsRelease release,
                          void* context, GsTensor** tensor) {
   return Borrow({}, dtype, dims, rank, data, size, release, context, tensor);
+}
+
+GsStatus* GsTensorBorrowConst(GsDataType dtype, const int64_t* dims,
+                              size_t rank, const void* data, size_t size,
+                              GsRelease release, void* context,
+                              GsTensor** tensor) {
+  GsStatus* status = Borrow({}, dtype, dims, rank, const_cast<void*>(data),
+                            size, release, context, tensor);
+  if (status != nullptr) return status;
+  ge::GeTensor made = TensorAdapter::AsGeTensor((*tensor)->tensor);
+  made.MutableData() = made.GetData().AsReadOnly();
+  return nullptr;
 }
 
 GsStatus* GsTensorBorrowCuda(int32_t gpu, GsDataType dtype, const int64_t* dims,
@@ -176,7 +231,7 @@ GsStatus* GsTensorSetDesc(GsTensor* tensor, const GsTensorDesc* desc) {
     ge::GeTensor target = TensorAdapter::AsGeTensor(tensor->tensor);
     ge::GeTensor trial = ge::GeTensor::FromBuffer(ge::GeTensorDesc::From(read),
                                                   target.GetData());
-    GE_RETURN_IF_ERROR(ge::CheckReadable(trial));
+    GE_RETURN_IF_ERROR(CheckBytes(trial));
     target.MutableTensorDesc() = std::move(trial.MutableTensorDesc());
     return absl::OkStatus();
   });
@@ -201,6 +256,15 @@ GsStatus* GsTensorConvert(const GsTensor* tensor, GsFormat format,
   });
 }
 
+GsStatus* GsTensorConvertInto(const GsTensor* tensor, GsTensor* target,
+                              const GsWorkerPool* pool) {
+  return Call([&] {
+    GS_REQUIRE(tensor, target);
+    return FromPublic(ge::ConvertInto(tensor->tensor, target->tensor,
+                                      pool ? &pool->pool : nullptr));
+  });
+}
+
 GsStatus* GsTensorDescConvert(const GsTensorDesc* desc, GsFormat format,
                               GsDataType dtype, GsTensorDesc* converted) {
   return Call([&] {
@@ -214,25 +278,19 @@ GsStatus* GsTensorDescConvert(const GsTensorDesc* desc, GsFormat format,
 }
 
 GsStatus* GsTensorFromDLPack(DLManagedTensor* source, GsTensor** tensor) {
-  // The handle comes first, since nothing may fail once `source` is taken.
-  return Call([&] {
-    GS_REQUIRE(tensor);
-    *tensor = nullptr;
-    auto handle = std::make_unique<GsTensor>();
-    GE_ASSIGN_OR_RETURN(handle->tensor,
-                        FromPublic(ge::TensorFromDLPack(source)));
-    *tensor = handle.release();
-    return absl::OkStatus();
-  });
+  return ImportWith(ge::TensorFromDLPack, source, tensor);
 }
 
 GsStatus* GsTensorToDLPack(const GsTensor* tensor, DLManagedTensor** exported) {
-  return Call([&] {
-    GS_REQUIRE(exported);
-    *exported = nullptr;
-    GS_REQUIRE(tensor);
-    GE_ASSIGN_OR_RETURN(*exported,
-                        FromPublic(ge::TensorToDLPack(tensor->tensor)));
-    return absl::OkStatus();
-  });
+  return ExportWith(ge::TensorToDLPack, tensor, exported);
+}
+
+GsStatus* GsTensorFromDLPackVersioned(DLManagedTensorVersioned* source,
+                                      GsTensor** tensor) {
+  return ImportWith(ge::TensorFromDLPackVersioned, source, tensor);
+}
+
+GsStatus* GsTensorToDLPackVersioned(const GsTensor* tensor,
+                                    DLManagedTensorVersioned** exported) {
+  return ExportWith(ge::TensorToDLPackVersioned, tensor, exported);
 }

@@ -25,6 +25,25 @@ absl::StatusOr<Compiled> Compiled::Create(
   return compiled;
 }
 
+absl::StatusOr<ir::Data> Compiled::Run(
+    engine::Session& session, ir::Arguments inputs,
+    const engine::RunOptions& options) const {
+  ir::Data outputs;
+  GE_RETURN_IF_ERROR(RunInto(session, inputs, options, outputs));
+  return outputs;
+}
+
+absl::Status Compiled::RunInto(engine::Session& session, ir::Arguments inputs,
+                               const engine::RunOptions& options,
+                               ir::Data& outputs) const {
+  if (!parallel_) return session.RunInto(inputs, options, outputs);
+  if (options.stream != nullptr || options.outputs_on_device) {
+    return RequireWhole("a choice of stream or of device outputs");
+  }
+  GE_ASSIGN_OR_RETURN(outputs, parallel_->Run(session, inputs, options));
+  return absl::OkStatus();
+}
+
 absl::Status Compiled::RequireWhole(std::string_view what) const {
   if (!parallel_) return absl::OkStatus();
   return Unimplemented(what, " is not available for a parallel model");

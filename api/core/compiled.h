@@ -29,14 +29,12 @@ class Compiled {
   const std::shared_ptr<const engine::Model>& model() const { return model_; }
   ir::Rank rank() const { return parallel_ ? parallel_->rank() : ir::Rank(); }
 
+  // As engine::Session's.
   absl::StatusOr<ir::Data> Run(engine::Session& session, ir::Arguments inputs,
-                               const engine::RunOptions& options = {}) const {
-    if (!parallel_) return session.Run(inputs, options);
-    if (options.stream != nullptr || options.outputs_on_device) {
-      return RequireWhole("a choice of stream or of device outputs");
-    }
-    return parallel_->Run(session, inputs, options);
-  }
+                               const engine::RunOptions& options = {}) const;
+  absl::Status RunInto(engine::Session& session, ir::Arguments inputs,
+                       const engine::RunOptions& options,
+                       ir::Data& outputs) const;
 
   // Refuses `what`, which takes the caller's inputs for the session's own, for
   // a parallel model.

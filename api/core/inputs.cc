@@ -49,6 +49,17 @@ absl::StatusOr<size_t> FindInput(const ir::Graph& graph,
                   names.empty() ? "none" : StrJoin(names, ", "));
 }
 
+absl::StatusOr<size_t> FindOutput(const ir::Graph& graph,
+                                  std::string_view name) {
+  const std::vector<ir::Output>& outputs = graph.outputs();
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].name == name) return i;
+  }
+  const auto quote = [](const ir::Output& each) { return Quoted(each.name); };
+  return NotFound("the model has no output ", Quoted(name), "; expected ",
+                  StrJoin(outputs, ", ", quote));
+}
+
 bool IsRequired(const ir::Input& input) {
   return !input.default_value && !input.value->type.is_optional;
 }

@@ -13,11 +13,15 @@
 #include "engine/compile/session.h"
 #include "graph/graph.h"
 
-// A graph's inputs, as callers name them.
+// A graph's inputs and outputs, as callers name them.
 namespace ge::api {
 
 // The position of an input. The error lists those that there are.
 absl::StatusOr<size_t> FindInput(const ir::Graph& graph, std::string_view name);
+
+// The same for an output.
+absl::StatusOr<size_t> FindOutput(const ir::Graph& graph,
+                                  std::string_view name);
 
 // Whether a run fails without it.
 bool IsRequired(const ir::Input& input);

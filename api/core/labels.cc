@@ -187,7 +187,8 @@ Format ChosenFormat(const GeTensorDesc& desc) {
   return names_all && !view.may_be_default ? view.format : FORMAT_ND;
 }
 
-absl::StatusOr<GeTensor> ToPlain(const GeTensor& tensor) {
+absl::StatusOr<GeTensor> ToPlain(const GeTensor& given) {
+  const GeTensor tensor = Trimmed(given);
   GE_RETURN_IF_ERROR(CheckReadable(tensor));
   const GeTensorDesc& desc = tensor.GetTensorDesc();
   const absl::StatusOr<View> view = ViewOf(desc);
@@ -199,6 +200,14 @@ absl::StatusOr<GeTensor> ToPlain(const GeTensor& tensor) {
   }
   if (IsStoredPlain(desc)) return Reshaped(tensor, view->dims);
   return ir::Unpacked(tensor);
+}
+
+bool IsReadAsStored(const GeTensorDesc& desc, const ir::ValueType& declared,
+                    InputFormat input) {
+  const Format label = desc.GetFormat();
+  const Format taken = input.format == FORMAT_ND ? FORMAT_NCHW : input.format;
+  return !declared.storage &&
+         (SaysNothing(label) || (NamesAxes(label) && label == taken));
 }
 
 absl::StatusOr<GeTensor> LabelForInput(const GeTensor& tensor,

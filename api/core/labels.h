@@ -16,15 +16,20 @@ bool IsChannelsFirst(const GeTensorDesc& desc);
 // has none, or only the default.
 Format ChosenFormat(const GeTensorDesc& desc);
 
-// `tensor` unpacked, with its axes in their own order and the format ND. It may
+// `given` unpacked, with its axes in their own order and the format ND. It may
 // share the data. Refuses axes out of order that no conversion could move.
-absl::StatusOr<GeTensor> ToPlain(const GeTensor& tensor);
+absl::StatusOr<GeTensor> ToPlain(const GeTensor& given);
 
 struct InputFormat {
   Format format = FORMAT_ND;  // ND if the graph does not tell.
   // The graph is right for any order of axes that its inputs have in common.
   bool takes_any = false;
 };
+
+// Whether an input of the type `declared` takes the bytes of such a tensor as
+// they are, whatever its shape. Unlike LabelForInput(), it allocates nothing.
+bool IsReadAsStored(const GeTensorDesc& desc, const ir::ValueType& declared,
+                    InputFormat input);
 
 // `tensor` for an input of the type `declared`. The origin of the result, if it
 // has one, is what the run must convert it to.

@@ -7,7 +7,6 @@
 #include "api/core/inputs.h"
 
 namespace ge::api {
-namespace {
 
 ir::Datum OwnCopyOf(const ir::Datum& lent) {
   if (lent.is_tensor()) return lent.tensor().Clone();
@@ -16,8 +15,6 @@ ir::Datum OwnCopyOf(const ir::Datum& lent) {
   for (GeTensor& tensor : copy.tensors) tensor = tensor.Clone();
   return copy;
 }
-
-}  // namespace
 
 absl::Status CheckStateOptions(const Compiled& model,
                                const engine::StateOptions& options) {
@@ -103,18 +100,37 @@ absl::StatusOr<bool> SessionState::IsNeededBy(ir::Arguments inputs) const {
                          Quoted(fed->name));
 }
 
-absl::StatusOr<ir::Data> SessionState::Run(ir::Arguments inputs,
-                                           const engine::RunOptions& options) {
+absl::Status SessionState::RefuseTargetsForState(ir::Arguments targets) const {
+  for (size_t i = 0; i < targets.size(); ++i) {
+    const std::string& name = model_.graph().outputs()[i].name;
+    if (targets[i].has_value() &&
+        std::ranges::count(pairs_, name, &engine::StatePair::output) > 0) {
+      return InvalidArgument("output ", Quoted(name),
+                             " is state, which stays in the session");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ir::Arguments> SessionState::RunAndLend(
+    ir::Arguments inputs, const engine::RunOptions& options) {
   if (options.outputs_on_device) {
     return Unimplemented(
         "outputs cannot stay on a device in a run that uses the session's "
         "state; feed the state as inputs");
   }
   GE_RETURN_IF_ERROR(Open());
+  GE_RETURN_IF_ERROR(RefuseTargetsForState(options.targets));
   GE_RETURN_IF_ERROR(session_->Run(inputs, options, lent_));
+  return ir::Arguments(lent_);
+}
+
+absl::StatusOr<ir::Data> SessionState::Run(ir::Arguments inputs,
+                                           const engine::RunOptions& options) {
+  GE_ASSIGN_OR_RETURN(const ir::Arguments lent, RunAndLend(inputs, options));
   ir::Data outputs;
-  outputs.reserve(lent_.size());
-  for (const ir::Datum& output : lent_) outputs.push_back(OwnCopyOf(output));
+  outputs.reserve(lent.size());
+  for (const ir::Datum& output : lent) outputs.push_back(OwnCopyOf(output));
   return outputs;
 }
 

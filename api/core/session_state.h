@@ -16,6 +16,9 @@ namespace ge::api {
 absl::Status CheckStateOptions(const Compiled& model,
                                const engine::StateOptions& options);
 
+// A copy of what a session has lent.
+ir::Datum OwnCopyOf(const ir::Datum& lent);
+
 // The state of a session, as the fronts hold it. It takes no memory until it is
 // used, so a program that feeds the state itself pays nothing for it.
 class SessionState {
@@ -42,6 +45,9 @@ class SessionState {
   // state have no value.
   absl::StatusOr<ir::Data> Run(ir::Arguments inputs,
                                const engine::RunOptions& options);
+  // The same with outputs that are valid only until the next call.
+  absl::StatusOr<ir::Arguments> RunAndLend(ir::Arguments inputs,
+                                           const engine::RunOptions& options);
 
   void Reset();
   absl::Status Rewind(int64_t length);
@@ -56,6 +62,7 @@ class SessionState {
       : model_(std::move(model)), options_(std::move(options)) {}
 
   absl::Status SetPairs(std::vector<engine::StatePair> pairs);
+  absl::Status RefuseTargetsForState(ir::Arguments targets) const;
 
   Compiled model_;
   engine::StateOptions options_;

@@ -10,9 +10,9 @@
 #include "adapters/tensor/tensor_adapter.h"
 #include "api/core/compiled.h"
 #include "api/core/describe.h"
+#include "api/core/feeds.h"
 #include "api/core/graph_formats.h"
 #include "api/core/graphs.h"
-#include "api/core/inputs.h"
 #include "api/cpp/border.h"
 #include "api/cpp/extension/kernels.h"
 #include "engine/compile/model.h"
@@ -20,23 +20,6 @@
 #include "gearshift/gearshift.h"
 
 namespace ge {
-namespace {
-
-// Whether the tensors with the rank of an image all have the same format.
-bool HaveOneOrder(const NamedTensors& tensors) {
-  if (tensors.size() < 2) return true;
-  std::optional<Format> first;
-  for (const auto& [name, tensor] : tensors) {
-    const GeTensor image = TensorAdapter::AsGeTensor(tensor);
-    if (image.GetTensorDesc().dims().size() < 4) continue;
-    const Format format = api::ChosenFormat(image.GetTensorDesc());
-    if (first.value_or(format) != format) return false;
-    first = format;
-  }
-  return true;
-}
-
-}  // namespace
 
 using api::AtBorder;
 
@@ -53,18 +36,17 @@ Result<WorkerPool> WorkerPool::Create(int threads) {
 
 int WorkerPool::threads() const { return impl_->requested_threads(); }
 
+ThreadPool& ModelAccess::ThreadsOf(const WorkerPool& pool) {
+  return *pool.impl_;
+}
+
 absl::StatusOr<ir::Data> Model::Impl::Order(const NamedTensors& named) const {
-  const ir::Graph& graph = compiled.graph();
-  ir::Data ordered(graph.inputs().size());
-  const bool have_one_order = HaveOneOrder(named);
+  api::Feeds feeds(compiled.graph(), input_formats);
   for (const auto& [name, tensor] : named) {
-    GE_ASSIGN_OR_RETURN(const size_t index, api::FindInput(graph, name));
-    api::InputFormat format = input_formats[index];
-    format.takes_any &= have_one_order;
-    GE_RETURN_IF_ERROR(api::SetInput(
-        graph, name, TensorAdapter::AsGeTensor(tensor), ordered, format));
+    feeds.Add(name, TensorAdapter::AsGeTensor(tensor));
   }
-  return ordered;
+  GE_ASSIGN_OR_RETURN(const ir::Arguments ordered, feeds.Order());
+  return ir::Data(ordered.begin(), ordered.end());
 }
 
 engine::CompileOptions Graph::Impl::ToEngine(const CompileOptions& options) {

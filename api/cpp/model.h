@@ -5,7 +5,9 @@
 
 #include "api/core/compiled.h"
 #include "api/core/labels.h"
+#include "api/core/runner.h"
 #include "api/cpp/border.h"
+#include "base/thread_pool.h"
 #include "gearshift/gearshift.h"
 
 // What sessions and generators know of a Model.
@@ -21,6 +23,17 @@ struct Model::Impl {
   std::vector<NodePlacement> placement;
   std::vector<api::InputFormat> input_formats;
 };
+
+inline namespace v1 {
+
+// What the rest of the library may see inside the public classes.
+struct ModelAccess {
+  // The session must not have been moved from.
+  static api::Runner& RunnerOf(Session& session);
+  static ThreadPool& ThreadsOf(const WorkerPool& pool);
+};
+
+}  // namespace v1
 
 namespace api {
 

@@ -8,7 +8,9 @@
 
 #include "adapters/tensor/tensor_adapter.h"
 #include "api/core/inputs.h"
+#include "api/core/runner.h"
 #include "api/core/session_state.h"
+#include "api/core/tensors.h"
 #include "api/cpp/border.h"
 #include "api/cpp/model.h"
 #include "gearshift/gearshift.h"
@@ -20,18 +22,15 @@ absl::Status MovedFrom() {
   return absl::FailedPreconditionError("the session was moved from");
 }
 
-// Leaves out what has no value.
-template <typename NameOf>
-absl::StatusOr<NamedTensors> NameTensors(const ir::Data& data, const char* kind,
-                                         const NameOf& name_of) {
+// The outputs that have a value and no target.
+absl::StatusOr<NamedTensors> TakeOthers(api::Runner::Call& call) {
   NamedTensors named;
-  for (size_t i = 0; i < data.size(); ++i) {
-    if (data[i].is_sequence()) {
-      return Unimplemented(kind, " ", Quoted(name_of(i)),
-                           " is a sequence; C and C++ take only tensors");
-    }
-    if (!data[i].has_value()) continue;
-    named.emplace(name_of(i), TensorAdapter::AsTensor(data[i].tensor()));
+  for (size_t i = 0; i < call.graph().outputs().size(); ++i) {
+    if (call.HasTarget(i)) continue;
+    GE_ASSIGN_OR_RETURN(const ir::Datum output, call.Take(i));
+    if (!output.has_value()) continue;
+    named.emplace(call.graph().outputs()[i].name,
+                  TensorAdapter::AsTensor(output.tensor()));
   }
   return named;
 }
@@ -43,18 +42,22 @@ using api::AtBorder;
 struct Session::Impl {
   Impl(std::shared_ptr<const Model::Impl> source, api::SessionState start)
       : model(std::move(source)),
-        stateless(model->compiled.model()),
-        state(std::move(start)) {
-    for (const engine::StatePair& pair : state.pairs()) {
+        runner(model->compiled, model->input_formats, std::move(start)) {
+    for (const engine::StatePair& pair : state().pairs()) {
       pairs.push_back({pair.input, pair.output});
     }
   }
 
+  api::SessionState& state() { return runner.state(); }
+
   std::shared_ptr<const Model::Impl> model;
-  engine::Session stateless;
-  api::SessionState state;
+  api::Runner runner;
   std::vector<StatePair> pairs;
 };
+
+api::Runner& ModelAccess::RunnerOf(Session& session) {
+  return session.impl_->runner;
+}
 
 Result<Session> Model::CreateSession() const {
   return CreateSession(SessionOptions());
@@ -81,20 +84,26 @@ Session::~Session() = default;
 
 Result<NamedTensors> Session::Run(const NamedTensors& inputs,
                                   const RunOptions& options) {
+  return RunInto(inputs, {}, options);
+}
+
+Result<NamedTensors> Session::RunInto(const NamedTensors& inputs,
+                                      const NamedTensors& targets,
+                                      const RunOptions& options) {
   return AtBorder([&]() -> absl::StatusOr<NamedTensors> {
     if (!impl_) return MovedFrom();
-    const api::Compiled& compiled = impl_->model->compiled;
-    GE_ASSIGN_OR_RETURN(const ir::Data ordered, impl_->model->Order(inputs));
-    GE_ASSIGN_OR_RETURN(const bool uses_state,
-                        impl_->state.IsNeededBy(ordered));
-    const engine::RunOptions settings = api::ToEngine(options);
-    GE_ASSIGN_OR_RETURN(
-        const ir::Data outputs,
-        uses_state ? impl_->state.Run(ordered, settings)
-                   : compiled.Run(impl_->stateless, ordered, settings));
-    return NameTensors(outputs, "output", [&](size_t i) {
-      return compiled.graph().outputs()[i].name;
-    });
+    api::Runner::Call call(impl_->runner);
+    for (const auto& [name, tensor] : inputs) {
+      call.AddInput(name, TensorAdapter::AsGeTensor(tensor));
+    }
+    for (const auto& [name, tensor] : targets) {
+      GE_ASSIGN_OR_RETURN(const size_t output,
+                          api::FindOutput(call.graph(), name));
+      GE_RETURN_IF_ERROR(
+          call.AddTarget(output, TensorAdapter::AsGeTensor(tensor)));
+    }
+    GE_RETURN_IF_ERROR(call.Run(api::ToEngine(options)));
+    return TakeOthers(call);
   });
 }
 
@@ -105,15 +114,14 @@ Result<int64_t> Session::ArenaBytes(
     GE_RETURN_IF_ERROR(impl_->model->compiled.RequireWhole("the arena's size"));
     api::InputShapes dims;
     for (const auto& [name, shape] : shapes) dims[name] = shape.dims();
-    return api::ArenaBytes(impl_->stateless, dims);
+    return api::ArenaBytes(impl_->runner.stateless(), dims);
   });
 }
 
 Status Session::Trim() {
   return AtBorder([&] {
     if (!impl_) return MovedFrom();
-    impl_->state.Trim();
-    impl_->stateless.Trim();
+    impl_->runner.Trim();
     return absl::OkStatus();
   });
 }
@@ -123,25 +131,25 @@ const std::vector<StatePair>& Session::state_pairs() const {
   return impl_ ? impl_->pairs : kNone;
 }
 
-int64_t Session::length() const { return impl_ ? impl_->state.length() : 0; }
+int64_t Session::length() const { return impl_ ? impl_->state().length() : 0; }
 
 Status Session::Reset() {
   return AtBorder([&] {
     if (!impl_) return MovedFrom();
-    impl_->state.Reset();
+    impl_->state().Reset();
     return absl::OkStatus();
   });
 }
 
 Status Session::Rewind(int64_t length) {
   return AtBorder(
-      [&] { return impl_ ? impl_->state.Rewind(length) : MovedFrom(); });
+      [&] { return impl_ ? impl_->state().Rewind(length) : MovedFrom(); });
 }
 
 Result<Session> Session::Copy() const {
   return AtBorder([&]() -> absl::StatusOr<Session> {
     if (!impl_) return MovedFrom();
-    GE_ASSIGN_OR_RETURN(api::SessionState state, impl_->state.Copy());
+    GE_ASSIGN_OR_RETURN(api::SessionState state, impl_->state().Copy());
     return Session(std::make_unique<Impl>(impl_->model, std::move(state)));
   });
 }
@@ -149,9 +157,14 @@ Result<Session> Session::Copy() const {
 Result<NamedTensors> Session::ReadState() {
   return AtBorder([&]() -> absl::StatusOr<NamedTensors> {
     if (!impl_) return MovedFrom();
-    GE_ASSIGN_OR_RETURN(const ir::Data state, impl_->state.Read());
-    return NameTensors(state, "state",
-                       [&](size_t i) { return impl_->state.pairs()[i].input; });
+    GE_ASSIGN_OR_RETURN(ir::Data state, impl_->state().Read());
+    NamedTensors named;
+    for (size_t i = 0; i < state.size(); ++i) {
+      api::SetSizeFromData(state[i].tensor());
+      named.emplace(impl_->state().pairs()[i].input,
+                    TensorAdapter::AsTensor(state[i].tensor()));
+    }
+    return named;
   });
 }
 
@@ -159,7 +172,7 @@ Status Session::WriteState(const NamedTensors& state) {
   return AtBorder([&] {
     if (!impl_) return MovedFrom();
     GE_ASSIGN_OR_RETURN(const ir::Data ordered, impl_->model->Order(state));
-    return impl_->state.Write(ordered);
+    return impl_->state().Write(ordered);
   });
 }
 

@@ -3,13 +3,17 @@
 #include "adapters/tensor/dlpack.h"
 #include "adapters/tensor/tensor_adapter.h"
 #include "api/cpp/border.h"
+#include "api/cpp/model.h"
 #include "gearshift/gearshift.h"
+#include "graph/data_type.h"
 #include "graph/format_names.h"
 #include "graph/string_tensor.h"
 
 namespace ge::inline v1 {
 
 using api::AtBorder;
+
+const char* DataTypeName(DataType dtype) { return StaticName(dtype); }
 
 Result<Format> FormatWith(Format format, int64_t groups, int64_t c0) {
   return AtBorder([&] { return MakeFormat(format, groups, c0); });
@@ -35,6 +39,15 @@ Result<Tensor> Convert(const Tensor& tensor, Format format, DataType dtype,
     GE_ASSIGN_OR_RETURN(const GeTensor result,
                         api::Convert(plan, source, threads));
     return TensorAdapter::AsTensor(result);
+  });
+}
+
+Status ConvertInto(const Tensor& tensor, Tensor& target,
+                   const WorkerPool* pool) {
+  return AtBorder([&] {
+    GeTensor room = TensorAdapter::AsGeTensor(target);
+    return api::ConvertInto(TensorAdapter::AsGeTensor(tensor), room,
+                            pool ? &ModelAccess::ThreadsOf(*pool) : nullptr);
   });
 }
 
@@ -65,6 +78,19 @@ Result<Tensor> TensorFromDLPack(DLManagedTensor* tensor) {
 
 Result<DLManagedTensor*> TensorToDLPack(const Tensor& tensor) {
   return AtBorder([&] { return ToDlpack(TensorAdapter::AsGeTensor(tensor)); });
+}
+
+Result<Tensor> TensorFromDLPackVersioned(DLManagedTensorVersioned* tensor) {
+  return AtBorder([&]() -> absl::StatusOr<Tensor> {
+    GE_ASSIGN_OR_RETURN(const GeTensor result, FromDlpack(tensor));
+    return TensorAdapter::AsTensor(result);
+  });
+}
+
+Result<DLManagedTensorVersioned*> TensorToDLPackVersioned(
+    const Tensor& tensor) {
+  return AtBorder(
+      [&] { return ToVersionedDlpack(TensorAdapter::AsGeTensor(tensor)); });
 }
 
 }  // namespace ge::inline v1

@@ -203,6 +203,14 @@ bool CanTakeType(PyArrayObject* array, DataType type) {
   return PyArray_ISFLOAT(array) && (IsFloat(type) || IsComplex(type));
 }
 
+// NumPy's own class cannot export the types of ml_dtypes through DLPack.
+nb::object ArrayClassFor(DataType type) {
+  if (std::ranges::count(kBuiltinTypes, type, &BuiltinType::type) > 0) {
+    return nb::borrow(reinterpret_cast<PyObject*>(&PyArray_Type));
+  }
+  return nb::module_::import_("gearshift._dlpack").attr("DLPackArray");
+}
+
 nb::object ToArray(const GeTensor& tensor) {
   if (TypeOf(tensor) == DT_STRING) return ToObjectArray(tensor);
   auto kept = std::make_unique<Buffer>(tensor.GetData());
@@ -212,9 +220,11 @@ nb::object ToArray(const GeTensor& tensor) {
   });
   static_cast<void>(kept.release());
   const std::vector<int64_t>& dims = DimsOf(tensor);
+  const nb::object array_class = ArrayClassFor(TypeOf(tensor));
   nb::object array = nb::steal(PyArray_NewFromDescr(
-      &PyArray_Type, NewDescr(TypeOf(tensor)), static_cast<int>(dims.size()),
-      dims.data(), nullptr, data, data ? NPY_ARRAY_CARRAY : 0, nullptr));
+      reinterpret_cast<PyTypeObject*>(array_class.ptr()),
+      NewDescr(TypeOf(tensor)), static_cast<int>(dims.size()), dims.data(),
+      nullptr, data, data ? NPY_ARRAY_CARRAY : 0, nullptr));
   if (!array.is_valid() ||
       PyArray_SetBaseObject(AsArray(array), owner.release().ptr()) != 0) {
     Raise(TakePythonError());
@@ -248,13 +258,30 @@ absl::StatusOr<GeTensor> ReadArray(nb::handle object, DataType hint,
   return ShareArray(std::move(array));
 }
 
-absl::StatusOr<GeTensor> ReadWritable(nb::handle object) {
+absl::StatusOr<GeTensor> ReadWritable(nb::handle object, uintptr_t stream) {
+  if (!PyArray_Check(object.ptr()) && nb::hasattr(object, "__dlpack__")) {
+    return ReadDlpack(object, stream);
+  }
   if (!PyArray_Check(object.ptr()) || !PyArray_ISCARRAY(AsArray(object))) {
     return InvalidArgument(
         "expected a writable, C-contiguous NumPy array in the machine's byte "
-        "order");
+        "order, or a DLPack tensor");
   }
   return ShareArray(nb::borrow(object));
+}
+
+void SetCapsuleType(nb::handle capsule, nb::handle dtype) {
+  const DataType type = Unwrap(ParseDataType(ReadString(dtype)));
+  const bool is_versioned =
+      PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0;
+  void* managed = PyCapsule_GetPointer(
+      capsule.ptr(), is_versioned ? "dltensor_versioned" : "dltensor");
+  if (managed == nullptr) throw nb::python_error();
+  const absl::Status status =
+      is_versioned
+          ? SetDlpackType(static_cast<DLManagedTensorVersioned*>(managed), type)
+          : SetDlpackType(static_cast<DLManagedTensor*>(managed), type);
+  if (!status.ok()) throw nb::buffer_error(StrCat(status.message()).c_str());
 }
 
 absl::StatusOr<ir::Datum> ReadDatum(nb::handle object,

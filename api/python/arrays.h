@@ -21,8 +21,11 @@ absl::StatusOr<GeTensor> ReadArray(nb::handle object,
                                    DataType hint = DT_UNDEFINED,
                                    uintptr_t stream = 0);
 
-// The memory of a NumPy array that results can be written to as it is.
-absl::StatusOr<GeTensor> ReadWritable(nb::handle object);
+// The memory of a NumPy array or DLPack tensor, for results to be written to.
+absl::StatusOr<GeTensor> ReadWritable(nb::handle object, uintptr_t stream = 0);
+
+// Gives the elements in a DLPack capsule the type that has that name.
+void SetCapsuleType(nb::handle capsule, nb::handle dtype);
 
 // None is no value; a list is a sequence where one is declared.
 absl::StatusOr<ir::Datum> ReadDatum(nb::handle object,

@@ -56,6 +56,7 @@ void DefineLayouts(nb::module_& module) {
   module.def("convert_layout", ConvertLayout, optional, nb::arg(), optional,
              nb::arg());
   module.def("converted_shape", ConvertedShape);
+  module.def("set_capsule_type", SetCapsuleType);
 }
 
 }  // namespace ge::python

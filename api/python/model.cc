@@ -1,5 +1,6 @@
 #include "api/python/model.h"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <memory>
@@ -31,11 +32,12 @@ int ReadThreads(nb::handle threads) {
   return static_cast<int>(count);
 }
 
-nb::dict AsDict(nb::handle feeds) {
+// `kind` is "input" or "output".
+nb::dict AsDict(nb::handle feeds, const char* kind) {
   if (PyDict_CheckExact(feeds.ptr())) return nb::borrow<nb::dict>(feeds);
   nb::dict copy;
   if (!nb::hasattr(feeds, "keys")) {
-    Raise(InvalidArgument("expected a dict of input names to arrays, got ",
+    Raise(InvalidArgument("expected a dict of ", kind, " names to arrays, got ",
                           nb::inst_name(feeds).c_str()));
   }
   copy.update(feeds);
@@ -55,17 +57,19 @@ class ModelRunner {
   nb::dict metadata() const { return ToPython(model_.metadata()); }
   ir::Rank rank() const { return model_.rank(); }
 
-  nb::dict Run(nb::handle feeds, nb::handle timeout, nb::handle cancelled,
-               nb::handle memory_limit, nb::handle given_stream,
-               bool outputs_on_device) {
+  nb::dict Run(nb::handle feeds, nb::handle out, nb::handle timeout,
+               nb::handle cancelled, nb::handle memory_limit,
+               nb::handle given_stream, bool outputs_on_device) {
     const uintptr_t stream = ReadStream(given_stream);
+    const Targets targets = named_.ReadTargets(out, stream);
     RunWatch watch(cancelled);
     const engine::RunOptions options = {
         .stream = reinterpret_cast<void*>(stream),
         .outputs_on_device = outputs_on_device,
         .timeout_seconds = ReadTimeout(timeout),
         .cancelled = [&watch] { return watch.ShouldStop(); },
-        .memory_limit = ReadMemoryLimit(memory_limit)};
+        .memory_limit = ReadMemoryLimit(memory_limit),
+        .targets = targets.tensors};
     const ir::Data inputs =
         rank().index == 0 ? named_.ReadInputs(feeds, stream) : ir::Data();
     const ir::Data outputs =
@@ -74,10 +78,14 @@ class ModelRunner {
         }));
     nb::dict named;
     for (size_t i = 0; i < outputs.size(); ++i) {
-      named[named_.output_name(i)] =
-          outputs_on_device && outputs[i].is_tensor()
-              ? ToDeviceTensor(outputs[i].tensor(), stream)
-              : ToPython(outputs[i]);
+      const nb::str& name = named_.output_name(i);
+      if (const nb::handle array = targets.ArrayFor(i)) {
+        named[name] = array;
+      } else if (outputs_on_device && outputs[i].is_tensor()) {
+        named[name] = ToDeviceTensor(outputs[i].tensor(), stream);
+      } else {
+        named[name] = ToPython(outputs[i]);
+      }
     }
     if (!outputs_on_device) named_.JoinMaps(outputs, named);
     return named;
@@ -179,10 +187,34 @@ void NamedModel::ReadInput(nb::handle name, nb::handle object, uintptr_t stream,
 
 ir::Data NamedModel::ReadInputs(nb::handle feeds, uintptr_t stream) const {
   ir::Data inputs(graph().inputs().size());
-  for (const auto [name, object] : AsDict(feeds)) {
+  for (const auto [name, object] : AsDict(feeds, "input")) {
     ReadInput(name, nb::borrow(object), stream, inputs);
   }
   return inputs;
+}
+
+Targets NamedModel::ReadTargets(nb::handle out, uintptr_t stream) const {
+  if (out.is_none()) return {};
+  Targets targets = {ir::Data(output_names_.size()),
+                     std::vector<nb::object>(output_names_.size())};
+  for (const auto [key, array] : AsDict(out, "output")) {
+    const std::string name = ReadString(key);
+    const size_t output = Unwrap(api::FindOutput(graph(), name));
+    const bool is_map = std::ranges::any_of(map_outputs_, [&](const auto& map) {
+      return map.first == output || map.second == output;
+    });
+    if (is_map) {
+      Raise(InvalidArgument("output ", Quoted(name),
+                            " is a map, which cannot be written to an array"));
+    }
+    targets.arrays[output] = nb::borrow(array);
+    const absl::StatusOr<GeTensor> tensor = ReadWritable(array, stream);
+    if (!tensor.ok()) {
+      Raise(WithContext(tensor.status(), StrCat("output ", Quoted(name))));
+    }
+    targets.tensors[output] = *tensor;
+  }
+  return targets;
 }
 
 const NamedModel& ReadModel(nb::handle model) {
@@ -238,7 +270,8 @@ void DefineModel(nb::module_& module) {
   nb::class_<ModelRunner>(module, "Model")
       .def("__init__", Compile)
       .def("run", &ModelRunner::Run, nb::arg("inputs"), nb::kw_only(),
-           nb::arg("timeout") = nb::none(), nb::arg("cancelled") = nb::none(),
+           nb::arg("out") = nb::none(), nb::arg("timeout") = nb::none(),
+           nb::arg("cancelled") = nb::none(),
            nb::arg("memory_limit") = nb::none(), nb::arg("stream") = nb::none(),
            nb::arg("outputs_on_device") = false,
            "Runs the model. Returns the outputs by name, in graph order.")

@@ -12,6 +12,18 @@
 // What models, sessions and generators share.
 namespace ge::python {
 
+// The arrays that a run is to write to. Both lists are indexed by output, and
+// are empty if there are none.
+struct Targets {
+  // The caller's array for an output, or an invalid handle.
+  nb::handle ArrayFor(size_t output) const {
+    return arrays.empty() ? nb::handle() : nb::handle(arrays[output]);
+  }
+
+  ir::Data tensors;
+  std::vector<nb::object> arrays;
+};
+
 // A compiled model, with its names as Python has them. Copies are cheap.
 class NamedModel {
  public:
@@ -23,6 +35,8 @@ class NamedModel {
 
   // An entry for each of the graph's inputs, from a mapping of their names.
   ir::Data ReadInputs(nb::handle feeds, uintptr_t stream = 0) const;
+  // From None, or a mapping of the names of outputs.
+  Targets ReadTargets(nb::handle out, uintptr_t stream = 0) const;
   // In `named`, which has all `outputs`, makes dicts of each map's two tensors.
   void JoinMaps(ir::Arguments outputs, nb::dict& named) const;
 

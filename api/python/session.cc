@@ -22,20 +22,26 @@ class SessionHandle {
     }
   }
 
-  nb::dict Run(nb::handle feeds, nb::handle timeout, nb::handle cancelled,
-               nb::handle memory_limit) {
+  nb::dict Run(nb::handle feeds, nb::handle out, nb::handle timeout,
+               nb::handle cancelled, nb::handle memory_limit) {
     const Exclusive lock = Lock();
+    const Targets targets = model_.ReadTargets(out);
     RunWatch watch(cancelled);
     const engine::RunOptions options = {
         .timeout_seconds = ReadTimeout(timeout),
         .cancelled = [&watch] { return watch.ShouldStop(); },
-        .memory_limit = ReadMemoryLimit(memory_limit)};
+        .memory_limit = ReadMemoryLimit(memory_limit),
+        .targets = targets.tensors};
     const ir::Data inputs = model_.ReadInputs(feeds);
     const ir::Data outputs =
         UnwrapWatched(WithoutGil([&] { return state_.Run(inputs, options); }));
     nb::dict named;
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (!is_state_[i]) named[model_.output_name(i)] = ToPython(outputs[i]);
+      if (const nb::handle array = targets.ArrayFor(i)) {
+        named[model_.output_name(i)] = array;
+      } else if (!is_state_[i]) {
+        named[model_.output_name(i)] = ToPython(outputs[i]);
+      }
     }
     return named;
   }
@@ -112,7 +118,7 @@ void DefineSession(nb::module_& module) {
   const auto any = nb::arg().none();
   nb::class_<SessionHandle>(module, "Session")
       .def("__init__", CreateSession, any, nb::arg(), any, any)
-      .def("run", &SessionHandle::Run, any, any, any, any)
+      .def("run", &SessionHandle::Run, any, any, any, any, any)
       .def("reset", &SessionHandle::Reset)
       .def("rewind", &SessionHandle::Rewind, any)
       .def("copy", &SessionHandle::Copy)

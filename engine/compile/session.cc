@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <map>
 #include <memory>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "engine/compile/placement/placement.h"
 #include "engine/compile/program.h"
 #include "engine/runtime/input_checker.h"
+#include "engine/runtime/output_targets.h"
 #include "engine/runtime/workspace.h"
 
 namespace ge::engine {
@@ -37,6 +39,19 @@ absl::StatusOr<ir::Datum> DeepCopy(const ir::Datum& datum) {
     GE_ASSIGN_OR_RETURN(tensor, DeepCopy(tensor));
   }
   return copy;
+}
+
+// Copies `source` over `target` if it has the same type and shape.
+bool CopyOver(const ir::Datum& source, ir::Datum& target) {
+  if (!source.is_tensor() || !target.is_tensor() ||
+      source.dtype() != target.dtype() || source.dims() != target.dims() ||
+      source.dtype() == DT_STRING || source.count() == 0) {
+    return false;
+  }
+  std::memmove(target.mutable_bytes(), source.bytes(),
+               source.tensor().GetData().size());
+  target.tensor().SetTensorDesc(source.tensor().GetTensorDesc());
+  return true;
 }
 
 absl::Status CheckRunOptions(const RunOptions& options) {
@@ -74,7 +89,10 @@ struct Session::State {
 
   std::unique_ptr<DeviceState> devices;
   InputChecker checker;
-  ir::Data inputs;  // Empty between runs; kept for its capacity.
+  // These two are empty between runs, and are kept for their capacity.
+  ir::Data inputs;
+  ir::Data earlier_outputs;
+  OutputTargets targets;
   ProgramState program;
   Workspace workspace;
   std::map<const Model*, Session> variants;
@@ -96,9 +114,21 @@ absl::StatusOr<ir::Data> Session::Run(ir::Arguments inputs,
 absl::Status Session::RunInto(ir::Arguments inputs, const RunOptions& options,
                               ir::Data& outputs, const StepObserver& observer) {
   GE_RETURN_IF_ERROR(CheckRunOptions(options));
+  const auto run = [&] {
+    return RunFittingModel(inputs, options, outputs, observer);
+  };
+  if (options.targets.empty()) return run();
+  return state_->targets.Run(model_->graph(), inputs, options.targets, outputs,
+                             run);
+}
+
+absl::Status Session::RunFittingModel(ir::Arguments inputs,
+                                      const RunOptions& options,
+                                      ir::Data& outputs,
+                                      const StepObserver& observer) {
   const auto run_on = [&](const std::shared_ptr<const Model>& variant) {
     return state_->variants.try_emplace(variant.get(), variant)
-        .first->second.RunInto(inputs, options, outputs, observer);
+        .first->second.RunFittingModel(inputs, options, outputs, observer);
   };
   GE_ASSIGN_OR_RETURN(const auto variant, model_->VariantFor(inputs));
   absl::Status status = variant
@@ -137,17 +167,27 @@ absl::Status Session::RunProgram(ir::Arguments inputs,
                                  ir::Data& outputs) {
   const absl::Cleanup release = [this] {
     state_->inputs.clear();
+    state_->earlier_outputs.clear();
     state_->workspace.EndRun();
   };
   GE_RETURN_IF_ERROR(state_->checker.Accept(inputs, state_->inputs));
   const Program& program = model_->program();
+  ir::Data& earlier = state_->earlier_outputs;
+  earlier.resize(outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!program.OutputIsFresh(i)) earlier[i] = outputs[i];
+  }
   GE_RETURN_IF_ERROR(program.Run(
       state_->inputs,
       {model_->pool(), state_->workspace, observer, state_->devices.get()},
       state_->program, outputs));
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (program.OutputIsFresh(i)) continue;
-    GE_ASSIGN_OR_RETURN(outputs[i], DeepCopy(outputs[i]));
+    if (i < earlier.size() && CopyOver(outputs[i], earlier[i])) {
+      outputs[i] = earlier[i];
+    } else {
+      GE_ASSIGN_OR_RETURN(outputs[i], DeepCopy(outputs[i]));
+    }
   }
   return absl::OkStatus();
 }

@@ -27,6 +27,11 @@ struct RunOptions {
   std::function<bool()> cancelled;
   // The most host memory that the run may use for tensors. 0 is no limit.
   int64_t memory_limit = 0;
+  // Tensors that the outputs are written to, in the graph's order. An output
+  // that has one comes back without a value. A target must have the output's
+  // type and shape, and may share memory with an input but not with another
+  // target. After a failure its contents are unspecified.
+  ir::Arguments targets;
 };
 
 // Runs a model, for one thread at a time. It owns an arena, and the plans for
@@ -70,6 +75,8 @@ class Session {
  private:
   struct State;
 
+  absl::Status RunFittingModel(ir::Arguments inputs, const RunOptions& options,
+                               ir::Data& outputs, const StepObserver& observer);
   absl::Status RunOwnModel(ir::Arguments inputs, const RunOptions& options,
                            ir::Data& outputs, const StepObserver& observer);
   absl::Status RunProgram(ir::Arguments inputs, const StepObserver& observer,

@@ -112,6 +112,8 @@ absl::Status Plan::PlaceOutputs(Workspace& workspace, ir::Data& data) {
       output = {};
       GE_ASSIGN_OR_RETURN(Buffer buffer, workspace.Output(bytes));
       output = GeTensor::FromBuffer(desc, std::move(buffer));
+    } else {
+      output.tensor().SetTensorDesc(desc);
     }
     bases_[slot] = output.mutable_bytes();
     if (shapes_.contents(slot).has_value()) {

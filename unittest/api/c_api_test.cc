@@ -503,7 +503,8 @@ TEST_F(CApiTest, WrongArgumentsGiveAStatus) {
   EXPECT_FAILS(GsSetLogLevel(9), "9");
 
   GsTensorDesc desc = GS_TENSOR_DESC_INIT;
-  EXPECT_FAILS(GsTensorSetDesc(x, &desc), "needs 4 bytes, got 8");
+  desc.dtype = GS_COMPLEX128;
+  EXPECT_FAILS(GsTensorSetDesc(x, &desc), "needs 16 bytes, got 8");
   desc.shape.rank = GS_MAX_RANK + 1;
   EXPECT_FAILS(GsTensorSetDesc(x, &desc), "rank");
   desc.struct_size = 0;

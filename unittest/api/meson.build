@@ -11,8 +11,9 @@ foreach name, api_sources : {
     'run_limits_test.cc',
     'state_test.cc',
   ),
-  # It replaces operator new, so it is a program of its own.
+  # These replace operator new, so each is a program of its own.
   'out_of_memory': files('out_of_memory_test.cc'),
+  'steady_loop': files('caller_memory_test.cc', 'steady_loop_test.cc'),
 }
   test(
     name,

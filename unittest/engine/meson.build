@@ -32,6 +32,10 @@ suites += {
     'parallel/sharding_test.cc',
   ),
   'placement': files('compile/placement/placement_test.cc'),
+  'caller_memory': files(
+    'cpu/passes/camera_test.cc',
+    'runtime/output_targets_test.cc',
+  ),
   'random_graph': files('compile/random_graph_test.cc'),
   # It replaces operator new, so it is a program of its own.
   'allocation': files('runtime/allocation_test.cc'),

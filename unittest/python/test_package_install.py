@@ -17,6 +17,7 @@ def test_graph_engine_programs_find_their_headers(as_user):
         #include <cstdio>
         #include "graph/ge_attr_value.h"
         #include "graph/tensor.h"
+        #include "graph/utils/attr_utils.h"
         #include "graph/utils/tensor_adapter.h"
         #include "graph/utils/tensor_utils.h"
         #include <gearshift/c_api.h>
@@ -27,6 +28,7 @@ def test_graph_engine_programs_find_their_headers(as_user):
           Tensor tensor(TensorDesc(Shape({2})), vector<uint8_t>(8));
           GeTensor twin = TensorAdapter::AsGeTensor(tensor);
           TensorUtils::SetSize(twin.MutableTensorDesc(), 8);
+          if (!AttrUtils::SetInt(twin.MutableTensorDesc(), "a", 1)) return 1;
           printf("%d", static_cast<int>(tensor.GetTensorDesc().GetSize()));
         }
     """
@@ -71,7 +73,12 @@ def test_the_library_exports_its_public_api_alone(library_path, source_dir):
 def test_the_tag_that_wheels_take_has_the_whole_package(build_dir, tmp_path):
     install = ("meson", "install", "--no-rebuild", "--tags=python-runtime")
     output_of(*install, "-C", build_dir, "--destdir", tmp_path)
-    for name in ("__init__.py", "_native.*.so", "gearshift-command"):
+    for name in (
+        "__init__.py",
+        "_native.*.so",
+        "gearshift-command",
+        "gearshift_ir.proto",
+    ):
         assert list(tmp_path.rglob(f"gearshift/{name}")), name
 
 

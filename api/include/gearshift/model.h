@@ -53,6 +53,7 @@ class GE_EXPORT WorkerPool {
 
  private:
   friend class Graph;
+  friend struct ModelAccess;
   struct Impl;
   explicit WorkerPool(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
@@ -143,6 +144,17 @@ class GE_EXPORT Session {
   Result<NamedTensors> Run(const NamedTensors& inputs,
                            const RunOptions& options = {});
 
+  // Run(), which writes the outputs that `targets` names into those tensors,
+  // and returns the others. A target must have its output's type and shape. It
+  // may share memory with an input, but not with another target. After a
+  // failure its contents are unspecified.
+  //
+  // With a target for every output, a run on the CPU allocates nothing once it
+  // has seen the shapes, unless shapes in the model depend on data.
+  Result<NamedTensors> RunInto(const NamedTensors& inputs,
+                               const NamedTensors& targets,
+                               const RunOptions& options = {});
+
   // The working memory that a run on these input shapes needs, without running.
   // Inputs of a fixed shape may be left out.
   Result<int64_t> ArenaBytes(const std::map<std::string, Shape>& shapes = {});
@@ -167,6 +179,7 @@ class GE_EXPORT Session {
 
  private:
   friend class Model;
+  friend struct ModelAccess;
   struct Impl;
   explicit Session(std::unique_ptr<Impl> impl);
 

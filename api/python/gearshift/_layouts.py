@@ -18,7 +18,7 @@ def convert_layout(
     groups: int = 1,
     c0: int | None = None,
     dtype: DTypeLike | None = None,
-    out: NDArray[Any] | None = None,
+    out: Any = None,
     threads: int = 0,
 ) -> NDArray[Any]:
     """Gives a NumPy array or a DLPack tensor in another layout.
@@ -30,7 +30,8 @@ def convert_layout(
         groups: those of a convolution's filter.
         c0: the size of a block, where it is not the type's usual one.
         dtype: the result's type. The cast is fused with the conversion.
-        out: a contiguous array of the result's shape and type, to write to.
+        out: a contiguous array or DLPack tensor of the result's shape and
+            type, to write to.
         threads: 0 means one for each physical core.
     """
     name = None if dtype is None else dtype_name(dtype)

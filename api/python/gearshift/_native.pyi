@@ -65,6 +65,7 @@ class Model:
         self,
         inputs: Mapping[str, Any],
         *,
+        out: Mapping[str, Any] | None = None,
         timeout: float | None = None,
         cancelled: Callable[[], object] | None = None,
         memory_limit: int | None = None,
@@ -76,6 +77,9 @@ class Model:
         A tensor is a NumPy array, or on the way in any DLPack tensor. A
         sequence is a list, a map is a dict, and an empty optional is None. An
         input with a default may be left out.
+
+        The outputs that `out` names are written into those arrays or DLPack
+        tensors, which must be contiguous and have their shape and type.
 
         The run ends with an Error after `timeout` seconds, once `cancelled()`
         is true, or before its tensors would take more than `memory_limit`
@@ -116,6 +120,7 @@ class Session:
     def run(
         self,
         inputs: Mapping[str, Any],
+        out: Mapping[str, Any] | None,
         timeout: float | None,
         cancelled: Callable[[], object] | None,
         memory_limit: int | None,
@@ -191,6 +196,7 @@ def convert_layout(
 def converted_shape(
     shape: Sequence[int], request: ConversionRequest, /
 ) -> tuple[int, ...]: ...
+def set_capsule_type(capsule: object, dtype: str, /) -> None: ...
 def instruction_set() -> str: ...
 def set_log_level(level: str, /) -> None: ...
 def set_log_callback(

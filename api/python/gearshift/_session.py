@@ -35,6 +35,7 @@ class Session:
         self,
         inputs: Mapping[str, Any],
         *,
+        out: Mapping[str, Any] | None = None,
         timeout: float | None = None,
         cancelled: Callable[[], object] | None = None,
         memory_limit: int | None = None,
@@ -44,7 +45,7 @@ class Session:
         A decoder's attention_mask and position_ids may be left out. A run that
         fails leaves the state as it was.
         """
-        return self._handle.run(inputs, timeout, cancelled, memory_limit)
+        return self._handle.run(inputs, out, timeout, cancelled, memory_limit)
 
     def reset(self) -> None:
         """Puts the state back to its start."""

@@ -5,7 +5,9 @@
 #include <chrono>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "engine/kernel/cost.h"
+#include "engine/runtime/output_targets.h"
 #include "engine/runtime/stage.h"
 #include "ir/evaluate.h"
 
@@ -24,6 +26,17 @@ bool IsIn(const GeTensor& tensor, const Accelerator& accelerator) {
   const Device held = tensor.GetData().GetDevice();
   const Device wanted = accelerator.executor->device();
   return held.kind == wanted.kind && held.index == wanted.index;
+}
+
+// What a target needs for a partition to write to it: the alignment of the
+// memory that executors allocate.
+constexpr uintptr_t kTargetAlignment = 256;
+
+// The target of output `index`, or null.
+const GeTensor* TargetOf(const RunOptions& options, size_t index) {
+  const bool is_given =
+      index < options.targets.size() && options.targets[index].is_tensor();
+  return is_given ? &options.targets[index].tensor() : nullptr;
 }
 
 bool IsFree(const std::shared_ptr<Buffer>& block) {
@@ -57,12 +70,13 @@ bool IsNeededOnlyOn(const ir::Value& input, const Accelerator& accelerator) {
 DeviceState::DeviceState(const Model& model)
     : model_(model), streams_(model.placement().accelerators().size()) {
   const std::vector<ir::Output>& outputs = model.graph().outputs();
-  for (const auto& [name, value] : outputs) {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const ir::Value* value = outputs[i].value;
     const Node* node = value->producer();
     if (node != nullptr && node->Is<Copy>() && value->uses().empty() &&
         node->As<Copy>()->accelerator->position == 0 &&
         std::ranges::count(outputs, value, &ir::Output::value) == 1) {
-      final_copies_.push_back(node);
+      final_copies_.push_back({node, i});
     }
   }
 }
@@ -72,7 +86,6 @@ DeviceState::DeviceState(const Model& model)
 DeviceState::~DeviceState() { Synchronize().IgnoreError(); }
 
 absl::Status DeviceState::Begin(const RunOptions& options) {
-  outputs_on_device_ = options.outputs_on_device;
   for (const Accelerator& accelerator : model_.placement().accelerators()) {
     if (!accelerator.absence.empty()) {
       return absl::FailedPreconditionError(
@@ -84,6 +97,55 @@ absl::Status DeviceState::Begin(const RunOptions& options) {
     }
     GE_RETURN_IF_ERROR(
         queue->Begin(accelerator.position == 0 ? options.stream : nullptr));
+  }
+  return absl::OkStatus();
+}
+
+void DeviceState::AimFinalCopies(ir::Arguments inputs,
+                                 const RunOptions& options) {
+  for (FinalCopy& copy : final_copies_) {
+    const GeTensor* target = TargetOf(options, copy.output);
+    copy.stays = options.outputs_on_device && target == nullptr;
+    if (!target || !IsIn(*target, model_.placement().accelerators()[0])) {
+      continue;
+    }
+    const GeTensor room = Trimmed(*target);
+    const auto address = reinterpret_cast<uintptr_t>(room.GetData().data());
+    if (address % kTargetAlignment == 0 &&
+        !OverlapsAny(inputs, room.GetData())) {
+      copy.target = room;
+    }
+  }
+}
+
+bool DeviceState::Skips(const Node& copy, const GeTensor& source) const {
+  const auto last = std::ranges::find(final_copies_, &copy, &FinalCopy::node);
+  if (last == final_copies_.end()) return false;
+  return last->stays || (last->target.has_value() &&
+                         last->target.bytes() == source.GetData().data());
+}
+
+// Uploads the outputs that are on the host but are wanted on the device. One
+// that does not fit its target is left for the session to refuse.
+absl::Status DeviceState::PlaceOutputs(const RunOptions& options,
+                                       ir::Data& outputs) {
+  const Accelerator& accelerator = model_.placement().accelerators()[0];
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!outputs[i].is_tensor() || IsOnDevice(outputs[i])) continue;
+    const GeTensor output = outputs[i].tensor();
+    const GeTensor* target = TargetOf(options, i);
+    if (target == nullptr && options.outputs_on_device) {
+      GE_ASSIGN_OR_RETURN(outputs[i], Upload(accelerator, output));
+    } else if (target != nullptr && IsIn(*target, accelerator) &&
+               outputs[i].count() > 0 &&
+               CheckRoom(output.GetTensorDesc(), target->GetTensorDesc())
+                   .ok()) {
+      Buffer room = target->GetData().First(output.GetData().size());
+      GE_RETURN_IF_ERROR(QueueOf(accelerator)
+                             .CopyIn(output.GetData().data(), room.data(),
+                                     static_cast<int64_t>(room.size())));
+      outputs[i] = GeTensor::FromBuffer(output.GetTensorDesc(), room);
+    }
   }
   return absl::OkStatus();
 }
@@ -133,13 +195,13 @@ absl::StatusOr<ir::Data> DeviceState::RunModel(
       placed[i] = *tensor;
     }
     GE_ASSIGN_OR_RETURN(ir::Data outputs, run(placed));
-    for (Datum& output : outputs) {
-      if (!options.outputs_on_device || !output.is_tensor()) continue;
-      GE_ASSIGN_OR_RETURN(output, Upload(model_.placement().accelerators()[0],
-                                         output.tensor()));
-    }
+    GE_RETURN_IF_ERROR(PlaceOutputs(options, outputs));
     return outputs;
   };
+  const absl::Cleanup release = [this] {
+    for (FinalCopy& copy : final_copies_) copy.target = {};
+  };
+  AimFinalCopies(inputs, options);
   const bool had_bindings = !bindings_.empty();
   absl::StatusOr<ir::Data> outputs = queue_all();
   // If memory ran out, free what was kept for other shapes and try once more.
@@ -240,14 +302,11 @@ absl::Status DeviceState::Run(const Node& node, ir::Arguments operands,
 absl::Status DeviceState::RunStep(const Node& node, ir::Arguments operands,
                                   ir::Results results) {
   const auto* copy = node.As<Copy>();
-  if (copy == nullptr) {
-    return RunPartition(*node.As<Offload>()->partition, operands, results);
-  }
+  if (copy == nullptr) return RunPartition(node, operands, results);
   const GeTensor& source = operands[0].tensor();
   if (!copy->to_host) {
     GE_ASSIGN_OR_RETURN(results[0], Upload(*copy->accelerator, source));
-  } else if (outputs_on_device_ &&
-             std::ranges::count(final_copies_, &node) > 0) {
+  } else if (Skips(node, source)) {
     results[0] = source;
   } else {
     GE_ASSIGN_OR_RETURN(results[0], Download(*copy->accelerator, source));
@@ -255,9 +314,24 @@ absl::Status DeviceState::RunStep(const Node& node, ir::Arguments operands,
   return absl::OkStatus();
 }
 
-absl::Status DeviceState::RunPartition(const CompiledPartition& partition,
-                                       ir::Arguments operands,
+// The caller's target if the result is an output that fits it.
+absl::StatusOr<Buffer> DeviceState::MemoryFor(const Node& node, size_t result,
+                                              const Bound& bound) {
+  for (const FinalCopy& copy : final_copies_) {
+    if (copy.target.has_value() &&
+        copy.node->operand(0) == node.result(result) &&
+        CheckRoom(bound.descs[result], copy.target.tensor().GetTensorDesc())
+            .ok()) {
+      return copy.target.tensor().GetData();
+    }
+  }
+  return Allocate(*node.As<Offload>()->partition->accelerator,
+                  bound.bytes[result]);
+}
+
+absl::Status DeviceState::RunPartition(const Node& node, ir::Arguments operands,
                                        ir::Results results) {
+  const CompiledPartition& partition = *node.As<Offload>()->partition;
   GE_ASSIGN_OR_RETURN(Bound* const bound, FindBinding(partition, operands));
   sources_.clear();
   for (size_t i = 0; i < operands.size(); ++i) {
@@ -266,8 +340,7 @@ absl::Status DeviceState::RunPartition(const CompiledPartition& partition,
   }
   targets_.clear();
   for (size_t i = 0; i < results.size(); ++i) {
-    GE_ASSIGN_OR_RETURN(Buffer buffer,
-                        Allocate(*partition.accelerator, bound->bytes[i]));
+    GE_ASSIGN_OR_RETURN(Buffer buffer, MemoryFor(node, i, *bound));
     targets_.push_back(buffer.data());
     results[i] = GeTensor::FromBuffer(bound->descs[i], std::move(buffer));
   }

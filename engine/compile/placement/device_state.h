@@ -43,10 +43,23 @@ class DeviceState {
     std::unique_ptr<Binding> binding;  // Null if there is nothing to compute.
   };
 
+  // A copy to the host whose only reader is a graph output.
+  struct FinalCopy {
+    const ir::Node* node;
+    size_t output;
+    // These are of the current run. The copy is skipped if the output is to
+    // stay on the device, or if it was computed in `target`.
+    bool stays = false;
+    ir::Datum target;
+  };
+
   Queue& QueueOf(const Accelerator& accelerator) const {
     return *streams_[accelerator.position].queue;
   }
   absl::Status Begin(const RunOptions& options);
+  void AimFinalCopies(ir::Arguments inputs, const RunOptions& options);
+  bool Skips(const ir::Node& copy, const GeTensor& source) const;
+  absl::Status PlaceOutputs(const RunOptions& options, ir::Data& outputs);
   absl::Status Synchronize();
   absl::StatusOr<GeTensor> PlaceInput(const ir::Value& input,
                                       const GeTensor& tensor);
@@ -60,8 +73,10 @@ class DeviceState {
 
   absl::Status RunStep(const ir::Node& node, ir::Arguments operands,
                        ir::Results results);
-  absl::Status RunPartition(const CompiledPartition& partition,
-                            ir::Arguments operands, ir::Results results);
+  absl::Status RunPartition(const ir::Node& node, ir::Arguments operands,
+                            ir::Results results);
+  absl::StatusOr<Buffer> MemoryFor(const ir::Node& node, size_t result,
+                                   const Bound& bound);
   absl::StatusOr<Bound*> FindBinding(const CompiledPartition& partition,
                                      ir::Arguments operands);
   absl::StatusOr<Bound> Bind(const CompiledPartition& partition,
@@ -72,10 +87,7 @@ class DeviceState {
   // Declared after the streams, so that they are destroyed first.
   std::map<const CompiledPartition*, ShapeCache<Bound>> bindings_;
   Workspace downloads_;
-  // The copies to the host whose only reader is a graph output. A run that
-  // leaves its outputs on the device skips them.
-  std::vector<const ir::Node*> final_copies_;
-  bool outputs_on_device_ = false;
+  std::vector<FinalCopy> final_copies_;
   // These are members only so that a run need not allocate them.
   ShapeKey key_;
   std::vector<const uint8_t*> sources_;

@@ -211,6 +211,18 @@ GS_API GsStatus* GsSessionRun(GsSession* session, const GsInput* inputs,
                               const char* const* output_names,
                               GsTensor** outputs, size_t output_count);
 
+// GsSessionRun, which writes into those of `outputs` that are tensors already.
+// The entries that are NULL get new ones. A given tensor must have its output's
+// type and shape. It may share memory with an input, but not with another
+// output. A failure leaves `outputs` as it was, and their contents unspecified.
+//
+// If no entry is NULL, a run on the CPU allocates nothing once it has seen the
+// shapes, unless shapes in the model depend on data.
+GS_API GsStatus* GsSessionRunInto(GsSession* session, const GsInput* inputs,
+                                  size_t input_count,
+                                  const char* const* output_names,
+                                  GsTensor** outputs, size_t output_count);
+
 typedef struct GsInputShape {
   const char* name;
   GsShape shape;

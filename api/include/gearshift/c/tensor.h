@@ -36,6 +36,11 @@ enum {
 
 // Any type by its name, such as "float8_e4m3fn", "int4" or "fp16".
 GS_API GsStatus* GsParseDataType(const char* name, GsDataType* dtype);
+// Static text, such as "float32". It is "undefined" for a type that tensors
+// cannot hold.
+GS_API const char* GsDataTypeName(GsDataType dtype);
+// The bytes that an element takes. It is 0 for such a type, and for strings.
+GS_API size_t GsDataTypeSize(GsDataType dtype);
 
 // The numbers of ge::Format.
 typedef int32_t GsFormat;
@@ -72,7 +77,7 @@ typedef struct GsTensorDesc {
   int32_t has_origin;
   GsFormat origin_format;
   GsShape origin_shape;
-  // In bytes, where it has been stated; 0 otherwise.
+  // In bytes. Runs and conversions set it; otherwise it is 0 until stated.
   int64_t size;
 } GsTensorDesc;
 
@@ -94,8 +99,8 @@ typedef struct GsTensorDesc {
 // that a function returns.
 typedef struct GsTensor GsTensor;
 
-// An ND tensor with a copy of `data`, whose `size` in bytes must fit the type
-// and shape. With NULL and 0 for these two, it holds zeros.
+// An ND tensor with a copy of `data`, whose `size` in bytes must be at least
+// what the type and shape need. With NULL and 0 for these two, it holds zeros.
 GS_API GsStatus* GsTensorCreate(GsDataType dtype, const int64_t* dims,
                                 size_t rank, const void* data, size_t size,
                                 GsTensor** tensor);
@@ -109,8 +114,14 @@ GS_API GsStatus* GsTensorBorrow(GsDataType dtype, const int64_t* dims,
                                 GsRelease release, void* context,
                                 GsTensor** tensor);
 
-// The same on the memory of GPU number `gpu`. Such a tensor can be the input of
-// a model on that GPU, but cannot be cloned, converted or saved.
+// The same on memory that nothing may write to.
+GS_API GsStatus* GsTensorBorrowConst(GsDataType dtype, const int64_t* dims,
+                                     size_t rank, const void* data, size_t size,
+                                     GsRelease release, void* context,
+                                     GsTensor** tensor);
+
+// The same on the memory of GPU number `gpu`. Such a tensor can be an input or
+// an output of a model on that GPU, but cannot be cloned, converted or saved.
 GS_API GsStatus* GsTensorBorrowCuda(int32_t gpu, GsDataType dtype,
                                     const int64_t* dims, size_t rank,
                                     void* data, size_t size, GsRelease release,
@@ -140,7 +151,8 @@ GS_API void GsTensorDestroy(GsTensor* tensor);
 GS_API GsStatus* GsTensorGetDesc(const GsTensor* tensor, GsTensorDesc* desc);
 // Describes the same bytes anew, for instance to name their format.
 GS_API GsStatus* GsTensorSetDesc(GsTensor* tensor, const GsTensorDesc* desc);
-// The bytes live as long as the tensor. `size` may be NULL.
+// The bytes live as long as the tensor. Do not write to those of a tensor that
+// is read-only. `size` counts any spare bytes too, and may be NULL.
 GS_API GsStatus* GsTensorGetData(const GsTensor* tensor, void** data,
                                  size_t* size);
 
@@ -150,11 +162,18 @@ GS_API GsStatus* GsTensorGetData(const GsTensor* tensor, void** data,
 GS_API GsStatus* GsTensorConvert(const GsTensor* tensor, GsFormat format,
                                  GsDataType dtype, int32_t threads,
                                  GsTensor** converted);
+// The same into `target`, whose descriptor gives the format and the type, and
+// must have the result's shape. It gets the result's origin and size. The two
+// may share memory. With NULL for `pool`, the calling thread does all the work.
+struct GsWorkerPool;
+GS_API GsStatus* GsTensorConvertInto(const GsTensor* tensor, GsTensor* target,
+                                     const struct GsWorkerPool* pool);
 // The descriptor, with its size, that GsTensorConvert gives such a tensor.
 GS_API GsStatus* GsTensorDescConvert(const GsTensorDesc* desc, GsFormat format,
                                      GsDataType dtype, GsTensorDesc* converted);
 
 struct DLManagedTensor;
+struct DLManagedTensorVersioned;
 
 // Shares the memory where it is contiguous, and copies it otherwise. On success
 // `source` is taken over, and its deleter runs when the memory is let go.
@@ -163,6 +182,12 @@ GS_API GsStatus* GsTensorFromDLPack(struct DLManagedTensor* source,
 // Shares the memory. The caller runs the deleter of `exported`, once.
 GS_API GsStatus* GsTensorToDLPack(const GsTensor* tensor,
                                   struct DLManagedTensor** exported);
+// The same with the structure of DLPack 1.0, which also tells whether memory is
+// read-only, and can hold types narrower than a byte.
+GS_API GsStatus* GsTensorFromDLPackVersioned(
+    struct DLManagedTensorVersioned* source, GsTensor** tensor);
+GS_API GsStatus* GsTensorToDLPackVersioned(
+    const GsTensor* tensor, struct DLManagedTensorVersioned** exported);
 
 #ifdef __cplusplus
 }  // extern "C"
