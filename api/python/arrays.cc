@@ -205,10 +205,11 @@ bool CanTakeType(PyArrayObject* array, DataType type) {
 
 // NumPy's own class cannot export the types of ml_dtypes through DLPack.
 nb::object ArrayClassFor(DataType type) {
-  if (std::ranges::count(kBuiltinTypes, type, &BuiltinType::type) > 0) {
-    return nb::borrow(reinterpret_cast<PyObject*>(&PyArray_Type));
+  if (std::ranges::find(kBuiltinTypes, type, &BuiltinType::type) ==
+      kBuiltinTypes.end()) {
+    return nb::module_::import_("gearshift._dlpack").attr("DLPackArray");
   }
-  return nb::module_::import_("gearshift._dlpack").attr("DLPackArray");
+  return nb::borrow(reinterpret_cast<PyObject*>(&PyArray_Type));
 }
 
 nb::object ToArray(const GeTensor& tensor) {

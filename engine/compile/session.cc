@@ -172,10 +172,13 @@ absl::Status Session::RunProgram(ir::Arguments inputs,
   };
   GE_RETURN_IF_ERROR(state_->checker.Accept(inputs, state_->inputs));
   const Program& program = model_->program();
+  // The program writes over only those earlier outputs that it computes.
   ir::Data& earlier = state_->earlier_outputs;
-  earlier.resize(outputs.size());
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (!program.OutputIsFresh(i)) earlier[i] = outputs[i];
+  const size_t count = program.graph().outputs().size();
+  for (size_t i = 0; i < count; ++i) {
+    if (program.OutputIsFresh(i)) continue;
+    earlier.resize(count);
+    if (i < outputs.size()) earlier[i] = outputs[i];
   }
   GE_RETURN_IF_ERROR(program.Run(
       state_->inputs,
@@ -183,7 +186,7 @@ absl::Status Session::RunProgram(ir::Arguments inputs,
       state_->program, outputs));
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (program.OutputIsFresh(i)) continue;
-    if (i < earlier.size() && CopyOver(outputs[i], earlier[i])) {
+    if (CopyOver(outputs[i], earlier[i])) {
       outputs[i] = earlier[i];
     } else {
       GE_ASSIGN_OR_RETURN(outputs[i], DeepCopy(outputs[i]));

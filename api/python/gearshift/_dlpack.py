@@ -23,7 +23,7 @@ class DLPackArray(np.ndarray[Any, np.dtype[Any]]):
         _native.set_capsule_type(capsule, self.dtype.name)
         return capsule
 
-    def __array_wrap__(  # type: ignore[override]
+    def __array_wrap__(
         self,
         array: NDArray[Any],
         context: object = None,
