@@ -95,9 +95,10 @@ class GE_EXPORT AttrUtils {
 
  private:
   template <typename T>
-  static bool Set(To desc, Name name, const T& value);
+  [[gnu::visibility("hidden")]] static bool Set(To desc, Name name,
+                                                const T& value);
   template <typename T>
-  static bool Get(From desc, Name name, T& value);
+  [[gnu::visibility("hidden")]] static bool Get(From desc, Name name, T& value);
 };
 
 }  // namespace v1

@@ -275,7 +275,7 @@ std::optional<size_t> VaryingOperand(const Node* node) {
 // Whether elementwise nodes, which nothing else reads, compute `value` from
 // bytes and constants.
 bool IsWidenedFromBytes(const Value* value) {
-  while (ElementSize(value->type.dtype) > 1) {
+  while (ElementSize(value->type.dtype) != 1) {
     const auto index = VaryingOperand(value->producer());
     if (!index || !value->sole_consumer()) return false;
     value = value->producer()->operand(*index);
