@@ -96,6 +96,7 @@ class Model:
         self,
         inputs: Mapping[str, Any],
         *,
+        out: Mapping[str, Any] | None = None,
         timeout: float | None = None,
         cancelled: Callable[[], object] | None = None,
         memory_limit: int | None = None,
@@ -107,6 +108,9 @@ class Model:
         A tensor is a NumPy array, or on the way in any DLPack tensor. A
         sequence is a list, a map is a dict, and an empty optional is None. An
         input with a default may be left out.
+
+        The outputs that `out` names are written into those arrays or DLPack
+        tensors, which must be contiguous and have their shape and type.
 
         The run ends with an Error after `timeout` seconds, once `cancelled()`
         is true, or before its tensors would take more than `memory_limit`
@@ -147,6 +151,7 @@ class Session:
     def run(
         self,
         inputs: Mapping[str, Any],
+        out: Mapping[str, Any] | None,
         timeout: float | None,
         cancelled: Callable[[], object] | None,
         memory_limit: int | None,
@@ -286,6 +291,7 @@ def register_pass(
 def op_schema(name: str, /) -> OpSchema: ...
 def list_ops() -> list[str]: ...
 def list_passes() -> list[str]: ...
+def set_capsule_type(capsule: object, dtype: str, /) -> None: ...
 def instruction_set() -> str: ...
 def set_log_level(level: str, /) -> None: ...
 def set_log_callback(
