@@ -19,5 +19,6 @@ cold += {
 subdir('ascend')
 subdir('hugging_face')
 subdir('onnx')
+subdir('onnx_export')
 subdir('paddle')
 subdir('tensor')

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "adapters/onnx_export/export.h"
 #include "adapters/tensor/tensor_file.h"
 #include "api/core/graph_formats.h"
 #include "base/limits.h"
@@ -157,13 +158,14 @@ bool HasQuantizedWeights(const ir::Graph& graph) {
 
 absl::Status Save(const ir::Graph& graph, const std::string& path) {
   if (NamesWeightsFile(path)) return SaveWeights(graph, path);
+  if (absl::EndsWithIgnoreCase(path, ".onnx")) return SaveOnnx(graph, path);
   if (absl::EndsWithIgnoreCase(path, ".ge") ||
       absl::EndsWithIgnoreCase(path, ".getxt")) {
     return ir::SaveGraph(graph, path);
   }
   return InvalidArgument("cannot tell what to write to ", Quoted(path),
-                         ": expected .ge or .getxt for the graph, or .npz or "
-                         ".safetensors for its weights");
+                         ": expected .onnx, .ge or .getxt for the graph, or "
+                         ".npz or .safetensors for its weights");
 }
 
 absl::StatusOr<ir::Graph> ApplyPasses(const ir::Graph& graph,
@@ -261,7 +263,8 @@ absl::StatusOr<std::shared_ptr<const engine::Model>> Compile(
 absl::Status SaveCompiled(const ir::Graph& graph,
                           const engine::CompileOptions& options,
                           const std::string& path) {
-  if (NamesWeightsFile(path) || absl::EndsWithIgnoreCase(path, ".getxt")) {
+  if (NamesWeightsFile(path) || absl::EndsWithIgnoreCase(path, ".getxt") ||
+      absl::EndsWithIgnoreCase(path, ".onnx")) {
     return InvalidArgument("a compiled file is a .ge file, but the name ",
                            Quoted(path), " stands for another format");
   }

@@ -1,0 +1,346 @@
+// Resize. Ours takes sizes and scales at once, and ONNX's only one of them.
+
+#include "ir/ops/resize.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "adapters/node_context.h"
+#include "adapters/onnx_export/rules.h"
+#include "adapters/shared_lowerings.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/reductions.h"
+#include "ir/ops/shape_rules.h"
+#include "ir/ops/shapes.h"
+#include "ir/passes/pattern.h"
+
+namespace ge::onnx_export {
+namespace {
+
+using Coordinates = ir::Resize::Coordinates;
+using Rounding = ir::Resize::Rounding;
+using ir::Is;
+
+enum ResizeOperand { kSizes = 1, kScales, kRegion };
+
+Value* ResizedExtents(Context& n, Value* x) {
+  return emit::Gather(n, emit::Shape(n, x), n.Ints(n.op<ir::Resize>().axes));
+}
+
+// The scale of each of the axes, where that is known.
+std::optional<std::vector<double>> KnownScales(Context& n) {
+  if (n.operand(kScales)) return KnownFloats(n.operand(kScales));
+  std::vector<double> scales;
+  for (const int64_t axis : n.op<ir::Resize>().axes) {
+    const int64_t before = n.operand(0)->type.dim(axis).value();
+    const int64_t after = n.result_type().dim(axis).value();
+    if (before < 1 || after < 0) return std::nullopt;
+    scales.push_back(static_cast<double>(after) / before);
+  }
+  return scales;
+}
+
+bool AllScales(Context& n, bool (*test)(double)) {
+  const auto scales = KnownScales(n);
+  return scales && std::ranges::all_of(*scales, test);
+}
+
+// ONNX's name for how `nearest` picks a cell. Empty if it has none.
+std::string_view NearestMode(Context& n) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
+  const auto& op = n.op<ir::Resize>();
+  const auto is_power_of_two = [](double scale) {
+    int exponent = 0;
+    return std::frexp(scale, &exponent) == 0.5;
+  };
+  if (op.coordinates == Coordinates::kAsymmetricMidpoint ||
+      (op.stepped && (op.coordinates != Coordinates::kAsymmetric ||
+                      !AllScales(n, is_power_of_two)))) {
+    return "";
+  }
+  if (op.rounding != Rounding::kUpIfShrinking) {
+    return kNames[static_cast<int>(op.rounding)];
+  }
+  if (AllScales(n, [](double scale) { return scale >= 1; })) return "floor";
+  return AllScales(n, [](double scale) { return scale <= 1; }) ? "ceil" : "";
+}
+
+Value* RoundToCells(Context& n, Rounding rounding, Value* x, Value* scale) {
+  if (rounding == Rounding::kHalfDown) x = emit::Sub(n, x, 0.5);
+  if (rounding == Rounding::kHalfUp) x = emit::Add(n, x, 0.5);
+  Value* down = n.Emit(ir::Floor{}, {x});
+  Value* up = n.Emit(ir::Ceil{}, {x});
+  if (rounding == Rounding::kUpIfShrinking) {
+    return emit::Where(n, emit::Less(n, scale, 1), up, down);
+  }
+  return rounding == Rounding::kHalfDown || rounding == Rounding::kUp ? up
+                                                                      : down;
+}
+
+// The cell that each output along the ith axis reads. The arithmetic is that of
+// ir/ops/resize.cc, in float32, since its last bit can decide.
+Value* NearestCells(Context& n, int64_t i) {
+  const auto& op = n.op<ir::Resize>();
+  Value* extent = emit::Extent(n, n.operand(0), op.axes[i]);
+  Value* size = emit::Gather(n, n.Int64s(n.operand(kSizes)), i);
+  Value* given = n.As(DT_FLOAT, n.operand(kScales));
+  Value* inputs = n.As(DT_FLOAT, extent);
+  Value* outputs = n.As(DT_FLOAT, size);
+  Value* scale =
+      given ? emit::Gather(n, given, i) : emit::Div(n, outputs, inputs);
+  Value* x = n.As(DT_FLOAT, emit::Iota(n, size));
+  if (op.coordinates == Coordinates::kAsymmetricMidpoint) {
+    x = emit::Add(n, x, 0.5);
+  }
+  if (!op.stepped) {
+    x = emit::Div(n, x, scale);
+  } else if (op.coordinates == Coordinates::kAlignCorners) {
+    Value* gaps = emit::Max(n, emit::Sub(n, outputs, 1), 1);
+    x = emit::Mul(n, x, emit::Div(n, emit::Sub(n, inputs, 1), gaps));
+  } else {
+    x = emit::Mul(
+        n, x, given ? emit::Div(n, 1, scale) : emit::Div(n, inputs, outputs));
+  }
+  Value* cells = n.As(DT_INT64, RoundToCells(n, op.rounding, x, scale));
+  return emit::Min(n, cells, emit::Sub(n, extent, 1));
+}
+
+Value* GatherNearestCells(Context& n) {
+  const auto& op = n.op<ir::Resize>();
+  if (!op.stepped && op.coordinates != Coordinates::kAsymmetric &&
+      op.coordinates != Coordinates::kAsymmetricMidpoint) {
+    return n.Refuse("ONNX has no such rounding for these coordinates");
+  }
+  Value* y = n.operand(0);
+  Value* sizes = n.Int64s(n.operand(kSizes));
+  Value* growth =
+      n.Emit(ir::Abs{}, {emit::Sub(n, sizes, ResizedExtents(n, y))});
+  Value* keeps_shape = emit::Equal(n, emit::Sum(n, growth, {0}), 0);
+  for (int64_t i = 0; i < std::ssize(op.axes); ++i) {
+    Value* cells = NearestCells(n, i);
+    if (n.operand(kScales)) {
+      cells = emit::Where(n, keeps_shape,
+                          emit::Iota(n, emit::Gather(n, sizes, i)), cells);
+    }
+    y = emit::Gather(n, y, cells, op.axes[i]);
+  }
+  return y;
+}
+
+// `all`, which has an entry for each axis of x, with `values` at the op's axes.
+Value* AtResizedAxes(Context& n, Value* all, Value* values) {
+  const int64_t rank = n.RankOf(n.operand(0));
+  if (!n.ok()) return all;
+  const emit::Axes& axes = n.op<ir::Resize>().axes;
+  emit::Axes sources = emit::AxisRange(0, rank);
+  for (int64_t i = 0; i < std::ssize(axes); ++i) {
+    sources[ir::FromStart(axes[i], rank)] = rank + i;
+  }
+  if (sources == emit::AxisRange(rank, 2 * rank)) return values;
+  return emit::Gather(n, emit::Concat(n, {all, values}, 0), n.Ints(sources));
+}
+
+// One of `scales` and `sizes` is null. Naming the axes takes opset 18, so
+// the others get entries that leave them alone, unless there is a `policy`.
+Value* EmitResize(Context& n, Value* x, Value* scales, Value* sizes,
+                  std::string_view policy = "") {
+  constexpr auto kModes =
+      std::to_array<std::string_view>({"nearest", "linear", "cubic"});
+  constexpr auto kCoordinates = std::to_array<std::string_view>(
+      {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
+       "align_corners", "asymmetric", "", "tf_crop_and_resize",
+       "align_corners"});
+  const auto& op = n.op<ir::Resize>();
+  const bool crops = op.coordinates == Coordinates::kRegion;
+  const bool names_axes = !policy.empty() || !x->type.shape;
+  const auto spread = [&](Value* values, double fill) {
+    if (values == nullptr || names_axes) return values;
+    return AtResizedAxes(n, emit::Full(n, DT_FLOAT, {x->type.rank()}, fill),
+                         values);
+  };
+  Value* region = nullptr;
+  if (crops) {
+    const int64_t count = std::ssize(op.axes);
+    const Values bounds =
+        n.operand(kRegion)
+            ? emit::Split(n, n.As(DT_FLOAT, n.operand(kRegion)), 0, 2)
+            : Values{emit::Full(n, DT_FLOAT, {count}, 0),
+                     emit::Full(n, DT_FLOAT, {count}, 1)};
+    region = emit::Concat(n, {spread(bounds[0], 0), spread(bounds[1], 1)}, 0);
+  }
+  if (sizes && !names_axes) sizes = AtResizedAxes(n, emit::Shape(n, x), sizes);
+  OperatorBuilder resize =
+      n.Onnx("Resize", {x, region, spread(scales, 1), sizes});
+  resize.String("mode", kModes[static_cast<int>(op.mode)])
+      .String("coordinate_transformation_mode",
+              kCoordinates[static_cast<int>(op.coordinates)]);
+  if (op.coordinates == Coordinates::kHalfPixelCentered) resize.Since(19);
+  if (op.mode == ir::Interpolation::kNearest) {
+    resize.String("nearest_mode", NearestMode(n));
+  } else {
+    if (op.antialias) resize.Since(18).Int("antialias", 1);
+    if (op.exclude_outside) resize.Int("exclude_outside", 1);
+  }
+  if (op.mode == ir::Interpolation::kCubic) {
+    resize.Float("cubic_coeff_a", op.cubic_coefficient);
+  }
+  if (crops) resize.Float("extrapolation_value", op.fill);
+  if (names_axes) resize.Since(18).Ints("axes", op.axes);
+  if (!policy.empty()) resize.String("keep_aspect_ratio_policy", policy);
+  return resize.Emit({.dtype = n.dtype()});
+}
+
+// Where element `index` of a vector was before it was moved there.
+std::pair<Value*, int64_t> OriginOf(Value* vector, int64_t index) {
+  while (const ir::Node* node = vector->producer()) {
+    Value* first = node->operand(0);
+    if (node->op().traits().kind == ir::OpKind::kView) {
+      vector = first;
+    } else if (node->Is<ir::Gather>() && first->type.rank() == 1 &&
+               first->type.StaticShape() &&
+               emit::ConstantInts(node->operand(1))) {
+      index = ir::FromStart((*emit::ConstantInts(node->operand(1)))[index],
+                            first->type.dim(0).value());
+      if (index < 0 || index >= first->type.dim(0).value()) break;
+      vector = first;
+    } else if (node->Is<ir::Concat>() && vector->type.rank() == 1) {
+      for (Value* part : node->operands()) {
+        const int64_t length = part->type.dim(0).value();
+        if (length < 0) return {vector, index};
+        if (index < length) {
+          vector = part;
+          break;
+        }
+        index -= length;
+      }
+    } else {
+      break;
+    }
+  }
+  return {vector, index};
+}
+
+// Whether the float `value` is the extent of `x` along `axis`.
+bool IsExtentOf(Value* value, Value* x, int64_t axis) {
+  const ir::Dim extent = x->type.dim(axis);
+  if (extent.is_constant()) return KnownFloat(value) == extent.value();
+  Value* count = nullptr;
+  if (!Matches(value, Is<ir::Cast>({&count}))) return false;
+  if (count->type.elements == ir::Dims{extent}) return true;
+  const auto [shape, index] = OriginOf(count, 0);
+  return Matches(shape, Is<ir::ShapeOf>({&x})) &&
+         index == ir::FromStart(axis, x->type.rank());
+}
+
+// Whether the ith size is the extent times the ith scale, rounded down. That is
+// what ONNX makes of scales, and how the importers compute sizes from them.
+bool IsScaledExtent(Context& n, int64_t i) {
+  Value* x = n.operand(0);
+  Value* scales = n.operand(kScales);
+  const int64_t axis = n.op<ir::Resize>().axes[i];
+  const auto known = KnownFloats(scales);
+  const std::optional<ir::Dims>& sizes = n.operand(kSizes)->type.elements;
+  if (known && sizes && !(*sizes)[i].is_unknown()) {
+    const ir::ValueType& scaled =
+        ScaledExtents(n, x, {axis}, emit::Gather(n, scales, n.Ints({i})))->type;
+    return scaled.elements && scaled.elements->front() == (*sizes)[i];
+  }
+  Value* product = nullptr;
+  if (!Matches(OriginOf(n.operand(kSizes), i).first,
+               Is<ir::Cast>({Is<ir::Mul>().As(&product)})) ||
+      product->type.ElementCount() != 1) {
+    return false;
+  }
+  // The passes may have exchanged the factors, or folded one.
+  for (const size_t side : {0, 1}) {
+    Value* extent = product->producer()->operand(side);
+    Value* scale = product->producer()->operand(1 - side);
+    const bool is_scale = known ? KnownFloat(scale) == (*known)[i]
+                                : OriginOf(scale, 0) == OriginOf(scales, i);
+    if (is_scale && IsExtentOf(extent, x, axis)) return true;
+  }
+  return false;
+}
+
+// The inverse of what the importer makes of keep_aspect_ratio_policy. Null for
+// any other node.
+Value* KeepingAspectRatio(Context& n) {
+  Value* scale = nullptr;
+  Value* bounds = nullptr;
+  Value* extents = nullptr;
+  if (!Matches(n.operand(kScales), Is<ir::Expand>({&scale})) ||
+      !Matches(
+          scale,
+          ir::OneOf({Is<ir::ReduceMin>({Is<ir::Div>({&bounds, &extents})}),
+                     Is<ir::ReduceMax>({Is<ir::Div>({&bounds, &extents})})})) ||
+      !Matches(n.operand(kSizes),
+               Is<ir::Cast>(
+                   {Is<ir::Add>({Is<ir::Mul>({&extents, &scale}), 0.5})}))) {
+    return nullptr;
+  }
+  return EmitResize(
+      n, n.operand(0), nullptr, n.As(DT_INT64, bounds),
+      scale->producer()->Is<ir::ReduceMin>() ? "not_larger" : "not_smaller");
+}
+
+// For any sizes: repeats the edge of x until the scales reach them, and cuts
+// off what is too much.
+Value* ScaleAndCrop(Context& n, Value* scales, Value* sizes) {
+  const auto& op = n.op<ir::Resize>();
+  if (op.antialias || op.exclude_outside ||
+      (op.coordinates != Coordinates::kHalfPixel &&
+       op.coordinates != Coordinates::kHalfPixelOrFirst &&
+       op.coordinates != Coordinates::kAsymmetric)) {
+    return n.Refuse("ONNX cannot take both its sizes and its scales");
+  }
+  Value* x = n.operand(0);
+  Value* needed = n.As(
+      DT_INT64, emit::Add(n, emit::Div(n, n.As(DT_FLOAT, sizes), scales), 2));
+  Value* none = emit::Full(n, DT_INT64, {n.RankOf(x)}, 0);
+  Value* missing = emit::Max(n, emit::Sub(n, needed, ResizedExtents(n, x)), 0);
+  x = n.Emit(ir::Pad{ir::Pad::Mode::kEdge},
+             {x, emit::Ints(n, {none, AtResizedAxes(n, none, missing)})});
+  return n.Emit(ir::Slice{op.axes}, {EmitResize(n, x, scales, nullptr),
+                                     emit::Mul(n, sizes, 0), sizes});
+}
+
+Value* LowerResize(Context& n) {
+  const auto& op = n.op<ir::Resize>();
+  Value* x = n.operand(0);
+  if (op.axes.empty()) return x;
+  if (op.mode == ir::Interpolation::kNearest && NearestMode(n).empty()) {
+    return GatherNearestCells(n);
+  }
+  if (op.coordinates == Coordinates::kAsymmetricMidpoint) {
+    return n.Refuse("ONNX no longer interpolates at these coordinates");
+  }
+  Value* sizes = n.Int64s(n.operand(kSizes));
+  Value* scales = n.As(DT_FLOAT, n.operand(kScales));
+  if (scales == nullptr) return EmitResize(n, x, nullptr, sizes);
+  if (std::ranges::all_of(emit::AxisRange(0, std::ssize(op.axes)),
+                          [&](int64_t i) { return IsScaledExtent(n, i); })) {
+    return EmitResize(n, x, scales, nullptr);
+  }
+  if (Value* y = KeepingAspectRatio(n)) return y;
+  const bool ignores_scales =
+      op.coordinates == Coordinates::kAlignCorners ||
+      op.coordinates == Coordinates::kAlignScaledCorners ||
+      op.coordinates == Coordinates::kRegion;
+  return ignores_scales && !op.antialias ? EmitResize(n, x, nullptr, sizes)
+                                         : ScaleAndCrop(n, scales, sizes);
+}
+
+}  // namespace
+
+void AddResizeRules(Rules& rules) {
+  rules.Add({"Resize"}, LowerResize, kMovable & ~kShorts & ~SetOf({DT_BOOL}));
+}
+
+}  // namespace ge::onnx_export
