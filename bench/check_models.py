@@ -103,6 +103,11 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--no-times", action="store_true", help="only compare the answers"
     )
+    parser.add_argument(
+        "--export",
+        action="store_true",
+        help="check the models as they are saved as ONNX instead",
+    )
     return parser.parse_args()
 
 
@@ -110,14 +115,23 @@ def main() -> int:
     options = _parse_arguments()
     families = catalogue.FAMILIES if options.families else ()
     models = (*options.models, *families) or catalogue.PUBLISHED
-    titles = ("Model", "Size", "Answer", "Relative L2 error")
-    print(report.table((*titles, "Gearshift, ms", "ONNX Runtime, ms")))
+    titles: tuple[str, ...] = (
+        *("Model", "Size", "Answer", "Relative L2 error"),
+        *("Gearshift, ms", "ONNX Runtime, ms"),
+    )
+    check_one = check
+    if options.export:
+        # Imported late, so that the engines' processes need not load onnx.
+        from bench import check_exports
+
+        titles, check_one = check_exports.TITLES, check_exports.check
+    print(report.table(titles))
     matching = 0
     for model in models:
         try:
-            matching += check(model, options.threads, not options.no_times)
+            matching += check_one(model, options.threads, not options.no_times)
         except (DevError, EngineError) as error:
-            report.print_row(model.name, "", "FAILED", "", "", "")
+            report.print_row(model.name, "", "FAILED", *[""] * len(titles[3:]))
             say(f"{model.name}: {error}")
     print(f"\n{matching} of {len(models)} models match ONNX Runtime")
     return 0 if matching == len(models) else 1

@@ -71,6 +71,10 @@ def _with_peers() -> Path:
     return venv_python("bench")
 
 
+def _with_simplifier() -> Path:
+    return venv_python("simplifier")
+
+
 def _dispatch(arguments: list[str]) -> bool:
     fronts = ("python-package", "gearshift")
     targets: tuple[str, ...]
@@ -84,6 +88,8 @@ def _dispatch(arguments: list[str]) -> bool:
         case ["bench", "decoders", *rest]:
             targets = (*fronts, "bench/memory_rate")
             _hand_over("bench.decoders", rest, targets, decoders_python)
+        case ["bench", "export", *rest]:
+            _hand_over("bench.export", rest, environment=_with_simplifier)
         case ["bench", "packages", *rest]:
             _hand_over("bench.packages", rest)
         case ["bench", "paddle", *rest]:

@@ -19,9 +19,12 @@ Value* SpreadOverAxes(NodeContext& n, emit::Term values, Value* axes,
   Value* all = emit::Iota(n, rank);
   Value* chosen = emit::Gather(n, all, emit::Ints(n, {axes}));
   Value* matches = emit::Equal(n, emit::Unsqueeze(n, all, {1}), chosen);
-  Value* changes = emit::Sub(n, emit::Ints(n, {values}), fill);
-  return emit::Add(n, emit::Sum(n, emit::Where(n, matches, changes, 0), {1}),
-                   fill);
+  // The fill stays out of the sum. Once the graph is saved as ONNX, a runtime
+  // may add in float64, which would lose a small value beside INT64_MAX.
+  Value* given =
+      emit::Sum(n, emit::Where(n, matches, emit::Ints(n, {values}), 0), {1});
+  Value* counts = emit::Sum(n, emit::Cast(n, matches, DT_INT64), {1});
+  return emit::Where(n, emit::Equal(n, counts, 0), fill, given);
 }
 
 }  // namespace ge::onnx

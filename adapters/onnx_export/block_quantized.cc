@@ -34,6 +34,12 @@ class PackedMatrix {
                         ir::IsPlainData(zeros_->constant())));
   }
 
+  // Whether MatMulNBits takes blocks of this length.
+  bool has_usual_blocks() const {
+    return std::has_single_bit<uint64_t>(format_.block) &&
+           format_.block >= 16 && format_.block <= 256;
+  }
+
   // The floats of [K, N], in the form in which runtimes look for such weights.
   Value* Dequantized() const {
     const int64_t blocks = format_.blocks();
@@ -50,12 +56,10 @@ class PackedMatrix {
     return n_.Emit(ir::Dequantize{.axis = 1}, in);
   }
 
-  // No standard operator rounds the input in blocks.
-  Value* MultiplyAsIntegers() const {
+  // The product as ONNX Runtime's operator, which can also round the input.
+  Value* MultiplyPacked(bool quantize_input) const {
     constexpr int64_t kInt8Accuracy = 4;
-    constexpr int64_t kMaxBlock = 256;
-    const bool keeps_blocks = std::has_single_bit<uint64_t>(format_.block) &&
-                              format_.block >= 16 && format_.block <= kMaxBlock;
+    const bool keeps_blocks = has_usual_blocks();
     const int64_t block =
         keeps_blocks ? format_.block : ir::BlockQuantizedMatMul::kInputBlock;
     const int64_t blocks = CeilDiv(format_.depth, block);
@@ -78,7 +82,7 @@ class PackedMatrix {
         .Int("N", rows_)
         .Int("bits", format_.bits)
         .Int("block_size", block)
-        .Int("accuracy_level", kInt8Accuracy)
+        .Int("accuracy_level", quantize_input ? kInt8Accuracy : 0)
         .Emit();
   }
 
@@ -156,12 +160,17 @@ Value* LowerBlockQuantizedMatMul(Context& n) {
   }
   const PackedMatrix matrix(n);
   if (!matrix.is_plain()) return Decomposed(n);
-  if (!op.quantize_input) {
-    return n.Emit(ir::MatMul{}, {a, matrix.Dequantized()});
+  // No standard operator rounds the input. Weights with an axis for the blocks
+  // came from MatMulNBits, and go back there too: in the standard form, ONNX
+  // Runtime would round their input although the model does not.
+  const bool was_packed =
+      n.operand(1)->type.rank() == 3 && matrix.has_usual_blocks();
+  if ((op.quantize_input || was_packed) &&
+      (n.dtype() == DT_FLOAT || n.dtype() == DT_FLOAT16)) {
+    return matrix.MultiplyPacked(op.quantize_input);
   }
-  return n.dtype() == DT_FLOAT || n.dtype() == DT_FLOAT16
-             ? matrix.MultiplyAsIntegers()
-             : Decomposed(n);
+  return op.quantize_input ? Decomposed(n)
+                           : n.Emit(ir::MatMul{}, {a, matrix.Dequantized()});
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "adapters/onnx_export/constants.h"
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -10,7 +11,9 @@
 #include "graph/data_type.h"
 #include "graph/host_tensor.h"
 #include "graph/stored_constant.h"
+#include "ir/emit.h"
 #include "ir/evaluate.h"
+#include "ir/ops/elementwise.h"
 #include "ir/ops/shapes.h"
 
 namespace ge::onnx_export {
@@ -108,6 +111,17 @@ int64_t FileBytesOf(const ir::Constant& constant) {
   return CeilDiv(type.ElementCount().value() * BitWidth(type.dtype), 8);
 }
 
+bool IsOutOfHalfRange(const ir::Value* value) {
+  constexpr double kLargest = 65504;
+  constexpr double kLeastNormal = 0x1p-14;
+  const ir::Node* node = value ? value->producer() : nullptr;
+  const auto* cast = node ? node->As<ir::Cast>() : nullptr;
+  if (!cast || !cast->relaxed || cast->to != DT_FLOAT16) return false;
+  const double size =
+      std::abs(ir::emit::ConstantScalar(node->operand(0)).value_or(0));
+  return std::isnormal(size) && (size > kLargest || size < kLeastNormal);
+}
+
 ir::ConstantPtr HelperFolder::Defer(const ir::Node& node) {
   if (!OnlyMoves(node) || node.results().size() != 1 || TouchesStrings(node)) {
     return nullptr;
@@ -139,7 +153,7 @@ ir::ConstantPtr HelperFolder::Defer(const ir::Node& node) {
 void HelperFolder::Fold(ir::Node& node, ir::Graph& graph) {
   const auto is_helper = [](const ir::Value* result) {
     return result->name.empty() && result->type.is_tensor() &&
-           result->type.StaticShape();
+           result->type.StaticShape() && !IsOutOfHalfRange(result);
   };
   if (node.op().traits().random || node.results().empty() ||
       !std::ranges::all_of(node.results(), is_helper)) {

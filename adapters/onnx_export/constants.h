@@ -17,6 +17,10 @@ absl::StatusOr<GeTensor> ReadOnce(const ir::ConstantPtr& constant);
 // The size of that data as ONNX packs it. It is 0 for strings.
 int64_t FileBytesOf(const ir::Constant& constant);
 
+// Whether `value` is a float32 number that is given the type float16 only to
+// match another operand, and is too large or too small for that type.
+bool IsOutOfHalfRange(const ir::Value* value);
+
 // Replaces by constants what importers and lowerings compute from constants on
 // the way to a result. Those values have no names; the model's own are left.
 class HelperFolder {

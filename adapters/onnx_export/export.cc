@@ -6,6 +6,7 @@
 #include "adapters/onnx_export/file_writer.h"
 #include "adapters/onnx_export/graph_writer.h"
 #include "adapters/onnx_export/lower.h"
+#include "adapters/onnx_export/output_types.h"
 #include "graph/declarations.h"
 #include "ir/verifier.h"
 #include "proto/arena_message.h"
@@ -93,7 +94,7 @@ absl::Status Export(const ir::Graph& graph, const std::string& path,
   WriteMetadata(graph, *model);
   GE_ASSIGN_OR_RETURN(
       const std::vector<Weight> weights,
-      WriteGraph(lowered, graph.declarations.get(), *model->mutable_graph()));
+      WriteGraph(lowered, DeclareOutputs(graph), *model->mutable_graph()));
   return WriteModelFiles(*model, weights, path, max_file_bytes);
 }
 

@@ -5,7 +5,6 @@
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
-#include <variant>
 
 #include "adapters/onnx_export/constants.h"
 #include "adapters/onnx_export/types.h"
@@ -44,28 +43,10 @@ class UniqueNames {
   std::unordered_map<std::string, int64_t> suffixes_;
 };
 
-// `type`, with what the model's file declared for the output `name` wherever
-// that says more.
-ir::ValueType WithDeclaredShape(ir::ValueType type, const std::string& name,
-                                const ir::Declarations* declared) {
-  if (declared == nullptr || !type.is_tensor()) return type;
-  for (const ir::Declarations::Value& output : declared->outputs) {
-    if (output.name != name || !output.shape) continue;
-    if (!type.shape) type.shape.emplace(output.shape->size());
-    if (type.shape->size() != output.shape->size()) break;
-    for (size_t axis = 0; axis < type.shape->size(); ++axis) {
-      ir::Dim& dim = (*type.shape)[axis];
-      const auto* symbol = std::get_if<std::string>(&(*output.shape)[axis]);
-      if (symbol && dim.is_unknown()) dim = ir::Dim::Symbol(*symbol);
-    }
-  }
-  return type;
-}
-
 class GraphWriter {
  public:
-  GraphWriter(const LoweredModel& model, const ir::Declarations* declared)
-      : model_(model), declared_(declared) {}
+  GraphWriter(const LoweredModel& model, const OutputTypes& output_types)
+      : model_(model), output_types_(output_types) {}
 
   absl::StatusOr<std::vector<Weight>> Write(wire::GraphProto& proto) {
     const ir::Graph& graph = model_.graph;
@@ -127,8 +108,7 @@ class GraphWriter {
   void AddMainOutput(const ir::Output& output, Scope& scope) {
     const auto& [name, value] = output;
     if (!value->is_input()) scope.names[value->id()] = values_.Take(name);
-    Declare(name, WithDeclaredShape(value->type, name, declared_),
-            *scope.proto.add_output());
+    Declare(name, output_types_.at(name), *scope.proto.add_output());
   }
 
   // Tells whether it became a weight, which all subgraphs can read.
@@ -172,6 +152,8 @@ class GraphWriter {
 
   void AddResults(const ir::Node& node, wire::NodeProto& proto, Scope& scope) {
     const bool is_foreign = node.As<Operator>()->is_foreign;
+    // Readers cannot infer the types of its results.
+    const bool is_nonstandard = is_foreign || proto.domain() == "com.microsoft";
     for (const Value* result : node.results()) {
       std::string& name = scope.names[result->id()];
       const bool is_absent =
@@ -180,8 +162,7 @@ class GraphWriter {
         name = NewName(result->name, proto.op_type());
       }
       proto.add_output(name);
-      // No reader can infer these.
-      if (is_foreign && !is_absent && !result->is_output() &&
+      if (is_nonstandard && !is_absent && !result->is_output() &&
           result->type.dtype != DT_UNDEFINED) {
         Declare(name, result->type, *scope.proto.add_value_info());
       }
@@ -242,7 +223,7 @@ class GraphWriter {
   }
 
   const LoweredModel& model_;
-  const ir::Declarations* declared_;
+  const OutputTypes& output_types_;
   UniqueNames values_;
   UniqueNames nodes_;
   std::vector<Weight> weights_;
@@ -253,9 +234,9 @@ class GraphWriter {
 }  // namespace
 
 absl::StatusOr<std::vector<Weight>> WriteGraph(const LoweredModel& model,
-                                               const ir::Declarations* declared,
+                                               const OutputTypes& output_types,
                                                wire::GraphProto& proto) {
-  return GraphWriter(model, declared).Write(proto);
+  return GraphWriter(model, output_types).Write(proto);
 }
 
 }  // namespace ge::onnx_export

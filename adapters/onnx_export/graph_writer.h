@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "adapters/onnx_export/lower.h"
+#include "adapters/onnx_export/output_types.h"
 #include "base/status.h"
 #include "graph/constant.h"
-#include "graph/declarations.h"
 #include "proto/gearshift_onnx.pb.h"
 
 namespace ge::onnx_export {
@@ -19,10 +19,9 @@ struct Weight {
 };
 
 // Fills `proto` with all of the graph but its weights, and gives those. Names
-// change only where they would repeat. `declared` may be null; it supplies the
-// shapes of outputs as far as they could not be inferred.
+// change only where they would repeat.
 absl::StatusOr<std::vector<Weight>> WriteGraph(const LoweredModel& model,
-                                               const ir::Declarations* declared,
+                                               const OutputTypes& output_types,
                                                wire::GraphProto& proto);
 
 }  // namespace ge::onnx_export

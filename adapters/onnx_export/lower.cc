@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "adapters/onnx_export/constants.h"
 #include "adapters/onnx_export/duplicates.h"
 #include "adapters/onnx_export/foreign.h"
 #include "adapters/onnx_export/maps.h"
@@ -58,6 +59,10 @@ Values ApplyRule(Context& n) {
     const DataType dtype = n.operand(FirstDataOperand(n.node()))->type.dtype;
     if (!Contains(rule->types, dtype)) {
       return InWiderType(n, dtype, rule->types);
+    }
+    if (dtype == DT_FLOAT16 && op.traits().kind == ir::OpKind::kElementwise &&
+        std::ranges::any_of(n.node().operands(), IsOutOfHalfRange)) {
+      return InWiderType(n, dtype, SetOf({DT_FLOAT}));
     }
     if (dtype == DT_BF16 && rule->types != kMovable) {
       n.NeedOpset(kBfloat16Opset);
@@ -127,7 +132,10 @@ void SeparateOutputs(Context& n, bool is_main) {
   for (size_t i = 0; i < graph.outputs().size(); ++i) {
     const auto& [name, value] = graph.outputs()[i];
     if (is_main && value->is_input() && value->name == name) continue;
-    if (value->producer() && !is_taken[value->id()]) {
+    // What an output of unknown rank declares must not mislead other readers.
+    const bool is_shared = is_main && value->type.is_tensor() &&
+                           !value->type.shape && !value->uses().empty();
+    if (value->producer() && !is_taken[value->id()] && !is_shared) {
       is_taken[value->id()] = true;
       continue;
     }

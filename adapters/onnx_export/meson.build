@@ -11,6 +11,7 @@ cold += {
       'lower.cc',
       'maps.cc',
       'operator.cc',
+      'output_types.cc',
       'rules.cc',
       'types.cc',
       'upgrade.cc',

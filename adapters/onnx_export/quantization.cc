@@ -3,7 +3,7 @@
 #include "ir/ops/quantization.h"
 
 #include <algorithm>
-#include <optional>
+#include <cmath>
 
 #include "adapters/onnx_export/rules.h"
 #include "adapters/onnx_export/windows.h"
@@ -113,6 +113,17 @@ Value* AsQLinearOperator(Context& n) {
   return EmitConvolution(n, "QLinearConv", conv->conv, in, w, x_zero);
 }
 
+// The x of `Min(x, 0)`, which the passes make a Clip. Null for anything else.
+Value* BeforeLimitToZero(Value* low) {
+  Value* x = nullptr;
+  if (Matches(low, Is<ir::Min>({&x, 0.0}))) return x;
+  const auto* clip =
+      low->producer() ? low->producer()->As<ir::Clip>() : nullptr;
+  return clip && clip->max == 0 && clip->min == -INFINITY
+             ? low->producer()->operand(0)
+             : nullptr;
+}
+
 // The inverse of what the importer makes of DynamicQuantizeLinear. Null for any
 // other node.
 Value* AsDynamicQuantizeLinear(Context& n) {
@@ -121,20 +132,23 @@ Value* AsDynamicQuantizeLinear(Context& n) {
   Value* zero = n.operand(2);
   Value* step = nullptr;
   Value* low = nullptr;
-  Value* least = nullptr;
   Value* greatest = nullptr;
   if (!zero || zero->type.dtype != DT_UINT8 || n.dtype() != DT_FLOAT ||
       !Matches(scale,
                Is<ir::Where>({Is<ir::Equal>({&step, 0.0}), 1.0, &step})) ||
       !Matches(zero, Is<ir::Quantize>({Is<ir::Neg>({&low}), &scale})) ||
-      !Matches(low, Is<ir::Min>({Is<ir::ReduceMin>({&x}).As(&least), 0.0})) ||
       !Matches(step, Is<ir::Div>(
                          {Is<ir::Sub>({ir::OneOf({Is<ir::Max>({&greatest, 0.0}),
                                                   Is<ir::Relu>({&greatest})}),
                                        &low}),
                           255.0})) ||
-      !Matches(greatest, Is<ir::ReduceMax>({&x})) || least->type.rank() != 0 ||
-      greatest->type.rank() != 0 || zero->producer()->operand(2)) {
+      !Matches(greatest, Is<ir::ReduceMax>({&x})) ||
+      zero->producer()->operand(2)) {
+    return nullptr;
+  }
+  Value* least = BeforeLimitToZero(low);
+  if (!least || !Matches(least, Is<ir::ReduceMin>({&x})) ||
+      least->type.rank() != 0 || greatest->type.rank() != 0) {
     return nullptr;
   }
   const Values results =

@@ -72,6 +72,14 @@ std::string_view NearestMode(Context& n) {
   return AllScales(n, [](double scale) { return scale <= 1; }) ? "ceil" : "";
 }
 
+// A position that is halfway between two cells but for rounding is made so.
+Value* SnapToTie(Context& n, Value* x) {
+  constexpr float kTieTolerance = 1e-6F;
+  Value* tie = emit::Add(n, n.Emit(ir::Floor{}, {x}), 0.5);
+  Value* distance = n.Emit(ir::Abs{}, {emit::Sub(n, x, tie)});
+  return emit::Where(n, emit::LessOrEqual(n, distance, kTieTolerance), tie, x);
+}
+
 Value* RoundToCells(Context& n, Rounding rounding, Value* x, Value* scale) {
   if (rounding == Rounding::kHalfDown) x = emit::Sub(n, x, 0.5);
   if (rounding == Rounding::kHalfUp) x = emit::Add(n, x, 0.5);
@@ -100,7 +108,7 @@ Value* NearestCells(Context& n, int64_t i) {
     x = emit::Add(n, x, 0.5);
   }
   if (!op.stepped) {
-    x = emit::Div(n, x, scale);
+    x = SnapToTie(n, emit::Div(n, x, scale));
   } else if (op.coordinates == Coordinates::kAlignCorners) {
     Value* gaps = emit::Max(n, emit::Sub(n, outputs, 1), 1);
     x = emit::Mul(n, x, emit::Div(n, emit::Sub(n, inputs, 1), gaps));
@@ -147,6 +155,23 @@ Value* AtResizedAxes(Context& n, Value* all, Value* values) {
   return emit::Gather(n, emit::Concat(n, {all, values}, 0), n.Ints(sources));
 }
 
+// Runtimes multiply an extent by its scale in float32, and ONNX's shape
+// inference in float64, which makes 6 of 10 * 0.7.
+bool MisleadsShapeInference(Context& n) {
+  const auto scales = KnownFloats(n.operand(kScales));
+  const emit::Axes& axes = n.op<ir::Resize>().axes;
+  for (size_t i = 0; scales && i < axes.size(); ++i) {
+    const double product =
+        static_cast<double>(n.operand(0)->type.dim(axes[i]).value()) *
+        (*scales)[i];
+    if (product > 0 &&
+        std::floor(product) != std::floor(static_cast<float>(product))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 // One of `scales` and `sizes` is null. Naming the axes takes opset 18, so
 // the others get entries that leave them alone, unless there is a `policy`.
 Value* EmitResize(Context& n, Value* x, Value* scales, Value* sizes,
@@ -176,8 +201,11 @@ Value* EmitResize(Context& n, Value* x, Value* scales, Value* sizes,
     region = emit::Concat(n, {spread(bounds[0], 0), spread(bounds[1], 1)}, 0);
   }
   if (sizes && !names_axes) sizes = AtResizedAxes(n, emit::Shape(n, x), sizes);
-  OperatorBuilder resize =
-      n.Onnx("Resize", {x, region, spread(scales, 1), sizes});
+  scales = spread(scales, 1);
+  if (scales && MisleadsShapeInference(n)) {
+    scales = n.Onnx("Identity", {scales}).Emit(scales->type);
+  }
+  OperatorBuilder resize = n.Onnx("Resize", {x, region, scales, sizes});
   resize.String("mode", kModes[static_cast<int>(op.mode)])
       .String("coordinate_transformation_mode",
               kCoordinates[static_cast<int>(op.coordinates)]);
@@ -252,21 +280,21 @@ bool IsScaledExtent(Context& n, int64_t i) {
         ScaledExtents(n, x, {axis}, emit::Gather(n, scales, n.Ints({i})))->type;
     return scaled.elements && scaled.elements->front() == (*sizes)[i];
   }
-  Value* product = nullptr;
-  if (!Matches(OriginOf(n.operand(kSizes), i).first,
-               Is<ir::Cast>({Is<ir::Mul>().As(&product)})) ||
-      product->type.ElementCount() != 1) {
+  const auto is_scale = [&](Value* value) {
+    return known ? KnownFloat(value) == (*known)[i]
+                 : OriginOf(value, 0) == OriginOf(scales, i);
+  };
+  Value* real = nullptr;
+  if (!Matches(OriginOf(n.operand(kSizes), i).first, Is<ir::Cast>({&real})) ||
+      real->type.ElementCount() != 1) {
     return false;
   }
-  // The passes may have exchanged the factors, or folded one.
-  for (const size_t side : {0, 1}) {
-    Value* extent = product->producer()->operand(side);
-    Value* scale = product->producer()->operand(1 - side);
-    const bool is_scale = known ? KnownFloat(scale) == (*known)[i]
-                                : OriginOf(scale, 0) == OriginOf(scales, i);
-    if (is_scale && IsExtentOf(extent, x, axis)) return true;
-  }
-  return false;
+  if (x->type.dim(axis) == 1 && is_scale(real)) return true;
+  Value* a = nullptr;
+  Value* b = nullptr;
+  return Matches(real, Is<ir::Mul>({&a, &b})) &&
+         ((IsExtentOf(a, x, axis) && is_scale(b)) ||
+          (IsExtentOf(b, x, axis) && is_scale(a)));
 }
 
 // The inverse of what the importer makes of keep_aspect_ratio_policy. Null for
@@ -311,10 +339,30 @@ Value* ScaleAndCrop(Context& n, Value* scales, Value* sizes) {
                                      emit::Mul(n, sizes, 0), sizes});
 }
 
+// ONNX Runtime moves a Transpose past a Resize, and then cannot shrink an image
+// with the cubic filter. A Reshape between the two keeps it from that.
+bool NeedsReshape(Context& n) {
+  const auto& op = n.op<ir::Resize>();
+  const Value* x = n.operand(0);
+  return op.mode == ir::Interpolation::kCubic && x->type.rank() == 4 &&
+         op.axes == emit::Axes{2, 3} && x->producer() &&
+         x->producer()->Is<ir::Transpose>();
+}
+
+Value* ResizePlanes(Context& n) {
+  Value* x = n.operand(0);
+  Values in = n.node().operands();
+  in[0] =
+      emit::Reshape(n, x, {emit::Count(n, x, 0, 2), 1, emit::Extents(n, x, 2)});
+  Value* y = n.Emit(n.op<ir::Resize>(), in);
+  return emit::Reshape(n, y, {emit::Extents(n, x, 0, 2), in[kSizes]});
+}
+
 Value* LowerResize(Context& n) {
   const auto& op = n.op<ir::Resize>();
   Value* x = n.operand(0);
   if (op.axes.empty()) return x;
+  if (NeedsReshape(n)) return ResizePlanes(n);
   if (op.mode == ir::Interpolation::kNearest && NearestMode(n).empty()) {
     return GatherNearestCells(n);
   }

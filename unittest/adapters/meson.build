@@ -1,5 +1,8 @@
 subdir('tensor')
 suites += {'bridges': files('bridge_test.cc', 'model_file_test.cc')}
+suites += {
+  'onnx_export': files('onnx_export_test.cc', '../engine/conformance/cases.cc'),
+}
 
 test(
   'operators_page',

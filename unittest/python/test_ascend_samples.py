@@ -9,9 +9,11 @@ import re
 import gearshift
 import numpy as np
 import pytest
+from export_testing import before_and_after_passes, export
 from google.protobuf import descriptor_pb2, message_factory, text_format
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
+from onnx_testing import run_onnx_runtime
 from prerequisites import require_samples
 
 from tools.paths import SAMPLES
@@ -99,6 +101,22 @@ def test_compiled_dump_agrees_once_its_fused_nodes_are_restored(read_dump):
     actual = run(unfuse(read_dump(COMPILED), read_dump(IMPORTED)))
     assert expected.std() > 0.02
     assert 0 < np.abs(actual - expected).max() < 4e-3
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_a_dump_is_saved_as_onnx(read_dump, tmp_path, is_compiled):
+    model = read_dump(IMPORTED)
+    if is_compiled:
+        model = unfuse(read_dump(COMPILED), model)
+    x = np.random.default_rng(0).random((1, 3, 96, 96), np.float32)
+    data = model.graph[0].op[0].output_desc[0]
+    data.shape.dim[:] = x.shape
+    del data.attr[:]
+    graph = gearshift.load(with_weights(model).SerializeToString())
+    (expected,) = graph.compile().run({"data": x}).values()
+    for edition in before_and_after_passes(graph):
+        (actual,) = run_onnx_runtime(export(edition, tmp_path), {"data": x})
+        assert np.abs(actual - expected).max() < (4e-3 if is_compiled else 1e-5)
 
 
 def fields(data, number):

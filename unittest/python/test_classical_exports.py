@@ -1,5 +1,8 @@
 """What scikit-learn, XGBoost and LightGBM export, against ONNX Runtime."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import gearshift.onnxruntime
 import lightgbm
 import numpy as np
@@ -8,7 +11,8 @@ import pandas as pd
 import pytest
 import skl2onnx
 import xgboost
-from onnx_testing import assert_close, run_onnx_runtime
+from export_testing import before_and_after_passes, export
+from onnx_testing import assert_close, load, run_onnx_runtime
 from onnxmltools.convert.common.data_types import FloatTensorType
 from skl2onnx.common.data_types import StringTensorType
 from sklearn import (
@@ -73,18 +77,23 @@ TABLE = pd.DataFrame(
 
 
 def assert_matches(model, feeds):
-    """On all the rows, and on one."""
+    """On all the rows, and on one; and so does the model as it is saved."""
     session = gearshift.onnxruntime.InferenceSession(model.SerializeToString())
     for given in (feeds, {name: x[:1] for name, x in feeds.items()}):
-        for got, want in zip(
-            session.run(None, given),
-            run_onnx_runtime(model, given),
-            strict=True,
-        ):
-            if isinstance(want, list):
-                assert got == [pytest.approx(row, abs=1e-4) for row in want]
-            else:
-                assert_close(got, want, 1e-4)
+        assert_same(session.run(None, given), run_onnx_runtime(model, given))
+    wanted = run_onnx_runtime(model, feeds)
+    with TemporaryDirectory() as folder:
+        for graph in before_and_after_passes(load(model)):
+            saved = export(graph, Path(folder))
+            assert_same(run_onnx_runtime(saved, feeds), wanted)
+
+
+def assert_same(outputs, wanted):
+    for got, want in zip(outputs, wanted, strict=True):
+        if isinstance(want, list):
+            assert got == [pytest.approx(row, abs=1e-4) for row in want]
+        else:
+            assert_close(got, want, 1e-4)
 
 
 def case(x, y, *steps):

@@ -18,6 +18,8 @@ from onnx_testing import load, onnx_runtime_session
 from test_onnx_backend import DEVIATIONS, NOISY, RANDOM, REFUSALS, Runner
 
 KINDS = ("node", "simple", "pytorch-converted", "pytorch-operator")
+# It expects 0 where normalised coordinates leave a rounding error of 2e-7.
+RESAMPLED = ("test_basic_deform_conv_with_padding",)
 TESTS = [
     test
     for kind in KINDS
@@ -54,7 +56,7 @@ class Case:
             for i, value in enumerate(graph.output)
         ]
         self.rtol = test.rtol
-        self.atol = 1e-6 if test.name in NOISY else test.atol
+        self.atol = 1e-6 if test.name in NOISY + RESAMPLED else test.atol
         if test.name in RANDOM:
             self.atol = 1e30
 

@@ -6,11 +6,14 @@ import shutil
 import gearshift
 import numpy as np
 import pytest
+from export_testing import before_and_after_passes, export, optimizing_session
+from onnx_testing import assert_close
 from paddle_files import combined, recorded_shapes
 from paddle_testing import ask_paddle, normal
 from prerequisites import require_samples
 
 from tools.models.compare import relative_error
+from tools.models.inputs import print_on_paper
 from tools.paddle_models import program_in, sample
 from tools.paths import SAMPLES
 
@@ -83,6 +86,24 @@ def test_matches_paddle_at_each_size(runs, name):
     if name in WITHOUT_PARAMETERS:
         negated = model.run({key: -x for key, x in feeds.items()})
         assert relative_error(list(negated.values()), expected) > 1e-2
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_matches_paddle_in_onnx_runtime_once_saved(runs, tmp_path, name):
+    program, all_feeds, answers = runs[name]
+    graph = gearshift.load(program.parent)
+    # In noise a detector finds next to nothing, which would prove little.
+    page = {
+        key: print_on_paper(np.random.default_rng(0), x.shape)
+        for key, x in all_feeds[0].items()
+    }
+    on_page = list(graph.compile().run(page).values())
+    for edition in before_and_after_passes(graph):
+        saved = export(edition, tmp_path)
+        session = optimizing_session(saved.SerializeToString())
+        assert relative_error(session.run(None, page), on_page) < 1e-4
+        for feeds, expected in zip(all_feeds, answers, strict=True):
+            assert_close(session.run(None, feeds), list(expected), 1e-4)
 
 
 @pytest.mark.parametrize("name", WITHOUT_PARAMETERS)
