@@ -87,7 +87,6 @@ Value* LowerWhere(Context& n) {
       x->type.shape == n.result_type().shape) {
     return n.Onnx("PRelu", {x, slope}).Emit();
   }
-  if (dtype == DT_BF16) n.NeedOpset(16);
   return SameOperator(n);
 }
 

@@ -21,9 +21,14 @@ Value* CountDropped(Context& n, Value* counts, Value* capacity,
 // Joins `parts` of [B, G, any, D], and picks the `rows` of [B or 1, capacity].
 // A row past the last holds zeros.
 Value* PickRows(Context& n, Values parts, Value* rows) {
-  Value* samples = emit::Extents(n, parts[0], 0, 2);
-  parts.push_back(
-      emit::Full(n, n.dtype(), {samples, 1, emit::Extent(n, parts[0], 3)}, 0));
+  Value* samples = emit::Extents(n, parts.back(), 0, 2);
+  Value* width = emit::Extent(n, parts.back(), 3);
+  // Where the cache does not declare its width, an empty one may have any.
+  if (parts[0]->type.dim(3) != parts.back()->type.dim(3)) {
+    parts[0] = emit::Reshape(n, parts[0],
+                             {samples, emit::Extent(n, parts[0], 2), width});
+  }
+  parts.push_back(emit::Full(n, n.dtype(), {samples, 1, width}, 0));
   Value* source = emit::Concat(n, parts, 2);
   rows = emit::Min(n, rows, emit::Sub(n, emit::Extent(n, source, 2), 1));
   return n.Emit(ir::GatherND{.batch_dims = 2},

@@ -104,7 +104,11 @@ Values LowerOpaque(Context& n) {
   op.Foreign().Since(node->version);
   SetKeptAttributes(n, *node, std::move(bodies), op);
   // The importer gives a map's keys a result of their own.
-  if (node->type == "ai.onnx.ml.ZipMap") return {op.Emit()};
+  if (node->type == "ai.onnx.ml.ZipMap" && node->outputs.size() == 2) {
+    return {n.node().result(1)->is_used()
+                ? n.Refuse("its map must be an output of the graph")
+                : op.Emit()};
+  }
   return op.EmitAll();
 }
 

@@ -35,6 +35,8 @@ cold += {
       'recurrent.cc',
       'reductions.cc',
       'resize.cc',
+      'resize_nearest.cc',
+      'resize_sizes.cc',
       'sampling.cc',
       'text.cc',
       'trees.cc',

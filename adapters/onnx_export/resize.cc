@@ -1,21 +1,18 @@
 // Resize. Ours takes sizes and scales at once, and ONNX's only one of them.
 
-#include "ir/ops/resize.h"
+#include "adapters/onnx_export/resize.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <optional>
 #include <string_view>
-#include <utility>
-#include <vector>
 
 #include "adapters/node_context.h"
 #include "adapters/onnx_export/rules.h"
-#include "adapters/shared_lowerings.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/reductions.h"
+#include "ir/ops/resize.h"
 #include "ir/ops/shape_rules.h"
 #include "ir/ops/shapes.h"
 #include "ir/passes/pattern.h"
@@ -24,123 +21,7 @@ namespace ge::onnx_export {
 namespace {
 
 using Coordinates = ir::Resize::Coordinates;
-using Rounding = ir::Resize::Rounding;
 using ir::Is;
-
-enum ResizeOperand { kSizes = 1, kScales, kRegion };
-
-Value* ResizedExtents(Context& n, Value* x) {
-  return emit::Gather(n, emit::Shape(n, x), n.Ints(n.op<ir::Resize>().axes));
-}
-
-// The scale of each of the axes, where that is known.
-std::optional<std::vector<double>> KnownScales(Context& n) {
-  if (n.operand(kScales)) return KnownFloats(n.operand(kScales));
-  std::vector<double> scales;
-  for (const int64_t axis : n.op<ir::Resize>().axes) {
-    const int64_t before = n.operand(0)->type.dim(axis).value();
-    const int64_t after = n.result_type().dim(axis).value();
-    if (before < 1 || after < 0) return std::nullopt;
-    scales.push_back(static_cast<double>(after) / before);
-  }
-  return scales;
-}
-
-bool AllScales(Context& n, bool (*test)(double)) {
-  const auto scales = KnownScales(n);
-  return scales && std::ranges::all_of(*scales, test);
-}
-
-// ONNX's name for how `nearest` picks a cell. Empty if it has none.
-std::string_view NearestMode(Context& n) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
-  const auto& op = n.op<ir::Resize>();
-  const auto is_power_of_two = [](double scale) {
-    int exponent = 0;
-    return std::frexp(scale, &exponent) == 0.5;
-  };
-  if (op.coordinates == Coordinates::kAsymmetricMidpoint ||
-      (op.stepped && (op.coordinates != Coordinates::kAsymmetric ||
-                      !AllScales(n, is_power_of_two)))) {
-    return "";
-  }
-  if (op.rounding != Rounding::kUpIfShrinking) {
-    return kNames[static_cast<int>(op.rounding)];
-  }
-  if (AllScales(n, [](double scale) { return scale >= 1; })) return "floor";
-  return AllScales(n, [](double scale) { return scale <= 1; }) ? "ceil" : "";
-}
-
-// A position that is halfway between two cells but for rounding is made so.
-Value* SnapToTie(Context& n, Value* x) {
-  constexpr float kTieTolerance = 1e-6F;
-  Value* tie = emit::Add(n, n.Emit(ir::Floor{}, {x}), 0.5);
-  Value* distance = n.Emit(ir::Abs{}, {emit::Sub(n, x, tie)});
-  return emit::Where(n, emit::LessOrEqual(n, distance, kTieTolerance), tie, x);
-}
-
-Value* RoundToCells(Context& n, Rounding rounding, Value* x, Value* scale) {
-  if (rounding == Rounding::kHalfDown) x = emit::Sub(n, x, 0.5);
-  if (rounding == Rounding::kHalfUp) x = emit::Add(n, x, 0.5);
-  Value* down = n.Emit(ir::Floor{}, {x});
-  Value* up = n.Emit(ir::Ceil{}, {x});
-  if (rounding == Rounding::kUpIfShrinking) {
-    return emit::Where(n, emit::Less(n, scale, 1), up, down);
-  }
-  return rounding == Rounding::kHalfDown || rounding == Rounding::kUp ? up
-                                                                      : down;
-}
-
-// The cell that each output along the ith axis reads. The arithmetic is that of
-// ir/ops/resize.cc, in float32, since its last bit can decide.
-Value* NearestCells(Context& n, int64_t i) {
-  const auto& op = n.op<ir::Resize>();
-  Value* extent = emit::Extent(n, n.operand(0), op.axes[i]);
-  Value* size = emit::Gather(n, n.Int64s(n.operand(kSizes)), i);
-  Value* given = n.As(DT_FLOAT, n.operand(kScales));
-  Value* inputs = n.As(DT_FLOAT, extent);
-  Value* outputs = n.As(DT_FLOAT, size);
-  Value* scale =
-      given ? emit::Gather(n, given, i) : emit::Div(n, outputs, inputs);
-  Value* x = n.As(DT_FLOAT, emit::Iota(n, size));
-  if (op.coordinates == Coordinates::kAsymmetricMidpoint) {
-    x = emit::Add(n, x, 0.5);
-  }
-  if (!op.stepped) {
-    x = SnapToTie(n, emit::Div(n, x, scale));
-  } else if (op.coordinates == Coordinates::kAlignCorners) {
-    Value* gaps = emit::Max(n, emit::Sub(n, outputs, 1), 1);
-    x = emit::Mul(n, x, emit::Div(n, emit::Sub(n, inputs, 1), gaps));
-  } else {
-    x = emit::Mul(
-        n, x, given ? emit::Div(n, 1, scale) : emit::Div(n, inputs, outputs));
-  }
-  Value* cells = n.As(DT_INT64, RoundToCells(n, op.rounding, x, scale));
-  return emit::Min(n, cells, emit::Sub(n, extent, 1));
-}
-
-Value* GatherNearestCells(Context& n) {
-  const auto& op = n.op<ir::Resize>();
-  if (!op.stepped && op.coordinates != Coordinates::kAsymmetric &&
-      op.coordinates != Coordinates::kAsymmetricMidpoint) {
-    return n.Refuse("ONNX has no such rounding for these coordinates");
-  }
-  Value* y = n.operand(0);
-  Value* sizes = n.Int64s(n.operand(kSizes));
-  Value* growth =
-      n.Emit(ir::Abs{}, {emit::Sub(n, sizes, ResizedExtents(n, y))});
-  Value* keeps_shape = emit::Equal(n, emit::Sum(n, growth, {0}), 0);
-  for (int64_t i = 0; i < std::ssize(op.axes); ++i) {
-    Value* cells = NearestCells(n, i);
-    if (n.operand(kScales)) {
-      cells = emit::Where(n, keeps_shape,
-                          emit::Iota(n, emit::Gather(n, sizes, i)), cells);
-    }
-    y = emit::Gather(n, y, cells, op.axes[i]);
-  }
-  return y;
-}
 
 // `all`, which has an entry for each axis of x, with `values` at the op's axes.
 Value* AtResizedAxes(Context& n, Value* all, Value* values) {
@@ -223,78 +104,6 @@ Value* EmitResize(Context& n, Value* x, Value* scales, Value* sizes,
   if (names_axes) resize.Since(18).Ints("axes", op.axes);
   if (!policy.empty()) resize.String("keep_aspect_ratio_policy", policy);
   return resize.Emit({.dtype = n.dtype()});
-}
-
-// Where element `index` of a vector was before it was moved there.
-std::pair<Value*, int64_t> OriginOf(Value* vector, int64_t index) {
-  while (const ir::Node* node = vector->producer()) {
-    Value* first = node->operand(0);
-    if (node->op().traits().kind == ir::OpKind::kView) {
-      vector = first;
-    } else if (node->Is<ir::Gather>() && first->type.rank() == 1 &&
-               first->type.StaticShape() &&
-               emit::ConstantInts(node->operand(1))) {
-      index = ir::FromStart((*emit::ConstantInts(node->operand(1)))[index],
-                            first->type.dim(0).value());
-      if (index < 0 || index >= first->type.dim(0).value()) break;
-      vector = first;
-    } else if (node->Is<ir::Concat>() && vector->type.rank() == 1) {
-      for (Value* part : node->operands()) {
-        const int64_t length = part->type.dim(0).value();
-        if (length < 0) return {vector, index};
-        if (index < length) {
-          vector = part;
-          break;
-        }
-        index -= length;
-      }
-    } else {
-      break;
-    }
-  }
-  return {vector, index};
-}
-
-// Whether the float `value` is the extent of `x` along `axis`.
-bool IsExtentOf(Value* value, Value* x, int64_t axis) {
-  const ir::Dim extent = x->type.dim(axis);
-  if (extent.is_constant()) return KnownFloat(value) == extent.value();
-  Value* count = nullptr;
-  if (!Matches(value, Is<ir::Cast>({&count}))) return false;
-  if (count->type.elements == ir::Dims{extent}) return true;
-  const auto [shape, index] = OriginOf(count, 0);
-  return Matches(shape, Is<ir::ShapeOf>({&x})) &&
-         index == ir::FromStart(axis, x->type.rank());
-}
-
-// Whether the ith size is the extent times the ith scale, rounded down. That is
-// what ONNX makes of scales, and how the importers compute sizes from them.
-bool IsScaledExtent(Context& n, int64_t i) {
-  Value* x = n.operand(0);
-  Value* scales = n.operand(kScales);
-  const int64_t axis = n.op<ir::Resize>().axes[i];
-  const auto known = KnownFloats(scales);
-  const std::optional<ir::Dims>& sizes = n.operand(kSizes)->type.elements;
-  if (known && sizes && !(*sizes)[i].is_unknown()) {
-    const ir::ValueType& scaled =
-        ScaledExtents(n, x, {axis}, emit::Gather(n, scales, n.Ints({i})))->type;
-    return scaled.elements && scaled.elements->front() == (*sizes)[i];
-  }
-  const auto is_scale = [&](Value* value) {
-    return known ? KnownFloat(value) == (*known)[i]
-                 : OriginOf(value, 0) == OriginOf(scales, i);
-  };
-  Value* real = nullptr;
-  if (!Matches(OriginOf(n.operand(kSizes), i).first, Is<ir::Cast>({&real})) ||
-      real->type.ElementCount() != 1) {
-    return false;
-  }
-  if (x->type.dim(axis) == 1 && is_scale(real)) return true;
-  Value* a = nullptr;
-  Value* b = nullptr;
-  return Matches(real, Is<ir::Mul>({&a, &b})) &&
-         ((IsExtentOf(a, x, axis) && is_scale(b)) ||
-          (IsExtentOf(b, x, axis) && is_scale(a)));
 }
 
 // The inverse of what the importer makes of keep_aspect_ratio_policy. Null for
@@ -386,6 +195,10 @@ Value* LowerResize(Context& n) {
 }
 
 }  // namespace
+
+Value* ResizedExtents(Context& n, Value* x) {
+  return emit::Gather(n, emit::Shape(n, x), n.Ints(n.op<ir::Resize>().axes));
+}
 
 void AddResizeRules(Rules& rules) {
   rules.Add({"Resize"}, LowerResize, kMovable & ~kShorts & ~SetOf({DT_BOOL}));

@@ -328,11 +328,24 @@ def test_maps_go_in_and_come_out_as_maps(tmp_path):
         assert run_onnx_runtime(saved, feeds) == [[{4: 2.0, 7: 0.0}]]
 
 
+def test_a_map_after_an_unknown_operator_stays_a_map(tmp_path):
+    model = parse("""g (float[1,2] x) => (seq(map(string, float)) scores) {
+          t = local.Unknown(x)
+          scores = ai.onnx.ml.ZipMap<classlabels_strings=["a", "b"]>(t)
+        }""")
+    saved = export(load(model), tmp_path)
+    assert spelled(saved.graph) == spelled(model.graph)
+    (output,) = saved.graph.output
+    entry = output.type.sequence_type.elem_type.map_type
+    assert entry.key_type == onnx.TensorProto.STRING
+
+
 UNKNOWN = """g (float[n,2] x) => (float[n,2] y) <float[n,2] t> {
     [mine] t, "" = local.Warp<
       count=3, gain=0.5, mode="fast", taps=[1, 2], words=["a"],
       table=float[2] {1, 2},
-      body=b (float[2] item) => (float[n,2] sum) { sum = Add(item, x) }>(x, "", x)
+      body=b (float[2] item) => (float[n,2] sum) { sum = Add(item, x) }
+    >(x, "", x)
     y = Relu(t)
 }"""
 
