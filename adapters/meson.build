@@ -20,5 +20,6 @@ cold += {
 subdir('ascend')
 subdir('hugging_face')
 subdir('onnx')
+subdir('onnx_export')
 subdir('paddle')
 subdir('tensor')
