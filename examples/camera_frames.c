@@ -1,6 +1,6 @@
 // Classifies a camera's frames in a loop that allocates and copies nothing.
 //
-//   camera_frames examples/digits/samples.txt
+//   camera_frames examples/digits/digits.onnx examples/digits/samples.txt
 //
 // The frames are bytes in the order NHWC, and the network takes floats in the
 // order NCHW. The conversion is part of the compiled model, which reads the
@@ -66,29 +66,22 @@ static GsValue AddPreprocessing(GsBuilder* b) {
   return GsBuilderOp(b, "ReduceSum", &x, 1, over_colors, 2);
 }
 
-// Stands in for a trained network. It scores each digit by how near `image` is
-// to the scene that shows it.
-static GsValue AddNetwork(GsBuilder* b, GsValue image, const Scenes* scenes) {
-  const int64_t dims[] = {1, kDigits, kSide, kSide};
-  const int64_t plane[] = {2, 3};
-  const GsAttribute over_pixels = {"axes", GS_ATTRIBUTE_INTS, plane, 2};
-
-  GsValue x = Binary(b, "Sub", image,
-                     Constant(b, GS_FLOAT32, dims, 4, scenes, sizeof *scenes));
-  x = Binary(b, "Mul", x, x);
-  x = GsBuilderOp(b, "ReduceSum", &x, 1, &over_pixels, 1);
-  return GsBuilderOp(b, "Neg", &x, 1, NULL, 0);
-}
-
-// A graph from "frame" to "logits". The caller destroys it.
-static GsGraph* MakeGraph(const Scenes* scenes) {
+// The preprocessing, followed by the network. The caller destroys the graph.
+static GsGraph* MakeGraph(const char* network_path) {
   GsBuilder* b = NULL;
-  GsGraph* graph = NULL;
+  GsGraph* preprocessing = NULL;
   Check(GsBuilderCreate(&b));
-  GsBuilderOutput(b, "logits", AddNetwork(b, AddPreprocessing(b), scenes));
-  Check(GsBuilderBuild(b, &graph));
+  GsBuilderOutput(b, "brightness", AddPreprocessing(b));
+  Check(GsBuilderBuild(b, &preprocessing));
   GsBuilderDestroy(b);
-  return graph;
+
+  GsGraph* network = NULL;
+  GsGraph* joined = NULL;
+  Check(GsGraphLoad(network_path, &network));
+  Check(GsGraphJoin(preprocessing, network, NULL, 0, &joined));
+  GsGraphDestroy(network);
+  GsGraphDestroy(preprocessing);
+  return joined;
 }
 
 // The camera ------------------------------------------------------------------
@@ -158,14 +151,14 @@ static void Watch(GsSession* session, const Scenes* scenes) {
 }
 
 int main(int argc, char** argv) {
-  if (argc != 2) {
-    fprintf(stderr, "usage: camera_frames SAMPLES\n");
+  if (argc != 3) {
+    fprintf(stderr, "usage: camera_frames MODEL SAMPLES\n");
     return 2;
   }
   static Scenes scenes;
-  ReadScenes(argv[1], &scenes);
+  ReadScenes(argv[2], &scenes);
 
-  GsGraph* graph = MakeGraph(&scenes);
+  GsGraph* graph = MakeGraph(argv[1]);
   GsModel* model = NULL;
   GsSession* session = NULL;
   Check(GsGraphCompile(graph, NULL, &model));

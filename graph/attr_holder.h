@@ -10,7 +10,7 @@
 #include "graph/types.h"
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // Named values that a program attaches to a descriptor with AttrUtils. They
 // mean nothing to Gearshift. A copy is an independent value, and a holder
@@ -36,7 +36,7 @@ class GE_EXPORT AttrHolder {
   std::shared_ptr<const Values> values_;
 };
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_GRAPH_ATTR_HOLDER_H_

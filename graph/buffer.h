@@ -9,7 +9,7 @@
 #include "graph/types.h"
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // Where memory lives. Only the host's may be dereferenced.
 struct Device {
@@ -62,7 +62,7 @@ class GE_EXPORT Buffer {
   bool is_read_only_ = false;
 };
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_GRAPH_BUFFER_H_

@@ -12,7 +12,7 @@
 #include "graph/types.h"
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // A handle on a descriptor and its data. A copy is a second handle on the same
 // two, so a change through one shows through all; Clone() shares nothing.
@@ -72,7 +72,7 @@ class GE_EXPORT GeTensor {
 using GeTensorPtr = std::shared_ptr<GeTensor>;
 using ConstGeTensorPtr = std::shared_ptr<const GeTensor>;
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_GRAPH_GE_TENSOR_H_

@@ -11,7 +11,7 @@
 #include "graph/types.h"
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // What Shape and GeShape share. A copy is an independent value.
 class GE_EXPORT ShapeBase {
@@ -69,7 +69,7 @@ class GeShape : public ShapeBase {
   bool operator!=(const GeShape& other) const { return !(*this == other); }
 };
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_GRAPH_SHAPE_H_

@@ -13,7 +13,7 @@
 #include "graph/types.h"        // IWYU pragma: export
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // What models take and return: the public face of a GeTensor, with the same
 // rules. A copy is a second handle on the same descriptor and data.
@@ -77,7 +77,7 @@ class GE_EXPORT Tensor {
   GeTensor tensor_;
 };
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_GRAPH_TENSOR_H_

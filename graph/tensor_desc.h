@@ -13,7 +13,7 @@
 #include "graph/types.h"
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // Describes a tensor; used as TensorDesc and GeTensorDesc. Shape and format are
 // those of the stored bytes. The origin pair, where set, is the logical view
@@ -155,7 +155,7 @@ class GeTensorDesc : public BasicTensorDesc<GeShape> {
 using GeTensorDescPtr = std::shared_ptr<GeTensorDesc>;
 using ConstGeTensorDescPtr = std::shared_ptr<const GeTensorDesc>;
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_GRAPH_TENSOR_DESC_H_

@@ -5,7 +5,7 @@
 #include "graph/tensor.h"     // IWYU pragma: export
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // Between the public tensor classes and the internal ones.
 class GE_EXPORT TensorAdapter {
@@ -26,7 +26,7 @@ class GE_EXPORT TensorAdapter {
   static TensorDesc GeTensorDesc2TensorDesc(const GeTensorDesc& desc);
 };
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_ADAPTERS_TENSOR_TENSOR_ADAPTER_H_

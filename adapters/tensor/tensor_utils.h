@@ -6,7 +6,7 @@
 #include "graph/ge_tensor.h"  // IWYU pragma: export
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // A function that fails leaves its result as it was.
 class GE_EXPORT TensorUtils {
@@ -36,7 +36,7 @@ class GE_EXPORT TensorUtils {
   static void SetRealDimCnt(GeTensorDesc& desc, uint32_t count);
 };
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_ADAPTERS_TENSOR_TENSOR_UTILS_H_

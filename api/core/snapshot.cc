@@ -71,7 +71,8 @@ absl::StatusOr<GeTensor> ValueSnapshot::Data() const {
   if (!data.ok()) return WithContext(data.status(), "value " + Quoted(name));
   // The result has its own descriptor, which the caller is free to change.
   return GeTensor::FromBuffer(
-      default_value ? data->GetTensorDesc() : StoredDesc(), data->GetData());
+      default_value ? data->GetTensorDesc() : StoredDesc(),
+      data->GetData().AsReadOnly());
 }
 
 NodeSnapshot NodeSnapshot::Of(const ir::Node& node) {
@@ -140,7 +141,7 @@ absl::StatusOr<GeTensor> NodeSnapshot::TensorAttribute(
       holder ? ir::ReadTensorAttribute(*holder) : nullptr;
   if (!constant) return NotFound("the node has no tensor ", Quoted(key));
   GE_ASSIGN_OR_RETURN(const GeTensor data, constant->tensor());
-  return GeTensor::FromBuffer(constant->desc(), data.GetData());
+  return GeTensor::FromBuffer(constant->desc(), data.GetData().AsReadOnly());
 }
 
 }  // namespace ge::api

@@ -94,7 +94,7 @@ absl::StatusOr<Attribute::Content> ToTensorOrContent(
   if (!constant) return ToContent(value);
   GE_ASSIGN_OR_RETURN(const GeTensor data, constant->tensor());
   return Attribute::Content(TensorAdapter::AsTensor(
-      GeTensor::FromBuffer(constant->desc(), data.GetData())));
+      GeTensor::FromBuffer(constant->desc(), data.GetData().AsReadOnly())));
 }
 
 absl::StatusOr<std::vector<Attribute>> AllAttributes(

@@ -27,7 +27,7 @@ struct Graph::Impl {
   std::shared_ptr<const api::GraphIndex> index;
 };
 
-inline namespace v1 {
+inline namespace v2 {
 
 // Between a public Graph and the IR's.
 struct GraphAccess {
@@ -42,7 +42,7 @@ struct GraphAccess {
   }
 };
 
-}  // namespace v1
+}  // namespace v2
 
 namespace api {
 

@@ -2,7 +2,7 @@
 #include "gearshift/gearshift.h"
 
 namespace ge {
-inline namespace v1 {
+inline namespace v2 {
 namespace {
 
 // A malformed expression is as good as an unknown extent.
@@ -25,5 +25,5 @@ Dimension operator/(const Dimension& a, const Dimension& b) {
   return api::ToDimension(DivideDown(Known(a), Known(b)));
 }
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge

@@ -6,7 +6,7 @@
 #include "base/processor.h"
 #include "gearshift/gearshift.h"
 
-namespace ge::inline v1 {
+namespace ge::inline v2 {
 
 static_assert(static_cast<int>(LogLevel::kOff) ==
               static_cast<int>(Severity::kOff));
@@ -40,4 +40,4 @@ Status SetLogCallback(LogCallback callback) {
   });
 }
 
-}  // namespace ge::inline v1
+}  // namespace ge::inline v2

@@ -24,7 +24,7 @@ struct Model::Impl {
   std::vector<api::InputFormat> input_formats;
 };
 
-inline namespace v1 {
+inline namespace v2 {
 
 // What the rest of the library may see inside the public classes.
 struct ModelAccess {
@@ -33,7 +33,7 @@ struct ModelAccess {
   static ThreadPool& ThreadsOf(const WorkerPool& pool);
 };
 
-}  // namespace v1
+}  // namespace v2
 
 namespace api {
 

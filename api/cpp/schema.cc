@@ -81,7 +81,7 @@ std::vector<KernelInfo> KernelsOf(const std::string& op) {
 
 }  // namespace
 
-inline namespace v1 {
+inline namespace v2 {
 
 Result<OpSchema> GetOpSchema(const std::string& name) {
   return api::AtBorder([&]() -> absl::StatusOr<OpSchema> {
@@ -112,5 +112,5 @@ Result<std::vector<std::string>> ListPasses() {
   });
 }
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge

@@ -9,7 +9,7 @@
 #include "graph/format_names.h"
 #include "graph/string_tensor.h"
 
-namespace ge::inline v1 {
+namespace ge::inline v2 {
 
 using api::AtBorder;
 
@@ -93,4 +93,4 @@ Result<DLManagedTensorVersioned*> TensorToDLPackVersioned(
       [&] { return ToVersionedDlpack(TensorAdapter::AsGeTensor(tensor)); });
 }
 
-}  // namespace ge::inline v1
+}  // namespace ge::inline v2

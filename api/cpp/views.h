@@ -10,7 +10,7 @@
 #include "gearshift/gearshift.h"
 
 namespace ge {
-inline namespace v1 {
+inline namespace v2 {
 
 // Makes the public views, which wrap the snapshots of api/core.
 struct ViewAccess {
@@ -49,7 +49,7 @@ struct ViewAccess {
                           const ViewOf& view_of);
 };
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_API_CPP_VIEWS_H_

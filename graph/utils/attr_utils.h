@@ -14,7 +14,7 @@
 #include "graph/types.h"
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // Sets and gets the attributes of a descriptor. A setter copies the value, and
 // replaces any attribute of that name. A getter fails, and leaves its result as
@@ -101,7 +101,7 @@ class GE_EXPORT AttrUtils {
   [[gnu::visibility("hidden")]] static bool Get(From desc, Name name, T& value);
 };
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_GRAPH_UTILS_ATTR_UTILS_H_

@@ -10,7 +10,7 @@
 #include "unittest/api/api_testing.h"
 #include "unittest/temporary_folder.h"
 
-namespace ge::inline v1::ext {
+namespace ge::inline v2::ext {
 namespace {
 
 using ::testing::ElementsAre;
@@ -220,4 +220,4 @@ TEST(ExecutorTest, SaysWhyItCannotBeOpened) {
 }
 
 }  // namespace
-}  // namespace ge::inline v1::ext
+}  // namespace ge::inline v2::ext

@@ -144,6 +144,7 @@ def test_bfloat16_goes_to_and_from_pytorch(build_dir):
 
 
 def test_the_camera_example_classifies_its_frames(build_dir, source_dir):
-    samples = source_dir / "examples/digits/samples.txt"
-    printed = output_of(build_dir / "examples/camera_frames", samples)
+    folder = source_dir / "examples/digits"
+    files = folder / "digits.onnx", folder / "samples.txt"
+    printed = output_of(build_dir / "examples/camera_frames", *files)
     assert "10 of 10 correct" in printed

@@ -8,7 +8,7 @@
 #include "gearshift/extension.h"
 
 // Calling the code of an extension.
-namespace ge::inline v1::ext {
+namespace ge::inline v2::ext {
 
 // Presents addresses as a Frame. Pointers to bytes and to void are laid out
 // alike, so nothing is copied.
@@ -26,6 +26,6 @@ auto CallOut(const Callback& callback, const Arguments&... arguments) {
   return api::Guarded([&] { return api::FromPublic(callback(arguments...)); });
 }
 
-}  // namespace ge::inline v1::ext
+}  // namespace ge::inline v2::ext
 
 #endif  // GEARSHIFT_API_CPP_EXTENSION_CALLS_H_

@@ -10,7 +10,7 @@
 #include "engine/compile/devices.h"
 #include "ir/passes/lower_conv_transpose.h"
 
-namespace ge::inline v1::ext {
+namespace ge::inline v2::ext {
 namespace {
 
 using Callbacks = std::shared_ptr<const Executor>;
@@ -186,4 +186,4 @@ Status RegisterExecutor(
   });
 }
 
-}  // namespace ge::inline v1::ext
+}  // namespace ge::inline v2::ext

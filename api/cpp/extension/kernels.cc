@@ -20,7 +20,7 @@
 #include "ir/ops/registry.h"
 #include "ir/ops/schema.h"
 
-namespace ge::inline v1::ext {
+namespace ge::inline v2::ext {
 namespace {
 
 using engine::KernelContext;
@@ -180,4 +180,4 @@ void UseRegisteredKernels(engine::CompileOptions& options) {
   }
 }
 
-}  // namespace ge::inline v1::ext
+}  // namespace ge::inline v2::ext

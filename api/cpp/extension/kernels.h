@@ -5,7 +5,7 @@
 
 #include "engine/kernel/options.h"
 
-namespace ge::inline v1::ext {
+namespace ge::inline v2::ext {
 
 // The built-in kernels with those that are registered. It stays valid.
 const engine::KernelRegistry& AllKernels();
@@ -14,6 +14,6 @@ const engine::KernelRegistry& AllKernels();
 // any.
 void UseRegisteredKernels(engine::CompileOptions& options);
 
-}  // namespace ge::inline v1::ext
+}  // namespace ge::inline v2::ext
 
 #endif  // GEARSHIFT_API_CPP_EXTENSION_KERNELS_H_

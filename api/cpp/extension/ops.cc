@@ -14,7 +14,7 @@
 #include "graph/format_names.h"
 #include "ir/ops/custom.h"
 
-namespace ge::inline v1::ext {
+namespace ge::inline v2::ext {
 namespace {
 
 // Later ops read a result as they read the operands, or else channels first.
@@ -177,4 +177,4 @@ Status RegisterOp(Op op) {
   });
 }
 
-}  // namespace ge::inline v1::ext
+}  // namespace ge::inline v2::ext

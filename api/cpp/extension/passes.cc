@@ -10,7 +10,7 @@
 #include "ir/passes/user_passes.h"
 #include "ir/passes/user_rule.h"
 
-namespace ge::inline v1::ext {
+namespace ge::inline v2::ext {
 namespace {
 
 absl::StatusOr<ir::GraphPtr> ReplaceMatch(
@@ -58,4 +58,4 @@ Status RegisterPass(Pass pass) {
   });
 }
 
-}  // namespace ge::inline v1::ext
+}  // namespace ge::inline v2::ext

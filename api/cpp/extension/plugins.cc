@@ -13,7 +13,7 @@ namespace {
 
 // ext::InitPlugin(). The name holds the inline namespace, so a plug-in that was
 // built for other layouts of the classes does not have it.
-constexpr char kPluginEntry[] = "_ZN2ge2v13ext10InitPluginEv";
+constexpr char kPluginEntry[] = "_ZN2ge2v23ext10InitPluginEv";
 
 // A plug-in names libgearshift as a dependency. The command and the Python
 // module carry that name, so the dynamic linker gives it the copy that is
@@ -58,7 +58,7 @@ absl::Status OpenPlugin(const std::string& path) {
 
 }  // namespace
 
-inline namespace v1 {
+inline namespace v2 {
 
 Status LoadPlugin(const std::string& path) {
   return api::AtBorder([&] {
@@ -67,5 +67,5 @@ Status LoadPlugin(const std::string& path) {
   });
 }
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge

@@ -10,7 +10,7 @@
 #include "gearshift/extension.h"  // IWYU pragma: export
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 namespace ext {
 
 // How the nodes of one op become instructions of a device's `Program`.
@@ -62,7 +62,7 @@ class BridgeRegistry {
 };
 
 }  // namespace ext
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_API_INCLUDE_GEARSHIFT_BRIDGES_H_

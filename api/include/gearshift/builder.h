@@ -14,7 +14,7 @@
 #include "gearshift/graph.h"  // IWYU pragma: export
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // A setting of an op: {"axes", {0, 1}}, {"epsilon", 1e-5}, {"to", "float16"}.
 struct Attribute {
@@ -84,7 +84,7 @@ class GE_EXPORT Builder {
   Status status_;
 };
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_API_INCLUDE_GEARSHIFT_BUILDER_H_

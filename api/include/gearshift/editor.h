@@ -10,7 +10,7 @@
 #include "gearshift/views.h"  // IWYU pragma: export
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // Makes a new graph from another, for one thread at a time:
 //
@@ -85,7 +85,7 @@ class GE_EXPORT Editor {
   std::unique_ptr<Impl> impl_;  // Made by the first edit.
 };
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_API_INCLUDE_GEARSHIFT_EDITOR_H_

@@ -22,7 +22,7 @@
 // Fill the structs by member name. Later releases add members at their end,
 // with defaults that keep today's behaviour, and methods to the views.
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 namespace ext {
 
 // The views of gearshift/views.h. While compiling, a shape may hold
@@ -191,7 +191,7 @@ RegisterExecutor(const std::string& name,
 GE_EXPORT Status InitPlugin();
 
 }  // namespace ext
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_API_INCLUDE_GEARSHIFT_EXTENSION_H_

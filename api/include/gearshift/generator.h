@@ -10,7 +10,7 @@
 #include "gearshift/model.h"  // IWYU pragma: export
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 struct GeneratorOptions {
   // The other half of an encoder-decoder model.
@@ -97,7 +97,7 @@ class GE_EXPORT Generator {
   std::unique_ptr<Impl> impl_;
 };
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_API_INCLUDE_GEARSHIFT_GENERATOR_H_

@@ -12,7 +12,7 @@
 #include "gearshift/model.h"  // IWYU pragma: export
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 struct LoadOptions {
   // Leaves the weights of a .ge or compiled file in mapped pages, which
@@ -132,7 +132,7 @@ class GE_EXPORT Graph {
   std::shared_ptr<const Impl> impl_;
 };
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_API_INCLUDE_GEARSHIFT_GRAPH_H_

@@ -11,7 +11,7 @@
 #include "graph/tensor.h"  // IWYU pragma: export
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // An extent, UNKNOWN_DIM, the name of a symbol, or an expression over some.
 struct Dimension {
@@ -66,7 +66,7 @@ struct UnsupportedOp {
 // hold any bytes.
 using Metadata = std::map<std::string, std::string>;
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_API_INCLUDE_GEARSHIFT_INFO_H_

@@ -10,7 +10,7 @@
 #include "graph/types.h"       // IWYU pragma: export
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // "0.1.0"
 GE_EXPORT const char* Version();
@@ -31,7 +31,7 @@ GE_EXPORT Status SetLogLevel(LogLevel level);
 using LogCallback = std::function<void(LogLevel, std::string_view message)>;
 GE_EXPORT Status SetLogCallback(LogCallback callback);
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_API_INCLUDE_GEARSHIFT_LIBRARY_H_

@@ -15,7 +15,7 @@
 #include "gearshift/status.h"  // IWYU pragma: export
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // Puts nodes on a device whatever they cost there. It has a `node` or an `op`.
 // A name outranks an op, an op outranks "*", and otherwise the last pin wins.
@@ -224,7 +224,7 @@ class GE_EXPORT Model {
   std::shared_ptr<const Impl> impl_;
 };
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_API_INCLUDE_GEARSHIFT_MODEL_H_

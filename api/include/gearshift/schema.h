@@ -9,7 +9,7 @@
 #include "gearshift/builder.h"  // IWYU pragma: export
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // In the order of Attribute::Content.
 enum class AttributeKind : int32_t {
@@ -61,7 +61,7 @@ GE_EXPORT Result<OpSchema> GetOpSchema(const std::string& name);
 GE_EXPORT Result<std::vector<std::string>> ListOps();
 GE_EXPORT Result<std::vector<std::string>> ListPasses();
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_API_INCLUDE_GEARSHIFT_SCHEMA_H_

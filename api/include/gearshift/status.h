@@ -9,7 +9,7 @@
 #include <utility>
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // The numbers are Abseil's and gRPC's.
 enum class StatusCode : int32_t {
@@ -85,7 +85,7 @@ class [[nodiscard]] Result {
   std::optional<T> value_;
 };
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_API_INCLUDE_GEARSHIFT_STATUS_H_

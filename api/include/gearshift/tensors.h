@@ -13,7 +13,7 @@ struct DLManagedTensor;
 struct DLManagedTensorVersioned;
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // Static text, such as "float32". It is "undefined" for a type that tensors
 // cannot hold.
@@ -55,7 +55,7 @@ GE_EXPORT Result<Tensor> TensorFromDLPackVersioned(
 GE_EXPORT Result<DLManagedTensorVersioned*> TensorToDLPackVersioned(
     const Tensor& tensor);
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_API_INCLUDE_GEARSHIFT_TENSORS_H_

@@ -11,7 +11,7 @@
 #include "gearshift/builder.h"  // IWYU pragma: export
 
 namespace ge {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
-inline namespace v1 {
+inline namespace v2 {
 
 // Views of a graph and its parts. They are immutable, cheap to copy, and may be
 // kept. Those that Graph::View() gives keep their graph alive, and lead to
@@ -117,7 +117,7 @@ class GE_EXPORT GraphView {
   std::shared_ptr<const Impl> impl_;
 };
 
-}  // namespace v1
+}  // namespace v2
 }  // namespace ge
 
 #endif  // GEARSHIFT_API_INCLUDE_GEARSHIFT_VIEWS_H_
