@@ -1,3 +1,5 @@
+#include "ir/passes/constant_folding.h"
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -17,7 +19,8 @@
 #include "ir/passes/rearrangement.h"
 #include "ir/passes/shape_utils.h"
 
-namespace ge::ir::passes {
+namespace ge::ir {
+namespace passes {
 namespace {
 
 // These count elements, or steps that take about as long as writing one.
@@ -197,9 +200,7 @@ void InlineBranch(Node& root, Rewriter& rewriter) {
   }
 }
 
-}  // namespace
-
-absl::Status ConstantFolding(Rewriter& rewriter) {
+absl::Status FoldConstants(Rewriter& rewriter, bool keeps_dequantize) {
   double budget = kBaseWork;
   for (const Value* constant : rewriter.graph().constants()) {
     if (!constant->constant()->has_data()) continue;
@@ -210,11 +211,31 @@ absl::Status ConstantFolding(Rewriter& rewriter) {
   double* const shared = rewriter.folding_budget();
   if (shared) budget = std::min(budget, *shared);
   const double granted = budget;
-  const auto fold = [&](Node& root, Rewriter& r) { Fold(root, r, budget); };
+  const auto fold = [&](Node& root, Rewriter& r) {
+    if (!keeps_dequantize || !root.Is<Dequantize>()) Fold(root, r, budget);
+  };
   GE_RETURN_IF_ERROR(rewriter.Apply(
       {FoldKnownElements, WidenAfterLookUp, fold, InlineBranch}));
   if (shared) *shared -= granted - budget;
   return absl::OkStatus();
 }
 
-}  // namespace ge::ir::passes
+}  // namespace
+
+absl::Status ConstantFolding(Rewriter& rewriter) {
+  return FoldConstants(rewriter, /*keeps_dequantize=*/false);
+}
+
+}  // namespace passes
+
+Passes KeepingWeightsQuantized(Passes passes) {
+  for (Pass& pass : passes) {
+    if (pass.name != "ConstantFolding") continue;
+    pass.run = [](Rewriter& rewriter) {
+      return passes::FoldConstants(rewriter, /*keeps_dequantize=*/true);
+    };
+  }
+  return passes;
+}
+
+}  // namespace ge::ir

@@ -8,6 +8,7 @@
 #include "formats/compare.h"
 #include "graph/stored_constant.h"
 #include "ir/evaluate.h"
+#include "ir/passes/constant_folding.h"
 #include "ir/weights/keep_narrow.h"
 #include "ir/weights/quantize.h"
 #include "unittest/engine/engine_testing.h"
@@ -88,6 +89,20 @@ TEST(KeepWeightsNarrowTest, LeavesAProductOfTwoDequantizedOperands) {
   EXPECT_EQ(NarrowedOps("a: u8[2,64]; q = i8[64,8] {...}; s = f32[] {0.5}; "
                         "x = Dequantize(a, s); w = Dequantize(q, s); "
                         "y = MatMul(x, w)"),
+            "Dequantize Dequantize MatMul");
+}
+
+TEST(KeepingWeightsQuantizedTest, FoldsAllButDequantize) {
+  const auto ops_after = [](const Passes& passes) {
+    Graph graph = engine::WithRandomWeights(
+        "a: u8[2,64]; f = f32[64,8] {...}; s = f32[] {0.5}; z = i8[] {0}; "
+        "q = Quantize(f, s, z, to=i8); x = Dequantize(a, s); "
+        "w = Dequantize(q, s); y = MatMul(x, w)");
+    EXPECT_OK(RunPasses(graph, passes));
+    return OpsOf(graph);
+  };
+  EXPECT_EQ(ops_after(SimplificationPasses()), "Dequantize MatMul");
+  EXPECT_EQ(ops_after(KeepingWeightsQuantized(SimplificationPasses())),
             "Dequantize Dequantize MatMul");
 }
 
