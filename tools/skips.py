@@ -99,19 +99,19 @@ REASONS = (
     Reason(
         "sample files are missing",
         r"is missing; GEARSHIFT_SAMPLES may say where$",
-        budget=40,  # 35
+        budget=52,  # 46
         holds=lambda _: not _has_all_samples(),
     ),
     Reason(
         "the model hub is out of reach",
         r"^cannot reach the model hub",
-        budget=23,
+        budget=24,
         holds=_may_be_offline,
     ),
     Reason(
         "Paddle, PyTorch or a wheel cannot be downloaded",
         r"^cannot reach (the package index|conda-forge)",
-        budget=700,  # 645
+        budget=700,  # 655
         holds=_may_be_offline,
     ),
     Reason(
@@ -122,7 +122,7 @@ REASONS = (
     Reason(
         "the test is large, and runs on request",
         r"GEARSHIFT_(EMULATE_SUITE|TEST_BIG_FILES|TEST_HUGE)",
-        budget=8,
+        budget=9,
     ),
     Reason(
         "the user lacks a privilege",
