@@ -22,8 +22,10 @@
 #include "ir/evaluate.h"
 #include "ir/ge_file.h"
 #include "ir/ops/block_quantized.h"
+#include "ir/ops/normalization.h"
 #include "ir/ops/opaque.h"
 #include "ir/ops/registry.h"
+#include "ir/passes/constant_folding.h"
 #include "ir/passes/pass.h"
 #include "ir/passes/user_passes.h"
 #include "ir/unsupported.h"
@@ -118,6 +120,26 @@ bool SealOpaqueNodes(ir::Graph& graph, bool is_body = false) {
   return has_sealed;
 }
 
+// What "default" stands for. Unlike a compiled model, the result is kept as a
+// graph, so it should not grow.
+ir::Passes PassesForSaving(const ir::Graph& graph) {
+  // Constant folding would widen quantised and 16-bit weights.
+  ir::Passes passes = ir::KeepingWeightsQuantized(ir::DefaultPasses());
+  passes.insert(passes.begin(), ir::KeepWeightsNarrowPass(/*halves=*/true));
+  // Only compiling takes defaults for constants, and folds what they give.
+  const bool has_fed_norms =
+      std::ranges::any_of(graph.inputs(), [](const ir::Input& in) {
+        return in.default_value &&
+               std::ranges::any_of(in.value->uses(), [](const ir::Use& use) {
+                 return use.node->Is<ir::BatchNorm>();
+               });
+      });
+  std::erase_if(passes, [&](const ir::Pass& pass) {
+    return has_fed_norms && pass.name == "LowerBatchNorm";
+  });
+  return passes;
+}
+
 bool HasQuantizedWeights(const ir::Graph& graph) {
   return std::ranges::any_of(graph.nodes(), [](const ir::Node& node) {
     return node.Is<ir::BlockQuantizedMatMul>() ||
@@ -163,9 +185,7 @@ absl::StatusOr<ir::Graph> ApplyPasses(const ir::Graph& graph,
   ir::Passes passes;
   for (const std::string& name : names) {
     if (name == "default") {
-      // Constant folding would widen quantised and 16-bit weights.
-      passes.push_back(ir::KeepWeightsNarrowPass(/*halves=*/true));
-      std::ranges::move(ir::DefaultPasses(), std::back_inserter(passes));
+      std::ranges::move(PassesForSaving(graph), std::back_inserter(passes));
       continue;
     }
     GE_ASSIGN_OR_RETURN(passes.emplace_back(), ir::FindPass(name, known));
@@ -181,6 +201,7 @@ absl::StatusOr<ir::Graph> ApplyPasses(const ir::Graph& graph,
                        "shape, which nothing confirms");
   }
   KeepInputFormats(graph, result);
+  result.declarations = graph.declarations;
   return result;
 }
 

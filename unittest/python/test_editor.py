@@ -289,3 +289,14 @@ def test_convert_has_a_flag_for_each(cli, tmp_path):
     assert model.run({"p": np.uint8(X)})["result"].tolist() == [[-2, 0]]
     for flags in (("--shape", "x=2,*"), ("--rename", "x"), ("--link", "a=b")):
         cli("convert", "m.getxt", "-o", "o.ge", *flags, status=2, cwd=tmp_path)
+
+
+def test_weights_that_are_inputs_are_made_constants():
+    graph = onnx_testing.load("""g (float[1,1,2] x, float[1] k) => (y)
+        <float[1] k = {4}> { y = BatchNormalization(x, k, k, k, k) }""")
+    assert ops(graph.optimize()) == "BatchNorm"
+    editor = Editor(graph)
+    editor.replace(graph.inputs[1], graph.inputs[1].data)
+    frozen = editor.build().optimize()
+    assert [v.name for v in frozen.inputs] == ["x"]
+    np.testing.assert_allclose(answer(frozen, x=[X]), [[[-2, 0]]], atol=1e-4)

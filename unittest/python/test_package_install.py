@@ -64,9 +64,9 @@ def test_the_library_exports_its_public_api_alone(library_path, source_dir):
     names = exported(library_path)
     promised = (source_dir / "unittest/api/c_symbols.txt").read_text().split()
     assert sorted(name for name in names if "::" not in name) == promised
-    # Outside v1, they would clash with GraphEngine's own in one process.
+    # Outside v2, they would clash with GraphEngine's own in one process.
     assert [
-        n for n in names if "::" in n and not n.startswith("ge::v1::")
+        n for n in names if "::" in n and not n.startswith("ge::v2::")
     ] == []
 
 
