@@ -56,6 +56,11 @@ library_fronts += {
       'cpp/session.cc',
       'cpp/tensors.cc',
     ],
+  ],
+}
+# The parts of the C and C++ APIs that no run goes through.
+cold += {
+  'api': [
     [
       'cpp/attributes.cc',
       'cpp/dimension.cc',

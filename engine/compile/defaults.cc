@@ -45,7 +45,7 @@ ir::Pass FreezeDefaultsPass(const CompileOptions& options) {
   const auto freeze = [&internal = options.internal](ir::Rewriter& rewriter) {
     // Extra passes last only while the model compiles, so they could not take
     // part in compiling a variant.
-    if (!internal.extra_passes.empty() || !IsWorthFreezing(rewriter.graph())) {
+    if (!internal.can_compile_later() || !IsWorthFreezing(rewriter.graph())) {
       return absl::OkStatus();
     }
     const std::vector<ir::Input>& inputs = rewriter.graph().inputs();
@@ -93,8 +93,7 @@ absl::StatusOr<std::unique_ptr<Variants>> Variants::Create(
     const ir::Graph& source, const ir::Graph& compiled, CompileOptions options,
     std::shared_ptr<ThreadPool> pool) {
   InternalOptions& internal = options.internal;
-  if (!internal.extra_passes.empty() || !IsWorthFreezing(source))
-    return nullptr;
+  if (!internal.can_compile_later() || !IsWorthFreezing(source)) return nullptr;
   std::unique_ptr<Variants> variants(new Variants);
   for (size_t i = 0; i < source.inputs().size(); ++i) {
     if (CanFreeze(source.inputs()[i]) &&

@@ -52,9 +52,7 @@ std::optional<ir::Graph> Departures::WithoutSharedNames(
 std::unique_ptr<Departures> Departures::Create(
     const ir::Graph& source, CompileOptions options,
     std::shared_ptr<ThreadPool> pool) {
-  // Extra passes last only while the model compiles.
-  if (!source.reimport || !options.internal.extra_passes.empty())
-    return nullptr;
+  if (!source.reimport || !options.internal.can_compile_later()) return nullptr;
   std::unique_ptr<Departures> made(new Departures(source));
   if (made->shared_names_.empty() && made->single_elements_.empty() &&
       !source.assumes_ranks) {

@@ -33,6 +33,10 @@ struct InternalOptions {
   bool has_extensions() const {
     return !extra_passes.empty() || kernels != nullptr || keep_unfused;
   }
+  // Whether a run may compile a variant of the model with these options.
+  bool can_compile_later() const {
+    return !has_extensions() || (kernels_stay && extra_passes.empty());
+  }
 
   Processor processor = ThisProcessor();
   // Keeps the data of every weight in Model::graph(), so that it can be saved
@@ -51,10 +55,12 @@ struct InternalOptions {
 
   // The caller's own passes, which run after the simplifications.
   ir::Passes extra_passes;
-  // Null means BuiltinKernels(). It must outlive the model.
+  // Null means BuiltinKernels(). It must outlive the compilation.
   const KernelRegistry* kernels = nullptr;
   // Chooses nodes that join no fused group, so that `kernels` sees them.
   std::function<bool(const ir::Node&)> keep_unfused;
+  // Whether the last two stay valid for the life of the process.
+  bool kernels_stay = false;
   // Sees the graph after a pass, as in ir::PipelineOptions. It sees the bodies
   // of If and Loop too.
   std::function<absl::Status(std::string_view pass, const ir::Graph&)>

@@ -187,6 +187,7 @@ absl::Status Model::CompilePart(const ir::Graph& graph, ir::Policy policy,
                                        : engine::BuiltinKernels();
   AddCollectiveKernels(kernels, group_);
   options.internal.kernels = &kernels;
+  options.internal.kernels_stay = false;
   if (options.device.starts_with(StrCat(kNcclExecutor, ":"))) {
     PinCollectives(own, options);
   }

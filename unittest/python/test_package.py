@@ -237,7 +237,7 @@ def test_wrong_files_and_options_raise_an_error(tmp_path):
         (lambda: gearshift.load("a\0b"), "null"),
         (lambda: gearshift.load(b""), "empty"),
         (lambda: graph.save(tmp_path / "absent/m.ge"), "absent"),
-        (lambda: graph.optimize(["Nope"]), "ReduceSplit"),
+        (lambda: graph.optimize(["ReduceSplat"]), "ReduceSplit"),
         (lambda: graph.compile(threads=2**32), "threads"),
         (lambda: graph.compile(fetch="nope"), '"nope"'),
         (lambda: graph.compile().arena_bytes({"x": [2]}), r"\[2\]"),

@@ -87,6 +87,8 @@ def test_the_library_is_small(library_path, tmp_path):
     assert (tmp_path / "stripped").stat().st_size < 12_000_000
 
 
-def test_the_extension_exports_its_entry_point_alone(build_dir):
+def test_the_extension_exports_only_what_plug_ins_need(build_dir, library_path):
     (extension,) = build_dir.glob("python/gearshift/_native.*.so")
-    assert exported(extension) == ["PyInit__native"]
+    assert sorted(exported(extension)) == sorted(
+        [*exported(library_path), "PyInit__native"]
+    )

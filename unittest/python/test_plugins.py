@@ -60,6 +60,18 @@ def test_python_knows_its_op_and_kernel(with_plugin):
     """)
 
 
+def test_other_models_keep_their_hints_and_defaults(with_plugin, tmp_path):
+    model = onnx_testing.parse("""g (float[n] a, float[n] b, float[1] k) => (y)
+        <float[1] k = {2}> { c = Concat<axis=0>(a, b) y = Mul(c, k) }""")
+    onnx.save(model, tmp_path / "m.onnx")
+    with_plugin("""
+        model = gearshift.load("m.onnx").compile()
+        feeds = {"a": [1], "b": [2, 3]}
+        assert model.run(feeds)["y"].tolist() == [2, 4, 6]
+        assert model.run({**feeds, "k": [3]})["y"].tolist() == [3, 6, 9]
+    """)
+
+
 def test_the_commands_work_with_it(cli, plugin, tmp_path):
     path = tmp_path / "m.getxt"
     path.write_text(REPEAT)

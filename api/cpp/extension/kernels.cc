@@ -175,6 +175,7 @@ const KernelRegistry& AllKernels() {
 void UseRegisteredKernels(engine::CompileOptions& options) {
   if (const Extensions* extensions = LatestExtensions()) {
     options.internal.kernels = &extensions->registry;
+    options.internal.kernels_stay = true;
     options.internal.keep_unfused =
         std::bind_front(&Extensions::Takes, extensions);
   }

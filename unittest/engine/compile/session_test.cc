@@ -170,7 +170,7 @@ TEST(ModelTest, RefusesWhatItCannotDo) {
               FailsWith("unknown precision"));
   EXPECT_THAT(Model::Compile(graph, {.threads = -1}),
               FailsWith("thread count"));
-  EXPECT_THAT(Model::Compile(graph, {.disabled_passes = {"Nope"}}),
+  EXPECT_THAT(Model::Compile(graph, {.disabled_passes = {"ConstantFold"}}),
               FailsWith("ConstantFolding"));
 }
 

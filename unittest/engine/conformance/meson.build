@@ -18,7 +18,7 @@ test(
     'conformance_test.cc',
     dependencies: [conformance_dep, test_deps],
     # The simulator calls the public API, which must share this program's core.
-    objects: gearshift_library.extract_all_objects(recursive: false),
+    link_whole: fronts_library,
     link_with: npu_simulator,
     # Where the CUDA module is.
     build_rpath: '$ORIGIN/../../..',

@@ -36,11 +36,11 @@ TEST(PassTest, FindsAPassUnderAnySpelling) {
   }
 }
 
-TEST(PassTest, AnUnknownNameGetsTheKnownOnes) {
-  EXPECT_THAT(FindPass("Fuse"),
-              FailsWith("no pass \"Fuse\"; the passes are De"));
-  EXPECT_THAT(CheckDisabledPasses({.disabled = {"Fuse"}}, DefaultPasses()),
-              FailsWith("ReduceSplit, OpFusionPass, FusionMergePass"));
+TEST(PassTest, AnUnknownNameGetsTheNearest) {
+  EXPECT_THAT(FindPass("OpFuson"),
+              FailsWith("no pass \"OpFuson\"; the nearest are \"OpFusionPass"));
+  EXPECT_THAT(CheckDisabledPasses({.disabled = {"split"}}, DefaultPasses()),
+              FailsWith("are \"ReduceSplit\", \"SplitProjections\""));
   EXPECT_OK(CheckDisabledPasses({.disabled = {"all"}}, DefaultPasses()));
 }
 
