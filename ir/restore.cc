@@ -67,7 +67,11 @@ OpPtr MakeMissingOp(std::string_view name, const Attributes& attributes,
   return MakeOp(op);
 }
 
-absl::StatusOr<OpPtr> MakeFoundOp(const Opaque& op, Values& operands) {
+}  // namespace
+
+bool IsMissingOp(const Opaque& op) { return op.bridge == kCustomBridge; }
+
+absl::StatusOr<Attributes> ReadMissingOp(const Opaque& op, Values& operands) {
   for (const int64_t position : op.absent) {
     if (position < 0 || position > std::ssize(operands)) {
       return InvalidArgument("there is no operand ", position, " to be absent");
@@ -78,10 +82,8 @@ absl::StatusOr<OpPtr> MakeFoundOp(const Opaque& op, Values& operands) {
   for (Attribute& attribute : attributes) {
     attribute.name.erase(0, kCustomPrefix.size());
   }
-  return MakeCustomOp(op.type, attributes);
+  return attributes;
 }
-
-}  // namespace
 
 absl::StatusOr<OpPtr> RestoreOp(std::string_view name,
                                 const Attributes& attributes, Values& operands,
@@ -95,8 +97,9 @@ absl::StatusOr<OpPtr> RestoreOp(std::string_view name,
   }
   GE_ASSIGN_OR_RETURN(OpPtr op, MakeOp(name, attributes));
   const auto* opaque = op->As<Opaque>();
-  if (opaque && opaque->bridge == kCustomBridge && IsCustomOp(opaque->type)) {
-    return MakeFoundOp(*opaque, operands);
+  if (opaque && IsMissingOp(*opaque) && IsCustomOp(opaque->type)) {
+    GE_ASSIGN_OR_RETURN(const Attributes own, ReadMissingOp(*opaque, operands));
+    return MakeCustomOp(opaque->type, own);
   }
   return op;
 }

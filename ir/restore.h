@@ -14,6 +14,8 @@
 // inference cannot know.
 namespace ge::ir {
 
+struct Opaque;
+
 // What a file says of a constant or of a node's result.
 struct StoredValue {
   std::string name;
@@ -26,6 +28,11 @@ struct StoredValue {
 absl::StatusOr<OpPtr> RestoreOp(std::string_view name,
                                 const Attributes& attributes, Values& operands,
                                 std::span<const StoredValue> results);
+
+// Whether `op` stands for such a custom op.
+bool IsMissingOp(const Opaque& op);
+// Gives that op's attributes, and puts its absent operands back as null.
+absl::StatusOr<Attributes> ReadMissingOp(const Opaque& op, Values& operands);
 
 // Appends a node. Refuses wrong operands, and stated types that contradict the
 // inferred ones.

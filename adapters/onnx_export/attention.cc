@@ -2,8 +2,12 @@
 
 #include "ir/ops/attention.h"
 
+#include <algorithm>
+
+#include "adapters/node_context.h"
 #include "adapters/onnx_export/rules.h"
 #include "ir/emit_heads.h"
+#include "ir/ops/activations.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/recurrent.h"
 #include "ir/ops/rotary.h"
@@ -111,9 +115,26 @@ Value* LowerRotary(Context& n) {
   return head_axis == 1 ? y : emit::ExposeHeads(n, y, heads);
 }
 
+bool HasLogarithm(Value* x) {
+  while (x->producer() &&
+         x->producer()->op().traits().kind == ir::OpKind::kView) {
+    x = x->producer()->operand(0);
+  }
+  if (const ir::Node* node = x->producer()) {
+    return node->Is<ir::Exp>() || node->Is<ir::Sigmoid>();
+  }
+  const auto known = KnownFloats(x);
+  return known && std::ranges::none_of(*known, [](double a) { return a < 0; });
+}
+
 // ONNX takes the logarithm of the decay, for each head or each element of `k`.
 Value* LogOfDecay(Context& n, Value* decay, Value* k) {
   if (decay == nullptr) return nullptr;
+  if (!HasLogarithm(decay)) {
+    return n.Refuse(
+        "ONNX takes the logarithm of the decay, so it must come "
+        "from Exp or Sigmoid, or be a constant that is not negative");
+  }
   const ir::Node* power = decay->producer();
   Value* log = power && power->Is<ir::Exp>() ? power->operand(0)
                                              : n.Emit(ir::Log{}, {decay});

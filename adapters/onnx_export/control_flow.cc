@@ -146,8 +146,8 @@ Values LowerLoop(Context& n) {
   return results;
 }
 
-// ONNX has no assertions. Ours guard against inputs that the model does not
-// allow, so leaving them out changes no answer.
+// ONNX has no assertions. Leaving one out changes no answer, but a run that it
+// would have refused goes on.
 Value* LowerAssert(Context& n) { return n.operand(0); }
 
 // Reads past the end of a vector. The index is random, so that no runtime folds

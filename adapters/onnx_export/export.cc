@@ -1,6 +1,9 @@
 #include "adapters/onnx_export/export.h"
 
 #include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "adapters/onnx_export/file_writer.h"
@@ -8,6 +11,7 @@
 #include "adapters/onnx_export/lower.h"
 #include "adapters/onnx_export/output_types.h"
 #include "graph/declarations.h"
+#include "ir/edit/retype.h"
 #include "ir/verifier.h"
 #include "proto/arena_message.h"
 #include "proto/gearshift_onnx.pb.h"
@@ -84,11 +88,47 @@ absl::Status CheckOutputs(const ir::Graph& graph) {
   return absl::OkStatus();
 }
 
+// Exporters give one name to extents that differ, and runtimes let them. So
+// what is written is the model imported without relying on the names. Nothing
+// if none repeats, or if `graph` no longer has its importer.
+std::optional<ir::Graph> WithoutSharedNames(const ir::Graph& graph) {
+  if (!graph.reimport) return std::nullopt;
+  ir::Types types = ir::InputTypes(graph);
+  std::map<std::string, std::vector<ir::Dim*>> uses;
+  for (ir::ValueType& type : types) {
+    if (type.is_sequence || !type.shape) continue;
+    for (ir::Dim& dim : *type.shape) {
+      if (const auto name = dim.symbol()) {
+        uses[std::string(*name)].push_back(&dim);
+      }
+    }
+  }
+  std::erase_if(uses, [](const auto& each) { return each.second.size() < 2; });
+  if (uses.empty()) return std::nullopt;
+  for (const auto& [name, dims] : uses) {
+    for (ir::Dim* dim : dims) *dim = ir::Dim();
+  }
+  absl::StatusOr<ir::Graph> again =
+      graph.reimport(types, /*assume_ranks=*/true);
+  if (!again.ok()) return std::nullopt;
+  return *std::move(again);
+}
+
+absl::StatusOr<LoweredModel> Lower(const ir::Graph& graph) {
+  const std::optional<ir::Graph> general = WithoutSharedNames(graph);
+  absl::StatusOr<LoweredModel> lowered = LowerModel(general ? *general : graph);
+  if (!general || !lowered.ok()) return lowered;
+  for (size_t i = 0; i < graph.inputs().size(); ++i) {
+    lowered->graph.inputs()[i].value->type = graph.inputs()[i].value->type;
+  }
+  return lowered;
+}
+
 absl::Status Export(const ir::Graph& graph, const std::string& path,
                     int64_t max_file_bytes) {
   GE_RETURN_IF_ERROR(ir::Verify(graph));
   GE_RETURN_IF_ERROR(CheckOutputs(graph));
-  GE_ASSIGN_OR_RETURN(const LoweredModel lowered, LowerModel(graph));
+  GE_ASSIGN_OR_RETURN(const LoweredModel lowered, Lower(graph));
   const ArenaMessage<wire::ModelProto> model;
   WriteHeader(graph, lowered.state.opsets, *model);
   WriteMetadata(graph, *model);

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "adapters/opaque_node.h"
 #include "ir/ops/opaque.h"
 #include "ir/ops/tensor_attribute.h"
+#include "ir/restore.h"
 #include "ir/unsupported.h"
 
 namespace ge::onnx_export {
@@ -82,8 +84,31 @@ bool CameFromOnnx(const ir::Opaque& op) {
   return op.bridge == "ONNX" || (op.bridge.empty() && op.version > 0);
 }
 
+Values EmitCustom(Context& n, std::string_view type, const Values& inputs,
+                  const ir::Attributes& attributes) {
+  if (type.find('.') == std::string_view::npos) {
+    return {n.Refuse("a custom op needs a domain in its name, as in \"my.",
+                     type, "\"")};
+  }
+  OperatorBuilder op = n.Onnx(type, inputs);
+  for (const auto& [name, value] : attributes) {
+    std::visit(AttributeSetter{n, op, name}, value);
+  }
+  // A result without a name would be taken to be absent.
+  for (Value* result : n.node().results()) {
+    if (result->name.empty()) result->name = "output";
+  }
+  return op.Foreign().EmitAll();
+}
+
 Values LowerOpaque(Context& n) {
   const ir::Opaque& kept = n.op<ir::Opaque>();
+  if (ir::IsMissingOp(kept)) {
+    Values inputs = n.node().operands();
+    const auto attributes = ir::ReadMissingOp(kept, inputs);
+    if (!attributes.ok()) return {n.Fail(attributes.status())};
+    return EmitCustom(n, kept.type, inputs, *attributes);
+  }
   if (!CameFromOnnx(kept)) {
     // This node may only follow the one that is at fault.
     return {
@@ -116,19 +141,7 @@ Values LowerOpaque(Context& n) {
 
 Values LowerCustom(Context& n) {
   const ir::Op& custom = n.node().op();
-  if (custom.name().find('.') == std::string_view::npos) {
-    return {n.Refuse("a custom op needs a domain in its name, as in \"my.",
-                     custom.name(), "\"")};
-  }
-  OperatorBuilder op = n.Onnx(custom.name());
-  for (const auto& [name, value] : custom.attributes()) {
-    std::visit(AttributeSetter{n, op, name}, value);
-  }
-  // A result without a name would be taken to be absent.
-  for (Value* result : n.node().results()) {
-    if (result->name.empty()) result->name = "output";
-  }
-  return op.Foreign().EmitAll();
+  return EmitCustom(n, custom.name(), n.node().operands(), custom.attributes());
 }
 
 std::string DescribeForExport(const ir::Node& node) {

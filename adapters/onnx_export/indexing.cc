@@ -35,6 +35,12 @@ Value* LowerScatterElements(Context& n) {
   const auto& op = n.op<ir::ScatterElements>();
   Values in = n.node().operands();
   if (op.broadcast) in[1] = emit::Expand(n, in[1], {emit::Shape(n, in[2])});
+  // ONNX Runtime combines no 16-bit floats.
+  if (op.update != ir::Update::kReplace && IsFloat(n.dtype()) &&
+      BitWidth(n.dtype()) < 32) {
+    return n.As(n.dtype(), n.Emit(op, {emit::Widen(n, in[0]), in[1],
+                                       emit::Widen(n, in[2])}));
+  }
   return WithReduction(n.Onnx("ScatterElements", in).Int("axis", op.axis),
                        op.update)
       .Emit();

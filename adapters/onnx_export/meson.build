@@ -35,7 +35,7 @@ cold += {
       'recurrent.cc',
       'reductions.cc',
       'resize.cc',
-      'resize_nearest.cc',
+      'resize_cells.cc',
       'resize_sizes.cc',
       'sampling.cc',
       'text.cc',

@@ -25,6 +25,9 @@ Value* LowerWarpingPath(Context& n) {
 // The axis became an input in opset 20.
 Value* LowerFourier(Context& n) {
   const auto [inverse, onesided] = n.op<ir::Fourier>();
+  if (onesided && !inverse && n.operand(0)->type.dim(-1) == 2) {
+    return n.Refuse("ONNX gives one side only of a real signal's spectrum");
+  }
   const auto axis = emit::ConstantInts(n.operand(1));
   const bool is_attribute = axis && n.opset() < 20;
   OperatorBuilder dft = n.Onnx(

@@ -95,7 +95,11 @@ Value* EmitResize(Context& n, Value* x, Value* scales, Value* sizes,
     resize.String("nearest_mode", NearestMode(n));
   } else {
     if (op.antialias) resize.Since(18).Int("antialias", 1);
-    if (op.exclude_outside) resize.Int("exclude_outside", 1);
+    // Two taps come to the edge either way, and runtimes refuse the flag.
+    if (op.exclude_outside &&
+        (op.antialias || op.mode == ir::Interpolation::kCubic)) {
+      resize.Int("exclude_outside", 1);
+    }
   }
   if (op.mode == ir::Interpolation::kCubic) {
     resize.Float("cubic_coeff_a", op.cubic_coefficient);
@@ -127,27 +131,6 @@ Value* KeepingAspectRatio(Context& n) {
       scale->producer()->Is<ir::ReduceMin>() ? "not_larger" : "not_smaller");
 }
 
-// For any sizes: repeats the edge of x until the scales reach them, and cuts
-// off what is too much.
-Value* ScaleAndCrop(Context& n, Value* scales, Value* sizes) {
-  const auto& op = n.op<ir::Resize>();
-  if (op.antialias || op.exclude_outside ||
-      (op.coordinates != Coordinates::kHalfPixel &&
-       op.coordinates != Coordinates::kHalfPixelOrFirst &&
-       op.coordinates != Coordinates::kAsymmetric)) {
-    return n.Refuse("ONNX cannot take both its sizes and its scales");
-  }
-  Value* x = n.operand(0);
-  Value* needed = n.As(
-      DT_INT64, emit::Add(n, emit::Div(n, n.As(DT_FLOAT, sizes), scales), 2));
-  Value* none = emit::Full(n, DT_INT64, {n.RankOf(x)}, 0);
-  Value* missing = emit::Max(n, emit::Sub(n, needed, ResizedExtents(n, x)), 0);
-  x = n.Emit(ir::Pad{ir::Pad::Mode::kEdge},
-             {x, emit::Ints(n, {none, AtResizedAxes(n, none, missing)})});
-  return n.Emit(ir::Slice{op.axes}, {EmitResize(n, x, scales, nullptr),
-                                     emit::Mul(n, sizes, 0), sizes});
-}
-
 // ONNX Runtime moves a Transpose past a Resize, and then cannot shrink an image
 // with the cubic filter. A Reshape between the two keeps it from that.
 bool NeedsReshape(Context& n) {
@@ -173,7 +156,7 @@ Value* LowerResize(Context& n) {
   if (op.axes.empty()) return x;
   if (NeedsReshape(n)) return ResizePlanes(n);
   if (op.mode == ir::Interpolation::kNearest && NearestMode(n).empty()) {
-    return GatherNearestCells(n);
+    return GatherCells(n);
   }
   if (op.coordinates == Coordinates::kAsymmetricMidpoint) {
     return n.Refuse("ONNX no longer interpolates at these coordinates");
@@ -191,7 +174,7 @@ Value* LowerResize(Context& n) {
       op.coordinates == Coordinates::kAlignScaledCorners ||
       op.coordinates == Coordinates::kRegion;
   return ignores_scales && !op.antialias ? EmitResize(n, x, nullptr, sizes)
-                                         : ScaleAndCrop(n, scales, sizes);
+                                         : GatherCells(n);
 }
 
 }  // namespace

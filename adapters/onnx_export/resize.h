@@ -17,8 +17,9 @@ Value* ResizedExtents(Context& n, Value* x);
 // ONNX's name for how `nearest` picks a cell. Empty if it has none.
 std::string_view NearestMode(Context& n);
 
-// The result where it has none, from a Gather along each axis.
-Value* GatherNearestCells(Context& n);
+// The result from Gathers along each axis, for any rounding, and for sizes that
+// do not follow from the scales.
+Value* GatherCells(Context& n);
 
 // Whether the ith size is the extent times the ith scale, rounded down. That is
 // what ONNX makes of scales, and how the importers compute sizes from them.

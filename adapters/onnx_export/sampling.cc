@@ -27,6 +27,10 @@ Value* LowerGridSample(Context& n) {
   const auto& op = n.op<Op>();
   Value* x = n.operand(0);
   Value* grid = n.operand(1);
+  if (x->type.shape && grid->type.shape &&
+      x->type.rank() != grid->type.rank()) {
+    return n.Refuse("ONNX needs a grid of the same rank as the image");
+  }
   if (op.range == Op::Range::kIndices) {
     if (op.padding == Op::Padding::kReflect) {
       return n.Refuse("ONNX cannot reflect coordinates that count pixels");

@@ -57,7 +57,9 @@ Value* UpgradeSoftmax(Context& n, ForeignNode& node) {
   const ForeignValue given = TakeAttribute(node, "axis").value_or(int64_t{1});
   const auto* axis = std::get_if<int64_t>(&given);
   if (axis == nullptr) return n.Refuse("the axis must be an integer");
-  if (*axis == -1 || *axis == n.result_type().rank() - 1) return nullptr;
+  if (*axis == -1 || (*axis >= 0 && *axis == n.result_type().rank() - 1)) {
+    return nullptr;
+  }
   Value* x = node.inputs[0];
   Value* rows = n.Onnx("Flatten", {x}).Int("axis", *axis).Emit({});
   return n
@@ -84,6 +86,16 @@ Value* UpgradeBatchNorm(Context& n, ForeignNode& node) {
 
 Value* UpgradeDropout(Context& /*n*/, ForeignNode& node) {
   TakeAttribute(node, "ratio");  // It counts only in training.
+  return nullptr;
+}
+
+Value* UpgradeResize(Context& n, ForeignNode& node) {
+  for (const auto& [name, value] : node.attributes) {
+    const auto* text = std::get_if<std::string>(&value);
+    if (text && *text == "tf_half_pixel_for_nn") {
+      return n.Refuse(*text, " does not exist in opset ", n.opset());
+    }
+  }
   return nullptr;
 }
 
@@ -122,6 +134,7 @@ constexpr Change kChanges[] = {
     {"Dropout", 12, "", UpgradeDropout},
     {"ReduceSum Squeeze Unsqueeze", 13, "axes"},
     {"Split", 13, "split"},
+    {"Resize", 13, "", UpgradeResize},
     {"Hardmax LogSoftmax Softmax", 13, "", UpgradeSoftmax},
     {"BatchNormalization", 9, "", UpgradeBatchNorm},
     {"BatchNormalization", 14, "", UpgradeBatchNorm},
@@ -142,13 +155,18 @@ constexpr Change kChanges[] = {
 Value* Upgrade(Context& n, ForeignNode& node) {
   const size_t dot = node.type.rfind('.');
   const bool is_default = dot == std::string::npos;
-  const int64_t opset = n.opset(is_default ? "" : node.type.substr(0, dot));
+  const std::string domain = is_default ? "" : node.type.substr(0, dot);
+  const int64_t opset = n.opset(domain);
   const auto refuse = [&] {
     return n.Refuse("it was not imported, and its form of opset ", node.version,
                     " does not exist in opset ", opset,
                     ", which the rest of the model needs");
   };
   if (is_default && node.version < kOldestUpgradedOpset) return refuse();
+  if (!is_default && domain != kMlDomain && node.version < opset) {
+    return n.Refuse("it needs version ", node.version, " of ", Quoted(domain),
+                    ", and another node needs version ", opset);
+  }
   for (const Change& change : kChanges) {
     if (change.opset <= node.version || change.opset > opset ||
         std::ranges::count(WordsOf(change.types), node.type) == 0) {

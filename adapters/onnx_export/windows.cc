@@ -52,6 +52,8 @@ ir::Dims PlainPads(const ir::Window& window, const ir::Dims& input,
       pads[i] = ir::EntryOr(window.pads, i, 0);
       pads[rank + i] =
           Larger(total - pads[i], ir::EntryOr(window.pads, rank + i, 0));
+    } else if (size[i] == 1) {
+      pads[i] = pads[rank + i] = 0;
     } else {
       pads[i] = window.padding == Padding::kSameUpper ? DivideDown(total, 2)
                                                       : DivideUp(total, 2);
@@ -70,6 +72,16 @@ void SetPads(ir::Window& window, std::vector<int64_t> pads) {
 bool IsDilated(const ir::Window& window) {
   return std::ranges::any_of(window.dilations,
                              [](int64_t each) { return each != 1; });
+}
+
+// Whether the windows may leave cells out, so that a rule asks for pads below
+// 0. ONNX Runtime then cuts the image.
+bool MaySkipCells(const ir::Window& window, const ir::Dims& size) {
+  for (size_t i = 0; i < size.size(); ++i) {
+    const int64_t stride = ir::EntryOr(window.strides, i, 1);
+    if (stride > 1 && !IsNonNegative(size[i] - stride)) return true;
+  }
+  return false;
 }
 
 // All but `ceil_mode`.
@@ -107,13 +119,14 @@ Value* SimplifyPadding(Context& n, ir::Window& window, Value* x, Value* filter,
   ir::Dimensions shapes = {.shape = {2 * rank}};
   Values sources;
   const ir::Dims input = SpatialExtents(x, rank, shapes, sources);
-  shapes.values =
-      PlainPads(window, input, SpatialExtents(filter, rank, shapes, sources));
+  const ir::Dims size = SpatialExtents(filter, rank, shapes, sources);
+  shapes.values = PlainPads(window, input, size);
   if (const auto pads = ToConstants(shapes.values)) {
     SetPads(window, *pads);
     return x;
   }
-  if (!is_explicit && !IsDilated(window)) return x;
+  if (!is_explicit && !IsDilated(window) && !MaySkipCells(window, size))
+    return x;
   SetPads(window, {});
   return PadSpatially(n, x, n.Emit(shapes, sources), zero);
 }
@@ -186,13 +199,14 @@ Value* LowerMaxPool(Context& n) {
   return WithPoolWindow(pool, n.operand(0), op.size, op.window).Emit();
 }
 
-// ONNX's indices count through the whole tensor.
+// ONNX's indices count through the whole tensor. A window without cells has -1.
 Value* LowerMaxPoolIndices(Context& n) {
   const auto& op = n.op<ir::MaxPoolIndices>();
   OperatorBuilder pool = n.Onnx("MaxPool");
   const Values results = WithPoolWindow(pool, n.operand(0), op.size, op.window)
                              .EmitAll({{.dtype = n.dtype()}, n.result_type()});
-  return emit::Mod(n, results[1], emit::Count(n, n.operand(0), 2));
+  return emit::Where(n, emit::Less(n, results[1], 0), -1,
+                     emit::Mod(n, results[1], emit::Count(n, n.operand(0), 2)));
 }
 
 Value* LowerAveragePool(Context& n) {

@@ -209,7 +209,15 @@ absl::StatusOr<GeTensor> FromDlpack(DLManagedTensorVersioned* managed) {
 
 absl::StatusOr<DLManagedTensor*> ToDlpack(const GeTensor& tensor) {
   GE_RETURN_IF_ERROR(CheckUnversionedType(TypeOf(tensor)));
-  return Export<DLManagedTensor>(tensor);
+  const Buffer& data = tensor.GetData();
+  if (!data.IsReadOnly()) return Export<DLManagedTensor>(tensor);
+  if (data.GetDevice().kind != Device::kHost) {
+    return Unimplemented(
+        "read-only memory on a device needs the versioned form of DLPack");
+  }
+  GeTensor copy(tensor.GetTensorDesc());
+  copy.MutableData() = Buffer::CopyFrom(data.data(), data.size());
+  return Export<DLManagedTensor>(copy);
 }
 
 absl::StatusOr<DLManagedTensorVersioned*> ToVersionedDlpack(

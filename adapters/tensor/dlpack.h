@@ -37,7 +37,7 @@ absl::StatusOr<GeTensor> FromDlpack(DLManagedTensorVersioned* managed);
 
 // A view of the stored array, which keeps the data alive until its deleter
 // runs. Only the versioned form can hold types narrower than a byte, and tell
-// that the data is read-only.
+// that the data is read-only. The other form gets a copy of such data.
 absl::StatusOr<DLManagedTensor*> ToDlpack(const GeTensor& tensor);
 absl::StatusOr<DLManagedTensorVersioned*> ToVersionedDlpack(
     const GeTensor& tensor);

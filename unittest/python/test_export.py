@@ -90,6 +90,21 @@ UNLIKE_ONNX = [
     "rounding=half_up, stepped=1)",
     "x: f32[1,2,h,4]; "
     "y = Resize(x, [7,5], f32[2] {2.2, 1.5}, axes=[2,3], mode=linear)",
+    "x: f32[2,4]; y = Resize(x, [4], f32[1] {2}, axes=[1], mode=linear)",
+    "x: f32[2,n]; y = Resize(x, [8], f32[1] {1.1}, axes=[1], mode=cubic, "
+    "coordinates=asymmetric)",
+    "x: f32[n,4]; y = Resize(x, [1,7], f32[2] {0.9, 1.3}, axes=[0,1], "
+    "mode=linear, coordinates=half_pixel_or_first)",
+    "x: i32[n,4]; y = Resize(x, [2,7], f32[2] {1.1, 1.3}, axes=[0,1])",
+    "x: f32[1,2,h,4]; "
+    "y = Resize(x, [7,5], axes=[2,3], mode=linear, exclude_outside=1)",
+    "x: f32[1,1,n]; f: f32[1,1,1]; "
+    "y = Conv(x, f, strides=[5], padding=same_upper)",
+    "x: f32[1,1,n]; f: f32[1,1,2]; e = Concat(x, x, axis=2); "
+    "y = Conv(e, f, strides=[6], padding=same_upper)",
+    "x: f32[1,1,n]; y = MaxPool(x, size=[1], strides=[3], padding=same_upper)",
+    "x: f16[3]; u: f16[1]; s = ScatterElements(x, [1], u, update=max); "
+    "y = Cast(s, to=f32)",
     "x: f32[1,2,4,5]; g: f32[1,3,3,2]; y = GridSample(x, g, range=indices)",
     "x: f32[4,n,6]; w: f32[6,2]; h: f32[n,2]; "
     "y, z = Recurrent(x, w, h, cell=gru, reverse=1)",
@@ -266,6 +281,34 @@ def test_names_symbols_defaults_and_metadata_are_kept(tmp_path):
     assert saved.metadata_props == model.metadata_props
 
 
+def test_extents_that_share_a_name_may_still_differ(tmp_path):
+    model = parse(
+        """g (float[n,n] x) => (float[?,?] y) {
+          t = Transpose(x) s = Shape(x) y = Reshape(t, s)
+        }"""
+    )
+    saved = export(load(model), tmp_path)
+    assert saved.graph.input == model.graph.input
+    feeds = {"x": floats(2, 3)}
+    assert_close(run_onnx_runtime(saved, feeds), run_onnx_runtime(model, feeds))
+
+
+def test_a_window_without_cells_keeps_its_index(tmp_path):
+    graph = graph_of(
+        "x: f32[1,1,2]; y = MaxPoolIndices(x, size=[1], pads=[1,1])"
+    )
+    (y,) = run(export(graph, tmp_path), {"x": floats(1, 1, 2)})
+    assert y.ravel().tolist() == [-1, 0, 1, -1]
+
+
+def test_a_custom_op_is_saved_without_its_plug_in(tmp_path):
+    graph = graph_of("x: f32[2]; y: f32[2] = my.Missing(x, _, x, factor=2.0)")
+    (node,) = export(graph, tmp_path).graph.node
+    assert (node.domain, node.op_type) == ("my", "Missing")
+    assert node.input == ["x", "", "x"]
+    assert [(each.name, each.f) for each in node.attribute] == [("factor", 2)]
+
+
 def test_names_change_only_where_they_repeat(tmp_path):
     graph = graph_of("""
         x: f32[2]
@@ -381,6 +424,7 @@ def test_an_unknown_operator_goes_back_out_as_it_came(tmp_path):
         (9, "y = Pad<pads=[0,0,1,0,0,2], value=2.0>(t)"),
         (9, "y, i = TopK<k=2>(t)"),
         (11, "y = Softmax(t)"),
+        (11, "u = Softmax<axis=-2>(t) y = Neg(u)"),
         (
             11,
             "u = Unsqueeze<axes=[0]>(t) y = ReduceSum<axes=[1], keepdims=0>(u)",
@@ -434,6 +478,17 @@ def test_nodes_after_an_unknown_operator_follow_the_opset(
             "x: f32[2]; y = Opaque(x, type=Upsample, bridge=ONNX, version=9)",
             r"\(Upsample\).*opset 9 does not exist in opset 13",
         ),
+        (
+            'x: f32[2]; t = Opaque(x, type="my.A", bridge=ONNX, version=1); '
+            'y = Opaque(t, type="my.A", bridge=ONNX, version=3)',
+            'version 1 of "my", and another node needs version 3',
+        ),
+        (
+            "q: f32[1,2,2,3]; s: f32[1,2,3,3]; "
+            "y, z = LinearAttention(q, q, q, s, q)",
+            "logarithm of the decay",
+        ),
+        ("x: f32[4,2]; y = Fourier(x, 0, onesided=1)", "real signal"),
     ],
 )
 def test_a_refusal_names_the_cause_and_writes_nothing(text, message, tmp_path):

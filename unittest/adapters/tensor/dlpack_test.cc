@@ -87,5 +87,15 @@ TEST_F(DlpackTest, AnExportOutlivesTheTensorsData) {
   EXPECT_THAT(ToDlpack(tensor), FailsWith("needs 8 bytes, got 0"));
 }
 
+TEST_F(DlpackTest, TheOlderFormCannotWriteToAReadOnlyTensor) {
+  GeTensor tensor = MakeTensor<int32_t>({2}, {7, 8});
+  tensor.MutableData() = tensor.GetData().AsReadOnly();
+  ASSERT_OK_AND_ASSIGN(DLManagedTensor * managed, ToDlpack(tensor));
+  static_cast<int32_t*>(managed->dl_tensor.data)[0] = 1;
+  ASSERT_OK_AND_ASSIGN(const GeTensor back, FromDlpack(managed));
+  EXPECT_THAT(ElementsOf<int32_t>(back), ElementsAre(1, 8));
+  EXPECT_THAT(ElementsOf<int32_t>(tensor), ElementsAre(7, 8));
+}
+
 }  // namespace
 }  // namespace ge
