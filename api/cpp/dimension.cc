@@ -1,8 +1,7 @@
 #include "api/core/dimensions.h"
 #include "gearshift/gearshift.h"
 
-namespace ge {
-inline namespace v2 {
+namespace ge::inline v2 {
 namespace {
 
 // A malformed expression is as good as an unknown extent.
@@ -25,5 +24,4 @@ Dimension operator/(const Dimension& a, const Dimension& b) {
   return api::ToDimension(DivideDown(Known(a), Known(b)));
 }
 
-}  // namespace v2
-}  // namespace ge
+}  // namespace ge::inline v2

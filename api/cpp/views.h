@@ -9,8 +9,7 @@
 #include "engine/kernel/executor.h"
 #include "gearshift/gearshift.h"
 
-namespace ge {
-inline namespace v2 {
+namespace ge::inline v2 {
 
 // Makes the public views, which wrap the snapshots of api/core.
 struct ViewAccess {
@@ -49,7 +48,6 @@ struct ViewAccess {
                           const ViewOf& view_of);
 };
 
-}  // namespace v2
-}  // namespace ge
+}  // namespace ge::inline v2
 
 #endif  // GEARSHIFT_API_CPP_VIEWS_H_
