@@ -36,7 +36,7 @@ def _judge(
     # Imported late, so that the engines' processes need not load onnx.
     from tools.models.stepwise import compare_stepwise
 
-    reference = partial(answer_once, engines.ONNXRUNTIME)
+    reference = partial(answer_once, engines.ONNXRUNTIME_EXACT)
     steps = compare_stepwise(
         model.path, feeds, partial(answer_once, engines.GEARSHIFT), reference
     )

@@ -59,7 +59,7 @@ def compare_stepwise(
         answers = [run(file, {**feeds, **given}) for run in (actual, expected)]
     order = {n: i for i, node in enumerate(graph.node) for n in node.output}
     triples = zip(_outputs(graph), *answers, strict=True)
-    return _judge(len(cuts), sorted(triples, key=lambda t: order[t[0]]))
+    return _judge(len(cuts), sorted(triples, key=lambda t: order.get(t[0], -1)))
 
 
 def answers_past(

@@ -46,6 +46,19 @@ def test_a_right_engine_matches(tmp_path):
     assert (result.cuts, result.mismatch) == (2, "")
 
 
+def test_a_models_input_may_be_quantised_dynamically(tmp_path):
+    path = tmp_path / "model.onnx"
+    text = """<ir_version: 8, opset_import: ["": 17]>
+        g (float[3] x) => (float[3] y) {
+          q, scale, zero = DynamicQuantizeLinear(x)
+          y = DequantizeLinear(q, scale, zero)
+        }"""
+    onnx.save(onnx.parser.parse_model(text), path)
+    feeds = {"x": np.float32([1, 2, 3])}
+    result = compare_stepwise(path, feeds, reference, reference)
+    assert (result.cuts, result.mismatch) == (1, "")
+
+
 @pytest.mark.parametrize(
     ("replaced", "by", "first"),
     [("Tanh", "Erf", "a_int"), ("Exp", "Cosh", "b"), ("Sqrt", "Log", "y")],
