@@ -1,6 +1,7 @@
 #include "api/core/graphs.h"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <memory>
 #include <set>
@@ -140,6 +141,29 @@ ir::Passes PassesForSaving(const ir::Graph& graph) {
   return passes;
 }
 
+// A user's pass runs only when it is asked for, and ours may run again later.
+bool AreAllBuiltIn(std::span<const std::string> names) {
+  const ir::Passes ours = ir::DefaultPasses();
+  return !ir::HasFollowers() &&
+         std::ranges::all_of(names, [&](const std::string& name) {
+           return name == "default" || ir::FindPass(name, ours).ok();
+         });
+}
+
+// Lets `edited`, which is `edit` of `source`, be imported again like `source`.
+void KeepImporter(
+    const ir::Graph& source, ir::Graph& edited,
+    std::function<absl::StatusOr<ir::Graph>(const ir::Graph&)> edit) {
+  if (!source.reimport) return;
+  edited.assumes_ranks = source.assumes_ranks;
+  edited.reimport = [reimport = source.reimport, edit = std::move(edit)](
+                        const ir::Types& inputs,
+                        bool assume_ranks) -> absl::StatusOr<ir::Graph> {
+    GE_ASSIGN_OR_RETURN(const ir::Graph again, reimport(inputs, assume_ranks));
+    return edit(again);
+  };
+}
+
 bool HasQuantizedWeights(const ir::Graph& graph) {
   return std::ranges::any_of(graph.nodes(), [](const ir::Node& node) {
     return node.Is<ir::BlockQuantizedMatMul>() ||
@@ -202,6 +226,12 @@ absl::StatusOr<ir::Graph> ApplyPasses(const ir::Graph& graph,
   }
   KeepInputFormats(graph, result);
   result.declarations = graph.declarations;
+  if (AreAllBuiltIn(names)) {
+    KeepImporter(
+        graph, result,
+        [kept = std::vector(names.begin(), names.end())](
+            const ir::Graph& again) { return ApplyPasses(again, kept); });
+  }
   return result;
 }
 
@@ -260,16 +290,9 @@ absl::StatusOr<std::shared_ptr<const engine::Model>> Compile(
   }
   GE_ASSIGN_OR_RETURN(ir::Graph edited,
                       WithOptions(graph, options, /*reads_once=*/true));
-  if (graph.reimport) {
-    edited.assumes_ranks = graph.assumes_ranks;
-    edited.reimport = [reimport = graph.reimport, options](
-                          const ir::Types& inputs,
-                          bool assume_ranks) -> absl::StatusOr<ir::Graph> {
-      GE_ASSIGN_OR_RETURN(const ir::Graph again,
-                          reimport(inputs, assume_ranks));
-      return WithOptions(again, options, /*reads_once=*/true);
-    };
-  }
+  KeepImporter(graph, edited, [options](const ir::Graph& again) {
+    return WithOptions(again, options, /*reads_once=*/true);
+  });
   return engine::Model::Compile(edited, options);
 }
 

@@ -287,10 +287,13 @@ def test_extents_that_share_a_name_may_still_differ(tmp_path):
           t = Transpose(x) s = Shape(x) y = Reshape(t, s)
         }"""
     )
-    saved = export(load(model), tmp_path)
-    assert saved.graph.input == model.graph.input
     feeds = {"x": floats(2, 3)}
-    assert_close(run_onnx_runtime(saved, feeds), run_onnx_runtime(model, feeds))
+    wanted = run_onnx_runtime(model, feeds)
+    for graph in before_and_after_passes(load(model)):
+        saved = export(graph, tmp_path)
+        assert saved.graph.input == model.graph.input
+        assert_close(run_onnx_runtime(saved, feeds), wanted)
+        assert_close(list(graph.compile().run(feeds).values()), wanted)
 
 
 def test_a_window_without_cells_keeps_its_index(tmp_path):
