@@ -20,6 +20,7 @@
 #include "engine/compile/compiled_file.h"
 #include "engine/kernel/option_table.h"
 #include "ir/edit/names.h"
+#include "ir/edit/retype.h"
 #include "ir/evaluate.h"
 #include "ir/ge_file.h"
 #include "ir/ops/block_quantized.h"
@@ -150,6 +151,19 @@ bool AreAllBuiltIn(std::span<const std::string> names) {
          });
 }
 
+// Whether each fixed extent of `declared` is the same in `graph`'s inputs.
+bool KeepsFixedExtents(const ir::Types& declared, const ir::Graph& graph) {
+  for (size_t i = 0; i < declared.size(); ++i) {
+    const ir::ValueType& type = graph.inputs()[i].value->type;
+    if (type.rank() != declared[i].rank()) continue;
+    for (int64_t axis = 0; axis < type.rank(); ++axis) {
+      const ir::Dim extent = declared[i].dim(axis);
+      if (extent.is_constant() && extent != type.dim(axis)) return false;
+    }
+  }
+  return true;
+}
+
 // Lets `edited`, which is `edit` of `source`, be imported again like `source`.
 void KeepImporter(
     const ir::Graph& source, ir::Graph& edited,
@@ -226,12 +240,17 @@ absl::StatusOr<ir::Graph> ApplyPasses(const ir::Graph& graph,
   }
   KeepInputFormats(graph, result);
   result.declarations = graph.declarations;
-  if (AreAllBuiltIn(names)) {
-    KeepImporter(
-        graph, result,
-        [kept = std::vector(names.begin(), names.end())](
-            const ir::Graph& again) { return ApplyPasses(again, kept); });
-  }
+  if (!AreAllBuiltIn(names)) return result;
+  KeepImporter(graph, result,
+               [kept = std::vector(names.begin(), names.end()),
+                declared = ir::InputTypes(graph)](
+                   const ir::Graph& again) -> absl::StatusOr<ir::Graph> {
+                 // The model's constants would still hold the old extents.
+                 if (!KeepsFixedExtents(declared, again)) {
+                   return Unimplemented("the passes relied on fixed extents");
+                 }
+                 return ApplyPasses(again, kept);
+               });
   return result;
 }
 
