@@ -1,13 +1,13 @@
 #include "api/python/device_tensors.h"
 
 #include "adapters/tensor/dlpack.h"
+#include "engine/cuda/loans.h"
 
 namespace ge::python {
 namespace {
 
 struct DeviceTensor {
   GeTensor tensor;
-  uintptr_t stream;
 };
 
 // A consumer renames the capsule, and then runs the deleter itself.
@@ -38,10 +38,10 @@ nb::object Export(const DeviceTensor& self, nb::handle stream,
     throw nb::buffer_error("a DeviceTensor can only be shared where it is");
   }
   // -1 means that the consumer sees to the order itself.
-  if (self.stream != 0 && !stream.equal(nb::int_(-1)) &&
-      std::max(ReadStream(stream), kDefaultStream) != self.stream) {
-    throw nb::buffer_error(
-        "take this tensor on the stream that the model was run on");
+  if (!stream.equal(nb::int_(-1))) {
+    const uintptr_t consumer = std::max(ReadStream(stream), kDefaultStream);
+    Unwrap(cuda::Lender::ShareWith(self.tensor.GetData().data(),
+                                   reinterpret_cast<cuda::Stream>(consumer)));
   }
   if (!max_version.is_none() && ReadIntegers(max_version) >= std::vector{1L}) {
     return ToCapsule(ToVersionedDlpack(self.tensor));
@@ -84,12 +84,12 @@ bool IsOnCuda(nb::handle producer) {
       nb::int_(static_cast<int>(kDLCUDA)));
 }
 
-nb::object ToDeviceTensor(const GeTensor& tensor, uintptr_t stream) {
+nb::object ToDeviceTensor(const GeTensor& tensor) {
   const Buffer& data = tensor.GetData();
   if (data.size() > 0 && data.GetDevice().kind != Device::kCuda) {
     Raise(Unimplemented("in Python, outputs can stay only on a CUDA device"));
   }
-  return nb::cast(DeviceTensor{tensor, stream});
+  return nb::cast(DeviceTensor{tensor});
 }
 
 }  // namespace ge::python

@@ -20,8 +20,8 @@ uintptr_t ReadStream(nb::handle stream);
 // Whether a DLPack producer says that its memory is a GPU's.
 bool IsOnCuda(nb::handle producer);
 
-// A gearshift.DeviceTensor, which `stream` may still be writing.
-nb::object ToDeviceTensor(const GeTensor& tensor, uintptr_t stream);
+// A gearshift.DeviceTensor, which a run may still be writing.
+nb::object ToDeviceTensor(const GeTensor& tensor);
 
 }  // namespace ge::python
 

@@ -82,7 +82,7 @@ class ModelRunner {
       if (const nb::handle array = targets.ArrayFor(i)) {
         named[name] = array;
       } else if (outputs_on_device && outputs[i].is_tensor()) {
-        named[name] = ToDeviceTensor(outputs[i].tensor(), stream);
+        named[name] = ToDeviceTensor(outputs[i].tensor());
       } else {
         named[name] = ToPython(outputs[i]);
       }

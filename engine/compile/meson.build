@@ -10,6 +10,7 @@ hot += {
       'model.cc',
       'pipeline.cc',
       'placement/assign_devices.cc',
+      'placement/block_pool.cc',
       'placement/device_ops.cc',
       'placement/device_state.cc',
     ],
@@ -21,6 +22,7 @@ hot += {
       'program.cc',
       'session.cc',
       'stored_weights.cc',
+      'unplaced_graph.cc',
     ],
   ],
 }

@@ -91,7 +91,15 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Build(
   GE_ASSIGN_OR_RETURN(model->placement_, Placement::Open(graph, options));
   GE_ASSIGN_OR_RETURN(const DataType precision,
                       CpuPrecision(options, *model->placement_));
-  model->processor_ = internal.processor;
+  model->host_precision_ = precision;
+  model->options_ = {
+      .disabled_passes = options.disabled_passes,
+      .winograd = options.winograd,
+      .internal = {.processor = internal.processor, .fall_back = false}};
+  if (internal.kernels_stay) {
+    model->options_.internal.kernels = internal.kernels;
+    model->options_.internal.keep_unfused = internal.keep_unfused;
+  }
   model->pool_ = options.pool;
   if (!model->pool_) {
     model->pool_ = std::make_shared<ThreadPool>(
@@ -115,18 +123,38 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Build(
   return model;
 }
 
+std::shared_ptr<Model> Model::Sibling() const {
+  std::shared_ptr<Model> model(new Model);
+  model->pool_ = pool_;
+  model->placement_ = placement_->AllOnFirstAccelerator();
+  return model;
+}
+
 absl::StatusOr<std::shared_ptr<const Model>> Model::Derive(
     ir::Graph graph, KernelsByNode kernels) const {
-  const CompileOptions options = {.internal = {.processor = processor_}};
-  std::shared_ptr<Model> model(new Model);
-  model->processor_ = processor_;
-  model->pool_ = pool_;
-  GE_ASSIGN_OR_RETURN(model->placement_, Placement::Open(graph, options));
+  const CompileOptions options = {
+      .internal = {.processor = options_.internal.processor}};
+  const std::shared_ptr<Model> model = Sibling();
   KernelContext context = {
       .registry = BuiltinKernels(), .options = options, .pool = *pool_};
   GE_ASSIGN_OR_RETURN(model->program_,
                       Program::Derive(*program_, std::move(graph),
                                       std::move(kernels), context));
+  return model;
+}
+
+absl::StatusOr<std::shared_ptr<const Model>> Model::DeriveOnDevice(
+    ir::Graph graph) const {
+  const KernelRegistry* kernels = options_.internal.kernels;
+  const std::shared_ptr<Model> model = Sibling();
+  KernelContext context = {
+      .registry = kernels ? *kernels : BuiltinKernels(),
+      .options = options_,
+      .pool = *pool_,
+      .precision = host_precision_,
+      .folding_budget = ir::CompileBounds::Of(graph).folding_work};
+  GE_ASSIGN_OR_RETURN(model->program_, Program::Place(std::move(graph), context,
+                                                      *model->placement_));
   return model;
 }
 

@@ -29,10 +29,14 @@ class Model {
   ~Model();
 
   // A model of `graph`, which was made by editing graph(). `kernels` has those
-  // of its nodes that keep theirs, so that no weight is packed again. This
-  // model must be for the CPU alone.
+  // of its nodes that keep theirs, so that no weight is packed again. All of
+  // this model's steps must be the host's.
   absl::StatusOr<std::shared_ptr<const Model>> Derive(
       ir::Graph graph, std::map<const ir::Node*, Kernel> kernels) const;
+  // A model of `graph`, which was made by editing program().unplaced(). It runs
+  // on this model's device wherever it can, with the weights that are there.
+  absl::StatusOr<std::shared_ptr<const Model>> DeriveOnDevice(
+      ir::Graph graph) const;
 
   // The model that runs `inputs` in place of this one, because they feed an
   // input that this one takes for a constant, or depart from a hint that it
@@ -72,7 +76,11 @@ class Model {
   static absl::StatusOr<std::shared_ptr<const Model>> Build(
       const ir::Graph& graph, const CompileOptions& options);
 
-  Processor processor_;
+  // One with the same devices and threads, and no program yet.
+  std::shared_ptr<Model> Sibling() const;
+
+  CompileOptions options_;  // What a derived model is compiled with.
+  DataType host_precision_ = DT_FLOAT;
   std::shared_ptr<ThreadPool> pool_;
   std::unique_ptr<Placement> placement_;  // The program refers to it.
   std::unique_ptr<const Program> program_;

@@ -15,6 +15,7 @@
 #include "engine/compile/placement/device_state.h"
 #include "engine/compile/placement/placement.h"
 #include "engine/compile/stored_weights.h"
+#include "engine/compile/unplaced_graph.h"
 #include "ir/evaluate.h"
 #include "ir/ops/assertion.h"
 #include "ir/ops/control_flow.h"
@@ -151,14 +152,37 @@ absl::StatusOr<std::unique_ptr<const Program>> Program::Compile(
   if (!placement.uses_accelerators()) {
     stored = UseStoredCompilation(source, context);
   }
-  Graph graph;
-  if (stored) {
-    graph = *std::move(stored);
-  } else {
-    graph = source.Clone();
-    if (!context.options.internal.keep_weights) context.weights.Reopen(graph);
-    GE_RETURN_IF_ERROR(RunPipeline(graph, context, placement));
+  if (stored) return OfLowered(*std::move(stored), context, placement);
+  const InternalOptions& internal = context.options.internal;
+  Graph graph = source.Clone();
+  if (!internal.keep_weights) context.weights.Reopen(graph);
+  std::optional<Graph> unplaced;
+  const bool may_keep =
+      DeviceKeepsState(placement) && internal.can_compile_later();
+  GE_RETURN_IF_ERROR(
+      RunPipeline(graph, context, placement, may_keep ? &unplaced : nullptr));
+  if (unplaced) UseStandIns(*unplaced, placement);
+  GE_ASSIGN_OR_RETURN(std::unique_ptr<Program> program,
+                      OfLowered(std::move(graph), context, placement));
+  const auto is_kept = [](const auto& entry) {
+    return entry.second->unplaced();
+  };
+  if (unplaced && (LooksLikeDecoder(*unplaced) ||
+                   std::ranges::any_of(program->subprograms_, is_kept))) {
+    GE_RETURN_IF_ERROR(ReadKeptWeights(*unplaced));
+    program->unplaced_ = std::move(unplaced);
   }
+  return program;
+}
+
+absl::StatusOr<std::unique_ptr<const Program>> Program::Place(
+    Graph graph, KernelContext& context, Placement& placement) {
+  GE_RETURN_IF_ERROR(PlaceAndLower(graph, context, placement));
+  return OfLowered(std::move(graph), context, placement);
+}
+
+absl::StatusOr<std::unique_ptr<Program>> Program::OfLowered(
+    Graph graph, KernelContext& context, Placement& placement) {
   // Cloning again closes the gaps that the passes left in the ids.
   std::unique_ptr<Program> program(new Program(graph.Clone()));
   graph = {};
@@ -246,6 +270,11 @@ absl::Status Program::CreateKernels(
   return ReadKeptWeights(graph_);
 }
 
+const Program* Program::Subprogram(const Graph& body) const {
+  const auto found = subprograms_.find(&body);
+  return found == subprograms_.end() ? nullptr : found->second.get();
+}
+
 const Kernel* Program::KernelOf(const Node& node) const {
   if (node.id() < nodes_.size() && nodes_[node.id()] == &node) {
     return kernels_[node.id()] ? &*kernels_[node.id()] : nullptr;
@@ -313,7 +342,7 @@ absl::Status Program::RunUnplanned(const Segment& segment,
   const auto run_body =
       [&](const Graph& body,
           ir::OwnedArguments inputs) -> absl::StatusOr<ir::Data> {
-    const Program& program = Subprogram(body);
+    const Program& program = *Subprogram(body);
     ir::Data outputs;
     GE_RETURN_IF_ERROR(
         program.Run(inputs, context, state.subprograms[&program], outputs));

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -40,11 +41,17 @@ class Program {
       const Program& base, ir::Graph graph, KernelsByNode kernels,
       KernelContext& context);
 
+  // A program for `graph`, which was made by editing an unplaced() one.
+  static absl::StatusOr<std::unique_ptr<const Program>> Place(
+      ir::Graph graph, KernelContext& context, Placement& placement);
+
   const ir::Graph& graph() const { return graph_; }
-  // The compiled form of a body of one of its own nodes.
-  const Program& Subprogram(const ir::Graph& body) const {
-    return *subprograms_.at(&body);
+  // See unplaced_graph.h. It is null for any other program.
+  const ir::Graph* unplaced() const {
+    return unplaced_ ? &*unplaced_ : nullptr;
   }
+  // The compiled form of a body of one of its own nodes, or null.
+  const Program* Subprogram(const ir::Graph& body) const;
   // The kernel of a node in this program or in a subprogram. It is null if the
   // node runs without one.
   const Kernel* KernelOf(const ir::Node& node) const;
@@ -63,6 +70,8 @@ class Program {
 
  private:
   explicit Program(ir::Graph graph) : graph_(std::move(graph)) {}
+  static absl::StatusOr<std::unique_ptr<Program>> OfLowered(
+      ir::Graph graph, KernelContext& context, Placement& placement);
   absl::Status CompileBodies(const ir::Node& node, KernelContext& context,
                              Placement& placement);
   void ShareBodies(const Program& other);
@@ -75,6 +84,7 @@ class Program {
                             ProgramState& state) const;
 
   ir::Graph graph_;
+  std::optional<ir::Graph> unplaced_;
   std::vector<Segment> segments_;
   Kernels kernels_;
   std::vector<const ir::Node*> nodes_;  // Indexed by id.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "base/status.h"
 #include "engine/compile/model.h"
@@ -32,6 +33,12 @@ struct RunOptions {
   // type and shape, and may share memory with an input but not with another
   // target. After a failure its contents are unspecified.
   ir::Arguments targets;
+
+  // These two are for state. The outputs with these positions stay on the
+  // model's device if they are computed there.
+  std::span<const size_t> kept_outputs;
+  // Makes a run on the caller's stream wait for it too.
+  bool waits = false;
 };
 
 // Runs a model, for one thread at a time. It owns an arena, and the plans for

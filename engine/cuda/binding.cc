@@ -3,87 +3,147 @@
 #include <algorithm>
 #include <bit>
 #include <deque>
+#include <iterator>
+#include <set>
 #include <utility>
+#include <vector>
 
 #include "base/logging.h"
-#include "engine/cuda/kernels.h"
 #include "engine/runtime/lru_cache.h"
-#include "engine/runtime/shape_binding.h"
-#include "formats/cast.h"
 
 namespace ge::cuda {
 namespace {
 
-using engine::Alias;
-using engine::kNoSlot;
-using engine::Location;
-using engine::Slot;
-using engine::SlotNeeds;
-
 // How many sets of addresses keep their CUDA graph. It is an estimate, meant
 // for a caller who cycles through a few buffers. Others only lose the replay.
 constexpr size_t kMaxRecordings = 8;
+// Another thread can ruin a capture, so one that failed is tried again. The
+// runs in between double, up to this many, in case it can never succeed.
+constexpr int64_t kMaxRunsBetweenCaptures = 1024;
 
-class Binding final : public engine::Binding {
+bool IsMisaligned(const uint8_t* address) {
+  return std::bit_cast<uintptr_t>(address) % kOperandAlignment != 0;
+}
+
+// Runs one plan.
+class Runner {
  public:
-  Binding(const LoweredPartition& lowered, Queue& queue)
-      : lowered_(lowered),
-        stage_(lowered.stage),
-        queue_(queue),
-        shapes_(stage_),
-        bases_(stage_.values.size()) {}
+  Runner(Plan plan, Queue& queue) : plan_(std::move(plan)), queue_(queue) {}
 
-  absl::Status Plan(const ir::Types& inputs);
   absl::Status Run(std::span<const uint8_t* const> inputs,
-                   std::span<uint8_t* const> outputs) override;
+                   std::span<uint8_t* const> outputs) {
+    GE_RETURN_IF_ERROR(TakeAddresses(inputs, outputs));
+    if (plan_.may_fault) queue_.ExpectFaults();
+    const Recording* const recording = FindRecording();
+    refused_ = nullptr;
+    return recording ? queue_.runtime().Replay(queue_.stream(), *recording)
+                     : EnqueueAll(queue_.stream());
+  }
+
+  // The node whose library call has declined to run, if that ended Run().
+  const ir::Node* refused() const { return refused_; }
 
  private:
-  struct Task {
-    Command command;
-    Function function;
-    const engine::Stage::Step* step;
-    size_t position;  // The step's index among the steps that run.
-  };
-  // An input or output of the partition.
-  struct Port {
-    Slot slot = kNoSlot;
-    Memory aligned;  // Holds a copy of an input whose address is misaligned.
-  };
+  // An input whose address is misaligned is copied to the end of the arena.
+  absl::Status TakeAddresses(std::span<const uint8_t* const> inputs,
+                             std::span<uint8_t* const> outputs) {
+    const auto copy_bytes = [&](size_t i) {
+      return IsMisaligned(inputs[i])
+                 ? RoundUp(plan_.inputs[i].bytes, kBlockAlignment)
+                 : 0;
+    };
+    int64_t end = RoundUp(plan_.buffers.arena_bytes, kBlockAlignment);
+    for (size_t i = 0; i < inputs.size(); ++i) end += copy_bytes(i);
+    GE_ASSIGN_OR_RETURN(arena_, queue_.Arena(end));
+    addresses_.assign(1, arena_);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const auto [slot, bytes] = plan_.inputs[i];
+      if (slot == engine::kNoSlot) continue;
+      auto* address = const_cast<uint8_t*>(inputs[i]);
+      if (copy_bytes(i) > 0) {
+        end -= copy_bytes(i);
+        address = arena_ + end;
+        GE_RETURN_IF_ERROR(queue_.CopyWithin(inputs[i], address, bytes));
+      }
+      addresses_.push_back(plan_.bases[slot] = address);
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      addresses_.push_back(plan_.bases[plan_.outputs[i]] = outputs[i]);
+    }
+    return absl::OkStatus();
+  }
 
-  Slot SlotOf(const ir::Value* value) const;
-  Array ArrayOf(Slot slot) const;
-  int64_t BytesOf(Slot slot) const;
-  absl::StatusOr<Array> Keep(const GeTensor& tensor);
-  absl::StatusOr<Array> Operand(Slot slot);
-  absl::Status PlanStep(const engine::Stage::Step& step,
-                        const ir::Operands& operands);
-  absl::Status WriteStep(const engine::Stage::Step& step,
-                         const ir::Operands& operands);
-  void AssignMemory();
+  uint8_t* Resolve(const Place& place, const Plan::Task& task) const {
+    uint8_t* base = place.address;
+    if (place.in_scratch) base = arena_ + plan_.buffers.scratch[task.step];
+    if (place.slot != engine::kNoSlot) {
+      base = plan_.buffers.AddressOf(place.slot, arena_, plan_.bases);
+    }
+    return base + place.offset;
+  }
 
-  absl::Status TakeInput(Port& port, const uint8_t* address);
-  uint8_t* Resolve(const Place& place) const;
-  absl::Status Enqueue(const Task& task);
-  absl::Status EnqueueAll();
-  absl::Status EnqueueOrReplay();
+  absl::Status Enqueue(const Plan::Task& task, Stream stream) {
+    const Command& command = task.command;
+    if (command.call) {
+      const auto at = [&](size_t i) {
+        return Resolve(command.places[i], task);
+      };
+      absl::Status status = command.call->Run(
+          stream, {{at(0), at(1), at(2), at(3)}, at(4), at(5)});
+      if (IsRefusal(status)) refused_ = task.node;
+      return status;
+    }
+    arguments_.clear();
+    for (const Place& place : command.places) {
+      arguments_.push_back(std::bit_cast<int64_t>(Resolve(place, task)));
+    }
+    std::ranges::copy(command.numbers, std::back_inserter(arguments_));
+    return queue_.runtime().Launch(stream, task.function, command.blocks,
+                                   command.threads, arguments_);
+  }
 
-  const LoweredPartition& lowered_;
-  const engine::Stage& stage_;
+  absl::Status EnqueueAll(Stream stream) {
+    for (const Plan::Task& task : plan_.tasks) {
+      const absl::Status status = Enqueue(task, stream);
+      if (!status.ok()) return WithContext(status, Describe(*task.node));
+    }
+    return absl::OkStatus();
+  }
+
+  // A recording holds fixed addresses, so each set of addresses gets its own.
+  // The first run on a set is not recorded, because the libraries may do lazy
+  // set-up then. Neither is a run that the caller captures.
+  const Recording* FindRecording() {
+    if (plan_.tasks.size() < 2 || queue_.is_captured()) return nullptr;
+    Recording* const kept = recordings_.Find(addresses_);
+    if (kept == nullptr) {
+      recordings_.Insert(addresses_, nullptr);
+      return nullptr;
+    }
+    if (*kept == nullptr && --runs_until_capture_ < 0) *kept = Record();
+    return *kept ? kept : nullptr;
+  }
+
+  Recording Record() {
+    const absl::StatusOr<Recording> recording =
+        queue_.Record([&](Stream stream) { return EnqueueAll(stream); });
+    if (recording.ok()) {
+      Log(Severity::kInfo,
+          StrCat("recorded a CUDA graph of ", plan_.tasks.size(), " launches"));
+      runs_until_capture_ = pause_ = 0;
+      return *recording;
+    }
+    if (pause_ == 0) {
+      Log(Severity::kWarning, StrCat("running without a CUDA graph for now: ",
+                                     recording.status().message()));
+    }
+    runs_until_capture_ = pause_;
+    pause_ = std::clamp<int64_t>(2 * pause_, 1, kMaxRunsBetweenCaptures);
+    return nullptr;
+  }
+
+  Plan plan_;
   Queue& queue_;
-
-  engine::ShapeBinding shapes_;
-  // The addresses of the values outside the arena, indexed by slot.
-  std::vector<uint8_t*> bases_;
-  std::vector<Port> inputs_;
-  std::vector<Port> outputs_;
-  std::vector<Memory> tables_;
-  // These hold only aliases and scratch sizes, for the memory planner.
-  std::deque<engine::Launch> launches_;
-  std::vector<engine::StepNeeds> needs_;
-  std::vector<Task> tasks_;
-  engine::BufferAssignment buffers_;
-  bool reports_faults_ = false;
-
   uint8_t* arena_ = nullptr;
   // The addresses of the arena, the inputs and the outputs in this run.
   std::vector<uint8_t*> addresses_;
@@ -92,254 +152,50 @@ class Binding final : public engine::Binding {
   // are seen a second time.
   engine::LruCache<std::vector<uint8_t*>, Recording, kMaxRecordings>
       recordings_;
-  bool can_record_ = true;
+  int64_t runs_until_capture_ = 0;
+  int64_t pause_ = 0;  // After the next failure.
+  const ir::Node* refused_ = nullptr;
 };
 
-Slot Binding::SlotOf(const ir::Value* value) const {
-  const auto found = std::ranges::find(stage_.values, value);
-  return found == stage_.values.end()
-             ? kNoSlot
-             : static_cast<Slot>(found - stage_.values.begin());
-}
+// A library may accept a problem and then decline to run it. The partition is
+// then planned again without that call, and starts over.
+class Binding final : public engine::Binding {
+ public:
+  Binding(const LoweredPartition& lowered, ir::Types inputs, Queue& queue)
+      : lowered_(lowered), inputs_(std::move(inputs)), queue_(queue) {}
 
-Array Binding::ArrayOf(Slot slot) const {
-  return {{.slot = slot},
-          lowered_.stored_types[stage_.values[slot]->id()],
-          *shapes_.type(slot).StaticShape()};
-}
+  absl::Status AddPlan() {
+    GE_ASSIGN_OR_RETURN(Plan plan,
+                        Plan::Make(lowered_, inputs_, refused_, queue_));
+    runners_.emplace_back(std::move(plan), queue_);
+    return absl::OkStatus();
+  }
 
-int64_t Binding::BytesOf(Slot slot) const {
-  const Array array = ArrayOf(slot);
-  return array.count() * ElementSize(array.dtype);
-}
+  absl::Status Run(std::span<const uint8_t* const> inputs,
+                   std::span<uint8_t* const> outputs) override {
+    absl::Status status = runners_.back().Run(inputs, outputs);
+    if (status.ok() || runners_.back().refused() == nullptr) return status;
+    Log(Severity::kInfo, StrCat(status.message()));
+    refused_.insert(runners_.back().refused());
+    GE_RETURN_IF_ERROR(AddPlan());
+    return Run(inputs, outputs);
+  }
 
-absl::StatusOr<Array> Binding::Keep(const GeTensor& tensor) {
-  GE_ASSIGN_OR_RETURN(tables_.emplace_back(),
-                      Upload(*lowered_.runtime, tensor, TypeOf(tensor)));
-  return Array{
-      {.address = tables_.back().get()}, TypeOf(tensor), DimsOf(tensor)};
-}
-
-// The result of shape arithmetic goes to the device if a kernel reads it.
-absl::StatusOr<Array> Binding::Operand(Slot slot) {
-  Array array = ArrayOf(slot);
-  const ir::Datum& contents = shapes_.contents(slot);
-  if (!contents.has_value() || bases_[slot] != nullptr) return array;
-  GE_ASSIGN_OR_RETURN(const GeTensor tensor,
-                      CastTensor(contents.tensor(), array.dtype));
-  GE_ASSIGN_OR_RETURN(const Array kept, Keep(tensor));
-  bases_[slot] = kept.place.address;
-  return array;
-}
-
-absl::Status Binding::Plan(const ir::Types& inputs) {
-  for (size_t slot = 0; slot < stage_.values.size(); ++slot) {
-    const ir::Value* value = stage_.values[slot];
-    const auto weight = lowered_.weights.find(value);
-    if (weight != lowered_.weights.end()) bases_[slot] = weight->second.get();
-  }
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Slot slot = SlotOf(lowered_.graph.inputs()[i].value);
-    inputs_.push_back({slot});
-    if (slot != kNoSlot) shapes_.SetInput(slot, inputs[i]);
-  }
-  for (const ir::Output& output : lowered_.graph.outputs()) {
-    outputs_.push_back({SlotOf(output.value)});
-  }
-  GE_RETURN_IF_ERROR(shapes_.Propagate(
-      [&](const engine::Stage::Step& step, const ir::Operands& operands,
-          const ir::Types& /*results*/) { return PlanStep(step, operands); }));
-  AssignMemory();
-  for (Task& task : tasks_) {
-    if (task.command.call) continue;
-    if (task.command.blocks > INT32_MAX) {
-      return ResourceExhausted(Describe(*task.step->node),
-                               ": it is too large for one launch");
-    }
-    GE_ASSIGN_OR_RETURN(task.function,
-                        lowered_.kernels->Get(task.command.kernel));
-    task.command.kernel = {};
-  }
-  return absl::OkStatus();
-}
-
-absl::Status Binding::PlanStep(const engine::Stage::Step& step,
-                               const ir::Operands& operands) {
-  needs_.push_back({step.operands, step.results, &launches_.emplace_back()});
-  const bool has_work = std::ranges::any_of(
-      step.results, [&](Slot slot) { return BytesOf(slot) > 0; });
-  return has_work ? WriteStep(step, operands) : absl::OkStatus();
-}
-
-absl::Status Binding::WriteStep(const engine::Stage::Step& step,
-                                const ir::Operands& operands) {
-  const ir::OpTraits& traits = step.node->op().traits();
-  BoundNode written = {
-      .node = *step.node,
-      .settings = lowered_.settings,
-      .stream = queue_.stream(),
-      .types = operands,
-      .weight =
-          [&](const ir::Value& value) {
-            const auto found = lowered_.weights.find(&value);
-            if (found == lowered_.weights.end()) return Array();
-            return Array{{.address = found->second.get()},
-                         value.type.dtype,
-                         *value.type.StaticShape()};
-          },
-      .upload = [&](const GeTensor& tensor) { return Keep(tensor); },
-      .fault_word =
-          [&] {
-            reports_faults_ = true;
-            return Array{{.address = queue_.fault_word()}, DT_INT32};
-          }};
-  for (size_t i = 0; i < step.operands.size(); ++i) {
-    Array& operand = written.operands.emplace_back();
-    if (step.operands[i] == kNoSlot || engine::IsShapeOperand(*step.node, i))
-      continue;
-    GE_ASSIGN_OR_RETURN(operand, Operand(step.operands[i]));
-  }
-  for (const Slot slot : step.results) written.results.push_back(ArrayOf(slot));
-  GE_ASSIGN_OR_RETURN(const StepKernel kernel, FindKernel(*step.node));
-  GE_RETURN_IF_ERROR(kernel.write(written));
-
-  engine::Launch& launch = launches_.back();
-  if (traits.kind == ir::OpKind::kView &&
-      written.operands[0].dtype == written.results[0].dtype) {
-    launch.aliases = {{Alias::Kind::kResultInOperand},
-                      {Alias::Kind::kOperandInResult}};
-  }
-  for (Command& command : written.commands) {
-    if (command.call) {
-      launch.scratch_bytes =
-          RoundUp(command.call->workspace_bytes(), kBlockAlignment);
-    }
-    tasks_.push_back({std::move(command), nullptr, &step, needs_.size() - 1});
-  }
-  return absl::OkStatus();
-}
-
-void Binding::AssignMemory() {
-  using Home = SlotNeeds::Home;
-  std::vector<SlotNeeds> slots(bases_.size(), {.home = Home::kGiven});
-  for (const engine::StepNeeds& step : needs_) {
-    for (const Slot slot : step.results) {
-      slots[slot] = {Home::kArena, RoundUp(BytesOf(slot), kBlockAlignment)};
-    }
-  }
-  for (const Port& output : outputs_) slots[output.slot].home = Home::kOutput;
-  buffers_ = AssignBuffers(slots, needs_);
-  // A view that shares its operand's memory has nothing to copy.
-  std::erase_if(tasks_, [&](const Task& task) {
-    if (launches_[task.position].aliases.empty()) return false;
-    const Location& from = buffers_.slots[task.step->operands[0]];
-    const Location& to = buffers_.slots[task.step->results[0]];
-    return from.base == to.base && from.offset == to.offset;
-  });
-}
-
-absl::Status Binding::TakeInput(Port& port, const uint8_t* address) {
-  if (port.slot == kNoSlot) return absl::OkStatus();
-  bases_[port.slot] = const_cast<uint8_t*>(address);
-  if (std::bit_cast<uintptr_t>(address) % kOperandAlignment != 0) {
-    const int64_t bytes = BytesOf(port.slot);
-    if (!port.aligned) {
-      GE_ASSIGN_OR_RETURN(port.aligned, lowered_.runtime->Allocate(bytes));
-    }
-    bases_[port.slot] = port.aligned.get();
-    GE_RETURN_IF_ERROR(
-        queue_.stream().Copy(port.aligned.get(), address, bytes));
-  }
-  addresses_.push_back(bases_[port.slot]);
-  return absl::OkStatus();
-}
-
-uint8_t* Binding::Resolve(const Place& place) const {
-  if (place.slot == kNoSlot) return place.address;
-  return buffers_.AddressOf(place.slot, arena_, bases_);
-}
-
-absl::Status Binding::Enqueue(const Task& task) {
-  const Command& command = task.command;
-  if (command.call) {
-    const auto at = [&](size_t i) { return Resolve(command.places[i]); };
-    return command.call->Run({at(0), at(1), at(2), at(3), at(4),
-                              arena_ + buffers_.scratch[task.position]});
-  }
-  arguments_.clear();
-  for (const Place& place : command.places) {
-    arguments_.push_back(std::bit_cast<int64_t>(Resolve(place)));
-  }
-  std::ranges::copy(command.numbers, std::back_inserter(arguments_));
-  return queue_.stream().Launch(task.function, command.blocks, command.threads,
-                                arguments_);
-}
-
-absl::Status Binding::EnqueueAll() {
-  for (const Task& task : tasks_) {
-    const absl::Status status = Enqueue(task);
-    if (!status.ok()) return WithContext(status, Describe(*task.step->node));
-  }
-  return absl::OkStatus();
-}
-
-// A recording holds fixed addresses, so each set of addresses gets its own. The
-// first run on a set is not recorded, because the libraries may do lazy set-up
-// then, which cannot be recorded.
-absl::Status Binding::EnqueueOrReplay() {
-  if (!can_record_ || tasks_.size() < 2) return EnqueueAll();
-  Recording* const kept = recordings_.Find(addresses_);
-  if (kept == nullptr) {
-    recordings_.Insert(addresses_, nullptr);
-    return EnqueueAll();
-  }
-  if (*kept == nullptr) {
-    const absl::StatusOr<Recording> recording =
-        queue_.stream().Record([&] { return EnqueueAll(); });
-    if (!recording.ok()) {
-      Log(Severity::kWarning, StrCat("running without a CUDA graph: ",
-                                     recording.status().message()));
-      can_record_ = false;
-      return EnqueueAll();
-    }
-    *kept = *recording;
-  }
-  return queue_.stream().Replay(*kept);
-}
-
-absl::Status Binding::Run(std::span<const uint8_t* const> inputs,
-                          std::span<uint8_t* const> outputs) {
-  GE_ASSIGN_OR_RETURN(arena_, queue_.Arena(buffers_.arena_bytes));
-  addresses_.assign(1, arena_);
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    GE_RETURN_IF_ERROR(TakeInput(inputs_[i], inputs[i]));
-  }
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    addresses_.push_back(bases_[outputs_[i].slot] = outputs[i]);
-  }
-  absl::Status status = EnqueueOrReplay();
-  status.Update(queue_.stream().Mark());
-  if (reports_faults_) status.Update(queue_.Synchronize());
-  return status;
-}
+ private:
+  const LoweredPartition& lowered_;
+  const ir::Types inputs_;
+  Queue& queue_;
+  std::set<const ir::Node*> refused_;
+  // The last one runs. Queued work may still use the tables of the others.
+  std::deque<Runner> runners_;
+};
 
 }  // namespace
 
-absl::StatusOr<Memory> Upload(Runtime& runtime, const GeTensor& tensor,
-                              DataType dtype) {
-  GE_ASSIGN_OR_RETURN(const GeTensor stored, CastTensor(tensor, dtype));
-  const int64_t bytes = std::ssize(stored.GetData());
-  if (bytes == 0) return Memory();
-  GE_ASSIGN_OR_RETURN(Memory memory, runtime.Allocate(bytes));
-  GE_RETURN_IF_ERROR(
-      runtime.Upload(memory.get(), stored.GetData().data(), bytes));
-  return memory;
-}
-
 absl::StatusOr<std::unique_ptr<engine::Binding>> Bind(
     const LoweredPartition& lowered, const ir::Types& inputs, Queue& queue) {
-  auto binding = std::make_unique<Binding>(lowered, queue);
-  GE_RETURN_IF_ERROR(binding->Plan(inputs));
+  auto binding = std::make_unique<Binding>(lowered, inputs, queue);
+  GE_RETURN_IF_ERROR(binding->AddPlan());
   return binding;
 }
 

@@ -1,15 +1,17 @@
 #ifndef GEARSHIFT_ENGINE_CUDA_COMMANDS_H_
 #define GEARSHIFT_ENGINE_CUDA_COMMANDS_H_
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/checked_math.h"    // IWYU pragma: export
 #include "engine/cuda/runtime.h"  // IWYU pragma: export
+#include "engine/cuda/tuning.h"
 #include "engine/kernel/extents.h"
 #include "engine/runtime/buffer_assignment.h"
 #include "graph/graph.h"  // IWYU pragma: export
@@ -28,20 +30,26 @@ struct Settings {
   // A kernel uses 64-bit indices once an element count or an argument reaches
   // this value. Below it, the sum of two indices still fits in an int32.
   int64_t wide_index_from = int64_t{1} << 30;
+  Tuning tuning;
 };
 
-// Names device memory, either by a slot, whose address may differ between runs,
-// or by a fixed address. The default names no memory.
+// Names device memory: a slot, whose address may differ between runs, a fixed
+// address, or the step's scratch memory. The default names no memory.
 struct Place {
   engine::Slot slot = engine::kNoSlot;
   uint8_t* address = nullptr;
+  bool in_scratch = false;
+  int64_t offset = 0;  // In bytes.
 };
 
-// A row-major array, in the type in which it is stored.
+// An array, in the type in which it is stored.
 struct Array {
   Place place;
   DataType dtype = DT_UNDEFINED;
   Extents dims;
+  // Empty for row-major order. Only the operands that TakesStrides() names can
+  // have others, and their last axis is still contiguous.
+  Extents view_strides;
 
   explicit operator bool() const { return dtype != DT_UNDEFINED; }
   int64_t count() const;
@@ -50,6 +58,8 @@ struct Array {
   int64_t Axis(int64_t axis) const { return axis < 0 ? axis + rank() : axis; }
   // The product of the extents of axes [begin, end).
   int64_t Count(int64_t begin, int64_t end) const;
+  // In elements, and 0 for an axis of extent 1.
+  Extents strides() const;
 };
 
 struct KernelSource {
@@ -61,22 +71,31 @@ struct KernelSource {
 struct Command {
   // For a library call, these are in the order of LibraryCall::Addresses.
   std::vector<Place> places;
-  std::unique_ptr<LibraryCall> call;
+  std::shared_ptr<LibraryCall> call;
   KernelSource kernel;
   int64_t blocks = 0;
   int threads = 0;
   std::vector<int64_t> numbers;  // The arguments that follow the places.
 };
 
-// What a kernel writes to the fault word.
-inline constexpr int32_t kIndexOutOfRange = 1;
+// A result that lies in the memory of the node's first operand.
+struct SharedResult {
+  size_t result = 0;
+  int64_t offset = 0;  // In elements.
+  Extents view_strides;
+};
+
+// How a kernel fails a run: it writes `code` to the int32 `word`.
+struct Fault {
+  Array word;
+  int64_t code;
+};
 
 // A node at exact shapes, and the commands that are written for it. At least
 // one of its results has elements.
 struct BoundNode {
   const ir::Node& node;
   const Settings& settings;
-  Stream& stream;
   ir::Operands types;  // The operands' exact shapes and declared types.
   // Shape operands and absent operands have empty arrays.
   std::vector<Array> operands;
@@ -85,15 +104,25 @@ struct BoundNode {
   std::function<Array(const ir::Value&)> weight;
   // Copies a table to the device, for as long as the commands live.
   std::function<absl::StatusOr<Array>(const GeTensor&)> upload;
-  // Returns the int32 to which a kernel writes a fault. Once a node has asked
-  // for it, every run waits for the device in order to check it.
-  std::function<Array()> fault_word;
+  std::function<Fault(std::string_view message)> fault;
+  // Gives null if the library declines.
+  std::function<absl::StatusOr<std::shared_ptr<LibraryCall>>(const Problem&)>
+      prepare;
 
   std::vector<Command> commands;
+  std::vector<SharedResult> shared_results;
+  int64_t scratch_bytes = 0;
 
   Array operand(size_t i) const {
     return i < operands.size() ? operands[i] : Array();
   }
+  const Tuning& tuning() const { return settings.tuning; }
+  // Memory that lasts for this step.
+  Array Scratch(DataType dtype, Extents dims);
+  // Adds a library's call for `problem`, and returns whether there is one.
+  absl::StatusOr<bool> TryLibrary(const Problem& problem,
+                                  const std::array<Place, 4>& inputs,
+                                  const Place& result);
 };
 
 }  // namespace ge::cuda

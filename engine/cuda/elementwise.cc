@@ -1,5 +1,7 @@
 // Fusion groups, and lone elementwise ops, strided reads and reductions.
 
+#include "ir/ops/elementwise.h"
+
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -172,19 +174,21 @@ class GroupWriter {
     return known.variable;
   }
 
-  // Emits the code for `node`, and returns its variable. The result is rounded
-  // to the declared type, as it would be if the op ran alone.
+  // Emits the code for `node`, and returns its variable. It computes what the
+  // op would alone. Only a Cast rounds to a 16-bit float.
   std::string Compute(const ir::Node& node) {
     std::vector<std::string> operands;
     for (const ir::Value* operand : node.operands()) {
       operands.push_back(Read(*operand));
     }
     const DataType dtype = node.result()->type.dtype;
+    const auto* cast = node.As<ir::Cast>();
+    const bool rounds = cast != nullptr && !cast->relaxed;
     std::string name = StrCat("v", variables_++);
     sweep_.code += StrCat("  ", ComputedType(dtype), " ", name,
                           "; { using T = ", ComputedType(dtype), "; ", name,
-                          " = Widen(To<", StoredType(dtype), ">(",
-                          Expression(node.op(), operands), ")); }\n");
+                          " = Widen(To<", rounds ? StoredType(dtype) : "T",
+                          ">(", Expression(node.op(), operands), ")); }\n");
     return name;
   }
 

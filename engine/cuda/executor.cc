@@ -1,16 +1,17 @@
 #include "engine/cuda/executor.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "base/module.h"
 #include "engine/cuda/binding.h"
+#include "engine/cuda/device_weights.h"
 #include "engine/cuda/kernels.h"
 #include "engine/cuda/lowering.h"
-#include "engine/kernel/weight_cache.h"
+#include "engine/cuda/stored_types.h"
 #include "ir/ops/structural.h"
 #include "ir/passes/lower_conv_transpose.h"
+#include "ir/weights/keep_narrow.h"
 
 namespace ge::cuda {
 namespace {
@@ -32,19 +33,13 @@ void ForgetWeights(LoweredPartition& lowered) {
   }
 }
 
-absl::Status UploadWeights(LoweredPartition& lowered) {
-  std::map<std::pair<const ir::Constant*, DataType>, Memory> uploaded;
+absl::Status UploadWeights(LoweredPartition& lowered, DeviceWeights& weights) {
   const auto upload = [&](const ir::Value* value, DataType dtype) {
     const auto is_data = [](const ir::Use& use) {
       return !engine::IsShapeOperand(*use.node, use.index);
     };
     if (std::ranges::none_of(value->uses(), is_data)) return absl::OkStatus();
-    Memory& memory = uploaded[{value->constant().get(), dtype}];
-    if (!memory) {
-      GE_ASSIGN_OR_RETURN(const GeTensor tensor, engine::ReadWeight(*value));
-      GE_ASSIGN_OR_RETURN(memory, Upload(*lowered.runtime, tensor, dtype));
-    }
-    lowered.weights[value] = memory;
+    GE_ASSIGN_OR_RETURN(lowered.weights[value], weights.Get(*value, dtype));
     return absl::OkStatus();
   };
   const std::vector<DataType> types =
@@ -111,6 +106,7 @@ class Executor final : public engine::Executor {
       : runtime_(std::move(runtime)),
         kernels_(
             std::make_shared<KernelCache>(runtime_, std::move(cache_folder))),
+        weights_(std::make_unique<DeviceWeights>(runtime_)),
         index_(index),
         settings_(std::move(settings)) {}
 
@@ -130,7 +126,16 @@ class Executor final : public engine::Executor {
   }
 
   ir::Passes Preparation() const override {
-    return {ir::LowerConvTransposePass()};
+    // A 16-bit precision keeps 16-bit weights as narrow as they are anyway.
+    const bool halves = settings_.product_type == DT_FLOAT;
+    return {ir::LowerConvTransposePass(), ir::KeepWeightsNarrowPass(halves)};
+  }
+
+  ir::Passes Refinement() const override { return {JoinProjectionsPass()}; }
+  bool FixesExtents() const override { return true; }
+  bool KeepsState() const override { return true; }
+  ir::ConstantPtr StandIn(const ir::ConstantPtr& weight) const override {
+    return weights_->StandIn(weight);
   }
 
   absl::Status CheckSupported(const ir::Node& node) const override {
@@ -142,11 +147,11 @@ class Executor final : public engine::Executor {
     auto executable = std::make_unique<Executable>();
     LoweredPartition& lowered = executable->lowered;
     lowered = {.graph = std::move(partition.graph),
+               .on_host = std::move(partition.on_host),
                .settings = settings_,
-               .runtime = runtime_,
                .kernels = kernels_};
     GE_RETURN_IF_ERROR(Lower(lowered.graph, settings_));
-    if (runtime_) GE_RETURN_IF_ERROR(UploadWeights(lowered));
+    if (runtime_) GE_RETURN_IF_ERROR(UploadWeights(lowered, *weights_));
     GE_RETURN_IF_ERROR(FindSteps(lowered));
     return executable;
   }
@@ -161,6 +166,7 @@ class Executor final : public engine::Executor {
  private:
   std::shared_ptr<Runtime> runtime_;
   std::shared_ptr<KernelCache> kernels_;
+  std::unique_ptr<DeviceWeights> weights_;
   int index_;
   Settings settings_;
 };

@@ -10,7 +10,7 @@
 #include "base/file_bytes.h"
 #include "base/logging.h"
 #include "base/output_file.h"
-#include "engine/cuda/kernel_writer.h"
+#include "engine/cuda/kernel_files.h"
 
 namespace ge::cuda {
 namespace {

@@ -11,11 +11,6 @@
 namespace ge::cuda {
 
 inline constexpr int kWarpThreads = 32;
-// The usual size of a block. It is an estimate that was not timed on a GPU.
-inline constexpr int kBlockThreads = 256;
-
-// The types and functions that every generated kernel may use.
-std::string_view Prelude();
 
 // The name of a type in generated code; empty if it has none.
 std::string_view StoredType(DataType dtype);
@@ -32,7 +27,7 @@ int VectorWidth(DataType dtype, int64_t extent);
 // Writes one kernel and adds its launch to a step. Extents are arguments, so a
 // kernel serves many shapes. No name from a model ever enters the text.
 // The body sees what is declared here, and the index type I, unsigned, with its
-// signed twin J.
+// signed twin J, and the size of its block, THREADS.
 class KernelWriter {
  public:
   explicit KernelWriter(BoundNode& step) : step_(step) {}
@@ -51,15 +46,24 @@ class KernelWriter {
   // Declares an argument, and gives its name.
   std::string Number(int64_t value);
 
-  // These two become part of the kernel's text, so a new value means a new
+  // These become part of the kernel's text, so a new value means a new
   // kernel.
   void Constant(std::string_view name, int64_t value);
+  void Flag(std::string_view name, bool value) {
+    Constant(name, value ? 1 : 0);
+  }
   void Type(std::string_view name, std::string_view type);
 
   template <typename... Pieces>
   void Line(const Pieces&... pieces) {
     body_ += StrCat("  ", pieces..., "\n");
   }
+  // Appends a file of cuh/, whose first comment says what it needs.
+  void Include(std::string_view file);
+  // Declares `fault` and `fault_code`, with which Report() fails the run.
+  void MayFault(std::string_view message);
+  // Declares a constant of type float.
+  void Float(std::string_view name, double value);
   // Appends text that consists of whole lines.
   void Code(std::string_view lines) { body_ += lines; }
 

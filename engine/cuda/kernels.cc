@@ -7,8 +7,13 @@
 
 #include "engine/cuda/kernel_writer.h"
 #include "engine/cuda/layer.h"
+#include "engine/kernel/choose_token.h"
+#include "engine/kernel/write_cache.h"
 #include "ir/emit.h"
+#include "ir/ops/assertion.h"
 #include "ir/ops/attention.h"
+#include "ir/ops/block_quantized.h"
+#include "ir/ops/cache.h"
 #include "ir/ops/contractions.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/indexing.h"
@@ -16,6 +21,7 @@
 #include "ir/ops/normalization.h"
 #include "ir/ops/pooling.h"
 #include "ir/ops/resize.h"
+#include "ir/ops/rotary.h"
 #include "ir/ops/shape_rules.h"
 #include "ir/ops/shapes.h"
 #include "ir/ops/structural.h"
@@ -50,6 +56,8 @@ bool RoundsTwice(DataType from, DataType to) {
 
 StepKernel ForLayer(const ir::Op& base, bool depthwise) {
   if (base.As<ir::MatMul>()) return {"cublaslt", WriteProduct};
+  if (base.As<ir::BlockQuantizedMatMul>())
+    return {"packed", WritePackedProduct};
   if (!base.As<ir::Conv>()) return {"pool", WriteWindow};
   return depthwise ? StepKernel{"depthwise", WriteWindow}
                    : StepKernel{"cudnn", WriteConvolution};
@@ -69,21 +77,28 @@ absl::Status CheckNorm(const ir::Node& node, int64_t axis) {
   return absl::OkStatus();
 }
 
-absl::Status CheckAttention(const ir::Node& node, int64_t heads) {
+absl::Status CheckAttention(const ir::Node& node, const ir::Attention& op) {
+  // Without a cache, products are the better way for a head that no tile holds.
+  const bool has_lengths = node.operand(ir::Attention::kLengths) != nullptr;
+  const int64_t most = has_lengths ? kMaxHeadWidth : kMaxTiledHeadWidth;
   const auto fits = [&](const ir::Value* value) {
     const int64_t width =
-        value->type.dim(-1).value() / std::max<int64_t>(heads, 1);
-    return width > 0 && width <= kMaxHeadWidth;
+        value->type.dim(-1).value() / std::max<int64_t>(op.heads, 1);
+    return width > 0 && width <= most;
   };
-  if (!ir::Attention::IsPlain(node)) {
-    return Unimplemented("only a mask may change the scores");
+  if (op.literal && (op.causal || op.window > 0 || has_lengths)) {
+    return Unimplemented("the bare formula takes only a mask");
   }
-  if (!fits(node.operand(0)) || !fits(node.result()) ||
-      node.result()->type.dtype == DT_DOUBLE) {
-    return Unimplemented("heads must have a fixed width of at most ",
-                         kMaxHeadWidth, ", and not be float64");
+  if (!fits(node.operand(0)) || !fits(node.result())) {
+    return Unimplemented("heads must have a fixed width of at most ", most);
   }
   return absl::OkStatus();
+}
+
+// Whether the kernel for `node` computes in float32 alone.
+bool LacksFloat64(const ir::Node& node) {
+  return node.Is<ir::Attention>() || node.Is<ir::BlockQuantizedMatMul>() ||
+         node.Is<engine::WriteCache>() || node.Is<engine::ChooseToken>();
 }
 
 absl::Status CheckResize(const ir::Node& node, const ir::Resize& op) {
@@ -106,12 +121,23 @@ absl::Status CheckResize(const ir::Node& node, const ir::Resize& op) {
 
 // The kernel for nodes of `op`, if they pass CheckNode().
 std::optional<StepKernel> ForOp(const ir::Op& op) {
-  if (op.As<ir::Fused>() || SweepTakes(op))
-    return StepKernel{"sweep", WriteGroup};
-  if (op.traits().kind == ir::OpKind::kView)
-    return StepKernel{"view", WriteCopy};
+  if (op.As<ir::Fused>() || SweepTakes(op)) {
+    return StepKernel{"sweep", IsView(op) ? WriteView : WriteGroup};
+  }
+  if (op.As<ir::Split>()) return StepKernel{"copy", WriteView};
+  if (IsView(op)) return StepKernel{"view", WriteView};
   if (op.As<ir::Concat>()) return StepKernel{"copy", WriteConcat};
-  if (op.As<ir::Split>()) return StepKernel{"copy", WriteSplit};
+  if (op.As<ir::Assert>()) return StepKernel{"check", WriteAssert};
+  if (op.As<ir::AppendCache>() || op.As<ir::TrimCache>()) {
+    return StepKernel{"copy", WriteCacheCopy};
+  }
+  if (op.As<engine::WriteCache>())
+    return StepKernel{"in_place", WriteCacheInPlace};
+  if (op.As<engine::ChooseToken>())
+    return StepKernel{"sample", WriteChooseToken};
+  if (op.As<ir::BlockQuantizedGather>())
+    return StepKernel{"packed", WritePackedGather};
+  if (op.As<ir::Rotary>()) return StepKernel{"rows", WriteRotary};
   if (op.As<ir::Pad>()) return StepKernel{"pad", WritePad};
   if (op.As<ir::Iota>()) return StepKernel{"iota", WriteIota};
   if (op.As<ir::Gather>()) return StepKernel{"gather", WriteGather};
@@ -123,8 +149,8 @@ std::optional<StepKernel> ForOp(const ir::Op& op) {
     return StepKernel{"rows", WriteNorm};
   if (op.As<ir::Attention>()) return StepKernel{"tiled", WriteAttention};
   if (op.As<ir::Softmax>()) return StepKernel{"rows", WriteSoftmax};
-  if (op.As<ir::MatMul>() || op.As<ir::Conv>() || op.As<ir::MaxPool>() ||
-      op.As<ir::AveragePool>()) {
+  if (op.As<ir::MatMul>() || op.As<ir::BlockQuantizedMatMul>() ||
+      op.As<ir::Conv>() || op.As<ir::MaxPool>() || op.As<ir::AveragePool>()) {
     return StepKernel{"layer", nullptr};
   }
   return std::nullopt;
@@ -139,12 +165,18 @@ absl::Status CheckNode(const ir::Node& node) {
       RoundsTwice(node.operand(0)->type.dtype, node.result()->type.dtype)) {
     return Unimplemented("the cast would round twice");
   }
+  if (LacksFloat64(node) && node.operand(0)->type.dtype == DT_DOUBLE) {
+    return Unimplemented("there is no kernel for float64");
+  }
+  if (node.Is<engine::WriteCache>() && node.result()->is_output()) {
+    return Unimplemented("a cache cannot leave the partition that writes it");
+  }
   if (const auto* op = node.As<ir::Resize>()) return CheckResize(node, *op);
   if (const auto* op = node.As<ir::LayerNorm>())
     return CheckNorm(node, op->axis);
   if (const auto* op = node.As<ir::RmsNorm>()) return CheckNorm(node, op->axis);
   if (const auto* op = node.As<ir::Attention>())
-    return CheckAttention(node, op->heads);
+    return CheckAttention(node, *op);
   if (const auto* op = node.As<ir::Softmax>()) {
     const int64_t rank = node.result()->type.rank();
     if (ir::FromStart(op->axis, rank) != rank - 1) return NoKernel(node);

@@ -5,6 +5,7 @@
 
 #include "ir/emit.h"
 #include "ir/evaluate.h"
+#include "ir/ops/block_quantized.h"
 #include "ir/ops/contractions.h"
 #include "ir/passes/shape_utils.h"
 
@@ -34,9 +35,14 @@ Layer::Layer(ir::OpPtr base, bool depthwise, ir::OpPtr activation)
     : base_(std::move(base)),
       depthwise_(depthwise),
       activation_(std::move(activation)),
-      name_(StrCat(base_->name(), base_->As<ir::MatMul>() ? "Layer" : "Nhwc",
+      name_(StrCat(base_->name(), on_images() ? "Nhwc" : "Layer",
                    activation_ ? activation_->name() : "")),
-      traits_{.name = name_, .operands = "x, weights?, bias?, residual?"} {}
+      traits_{.name = name_,
+              .operands = "x, weights?, bias?, residual?, scales?, zeros?"} {}
+
+bool Layer::on_images() const {
+  return !base_->As<ir::MatMul>() && !base_->As<ir::BlockQuantizedMatMul>();
+}
 
 const Layer* Layer::Of(const ir::Node* node) {
   return node ? dynamic_cast<const Layer*>(&node->op()) : nullptr;
@@ -62,16 +68,16 @@ absl::StatusOr<ir::Types> Layer::Infer(const ir::Operands& in) const {
   ir::ValueType x = in[0];
   ir::ValueType weights = in.has(1) ? in[1] : ir::ValueType();
   const int64_t rank = x.rank();
-  const bool on_images = !base_->As<ir::MatMul>();
-  if (on_images) {
+  if (on_images()) {
     x = Permuted(x, ToChannelsFirst(rank));
     weights = Permuted(weights, ir::passes::Inverse(FilterOrder(rank)));
   }
-  const ir::ValueType* const operands[] = {&x, &weights};
-  GE_ASSIGN_OR_RETURN(
-      ir::Types results,
-      InferOp(*base_, ir::Operands({operands, in.has(1) ? 2U : 1U})));
-  if (on_images) results[0] = Permuted(results[0], ToChannelsLast(rank));
+  std::vector<const ir::ValueType*> operands = {&x};
+  if (in.has(1)) operands.push_back(&weights);
+  for (size_t i = kScales; in.has(i); ++i) operands.push_back(&in[i]);
+  GE_ASSIGN_OR_RETURN(ir::Types results,
+                      InferOp(*base_, ir::Operands(operands)));
+  if (on_images()) results[0] = Permuted(results[0], ToChannelsLast(rank));
   if (in.has(kBias) && Differ(in[kBias].ElementCount(), results[0].dim(-1))) {
     return InvalidArgument("expected a bias of ", results[0].dim(-1),
                            " elements, got ", in[kBias]);
@@ -87,14 +93,15 @@ ir::Values Layer::Decompose(ir::Builder& b, const ir::Values& in) const {
   namespace emit = ir::emit;
   ir::Values operands(in.begin(), in.begin() + (in[1] ? 2 : 1));
   const int64_t rank = in[0]->type.rank();
-  const bool on_images = !base_->As<ir::MatMul>();
-  for (size_t i = 0; on_images && i < operands.size(); ++i) {
+  for (size_t i = 0; on_images() && i < operands.size(); ++i) {
     operands[i] = emit::Transpose(
         b, in[i],
         ir::passes::Inverse(i == 0 ? ToChannelsLast(rank) : FilterOrder(rank)));
   }
+  for (size_t i = kScales; i < in.size() && in[i]; ++i)
+    operands.push_back(in[i]);
   ir::Value* y = b.EmitAll(base_, operands)[0];
-  if (on_images) y = emit::Transpose(b, y, ToChannelsLast(rank));
+  if (on_images()) y = emit::Transpose(b, y, ToChannelsLast(rank));
   for (const size_t i : {kBias, kResidual}) {
     if (in[i] != nullptr) y = emit::Add(b, y, in[i]);
   }

@@ -14,15 +14,17 @@ std::vector<int64_t> ToChannelsFirst(int64_t rank);
 
 // An op that appears only in lowered graphs:
 //
-//   Layer(x, weights?, bias?, residual?) =
-//       activation(base(x, weights) + bias + residual)
+//   Layer(x, weights?, bias?, residual?, scales?, zeros?) =
+//       activation(base(x, weights, scales, zeros) + bias + residual)
 //
-// `base` is MatMul, or a convolution or pool on images with their channels
-// last. The bias runs along the last axis.
+// `base` is MatMul, BlockQuantizedMatMul, or a convolution or pool on images
+// with their channels last. The bias runs along the last axis.
 class Layer final : public ir::Op {
  public:
   static constexpr size_t kBias = 2;
   static constexpr size_t kResidual = 3;
+  static constexpr size_t kScales = 4;
+  static constexpr size_t kOperands = 6;
 
   // `depthwise` says that each channel has a filter of its own.
   Layer(ir::OpPtr base, bool depthwise, ir::OpPtr activation = nullptr);
@@ -30,6 +32,7 @@ class Layer final : public ir::Op {
   static const Layer* Of(const ir::Node* node);
 
   const ir::OpPtr& base() const { return base_; }
+  bool on_images() const;
   bool depthwise() const { return depthwise_; }
   const ir::OpPtr& activation() const { return activation_; }
   // The permutation from a filter [O, C / groups, size...] to the order that

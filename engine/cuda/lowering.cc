@@ -2,16 +2,16 @@
 
 #include <algorithm>
 #include <memory>
-#include <ranges>
 #include <set>
 #include <utility>
 
 #include "engine/cuda/kernels.h"
 #include "engine/cuda/layer.h"
+#include "engine/cuda/stored_types.h"
 #include "engine/kernel/epilogue.h"
 #include "ir/emit.h"
 #include "ir/ops/activations.h"
-#include "ir/ops/attention.h"
+#include "ir/ops/block_quantized.h"
 #include "ir/ops/contractions.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/pooling.h"
@@ -141,9 +141,14 @@ void KeepChannelsLast(Node& root, Rewriter& rewriter) {
 }
 
 void MakeProductLayer(Node& root, Rewriter& rewriter) {
-  if (!root.Is<ir::MatMul>()) return;
+  if (!root.Is<ir::MatMul>() && !root.Is<ir::BlockQuantizedMatMul>()) return;
+  Values operands = root.operands();
+  if (operands.size() > Layer::kBias) {
+    operands.insert(operands.begin() + Layer::kBias,
+                    Layer::kScales - Layer::kBias, nullptr);
+  }
   rewriter.Replace(rewriter.builder().EmitAll(
-      std::make_shared<const Layer>(root.shared_op(), false), root.operands()));
+      std::make_shared<const Layer>(root.shared_op(), false), operands));
 }
 
 // Returns the layer that computes `value` if its epilogue can still grow, or
@@ -162,7 +167,7 @@ void AbsorbSum(Node& root, Rewriter& rewriter) {
     const Value& sum = *root.operand(side);
     if (!OpenLayer(sum)) continue;
     Values operands = sum.producer()->operands();
-    operands.resize(Layer::kResidual + 1);
+    operands.resize(Layer::kOperands);
     const bool has_columns = operands[1] && operands[1]->type.rank() > 1;
     Value* bias = engine::BiasAddedBy(root, sum, /*column_axis=*/-1);
     Value* residual = engine::ResidualAddedBy(root, sum);
@@ -190,17 +195,6 @@ void AbsorbActivation(Node& root, Rewriter& rewriter) {
       sum.producer()->operands()));
 }
 
-// How many leading operands of `node` must be stored in the narrow product
-// type, as its result is. It is 0 for a node that keeps its declared types.
-size_t NarrowOperands(const Node& node, const Settings& settings) {
-  if (settings.product_type == DT_FLOAT ||
-      node.result()->type.dtype != DT_FLOAT) {
-    return 0;
-  }
-  if (node.Is<ir::Attention>()) return 3;
-  return Layer::Of(&node) && node.operand(1) ? node.operands().size() : 0;
-}
-
 // Inputs and outputs keep their declared types. So this adds a copy for each
 // input that must be narrowed, and for each output that must be widened or that
 // no step of its own writes.
@@ -212,7 +206,9 @@ absl::Status CopyAtBorders(ir::Graph& graph, const Settings& settings) {
   std::vector<Value*> copies(graph.id_limit());
   std::set<const Value*> taken;
   for (Node& node : graph.nodes()) {
-    const size_t count = NarrowOperands(node, settings);
+    const size_t count = node.result()->type.dtype == DT_FLOAT
+                             ? NarrowOperands(node, settings)
+                             : 0;
     if (count > 0) taken.insert(node.result());
     for (size_t i = 0; i < count; ++i) {
       Value* operand = node.operand(i);
@@ -280,42 +276,6 @@ absl::Status Lower(ir::Graph& graph, const Settings& settings) {
        [&](Rewriter& r) { return CopyAtBorders(r.Edit(), settings); },
        /*optional=*/false});
   return RunPasses(graph, passes, {.disabled = settings.disabled_passes});
-}
-
-std::vector<DataType> StoredTypes(const ir::Graph& graph,
-                                  const Settings& settings) {
-  std::vector<DataType> types(graph.id_limit(), DT_UNDEFINED);
-  const auto narrow = [&](const Value* value) {
-    if (value != nullptr && !value->is_input() && !value->is_output()) {
-      types[value->id()] = settings.product_type;
-    }
-  };
-  const auto is_narrow = [&](const Value* value) {
-    return types[value->id()] != DT_UNDEFINED;
-  };
-  // A view needs no copy only if both sides have one type, so the narrow type
-  // spreads through views in both directions.
-  for (const Node& node : std::views::reverse(graph.nodes())) {
-    const size_t count = NarrowOperands(node, settings);
-    if (count > 0) narrow(node.result());
-    for (size_t i = 0; i < count; ++i) narrow(node.operand(i));
-    if (IsKind(&node, OpKind::kView) && is_narrow(node.result())) {
-      narrow(node.operand(0));
-    }
-  }
-  for (const Node& node : graph.nodes()) {
-    if (IsKind(&node, OpKind::kView) && is_narrow(node.operand(0))) {
-      narrow(node.result());
-    }
-  }
-  for (const Node& node : graph.nodes()) {
-    for (const Values* values : {&node.operands(), &node.results()}) {
-      for (const Value* value : *values) {
-        if (value && !is_narrow(value)) types[value->id()] = value->type.dtype;
-      }
-    }
-  }
-  return types;
 }
 
 }  // namespace ge::cuda

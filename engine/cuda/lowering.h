@@ -1,9 +1,8 @@
 #ifndef GEARSHIFT_ENGINE_CUDA_LOWERING_H_
 #define GEARSHIFT_ENGINE_CUDA_LOWERING_H_
 
-#include <vector>
-
 #include "engine/cuda/commands.h"
+#include "ir/passes/pass.h"
 
 namespace ge::cuda {
 
@@ -16,11 +15,9 @@ absl::Status CheckSupported(const ir::Node& node);
 // inputs and outputs keep their types and layout.
 absl::Status Lower(ir::Graph& graph, const Settings& settings);
 
-// The type in which each value of a lowered graph is stored, indexed by value
-// id. It can differ from the declared type only around products, convolutions
-// and attention.
-std::vector<DataType> StoredTypes(const ir::Graph& graph,
-                                  const Settings& settings);
+// Makes one product of those that give an attention its queries, keys and
+// values.
+ir::Pass JoinProjectionsPass();
 
 }  // namespace ge::cuda
 

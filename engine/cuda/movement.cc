@@ -1,4 +1,4 @@
-// Kernels that pick elements: copies, padding, gathers and resampling.
+// Kernels that pick elements: concatenation, padding, gathers and resampling.
 
 #include "ir/ops/movement.h"
 
@@ -14,92 +14,48 @@
 namespace ge::cuda {
 namespace {
 
-void Copy(const Extents& dims, Access from, Access to, BoundNode& step) {
-  WriteSweep({.dims = dims,
-              .inputs = {std::move(from)},
-              .outputs = {std::move(to)},
-              .code = "  const auto y0 = x0;\n"},
-             step);
-}
-
-// Returns the access to each of `parts`, which lie one after another along
-// `axis` of `whole`.
-std::vector<Access> Parts(const Array& whole, int64_t axis,
-                          std::span<const Array> parts) {
-  std::vector<Access> walks;
-  Access walk = Broadcast(whole, whole.rank());
-  axis = whole.Axis(axis);
-  for (const Array& part : parts) {
-    walks.push_back(walk);
-    walk.offset += part.dims[axis] * whole.Count(axis + 1, whole.rank());
-  }
-  return walks;
-}
-
-// Declares x, y and `indices`, and the function pick(), which reads and checks
-// an index. The thread must stop if pick() returns false.
+// Declares what index.cuh needs, and x, y and the type T.
 void StartGather(BoundNode& step, KernelWriter& out) {
   out.Input("x", step.operands[0]);
-  out.Input("indices", step.operands[1]);
   out.Output("y", step.results[0]);
-  out.Output("fault", step.fault_word());
-  out.Constant("OUT_OF_RANGE", kIndexOutOfRange);
   out.Type("T", ComputedType(step.results[0].dtype));
-  out.Code(R"cuda(
-  const auto pick = [&](I position, I extent, I& index) {
-    const i64 given = indices[position];
-    const i64 wrapped = given < 0 ? given + i64(extent) : given;
-    index = I(wrapped);
-    if (wrapped >= 0 && wrapped < i64(extent)) return true;
-    *fault = OUT_OF_RANGE;
-    return false;
-  };
-  I rest = i, index;
-)cuda");
+  DeclareIndices(step.operands[1], out);
 }
 
-// Copies runs of `run` elements. The code in `locate` must set `source` to the
-// index of the run to read.
-void GatherRuns(BoundNode& step, KernelWriter& out, int64_t run,
-                std::string_view locate) {
+// Copies runs of x, which `depth` indices choose along the axes from `first`
+// on. Each slice before those axes gives `count` runs.
+void GatherRuns(BoundNode& step, int64_t first, int64_t depth, int64_t count) {
+  const Array& x = step.operands[0];
+  const int64_t run = x.Count(first + depth, x.rank());
   const int width = VectorWidth(step.results[0].dtype, run);
-  out.Constant("V", width);
-  out.Number("run", run);
+  KernelWriter out(step);
   StartGather(step, out);
-  out.Line("const I column = Peel(rest, run / V) * V;");
-  out.Code(locate);
-  out.Code(R"cuda(
-  T lanes[V];
-  Load(lanes, x + (source * run + column));
-  Store(y + i * V, lanes);
-)cuda");
+  out.Constant("V", width);
+  out.Constant("DEPTH", depth);
+  out.Flag("SHARED_INDICES", step.node.Is<ir::Gather>());
+  out.Number("run", run);
+  out.Number("count", count);
+  out.Numbers("extents", std::span(x.dims).subspan(first, depth));
+  out.Include("gather.cuh");
   out.LaunchForEach("gather", step.results[0].count() / width);
 }
 
 }  // namespace
 
-absl::Status WriteCopy(BoundNode& step) {
-  Copy({step.results[0].count()}, {step.operands[0], {1}},
-       {step.results[0], {1}}, step);
-  return absl::OkStatus();
+void DeclareIndices(const Array& indices, KernelWriter& out) {
+  out.Input("indices", indices);
+  out.MayFault("an index is out of range");
+  out.Include("index.cuh");
 }
 
 absl::Status WriteConcat(BoundNode& step) {
-  const std::vector<Access> targets =
-      Parts(step.results[0], step.node.As<ir::Concat>()->axis, step.operands);
-  for (size_t j = 0; j < targets.size(); ++j) {
-    const Array& part = step.operands[j];
-    Copy(part.dims, Broadcast(part, part.rank()), targets[j], step);
-  }
-  return absl::OkStatus();
-}
-
-absl::Status WriteSplit(BoundNode& step) {
-  const std::vector<Access> sources =
-      Parts(step.operands[0], step.node.As<ir::Split>()->axis, step.results);
-  for (size_t j = 0; j < sources.size(); ++j) {
-    const Array& part = step.results[j];
-    Copy(part.dims, sources[j], Broadcast(part, part.rank()), step);
+  const Array& y = step.results[0];
+  const int64_t axis = y.Axis(step.node.As<ir::Concat>()->axis);
+  Access target = Broadcast(y, y.rank());
+  for (const Array& part : step.operands) {
+    if (part.count() == 0) continue;
+    WriteCopy(part.dims, Broadcast(part, part.rank()), target, step);
+    target.offset += part.dims[axis] * y.Count(axis + 1, y.rank());
   }
   return absl::OkStatus();
 }
@@ -125,37 +81,15 @@ absl::Status WritePad(BoundNode& step) {
   out.Output("y", step.results[0]);
   out.Type("T", ComputedType(x.dtype));
   out.Constant("RANK", x.rank());
-  out.Constant("FILL", mode == Mode::kConstant ? 1 : 0);
-  out.Constant("EDGE", mode == Mode::kEdge ? 1 : 0);
-  out.Constant("WRAP", mode == Mode::kWrap ? 1 : 0);
+  out.Flag("FILL", mode == Mode::kConstant);
+  out.Flag("EDGE", mode == Mode::kEdge);
+  out.Flag("WRAP", mode == Mode::kWrap);
   out.Numbers("dims", step.results[0].dims);
   out.Numbers("strides", Broadcast(x, x.rank()).strides);
   out.Numbers("cropped", cropped);
   out.Numbers("kept", kept);
   out.Numbers("added", added);
-  out.Code(R"cuda(
-  I rest = i, at = 0;
-  bool inside = true;
-  EACH(k, RANK) {
-    const int axis = RANK - 1 - k;
-    const J extent = J(kept[axis]);
-    J index = J(Peel(rest, dims[axis]) - added[axis]);
-    if (index < 0 || index >= extent) {
-      if (FILL) {
-        inside = false;
-      } else if (EDGE || extent == 1) {
-        index = index < 0 ? 0 : extent - 1;
-      } else {
-        const J period = WRAP ? extent : 2 * extent - 2;
-        index %= period;
-        if (index < 0) index += period;
-        if (index >= extent) index = period - index;
-      }
-    }
-    at += (cropped[axis] + I(index)) * strides[axis];
-  }
-  Put(y[i], inside ? Widen(x[at]) : has_fill ? T(Widen(*fill)) : T(0));
-)cuda");
+  out.Include("pad.cuh");
   out.LaunchForEach("pad", step.results[0].count());
   return absl::OkStatus();
 }
@@ -169,34 +103,16 @@ absl::Status WriteIota(BoundNode& step) {
 }
 
 absl::Status WriteGather(BoundNode& step) {
-  const Array& x = step.operands[0];
-  const int64_t axis = x.Axis(step.node.As<ir::Gather>()->axis);
-  KernelWriter out(step);
-  out.Number("extent", x.dims[axis]);
-  out.Number("count", step.operands[1].count());
-  GatherRuns(step, out, x.Count(axis + 1, x.rank()), R"cuda(
-  if (!pick(Peel(rest, count), extent, index)) return;
-  const I source = rest * extent + index;
-)cuda");
+  const int64_t axis = step.operands[0].Axis(step.node.As<ir::Gather>()->axis);
+  GatherRuns(step, axis, /*depth=*/1, step.operands[1].count());
   return absl::OkStatus();
 }
 
 absl::Status WriteGatherND(BoundNode& step) {
-  const Array& x = step.operands[0];
   const Array& indices = step.operands[1];
   const int64_t shared = step.node.As<ir::GatherND>()->batch_dims;
-  const int64_t depth = indices.dims.back();
-  KernelWriter out(step);
-  out.Constant("DEPTH", depth);
-  out.Numbers("extents", std::span(x.dims).subspan(shared, depth));
-  out.Number("count", indices.Count(shared, indices.rank() - 1));
-  GatherRuns(step, out, x.Count(shared + depth, x.rank()), R"cuda(
-  I source = rest / count;
-  EACH(k, DEPTH) {
-    if (!pick(rest * DEPTH + k, extents[k], index)) return;
-    source = source * extents[k] + index;
-  }
-)cuda");
+  GatherRuns(step, shared, indices.dims.back(),
+             indices.Count(shared, indices.rank() - 1));
   return absl::OkStatus();
 }
 
@@ -210,16 +126,7 @@ absl::Status WriteGatherElements(BoundNode& step) {
   out.Numbers("dims", step.results[0].dims);
   out.Numbers("strides", Broadcast(x, x.rank()).strides);
   StartGather(step, out);
-  out.Code(R"cuda(
-  if (!pick(i, extent, index)) return;
-  I at = 0;
-  EACH(k, RANK) {
-    const int axis = RANK - 1 - k;
-    const I coordinate = Peel(rest, dims[axis]);
-    at += (axis == AXIS ? index : coordinate) * strides[axis];
-  }
-  Put(y[i], Widen(x[at]));
-)cuda");
+  out.Include("gather_elements.cuh");
   out.LaunchForEach("gather", step.results[0].count());
   return absl::OkStatus();
 }
@@ -267,33 +174,13 @@ absl::Status WriteResize(BoundNode& step) {
   out.Output("y", y);
   out.Type("T", ComputedType(x.dtype));
   out.Constant("RANK", x.rank());
-  out.Constant("NEAREST", op.mode == ir::Interpolation::kNearest ? 1 : 0);
+  out.Flag("NEAREST", op.mode == ir::Interpolation::kNearest);
   out.Numbers("dims", y.dims);
   out.Numbers("strides", Broadcast(x, x.rank()).strides);
   out.Numbers("starts", starts);
   out.Numbers("taps", taps);
   out.Number("cells", Array{.dims = taps}.count());
-  out.Code(R"cuda(
-  I rest = i, first[RANK];
-  EACH(k, RANK) {
-    const int axis = RANK - 1 - k;
-    first[axis] = starts[axis] + Peel(rest, dims[axis]) * taps[axis];
-  }
-  T total = 0;
-  for (I cell = 0; cell < cells; ++cell) {
-    I at = 0;
-    T weight = 1;
-    rest = cell;
-    EACH(axis, RANK) {
-      const I tap = first[axis] + (NEAREST ? 0 : Peel(rest, taps[axis]));
-      at += I(sources[tap]) * strides[axis];
-      if (!NEAREST) weight = T(weight * T(weights[tap]));
-    }
-    if (NEAREST) total = Widen(x[at]);
-    else if (weight != 0) total = T(total + weight * Widen(x[at]));
-  }
-  Put(y[i], total);
-)cuda");
+  out.Include("resize.cuh");
   out.LaunchForEach("resize", y.count());
   return absl::OkStatus();
 }

@@ -9,12 +9,7 @@
 namespace ge::cuda {
 namespace {
 
-// A transposed tile is one warp wide, so that a warp reads or writes one row.
-constexpr int kTile = 32;
-// With a shorter axis, over three quarters of a tile would be empty. The limit
-// is an estimate that was not timed on a GPU, and affects only speed.
-constexpr int kMinTiledExtent = 8;
-// This many tiles of 8-byte elements fit in 48 KiB of shared memory.
+// This many 32 by 32 tiles of 8-byte elements fit in 48 KiB of shared memory.
 constexpr int kMaxTiles = 4;
 // CUDA's limit.
 constexpr int kMaxBlockThreads = 1024;
@@ -25,7 +20,10 @@ constexpr int kMaxBlockThreads = 1024;
 class SweepWriter {
  public:
   SweepWriter(Sweep sweep, BoundNode& step)
-      : sweep_(std::move(sweep)), all_(sweep_.inputs), out_(step) {
+      : sweep_(std::move(sweep)),
+        all_(sweep_.inputs),
+        tuning_(step.tuning()),
+        out_(step) {
     for (size_t j = 0; j < all_.size(); ++j) {
       out_.Input(StrCat("p", j), all_[j].array);
     }
@@ -159,12 +157,12 @@ class SweepWriter {
 
   // An axis other than the last along which an input is contiguous, or -1.
   int64_t FindTransposedAxis(const Space& space) const {
-    if (space.dims.back() < kMinTiledExtent) return -1;
+    if (space.dims.back() < tuning_.min_transposed_extent) return -1;
     for (int64_t axis = 0; axis < space.last(); ++axis) {
       const int64_t tiles = std::count_if(
           space.strides.begin(), space.strides.begin() + inputs(),
           [&](const Extents& strides) { return RunsAlong(strides, axis); });
-      if (space.dims[axis] >= kMinTiledExtent && tiles > 0 &&
+      if (space.dims[axis] >= tuning_.min_transposed_extent && tiles > 0 &&
           tiles <= kMaxTiles) {
         return axis;
       }
@@ -177,11 +175,11 @@ class SweepWriter {
   void WriteTiles(const Space& space, int64_t axis) {
     Space tiles = space;
     for (const int64_t tiled : {axis, space.last()}) {
-      tiles.dims[tiled] = CeilDiv(space.dims[tiled], kTile);
+      tiles.dims[tiled] = CeilDiv(space.dims[tiled], tuning_.transpose_tile);
       for (Extents& strides : tiles.strides) strides[tiled] = 0;
     }
-    out_.Constant("TILE", kTile);
-    out_.Constant("STEP", kBlockThreads / kTile);
+    out_.Constant("TILE", tuning_.transpose_tile);
+    out_.Constant("STEP", tuning_.block_threads / tuning_.transpose_tile);
     out_.Number("rows", space.dims[axis]);
     out_.Number("columns", space.dims.back());
     out_.Number(
@@ -189,12 +187,7 @@ class SweepWriter {
         engine::Product(
             std::span(tiles.dims).subspan(axis + 1, space.last() - axis - 1)));
     Advance(tiles, "blockIdx.x", "at");
-    out_.Code(R"cuda(
-  I tile = blockIdx.x;
-  const I left = Peel(tile, (columns + TILE - 1) / TILE) * TILE;
-  const I top = tile / between % ((rows + TILE - 1) / TILE) * TILE;
-  const int lane = threadIdx.x % TILE;
-)cuda");
+    out_.Include("tile_corner.cuh");
     const auto element = [&](size_t j) {
       return StrCat("p", j, "[at", j, Term("row", space.strides[j][axis]),
                     Term("column", space.strides[j].back()), "]");
@@ -228,7 +221,8 @@ class SweepWriter {
       out_.Line("Put(", element(j), ", y", j - inputs(), ");");
     }
     out_.Line("}");
-    out_.Launch("transpose", engine::Product(tiles.dims), kBlockThreads);
+    out_.Launch("transpose", engine::Product(tiles.dims),
+                tuning_.block_threads);
   }
 
   void DeclareCombiner() {
@@ -262,16 +256,15 @@ class SweepWriter {
     for (size_t axis = 0; axis < reduced.size(); ++axis) {
       if (sweep_.dims[axis] != 1) along_rows = reduced[axis] != 0;
     }
-    // Longer reductions get more threads for each result, and more still if
-    // there are too few results to fill the GPU. The thresholds are estimates
-    // that were not timed on a GPU. They affect only speed and the order of
-    // summation.
-    int group = length <= 16 ? 4 : length <= 1024 ? 32 : kBlockThreads;
-    int threads = kBlockThreads;
+    int threads = tuning_.block_threads;
+    int group = length <= tuning_.max_row_for_four_threads ? 4
+                : length <= tuning_.max_row_for_warp       ? kWarpThreads
+                                                           : threads;
     if (!along_rows) {
-      const bool is_tall = length > 512 && results < 4096;
-      threads = is_tall ? kMaxBlockThreads : kBlockThreads;
-      group = is_tall ? 64 : length > 8 ? 8 : 1;
+      const bool is_tall = length > tuning_.max_column_for_eight_threads &&
+                           results < tuning_.results_that_fill_the_gpu;
+      if (is_tall) threads = kMaxBlockThreads;
+      group = is_tall ? 64 : length > tuning_.max_column_for_one_thread ? 8 : 1;
     }
 
     out_.Constant("G", group);
@@ -298,14 +291,11 @@ class SweepWriter {
     out_.Line(sums_floats ? "sum.Add(y0);" : "total = combine(total, A(y0));");
     out_.Line("}");
     if (sums_floats) out_.Line("total = sum.Total();");
-    out_.Code(along_rows ? "  total = Combine<G>(total, combine);\n" : R"cuda(
-  __shared__ A parts[G][R];
-  parts[member][local] = total;
-  __syncthreads();
-  for (int k = 1; member == 0 && k < G; ++k) {
-    total = combine(total, parts[k][local]);
-  }
-)cuda");
+    if (along_rows) {
+      out_.Line("total = Combine<G>(total, combine);");
+    } else {
+      out_.Include("column_total.cuh");
+    }
     out_.Line("if (member == 0 && i < results) Put(p", inputs(), "[i], ",
               is_mean ? "Div(total, A(length))" : "total", ");");
     out_.Launch("reduce", CeilDiv(results, threads / group), threads);
@@ -313,6 +303,7 @@ class SweepWriter {
 
   Sweep sweep_;
   std::vector<Access> all_;
+  const Tuning& tuning_;
   KernelWriter out_;
 };
 
@@ -347,6 +338,14 @@ void MergeAxes(Extents& dims, std::span<Extents* const> walks) {
 void WriteSweep(Sweep sweep, BoundNode& step) {
   if (!sweep.reduction && engine::Product(sweep.dims) == 0) return;
   SweepWriter(std::move(sweep), step).Write();
+}
+
+void WriteCopy(const Extents& dims, Access from, Access to, BoundNode& step) {
+  WriteSweep({.dims = dims,
+              .inputs = {std::move(from)},
+              .outputs = {std::move(to)},
+              .code = "  const auto y0 = x0;\n"},
+             step);
 }
 
 }  // namespace ge::cuda

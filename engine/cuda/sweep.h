@@ -39,6 +39,7 @@ struct Sweep {
 void MergeAxes(Extents& dims, std::span<Extents* const> walks);
 
 void WriteSweep(Sweep sweep, BoundNode& step);
+void WriteCopy(const Extents& dims, Access from, Access to, BoundNode& step);
 
 }  // namespace ge::cuda
 

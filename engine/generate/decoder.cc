@@ -1,6 +1,7 @@
 #include "engine/generate/decoder.h"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 #include <string>
 #include <utility>
@@ -43,6 +44,7 @@ absl::StatusOr<SequenceDecoder> SequenceDecoder::Create(
   decoder.model_ = std::move(model);
   GE_RETURN_IF_ERROR(decoder.FindPorts(has_encoder));
   options.last_logits_only = true;
+  options.chooses_tokens = true;
   GE_ASSIGN_OR_RETURN(decoder.blank_,
                       StatefulSession::Create(decoder.model_, options));
   decoder.length_switch_ = FindLengthSwitch(decoder.model_->graph());
@@ -164,7 +166,7 @@ absl::Status SequenceDecoder::KeepPrefix(size_t sequence, Tokens prompt) {
       kept = shared;
       source = other;
     }
-    if (source != sequence) Move(source, sequence);
+    if (source != sequence) GE_RETURN_IF_ERROR(Move(source, sequence));
   }
   if (kept == held.size()) return absl::OkStatus();
   if (shares_batch_) {
@@ -187,40 +189,100 @@ size_t SequenceDecoder::NextChunk(Tokens prompt, size_t held) const {
   return std::min(end, prompt.size()) - held;
 }
 
-absl::StatusOr<std::span<const float>> SequenceDecoder::Prefill(
-    size_t sequence, Tokens prompt, const RunOptions& options) {
+absl::Status SequenceDecoder::RunPrompt(size_t sequence, Tokens prompt,
+                                        const Choosing& choosing,
+                                        const RunOptions& options) {
   GE_RETURN_IF_ERROR(KeepPrefix(sequence, prompt));
-  const Runner& runner = RunnerOf(sequence);
   std::vector<int64_t>& held = tokens_[sequence];
   held.reserve(prompt.size() + kSpareTokens);
   while (held.size() < prompt.size()) {
     const Tokens chunk =
         prompt.subspan(held.size(), NextChunk(prompt, held.size()));
-    GE_RETURN_IF_ERROR(Run(sequence, 1, chunk, options));
+    GE_RETURN_IF_ERROR(Run(sequence, 1, chunk, choosing, options));
   }
-  return LastLogits(runner, 0);
+  return absl::OkStatus();
 }
 
-absl::Status SequenceDecoder::Step(Tokens next, const RunOptions& options,
-                                   LogitsReader read) {
-  const size_t rows = shares_batch_ ? next.size() : 1;
-  for (size_t first = 0; first < next.size(); first += rows) {
-    GE_RETURN_IF_ERROR(Run(first, rows, next.subspan(first, rows), options));
+absl::StatusOr<int64_t> SequenceDecoder::Prefill(size_t sequence, Tokens prompt,
+                                                 const Choosing& choosing,
+                                                 const RunOptions& options) {
+  GE_RETURN_IF_ERROR(RunPrompt(sequence, prompt, choosing, options));
+  return Choose(sequence, 0, choosing);
+}
+
+absl::StatusOr<std::span<const float>> SequenceDecoder::Logits(
+    size_t sequence, Tokens prompt, const RunOptions& options) {
+  const SamplingOptions greedy;
+  RandomStream unused;
+  const auto random = [&](size_t) -> RandomStream& { return unused; };
+  GE_RETURN_IF_ERROR(RunPrompt(sequence, prompt, {greedy, random}, options));
+  return LastLogits(RunnerOf(sequence), 0);
+}
+
+absl::Status SequenceDecoder::Step(std::span<int64_t> tokens,
+                                   const Choosing& choosing,
+                                   const RunOptions& options) {
+  const size_t rows = shares_batch_ ? tokens.size() : 1;
+  for (size_t first = 0; first < tokens.size(); first += rows) {
+    GE_RETURN_IF_ERROR(
+        Run(first, rows, tokens.subspan(first, rows), choosing, options));
     for (size_t row = 0; row < rows; ++row) {
-      GE_RETURN_IF_ERROR(read(first + row, LastLogits(RunnerOf(first), row)));
+      GE_ASSIGN_OR_RETURN(tokens[first + row],
+                          Choose(first + row, row, choosing));
     }
   }
   return absl::OkStatus();
 }
 
-void SequenceDecoder::Move(size_t from, size_t to) {
+absl::Status SequenceDecoder::Move(size_t from, size_t to) {
   if (shares_batch_) {
+    tokens_[to].clear();
+    GE_RETURN_IF_ERROR(runners_[0].session->CopySequence(from, to));
     tokens_[to] = tokens_[from];
-    runners_[0].session->CopySequence(from, to);
   } else {
     std::swap(tokens_[from], tokens_[to]);
     std::swap(runners_[from], runners_[to]);
   }
+  return absl::OkStatus();
+}
+
+absl::Status SequenceDecoder::SetRules(size_t first, size_t rows, Tokens ids,
+                                       const Choosing& choosing,
+                                       TokenChoice& choice) const {
+  const SamplingOptions& options = choosing.options;
+  const auto batch = static_cast<int64_t>(rows);
+  const int64_t size = MarksTokens(options) ? choice.vocabulary : 0;
+  GE_ASSIGN_OR_RETURN(choice.rules,
+                      AllocateTensor(DT_INT64, {batch, kTokenRuleWords}));
+  GE_ASSIGN_OR_RETURN(choice.marks, AllocateTensor(DT_UINT8, {batch, size}));
+  const size_t columns = ids.size() / rows;
+  for (size_t row = 0; row < rows; ++row) {
+    const TokenRule rule = RuleFor(options, choosing.random(first + row));
+    std::memcpy(choice.rules.mutable_bytes() + (row * sizeof(rule)), &rule,
+                sizeof(rule));
+    if (size == 0) continue;
+    const std::span marks(choice.marks.mutable_bytes() + (row * size), size);
+    std::ranges::fill(marks, 0);
+    MarkTokens(tokens_[first + row], kPenalised, marks);
+    MarkTokens(ids.subspan(row * columns, columns), kPenalised, marks);
+    MarkTokens(options.suppress_tokens, kSuppressed, marks);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int64_t> SequenceDecoder::Choose(size_t sequence, size_t row,
+                                                const Choosing& choosing) {
+  Runner& runner = RunnerOf(sequence);
+  RandomStream& random = choosing.random(sequence);
+  const TokenChoice* choice = runner.session->token_choice();
+  if (choice != nullptr && choice->tokens.has_value()) {
+    // Where the device has found no token, the sampler says why.
+    const int64_t token = ElementsOf<int64_t>(choice->tokens.tensor())[row];
+    if (choosing.options.temperature != 0) random.Next();
+    if (token >= 0) return token;
+  }
+  GE_ASSIGN_OR_RETURN(const auto logits, LastLogits(runner, row));
+  return sampler_.Choose(logits, tokens_[sequence], choosing.options, random);
 }
 
 absl::Status SequenceDecoder::SetIds(Runner& runner, int64_t rows,
@@ -239,9 +301,13 @@ absl::Status SequenceDecoder::SetIds(Runner& runner, int64_t rows,
 }
 
 absl::Status SequenceDecoder::Run(size_t first, size_t rows, Tokens ids,
+                                  const Choosing& choosing,
                                   const RunOptions& options) {
   Runner& runner = RunnerOf(first);
   GE_RETURN_IF_ERROR(SetIds(runner, rows, ids));
+  if (TokenChoice* choice = runner.session->token_choice()) {
+    GE_RETURN_IF_ERROR(SetRules(first, rows, ids, choosing, *choice));
+  }
   // Once the state has advanced, noting its tokens must not fail.
   const size_t columns = ids.size() / rows;
   const auto lists = std::span(tokens_).subspan(first, rows);
@@ -269,9 +335,12 @@ absl::Status SequenceDecoder::Run(size_t first, size_t rows, Tokens ids,
   return absl::OkStatus();
 }
 
-std::span<const float> SequenceDecoder::LastLogits(const Runner& runner,
-                                                   size_t row) {
-  const ir::Datum& logits = runner.outputs[logits_port_];
+absl::StatusOr<std::span<const float>> SequenceDecoder::LastLogits(
+    Runner& runner, size_t row) {
+  ir::Datum& logits = runner.outputs[logits_port_];
+  if (IsOnDevice(logits)) {
+    GE_ASSIGN_OR_RETURN(logits, runner.session->OnHost(logits));
+  }
   const int64_t size = logits.dims().back();
   const int64_t start =
       ((row + 1) * (logits.count() / logits.dims()[0])) - size;

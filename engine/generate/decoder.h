@@ -10,6 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "base/status.h"
 #include "engine/generate/encoder.h"
+#include "engine/generate/sampler.h"
 #include "engine/state/stateful_session.h"
 
 namespace ge::engine {
@@ -19,6 +20,12 @@ using Tokens = std::span<const int64_t>;
 // The most tokens of a prompt that one run takes. It bounds the arena, and the
 // logits of a model that computes them for every token.
 inline constexpr size_t kPromptChunk = 256;
+
+// How the token after a run is chosen.
+struct Choosing {
+  const SamplingOptions& options;
+  absl::FunctionRef<RandomStream&(size_t sequence)> random;
+};
 
 // Runs a language model on numbered sequences, and knows which tokens the state
 // of each has seen, also after a failure. The sequences share one batch if the
@@ -44,19 +51,21 @@ class SequenceDecoder {
   void Reset();
 
   // Makes `prompt`, which is not empty, the tokens of a sequence, and runs the
-  // model only on those that are new. Gives the logits after the last, which
-  // the next call may write over.
-  absl::StatusOr<std::span<const float>> Prefill(size_t sequence, Tokens prompt,
-                                                 const RunOptions& options);
+  // model only on those that are new. Gives the token that follows.
+  absl::StatusOr<int64_t> Prefill(size_t sequence, Tokens prompt,
+                                  const Choosing& choosing,
+                                  const RunOptions& options);
+  // The same, but gives its logits, which the next call may write over.
+  absl::StatusOr<std::span<const float>> Logits(size_t sequence, Tokens prompt,
+                                                const RunOptions& options);
 
-  // Adds one token to each of the first sequences, and hands over the logits
-  // that follow each.
-  using LogitsReader =
-      absl::FunctionRef<absl::Status(size_t, std::span<const float>)>;
-  absl::Status Step(Tokens next, const RunOptions& options, LogitsReader read);
+  // Adds one of `tokens` to each of the first sequences, and puts the token
+  // that follows in its place.
+  absl::Status Step(std::span<int64_t> tokens, const Choosing& choosing,
+                    const RunOptions& options);
 
   // Renumbers a sequence. What `from` holds afterwards is not specified.
-  void Move(size_t from, size_t to);
+  absl::Status Move(size_t from, size_t to);
 
  private:
   // A session, with the arguments that it uses in run after run.
@@ -82,11 +91,18 @@ class SequenceDecoder {
   // Cuts a sequence down to the part of `prompt` that need not run again.
   absl::Status KeepPrefix(size_t sequence, Tokens prompt);
   absl::Status SetIds(Runner& runner, int64_t rows, Tokens ids) const;
+  absl::Status RunPrompt(size_t sequence, Tokens prompt,
+                         const Choosing& choosing, const RunOptions& options);
   // Appends a row of `ids` to each of `rows` sequences that share a runner.
   absl::Status Run(size_t first, size_t rows, Tokens ids,
-                   const RunOptions& options);
-  // After the last token of one row of the runner's last run.
-  std::span<const float> LastLogits(const Runner& runner, size_t row);
+                   const Choosing& choosing, const RunOptions& options);
+  // Tells the device how to choose the tokens after such a run.
+  absl::Status SetRules(size_t first, size_t rows, Tokens ids,
+                        const Choosing& choosing, TokenChoice& choice) const;
+  // These two follow the last token of one row of the runner's last run.
+  absl::StatusOr<std::span<const float>> LastLogits(Runner& runner, size_t row);
+  absl::StatusOr<int64_t> Choose(size_t sequence, size_t row,
+                                 const Choosing& choosing);
 
   std::shared_ptr<const Model> model_;
   // It never runs. Its copies share the work of preparing the model.
@@ -101,6 +117,7 @@ class SequenceDecoder {
 
   std::vector<Runner> runners_;
   std::vector<std::vector<int64_t>> tokens_;
+  Sampler sampler_;
   std::vector<float> widened_;  // Logits that the model gives in another type.
 };
 

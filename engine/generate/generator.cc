@@ -173,23 +173,24 @@ absl::Status Generator::Start(std::span<const Tokens> prompts,
 }
 
 absl::Status Generator::ChooseTokens() {
-  const auto choose = [&](size_t i,
-                          std::span<const float> logits) -> absl::Status {
-    GE_ASSIGN_OR_RETURN(latest_[active_[i].prompt_index],
-                        sampler_.Choose(logits, decoder_.tokens(i),
-                                        options_.sampling, active_[i].random));
-    return absl::OkStatus();
+  const auto random = [&](size_t i) -> RandomStream& {
+    return active_[i].random;
   };
-  if (steps_ > 0) return decoder_.Step(pending_, run_options_, choose);
+  const Choosing choosing = {options_.sampling, random};
+  if (steps_ > 0)
+    GE_RETURN_IF_ERROR(decoder_.Step(pending_, choosing, run_options_));
   for (size_t i = 0; i < active_.size(); ++i) {
-    GE_ASSIGN_OR_RETURN(const auto logits,
-                        decoder_.Prefill(i, active_[i].prompt, run_options_));
-    GE_RETURN_IF_ERROR(choose(i, logits));
+    if (steps_ == 0) {
+      GE_ASSIGN_OR_RETURN(
+          pending_[i],
+          decoder_.Prefill(i, active_[i].prompt, choosing, run_options_));
+    }
+    latest_[active_[i].prompt_index] = pending_[i];
   }
   return absl::OkStatus();
 }
 
-void Generator::DropEndedSequences() {
+absl::Status Generator::DropEndedSequences() {
   if (steps_ == options_.max_new_tokens) active_.clear();
   // From the back, so that only a sequence that goes on fills a gap.
   for (size_t i = active_.size(); i-- > 0;) {
@@ -199,7 +200,7 @@ void Generator::DropEndedSequences() {
       continue;
     }
     if (const size_t last = active_.size() - 1; i != last) {
-      decoder_.Move(last, i);
+      GE_RETURN_IF_ERROR(decoder_.Move(last, i));
       active_[i] = std::move(active_[last]);
     }
     active_.pop_back();
@@ -208,6 +209,7 @@ void Generator::DropEndedSequences() {
   for (const Sequence& sequence : active_) {
     pending_.push_back(latest_[sequence.prompt_index]);
   }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Tokens> Generator::Next() {
@@ -216,7 +218,7 @@ absl::StatusOr<Tokens> Generator::Next() {
   absl::Cleanup end = [this] { active_.clear(); };
   GE_RETURN_IF_ERROR(Explained(ChooseTokens()));
   ++steps_;
-  DropEndedSequences();
+  GE_RETURN_IF_ERROR(DropEndedSequences());
   std::move(end).Cancel();
   return latest_;
 }
@@ -225,7 +227,7 @@ absl::StatusOr<std::span<const float>> Generator::Logits(
     Tokens ids, ir::Arguments encoder_inputs, const RunOptions& limits) {
   GE_RETURN_IF_ERROR(CheckPrompt(ids));
   GE_RETURN_IF_ERROR(Prepare(1, encoder_inputs, limits));
-  const auto logits = decoder_.Prefill(0, ids, run_options_);
+  const auto logits = decoder_.Logits(0, ids, run_options_);
   GE_RETURN_IF_ERROR(Explained(logits.status()));
   return *logits;
 }

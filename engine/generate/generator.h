@@ -91,11 +91,10 @@ class Generator {
     return status.ok() || interruption_.ok() ? status : interruption_;
   }
   absl::Status ChooseTokens();
-  void DropEndedSequences();
+  absl::Status DropEndedSequences();
 
   SequenceDecoder decoder_;
   std::unique_ptr<Encoder> encoder_;
-  Sampler sampler_;
   std::vector<int64_t> model_stop_tokens_;
   uint64_t generation_ = 0;
 

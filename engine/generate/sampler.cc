@@ -1,7 +1,6 @@
 #include "engine/generate/sampler.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstring>
 #include <functional>
@@ -73,38 +72,38 @@ absl::StatusOr<size_t> FindBestScore(std::span<const float> scores) {
   return best_block + (std::ranges::find(rest, best) - rest.begin());
 }
 
-// A token's distance below the best is counted in steps, of which this many
-// halve its weight.
-constexpr uint32_t kStepsPerHalving = 1 << 16;
-
-// Entry i is 2^31, less `i * steps` steps.
-constexpr std::array<uint32_t, 256> MakeDecayTable(uint32_t steps) {
-  std::array<uint32_t, 256> table = {};
-  for (uint32_t i = 0; i < table.size(); ++i) {
-    const double x = -std::numbers::ln2 * (i * steps) / kStepsPerHalving;
-    double term = 0x1p31;
-    double sum = term;
-    for (int n = 1; n < 16; ++n) {
-      term *= x / n;
-      sum += term;
-    }
-    table[i] = static_cast<uint32_t>(sum);
-  }
-  return table;
-}
-
 // 2^32 for the best token, and 0 for one that is 2^32 times less likely.
 uint64_t WeightAtDistance(double steps) {
-  static constexpr auto kCoarse = MakeDecayTable(256);
-  static constexpr auto kFine = MakeDecayTable(1);
   if (!(steps < 32.0 * kStepsPerHalving)) return 0;
   const auto count = static_cast<uint32_t>(steps);
   const uint64_t product =
-      uint64_t{kCoarse[(count >> 8) & 255]} * kFine[count & 255];
+      uint64_t{kCoarseDecay[(count >> 8) & 255]} * kFineDecay[count & 255];
   return product >> (30 + (count / kStepsPerHalving));
 }
 
+double StepsPerLogit(const SamplingOptions& options) {
+  if (options.temperature == 0) return 0;
+  return std::numbers::log2e * kStepsPerHalving / options.temperature;
+}
+
 }  // namespace
+
+TokenRule RuleFor(const SamplingOptions& options, RandomStream random) {
+  return {random.Next(), StepsPerLogit(options), options.top_k, options.top_p,
+          options.repetition_penalty};
+}
+
+bool MarksTokens(const SamplingOptions& options) {
+  return static_cast<float>(options.repetition_penalty) != 1 ||
+         !options.suppress_tokens.empty();
+}
+
+void MarkTokens(std::span<const int64_t> ids, uint8_t mark,
+                std::span<uint8_t> marks) {
+  for (const size_t id : ids) {
+    if (id < marks.size()) marks[id] |= mark;
+  }
+}
 
 absl::Status CheckSamplingOptions(const SamplingOptions& options) {
   if (!(options.temperature >= 0) || std::isinf(options.temperature)) {
@@ -145,7 +144,7 @@ std::span<const float> Sampler::Adjusted(std::span<const float> logits,
                                          std::span<const int64_t> history,
                                          const SamplingOptions& options) {
   const auto penalty = static_cast<float>(options.repetition_penalty);
-  if (penalty == 1 && options.suppress_tokens.empty()) return logits;
+  if (!MarksTokens(options)) return logits;
   adjusted_.assign(logits.begin(), logits.end());
   for (const size_t id : history) {
     if (id >= logits.size()) continue;
@@ -218,8 +217,7 @@ absl::StatusOr<int64_t> Sampler::Choose(std::span<const float> logits,
   const float least = options.top_k > 0 && options.top_k < std::ssize(scores)
                           ? KthLargest(scores, options.top_k)
                           : kNeverChosen;
-  const double steps_per_logit =
-      std::numbers::log2e * kStepsPerHalving / options.temperature;
+  const double steps_per_logit = StepsPerLogit(options);
   candidates_.clear();
   candidates_.reserve(scores.size());
   uint64_t total = 0;

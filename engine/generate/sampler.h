@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "engine/kernel/choose_token.h"  // IWYU pragma: export
 
 namespace ge::engine {
 
@@ -35,12 +36,18 @@ class RandomStream {
 
   // Uniform from 0 to `limit` - 1. `limit` must not be 0.
   uint64_t Below(uint64_t limit);
-
- private:
   uint64_t Next();
 
+ private:
   uint64_t state_;
 };
+
+// These give the operands with which ChooseToken chooses as a Sampler would.
+// Unless the temperature is 0, that choice uses up the stream's next number.
+TokenRule RuleFor(const SamplingOptions& options, RandomStream random);
+bool MarksTokens(const SamplingOptions& options);
+void MarkTokens(std::span<const int64_t> ids, uint8_t mark,
+                std::span<uint8_t> marks);
 
 // Chooses tokens from logits. Probabilities are integers here, so the choice
 // depends on no maths library or order of summation. It keeps its working

@@ -43,7 +43,8 @@ struct Speed {
 struct Partition {
   ir::Graph graph;
   // Tells for each input whether it stays on the host. Such an input is read
-  // only as a shape operand, and every other shape operand is a constant.
+  // only as a shape operand, unless the executor FixesExtents(). Every other
+  // shape operand is a constant.
   std::vector<bool> on_host;
   // The form that OperandForm() or ResultForm() asked for, indexed by value id.
   // Inputs arrive in that form, and outputs must leave in it.
@@ -56,21 +57,39 @@ class Queue {
  public:
   virtual ~Queue() = default;
 
-  // Called at the start of each run. Until the next call, work goes to the
-  // caller's `stream`, or to the queue's own if that is null.
+  // Called at the start and the end of each run, also of one that fails. In
+  // between, work goes to the caller's `stream`, or to the queue's own if that
+  // is null. Afterwards the caller may destroy its stream.
   virtual absl::Status Begin(void* stream) = 0;
+  virtual absl::Status End() { return absl::OkStatus(); }
+  // Whether the caller is capturing this run's stream. Its work then runs only
+  // when the caller replays it, so the memory and bindings that it uses must
+  // stay, and the host can read none of its results.
+  virtual bool is_captured() const { return false; }
 
   // Device memory for a value that enters or leaves a partition; `bytes` is
   // positive. It may outlive the queue and the executor. A session keeps these
   // blocks, so a run mostly sees the addresses that the last one saw.
   virtual absl::StatusOr<Buffer> Allocate(int64_t bytes) = 0;
+  // What the caller gets for an output in such a block. When it has released
+  // that, the second function says whether this run may write to the block. It
+  // may not while another stream could still be reading it.
+  virtual absl::StatusOr<Buffer> Lend(const Buffer& block) { return block; }
+  virtual absl::StatusOr<bool> Reclaim(const Buffer& /*block*/) { return true; }
+
   // `host` may be freed as soon as the call returns.
   virtual absl::Status CopyIn(const uint8_t* host, uint8_t* device,
                               int64_t bytes) = 0;
   // `host` is kept alive, and not read, until Synchronize() has returned.
   virtual absl::Status CopyOut(const uint8_t* device, uint8_t* host,
                                int64_t bytes) = 0;
-  // Waits for all that is queued, and reports a failure of any of it.
+  // Needed only of an executor that KeepsState().
+  virtual absl::Status CopyWithin(const uint8_t* /*from*/, uint8_t* /*to*/,
+                                  int64_t /*bytes*/) {
+    return Unimplemented("this device cannot copy within its memory");
+  }
+  // Waits for all that is queued, and reports a failure of any of it. It may be
+  // called between runs.
   virtual absl::Status Synchronize() = 0;
 };
 
@@ -125,6 +144,21 @@ class Executor {
   // Passes that run on the whole graph before it is simplified and placed. They
   // rewrite ops that this executor lacks into ones that it has.
   virtual ir::Passes Preparation() const { return {}; }
+
+  // Passes that run on the simplified graph, if this is the model's device.
+  virtual ir::Passes Refinement() const { return {}; }
+
+  // Whether a partition takes the extents that it computes with from the host,
+  // and fixes them when it is bound. That saves a copy in each run.
+  virtual bool FixesExtents() const { return false; }
+  // Whether a session's state may stay in this device's memory. The executor is
+  // then asked about WriteCache and ChooseToken too.
+  virtual bool KeepsState() const { return false; }
+  // A constant without data that later partitions may hold in place of
+  // `weight`, if the device has that already. Otherwise null.
+  virtual ir::ConstantPtr StandIn(const ir::ConstantPtr& /*weight*/) const {
+    return nullptr;
+  }
 
   // Succeeds if this executor can run `node`, and otherwise says why not. It is
   // asked only about nodes that a partition may hold, and never about shape

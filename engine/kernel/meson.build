@@ -1,6 +1,7 @@
 hot += {
   'engine/kernel': [
     [
+      'choose_token.cc',
       'cost.cc',
       'epilogue.cc',
       'kernel.cc',
@@ -9,6 +10,7 @@ hot += {
       'registry.cc',
       'strided_view.cc',
       'weight_cache.cc',
+      'write_cache.cc',
     ],
   ],
 }

@@ -16,9 +16,14 @@ bool HasStridedView(const ir::Op& op) {
 StridedView ViewOf(const ir::Op& op, const ir::Operands& operands,
                    const ir::ValueType& result) {
   const Extents dims = StoredDims(operands[0]);
+  const size_t rank = std::max<size_t>(dims.size(), result.rank());
+  return ViewOf(op, operands, result, BroadcastStrides(dims, rank));
+}
+
+StridedView ViewOf(const ir::Op& op, const ir::Operands& operands,
+                   const ir::ValueType& result, const Extents& strides) {
+  const Extents dims = StoredDims(operands[0]);
   const int64_t rank = result.rank();
-  const Extents strides =
-      BroadcastStrides(dims, std::max<size_t>(dims.size(), rank));
   StridedView view = {.dims = StoredDims(result), .strides = strides};
 
   if (const auto* transpose = op.As<ir::Transpose>()) {

@@ -24,6 +24,10 @@ bool HasStridedView(const ir::Op& op);
 // channels whole may have blocked images instead.
 StridedView ViewOf(const ir::Op& op, const ir::Operands& operands,
                    const ir::ValueType& result);
+// The same for an operand that has these strides, with one for each axis of the
+// result.
+StridedView ViewOf(const ir::Op& op, const ir::Operands& operands,
+                   const ir::ValueType& result, const Extents& strides);
 
 }  // namespace ge::engine
 

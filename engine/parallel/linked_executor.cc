@@ -41,6 +41,7 @@ class LinkedQueue final : public Queue {
     stream_ = stream != nullptr ? stream : own_stream_.get();
     return inner_->Begin(stream_);
   }
+  absl::Status End() override { return inner_->End(); }
   absl::StatusOr<Buffer> Allocate(int64_t bytes) override {
     return inner_->Allocate(bytes);
   }
@@ -354,6 +355,7 @@ class LinkedExecutor final : public Executor {
   Device device() const override { return inner_->device(); }
   engine::Speed speed() const override { return inner_->speed(); }
   ir::Passes Preparation() const override { return inner_->Preparation(); }
+  ir::Passes Refinement() const override { return inner_->Refinement(); }
 
   absl::Status CheckSupported(const Node& node) const override {
     return IsCollective(node.op()) ? absl::OkStatus()

@@ -122,6 +122,11 @@ absl::Status CheckNotForked() {
       "a parallel model cannot be used in a forked child of its rank");
 }
 
+absl::Status CheckThread(Group& group) {
+  const char* refusal = group.transport().ThreadRefusal();
+  return refusal ? absl::FailedPreconditionError(refusal) : absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<ir::Graph> Simplified(const ir::Graph& graph, ir::Policy policy,
@@ -148,6 +153,7 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Compile(
     const ir::Graph& graph, ir::Policy policy,
     const engine::CompileOptions& options, Group& group) {
   GE_RETURN_IF_ERROR(CheckNotForked());
+  GE_RETURN_IF_ERROR(CheckThread(group));
   std::shared_ptr<Model> model(new Model(group));
   GE_ASSIGN_OR_RETURN(const engine::CompileOptions own,
                       WithDeviceOfRank(options, group));
@@ -203,6 +209,7 @@ absl::StatusOr<ir::Data> Model::Run(engine::Session& session,
                                     ir::Arguments inputs,
                                     const engine::RunOptions& options) const {
   GE_RETURN_IF_ERROR(CheckNotForked());
+  GE_RETURN_IF_ERROR(CheckThread(group_));
   const std::scoped_lock lock(group_.mutex());
   const InputDealer dealer = {group_, signature_, split_inputs_};
   absl::StatusOr<ir::Data> given = ir::Data();

@@ -22,6 +22,8 @@ class Transport {
 
   virtual int rank() const = 0;
   virtual int ranks() const = 0;
+  // Why the calling thread may not communicate, or null if it may.
+  virtual const char* ThreadRefusal() const { return nullptr; }
 
   virtual void Send(std::span<const uint8_t> bytes, int to) = 0;
   virtual void Receive(std::span<uint8_t> bytes, int from) = 0;

@@ -15,19 +15,6 @@ namespace {
 
 using ir::ValueType;
 
-// Makes the tensor whose elements an exact type lists.
-absl::StatusOr<GeTensor> FromElements(const ValueType& type) {
-  const auto elements = type.StaticElements();
-  if (!elements) return InvalidArgument("the extents cannot be computed");
-  GE_ASSIGN_OR_RETURN(GeTensor tensor,
-                      AllocateTensor(type.dtype, StoredDims(type)));
-  const int64_t size = ElementSize(type.dtype);
-  for (int64_t i = 0; i < std::ssize(*elements); ++i) {
-    std::memcpy(tensor.MutableData().data() + i * size, &(*elements)[i], size);
-  }
-  return tensor;
-}
-
 bool AreSame(const ValueType& a, const ValueType& b) {
   const auto fields = [](const ValueType& type) {
     return std::tie(type.dtype, type.shape, type.elements, type.format);
@@ -39,6 +26,18 @@ bool AreSame(const ValueType& a, const ValueType& b) {
 }
 
 }  // namespace
+
+absl::StatusOr<GeTensor> TensorOfElements(const ValueType& type) {
+  const auto elements = type.StaticElements();
+  if (!elements) return InvalidArgument("the extents cannot be computed");
+  GE_ASSIGN_OR_RETURN(GeTensor tensor,
+                      AllocateTensor(type.dtype, StoredDims(type)));
+  const int64_t size = ElementSize(type.dtype);
+  for (int64_t i = 0; i < std::ssize(*elements); ++i) {
+    std::memcpy(tensor.MutableData().data() + i * size, &(*elements)[i], size);
+  }
+  return tensor;
+}
 
 ShapeBinding::ShapeBinding(const Stage& stage)
     : stage_(&stage),
@@ -111,14 +110,14 @@ absl::Status ShapeBinding::BindStep(const Stage::Step& step,
 absl::Status ShapeBinding::Evaluate(const Stage::Step& step,
                                     const ir::Types& types) {
   if (IsShapeQuery(*step.node)) {
-    GE_ASSIGN_OR_RETURN(GeTensor extents, FromElements(types[0]));
+    GE_ASSIGN_OR_RETURN(GeTensor extents, TensorOfElements(types[0]));
     Set(step.results[0], types[0], std::move(extents));
     return absl::OkStatus();
   }
   ir::Data arguments;
   for (const Slot slot : step.operands) {
     if (slot != kNoSlot && !contents_[slot].has_value()) {
-      GE_ASSIGN_OR_RETURN(contents_[slot], FromElements(types_[slot]));
+      GE_ASSIGN_OR_RETURN(contents_[slot], TensorOfElements(types_[slot]));
     }
     arguments.push_back(slot == kNoSlot ? ir::Datum() : contents_[slot]);
   }

@@ -10,6 +10,9 @@
 
 namespace ge::engine {
 
+// Makes the tensor whose elements an exact type lists.
+absl::StatusOr<GeTensor> TensorOfElements(const ir::ValueType& type);
+
 // The exact type of every value of a stage for one set of input shapes, and the
 // results of the stage's shape arithmetic. Every device uses it to bind shapes.
 // It can be given other inputs afterwards, and then redoes only what they

@@ -10,14 +10,16 @@
 #include <utility>
 
 #include "base/logging.h"
+#include "engine/compile/placement/device_ops.h"
 #include "engine/compile/placement/placement.h"
+#include "engine/kernel/choose_token.h"
+#include "engine/kernel/write_cache.h"
 #include "engine/state/graph_copy.h"
 #include "engine/state/index_forms.h"
 #include "engine/state/length_values.h"
 #include "engine/state/logits_head.h"
 #include "engine/state/padding.h"
 #include "engine/state/related_graph.h"
-#include "engine/state/write_cache.h"
 #include "ir/emit.h"
 #include "ir/ops/attention.h"
 #include "ir/ops/cache.h"
@@ -80,6 +82,23 @@ const Value* SkipFitting(const Value* value) {
              : value;
 }
 
+// A step that is not the device's would write to a copy of a cache.
+absl::Status CheckCachesStay(const ir::Graph& placed,
+                             const StateLayout& layout) {
+  const auto stays = [](const ir::Use& use) {
+    const auto* copy = use.node->As<Copy>();
+    return copy ? copy->accelerator->position == 0 : IsShapeQuery(*use.node);
+  };
+  for (const StateSlot& slot : layout.slots) {
+    if (slot.kind == Kind::kCache &&
+        !std::ranges::all_of(placed.inputs()[slot.input].value->uses(),
+                             stays)) {
+      return Unimplemented("a cache is needed outside the model's device");
+    }
+  }
+  return absl::OkStatus();
+}
+
 class InPlaceRewriter {
  public:
   InPlaceRewriter(const GraphCopy& source, const StateLayout& layout,
@@ -108,13 +127,20 @@ class InPlaceRewriter {
       GE_RETURN_IF_ERROR(b_.status());
     }
     AddOutputs();
+    const bool on_device = model.placement().has_partitions();
+    if (on_device && options_.chooses_tokens) AddTokenChoice();
+    GE_RETURN_IF_ERROR(b_.status());
     copy_.Prune();
     if (std::ranges::any_of(stand_ins_, &Value::is_used)) {
       return Unimplemented("something other than attention reads a cache");
     }
     DescribeInputs();
-    GE_ASSIGN_OR_RETURN(result_.model, model.Derive(std::move(copy_.graph),
-                                                    std::move(copy_.kernels)));
+    GE_ASSIGN_OR_RETURN(result_.model,
+                        on_device ? model.DeriveOnDevice(std::move(copy_.graph))
+                                  : model.Derive(std::move(copy_.graph),
+                                                 std::move(copy_.kernels)));
+    if (on_device)
+      GE_RETURN_IF_ERROR(CheckCachesStay(result_.model->graph(), layout_));
     return std::move(result_);
   }
 
@@ -172,13 +198,15 @@ class InPlaceRewriter {
     const StateSlot& slot = layout_.slots[index];
     const Node* append = FindAppend(slot);
     const ValueType& type = slot.type;
-    if (append == nullptr || !type.dim(1).is_constant() ||
-        !type.dim(3).is_constant() ||
-        append->result()->type.dtype != DT_FLOAT) {
+    // The host has widened its steps to float32. A device has not.
+    const DataType appended =
+        append ? append->result()->type.dtype : DT_UNDEFINED;
+    if (!type.dim(1).is_constant() || !type.dim(3).is_constant() ||
+        (appended != DT_FLOAT && !ir::IsHalf(appended))) {
       return Unimplemented("cache ", Quoted(layout_.pairs[index].input),
                            " is not simply appended to");
     }
-    DataType dtype = options_.cache_type;
+    DataType dtype = appended == DT_FLOAT ? options_.cache_type : appended;
     if (dtype == DT_UNDEFINED) {
       dtype = type.dtype == DT_FLOAT16 ? DT_FLOAT16 : DT_FLOAT;
     }
@@ -307,6 +335,29 @@ class InPlaceRewriter {
     }
   }
 
+  void AddTokenChoice() {
+    ir::Graph& graph = copy_.graph;
+    const auto output =
+        std::ranges::find(graph.outputs(), "logits", &ir::Output::name);
+    if (output == graph.outputs().end()) return;
+    Value* logits = output->value;
+    const ValueType& type = logits->type;
+    if ((type.dtype != DT_FLOAT && !ir::IsHalf(type.dtype)) ||
+        type.rank() < 2 || type.dim(-1).value() < 1) {
+      return;
+    }
+    result_.logits = output - graph.outputs().begin();
+    result_.vocabulary = type.dim(-1).value();
+    const Dim batch = lengths_.batch;
+    Value* rules = graph.AddInput(
+        "rules", ValueType::Tensor(DT_INT64, ir::Dims{batch, kTokenRuleWords}));
+    Value* marks = graph.AddInput(
+        "marks", ValueType::Tensor(DT_UINT8, ir::Dims{batch, Dim()}));
+    b_.set_node_name("choose_token");
+    graph.AddOutput("tokens",
+                    b_.EmitAll(ChooseTokenOp(), {logits, rules, marks})[0]);
+  }
+
   void DescribeInputs() {
     if (layout_.attention_mask) {
       Value* mask = InputAt(copy_.graph, *layout_.attention_mask);
@@ -350,11 +401,10 @@ absl::StatusOr<InPlaceModel> TryInPlace(const Model& model,
     return slot.kind != Kind::kCache ||
            (slot.type.rank() == 4 && slot.axis == 2);
   };
-  if (model.placement().uses_accelerators() || !layout.tokens ||
-      !std::ranges::all_of(layout.slots, is_plain)) {
+  if (!layout.tokens || !std::ranges::all_of(layout.slots, is_plain)) {
     return Unimplemented(
-        "it needs the CPU alone, an input of tokens, and caches of [batch, "
-        "heads, length, width]");
+        "it needs an input of tokens, and caches of [batch, heads, length, "
+        "width]");
   }
   GraphCopy related;
   GE_ASSIGN_OR_RETURN(const Lengths lengths,

@@ -2,6 +2,7 @@ hot += {
   'engine/state': [
     [
       'caches.cc',
+      'device_memory.cc',
       'state_layout.cc',
       'state_tensors.cc',
       'stateful_session.cc',
@@ -15,7 +16,6 @@ hot += {
       'logits_head.cc',
       'padding.cc',
       'related_graph.cc',
-      'write_cache.cc',
     ],
   ],
 }

@@ -1,5 +1,6 @@
 #include "engine/state/related_graph.h"
 
+#include "engine/compile/placement/placement.h"
 #include "ir/ops/control_flow.h"
 
 namespace ge::engine {
@@ -16,22 +17,31 @@ const Value* SkipViews(const Value* value) {
   return value;
 }
 
+// The graph whose steps are copied, or null.
+const ir::Graph* StepsOf(const Program* program, bool unplaced) {
+  if (program == nullptr) return nullptr;
+  return unplaced ? program->unplaced() : &program->graph();
+}
+
 // Copies the steps of `program`, and of the branch that `taken` leads to.
-void CopySteps(const Program& program, const Value* taken, GraphCopy& copy) {
-  for (const Node& node : program.graph().nodes()) {
+void CopySteps(const Program& program, bool unplaced, const Value* taken,
+               GraphCopy& copy) {
+  for (const Node& node : StepsOf(&program, unplaced)->nodes()) {
     const auto* choice = node.As<ir::If>();
-    if (choice == nullptr || SkipViews(node.operand(0)) != taken) {
+    const Program* branch = choice && SkipViews(node.operand(0)) == taken
+                                ? program.Subprogram(*choice->then_body)
+                                : nullptr;
+    const ir::Graph* body = StepsOf(branch, unplaced);
+    if (body == nullptr) {
       copy.Add(node, copy.Twins(node.operands()), program.KernelOf(node));
       continue;
     }
-    const Program& branch = program.Subprogram(*choice->then_body);
-    const ir::Graph& body = branch.graph();
-    for (size_t i = 0; i < body.inputs().size(); ++i) {
-      copy.SetTwin(body.inputs()[i].value, copy.Twin(node.operand(i + 1)));
+    for (size_t i = 0; i < body->inputs().size(); ++i) {
+      copy.SetTwin(body->inputs()[i].value, copy.Twin(node.operand(i + 1)));
     }
-    CopySteps(branch, nullptr, copy);
-    for (size_t i = 0; i < body.outputs().size(); ++i) {
-      copy.SetTwin(node.result(i), copy.Twin(body.outputs()[i].value));
+    CopySteps(*branch, unplaced, nullptr, copy);
+    for (size_t i = 0; i < body->outputs().size(); ++i) {
+      copy.SetTwin(node.result(i), copy.Twin(body->outputs()[i].value));
     }
   }
 }
@@ -69,7 +79,11 @@ ir::Types RelatedTypes(const ir::Graph& graph, const StateLayout& layout,
 absl::StatusOr<Lengths> CopyRelated(const Model& model,
                                     const StateLayout& layout,
                                     GraphCopy& related) {
-  const ir::Graph& graph = model.graph();
+  const bool unplaced = model.placement().has_partitions();
+  const ir::Graph* steps = StepsOf(&model.program(), unplaced);
+  if (steps == nullptr)
+    return Unimplemented("the device cannot keep these caches");
+  const ir::Graph& graph = *steps;
   Lengths lengths;
   const ir::Types types = RelatedTypes(graph, layout, lengths);
   for (size_t i = 0; i < types.size(); ++i) {
@@ -77,7 +91,7 @@ absl::StatusOr<Lengths> CopyRelated(const Model& model,
     related.SetTwin(input,
                     related.graph.AddInput(input->name, types[i], fallback));
   }
-  CopySteps(model.program(),
+  CopySteps(model.program(), unplaced,
             layout.use_cache_branch
                 ? graph.inputs()[*layout.use_cache_branch].value
                 : nullptr,

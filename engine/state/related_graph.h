@@ -19,7 +19,8 @@ struct Lengths {
 
 // Copies the steps of a decoder, with input types that say how its lengths are
 // related: all caches have one length, and the mask covers them and the tokens.
-// In place of an If on use_cache_branch, it copies the cache's branch.
+// In place of an If on use_cache_branch, it copies the cache's branch. For a
+// model with partitions, the steps are the nodes of its unplaced graph.
 absl::StatusOr<Lengths> CopyRelated(const Model& model,
                                     const StateLayout& layout,
                                     GraphCopy& related);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/kernel/executor.h"
 #include "ir/evaluate.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/registry.h"
@@ -65,7 +66,8 @@ absl::Status CheckState(const StateSlot& slot, const ir::Datum& given,
   for (int64_t axis = 0; fits && axis < given.rank(); ++axis) {
     fits = !Differ(slot.type.dim(axis), given.dims()[axis]);
   }
-  if (fits) return CheckReadable(given.tensor());
+  if (fits)
+    return IsOnDevice(given) ? absl::OkStatus() : CheckReadable(given.tensor());
   return InvalidArgument(
       "state ", Quoted(name), ": expected ", slot.type, ", got ",
       given.has_value() ? ToString(ExactType(given)) : "nothing");

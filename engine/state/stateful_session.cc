@@ -6,6 +6,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
+#include "base/checked_math.h"
 #include "engine/state/state_tensors.h"
 
 namespace ge::engine {
@@ -14,6 +15,11 @@ namespace {
 using Kind = StateSlot::Kind;
 
 constexpr int64_t kDefaultCapacity = 4096;
+// A device's memory is taken when it is allocated, so its caches start with at
+// most so many rows, and double when they are full. Each size is planned anew.
+constexpr int64_t kFirstDeviceRows = 4096;
+// With a multiple of this, each sequence's rows start at an aligned address.
+constexpr int64_t kDeviceRowMultiple = 8;
 
 absl::StatusOr<int64_t> CapacityOf(const Model& model, int64_t asked) {
   if (asked < 0 || asked > INT32_MAX) {
@@ -29,13 +35,29 @@ absl::StatusOr<int64_t> CapacityOf(const Model& model, int64_t asked) {
              : kDefaultCapacity;
 }
 
+const CacheShape& CacheOf(const InPlaceModel& model, size_t slot) {
+  return model.caches[model.cache_of_slot[slot]];
+}
+
+// The options of a run that leaves these outputs on the device. It must be
+// complete before its state counts, or is read.
+RunOptions KeepingOutputs(const RunOptions& options,
+                          std::span<const size_t> outputs) {
+  RunOptions keeping = options;
+  keeping.kept_outputs = outputs;
+  keeping.waits = true;
+  return keeping;
+}
+
 }  // namespace
 
 StatefulSession::StatefulSession(std::shared_ptr<const Setup> setup)
     : setup_(std::move(setup)),
+      device_(DeviceMemory::Of(*setup_->model)),
       plain_(setup_->model),
       tensors_(setup_->layout.slots.size()) {
   if (setup_->in_place) in_place_.emplace(setup_->in_place->model);
+  if (ChoosesTokens()) token_choice_.vocabulary = setup_->in_place->vocabulary;
 }
 
 absl::StatusOr<std::unique_ptr<StatefulSession>> StatefulSession::Create(
@@ -55,20 +77,34 @@ absl::StatusOr<std::unique_ptr<StatefulSession>> StatefulSession::Create(
   }
   setup->last_logits_only = options.last_logits_only;
   setup->in_place =
-      MakeInPlace(*model, setup->layout, {type, options.last_logits_only});
+      MakeInPlace(*model, setup->layout,
+                  {type, options.last_logits_only, options.chooses_tokens});
+  for (size_t i = 0; i < setup->layout.slots.size(); ++i) {
+    const StateSlot& slot = setup->layout.slots[i];
+    // A cache of another type is converted on the host.
+    if (slot.kind != Kind::kCache || !setup->in_place ||
+        slot.type.dtype == CacheOf(*setup->in_place, i).dtype) {
+      setup->kept_by_plain.push_back(slot.output);
+    }
+  }
+  setup->kept_by_in_place = setup->kept_by_plain;
+  if (setup->in_place && setup->in_place->logits) {
+    setup->kept_by_in_place.push_back(*setup->in_place->logits);
+  }
   setup->model = std::move(model);
   return std::unique_ptr<StatefulSession>(new StatefulSession(setup));
 }
 
 absl::StatusOr<std::unique_ptr<StatefulSession>> StatefulSession::Copy() const {
   std::unique_ptr<StatefulSession> copy(new StatefulSession(setup_));
-  GE_RETURN_IF_ERROR(copy->SetSequenceCount(std::ssize(lengths_)));
+  GE_RETURN_IF_ERROR(copy->Reserve(
+      std::ssize(lengths_), lengths_.empty() ? 0 : std::ranges::max(lengths_)));
   for (int64_t i = 0; i < std::ssize(lengths_); ++i) {
-    copy->caches_.CopySequence(caches_, i, i, lengths_[i]);
+    GE_RETURN_IF_ERROR(copy->caches_.CopySequence(caches_, i, i, lengths_[i]));
   }
   for (size_t i = 0; i < tensors_.size(); ++i) {
-    if (tensors_[i].has_value())
-      copy->tensors_[i] = tensors_[i].tensor().Clone();
+    if (!tensors_[i].has_value()) continue;
+    GE_ASSIGN_OR_RETURN(copy->tensors_[i], copy->CopyOf(tensors_[i]));
   }
   copy->lengths_ = lengths_;
   copy->has_run_ = has_run_;
@@ -112,23 +148,51 @@ bool StatefulSession::CanBatchUnequalLengths() const {
   return in_place_ && setup_->in_place->takes_unequal_lengths;
 }
 
-absl::Status StatefulSession::SetSequenceCount(int64_t count) {
-  if (in_place_ && count > caches_.sequences()) {
-    GE_ASSIGN_OR_RETURN(Caches larger, Caches::Create(setup_->in_place->caches,
-                                                      count, capacity()));
-    for (int64_t i = 0; i < std::ssize(lengths_); ++i) {
-      larger.CopySequence(caches_, i, i, lengths_[i]);
-    }
-    caches_ = std::move(larger);
+absl::StatusOr<ir::Datum> StatefulSession::OnHost(
+    const ir::Datum& datum) const {
+  if (!IsOnDevice(datum)) return datum;
+  return device_->Download(datum.tensor());
+}
+
+absl::StatusOr<GeTensor> StatefulSession::CopyOf(const ir::Datum& state) const {
+  if (!IsOnDevice(state)) return state.tensor().Clone();
+  return device_->Download(state.tensor());
+}
+
+absl::Status StatefulSession::Reserve(int64_t sequences, int64_t length) {
+  if (!in_place_ ||
+      (sequences <= caches_.sequences() && length <= caches_.rows())) {
+    return absl::OkStatus();
   }
+  int64_t rows = capacity();
+  if (device_) {
+    int64_t enough = std::max(caches_.rows(), kFirstDeviceRows);
+    while (enough < length) enough *= 2;
+    rows = RoundUp(std::min(rows, enough), kDeviceRowMultiple);
+  }
+  GE_ASSIGN_OR_RETURN(Caches larger,
+                      Caches::Create(setup_->in_place->caches,
+                                     std::max(sequences, caches_.sequences()),
+                                     rows, device_.get()));
+  for (int64_t i = 0; i < std::ssize(lengths_); ++i) {
+    GE_RETURN_IF_ERROR(larger.CopySequence(caches_, i, i, lengths_[i]));
+  }
+  caches_ = std::move(larger);
+  return absl::OkStatus();
+}
+
+absl::Status StatefulSession::SetSequenceCount(int64_t count) {
+  GE_RETURN_IF_ERROR(Reserve(count, /*length=*/0));
   lengths_.resize(count);
   return absl::OkStatus();
 }
 
-void StatefulSession::CopySequence(int64_t from, int64_t to) {
-  if (from == to) return;
-  caches_.CopySequence(caches_, from, to, lengths_[from]);
+absl::Status StatefulSession::CopySequence(int64_t from, int64_t to) {
+  if (from == to) return absl::OkStatus();
+  lengths_[to] = 0;
+  GE_RETURN_IF_ERROR(caches_.CopySequence(caches_, from, to, lengths_[from]));
   lengths_[to] = lengths_[from];
+  return absl::OkStatus();
 }
 
 void StatefulSession::Trim() {
@@ -178,8 +242,8 @@ absl::Status StatefulSession::Rewind(int64_t length) {
   for (size_t i = 0; i < shortened.size(); ++i) {
     const StateSlot& slot = setup_->layout.slots[i];
     if (slot.kind != Kind::kCache || IsInPlace(slot)) continue;
-    GE_ASSIGN_OR_RETURN(shortened[i],
-                        FirstRows(tensors_[i], slot.axis, length));
+    GE_ASSIGN_OR_RETURN(const ir::Datum whole, OnHost(tensors_[i]));
+    GE_ASSIGN_OR_RETURN(shortened[i], FirstRows(whole, slot.axis, length));
   }
   tensors_ = std::move(shortened);
   std::ranges::fill(lengths_, length);
@@ -187,31 +251,40 @@ absl::Status StatefulSession::Rewind(int64_t length) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<GeTensor> StatefulSession::ReadSlot(size_t index,
-                                                   int64_t spare_rows) const {
-  const auto& slots = setup_->layout.slots;
-  const int64_t batch = std::max<int64_t>(std::ssize(lengths_), 1);
-  if (!IsInPlace(slots[index])) {
-    return tensors_[index].has_value()
-               ? tensors_[index].tensor().Clone()
-               : InitialState(setup_->model->signature(), slots[index], {},
-                              batch, capacity());
+absl::StatusOr<GeTensor> StatefulSession::ReadCache(size_t index, int64_t rows,
+                                                    bool may_stay) const {
+  const CacheShape& shape = CacheOf(*setup_->in_place, index);
+  const DataType dtype = setup_->layout.slots[index].type.dtype;
+  const std::vector dims = {std::max<int64_t>(std::ssize(lengths_), 1),
+                            shape.heads, rows, shape.width};
+  GeTensor tensor;
+  if (may_stay && device_ && dtype == shape.dtype) {
+    GE_ASSIGN_OR_RETURN(const int64_t bytes, CountBytes(dtype, dims));
+    GE_ASSIGN_OR_RETURN(Buffer memory, device_->Allocate(bytes));
+    tensor = GeTensor::FromBuffer(GeTensorDesc(GeShape(dims), FORMAT_ND, dtype),
+                                  std::move(memory));
+  } else {
+    GE_ASSIGN_OR_RETURN(tensor, AllocateTensor(dtype, dims));
   }
-  const size_t cache = setup_->in_place->cache_of_slot[index];
-  const CacheShape& shape = setup_->in_place->caches[cache];
-  GE_ASSIGN_OR_RETURN(
-      GeTensor tensor,
-      AllocateTensor(slots[index].type.dtype,
-                     {batch, shape.heads, length() + spare_rows, shape.width}));
-  if (length() + spare_rows > 0) caches_.Read(cache, tensor);
+  if (rows > 0) {
+    GE_RETURN_IF_ERROR(
+        caches_.Read(setup_->in_place->cache_of_slot[index], tensor));
+  }
   return tensor;
 }
 
 absl::StatusOr<ir::Data> StatefulSession::Read() const {
   GE_RETURN_IF_ERROR(RequireEqualLengths());
+  const int64_t batch = std::max<int64_t>(std::ssize(lengths_), 1);
   ir::Data state(tensors_.size());
   for (size_t i = 0; i < state.size(); ++i) {
-    GE_ASSIGN_OR_RETURN(state[i], ReadSlot(i));
+    const StateSlot& slot = setup_->layout.slots[i];
+    GE_ASSIGN_OR_RETURN(
+        state[i], IsInPlace(slot) ? ReadCache(i, length(), /*may_stay=*/false)
+                  : tensors_[i].has_value()
+                      ? CopyOf(tensors_[i])
+                      : InitialState(setup_->model->signature(), slot, {},
+                                     batch, capacity()));
   }
   return state;
 }
@@ -231,6 +304,7 @@ absl::Status StatefulSession::Write(ir::Arguments state) {
   }
   for (size_t i = 0; i < slots.size(); ++i) {
     GE_RETURN_IF_ERROR(CheckState(slots[i], state[i], pairs()[i].input));
+    GE_RETURN_IF_ERROR(CheckReadable(state[i].tensor()));
     if (!IsInPlace(slots[i])) tensors[i] = state[i].tensor().Clone();
     if (slots[i].kind != Kind::kCache) continue;
     const std::pair own(state[i].dims()[0], state[i].dims()[slots[i].axis]);
@@ -245,11 +319,12 @@ absl::Status StatefulSession::Write(ir::Arguments state) {
     extents = own;
   }
   const auto [batch, length] = extents.value_or(std::pair(0, 0));
-  if (in_place_) GE_RETURN_IF_ERROR(SetSequenceCount(batch));
+  GE_RETURN_IF_ERROR(Reserve(batch, length));
   lengths_.assign(in_place_ ? batch : 1, length);
   for (size_t i = 0; i < slots.size(); ++i) {
     if (!IsInPlace(slots[i])) continue;
-    caches_.Write(setup_->in_place->cache_of_slot[i], state[i].tensor());
+    GE_RETURN_IF_ERROR(
+        caches_.Write(setup_->in_place->cache_of_slot[i], state[i].tensor()));
   }
   tensors_ = std::move(tensors);
   has_run_ = length > 0;
@@ -335,6 +410,15 @@ absl::Status StatefulSession::RunSequences(int64_t first, ir::Arguments inputs,
   GE_RETURN_IF_ERROR(CheckStep(step));
   const auto lengths = std::span(lengths_).subspan(first, step.batch);
   GE_RETURN_IF_ERROR(step_inputs_.Begin(layout, inputs, lengths, step.tokens));
+  token_choice_.tokens = {};
+  if (device_) {
+    GE_RETURN_IF_ERROR(
+        Reserve(std::ssize(lengths_), std::ranges::max(lengths) + step.tokens));
+    // The run then gets the same blocks as the last, and can be replayed.
+    outputs.clear();
+    plain_results_.clear();
+    in_place_results_.clear();
+  }
 
   GE_ASSIGN_OR_RETURN(const auto variant, setup_->model->VariantFor(inputs));
   const bool is_in_place = in_place_ && !variant && !step_inputs_.is_padded() &&
@@ -401,10 +485,20 @@ absl::Status StatefulSession::RunInPlace(const Step& step,
   GE_ASSIGN_OR_RETURN(inputs_.emplace_back(), step_inputs_.Start());
   // A prompt is planned anyway, and its padded mask would be large.
   const int64_t past =
-      model.pads && step.tokens == 1 ? capacity() - 1 : length(step.first);
+      model.pads && step.tokens == 1 ? caches_.rows() - 1 : length(step.first);
   GE_ASSIGN_OR_RETURN(inputs_.emplace_back(),
                       step_inputs_.Ruler(model.reads_ruler ? past : 0));
-  return in_place_->RunInto(inputs_, options, in_place_results_);
+  if (!device_) return in_place_->RunInto(inputs_, options, in_place_results_);
+  if (ChoosesTokens())
+    inputs_.insert(inputs_.end(), {token_choice_.rules, token_choice_.marks});
+  GE_RETURN_IF_ERROR(in_place_->RunInto(
+      inputs_, KeepingOutputs(options, setup_->kept_by_in_place),
+      in_place_results_));
+  if (ChoosesTokens()) {
+    token_choice_.tokens = in_place_results_.back();
+    in_place_results_.pop_back();
+  }
+  return absl::OkStatus();
 }
 
 absl::Status StatefulSession::RunPlain(const Step& step,
@@ -414,10 +508,16 @@ absl::Status StatefulSession::RunPlain(const Step& step,
   for (size_t i = 0; i < slots.size(); ++i) {
     if (!IsInPlace(slots[i])) continue;
     // With room for the run's tokens, a sliding cache drops no rows.
-    GE_ASSIGN_OR_RETURN(inputs_[slots[i].input],
-                        ReadSlot(i, slots[i].slides ? step.tokens : 0));
+    GE_ASSIGN_OR_RETURN(
+        inputs_[slots[i].input],
+        ReadCache(i, length() + (slots[i].slides ? step.tokens : 0),
+                  /*may_stay=*/true));
   }
-  GE_RETURN_IF_ERROR(plain_.RunInto(inputs_, options, plain_results_));
+  GE_RETURN_IF_ERROR(
+      device_ ? plain_.RunInto(inputs_,
+                               KeepingOutputs(options, setup_->kept_by_plain),
+                               plain_results_)
+              : plain_.RunInto(inputs_, options, plain_results_));
 
   std::optional<int64_t> counted;  // The length, where no tokens tell it.
   for (size_t i = 0; i < slots.size(); ++i) {
@@ -446,7 +546,8 @@ absl::Status StatefulSession::RunPlain(const Step& step,
   for (size_t i = 0; i < slots.size(); ++i) {
     if (!IsInPlace(slots[i])) continue;
     ir::Datum& next = plain_results_[slots[i].output];
-    caches_.Write(setup_->in_place->cache_of_slot[i], next.tensor());
+    GE_RETURN_IF_ERROR(
+        caches_.Write(setup_->in_place->cache_of_slot[i], next.tensor()));
     next = {};
   }
   if (counted) std::ranges::fill(lengths_, *counted);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "base/status.h"
@@ -27,11 +28,24 @@ struct StateOptions {
   DataType cache_type = DT_UNDEFINED;
   // Lets the output "logits" leave out all but the last token of a run.
   bool last_logits_only = false;
+  // Lets a model on a device choose tokens there. See TokenChoice.
+  bool chooses_tokens = false;
+};
+
+// The operands and the result of ChooseToken (engine/kernel/choose_token.h).
+struct TokenChoice {
+  int64_t vocabulary = 0;
+  ir::Datum rules;
+  ir::Datum marks;
+  // It has no value after a run that did not choose. Otherwise the output
+  // "logits" may still be on the device.
+  ir::Datum tokens;
 };
 
 // Runs a model, and carries its state from each run to the next. State starts
 // as zeros, and a cache, which is state that grows by a row for each token,
-// starts empty. It serves one thread at a time.
+// starts empty. State that a device computes stays there. It serves one thread
+// at a time.
 //
 // The state is that of a batch of *sequences*, as many as the first run has.
 class StatefulSession {
@@ -57,6 +71,13 @@ class StatefulSession {
   // on the same shapes, it neither plans nor allocates.
   absl::Status Run(ir::Arguments inputs, const RunOptions& options,
                    ir::Data& outputs);
+
+  // Null unless runs choose tokens. The caller then fills it in before each.
+  TokenChoice* token_choice() {
+    return ChoosesTokens() ? &token_choice_ : nullptr;
+  }
+  // `datum`, or a copy of it if it is on the device.
+  absl::StatusOr<ir::Datum> OnHost(const ir::Datum& datum) const;
 
   // Gives back the arenas and the plans. The state stays.
   void Trim();
@@ -85,7 +106,7 @@ class StatefulSession {
                             const RunOptions& options, ir::Data& outputs);
   absl::Status RewindSequence(int64_t sequence, int64_t length);
   // Copies the cached tokens of one sequence over those of another.
-  void CopySequence(int64_t from, int64_t to);
+  absl::Status CopySequence(int64_t from, int64_t to);
 
  private:
   // What copies of a session share.
@@ -96,6 +117,9 @@ class StatefulSession {
     bool last_logits_only;
     // Without it, caches are plain tensors, which each run makes anew.
     std::optional<InPlaceModel> in_place;
+    // The outputs that a run of each model leaves on a device.
+    std::vector<size_t> kept_by_plain;
+    std::vector<size_t> kept_by_in_place;
   };
 
   // One run: so many tokens for each of so many sequences.
@@ -107,6 +131,10 @@ class StatefulSession {
 
   explicit StatefulSession(std::shared_ptr<const Setup> setup);
 
+  bool ChoosesTokens() const { return in_place_ && setup_->in_place->logits; }
+  // Makes the caches hold so many sequences of so many tokens.
+  absl::Status Reserve(int64_t sequences, int64_t length);
+  absl::StatusOr<GeTensor> CopyOf(const ir::Datum& state) const;
   bool IsInPlace(const StateSlot& slot) const;
   absl::Status CheckInputs(ir::Arguments inputs) const;
   absl::Status CheckStep(const Step& step) const;
@@ -114,10 +142,12 @@ class StatefulSession {
   absl::Status RunInPlace(const Step& step, const RunOptions& options);
   absl::Status RunPlain(const Step& step, const RunOptions& options);
   absl::Status FeedTensors(const Step& step);
-  absl::StatusOr<GeTensor> ReadSlot(size_t index, int64_t spare_rows = 0) const;
+  absl::StatusOr<GeTensor> ReadCache(size_t index, int64_t rows,
+                                     bool may_stay) const;
   void TakeOutputs(ir::Data& results, ir::Data& outputs);
 
   std::shared_ptr<const Setup> setup_;
+  std::unique_ptr<DeviceMemory> device_;  // Null if the state is on the host.
   Session plain_;
   std::optional<Session> in_place_;
 
@@ -127,6 +157,7 @@ class StatefulSession {
   Caches caches_;
   ir::Data tensors_;  // The state that is not in `caches_`, by slot.
   StepInputs step_inputs_;
+  TokenChoice token_choice_;
 
   // These are kept for their memory.
   ir::Data inputs_;

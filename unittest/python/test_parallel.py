@@ -342,6 +342,22 @@ def test_a_rank_that_goes_ends_the_job(python_job, small, fate, message):
     assert message in done.stdout + done.stderr
 
 
+def test_only_the_main_thread_may_run_if_mpi_has_no_threads(python_job, small):
+    program = """
+        import concurrent.futures, ctypes, ctypes.util
+        mpi = ctypes.CDLL(ctypes.util.find_library("mpi"), ctypes.RTLD_GLOBAL)
+        mpi.MPI_Init(None, None)
+        model = gearshift.load(sys.argv[1]).compile(parallel="data")
+        inputs = {"x": np.load(sys.argv[2])}
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            print(pool.submit(model.run, inputs).exception())
+        model.run(inputs)
+        mpi.MPI_Finalize()
+    """
+    done = python_job(2, program, *small[:2])
+    assert done.stdout.count("only from the thread that started it") == 2
+
+
 def test_a_forked_child_of_a_rank_gets_an_error(python_job, small):
     program = """
         import os

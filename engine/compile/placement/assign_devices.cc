@@ -158,6 +158,12 @@ class CostModel {
                        touched / host_.memory_bytes);
   }
 
+  // Whether the bytes of `value` take less time than starting their copy does.
+  bool IsQuickToCopy(const Value& value) const {
+    return Bytes(Typical(value.type)) <=
+           device_.transfer_seconds * device_.bus_bytes;
+  }
+
  private:
   static int64_t Nanoseconds(double seconds) {
     // An executor's figures may be anything, and NaN fails the comparison.
@@ -251,14 +257,41 @@ class DeviceChooser {
               : Choice{nullptr, StrCat("too little work to pay for ",
                                        accelerator_.name, " and its copies")};
     }
+    for (const Node* node : std::views::reverse(undecided)) {
+      if (!offloaded[vertices_[node->id()]] && OnlyPreparesOperands(*node)) {
+        choices_[node->id()] = {&accelerator_,
+                                "only that device reads its result"};
+      }
+    }
   }
 
  private:
+  // Whether a node, such as one that makes a mask, works for the device alone
+  // and on little data. The estimates cannot tell where it is faster. On the
+  // device it joins a recording, and needs no wait if its input is there
+  // already.
+  bool OnlyPreparesOperands(const Node& node) const {
+    const auto is_on_device = [&](const ir::Use& use) {
+      return choices_[use.node->id()].accelerator == &accelerator_ &&
+             !IsShapeOperand(*use.node, use.index);
+    };
+    const auto is_for_device = [&](const Value* result) {
+      return !result->is_output() &&
+             std::ranges::all_of(result->uses(), is_on_device);
+    };
+    const auto is_small = [&](const Value* operand) {
+      return operand == nullptr || costs_.IsQuickToCopy(*operand);
+    };
+    return std::ranges::all_of(node.results(), is_for_device) &&
+           std::ranges::all_of(node.operands(), is_small);
+  }
+
   // A value crosses the bus at most once in each direction, however many nodes
   // read it. So its readers meet in one vertex, and only the edge between that
   // vertex and the producer has a cost.
   void AddTransfers(const Value& value) {
     const Executor& executor = *accelerator_.executor;
+    if (IsFixedExtent(executor, value)) return;
     const Node* producer = value.producer();
     const Vertex home = producer ? vertices_[producer->id()] : MinCut::kSink;
     const Vertex upload = cut_.AddVertex();
@@ -299,6 +332,11 @@ Form OperandFormOf(const Executor& executor, const Node& node, size_t index) {
 
 Form ResultFormOf(const Executor& executor, const Node& node, size_t index) {
   return Simplified(executor.ResultForm(node, index), *node.result(index));
+}
+
+bool IsFixedExtent(const Executor& executor, const Value& value) {
+  return executor.FixesExtents() && value.producer() != nullptr &&
+         IsShapeQuery(*value.producer()) && value.type.elements.has_value();
 }
 
 absl::StatusOr<Choices> AssignDevices(

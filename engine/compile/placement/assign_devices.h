@@ -31,6 +31,9 @@ Form OperandFormOf(const Executor& executor, const ir::Node& node,
                    size_t index);
 Form ResultFormOf(const Executor& executor, const ir::Node& node, size_t index);
 
+// Whether `value` holds extents that the executor takes without a copy.
+bool IsFixedExtent(const Executor& executor, const ir::Value& value);
+
 }  // namespace ge::engine
 
 #endif  // GEARSHIFT_ENGINE_COMPILE_PLACEMENT_ASSIGN_DEVICES_H_

@@ -1,11 +1,11 @@
 #include "engine/compile/placement/device_state.h"
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/logging.h"
 #include "engine/kernel/cost.h"
 #include "engine/runtime/output_targets.h"
 #include "engine/runtime/stage.h"
@@ -16,11 +16,6 @@ namespace {
 
 using ir::Datum;
 using ir::Node;
-
-// Bounds the list of blocks that Allocate() searches, which would otherwise
-// grow while a caller keeps outputs on the device. The number is an estimate.
-// Reaching it costs only a wait and an allocation.
-constexpr size_t kMaxKeptBlocks = 256;
 
 bool IsIn(const GeTensor& tensor, const Accelerator& accelerator) {
   const Device held = tensor.GetData().GetDevice();
@@ -37,10 +32,6 @@ const GeTensor* TargetOf(const RunOptions& options, size_t index) {
   const bool is_given =
       index < options.targets.size() && options.targets[index].is_tensor();
   return is_given ? &options.targets[index].tensor() : nullptr;
-}
-
-bool IsFree(const std::shared_ptr<Buffer>& block) {
-  return block.use_count() == 1;
 }
 
 absl::Status CheckDeviceTensor(const GeTensor& tensor) {
@@ -83,7 +74,13 @@ DeviceState::DeviceState(const Model& model)
 
 // Waits first, because queued work may still use the memory that is about to be
 // freed.
-DeviceState::~DeviceState() { Synchronize().IgnoreError(); }
+DeviceState::~DeviceState() {
+  const absl::Status status = Synchronize();
+  if (!status.ok()) {
+    Log(Severity::kWarning,
+        StrCat("while closing a session: ", status.message()));
+  }
+}
 
 absl::Status DeviceState::Begin(const RunOptions& options) {
   for (const Accelerator& accelerator : model_.placement().accelerators()) {
@@ -101,11 +98,43 @@ absl::Status DeviceState::Begin(const RunOptions& options) {
   return absl::OkStatus();
 }
 
+absl::Status DeviceState::End() {
+  absl::Status status;
+  for (const Stream& stream : streams_) {
+    if (stream.queue) status.Update(stream.queue->End());
+  }
+  return status;
+}
+
+// A replay repeats only the device's work, so all that the host contributes
+// must follow from the shapes.
+absl::Status DeviceState::CheckCapturable(ir::Arguments inputs) const {
+  const auto refuse = [](const std::string& what) {
+    return absl::FailedPreconditionError(
+        StrCat("the stream is being captured, so ", what));
+  };
+  const std::vector<ir::Input>& declared = model_.graph().inputs();
+  for (size_t i = 0; i < std::min(inputs.size(), declared.size()); ++i) {
+    if (!inputs[i].has_value() || IsOnDevice(inputs[i])) continue;
+    return refuse(StrCat("input ", Quoted(declared[i].value->name),
+                         " must be on the device"));
+  }
+  for (const Node& node : model_.graph().nodes()) {
+    if (IsDeviceStep(node) ||
+        !(node.op().traits().random || IsUnplannable(node)))
+      continue;
+    return refuse(StrCat(Describe(node), " cannot run on the host"));
+  }
+  return absl::OkStatus();
+}
+
 void DeviceState::AimFinalCopies(ir::Arguments inputs,
                                  const RunOptions& options) {
   for (FinalCopy& copy : final_copies_) {
     const GeTensor* target = TargetOf(options, copy.output);
-    copy.stays = options.outputs_on_device && target == nullptr;
+    copy.stays = target == nullptr &&
+                 (options.outputs_on_device ||
+                  std::ranges::count(options.kept_outputs, copy.output) > 0);
     if (!target || !IsIn(*target, model_.placement().accelerators()[0])) {
       continue;
     }
@@ -150,6 +179,20 @@ absl::Status DeviceState::PlaceOutputs(const RunOptions& options,
   return absl::OkStatus();
 }
 
+absl::Status DeviceState::LendOutputs(const RunOptions& options,
+                                      ir::Data& outputs) {
+  Queue& queue = QueueOf(model_.placement().accelerators()[0]);
+  for (size_t i = 0; options.outputs_on_device && i < outputs.size(); ++i) {
+    if (!IsOnDevice(outputs[i]) || outputs[i].count() == 0 ||
+        TargetOf(options, i))
+      continue;
+    const GeTensor& output = outputs[i].tensor();
+    GE_ASSIGN_OR_RETURN(Buffer lent, queue.Lend(output.GetData()));
+    outputs[i] = GeTensor::FromBuffer(output.GetTensorDesc(), std::move(lent));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status DeviceState::Synchronize() {
   absl::Status status;
   for (const Stream& stream : streams_) {
@@ -182,6 +225,8 @@ absl::StatusOr<ir::Data> DeviceState::RunModel(
     absl::FunctionRef<absl::StatusOr<ir::Data>(ir::Arguments)> run) {
   const auto queue_all = [&]() -> absl::StatusOr<ir::Data> {
     GE_RETURN_IF_ERROR(Begin(options));
+    if (streams_[0].queue->is_captured())
+      GE_RETURN_IF_ERROR(CheckCapturable(inputs));
     const std::vector<ir::Input>& declared = model_.graph().inputs();
     ir::Data placed(inputs.begin(), inputs.end());
     for (size_t i = 0; i < std::min(placed.size(), declared.size()); ++i) {
@@ -196,6 +241,13 @@ absl::StatusOr<ir::Data> DeviceState::RunModel(
     }
     GE_ASSIGN_OR_RETURN(ir::Data outputs, run(placed));
     GE_RETURN_IF_ERROR(PlaceOutputs(options, outputs));
+    GE_RETURN_IF_ERROR(LendOutputs(options, outputs));
+    return outputs;
+  };
+  const auto attempt = [&]() -> absl::StatusOr<ir::Data> {
+    absl::StatusOr<ir::Data> outputs = queue_all();
+    absl::Status ended = End();
+    if (outputs.ok() && !ended.ok()) return ended;
     return outputs;
   };
   const absl::Cleanup release = [this] {
@@ -203,47 +255,26 @@ absl::StatusOr<ir::Data> DeviceState::RunModel(
   };
   AimFinalCopies(inputs, options);
   const bool had_bindings = !bindings_.empty();
-  absl::StatusOr<ir::Data> outputs = queue_all();
+  absl::StatusOr<ir::Data> outputs = attempt();
   // If memory ran out, free what was kept for other shapes and try once more.
   if (absl::IsResourceExhausted(outputs.status()) && Synchronize().ok()) {
     bindings_.clear();
-    for (Stream& stream : streams_) std::erase_if(stream.blocks, IsFree);
-    if (had_bindings) outputs = queue_all();
+    for (Stream& stream : streams_) stream.blocks.FreeUnused();
+    if (had_bindings) outputs = attempt();
   }
-  if (outputs.ok() && options.stream != nullptr) return outputs;
+  if (outputs.ok() && options.stream != nullptr && !options.waits)
+    return outputs;
   absl::Status finished = Synchronize();
   if (outputs.ok() && !finished.ok()) return finished;
   return outputs;
 }
 
-// Reuses the smallest free block that is large enough, so that runs on the same
-// shapes see the same addresses.
 absl::StatusOr<Buffer> DeviceState::Allocate(const Accelerator& accelerator,
                                              int64_t bytes) {
-  const Device device = accelerator.executor->device();
-  if (bytes == 0) return Buffer::Borrow(nullptr, 0, device);
+  if (bytes == 0)
+    return Buffer::Borrow(nullptr, 0, accelerator.executor->device());
   auto& [queue, blocks] = streams_[accelerator.position];
-  const std::shared_ptr<Buffer>* best = nullptr;
-  for (const std::shared_ptr<Buffer>& block : blocks) {
-    if (IsFree(block) && std::cmp_greater_equal(block->size(), bytes) &&
-        (best == nullptr || block->size() < (*best)->size())) {
-      best = &block;
-    }
-  }
-  if (best != nullptr) {
-    // Orders our writes after the last holder's reads.
-    std::atomic_thread_fence(std::memory_order_acquire);
-  } else {
-    // The free blocks are all too small. Queued work may still be using them.
-    const bool full = blocks.size() == kMaxKeptBlocks;
-    if (full || std::ranges::any_of(blocks, IsFree)) {
-      GE_RETURN_IF_ERROR(queue->Synchronize());
-      if (std::erase_if(blocks, IsFree) == 0) blocks.erase(blocks.begin());
-    }
-    GE_ASSIGN_OR_RETURN(Buffer fresh, queue->Allocate(bytes));
-    best = &blocks.emplace_back(std::make_shared<Buffer>(std::move(fresh)));
-  }
-  return Buffer::Share((*best)->data(), bytes, *best, device);
+  return blocks.Allocate(*queue, bytes);
 }
 
 absl::StatusOr<GeTensor> DeviceState::Upload(const Accelerator& accelerator,
@@ -333,6 +364,9 @@ absl::Status DeviceState::RunPartition(const Node& node, ir::Arguments operands,
                                        ir::Results results) {
   const CompiledPartition& partition = *node.As<Offload>()->partition;
   GE_ASSIGN_OR_RETURN(Bound* const bound, FindBinding(partition, operands));
+  if (QueueOf(*partition.accelerator).is_captured()) {
+    captured_bindings_.insert(bound->binding);
+  }
   sources_.clear();
   for (size_t i = 0; i < operands.size(); ++i) {
     const bool absent = partition.on_host[i] || operands[i].count() == 0;

@@ -3,9 +3,11 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "engine/compile/placement/block_pool.h"
 #include "engine/compile/placement/device_ops.h"
 #include "engine/compile/session.h"
 #include "engine/runtime/plan.h"
@@ -35,12 +37,12 @@ class DeviceState {
   // The work queue of one accelerator, and the memory that it has allocated.
   struct Stream {
     std::unique_ptr<Queue> queue;
-    std::vector<std::shared_ptr<Buffer>> blocks;  // The newest last.
+    BlockPool blocks;
   };
   struct Bound {
     std::vector<GeTensorDesc> descs;  // One for each output, as are `bytes`.
     std::vector<int64_t> bytes;
-    std::unique_ptr<Binding> binding;  // Null if there is nothing to compute.
+    std::shared_ptr<Binding> binding;  // Null if there is nothing to compute.
   };
 
   // A copy to the host whose only reader is a graph output.
@@ -57,9 +59,12 @@ class DeviceState {
     return *streams_[accelerator.position].queue;
   }
   absl::Status Begin(const RunOptions& options);
+  absl::Status End();
+  absl::Status CheckCapturable(ir::Arguments inputs) const;
   void AimFinalCopies(ir::Arguments inputs, const RunOptions& options);
   bool Skips(const ir::Node& copy, const GeTensor& source) const;
   absl::Status PlaceOutputs(const RunOptions& options, ir::Data& outputs);
+  absl::Status LendOutputs(const RunOptions& options, ir::Data& outputs);
   absl::Status Synchronize();
   absl::StatusOr<GeTensor> PlaceInput(const ir::Value& input,
                                       const GeTensor& tensor);
@@ -86,6 +91,8 @@ class DeviceState {
   std::vector<Stream> streams_;  // Indexed by accelerator.
   // Declared after the streams, so that they are destroyed first.
   std::map<const CompiledPartition*, ShapeCache<Bound>> bindings_;
+  // The caller's captured graphs use these, so they outlast their eviction.
+  std::set<std::shared_ptr<Binding>> captured_bindings_;
   Workspace downloads_;
   std::vector<FinalCopy> final_copies_;
   // These are members only so that a run need not allocate them.

@@ -146,7 +146,8 @@ class Outliner {
       operands[i] =
           inner ? inner
                 : Import(*operands[i], OperandFormOf(executor(), node, i),
-                         IsShapeOperand(node, i));
+                         IsShapeOperand(node, i) ||
+                             IsFixedExtent(executor(), *operands[i]));
     }
     ir::Types types;
     for (const Value* result : node.results()) types.push_back(result->type);

@@ -88,6 +88,21 @@ absl::StatusOr<std::unique_ptr<Placement>> Placement::Open(
   return placement;
 }
 
+std::unique_ptr<Placement> Placement::AllOnFirstAccelerator() const {
+  auto placement = std::make_unique<Placement>();
+  placement->accelerators_ = accelerators_;
+  const auto twin = [&](const Accelerator* own) {
+    return own ? &placement->accelerators_[own->position] : nullptr;
+  };
+  if (!uses_accelerators()) return placement;
+  placement->preferred_ = twin(&accelerators_.front());
+  placement->pins_.push_back({{.op = "*"}, placement->preferred_});
+  for (const auto& [pin, accelerator] : pins_) {
+    placement->pins_.push_back({pin, twin(accelerator)});
+  }
+  return placement;
+}
+
 absl::StatusOr<const Accelerator*> Placement::OpenDevice(
     std::string_view spelled, const CompileOptions& options) {
   GE_ASSIGN_OR_RETURN(const DeviceName name, ParseDeviceName(spelled));

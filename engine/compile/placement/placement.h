@@ -49,7 +49,12 @@ class Placement {
   static absl::StatusOr<std::unique_ptr<Placement>> Open(
       const ir::Graph& graph, const CompileOptions& options);
 
+  // A new placement on the same open devices, with the same pins. Whatever
+  // those leave open is pinned to the first accelerator.
+  std::unique_ptr<Placement> AllOnFirstAccelerator() const;
+
   bool uses_accelerators() const { return !accelerators_.empty(); }
+  bool has_partitions() const { return !owners_.empty(); }
   // The accelerator that CompileOptions::device names comes first.
   const std::deque<Accelerator>& accelerators() const { return accelerators_; }
   // The accelerator that unpinned nodes may use, or null if they stay on the

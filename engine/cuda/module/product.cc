@@ -1,9 +1,13 @@
 // Products through cuBLASLt. Its matrices are column-major, so that ours look
 // transposed to it, and it is asked for b^T a^T = (a b)^T.
 
-#include <bit>
+#include "engine/cuda/module/product.h"
 
-#include "engine/cuda/module/device.h"
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "engine/cuda/module/check.h"
 
 namespace ge::cuda {
 namespace {
@@ -33,9 +37,8 @@ cublasLtEpilogue_t LibraryEpilogue(const Epilogue& epilogue) {
 // The descriptors lie in this object, and need no freeing.
 class ProductCall final : public LibraryCall {
  public:
-  ProductCall(cublasLtHandle_t handle, const cudaStream_t& stream,
-              const Product& product)
-      : handle_(handle), stream_(stream), product_(product) {}
+  ProductCall(cublasLtHandle_t handle, const Product& product)
+      : handle_(handle), product_(product) {}
 
   absl::Status Prepare() {
     const Product& p = product_;
@@ -54,12 +57,9 @@ class ProductCall final : public LibraryCall {
       GE_RETURN_IF_ERROR(Set(CUBLASLT_MATMUL_DESC_BIAS_POINTER,
                              std::bit_cast<void*>(kOperandAlignment)));
     }
-    GE_RETURN_IF_ERROR(
-        Describe(a_, p.rows, p.depth, p.transpose_a, p.a_stride));
-    GE_RETURN_IF_ERROR(
-        Describe(b_, p.depth, p.columns, p.transpose_b, p.b_stride));
-    GE_RETURN_IF_ERROR(
-        Describe(result_, p.rows, p.columns, false, p.rows * p.columns));
+    GE_RETURN_IF_ERROR(Describe(a_, LeftMatrix()));
+    GE_RETURN_IF_ERROR(Describe(b_, RightMatrix()));
+    GE_RETURN_IF_ERROR(Describe(result_, ResultMatrix()));
     return ChooseAlgorithm();
   }
 
@@ -67,21 +67,58 @@ class ProductCall final : public LibraryCall {
     return static_cast<int64_t>(choice_.workspaceSize);
   }
 
-  absl::Status Run(const Addresses& at) override {
-    if (at.bias != nullptr) {
-      GE_RETURN_IF_ERROR(Set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, at.bias));
+  absl::Status Run(Stream stream, const Addresses& at) override {
+    const auto [a, b, bias, residual] = at.operands;
+    if (bias != nullptr) {
+      GE_RETURN_IF_ERROR(Set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias));
     }
     const float alpha = 1;
-    const float beta = at.residual != nullptr ? 1 : 0;
-    GE_CUDA_CALL(cublasLtMatmul, handle_, &operation_, &alpha, at.b, &b_, at.a,
-                 &a_, &beta, at.residual != nullptr ? at.residual : at.result,
-                 &result_, at.result, &result_, &choice_.algo,
+    const float beta = residual != nullptr ? 1 : 0;
+    GE_CUDA_CALL(cublasLtMatmul, handle_, &operation_, &alpha, b, &b_, a, &a_,
+                 &beta, residual != nullptr ? residual : at.result, &result_,
+                 at.result, &result_, &choice_.algo,
                  choice_.workspaceSize > 0 ? at.workspace : nullptr,
-                 choice_.workspaceSize, stream_);
+                 choice_.workspaceSize, static_cast<cudaStream_t>(stream));
     return absl::OkStatus();
   }
 
  private:
+  // One of our row-major matrices, as it lies in memory.
+  struct Matrix {
+    // The largest power of two, up to kOperandAlignment, that divides the
+    // address of each row of each product.
+    uint32_t alignment() const {
+      const int64_t size = dtype == DT_FLOAT ? 4 : 2;
+      const int64_t bits = kOperandAlignment | pitch * size | stride * size;
+      return static_cast<uint32_t>(bits & -bits);
+    }
+
+    DataType dtype;
+    int64_t rows;
+    int64_t columns;
+    int64_t pitch;
+    int64_t stride;
+  };
+
+  Matrix Operand(int64_t rows, int64_t columns, bool transposed,
+                 int64_t stride) const {
+    if (transposed) std::swap(rows, columns);
+    return {product_.dtype, rows, columns, columns, stride};
+  }
+  Matrix LeftMatrix() const {
+    const Product& p = product_;
+    return Operand(p.rows, p.depth, p.transpose_a, p.a_stride);
+  }
+  Matrix RightMatrix() const {
+    const Product& p = product_;
+    return Operand(p.depth, p.columns, p.transpose_b, p.b_stride);
+  }
+  Matrix ResultMatrix() const {
+    const Product& p = product_;
+    const int64_t pitch = p.columns + p.result_gap;
+    return {p.result_dtype, p.rows, p.columns, pitch, p.rows * pitch};
+  }
+
   template <typename T>
   absl::Status Set(cublasLtMatmulDescAttributes_t name, T value) {
     GE_CUDA_CALL(cublasLtMatmulDescSetAttribute, &operation_, name, &value,
@@ -89,48 +126,36 @@ class ProductCall final : public LibraryCall {
     return absl::OkStatus();
   }
 
-  // Describes one of our row-major matrices to cuBLASLt. `rows` and `columns`
-  // are the extents that it has in the product.
-  absl::Status Describe(cublasLtMatrixLayoutOpaque_t& layout, int64_t rows,
-                        int64_t columns, bool transposed, int64_t stride) {
-    if (transposed) std::swap(rows, columns);
-    if (std::max({rows, columns, product_.batch}) > INT32_MAX) {
+  absl::Status Describe(cublasLtMatrixLayoutOpaque_t& layout,
+                        const Matrix& matrix) const {
+    if (std::max({matrix.rows, matrix.pitch, product_.batch}) > INT32_MAX) {
       return absl::UnimplementedError("an extent is too large for cuBLASLt");
     }
-    GE_CUDA_CALL(cublasLtMatrixLayoutInit, &layout, LibraryType(product_.dtype),
-                 columns, rows, columns);
+    GE_CUDA_CALL(cublasLtMatrixLayoutInit, &layout, LibraryType(matrix.dtype),
+                 matrix.columns, matrix.rows, matrix.pitch);
     if (product_.batch == 1) return absl::OkStatus();
     const auto batch = static_cast<int32_t>(product_.batch);
     GE_CUDA_CALL(cublasLtMatrixLayoutSetAttribute, &layout,
                  CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch, sizeof(batch));
     GE_CUDA_CALL(cublasLtMatrixLayoutSetAttribute, &layout,
-                 CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &stride,
-                 sizeof(stride));
+                 CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &matrix.stride,
+                 sizeof(matrix.stride));
     return absl::OkStatus();
   }
 
-  // The largest power of two, up to kOperandAlignment, that divides the address
-  // of each column of each matrix.
-  uint32_t Alignment(int64_t pitch, int64_t stride) const {
-    const int64_t size = product_.dtype == DT_FLOAT ? 4 : 2;
-    const int64_t bits = kOperandAlignment | pitch * size | stride * size;
-    return static_cast<uint32_t>(bits & -bits);
-  }
-
   absl::Status ChooseAlgorithm() {
-    const Product& p = product_;
     cublasLtMatmulPreferenceOpaque_t preference;
     GE_CUDA_CALL(cublasLtMatmulPreferenceInit, &preference);
     GE_CUDA_CALL(cublasLtMatmulPreferenceSetAttribute, &preference,
                  CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &kMaxWorkspaceBytes,
                  sizeof(kMaxWorkspaceBytes));
     const std::pair<cublasLtMatmulPreferenceAttributes_t, uint32_t> limits[] = {
-        {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES,
-         Alignment(p.transpose_b ? p.depth : p.columns, p.b_stride)},
-        {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
-         Alignment(p.transpose_a ? p.rows : p.depth, p.a_stride)},
-        {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, Alignment(p.columns, 0)},
-        {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, Alignment(p.columns, 0)},
+        {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, RightMatrix().alignment()},
+        {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, LeftMatrix().alignment()},
+        {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES,
+         ResultMatrix().alignment()},
+        {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES,
+         ResultMatrix().alignment()},
         // Partial sums stay in float32.
         {CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
          CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE}};
@@ -148,7 +173,6 @@ class ProductCall final : public LibraryCall {
   }
 
   cublasLtHandle_t handle_;
-  const cudaStream_t& stream_;
   Product product_;
   cublasLtMatmulDescOpaque_t operation_ = {};
   cublasLtMatrixLayoutOpaque_t a_ = {};
@@ -159,10 +183,19 @@ class ProductCall final : public LibraryCall {
 
 }  // namespace
 
+absl::Status Check(cublasStatus_t result, const char* call) {
+  using enum absl::StatusCode;
+  if (result == CUBLAS_STATUS_SUCCESS) return absl::OkStatus();
+  absl::StatusCode code = kInternal;
+  if (result == CUBLAS_STATUS_ALLOC_FAILED) code = kResourceExhausted;
+  if (result == CUBLAS_STATUS_NOT_SUPPORTED) code = kUnimplemented;
+  if (result == CUBLAS_STATUS_INVALID_VALUE) code = kInvalidArgument;
+  return Failure(code, call, cublasLtGetStatusString(result));
+}
+
 absl::StatusOr<std::unique_ptr<LibraryCall>> PrepareProduct(
-    cublasLtHandle_t handle, const cudaStream_t& stream,
-    const Product& product) {
-  auto call = std::make_unique<ProductCall>(handle, stream, product);
+    cublasLtHandle_t handle, const Product& product) {
+  auto call = std::make_unique<ProductCall>(handle, product);
   GE_RETURN_IF_ERROR(call->Prepare());
   return call;
 }

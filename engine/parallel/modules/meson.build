@@ -1,6 +1,7 @@
 # These link what the core library must not, and are loaded on demand.
 # The top meson.build makes them, so that they lie beside the library.
 parallel_module_deps = {}
+nccl_source = files('nccl.cc')
 
 mpi_dep = dependency(
   'mpi',
@@ -17,6 +18,6 @@ if mpi_dep.found()
     required: get_option('nccl'),
   )
   if nccl_dep.found()
-    parallel_module_deps += {'gearshift_nccl': nccl_dep}
+    parallel_module_deps += {'gearshift_nccl': [nccl_dep, deps]}
   endif
 endif

@@ -36,6 +36,24 @@ MPI_Datatype DatatypeOf(Summand type) {
   return MPI_DATATYPE_NULL;
 }
 
+bool HasEnded() {
+  int ended = 0;
+  MPI_Finalized(&ended);
+  return ended != 0;
+}
+
+// The program may have started MPI itself, and the library may grant less than
+// it was asked for.
+const char* RefusalOfThisThread() {
+  int level = MPI_THREAD_SINGLE;
+  int is_main = 0;
+  MPI_Query_thread(&level);
+  MPI_Is_thread_main(&is_main);
+  if (level >= MPI_THREAD_SERIALIZED || is_main != 0) return nullptr;
+  return "MPI allows calls only from the thread that started it; use that "
+         "thread, or start MPI with MPI_THREAD_SERIALIZED";
+}
+
 class MpiTransport final : public Transport {
  public:
   explicit MpiTransport(std::function<void()> on_leave)
@@ -55,6 +73,9 @@ class MpiTransport final : public Transport {
 
   int rank() const override { return rank_; }
   int ranks() const override { return ranks_; }
+  const char* ThreadRefusal() const override {
+    return HasEnded() ? nullptr : RefusalOfThisThread();
+  }
 
   void Send(std::span<const uint8_t> bytes, int to) override {
     InPieces(std::ssize(bytes), [&](int64_t at, int count) {
@@ -116,12 +137,6 @@ class MpiTransport final : public Transport {
   std::vector<int> starts_;
 };
 
-bool HasEnded() {
-  int ended = 0;
-  MPI_Finalized(&ended);
-  return ended != 0;
-}
-
 void Start() {
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
@@ -143,6 +158,10 @@ extern "C" [[gnu::visibility("default")]] Transport* GearshiftOpenMpi(
   int started = 0;
   MPI_Initialized(&started);
   if (started == 0) Start();
+  if (const char* refusal = RefusalOfThisThread()) {
+    error = refusal;
+    return nullptr;
+  }
   return new MpiTransport(on_leave);
 }
 

@@ -1,52 +1,82 @@
 // libgearshift_nccl.so: the only code that links NCCL.
 
-#include <cuda_runtime_api.h>
 #include <nccl.h>
 
+#include <chrono>
+#include <condition_variable>
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
 
+#include "engine/cuda/module/gpu.h"
 #include "engine/parallel/device_link.h"
 
 namespace ge::parallel {
 namespace {
 
-// These give whether the call failed.
-bool Failed(cudaError_t result, std::string& error) {
-  if (result != cudaSuccess) error = cudaGetErrorString(result);
-  return result != cudaSuccess;
-}
+using cuda::Check;
+using cuda::Gpu;
 
-bool Failed(ncclResult_t result, std::string& error) {
-  if (result != ncclSuccess) error = ncclGetErrorString(result);
-  return result != ncclSuccess;
+absl::Status Check(ncclResult_t result, const char* call) {
+  if (result == ncclSuccess) return absl::OkStatus();
+  return cuda::Failure(absl::StatusCode::kInternal, call,
+                       ncclGetErrorString(result));
 }
 
 // mpirun ends the job when a rank exits unannounced.
-void OrEndJob(auto result) {
-  std::string error;
-  if (!Failed(result, error)) return;
+void OrEndJob(const absl::Status& status) {
+  if (status.ok()) return;
   std::fprintf(stderr, "gearshift: a transfer between GPUs failed: %s\n",
-               error.c_str());
+               std::string(status.message()).c_str());
   std::_Exit(EXIT_FAILURE);
 }
 
-// Makes a GPU the thread's current one, and then restores the program's.
-class OnGpu {
+// After a failure in the network, NCCL's kernels wait for ever, and so does any
+// thread that waits for them. Only asking NCCL tells, so a thread of its own
+// does that while a transfer is unfinished.
+class Watchdog {
  public:
-  explicit OnGpu(int gpu) {
-    cudaGetDevice(&previous_);
-    result_ = cudaSetDevice(gpu);
-  }
-  OnGpu(const OnGpu&) = delete;
-  OnGpu& operator=(const OnGpu&) = delete;
-  ~OnGpu() { cudaSetDevice(previous_); }
+  Watchdog(Gpu gpu, ncclComm_t world, cudaEvent_t transfers)
+      : gpu_(gpu),
+        world_(world),
+        transfers_(transfers),
+        thread_([this](const std::stop_token& stop) { Watch(stop); }) {}
 
-  cudaError_t result() const { return result_; }
+  // A forked child has no such thread.
+  void Stop() {
+    if (gpu_.is_forked()) return;
+    thread_.request_stop();
+    thread_.join();
+  }
 
  private:
-  int previous_ = 0;
-  cudaError_t result_;
+  static constexpr std::chrono::milliseconds kPeriod{100};
+
+  void Watch(const std::stop_token& stop) const {
+    std::mutex mutex;
+    std::condition_variable_any sleeper;
+    std::unique_lock lock(mutex);
+    while (!sleeper.wait_for(lock, stop, kPeriod,
+                             [&] { return stop.stop_requested(); })) {
+      ncclResult_t state = ncclSuccess;
+      ncclCommGetAsyncError(world_, &state);
+      if (state == ncclSuccess || state == ncclInProgress) continue;
+      // A rank that has finished and gone is no failure.
+      OrEndJob(gpu_.With([&] {
+        if (cudaEventQuery(transfers_) == cudaSuccess) return absl::OkStatus();
+        return Check(state, "NCCL");
+      }));
+    }
+  }
+
+  Gpu gpu_;
+  ncclComm_t world_;
+  cudaEvent_t transfers_;
+  std::jthread thread_;
 };
 
 ncclDataType_t DatatypeOf(Summand type) {
@@ -57,73 +87,108 @@ ncclDataType_t DatatypeOf(Summand type) {
 
 class NcclLink final : public DeviceLink {
  public:
-  NcclLink(ncclComm_t world, int gpu) : world_(world), gpu_(gpu) {}
+  NcclLink(Gpu gpu, ncclComm_t world, cudaEvent_t transfers)
+      : gpu_(gpu), world_(world), transfers_(transfers) {
+    // The thread must end before NCCL is unloaded.
+    const auto stop = [](Watchdog* watchdog) { watchdog->Stop(); };
+    static std::vector<std::shared_ptr<Watchdog>> watchdogs;
+    watchdogs.emplace_back(&watchdog_, stop);
+  }
 
   std::shared_ptr<void> CreateStream() override {
-    const OnGpu on(gpu_);
     cudaStream_t stream = nullptr;
-    if (cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) !=
-        cudaSuccess) {
-      return nullptr;
-    }
-    return {stream, cudaStreamDestroy};
+    const absl::Status status = gpu_.With([&] {
+      GE_CUDA_CALL(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
+      return absl::OkStatus();
+    });
+    return status.ok() ? gpu_.Own(stream, cudaStreamDestroy) : nullptr;
   }
 
   void AllReduce(const uint8_t* term, uint8_t* sum, int64_t count, Summand type,
                  void* stream) override {
-    const OnGpu on(gpu_);
-    OrEndJob(ncclAllReduce(term, sum, count, DatatypeOf(type), ncclSum, world_,
-                           static_cast<cudaStream_t>(stream)));
+    Queue(stream, [&](cudaStream_t on) {
+      GE_CUDA_CALL(ncclAllReduce, term, sum, count, DatatypeOf(type), ncclSum,
+                   world_, on);
+      return absl::OkStatus();
+    });
   }
 
   // ncclAllGather takes only equal shares, so each rank broadcasts its own.
   void AllGather(const uint8_t* share, uint8_t* all,
                  std::span<const int64_t> offsets, void* stream) override {
-    const OnGpu on(gpu_);
-    OrEndJob(ncclGroupStart());
-    for (int from = 0; from + 1 < std::ssize(offsets); ++from) {
-      const int64_t bytes = offsets[from + 1] - offsets[from];
-      if (bytes == 0) continue;
-      OrEndJob(ncclBroadcast(share, all + offsets[from], bytes, ncclUint8, from,
-                             world_, static_cast<cudaStream_t>(stream)));
-    }
-    OrEndJob(ncclGroupEnd());
+    Queue(stream, [&](cudaStream_t on) {
+      GE_RETURN_IF_ERROR(Check(ncclGroupStart(), "ncclGroupStart"));
+      for (int from = 0; from + 1 < std::ssize(offsets); ++from) {
+        const int64_t bytes = offsets[from + 1] - offsets[from];
+        if (bytes == 0) continue;
+        GE_CUDA_CALL(ncclBroadcast, share, all + offsets[from], bytes,
+                     ncclUint8, from, world_, on);
+      }
+      return Check(ncclGroupEnd(), "ncclGroupEnd");
+    });
   }
 
   void SpreadRows(const uint8_t* from, int64_t rows, int64_t width, uint8_t* to,
                   int64_t pitch, void* stream) override {
-    const OnGpu on(gpu_);
-    OrEndJob(cudaMemcpy2DAsync(to, pitch, from, width, width, rows,
-                               cudaMemcpyDeviceToDevice,
-                               static_cast<cudaStream_t>(stream)));
+    Queue(stream, [&](cudaStream_t on) {
+      GE_CUDA_CALL(cudaMemcpy2DAsync, to, pitch, from, width, width, rows,
+                   cudaMemcpyDeviceToDevice, on);
+      return absl::OkStatus();
+    });
   }
 
  private:
+  template <typename Work>
+  void Queue(void* stream, Work work) {
+    auto* const on = static_cast<cudaStream_t>(stream);
+    OrEndJob(gpu_.With([&] {
+      GE_RETURN_IF_ERROR(work(on));
+      return Check(cudaEventRecord(transfers_, on), "cudaEventRecord");
+    }));
+  }
+
+  Gpu gpu_;
   ncclComm_t world_;
-  int gpu_;
+  cudaEvent_t transfers_;  // Follows the last transfer.
+  Watchdog watchdog_{gpu_, world_, transfers_};
 };
+
+// Gives whether there was an error.
+bool Note(const absl::Status& status, std::string& error) {
+  if (!status.ok()) error = std::string(status.message());
+  return !status.ok();
+}
 
 int CountGpus(std::string& error) {
   int count = 0;
-  return Failed(cudaGetDeviceCount(&count), error) ? 0 : count;
+  return Note(Check(cudaGetDeviceCount(&count), "cudaGetDeviceCount"), error)
+             ? 0
+             : count;
 }
 
 std::string NewAddress(std::string& error) {
   ncclUniqueId id = {};
-  Failed(ncclGetUniqueId(&id), error);
+  Note(Check(ncclGetUniqueId(&id), "ncclGetUniqueId"), error);
   return {id.internal, sizeof(id.internal)};
 }
 
-DeviceLink* Connect(const std::string& address, int rank, int ranks, int gpu,
+DeviceLink* Connect(const std::string& address, int rank, int ranks, int index,
                     std::string& error) {
   ncclUniqueId id = {};
   address.copy(id.internal, sizeof(id.internal));
-  const OnGpu on(gpu);
   // The others are about to wait for this rank, where no meeting can tell them.
-  OrEndJob(on.result());
+  const absl::StatusOr<Gpu> gpu = Gpu::Open(index);
+  OrEndJob(gpu.status());
+  cudaEvent_t transfers = nullptr;
+  OrEndJob(gpu->With([&] {
+    GE_CUDA_CALL(cudaEventCreateWithFlags, &transfers, cudaEventDisableTiming);
+    return absl::OkStatus();
+  }));
   ncclComm_t world = nullptr;
-  if (Failed(ncclCommInitRank(&world, ranks, id, rank), error)) return nullptr;
-  return new NcclLink(world, gpu);
+  const absl::Status joined = gpu->With([&] {
+    return Check(ncclCommInitRank(&world, ranks, id, rank), "ncclCommInitRank");
+  });
+  return Note(joined, error) ? nullptr : new NcclLink(*gpu, world, transfers);
 }
 
 }  // namespace

@@ -309,8 +309,8 @@ void AddDataFlow(CaseList& list) {
 
 ir::Graph ConformanceCase::MakeGraph() const { return WithRandomWeights(text); }
 
-ir::Data ConformanceCase::MakeInputs(const ir::Graph& graph) {
-  return RandomInputs(graph);
+ir::Data ConformanceCase::MakeInputs(const ir::Graph& graph, uint64_t seed) {
+  return RandomInputs(graph, {}, seed);
 }
 
 const std::vector<ConformanceCase>& ConformanceCases() {

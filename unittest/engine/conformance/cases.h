@@ -12,7 +12,7 @@ namespace ge::engine {
 struct ConformanceCase {
   ir::Graph MakeGraph() const;
   // Seeded: floats are in [-1, 1], and integers from 0 to 2.
-  static ir::Data MakeInputs(const ir::Graph& graph);
+  static ir::Data MakeInputs(const ir::Graph& graph, uint64_t seed = 0);
 
   std::string name;  // "Conv_2"
   std::string op;

@@ -62,9 +62,5 @@ GE_CONFORMANCE_SUITE(NpuSimulator,
                       .tolerance = 2e-3,  // It computes in float16.
                       .fallbacks = NpuSimulatorFallbacks(),
                       .prepare = UseSimulator});
-GE_CONFORMANCE_SUITE(Cuda, {.device = "cuda",
-                            .tolerance = 1e-4,
-                            .may_be_absent = true,
-                            .fallbacks = CudaFallbacks()});
 
 }  // namespace ge::engine

@@ -56,13 +56,12 @@ CaseNames HostOnlyCases() {
 
 CaseNames CudaFallbacks() {
   return With(HostOnlyCases(), R"(
-      AppendCache_0 ArgMax_0 ArgMax_1 Assert_0 BitCast_0 BlockQuantizedGather_0
-      BlockQuantizedMatMul_0 Col2Im_0 CountNgrams_0 CoupleProbabilities_0
+      ArgMax_0 ArgMax_1 BitCast_0 Col2Im_0 CountNgrams_0 CoupleProbabilities_0
       Cumulative_0 Cumulative_1 Determinant_0 Fourier_0 GridSample_0 IndexOf_0
       Inverse_0 LinearAttention_0 MaxPoolIndices_0 MaxPoolIndices_1
       MaxPoolIndices_2 MurmurHash_0 Random_0 Recurrent_0 Recurrent_1 RoiAlign_0
       RoiPool_0 ScatterElements_0 ScatterElements_1 ScatterND_0 ScatterND_1
-      TopK_0 TreeEnsemble_0 TrimCache_0)");
+      TopK_0 TreeEnsemble_0)");
 }
 
 CaseNames NpuSimulatorFallbacks() {

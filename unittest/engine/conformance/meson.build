@@ -20,8 +20,6 @@ test(
     # The simulator calls the public API, which must share this program's core.
     link_whole: fronts_library,
     link_with: npu_simulator,
-    # Where the CUDA module is.
-    build_rpath: '$ORIGIN/../../..',
     override_options: test_options,
     build_by_default: false,
   ),

@@ -5,6 +5,7 @@
 #include "engine/compile/placement/placement.h"
 #include "engine/compile/session.h"
 #include "ir/evaluate.h"
+#include "unittest/captured_log.h"
 #include "unittest/engine/engine_testing.h"
 #include "unittest/status_matchers.h"
 
@@ -55,16 +56,20 @@ void CheckCase(const ExecutorUnderTest& executor, const CompileOptions& options,
 
   // A graph of its own, since a seeded Random counts its runs.
   const ir::Graph reference = test.MakeGraph();
-  const ir::Data inputs = ConformanceCase::MakeInputs(graph);
   Session session(model);
-  // The second run takes the path for shapes that were seen before.
-  for (int run = 0; run < 2; ++run) {
+  const CapturedLog warnings(Severity::kWarning);
+  // A GPU records the second run and replays it in the third. Each has new
+  // data, so that what an earlier one has left in memory is wrong.
+  for (int run = 0; run < 3; ++run) {
+    const ir::Data inputs = ConformanceCase::MakeInputs(graph, /*seed=*/run);
     ASSERT_OK_AND_ASSIGN(const ir::Data expected,
                          EvaluateGraph(reference, inputs));
     ASSERT_OK_AND_ASSIGN(const ir::Data outputs, session.Run(inputs));
     ASSERT_THAT(outputs, IsCloseTo(expected, executor.tolerance))
         << "in run " << run;
   }
+  // Such as one for a capture that failed.
+  EXPECT_THAT(warnings.messages(), IsEmpty());
 }
 
 void CheckCases(const ExecutorUnderTest& executor,

@@ -1,24 +1,40 @@
 #include "unittest/engine/cuda/cuda_testing.h"
 
+#include <variant>
+
 #include "engine/compile/devices.h"
 #include "engine/cuda/executor.h"
+#include "unittest/engine/cuda/fake_cudart.h"
 #include "unittest/status_matchers.h"
 
 namespace ge::cuda {
 namespace {
 
-using Libraries = Emulator::Libraries;
-
 std::shared_ptr<Emulator> last_emulator;
 
-void Register(const std::string& name, Libraries libraries) {
-  const auto open = [libraries](const engine::ExecutorOptions& options)
+absl::Status Refusal(bool refuses) {
+  return refuses ? Unimplemented("no algorithm") : absl::OkStatus();
+}
+
+void Register(const std::string& name) {
+  const auto open = [name](const engine::ExecutorOptions& options)
       -> absl::StatusOr<std::shared_ptr<engine::Executor>> {
     Settings settings = SettingsFor(options.compile);
-    if (libraries == Libraries::kRefuseAll) settings.wide_index_from = 0;
+    // Small cases then reach the code for large weights.
+    settings.tuning.unpacked_slice_bytes = 4096;
     last_emulator = std::make_shared<Emulator>();
-    last_emulator->libraries = libraries;
-    return MakeExecutor(last_emulator, options.index, settings, "");
+    std::shared_ptr<Runtime> runtime = last_emulator;
+    if (name == "emulator-bare") {
+      last_emulator->on_prepare = [](const Problem& problem) {
+        return Refusal(HasEpilogue(problem));
+      };
+    } else if (name == "emulator-generated") {
+      last_emulator->on_prepare = [](const Problem&) { return Refusal(true); };
+      settings.wide_index_from = 0;
+    } else if (name == "emulator-module") {
+      GE_ASSIGN_OR_RETURN(runtime, OpenModuleOn(last_emulator));
+    }
+    return MakeExecutor(runtime, options.index, settings, "");
   };
   EXPECT_OK(engine::RegisterExecutor(name, open));
 }
@@ -28,9 +44,8 @@ void Register(const std::string& name, Libraries libraries) {
 engine::CompileOptions OptionsFor(const std::string& device,
                                   const std::string& precision) {
   [[maybe_unused]] static const bool kRegistered = [] {
-    Register("emulator", Libraries::kTakeAll);
-    Register("emulator-bare", Libraries::kRefuseEpilogues);
-    Register("emulator-generated", Libraries::kRefuseAll);
+    for (const char* kind : {"", "-bare", "-generated", "-module"})
+      Register(StrCat("emulator", kind));
     return true;
   }();
   return {.device = device,
@@ -51,7 +66,16 @@ void RehearseRun(const ir::Graph& graph, const engine::CompileOptions& options,
   });
 }
 
+bool HasEpilogue(const Problem& problem) {
+  if (const auto* product = std::get_if<Product>(&problem))
+    return product->epilogue != Epilogue();
+  const auto* convolution = std::get_if<Convolution>(&problem);
+  return convolution != nullptr && convolution->epilogue != Epilogue();
+}
+
 absl::Status TryOpening(const std::string& device) {
+  if (device == "emulator-module")
+    return OpenModuleOn(std::make_shared<Emulator>()).status();
   return device == "cuda" ? OpenExecutor({}).status() : absl::OkStatus();
 }
 

@@ -13,6 +13,7 @@ namespace ge::cuda {
 //   emulator            libraries take all
 //   emulator-bare       libraries take no epilogue
 //   emulator-generated  libraries take nothing, and indices have 64 bits
+//   emulator-module     as the first, beneath the module's own runtime
 engine::CompileOptions OptionsFor(const std::string& device,
                                   const std::string& precision = "fp32");
 
@@ -25,6 +26,9 @@ void RehearseRun(const ir::Graph& graph, const engine::CompileOptions& options,
                  const ir::Data& inputs);
 // Rehearses every case of kernels_test.cc. Only the first call does anything.
 void RehearseCases();
+
+// Whether `problem` has a bias, a residual or an activation.
+bool HasEpilogue(const Problem& problem);
 
 // Skips the test if `device` is absent.
 #define GE_REQUIRE_DEVICE(device)                                 \

@@ -3,20 +3,17 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
-#include <vector>
 
-#include "engine/cuda/kernel_writer.h"
-#include "formats/cast.h"
-#include "ir/ops/activations.h"
+#include "base/checked_math.h"
+#include "engine/cuda/kernel_files.h"
+#include "unittest/engine/cuda/emulated_libraries.h"
 #include "unittest/engine/cuda/host_kernels.h"
 
 namespace ge::cuda {
 namespace {
-
-using Work = std::function<absl::Status()>;
-using Addresses = LibraryCall::Addresses;
 
 constexpr uint8_t kPoison = 0xff;  // A NaN in every float type.
 constexpr int64_t kGuardBytes = 4 * kBlockAlignment;
@@ -28,13 +25,14 @@ bool IsAligned(const uint8_t* address, int64_t alignment) {
   return reinterpret_cast<uintptr_t>(address) % alignment == 0;
 }
 
-Memory AllocateGuarded(int64_t bytes, std::function<void()> before_freeing) {
+Memory AllocateGuarded(int64_t bytes,
+                       const std::function<void(uint8_t*)>& before_freeing) {
   const int64_t total = RoundUp(bytes + 2 * kGuardBytes, kBlockAlignment);
   auto* start =
       static_cast<uint8_t*>(std::aligned_alloc(kBlockAlignment, total));
   std::memset(start, kPoison, total);
   return {start + kGuardBytes, [=](uint8_t* data) {
-            before_freeing();
+            before_freeing(data);
             EXPECT_EQ(std::count(start, data, kPoison) +
                           std::count(data + bytes, start + total, kPoison),
                       total - bytes)
@@ -43,218 +41,92 @@ Memory AllocateGuarded(int64_t bytes, std::function<void()> before_freeing) {
           }};
 }
 
-std::vector<float> Read(DataType dtype, const uint8_t* data, int64_t count) {
-  std::vector<float> values(count);
-  CastElements(dtype, data, DT_FLOAT, values.data(), count);
-  return values;
-}
+}  // namespace
 
-void Finish(std::vector<float> sums, int64_t columns, DataType dtype,
-            const Epilogue& epilogue, const Addresses& at) {
-  const int64_t count = std::ssize(sums);
-  const auto bias = Read(dtype, at.bias, epilogue.bias ? columns : 0);
-  const auto residual = Read(dtype, at.residual, epilogue.residual ? count : 0);
-  for (int64_t i = 0; i < count; ++i) {
-    double y = sums[i];
-    if (epilogue.bias) y += bias[i % columns];
-    if (epilogue.residual) y += residual[i];
-    if (epilogue.activation == Epilogue::Activation::kRelu) y = ir::Relu()(y);
-    if (epilogue.activation == Epilogue::Activation::kTanhGelu) {
-      y = ir::Gelu{.approximate = true}(y);
-    }
-    sums[i] = static_cast<float>(y);
-  }
-  CastElements(DT_FLOAT, sums.data(), dtype, at.result, count);
-}
-
-void Compute(const Product& p, const Addresses& at) {
-  std::vector<float> sums;
-  const int64_t size = ElementSize(p.dtype);
-  for (int64_t n = 0; n < p.batch; ++n) {
-    const auto a =
-        Read(p.dtype, at.a + n * p.a_stride * size, p.rows * p.depth);
-    const auto b =
-        Read(p.dtype, at.b + n * p.b_stride * size, p.depth * p.columns);
-    for (int64_t i = 0; i < p.rows; ++i) {
-      for (int64_t j = 0; j < p.columns; ++j) {
-        float sum = 0;
-        for (int64_t k = 0; k < p.depth; ++k) {
-          sum += a[p.transpose_a ? k * p.rows + i : i * p.depth + k] *
-                 b[p.transpose_b ? j * p.depth + k : k * p.columns + j];
-        }
-        sums.push_back(sum);
-      }
-    }
-  }
-  Finish(std::move(sums), p.columns, p.dtype, p.epilogue, at);
-}
-
-void Compute(const Convolution& p, const Addresses& at) {
-  const auto [images, channels, height, width] = p.input;
-  const auto [outputs, inputs, tall, wide] = p.filter;
-  for (const size_t i : {0, 1}) {
-    const int64_t room = p.input[2 + i] + p.pads_before[i] + p.pads_after[i] -
-                         (p.filter[2 + i] - 1) * p.dilations[i] - 1;
-    ASSERT_EQ(p.output[2 + i], room / p.strides[i] + 1);
-    ASSERT_GE(p.pads_after[i], 0);
-  }
-  const auto x = Read(p.dtype, at.a, images * channels * height * width);
-  const auto w = Read(p.dtype, at.b, outputs * inputs * tall * wide);
-  const int64_t group_outputs = outputs / (channels / inputs);
-  std::vector<float> sums(images * p.output[2] * p.output[3] * outputs);
-  for (int64_t i = 0; i < std::ssize(sums); ++i) {
-    const int64_t output = i % outputs;
-    const int64_t line = i / outputs / p.output[3];
-    for (int64_t tap = 0; tap < tall * wide; ++tap) {
-      const int64_t row = line % p.output[2] * p.strides[0] +
-                          tap / wide * p.dilations[0] - p.pads_before[0];
-      const int64_t column = i / outputs % p.output[3] * p.strides[1] +
-                             tap % wide * p.dilations[1] - p.pads_before[1];
-      if (row < 0 || row >= height || column < 0 || column >= width) continue;
-      const int64_t pixel =
-          (line / p.output[2] * height + row) * width + column;
-      const float* cell =
-          &x[pixel * channels + output / group_outputs * inputs];
-      const float* weights = &w[(output * tall * wide + tap) * inputs];
-      for (int64_t c = 0; c < inputs; ++c) sums[i] += cell[c] * weights[c];
-    }
-  }
-  Finish(std::move(sums), outputs, p.dtype, p.epilogue, at);
-}
-
-class EmulatedStream final : public Stream {
+class Emulator::Call final : public LibraryCall {
  public:
-  using Call = absl::StatusOr<std::unique_ptr<LibraryCall>>;
+  Call(Emulator& device, const Problem& problem)
+      : device_(device), problem_(problem) {}
 
-  explicit EmulatedStream(std::shared_ptr<Emulator> device)
-      : device_(std::move(device)) {}
+  int64_t workspace_bytes() const override { return kWorkspaceBytes; }
 
-  absl::Status SwitchTo(void* stream) override {
-    device_->last_stream = stream;
-    return absl::OkStatus();
-  }
-  absl::Status Mark() override { return CheckNotRecording(); }
-  absl::Status Synchronize() override {
-    GE_RETURN_IF_ERROR(CheckNotRecording());
-    return device_->Drain();
-  }
-
-  absl::Status Copy(uint8_t* to, const uint8_t* from, int64_t bytes) override {
-    device_->counts.copied_bytes += bytes;
-    return Queue([=] {
-      std::memcpy(to, from, bytes);
-      return absl::OkStatus();
-    });
-  }
-
-  absl::Status Launch(const Function& function, int64_t blocks, int threads,
-                      std::span<const int64_t> arguments) override {
-    if (recording_ == nullptr) ++device_->counts.launches;
-    return Queue([=, copy = std::vector(arguments.begin(), arguments.end())] {
-      return RunOnHost(*static_cast<const std::string*>(function.get()), blocks,
-                       threads, copy);
-    });
-  }
-
-  Call Prepare(const Product& product) override { return Play(product); }
-  Call Prepare(const Convolution& problem) override { return Play(problem); }
-
-  absl::StatusOr<Recording> Record(const Work& work) override {
-    if (!device_->can_record) return Internal("recording is turned off");
-    ++device_->counts.recordings;
-    auto recording = std::make_shared<std::vector<Work>>();
-    recording_ = recording.get();
-    const absl::Status status = work();
-    recording_ = nullptr;
-    GE_RETURN_IF_ERROR(status);
-    return recording;
-  }
-
-  absl::Status Replay(const Recording& recording) override {
-    ++device_->counts.replays;
-    for (const Work& work : *static_cast<std::vector<Work>*>(recording.get())) {
-      GE_RETURN_IF_ERROR(Queue(work));
+  absl::Status Run(Stream stream, const Addresses& at) override {
+    GE_RETURN_IF_ERROR(device_.on_run(problem_));
+    const auto [a, b, c, d] = at.operands;
+    for (const uint8_t* data : {a, b, c, d, at.result}) {
+      EXPECT_TRUE(IsAligned(data, kOperandAlignment));
     }
-    return absl::OkStatus();
+    EXPECT_TRUE(IsAligned(at.workspace, kBlockAlignment));
+    GE_ASSIGN_OR_RETURN(const bool is_captured, device_.IsCapturing(stream));
+    if (!is_captured) ++device_.counts.library_calls;
+    return device_.Queue(stream, {a, b, c, d, at.result, at.workspace},
+                         [at, copy = problem_] {
+                           std::memset(at.workspace, kPoison, kWorkspaceBytes);
+                           ComputeOnHost(copy, at);
+                           return absl::OkStatus();
+                         });
   }
 
  private:
-  template <typename Problem>
-  struct PlayedCall final : LibraryCall {
-    PlayedCall(EmulatedStream& on, const Problem& given)
-        : stream(on), problem(given) {}
-
-    int64_t workspace_bytes() const override { return kWorkspaceBytes; }
-
-    absl::Status Run(const Addresses& at) override {
-      for (const uint8_t* data :
-           {at.a, at.b, at.bias, at.residual, at.result}) {
-        EXPECT_TRUE(IsAligned(data, kOperandAlignment));
-      }
-      EXPECT_TRUE(IsAligned(at.workspace, kBlockAlignment));
-      EXPECT_EQ(at.bias != nullptr, problem.epilogue.bias);
-      EXPECT_EQ(at.residual != nullptr, problem.epilogue.residual);
-      if (stream.recording_ == nullptr) ++stream.device_->counts.library_calls;
-      return stream.Queue([at, copy = problem] {
-        std::memset(at.workspace, kPoison, kWorkspaceBytes);
-        Compute(copy, at);
-        return absl::OkStatus();
-      });
-    }
-
-    EmulatedStream& stream;
-    Problem problem;
-  };
-
-  template <typename Problem>
-  Call Play(const Problem& problem) {
-    using Libraries = Emulator::Libraries;
-    const Epilogue& epilogue = problem.epilogue;
-    const bool fused = epilogue.bias || epilogue.residual ||
-                       epilogue.activation != Epilogue::Activation::kNone;
-    if (device_->libraries == Libraries::kRefuseAll ||
-        (device_->libraries == Libraries::kRefuseEpilogues && fused)) {
-      return Unimplemented("no algorithm");
-    }
-    return std::make_unique<PlayedCall<Problem>>(*this, problem);
-  }
-
-  absl::Status CheckNotRecording() const {
-    return recording_ ? Internal("not while recording") : absl::OkStatus();
-  }
-
-  absl::Status Queue(Work work) {
-    if (recording_ != nullptr) {
-      recording_->push_back(std::move(work));
-    } else if (!rehearsing) {
-      device_->queued.push_back(std::move(work));
-    }
-    return absl::OkStatus();
-  }
-
-  std::shared_ptr<Emulator> device_;
-  std::vector<Work>* recording_ = nullptr;
+  Emulator& device_;
+  Problem problem_;
 };
 
-}  // namespace
+Emulator::~Emulator() {
+  EXPECT_EQ(streams.broken_rules, std::vector<std::string>());
+}
 
-absl::StatusOr<Memory> Emulator::Allocate(int64_t bytes) {
+absl::StatusOr<Memory> Emulator::AllocateBlock(int64_t bytes, bool is_pinned) {
+  GE_RETURN_IF_ERROR(streams.CheckUnsafeCall("cudaMalloc"));
+  const int64_t on_device = is_pinned ? 0 : bytes;
   if (bytes <= 0) return Internal("allocating ", bytes, " bytes");
-  if (bytes > device_capacity - counts.device_bytes) {
+  if (on_device > device_capacity - counts.device_bytes) {
     return ResourceExhausted("out of device memory for ", bytes, " bytes");
   }
   ++counts.allocations;
-  counts.device_bytes += bytes;
-  return AllocateGuarded(bytes, [bytes, self = shared_from_this()] {
-    EXPECT_TRUE(self->Drain().ok());
-    self->counts.device_bytes -= bytes;
-  });
+  counts.device_bytes += on_device;
+  Memory memory = AllocateGuarded(
+      bytes, [on_device, self = shared_from_this()](uint8_t* data) {
+        self->streams.CheckUnsafeCall("cudaFree").IgnoreError();
+        EXPECT_TRUE(self->streams.Drain().ok());
+        self->counts.device_bytes -= on_device;
+        *self->blocks_.extract(data).mapped().exists = false;
+      });
+  blocks_[memory.get()] = {bytes, is_pinned};
+  return memory;
+}
+
+absl::StatusOr<Memory> Emulator::Allocate(int64_t bytes) {
+  return AllocateBlock(bytes, /*is_pinned=*/false);
 }
 
 absl::StatusOr<Memory> Emulator::AllocatePinned(int64_t bytes) {
-  ++counts.allocations;
-  return AllocateGuarded(
-      bytes, [self = shared_from_this()] { EXPECT_TRUE(self->Drain().ok()); });
+  return AllocateBlock(bytes, /*is_pinned=*/true);
+}
+
+const Emulator::Block* Emulator::BlockAt(const void* address) const {
+  const auto* byte = static_cast<const uint8_t*>(address);
+  const auto after = blocks_.upper_bound(byte);
+  if (after == blocks_.begin()) return nullptr;
+  const auto& [start, block] = *std::prev(after);
+  return byte < start + block.bytes ? &block : nullptr;
+}
+
+absl::Status Emulator::Queue(Stream stream,
+                             const std::vector<const void*>& addresses,
+                             EmulatedStreams::Work work) {
+  if (rehearsing) return streams.Queue(stream, nullptr);
+  std::vector<std::shared_ptr<bool>> needed;
+  for (const void* address : addresses) {
+    if (const Block* block = BlockAt(address)) needed.push_back(block->exists);
+  }
+  return streams.Queue(stream, [this, needed, work = std::move(work)] {
+    ++work_done_;
+    const auto exists = [](const std::shared_ptr<bool>& flag) { return *flag; };
+    return std::ranges::all_of(needed, exists)
+               ? work()
+               : streams.Break("work used memory that was freed");
+  });
 }
 
 absl::Status Emulator::Upload(uint8_t* to, const uint8_t* from, int64_t bytes) {
@@ -276,14 +148,81 @@ absl::StatusOr<Function> Emulator::Load(const std::string& binary,
   return std::make_shared<std::string>(kernel);
 }
 
-absl::StatusOr<std::unique_ptr<Stream>> Emulator::CreateStream() {
-  return std::make_unique<EmulatedStream>(shared_from_this());
+std::unique_ptr<Libraries> Emulator::CreateLibraries() {
+  struct Played final : Libraries {
+    explicit Played(Emulator& on) : device(on) {}
+    absl::StatusOr<std::unique_ptr<LibraryCall>> Prepare(
+        const Problem& problem) override {
+      GE_RETURN_IF_ERROR(device.on_prepare(problem));
+      return std::make_unique<Call>(device, problem);
+    }
+    Emulator& device;
+  };
+  return std::make_unique<Played>(*this);
 }
 
-absl::Status Emulator::Drain() {
-  absl::Status status;
-  for (const Work& work : std::exchange(queued, {})) status.Update(work());
+absl::StatusOr<OwnedStream> Emulator::CreateStream(bool blocking) {
+  return OwnedStream(streams.Create(blocking),
+                     [self = shared_from_this()](Stream stream) {
+                       self->streams.Destroy(stream);
+                     });
+}
+
+absl::Status Emulator::Copy(Stream stream, uint8_t* to, const uint8_t* from,
+                            int64_t bytes) {
+  const Block* target = BlockAt(to);
+  counts.copied_bytes += bytes;
+  if (target != nullptr && target->is_pinned) counts.downloaded_bytes += bytes;
+  return Queue(stream, {to, from}, [=] {
+    std::memcpy(to, from, bytes);
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Emulator::Launch(Stream stream, const Function& function,
+                              int64_t blocks, int threads,
+                              std::span<const int64_t> arguments) {
+  GE_ASSIGN_OR_RETURN(const bool is_captured, IsCapturing(stream));
+  if (!is_captured) ++counts.launches;
+  std::vector<const void*> addresses;
+  for (const int64_t argument : arguments)
+    addresses.push_back(std::bit_cast<void*>(argument));
+  return Queue(stream, addresses,
+               [=, this, kernel = std::weak_ptr(function),
+                copy = std::vector(arguments.begin(), arguments.end())] {
+                 const Function name = kernel.lock();
+                 if (!name)
+                   return streams.Break("a kernel ran after it was unloaded");
+                 return RunOnHost(*static_cast<const std::string*>(name.get()),
+                                  blocks, threads, copy);
+               });
+}
+
+absl::Status Emulator::SynchronizeEvent(const Event& event) {
+  const int64_t before = work_done_;
+  absl::Status status = streams.SynchronizeEvent(event);
+  if (work_done_ > before) ++counts.waits;
   return status;
+}
+
+absl::Status Emulator::BeginCapture(Stream stream) {
+  GE_RETURN_IF_ERROR(streams.BeginCapture(stream));
+  if (captures_to_ruin > 0) {
+    --captures_to_ruin;
+    streams.RuinCaptures();
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Recording> Emulator::EndCapture(Stream stream) {
+  GE_ASSIGN_OR_RETURN(Recording recording, streams.EndCapture(stream));
+  ++counts.recordings;
+  return recording;
+}
+
+absl::Status Emulator::Replay(Stream stream, const Recording& recording) {
+  ++counts.replays;
+  return streams.Replay(stream, recording);
 }
 
 void Rehearse(const std::function<void()>& work) {

@@ -1,4 +1,4 @@
-// What surrounds the kernels: lowering, memory, copies, replay and the cache.
+// What surrounds the kernels: lowering, memory, replay, faults and the cache.
 
 #include "engine/cuda/executor.h"
 
@@ -6,12 +6,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cstring>
+#include <array>
 
+#include "base/module.h"
 #include "base/output_file.h"
 #include "engine/cuda/kernel_cache.h"
 #include "engine/cuda/lowering.h"
+#include "engine/cuda/stored_types.h"
+#include "engine/parallel/device_link.h"
 #include "ir/evaluate.h"
+#include "unittest/captured_log.h"
 #include "unittest/engine/cuda/cuda_testing.h"
 #include "unittest/engine/engine_testing.h"
 #include "unittest/status_matchers.h"
@@ -121,11 +125,37 @@ TEST_F(CudaSessionTest, NewShapeCompilesNothingAndStaleRecordingsAreNotUsed) {
   EXPECT_EQ(counts().compiled, 1);
 }
 
-TEST_F(CudaSessionTest, RunsWhenRecordingFails) {
+TEST_F(CudaSessionTest, TriesAFailedCaptureAgainButEverMoreRarely) {
   Start(kLayers);
-  LastEmulator().can_record = false;
-  for (uint64_t run = 0; run < 3; ++run) ExpectRuns(4, run);
+  const CapturedLog warnings(Severity::kWarning);
+  LastEmulator().captures_to_ruin = 4;
+  // Runs 1, 2, 4 and 7 fail to capture.
+  for (uint64_t run = 0; run < 12; ++run) ExpectRuns(4, run);
+  EXPECT_EQ(LastEmulator().captures_to_ruin, 0);
   EXPECT_EQ(counts().replays, 0);
+  for (uint64_t run = 0; run < 2; ++run) ExpectRuns(4, run);
+  EXPECT_EQ(counts().replays, 2);
+  EXPECT_THAT(warnings.messages(),
+              ElementsAre(testing::HasSubstr("without a CUDA graph")));
+}
+
+TEST_F(CudaSessionTest, DoesWithoutALibraryThatCallsAParameterBad) {
+  for (const auto when : {&Emulator::on_prepare, &Emulator::on_run}) {
+    Start(kLayers);
+    LastEmulator().*
+        when = [](const Problem&) { return InvalidArgument("BAD_PARAM"); };
+    for (uint64_t run = 0; run < 3; ++run) ExpectRuns(4, run);
+    EXPECT_EQ(counts().library_calls, 0);
+    EXPECT_EQ(counts().replays, 2);
+  }
+}
+
+TEST_F(CudaSessionTest, ReportsAnyOtherFailureOfALibrary) {
+  Start(kLayers);
+  LastEmulator().on_run = [](const Problem&) {
+    return Internal("EXECUTION_FAILED");
+  };
+  EXPECT_THAT(session->Run(RandomInputs(graph)), FailsWith("EXECUTION_FAILED"));
 }
 
 TEST_F(CudaSessionTest, StaysUsableAfterRunningOutOfMemory) {
@@ -167,30 +197,49 @@ TEST_F(CudaSessionTest, ReportsABadIndexOnce) {
   }
 }
 
-TEST_F(CudaSessionTest, DeviceTensorsPassOnTheCallersStreamWithoutACopy) {
-  Start(kLayers);
-  const Data host = RandomInputs(graph);
-  const size_t bytes = host[0].tensor().GetData().size();
-  ASSERT_OK_AND_ASSIGN(const Memory memory, LastEmulator().Allocate(bytes + 4));
-  int stream = 0;
-  // Only an input that kernels cannot load in vectors is copied.
-  for (const size_t offset : {0, 4}) {
-    std::memcpy(memory.get() + offset, host[0].bytes(), bytes);
-    const Data inputs = {GeTensor::FromBuffer(
-        host[0].tensor().GetTensorDesc(),
-        Buffer::Borrow(memory.get() + offset, bytes, {Device::kCuda}))};
+TEST_F(CudaSessionTest, ReportsTheFirstFaultWithItsNode) {
+  Start(
+      R"(i: i64[n]; ok = Less(i, 3); j = Assert(i, ok, message="too large") @check
+      y = Gather(f32[3,4] {...}, j))");
+  EXPECT_THAT(session->Run(Data{ir::TensorOf("[0,3]")}),
+              testing::AllOf(FailsWith("check"), FailsWith("too large")));
+}
+
+TEST_F(CudaSessionTest, AttentionReadsOneProductWhereItLies) {
+  Start(R"(x: f32[2,n,32]
+      a = MatMul(x, f32[32,32] {...}); q = Add(a, f32[32] {...})
+      k = MatMul(x, f32[32,16] {...}); b = MatMul(x, f32[32,16] {...})
+      v = Add(b, f32[16] {...}); y = Attention(q, k, v, heads=4, scale=0.1))");
+  ExpectRuns(9);
+  EXPECT_EQ(counts().library_calls, 1);
+  EXPECT_EQ(counts().launches, 1);
+}
+
+TEST_F(CudaSessionTest, TakesExtentsWithoutACopy) {
+  Start(R"(x: i64[n]; s = Shape(x); y = Add(x, s))");
+  ExpectRuns(5);
+  EXPECT_EQ(counts().copied_bytes, 2 * 5 * sizeof(int64_t));
+  ExpectRuns(7);
+}
+
+TEST_F(CudaSessionTest, KeepsWeightsPacked) {
+  Start(R"(x: f32[n,256]
+      y = BlockQuantizedMatMul(x, u8[128,128] {...}, f16[128,8] {...}, depth=256))");
+  EXPECT_EQ(counts().device_bytes, (128 * 128) + (128 * 8 * 2));
+  ExpectRuns(1);
+  EXPECT_EQ(counts().launches, 1);
+}
+
+// These overflow if anything but the operands of a product is rounded.
+TEST_F(CudaSessionTest, KeepsFloat32BetweenNodesOfFloat16) {
+  for (const char* square :
+       {"p = Mul(x, x); s = ReduceSum(p, axes=[1], keep_dims=true)",
+        "s = MatMul(x, x, transpose_b=true)"}) {
+    Start(StrCat("x: f16[1,2]; ", square, "; y = Sqrt(s)"));
     ASSERT_OK_AND_ASSIGN(
         const Data outputs,
-        session->Run(inputs, {.stream = &stream, .outputs_on_device = true}));
-    EXPECT_EQ(LastEmulator().last_stream, &stream);
-    EXPECT_FALSE(LastEmulator().queued.empty()) << "the run waited";
-    EXPECT_EQ(counts().copied_bytes, offset == 0 ? 0 : bytes);
-    ASSERT_OK(LastEmulator().Drain());
-    const GeTensor& y = outputs[0].tensor();
-    EXPECT_EQ(y.GetData().GetDevice().kind, Device::kCuda);
-    EXPECT_THAT(Data{GeTensor(y.GetTensorDesc(), y.GetData().data(),
-                              y.GetData().size())},
-                IsCloseTo(*EvaluateGraph(graph, host)));
+        session->Run(Data{ir::TensorOf("f16[1,2] {300,400}")}));
+    EXPECT_THAT(outputs, IsCloseTo(Data{ir::TensorOf("f16[1,1] {500}")}));
   }
 }
 
@@ -249,6 +298,7 @@ TEST(CudaDeviceTest, ReplaysAndSurvivesRunningOutOfMemory) {
   ASSERT_OK_AND_ASSIGN(const auto model,
                        engine::Model::Compile(graph, OptionsFor("cuda")));
   Session session(model);
+  const CapturedLog log(Severity::kInfo);
   for (uint64_t run = 0; run < 8; ++run) {
     if (run == 4) {
       const auto huge = session.Run(RandomInputs(graph, {{"n", 1 << 19}}));
@@ -257,6 +307,63 @@ TEST(CudaDeviceTest, ReplaysAndSurvivesRunningOutOfMemory) {
     const Data inputs = RandomInputs(graph, {{"n", 40}}, run);
     ASSERT_OK_AND_ASSIGN(const Data outputs, session.Run(inputs));
     EXPECT_THAT(outputs, IsCloseTo(*EvaluateGraph(graph, inputs)));
+  }
+  EXPECT_THAT(
+      log.messages(),
+      testing::Contains(testing::HasSubstr("recorded a CUDA graph")).Times(2));
+}
+
+// On a GPU: each of the NCCL module's transfers, in a job of one rank.
+TEST(CudaDeviceTest, NcclServesOneRank) {
+  GE_REQUIRE_DEVICE("cuda");
+  ASSERT_OK_AND_ASSIGN(const void* symbol,
+                       LoadModuleSymbol("nccl", parallel::kNcclModuleSymbol));
+  const auto& nccl = *static_cast<const parallel::NcclModule*>(symbol);
+  std::string error;
+  parallel::DeviceLink* link =
+      nccl.connect(nccl.new_address(error), 0, 1, 0, error);
+  ASSERT_EQ(error, "");
+  const std::shared_ptr<void> stream = link->CreateStream();
+  ASSERT_OK_AND_ASSIGN(const auto executor, OpenExecutor({}));
+  ASSERT_OK_AND_ASSIGN(const auto queue, executor->CreateQueue());
+  std::array<float, 16> values = {1, 2, 3, 4};
+  auto* const host = reinterpret_cast<uint8_t*>(values.data());
+  ASSERT_OK_AND_ASSIGN(Buffer memory, queue->Allocate(sizeof(values)));
+  uint8_t* const device = memory.data();
+  ASSERT_OK(queue->Begin(stream.get()));
+  ASSERT_OK(queue->CopyIn(host, device, sizeof(values)));
+  link->AllReduce(device, device + 16, 4, parallel::Summand::kFloat32,
+                  stream.get());
+  link->AllGather(device + 16, device + 32, std::array<int64_t, 2>{0, 16},
+                  stream.get());
+  link->SpreadRows(device + 32, /*rows=*/2, /*width=*/4, device + 48,
+                   /*pitch=*/8, stream.get());
+  ASSERT_OK(queue->CopyOut(device, host, sizeof(values)));
+  ASSERT_OK(queue->Synchronize());
+  EXPECT_THAT(values,
+              ElementsAre(1, 2, 3, 4, 1, 2, 3, 4, 1, 2, 3, 4, 1, 0, 2, 0));
+}
+
+// On a GPU: a convolution that is large enough for the engines that ResNet-50
+// gets. The reference would take minutes, so the CPU's kernels stand in for it.
+TEST(CudaDeviceTest, ConvolvesAtARealSize) {
+  GE_REQUIRE_DEVICE("cuda");
+  const ir::Graph graph = WithRandomWeights(R"(x: f32[32,64,56,56]
+      a = Conv(x, f32[64,64,3,3] {...}, f32[64] {...}, pads=[1,1,1,1]); r = Relu(a)
+      b = Conv(r, f32[64,64,3,3] {...}, pads=[1,1,1,1]); s = Add(b, x); y = Relu(s))");
+  const auto cpu = *engine::Model::Compile(graph, {});
+  for (const auto& [precision, tolerance] : {std::pair{"fp32", 1e-4},
+                                             {"tf32", 4e-3},
+                                             {"fp16", 4e-3},
+                                             {"bf16", 3e-2}}) {
+    Session session(
+        *engine::Model::Compile(graph, OptionsFor("cuda", precision)));
+    for (uint64_t run = 0; run < 3; ++run) {
+      const Data inputs = RandomInputs(graph, {}, run);
+      ASSERT_OK_AND_ASSIGN(const Data outputs, session.Run(inputs));
+      EXPECT_THAT(outputs, IsCloseTo(*Session(cpu).Run(inputs), tolerance))
+          << precision;
+    }
   }
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/output_file.h"
+#include "engine/cuda/kernel_files.h"
 #include "engine/cuda/kernel_writer.h"
 #include "formats/cast.h"
 #include "unittest/temporary_folder.h"
@@ -64,7 +65,7 @@ constexpr std::string_view kHostPrelude = R"host(
     }
   MATH(acos) MATH(acosh) MATH(asin) MATH(asinh) MATH(atan) MATH(atanh)
   MATH(ceil) MATH(cos) MATH(cosh) MATH(erf) MATH(erfc) MATH(exp) MATH(fabs)
-  MATH(floor) MATH(fmod) MATH(log) MATH(log1p) MATH(pow) MATH(rint) MATH(sin)
+  MATH(floor) MATH(fma) MATH(fmod) MATH(log) MATH(log1p) MATH(pow) MATH(rint) MATH(sin)
   MATH(sinh) MATH(sqrt) MATH(tan) MATH(tanh)
   float FromHalf(unsigned short bits) {
     return machine->widen(bits, false);
@@ -73,11 +74,23 @@ constexpr std::string_view kHostPrelude = R"host(
   unsigned short ToHalf(float x) { return machine->narrow(x, false); }
   unsigned short ToBrain(float x) { return machine->narrow(x, true); }
 
+  unsigned __float_as_uint(float x) {
+    unsigned bits;
+    __builtin_memcpy(&bits, &x, sizeof(x));
+    return bits;
+  }
+  unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+    return (unsigned __int128)a * b >> 64;
+  }
+
   template <class T>
-  T __shfl_xor_sync(unsigned, T x, int bits) {
-    const char* all = machine->share(&x, sizeof(x));
-    __builtin_memcpy(&x, all + 32 * (threadIdx.x % 32 ^ bits), sizeof(x));
+  T __shfl_sync(unsigned, T x, int lane) {
+    __builtin_memcpy(&x, machine->share(&x, sizeof(x)) + 32 * lane, sizeof(x));
     return x;
+  }
+  template <class T>
+  T __shfl_xor_sync(unsigned mask, T x, int bits) {
+    return __shfl_sync(mask, x, threadIdx.x % 32 ^ bits);
   }
 
   // mma.m16n8k16. Element (row, k) of a is in lane 4 * (row % 8) + k % 8 / 2,
@@ -221,6 +234,7 @@ absl::Status CompileNewKernels(std::map<std::string, Kernel>& kernels) {
   GE_RETURN_IF_ERROR(WriteFile(path + ".cc", source + "}\n"));
   const std::string command = StrCat(
       "${CXX:-c++} -std=c++17 -w -shared -fPIC -fno-exceptions "
+      "-ffp-contract=off "
       "-fsanitize=alignment,bounds -fsanitize-undefined-trap-on-error '",
       path, ".cc' -o '", path, ".so'");
   if (std::system(command.c_str()) != 0) return Internal("failed: ", command);

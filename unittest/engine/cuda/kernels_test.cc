@@ -10,6 +10,7 @@
 #include "ir/text.h"
 #include "unittest/engine/conformance/suite.h"
 #include "unittest/engine/cuda/cuda_testing.h"
+#include "unittest/engine/cuda/packed_decoder.h"
 #include "unittest/engine/random_graph.h"
 #include "unittest/status_matchers.h"
 
@@ -35,7 +36,7 @@ const Cases& SweepCases() {
        // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): long texts wrap.
        "x: i64[3,40,33]; z: i64[33,40]; t = Transpose(x, perm=[0,2,1]); "
        "y = Sub(t, z)",
-       "x: f16[6,16]; b: f16[16]; s = Add(x, b); y = Mul(s, s); z = Exp(s); "
+       "x: f16[6,16]; b: f16[16]; y = Mul(x, b); z = Exp(x); "
        "return y, z",
        "x: f32[5,24]; s = Slice(x, [2], [18], axes=[1]); y = Neg(s)",
        "x: f32[5,16]; y = Slice(x, [-1], [-99], [-2], axes=[1])",
@@ -54,7 +55,30 @@ const Cases& SweepCases() {
        "b = Cast(m, to=u8); return a, b",
        "i: i32[2,5]; y = Gather(f32[3,8] {...}, i)",
        "x: f32[2,3,4]; y = Pad(x, [0,-1,9,1,4,-1], mode=reflect)",
-       "q: f32[n,2,5,130]; y = Attention(q, q, q, scale=0.1)"});
+       "q: f32[n,2,5,130]; y = Attention(q, q, q, scale=0.1)",
+       // Views that are read in place, and ones that must be copied.
+       "x: f32[3,5,48]; a, b, c = Split(x, [16,4,28], axis=2, parts=3); "
+       "r = Reshape(a, [3,5,2,8]); t = Transpose(r, perm=[0,2,1,3]); "
+       "y = Rotary(t, f32[1,1,5,3] {...}, f32[1,1,5,3] {...}); "
+       "f = Reshape(b, [60]); z = Softmax(f); w = Softmax(c); return y, z, w",
+       "x: f32[4,4]; e = Softmax(x); s = Slice(e, [0], [3], axes=[0]); "
+       "y = Reshape(s, [12])",
+       "x: f16[2,3,2,8]; y = Rotary(x, f16[2,3,1,4] {...}, f16[2,3,1,4] {...}, "
+       "interleaved=true)",
+       "c: f32[3,2,6,8]; f: f32[3,2,2,8]; a = AppendCache(c, [0,6,9], 10, f, "
+       "window=4); y = TrimCache(a, [2,8,10], 6, window=4); return a, y",
+       // Few queries split their keys, which lengths may cut short.
+       "q: f32[3,4,1,16]; k: f16[3,2,200,16]; v: f16[3,2,200,16]; "
+       "y = Attention(q, k, v, _, _, [1,77,200], causal=true, scale=0.3)",
+       "q: f32[2,2,3,7]; k: f32[2,1,90,7]; v: f32[2,1,90,40]; m: "
+       "f32[2,1,3,50]; "
+       "y = Attention(q, k, v, m, _, [50,0], [40,2], f32[2] {...}, window=35, "
+       "softcap=0.5, causal=true)",
+       "q: f32[1,1,2,8]; k0: f32[1,1,3,8]; k = Add(k0, f32[3,1] {0,nan,inf}); "
+       "y = Attention(q, k, k, f32[2,3] {0,-inf,0, -inf,-inf,0}, _, [2], "
+       "nan_guard=true)",
+       "q: f32[1,1,6,160]; y = Attention(q, q, q, _, _, [5], causal=true, "
+       "scale=0.1)"});
   return kCases;
 }
 
@@ -110,7 +134,58 @@ const Cases& LayerCases() {
        "x: f32[1,2,3,3]; n = Add(x, f32[3,3] {0,0,0,0,nan,0,0,0,0}); "
        "y = ConvTranspose(n, f32[2,2,3,3] {...}, strides=[2,2])",
        "q: f32[1,1,2,8]; y = Attention(q, q, q, f32[2,2] "
-       "{-inf,-inf,0,-3e38})"});
+       "{-inf,-inf,0,-3e38})",
+       // Tiles with lengths, a window and sinks, over a cache of float16.
+       "q: f32[2,2,70,8]; k: f16[2,1,150,8]; y = Attention(q, k, k, _, _, "
+       "[140,60], _, f32[2] {...}, causal=true, window=20, softcap=2)",
+       "q: f32[1,1,6,8]; v = Add(q, f32[6,1] {0,0,0,0,nan,0}); "
+       "y = Attention(q, q, v, causal=true)",
+       // Every key has the lowest number as its mask, as in an empty sentence.
+       "q: f32[2,1,5,8]; y = Attention(q, q, q, "
+       "f32[2,1,1,5] {0,0,0,-3e38,-3e38, -3e38,-3e38,-3e38,-3e38,-3e38}, "
+       "literal=true)",
+       "x: f32[2,9,16]; q = MatMul(x, f32[16,16] {...}, transpose_b=true); "
+       "k = MatMul(x, f32[16,16] {...}, transpose_b=true); "
+       "v = MatMul(x, f32[16,16] {...}, transpose_b=true); "
+       "y = Attention(q, k, v, heads=2, scale=0.1)",
+       "x: f32[2,8,5,5]; c = Conv(x, f32[8,8,3,3] {...}); y = Relu(c)"});
+  return kCases;
+}
+
+// Each way to pack weights, in a gather and in products of few and many rows.
+const Cases& PackedCases() {
+  static const Cases kCases = [] {
+    // The weights w and zero points z, the operands after w, and the format.
+    const std::array<std::string, 4> kinds[] = {
+        {"37,528", "1", "f32[37,33] {...}", "depth=1056"},
+        {"37,64", "37,1", "f16[37,1] {...}, z", "depth=64, bits=8, block=64"},
+        {"37,23", "37,2", "f32[37,3] {...}, z", "depth=45, block=16"},
+        {"37,16", "1", "f32[37,2] {...}, f32[37,2] {...}", "depth=64, bits=2"},
+        {"37,20", "1", "f32[37,2] {...}",
+         "depth=40, "
+         "levels=[-1,-0.7,-0.5,-0.4,-0.3,-0.2,-0.1,0,0.1,0.2,0.25,0.3,0.4,0.6,"
+         "0.7,1]"},
+        {"", "1", "", "depth=64, bits=16"}};
+    Cases cases;
+    for (const auto& [weights, zeros, more, format] : kinds) {
+      const int depth = std::stoi(format.substr(format.find('=') + 1));
+      const std::string operands =
+          StrCat(more.empty() ? "w" : "w, ", more, ", ", format);
+      const char* rounding = cases.size() < 2 ? ", quantize_input=true" : "";
+      cases.push_back(
+          {StrCat("Packed_", cases.size()), "",
+           StrCat("x: f32[3,", depth, "]; many: f32[2,9,", depth,
+                  "]; i: i64[5]",
+                  weights.empty() ? "; w = bf16[37,64] {...}"
+                                  : cuda::RandomBytes("w", weights),
+                  cuda::RandomBytes("z", zeros), "g = BlockQuantizedGather(i, ",
+                  operands, ")\n", "p = BlockQuantizedMatMul(x, ", operands,
+                  rounding, ")\n", "q = BlockQuantizedMatMul(many, ", operands,
+                  rounding, ")\n",
+                  "a = Add(p, f32[37] {...}); b = Relu(q); return g, a, b")});
+    }
+    return cases;
+  }();
   return kCases;
 }
 
@@ -144,6 +219,12 @@ std::vector<ExecutorUnderTest> LayerExecutors() {
 std::vector<ExecutorUnderTest> SweepExecutors() {
   return {Whole("emulator"), Whole("emulator-generated"),
           Whole("cuda", "fp32", 1e-4)};
+}
+
+std::vector<ExecutorUnderTest> PackedExecutors() {
+  return {Whole("emulator"), Whole("emulator-generated"),
+          Whole("emulator", "fp16", 4e-3), Whole("cuda"),
+          Whole("cuda", "fp16", 4e-3)};
 }
 
 std::string NameWithExecutor(
@@ -198,8 +279,10 @@ TEST_P(RandomGraphOnCudaTest, AgreesWithTheReference) {
                PrintText(graph, {.types = true, .elide_weights = true})));
     ASSERT_OK_AND_ASSIGN(const auto model, Model::Compile(graph, options));
     Session session(model);
+    uint64_t run = 0;
     for (const size_t size : {0, 1, 0}) {
-      const ir::Data inputs = RandomInputs(graph, RandomGraphSizes()[size]);
+      const ir::Data inputs =
+          RandomInputs(graph, RandomGraphSizes()[size], run++);
       ASSERT_OK_AND_ASSIGN(const ir::Data outputs, session.Run(inputs));
       EXPECT_THAT(outputs, IsCloseTo(*EvaluateGraph(graph, inputs), 2e-4));
     }
@@ -215,6 +298,10 @@ INSTANTIATE_TEST_SUITE_P(On, RandomGraphOnCudaTest,
 GE_CONFORMANCE_SUITE(Emulator, {.device = "emulator",
                                 .fallbacks = CudaFallbacks(),
                                 .prepare = Prepare});
+GE_CONFORMANCE_SUITE(Cuda, {.device = "cuda",
+                            .tolerance = 1e-4,
+                            .may_be_absent = true,
+                            .fallbacks = CudaFallbacks()});
 INSTANTIATE_TEST_SUITE_P(Sweeps, ConformanceTest,
                          testing::Combine(testing::ValuesIn(SweepExecutors()),
                                           testing::ValuesIn(SweepCases())),
@@ -222,6 +309,10 @@ INSTANTIATE_TEST_SUITE_P(Sweeps, ConformanceTest,
 INSTANTIATE_TEST_SUITE_P(Layers, ConformanceTest,
                          testing::Combine(testing::ValuesIn(LayerExecutors()),
                                           testing::ValuesIn(LayerCases())),
+                         NameWithExecutor);
+INSTANTIATE_TEST_SUITE_P(Packed, ConformanceTest,
+                         testing::Combine(testing::ValuesIn(PackedExecutors()),
+                                          testing::ValuesIn(PackedCases())),
                          NameWithExecutor);
 
 }  // namespace ge::engine
@@ -243,4 +334,5 @@ void ge::cuda::RehearseCases() {
   rehearse(std::array{engine::Whole("emulator")}, engine::ConformanceCases());
   rehearse(engine::SweepExecutors(), engine::SweepCases());
   rehearse(engine::LayerExecutors(), engine::LayerCases());
+  rehearse(engine::PackedExecutors(), engine::PackedCases());
 }

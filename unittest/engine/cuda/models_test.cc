@@ -5,14 +5,18 @@
 #include <cstdlib>
 #include <filesystem>
 #include <set>
+#include <variant>
 
 #include "adapters/model_file.h"
+#include "base/output_file.h"
 #include "engine/cuda/executor.h"
-#include "engine/cuda/kernel_writer.h"
+#include "engine/cuda/kernel_files.h"
 #include "unittest/engine/cuda/cuda_testing.h"
 #include "unittest/engine/cuda/host_kernels.h"
+#include "unittest/engine/cuda/suite_convolutions.h"
 #include "unittest/engine/engine_testing.h"
 #include "unittest/status_matchers.h"
+#include "unittest/temporary_folder.h"
 
 namespace ge::cuda {
 namespace {
@@ -20,7 +24,8 @@ namespace {
 using engine::Model;
 using engine::Session;
 
-// Each kernel is compiled once in a process.
+// Compiles the kernels that have been loaded since the last call, first with
+// NVRTC and then with ptxas, which must find room for them in the registers.
 void ExpectNewKernelsCompile() {
   static std::set<std::string> done;
   const absl::StatusOr<const Module*> module = LoadModule();
@@ -29,8 +34,16 @@ void ExpectNewKernelsCompile() {
   for (const auto& [name, text] : KernelTexts()) {
     if (done.insert(name).second) source += text;
   }
+  ASSERT_OK_AND_ASSIGN(const std::string ptx,
+                       (*module)->compile(source, {80, /*ptx=*/true}));
+  const TemporaryFolder folder;
+  const std::string path = folder / "kernels.ptx";
+  ASSERT_OK(WriteFile(path, ptx.c_str()));
   for (const int architecture : {80, 90}) {
-    EXPECT_OK((*module)->compile(source, architecture));
+    const std::string command = StrCat(
+        "'" GEARSHIFT_PTXAS "' --warn-on-spills --warning-as-error -arch sm_",
+        architecture, " '", path, "' -o '", path, ".cubin'");
+    EXPECT_EQ(std::system(command.c_str()), 0) << command;
   }
 }
 
@@ -43,8 +56,32 @@ TEST(NvrtcTest, CompilesTheKernelsOfTheOpTests) {
 TEST(NvrtcTest, ReportsWhatItRefuses) {
   const absl::StatusOr<const Module*> module = LoadModule();
   if (!module.ok()) GTEST_SKIP() << module.status().message();
-  EXPECT_THAT((*module)->compile("int x = undeclared;", 80),
+  EXPECT_THAT((*module)->compile("int x = undeclared;", {80}),
               FailsWith("undeclared"));
+}
+
+TEST(NvrtcTest, GivesANewerGpuPtxAndFusesNoMultiplication) {
+  const absl::StatusOr<const Module*> module = LoadModule();
+  if (!module.ok()) GTEST_SKIP() << module.status().message();
+  const std::string source = StrCat(Prelude(),
+                                    "extern \"C\" __global__ void f(float* x) "
+                                    "{ x[0] = x[1] * x[2] + x[3]; }");
+  ASSERT_OK_AND_ASSIGN(const CodeTarget known, (*module)->target_for(90));
+  EXPECT_THAT(*(*module)->compile(source, known),
+              testing::StartsWith("\177ELF"));
+  ASSERT_OK_AND_ASSIGN(const CodeTarget newer, (*module)->target_for(990));
+  ASSERT_OK_AND_ASSIGN(const std::string ptx,
+                       (*module)->compile(source, newer));
+  EXPECT_THAT(ptx,
+              testing::HasSubstr(StrCat(".target sm_", newer.architecture)));
+  // Without ".rn", the driver would be free to fuse them.
+  EXPECT_THAT(ptx, testing::HasSubstr("mul.rn.f32"));
+  EXPECT_THAT((*module)->target_for(10), FailsWith("cannot compile for sm_10"));
+}
+
+SquareConvolution ShapeOf(const Convolution& p) {
+  return {p.input[1],  p.input[2],   p.filter[0],
+          p.filter[2], p.strides[0], p.pads_before[0]};
 }
 
 class SuiteModelTest : public testing::TestWithParam<std::string> {
@@ -91,18 +128,17 @@ TEST_P(SuiteModelTest, RunsWhollyOnTheGpuWithKernelsThatCompile) {
     if (!pinned) options.pins.clear();
     Rehearse([&] {
       ASSERT_OK_AND_ASSIGN(const auto model, Model::Compile(graph, options));
-      std::vector<std::string> on_cpu = WorkOnCpu(*model);
-      // Left to itself, the placer makes a token mask on the host, and copies
-      // it.
-      if (!pinned && graph.inputs().size() > 1 && on_cpu.size() <= 13) {
-        std::erase_if(on_cpu, [](const std::string& reason) {
-          return testing::Value(
-              reason,
-              testing::ContainsRegex("^(Add|And|Cast|Gather|Iota|LessOrEqual|"
-                                     "Mul|Reshape): too little work"));
-        });
-      }
-      EXPECT_THAT(on_cpu, testing::IsEmpty());
+      EXPECT_THAT(WorkOnCpu(*model), testing::IsEmpty());
+      // Without cuBLASLt, the 1 by 1 convolutions are offered to cuDNN too.
+      LastEmulator().on_prepare = [pinned](const Problem& problem) {
+        if (const auto* convolution = std::get_if<Convolution>(&problem)) {
+          EXPECT_THAT(kSuiteConvolutions,
+                      testing::Contains(ShapeOf(*convolution)));
+        }
+        return pinned || !std::holds_alternative<Product>(problem)
+                   ? absl::OkStatus()
+                   : Unimplemented("no algorithm");
+      };
       EXPECT_OK(Session(model).Run(Inputs(224)));
     });
   }

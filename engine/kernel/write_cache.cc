@@ -1,4 +1,4 @@
-#include "engine/state/write_cache.h"
+#include "engine/kernel/write_cache.h"
 
 #include "formats/cast.h"
 #include "ir/ops/op_adapter.h"
@@ -6,25 +6,6 @@
 
 namespace ge::engine {
 namespace {
-
-struct WriteCache {
-  static constexpr ir::OpTraits kTraits = {.name = "WriteCache",
-                                           .operands = "cache, fresh, starts",
-                                           .kind = ir::OpKind::kView,
-                                           .random = true};
-
-  static absl::StatusOr<ir::ValueType> Infer(const ir::Operands& in) {
-    GE_RETURN_IF_ERROR(ir::RequireShape(
-        in[1], {in[0].dim(0), in[0].dim(1), ir::Dim(), in[0].dim(3)},
-        "the new rows"));
-    GE_RETURN_IF_ERROR(ir::RequireShape(in[2], {in[0].dim(0)}, "the starts"));
-    return ir::TensorLike(in[0]);
-  }
-
-  static absl::Status Reference(ir::Arguments /*in*/, ir::Results /*out*/) {
-    return Internal("WriteCache runs only by its kernel");
-  }
-};
 
 absl::StatusOr<Launch> BindWriteCache(const ir::Operands& operands,
                                       const ir::Types& /*results*/) {
@@ -51,6 +32,18 @@ absl::StatusOr<Launch> BindWriteCache(const ir::Operands& operands,
 }
 
 }  // namespace
+
+absl::StatusOr<ir::ValueType> WriteCache::Infer(const ir::Operands& in) {
+  GE_RETURN_IF_ERROR(ir::RequireShape(
+      in[1], {in[0].dim(0), in[0].dim(1), ir::Dim(), in[0].dim(3)},
+      "the new rows"));
+  GE_RETURN_IF_ERROR(ir::RequireShape(in[2], {in[0].dim(0)}, "the starts"));
+  return ir::TensorLike(in[0]);
+}
+
+absl::Status WriteCache::Reference(ir::Arguments /*in*/, ir::Results /*out*/) {
+  return Internal("WriteCache runs only by its kernel");
+}
 
 ir::OpPtr WriteCacheOp() {
   const WriteCache op;
