@@ -38,7 +38,9 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     commands.add_parser("try-installs").add_argument(
         "ways", nargs="*", metavar="WAY", help=" ".join(WAYS)
     )
-    commands.add_parser("gpu-bundle")
+    commands.add_parser("gpu-bundle").add_argument(
+        "--python", type=Path, help="a Python of the GPU host's version"
+    )
     commands.add_parser("build").add_argument(
         "targets", nargs="*", metavar="TARGET", help="default: all"
     )
@@ -113,7 +115,7 @@ def _dispatch(arguments: list[str]) -> bool:
         case "demo":
             demo(options.model)
         case "gpu-bundle":
-            make_bundle()
+            make_bundle(options.python)
         case "test":
             return run_sanitized_tests() if options.sanitize else run_tests()
         case "fuzz":

@@ -27,6 +27,8 @@ class Build:
     # Meson options that it starts with, and variables such as CXX.
     first_options: Mapping[str, str] = field(default_factory=dict)
     environment: Mapping[str, str] = field(default_factory=dict)
+    # What the Python package is built for. It lies in a virtual environment.
+    python: Path = VENV / "bin" / "python"
 
     def is_configured(self) -> bool:
         return (self.folder / "build.ninja").exists()
@@ -39,7 +41,7 @@ class Build:
     def configure(self, options: Mapping[str, str]) -> None:
         """Makes the folder exist with `options`; others stay as they are."""
         options = {"werror": "true", **options}
-        native_file = _write_native_file()
+        native_file = _write_native_file(self.python)
         if not self.is_configured():
             self._set_up({**self.first_options, **options}, native_file)
             return
@@ -76,11 +78,11 @@ class Build:
 build = Build(BUILD)
 
 
-def _write_native_file() -> str:
-    """Returns the flag that makes Meson use the venv's Python, once needed."""
-    path = CACHE / "venv.ini"
+def _write_native_file(python: Path) -> str:
+    """Returns the flag that makes Meson use `python`, once needed."""
+    path = CACHE / f"{python.parents[1].name}.ini"
     # Ninja sets the build up again whenever this file is newer.
     if not path.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"[binaries]\npython = '{VENV / 'bin' / 'python'}'\n")
+        path.write_text(f"[binaries]\npython = '{python}'\n")
     return f"--native-file={path}"

@@ -74,6 +74,24 @@ def packages_python(*extra_groups: str) -> Path:
     return _python_with(_PACKAGES_ENV, "packages", *extra_groups)
 
 
+def binding_python(python: Path) -> Path:
+    """A Python like `python`, with what the Python package builds on."""
+    ask = (
+        "import sysconfig; print(sysconfig.get_config_var('py_version_nodot'))"
+    )
+    done = capture(python, "-c", ask)
+    if done.returncode != 0:
+        raise DevError(f"{python} does not run:\n{done.stderr}")
+    env = CACHE / f"python{done.stdout.strip()}"
+    pins = _pins("test")
+    with cache_lock(env.name):
+        if not _is_usable(env):
+            run(python, "-m", "venv", "--clear", env, to_stderr=True)
+        needed = (f"{name}=={pins[name]}" for name in ("nanobind", "numpy"))
+        _pip(env / "bin" / "python", "install", "nanobind and NumPy", *needed)
+    return env / "bin" / "python"
+
+
 def _python_with(env: Path, *groups: str) -> Path:
     with cache_lock(env.name):
         if not _is_usable(env):

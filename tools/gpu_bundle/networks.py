@@ -1,108 +1,114 @@
-"""ResNet-50 and BERT-base in plain PyTorch, with seeded weights."""
+"""Makes one of the bundle's models, with seeded weights."""
+
+import argparse
+import warnings
+from pathlib import Path
 
 import torch
+import torchvision
+import transformers
 from torch import Tensor, nn
-from torch.nn import functional
+
+from tools.gpu_bundle.suite import DECODER, IMAGE_MODELS, make_inputs
+
+_ENCODERS = {
+    "minilm": {
+        "hidden_size": 384,
+        "intermediate_size": 1536,
+        "num_hidden_layers": 6,
+    },
+    "bert-base": {},
+}
+# The shape of Llama-3.2-1B, and a small one.
+_LLAMA = {
+    "vocab_size": 128256,
+    "hidden_size": 2048,
+    "intermediate_size": 8192,
+    "num_hidden_layers": 16,
+    "num_attention_heads": 32,
+    "num_key_value_heads": 8,
+    "tie_word_embeddings": True,
+}
+_BRIEF_LLAMA = _LLAMA | {
+    "vocab_size": 1000,
+    "intermediate_size": 512,
+    "num_hidden_layers": 1,
+}
 
 
-def _convolution(
-    inputs: int, outputs: int, size: int, stride: int = 1, gain: float = 1.0
-) -> nn.Sequential:
-    convolution = nn.Conv2d(
-        inputs, outputs, size, stride, size // 2, bias=False
-    )
-    nn.init.kaiming_normal_(convolution.weight)
-    norm = nn.BatchNorm2d(outputs)
-    nn.init.constant_(norm.weight, gain)
-    nn.init.normal_(norm.bias, std=0.1)
-    return nn.Sequential(convolution, norm)
-
-
-class _Bottleneck(nn.Module):
-    def __init__(self, inputs: int, width: int, stride: int) -> None:
+class _Encoder(nn.Module):
+    def __init__(self, name: str) -> None:
         super().__init__()
-        self.branch = nn.Sequential(
-            _convolution(inputs, width, 1),
-            nn.ReLU(inplace=True),
-            _convolution(width, width, 3, stride),
-            nn.ReLU(inplace=True),
-            # A small gain keeps the sums within the range of float16.
-            _convolution(width, 4 * width, 1, gain=0.2),
-        )
-        self.shortcut = (
-            nn.Identity()
-            if inputs == 4 * width
-            else _convolution(inputs, 4 * width, 1, stride)
+        config = transformers.AutoConfig.for_model("bert", **_ENCODERS[name])
+        self.bert = transformers.AutoModel.from_config(
+            config, add_pooling_layer=False
         )
 
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.relu_(self.branch(x) + self.shortcut(x))
-
-
-def _resnet50() -> nn.Module:
-    layers = [
-        _convolution(3, 64, 7, 2),
-        nn.ReLU(inplace=True),
-        nn.MaxPool2d(3, 2, 1),
-    ]
-    channels = 64
-    for width, blocks in ((64, 3), (128, 4), (256, 6), (512, 3)):
-        for block in range(blocks):
-            stride = 2 if block == 0 and width > 64 else 1
-            layers.append(_Bottleneck(channels, width, stride))
-            channels = 4 * width
-    head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, 1000)]
-    return nn.Sequential(*layers, *head)
-
-
-class _EncoderLayer(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
-        super().__init__()
-        self.head_shape = (heads, width // heads)
-        self.projections = nn.ModuleList(
-            nn.Linear(width, width) for _ in range(3)
-        )
-        self.merge = nn.Linear(width, width)
-        self.feed_forward = nn.Sequential(
-            nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
-        )
-        self.first_norm = nn.LayerNorm(width)
-        self.second_norm = nn.LayerNorm(width)
-
-    def forward(self, x: Tensor) -> Tensor:
-        batch, length, width = x.shape
-        q, k, v = (
-            project(x).view(batch, length, *self.head_shape).transpose(1, 2)
-            for project in self.projections
-        )
-        heads = functional.scaled_dot_product_attention(q, k, v)
-        merged = heads.transpose(1, 2).reshape(batch, length, width)
-        x = self.first_norm(x + self.merge(merged))
-        return self.second_norm(x + self.feed_forward(x))
-
-
-class _Bert(nn.Module):
-    """On sentences of 128 tokens, with no padding to mask."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.words = nn.Embedding(30522, 768)
-        self.positions = nn.Parameter(torch.randn(128, 768))
-        self.layers = nn.Sequential(
-            nn.LayerNorm(768), *(_EncoderLayer(768, 12) for _ in range(12))
-        )
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        return self.layers(self.words(tokens) + self.positions)
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        states: Tensor = self.bert(x, attention_mask=mask).last_hidden_state
+        return states
 
 
 def make_network(name: str) -> nn.Module:
     torch.manual_seed(0)
-    return (_resnet50() if name == "resnet50" else _Bert()).eval()
+    if name not in IMAGE_MODELS:
+        return _Encoder(name).eval()
+    network: nn.Module = torchvision.models.get_model(name)
+    # With the statistics of real activations, none leaves the range of float16.
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.momentum = 1
+    with torch.no_grad():
+        network(torch.from_numpy(make_inputs(name, 4)["x"]))
+        # Equal or zero parameters would let an engine share or skip work.
+        for parameter in network.parameters():
+            parameter += (
+                0.01
+                * parameter.std().nan_to_num().clamp(min=0.01)
+                * torch.randn_like(parameter)
+            )
+    return network.eval()
 
 
-def make_input(name: str, batch: int) -> Tensor:
-    torch.manual_seed(batch)
-    if name == "resnet50":
-        return torch.randn(batch, 3, 224, 224)
-    return torch.randint(30522, (batch, 128))
+def _export(name: str, path: Path) -> None:
+    inputs = make_inputs(name, 2)
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            make_network(name),
+            tuple(map(torch.from_numpy, inputs.values())),
+            str(path),
+            input_names=list(inputs),
+            output_names=["y"],
+            dynamic_axes={each: {0: "batch"} for each in inputs},
+            opset_version=17,
+            dynamo=False,
+        )
+
+
+def _save_decoder(folder: Path, brief: bool) -> None:
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(
+        "llama", **(_BRIEF_LLAMA if brief else _LLAMA)
+    )
+    model = transformers.AutoModelForCausalLM.from_config(
+        config, dtype=torch.bfloat16
+    )
+    model.save_pretrained(folder)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--brief", action="store_true")
+    options = parser.parse_args()
+    # The models are made side by side.
+    torch.set_num_threads(2)
+    if options.name == DECODER:
+        _save_decoder(options.folder / DECODER, options.brief)
+    else:
+        _export(options.name, options.folder / f"{options.name}.onnx")
+
+
+if __name__ == "__main__":
+    main()
