@@ -64,18 +64,18 @@ REASONS = (
     Reason(
         "there is no GPU",
         r"there is no NVIDIA driver|no usable GPU(?!.*version is insufficient)",
-        budget=340,  # 303
+        budget=400,  # 362
         holds=lambda _: not _has_gpu(),
     ),
     Reason(
         "the GPU or its driver is too old",
         r"expected a GPU of compute capability|driver version is insufficient",
-        budget=340,  # 303
+        budget=400,  # 362
     ),
     Reason(
         "the CUDA module is not built",
         r"cannot load the module cuda",
-        budget=350,  # 313
+        budget=450,  # 410
         holds=lambda build: not _has_cuda_module(build),
     ),
     Reason(

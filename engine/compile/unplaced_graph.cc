@@ -25,11 +25,17 @@ bool LooksLikeDecoder(const ir::Graph& graph) {
 
 void UseStandIns(ir::Graph& graph, const Placement& placement) {
   const Executor& executor = *placement.preferred()->executor;
+  const auto may_be_elsewhere = [&](const ir::Use& use) {
+    const Placement::ResolvedPin* pin = placement.PinOf(*use.node);
+    return (pin != nullptr && pin->accelerator != placement.preferred()) ||
+           !executor.CheckSupported(*use.node).ok();
+  };
   for (ir::Value* weight : graph.constants()) {
     if (weight->type.ElementCount().value() <= ir::kMaxTrackedElements)
       continue;
     const ir::ConstantPtr stand_in = executor.StandIn(weight->constant());
-    if (!stand_in) continue;
+    if (!stand_in || std::ranges::any_of(weight->uses(), may_be_elsewhere))
+      continue;
     graph.ReplaceUses(*weight, *graph.AddConstant(stand_in, weight->name));
     graph.RemoveConstant(*weight);
   }

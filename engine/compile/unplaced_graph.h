@@ -14,7 +14,7 @@ bool DeviceKeepsState(const Placement& placement);
 // Whether `graph` has attention, and appends to something like a cache.
 bool LooksLikeDecoder(const ir::Graph& graph);
 
-// Lets the host free the large weights that the model's device holds.
+// Lets the host free the large weights that only the model's device needs.
 void UseStandIns(ir::Graph& graph, const Placement& placement);
 
 }  // namespace ge::engine

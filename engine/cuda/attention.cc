@@ -209,6 +209,7 @@ class AttentionWriter {
                  CeilDiv(lines * shares * kWarpThreads, threads), threads);
 
     KernelWriter merge(step_);
+    DeclareOperands(merge);
     DeclareResult(merge);
     merge.Input("partials", partials);
     merge.Number("shares", shares);

@@ -12,6 +12,7 @@
 #include <numeric>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -219,7 +220,7 @@ class Joiner {
   absl::StatusOr<ir::Value*> Concatenate(const ir::Values& pieces,
                                          const std::vector<int64_t>& sizes,
                                          int64_t lines, const Extents& dims) {
-    ir::Value*& joined = joined_[{pieces, dims}];
+    ir::Value*& joined = joined_[{pieces, sizes, dims}];
     if (joined != nullptr) return joined;
     const ir::Value& named =
         **std::ranges::find_if(pieces, [](const ir::Value* v) { return v; });
@@ -248,7 +249,7 @@ class Joiner {
 
   ir::Graph& graph_;
   std::map<const ir::Node*, size_t> positions_;
-  std::map<std::pair<ir::Values, Extents>, ir::Value*> joined_;
+  std::map<std::tuple<ir::Values, Extents, Extents>, ir::Value*> joined_;
 };
 
 absl::Status JoinProjections(ir::Rewriter& rewriter) {

@@ -22,7 +22,10 @@ class Lender::Loan {
   }
 
   Loan(std::shared_ptr<Lender> from, Buffer block, uint64_t stream)
-      : lender(std::move(from)), streams{stream}, block_(std::move(block)) {
+      : lender(std::move(from)),
+        written(lender->written_),
+        streams{stream},
+        block_(std::move(block)) {
     const std::lock_guard lock(All().mutex);
     All().loans[block_.data()] = this;
   }
@@ -35,6 +38,7 @@ class Lender::Loan {
   }
 
   const std::shared_ptr<Lender> lender;
+  Event written;  // Follows the last run that wrote it.
   std::set<uint64_t> streams;
 
  private:
@@ -62,6 +66,14 @@ absl::StatusOr<bool> Lender::Reclaim(const uint8_t* block, Stream stream,
   }
   released_.erase(found);
   return true;
+}
+
+void Lender::NoteWrite(const uint8_t* address) {
+  Event earlier;  // It is freed without the lock.
+  const std::lock_guard lock(Loan::All().mutex);
+  const auto found = Loan::All().loans.find(address);
+  if (found == Loan::All().loans.end()) return;
+  earlier = std::exchange(found->second->written, written_);
 }
 
 void Lender::Forget(const uint8_t* block) {
@@ -92,13 +104,14 @@ absl::Status Lender::ShareWith(const uint8_t* address, Stream stream) {
   Runtime& runtime = *lender.runtime_;
   GE_ASSIGN_OR_RETURN(const bool is_capturing, runtime.IsCapturing(stream));
   if (is_capturing) {
+    const Event written = loan.written;
     lock.unlock();
-    return runtime.SynchronizeEvent(lender.written_);
+    return runtime.SynchronizeEvent(written);
   }
   GE_ASSIGN_OR_RETURN(const uint64_t id, runtime.StreamId(stream));
-  if (!loan.streams.insert(id).second) return absl::OkStatus();
+  loan.streams.insert(id);
   GE_RETURN_IF_ERROR(lender.RecordReads(stream, id));
-  return runtime.WaitForEvent(stream, lender.written_);
+  return runtime.WaitForEvent(stream, loan.written);
 }
 
 }  // namespace ge::cuda

@@ -34,6 +34,8 @@ class Lender : public std::enable_shared_from_this<Lender> {
   // work that one waits for anyway.
   absl::StatusOr<bool> Reclaim(const uint8_t* block, Stream stream,
                                Stream follows);
+  // For a target of this session's run, which may be any session's loan.
+  void NoteWrite(const uint8_t* address);
   // For a block that is being freed.
   void Forget(const uint8_t* block);
 

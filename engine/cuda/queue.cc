@@ -96,6 +96,10 @@ absl::StatusOr<Buffer> Queue::Lend(const Buffer& block) {
   return lender_->Lend(block, CallersStream());
 }
 
+void Queue::NoteWrite(const Buffer& target) {
+  lender_->NoteWrite(target.data());
+}
+
 absl::StatusOr<bool> Queue::Reclaim(const Buffer& block) {
   return lender_->Reclaim(block.data(), stream_, CallersStream());
 }

@@ -32,6 +32,7 @@ class Queue final : public engine::Queue {
   bool is_captured() const override { return is_captured_; }
   absl::StatusOr<Buffer> Allocate(int64_t bytes) override;
   absl::StatusOr<Buffer> Lend(const Buffer& block) override;
+  void NoteWrite(const Buffer& target) override;
   absl::StatusOr<bool> Reclaim(const Buffer& block) override;
   absl::Status CopyIn(const uint8_t* host, uint8_t* device,
                       int64_t bytes) override;

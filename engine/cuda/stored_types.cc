@@ -65,6 +65,12 @@ class TypeChooser {
     const size_t count = NarrowOperands(node, settings_);
     if (count > 0 && HasNarrowResult(node)) Narrow(node.result());
     for (size_t i = 0; i < count; ++i) Narrow(node.operand(i));
+    // Packed weights are read as bytes.
+    const Layer* layer = Layer::Of(&node);
+    if (node.Is<ir::BlockQuantizedGather>() ||
+        (layer && layer->base()->As<ir::BlockQuantizedMatMul>())) {
+      Narrow(node.operand(1));
+    }
     // A view needs no copy only if both sides have one type.
     const auto is_narrow = [&](const ir::Value* value) {
       return ir::IsHalf(types_[value->id()]);

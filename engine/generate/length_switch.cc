@@ -1,5 +1,6 @@
 #include "engine/generate/length_switch.h"
 
+#include "engine/compile/placement/device_ops.h"
 #include "ir/emit.h"
 #include "ir/ops/control_flow.h"
 #include "ir/ops/elementwise.h"
@@ -12,11 +13,13 @@ namespace {
 std::optional<int64_t> ThresholdOf(const ir::Value& condition) {
   const ir::Node* node = condition.producer();
   if (node == nullptr) return std::nullopt;
-  if (node->op().traits().kind == ir::OpKind::kView) {
+  if (node->op().traits().kind == ir::OpKind::kView || node->Is<Copy>()) {
     return ThresholdOf(*node->operand(0));
   }
-  if (const auto* fused = node->As<ir::Fused>()) {
-    return ThresholdOf(*fused->body->outputs()[condition.result_index()].value);
+  const auto* fused = node->As<ir::Fused>();
+  if (const auto* offload = node->As<Offload>(); fused || offload) {
+    const ir::Graph& body = fused ? *fused->body : *offload->partition->body;
+    return ThresholdOf(*body.outputs()[condition.result_index()].value);
   }
   if (!node->Is<ir::Less>() && !node->Is<ir::LessOrEqual>())
     return std::nullopt;

@@ -76,6 +76,9 @@ class Queue {
   // may not while another stream could still be reading it.
   virtual absl::StatusOr<Buffer> Lend(const Buffer& block) { return block; }
   virtual absl::StatusOr<bool> Reclaim(const Buffer& /*block*/) { return true; }
+  // Tells that this run writes to the caller's `target`, which may have been
+  // lent.
+  virtual void NoteWrite(const Buffer& /*target*/) {}
 
   // `host` may be freed as soon as the call returns.
   virtual absl::Status CopyIn(const uint8_t* host, uint8_t* device,
@@ -83,7 +86,7 @@ class Queue {
   // `host` is kept alive, and not read, until Synchronize() has returned.
   virtual absl::Status CopyOut(const uint8_t* device, uint8_t* host,
                                int64_t bytes) = 0;
-  // Needed only of an executor that KeepsState().
+  // Used only if the executor KeepsState().
   virtual absl::Status CopyWithin(const uint8_t* /*from*/, uint8_t* /*to*/,
                                   int64_t /*bytes*/) {
     return Unimplemented("this device cannot copy within its memory");

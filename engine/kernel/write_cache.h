@@ -7,7 +7,8 @@ namespace ge::engine {
 
 // Writes each sample's rows of `fresh` into the cache's own memory, from the
 // row `starts` on, and gives that cache. No other op changes an operand, so it
-// is in no registry, and no file can hold it.
+// is in no registry, and no file can hold it. It is not of the kind of views,
+// which passes would remove.
 struct WriteCache {
   static constexpr ir::OpTraits kTraits = {.name = "WriteCache",
                                            .operands = "cache, fresh, starts",

@@ -7,6 +7,7 @@
 
 #include "base/interruption.h"
 #include "base/memory_limit.h"
+#include "engine/kernel/write_cache.h"
 
 namespace ge::engine {
 namespace {
@@ -27,7 +28,8 @@ absl::StatusOr<std::shared_ptr<const Launch>> BindStep(
   if (has_work) {
     // Binding may build tables as long as the result. So first check that the
     // result itself fits within the memory limit.
-    if (step.node->op().traits().kind != ir::OpKind::kView) {
+    if (step.node->op().traits().kind != ir::OpKind::kView &&
+        !step.node->Is<WriteCache>()) {
       GE_RETURN_IF_ERROR(
           MemoryLimit::Reserve(StoredBytes(results.front())).status());
     }

@@ -1,10 +1,11 @@
-"""Tests and times Gearshift on a machine with a GPU, in up to three parts.
+"""Tests and times Gearshift on a machine with a GPU, in up to four parts.
 
-tests  the GPU tests, compute-sanitizer, and the Python package with PyTorch
-gpu    ResNet-50, BERT-base and a 4-bit decoder, beside torch.compile
-cpu    the benchmark suite on 1 to 16 threads, beside ONNX Runtime
+tests    the GPU tests, compute-sanitizer, and the Python package with PyTorch
+gpu      ResNet-50 and BERT-base beside eager PyTorch, and a 4-bit decoder
+compile  ResNet-50 and BERT-base beside torch.compile, which takes minutes
+cpu      the benchmark suite on 1 to 16 threads, beside ONNX Runtime
 
-Each part ends within ten minutes. Whatever is timed runs alone.
+Each part is meant to end within ten minutes. Whatever is timed runs alone.
 """
 
 import argparse
@@ -25,7 +26,7 @@ from tools.gpu_bundle.stages import (
 )
 from tools.gpu_bundle.suite import DECODER, GPU_MODELS, SUITE
 
-_PARTS = ("tests", "gpu", "cpu")
+_PARTS = ("tests", "gpu", "compile", "cpu")
 _NO_GPU = 77
 _SHARDS = 8
 _ON_GPU = "Cuda/*:*/cuda:*/cuda_*:CudaDeviceTest.*"
@@ -69,6 +70,8 @@ def _rounds(options: argparse.Namespace, models: Path) -> Iterator[list[Stage]]:
     needed = {*SUITE} if "cpu" in options.parts else set()
     if "gpu" in options.parts:
         needed |= {*GPU_MODELS, DECODER}
+    if "compile" in options.parts:
+        needed |= {*GPU_MODELS}
     brief = ["--brief"] if options.brief else []
     yield [
         *(_test_stages() if "tests" in options.parts else ()),
@@ -79,15 +82,14 @@ def _rounds(options: argparse.Namespace, models: Path) -> Iterator[list[Stage]]:
             for name in sorted(needed)
         ),
     ]
+    timing = _script("time_gpu", "--device", options.device, *brief, models)
     if "gpu" in options.parts:
-        device = ["--device", options.device, *brief]
         for name in (*GPU_MODELS, DECODER):
+            yield [Stage(f"timing {name}", [*timing, name], 145)]
+    if "compile" in options.parts:
+        for name in GPU_MODELS:
             yield [
-                Stage(
-                    f"timing {name}",
-                    _script("time_gpu", name, models, *device),
-                    145,
-                )
+                Stage(f"compiling {name}", [*timing, name, "--compile"], 260)
             ]
     if "cpu" in options.parts:
         yield [
@@ -109,15 +111,13 @@ def main() -> int:
         description=__doc__,
         formatter_class=argparse.RawTextHelpFormatter,
     )
-    parser.add_argument(
-        "results", type=Path, nargs="?", default=Path("results")
-    )
+    parser.add_argument("results", type=Path, help="a folder for the logs")
     parser.add_argument("parts", nargs="*", default=_PARTS, metavar="PART")
     parser.add_argument(
         "--device",
         choices=("cuda", "cpu"),
         default="cuda",
-        help="cpu checks the gpu part's script",
+        help="cpu checks the scripts that time a GPU",
     )
     parser.add_argument(
         "--brief", action="store_true", help="small sizes, to check the scripts"
@@ -125,9 +125,12 @@ def main() -> int:
     options = parser.parse_args()
     if not set(options.parts) <= set(_PARTS):
         parser.error(f"the parts are {', '.join(_PARTS)}")
-    needs_gpu = "tests" in options.parts or (
-        "gpu" in options.parts and options.device == "cuda"
-    )
+    if str(options.results) in _PARTS:
+        parser.error("name a folder for the results before the parts")
+    times_gpu = options.device == "cuda" and {"gpu", "compile"} & {
+        *options.parts
+    }
+    needs_gpu = "tests" in options.parts or times_gpu
     if needs_gpu and (reason := _why_no_gpu()):
         print(f"There is no usable GPU, so nothing was tested.\n{reason}")
         return _NO_GPU

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Tests and times Gearshift on a machine with a GPU. It needs no network.
 #
-#   run.sh [RESULTS_FOLDER] [tests] [gpu] [cpu] [--help]
+#   run.sh RESULTS_FOLDER [tests] [gpu] [compile] [cpu]
 #
 # $PYTHON is the Python that has PyTorch. Exit status: 0 all passed, 1 something
 # failed, 77 there is no usable GPU.

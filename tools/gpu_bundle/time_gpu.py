@@ -1,6 +1,6 @@
 """Checks and times one model on the GPU.
 
-A network runs in fp16, beside PyTorch: eager, and with torch.compile in its
+A network runs in fp16, beside PyTorch: eager, or with torch.compile in its
 fastest mode. Inputs and outputs stay on the GPU, and each run is waited for.
 """
 
@@ -61,7 +61,9 @@ def _time_network(options: argparse.Namespace) -> None:
     network = copy.deepcopy(exact)
     if on_gpu:
         network.half().to(memory_format=torch.channels_last)
-    compiled = torch.compile(network, mode="max-autotune", dynamic=False)
+    peer = "torch.compile" if options.compile else "PyTorch eager"
+    if options.compile:
+        network = torch.compile(network, mode="max-autotune", dynamic=False)
 
     for batch in (1,) if options.brief else (1, 32):
         inputs = {
@@ -88,16 +90,12 @@ def _time_network(options: argparse.Namespace) -> None:
             fed["x"] = (
                 fed["x"].half().contiguous(memory_format=torch.channels_last)
             )
-        engines = {
-            "Gearshift": run,
-            "PyTorch eager": functools.partial(network, **fed),
-            "torch.compile": functools.partial(compiled, **fed),
-        }
+        engines = {"Gearshift": run, peer: functools.partial(network, **fed)}
         finished = {
             each: _finished(work, device) for each, work in engines.items()
         }
         for _ in range(3):
-            finished["torch.compile"]()
+            finished[peer]()
         report(
             f"batch {batch}",
             f"{describe(time_in_turns(finished, 1.0))}; error {error:.1e}",
@@ -136,8 +134,9 @@ def _time_decoder(options: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name")
     parser.add_argument("folder", type=Path)
+    parser.add_argument("name")
+    parser.add_argument("--compile", action="store_true")
     parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
     parser.add_argument("--brief", action="store_true")
     options = parser.parse_args()

@@ -161,6 +161,33 @@ def check_a_decoder_with_branches():
     assert emulator().EmulatorRecordings() == 1
 
 
+def check_caches_stay_beside_the_hosts_steps():
+    long_rope = small_decoders.grouped_decoder(
+        longest_short=5
+    ).SerializeToString()
+    tied = path_of("tiny-qwen3")
+    for source, pins in (
+        (long_rope, {}),
+        (tied, {"Gather": "cpu", "Rotary": "cpu"}),
+    ):
+        graph = gearshift.load(source)
+        model = graph.compile(device="cuda", pin_ops={"*": "cuda", **pins})
+        before = emulator().EmulatorRecordings()
+        with small_decoders.slow_paths() as said:
+            generator = gearshift.Generator(model)
+        assert not any("copy the caches" in message for message in said)
+        expected = gearshift.Generator(graph.compile()).generate([3, 9], 8)
+        assert list(generator.generate([3, 9], 8)) == list(expected)
+        assert pins or emulator().EmulatorRecordings() == before + 1
+        # The cached tokens were rotated as those of a short sequence.
+        longer = [3, 9, *range(6)]
+        np.testing.assert_allclose(
+            generator.logits(longer),
+            gearshift.Generator(graph.compile()).logits(longer),
+            atol=1e-4,
+        )
+
+
 @pytest.fixture
 def site(tmp_path):
     """A folder of packages, with a Gearshift whose module is the emulator."""
@@ -195,6 +222,12 @@ def run_in(site, check, *arguments):
 )
 def test_with_the_emulator(check, site):
     run_in(site, check)
+
+
+def test_caches_stay_on_the_gpu_beside_the_hosts_steps(site):
+    with skip_if_unreachable():
+        fetch("tiny-qwen3")
+    run_in(site, check_caches_stay_beside_the_hosts_steps)
 
 
 def test_cases_that_engines_get_wrong(site):

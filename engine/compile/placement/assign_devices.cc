@@ -11,6 +11,8 @@
 #include "engine/compile/placement/min_cut.h"
 #include "engine/kernel/cost.h"
 #include "engine/runtime/stage.h"
+#include "ir/ops/control_flow.h"
+#include "ir/ops/indexing.h"
 
 namespace ge::engine {
 namespace {
@@ -77,6 +79,35 @@ std::vector<bool> FindShapeArithmetic(const Graph& graph) {
     for (const Value* result : node.results()) {
       if (std::ranges::any_of(result->uses(), shapes)) found[node.id()] = true;
     }
+  }
+  return found;
+}
+
+// Marks, by node id, the light nodes that lead to an If, or that pick rows from
+// the table that an If gives, as with LongRoPE. On a device they would cost a
+// wait and a copy of that table.
+std::vector<bool> FindBranchHelpers(const Graph& graph) {
+  std::vector<bool> light(graph.id_limit());
+  const auto is_light = [&](const Value* value) {
+    if (value == nullptr || value->is_input()) return true;
+    return value->constant()
+               ? value->constant()->has_data()
+               : static_cast<bool>(light[value->producer()->id()]);
+  };
+  for (const Node& node : graph.nodes()) {
+    light[node.id()] = node.op().traits().kind != ir::OpKind::kContraction &&
+                       std::ranges::all_of(node.operands(), is_light);
+  }
+  std::vector<bool> found(graph.id_limit());
+  const auto helps = [&](const ir::Use& use) {
+    return found[use.node->id()] && !IsShapeQuery(*use.node);
+  };
+  for (const Node& node : std::views::reverse(graph.nodes())) {
+    const Node* table =
+        node.Is<ir::Gather>() ? node.operand(0)->producer() : nullptr;
+    found[node.id()] = light[node.id()] &&
+                       (node.Is<ir::If>() || (table && table->Is<ir::If>()) ||
+                        std::ranges::any_of(node.result()->uses(), helps));
   }
   return found;
 }
@@ -336,7 +367,8 @@ Form ResultFormOf(const Executor& executor, const Node& node, size_t index) {
 
 bool IsFixedExtent(const Executor& executor, const Value& value) {
   return executor.FixesExtents() && value.producer() != nullptr &&
-         IsShapeQuery(*value.producer()) && value.type.elements.has_value();
+         IsShapeQuery(*value.producer()) && value.type.elements.has_value() &&
+         (value.type.dtype == DT_INT64 || value.type.dtype == DT_INT32);
 }
 
 absl::StatusOr<Choices> AssignDevices(
@@ -344,6 +376,7 @@ absl::StatusOr<Choices> AssignDevices(
     const KernelContext& context,
     const std::map<const Node*, std::string>& barred) {
   const std::vector<bool> shape_arithmetic = FindShapeArithmetic(graph);
+  const std::vector<bool> branch_helpers = FindBranchHelpers(graph);
   Choices choices(graph.id_limit());
   std::vector<const Node*> undecided;
   for (const Node& node : graph.nodes()) {
@@ -364,6 +397,8 @@ absl::StatusOr<Choices> AssignDevices(
       reason = found->second;
     } else if (const char* host_only = HostOnlyReason(node)) {
       reason = host_only;
+    } else if (pin != nullptr && pin->is_implied && branch_helpers[node.id()]) {
+      reason = "it works for a subgraph, which the host runs";
     } else if (const absl::Status status = CheckRunsOn(*target->executor, node);
                !status.ok()) {
       reason = StrCat(target->name, ": ", status.message());

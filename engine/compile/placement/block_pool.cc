@@ -11,9 +11,10 @@ namespace {
 // caller keeps outputs on the device. The number is an estimate. Reaching it
 // costs only a wait and an allocation.
 constexpr size_t kMaxKeptBlocks = 256;
-// So many released blocks may wait for other streams to finish reading them.
-// It is an estimate, meant for a caller who takes turns with a few streams.
-constexpr int64_t kMaxAwaitedBlocks = 16;
+// The released outputs of so many runs may wait for other streams to finish
+// reading them. It is an estimate, meant for a caller who takes turns with a
+// few streams.
+constexpr size_t kMaxAwaitedRuns = 8;
 
 bool IsFree(const std::shared_ptr<Buffer>& block) {
   return block.use_count() == 1;
@@ -38,29 +39,30 @@ absl::StatusOr<Buffer> BlockPool::Allocate(Queue& queue, int64_t bytes) {
     if (is_usable) best = &block;
   }
   if (best == nullptr) {
-    GE_RETURN_IF_ERROR(MakeRoom(queue, bytes));
+    GE_RETURN_IF_ERROR(MakeRoom(queue));
     GE_ASSIGN_OR_RETURN(Buffer fresh, queue.Allocate(bytes));
     best = &blocks_.emplace_back(std::make_shared<Buffer>(std::move(fresh)));
   }
   return Buffer::Share((*best)->data(), bytes, *best, (*best)->GetDevice());
 }
 
-// Frees the blocks that have become too small. Any that is free and large
-// enough is still being read.
-absl::Status BlockPool::MakeRoom(Queue& queue, int64_t bytes) {
-  const auto is_too_small = [&](const Block& block) {
-    return IsFree(block) && std::cmp_less(block->size(), bytes);
-  };
-  const bool is_crowded =
-      blocks_.size() == kMaxKeptBlocks ||
-      std::ranges::count_if(blocks_, IsFree) > kMaxAwaitedBlocks;
-  if (!is_crowded && std::ranges::none_of(blocks_, is_too_small)) {
-    return absl::OkStatus();
+// No free block can be used. If that is because all are too small, they go.
+// While other streams are reading some, they go only when there are too many.
+absl::Status BlockPool::MakeRoom(Queue& queue) {
+  size_t free = 0;
+  bool is_any_read = false;
+  for (const Block& block : blocks_) {
+    if (!IsFree(block)) continue;
+    GE_ASSIGN_OR_RETURN(const bool is_usable, queue.Reclaim(*block));
+    ++free;
+    is_any_read |= !is_usable;
   }
+  const size_t tolerated = is_any_read ? kMaxAwaitedRuns * outputs_ : 0;
+  if (free <= tolerated && blocks_.size() < kMaxKeptBlocks)
+    return absl::OkStatus();
   // Queued work may still be using them.
   GE_RETURN_IF_ERROR(queue.Synchronize());
-  std::erase_if(blocks_, is_too_small);
-  if (is_crowded) FreeUnused();
+  FreeUnused();
   if (blocks_.size() == kMaxKeptBlocks) blocks_.erase(blocks_.begin());
   return absl::OkStatus();
 }

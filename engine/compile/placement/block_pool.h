@@ -13,6 +13,9 @@ namespace ge::engine {
 // It reuses blocks, so that runs on the same shapes see the same addresses.
 class BlockPool {
  public:
+  // A run hands the caller at most so many of its blocks.
+  explicit BlockPool(size_t outputs) : outputs_(outputs) {}
+
   // The memory returns to the pool when the last copy of the buffer goes.
   absl::StatusOr<Buffer> Allocate(Queue& queue, int64_t bytes);
   // Frees the blocks that nobody holds. No work may be queued.
@@ -21,8 +24,9 @@ class BlockPool {
  private:
   using Block = std::shared_ptr<Buffer>;
 
-  absl::Status MakeRoom(Queue& queue, int64_t bytes);
+  absl::Status MakeRoom(Queue& queue);
 
+  size_t outputs_;
   std::vector<Block> blocks_;     // The newest last.
   std::vector<Buffer> captured_;  // The caller's graphs refer to these.
 };

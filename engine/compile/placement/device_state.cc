@@ -58,9 +58,11 @@ bool IsNeededOnlyOn(const ir::Value& input, const Accelerator& accelerator) {
 
 }  // namespace
 
-DeviceState::DeviceState(const Model& model)
-    : model_(model), streams_(model.placement().accelerators().size()) {
+DeviceState::DeviceState(const Model& model) : model_(model) {
   const std::vector<ir::Output>& outputs = model.graph().outputs();
+  for (size_t i = 0; i < model.placement().accelerators().size(); ++i) {
+    streams_.push_back({nullptr, BlockPool(outputs.size())});
+  }
   for (size_t i = 0; i < outputs.size(); ++i) {
     const ir::Value* value = outputs[i].value;
     const Node* node = value->producer();
@@ -108,11 +110,13 @@ absl::Status DeviceState::End() {
 
 // A replay repeats only the device's work, so all that the host contributes
 // must follow from the shapes.
-absl::Status DeviceState::CheckCapturable(ir::Arguments inputs) const {
+absl::Status DeviceState::CheckCapturable(ir::Arguments inputs,
+                                          const RunOptions& options) const {
   const auto refuse = [](const std::string& what) {
     return absl::FailedPreconditionError(
         StrCat("the stream is being captured, so ", what));
   };
+  if (options.waits) return refuse("a run cannot use its session's state");
   const std::vector<ir::Input>& declared = model_.graph().inputs();
   for (size_t i = 0; i < std::min(inputs.size(), declared.size()); ++i) {
     if (!inputs[i].has_value() || IsOnDevice(inputs[i])) continue;
@@ -138,6 +142,7 @@ void DeviceState::AimFinalCopies(ir::Arguments inputs,
     if (!target || !IsIn(*target, model_.placement().accelerators()[0])) {
       continue;
     }
+    copy.stays = model_.placement().accelerators()[0].executor->KeepsState();
     const GeTensor room = Trimmed(*target);
     const auto address = reinterpret_cast<uintptr_t>(room.GetData().data());
     if (address % kTargetAlignment == 0 &&
@@ -154,25 +159,28 @@ bool DeviceState::Skips(const Node& copy, const GeTensor& source) const {
                          last->target.bytes() == source.GetData().data());
 }
 
-// Uploads the outputs that are on the host but are wanted on the device. One
+// Moves the outputs that are wanted on the device to their place there. One
 // that does not fit its target is left for the session to refuse.
 absl::Status DeviceState::PlaceOutputs(const RunOptions& options,
                                        ir::Data& outputs) {
   const Accelerator& accelerator = model_.placement().accelerators()[0];
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (!outputs[i].is_tensor() || IsOnDevice(outputs[i])) continue;
+    if (!outputs[i].is_tensor()) continue;
     const GeTensor output = outputs[i].tensor();
     const GeTensor* target = TargetOf(options, i);
     if (target == nullptr && options.outputs_on_device) {
       GE_ASSIGN_OR_RETURN(outputs[i], Upload(accelerator, output));
     } else if (target != nullptr && IsIn(*target, accelerator) &&
                outputs[i].count() > 0 &&
+               outputs[i].bytes() != target->GetData().data() &&
                CheckRoom(output.GetTensorDesc(), target->GetTensorDesc())
                    .ok()) {
       Buffer room = target->GetData().First(output.GetData().size());
-      GE_RETURN_IF_ERROR(QueueOf(accelerator)
-                             .CopyIn(output.GetData().data(), room.data(),
-                                     static_cast<int64_t>(room.size())));
+      const auto copy =
+          IsOnDevice(outputs[i]) ? &Queue::CopyWithin : &Queue::CopyIn;
+      GE_RETURN_IF_ERROR(
+          (QueueOf(accelerator).*copy)(output.GetData().data(), room.data(),
+                                       static_cast<int64_t>(room.size())));
       outputs[i] = GeTensor::FromBuffer(output.GetTensorDesc(), room);
     }
   }
@@ -182,10 +190,11 @@ absl::Status DeviceState::PlaceOutputs(const RunOptions& options,
 absl::Status DeviceState::LendOutputs(const RunOptions& options,
                                       ir::Data& outputs) {
   Queue& queue = QueueOf(model_.placement().accelerators()[0]);
-  for (size_t i = 0; options.outputs_on_device && i < outputs.size(); ++i) {
-    if (!IsOnDevice(outputs[i]) || outputs[i].count() == 0 ||
-        TargetOf(options, i))
-      continue;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!IsOnDevice(outputs[i]) || outputs[i].count() == 0) continue;
+    const GeTensor* target = TargetOf(options, i);
+    if (target != nullptr) queue.NoteWrite(target->GetData());
+    if (target != nullptr || !options.outputs_on_device) continue;
     const GeTensor& output = outputs[i].tensor();
     GE_ASSIGN_OR_RETURN(Buffer lent, queue.Lend(output.GetData()));
     outputs[i] = GeTensor::FromBuffer(output.GetTensorDesc(), std::move(lent));
@@ -226,7 +235,7 @@ absl::StatusOr<ir::Data> DeviceState::RunModel(
   const auto queue_all = [&]() -> absl::StatusOr<ir::Data> {
     GE_RETURN_IF_ERROR(Begin(options));
     if (streams_[0].queue->is_captured())
-      GE_RETURN_IF_ERROR(CheckCapturable(inputs));
+      GE_RETURN_IF_ERROR(CheckCapturable(inputs, options));
     const std::vector<ir::Input>& declared = model_.graph().inputs();
     ir::Data placed(inputs.begin(), inputs.end());
     for (size_t i = 0; i < std::min(placed.size(), declared.size()); ++i) {

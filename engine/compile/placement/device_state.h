@@ -50,7 +50,7 @@ class DeviceState {
     const ir::Node* node;
     size_t output;
     // These are of the current run. The copy is skipped if the output is to
-    // stay on the device, or if it was computed in `target`.
+    // stay on the device, even if elsewhere, or if it was computed in `target`.
     bool stays = false;
     ir::Datum target;
   };
@@ -60,7 +60,8 @@ class DeviceState {
   }
   absl::Status Begin(const RunOptions& options);
   absl::Status End();
-  absl::Status CheckCapturable(ir::Arguments inputs) const;
+  absl::Status CheckCapturable(ir::Arguments inputs,
+                               const RunOptions& options) const;
   void AimFinalCopies(ir::Arguments inputs, const RunOptions& options);
   bool Skips(const ir::Node& copy, const GeTensor& source) const;
   absl::Status PlaceOutputs(const RunOptions& options, ir::Data& outputs);

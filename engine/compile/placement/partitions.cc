@@ -12,6 +12,7 @@
 #include "engine/compile/placement/assign_devices.h"
 #include "engine/compile/placement/device_ops.h"
 #include "engine/compile/placement/passes.h"
+#include "engine/kernel/write_cache.h"
 #include "engine/runtime/stage.h"
 #include "ir/passes/rewriter.h"
 
@@ -57,6 +58,15 @@ std::vector<Group> GroupInOrder(Graph& graph, const Choices& choices) {
       const bool leaves = choices[producer->id()].accelerator != nullptr &&
                           !StaysInside(node, i, choices);
       round = std::max(round, rounds[producer->id()] + (leaves ? 1 : 0));
+    }
+  }
+  for (Node& node : graph.nodes()) {
+    size_t round = rounds[node.id()];
+    // A cache is written where it is first read, since it cannot be handed on.
+    if (node.Is<WriteCache>() && !node.result()->uses().empty()) {
+      round = SIZE_MAX;
+      for (const ir::Use& use : node.result()->uses())
+        round = std::min(round, rounds[use.node->id()]);
     }
     const Accelerator* accelerator = choices[node.id()].accelerator;
     Group& group = groups[{round, accelerator ? accelerator->position + 1 : 0}];

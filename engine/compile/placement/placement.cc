@@ -96,9 +96,10 @@ std::unique_ptr<Placement> Placement::AllOnFirstAccelerator() const {
   };
   if (!uses_accelerators()) return placement;
   placement->preferred_ = twin(&accelerators_.front());
-  placement->pins_.push_back({{.op = "*"}, placement->preferred_});
-  for (const auto& [pin, accelerator] : pins_) {
-    placement->pins_.push_back({pin, twin(accelerator)});
+  placement->pins_.push_back(
+      {{.op = "*"}, placement->preferred_, /*is_implied=*/true});
+  for (const ResolvedPin& own : pins_) {
+    placement->pins_.push_back({own.pin, twin(own.accelerator)});
   }
   return placement;
 }

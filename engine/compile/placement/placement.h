@@ -42,6 +42,7 @@ class Placement {
   struct ResolvedPin {
     Pin pin;
     const Accelerator* accelerator;  // Null for the CPU.
+    bool is_implied = false;         // No user has asked for it.
   };
 
   // Opens the devices that `options` names, and checks its pins against

@@ -16,4 +16,4 @@ for (I s = 0; s < shares; ++s) {
   sees |= partial[SEES] != 0;
 }
 const I at = batch * y_strides[0] + head * y_strides[1] + query * y_strides[2];
-Put(y[at + within], average(sum, total, sees));
+Put(y[at + within], average(within, sum, total, sees));

@@ -1,7 +1,7 @@
 // Which keys each query of one head sees, and what it scores them.
 // Needs: LITERAL, NAN_GUARD, CAUSAL, mask?, keep?, lengths?, offsets?, sinks?,
 // batch, head, queries, keys, window, scale, softcap, mask_strides,
-// keep_strides, last_keys, sample_paces.
+// keep_strides, last_keys, sample_paces, v, v_strides, heads_per_group.
 
 // Far beyond any length, and far from overflowing.
 const auto bounded = [](i64 x) { return Min(Max(x, -(1LL << 48)), 1LL << 48); };
@@ -46,8 +46,14 @@ const float sink = has_sinks ? float(Widen(sinks[head])) : -INFINITE;
 // Weights are exp(score - base), for the highest score so far.
 const auto base_for = [](float top) { return top == -INFINITE ? 0.0f : top; };
 // An element of the result. `sees` tells whether any key was visible.
-const auto average = [&](float sum, float total, bool sees) {
-  const bool zero =
-      keys == 0 || (NAN_GUARD && (LITERAL ? !(total > 0) : !sees));
-  return zero ? 0.0f : sum / total;
+const auto average = [&](I column, float sum, float total, bool sees) {
+  if (keys == 0 || (NAN_GUARD && !LITERAL && !sees)) return 0.0f;
+  if (!NAN_GUARD || !LITERAL || total > 0) return sum / total;
+  // The bare formula's guard makes the weights 0, which hides only finite
+  // values.
+  const I at = batch * v_strides[0] + head / heads_per_group * v_strides[1];
+  float zero = 0;
+  for (I key = 0; key < keys; ++key)
+    zero += 0 * Widen(v[at + key * v_strides[2] + column]);
+  return zero;
 };

@@ -151,7 +151,7 @@ EACH(half, 2) {
     EACH(c, 2) {
       const int column = 8 * e + 2 * t + c;
       if (query < queries && column < E) {
-        Put(y[at + column], average(sums[e][2 * half + c], all, any));
+        Put(y[at + column], average(column, sums[e][2 * half + c], all, any));
       }
     }
 }

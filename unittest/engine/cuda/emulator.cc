@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <iterator>
 #include <utility>
 
 #include "base/checked_math.h"
@@ -90,7 +91,7 @@ absl::StatusOr<Memory> Emulator::AllocateBlock(int64_t bytes, bool is_pinned) {
         self->streams.CheckUnsafeCall("cudaFree").IgnoreError();
         EXPECT_TRUE(self->streams.Drain().ok());
         self->counts.device_bytes -= on_device;
-        *self->blocks_.extract(data).mapped().exists = false;
+        self->blocks_.erase(data);
       });
   blocks_[memory.get()] = {bytes, is_pinned};
   return memory;
@@ -116,13 +117,13 @@ absl::Status Emulator::Queue(Stream stream,
                              const std::vector<const void*>& addresses,
                              EmulatedStreams::Work work) {
   if (rehearsing) return streams.Queue(stream, nullptr);
-  std::vector<std::shared_ptr<bool>> needed;
-  for (const void* address : addresses) {
-    if (const Block* block = BlockAt(address)) needed.push_back(block->exists);
-  }
-  return streams.Queue(stream, [this, needed, work = std::move(work)] {
+  const auto exists = [this](const void* address) {
+    return BlockAt(address) != nullptr;
+  };
+  std::vector<const void*> needed;
+  std::ranges::copy_if(addresses, std::back_inserter(needed), exists);
+  return streams.Queue(stream, [this, exists, needed, work = std::move(work)] {
     ++work_done_;
-    const auto exists = [](const std::shared_ptr<bool>& flag) { return *flag; };
     return std::ranges::all_of(needed, exists)
                ? work()
                : streams.Break("work used memory that was freed");

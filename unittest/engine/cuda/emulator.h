@@ -83,7 +83,6 @@ class Emulator final : public Runtime,
   struct Block {
     int64_t bytes;
     bool is_pinned;
-    std::shared_ptr<bool> exists = std::make_shared<bool>(true);
   };
 
   absl::StatusOr<Memory> AllocateBlock(int64_t bytes, bool is_pinned);

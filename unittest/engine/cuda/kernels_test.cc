@@ -56,6 +56,20 @@ const Cases& SweepCases() {
        "i: i32[2,5]; y = Gather(f32[3,8] {...}, i)",
        "x: f32[2,3,4]; y = Pad(x, [0,-1,9,1,4,-1], mode=reflect)",
        "q: f32[n,2,5,130]; y = Attention(q, q, q, scale=0.1)",
+       "x: f32[2,32]; w: f16[8,32]; n = Add(w, w); "
+       "y = BlockQuantizedMatMul(x, n, bits=16, depth=32)",
+       "q: f32[1,1,2,8]; v = Add(q, f32[2,8] {0,0,0,0,0,0,0,0, "
+       "0,nan,0,0,inf,0,0,0}); "
+       "y = Attention(q, q, v, f32[2,2] {-inf,-inf,nan,0}, literal=true, "
+       "nan_guard=true)",
+       // Two joined products have one bias, in different columns.
+       "x: f32[1,5,8]; b = f32[8] {...}; q = MatMul(x, f32[8,16] {...}); "
+       "a = MatMul(x, f32[8,8] {...}); k = Add(a, b); v = MatMul(x, f32[8,8] "
+       "{...}); "
+       "y = Attention(q, k, v, heads=2); r = MatMul(x, f32[8,8] {...}); "
+       "c = MatMul(x, f32[8,8] {...}); l = Add(c, b); w = MatMul(x, f32[8,16] "
+       "{...}); "
+       "z = Attention(r, l, w, heads=1); return y, z",
        // Views that are read in place, and ones that must be copied.
        "x: f32[3,5,48]; a, b, c = Split(x, [16,4,28], axis=2, parts=3); "
        "r = Reshape(a, [3,5,2,8]); t = Transpose(r, perm=[0,2,1,3]); "

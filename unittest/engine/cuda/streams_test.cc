@@ -71,6 +71,7 @@ class CallerStreamTest : public testing::TestWithParam<std::string> {
   void SetUp() override { GE_REQUIRE_DEVICE(GetParam()); }
   void TearDown() override {
     session.reset();
+    model.reset();
     if (has_started_) {
       EXPECT_THAT(streams().broken_rules, testing::IsEmpty());
     }
@@ -78,7 +79,8 @@ class CallerStreamTest : public testing::TestWithParam<std::string> {
 
   void Start(std::string_view text = kTwoLayers) {
     graph = engine::WithRandomWeights(text);
-    session.emplace(*engine::Model::Compile(graph, OptionsFor(GetParam())));
+    model = *engine::Model::Compile(graph, OptionsFor(GetParam()));
+    session.emplace(model);
     has_started_ = true;
   }
 
@@ -126,6 +128,7 @@ class CallerStreamTest : public testing::TestWithParam<std::string> {
   }
 
   ir::Graph graph;
+  std::shared_ptr<const engine::Model> model;
   std::optional<engine::Session> session;
 
  private:
@@ -161,6 +164,48 @@ TEST_P(CallerStreamTest, WritesIntoTheCallersMemory) {
     EXPECT_THAT(Read(target, stream), IsAnswerTo(Input(run)));
   }
   EXPECT_EQ(counts().replays, 2);
+}
+
+TEST_P(CallerStreamTest, CopiesWithinTheDeviceToATargetThatIsTheInput) {
+  Start();
+  Stream stream = NewStream();
+  const ir::Data both = OnDevice(Input(0));
+  ASSERT_OK(session->Run(both, {.stream = stream, .targets = both}));
+  EXPECT_EQ(counts().downloaded_bytes, 0);
+  EXPECT_THAT(Read(both, stream), IsAnswerTo(Input(0)));
+}
+
+TEST_P(CallerStreamTest, AConsumerWaitsForWhoeverWroteAnOutputLast) {
+  Start();
+  Stream consumer = NewStream();
+  const ir::Data output = RunOn(NewStream(), Input(0));
+  engine::Session other(model);
+  for (const uint64_t seed : {1, 2}) {
+    ASSERT_OK(Lender::ShareWith(output[0].bytes(), consumer));
+    EXPECT_THAT(Read(output, consumer), IsAnswerTo(Input(seed - 1)));
+    ASSERT_OK(
+        other.Run(Input(seed), {.stream = NewStream(), .targets = output}));
+  }
+}
+
+TEST_P(CallerStreamTest, ManyOutputsForAnotherStreamAreReplayedToo) {
+  std::string text = "x: f32[n,8]; y0 = Softmax(x)";
+  std::string outputs = "; return y0";
+  for (int i = 1; i < 30; ++i) {
+    text += StrCat("; y", i, " = Concat(y", i - 1, ", x, axis=0)");
+    outputs += StrCat(", y", i);
+  }
+  Start(text + outputs);
+  Stream producer = NewStream();
+  Stream consumer = NewStream();
+  const ir::Data input = OnDevice(Input(0));
+  for (int run = 0; run < 12; ++run) {
+    for (const ir::Datum& output : RunOn(producer, input)) {
+      ASSERT_OK(Lender::ShareWith(output.bytes(), consumer));
+    }
+  }
+  EXPECT_GE(counts().replays, 8);
+  EXPECT_EQ(counts().waits, 0);
 }
 
 TEST_P(CallerStreamTest, TheStreamMayBeDestroyedAfterItsRun) {
@@ -230,6 +275,7 @@ TEST_P(CallerStreamTest, AModelComesAndGoesWhileTheProgramCaptures) {
     EXPECT_THAT(output, IsAnswerTo(Input(run)));
   }
   session.reset();
+  model.reset();
   EXPECT_EQ(counts().device_bytes, 0);
   EXPECT_OK(streams().EndCapture(stream));
 }
@@ -265,6 +311,11 @@ TEST_P(CallerStreamTest, RefusesToCaptureWhatAReplayWouldNotRepeat) {
       FailsWith("must be on the device"));
   EXPECT_THAT(session->Run(input, {.stream = stream}),
               FailsWith("the host cannot read"));
+  // As a session that has state asks.
+  EXPECT_THAT(
+      session->Run(
+          input, {.stream = stream, .outputs_on_device = true, .waits = true}),
+      FailsWith("state"));
   EXPECT_OK(streams().EndCapture(stream));
   EXPECT_THAT(Read(RunOn(stream, input), stream), IsAnswerTo(Input(0)));
 }
