@@ -155,6 +155,15 @@ cuda_dep = dependency(
   include_type: 'system',
   required: get_option('cuda'),
 )
+# Planning for a described device came with cuDNN 9.8.
+if cuda_dep.found() and not cpp.has_header_symbol(
+  'cudnn.h',
+  'CUDNN_ATTR_ENGINEHEUR_DEVICEPROP',
+  dependencies: cuda_dep,
+  required: get_option('cuda'),
+)
+  cuda_dep = dependency('', required: false)
+endif
 if cuda_dep.found()
   cuda_module = shared_library(
     'gearshift_cuda',

@@ -134,7 +134,7 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Derive(
     ir::Graph graph, KernelsByNode kernels) const {
   const CompileOptions options = {
       .internal = {.processor = options_.internal.processor}};
-  const std::shared_ptr<Model> model = Sibling();
+  std::shared_ptr<Model> model = Sibling();
   KernelContext context = {
       .registry = BuiltinKernels(), .options = options, .pool = *pool_};
   GE_ASSIGN_OR_RETURN(model->program_,
@@ -146,7 +146,7 @@ absl::StatusOr<std::shared_ptr<const Model>> Model::Derive(
 absl::StatusOr<std::shared_ptr<const Model>> Model::DeriveOnDevice(
     ir::Graph graph) const {
   const KernelRegistry* kernels = options_.internal.kernels;
-  const std::shared_ptr<Model> model = Sibling();
+  std::shared_ptr<Model> model = Sibling();
   KernelContext context = {
       .registry = kernels ? *kernels : BuiltinKernels(),
       .options = options_,

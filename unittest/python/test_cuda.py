@@ -167,18 +167,21 @@ def check_caches_stay_beside_the_hosts_steps():
     ).SerializeToString()
     tied = path_of("tiny-qwen3")
     for source, pins in (
-        (long_rope, {}),
-        (tied, {"Gather": "cpu", "Rotary": "cpu"}),
+        (long_rope, {"Attention": "cuda"}),
+        (long_rope, {"*": "cuda"}),
+        (tied, {"*": "cuda", "Gather": "cpu", "Rotary": "cpu"}),
     ):
         graph = gearshift.load(source)
-        model = graph.compile(device="cuda", pin_ops={"*": "cuda", **pins})
+        model = graph.compile(device="cuda", pin_ops=pins)
         before = emulator().EmulatorRecordings()
         with small_decoders.slow_paths() as said:
             generator = gearshift.Generator(model)
         assert not any("copy the caches" in message for message in said)
         expected = gearshift.Generator(graph.compile()).generate([3, 9], 8)
         assert list(generator.generate([3, 9], 8)) == list(expected)
-        assert pins or emulator().EmulatorRecordings() == before + 1
+        # Only the pins divide the GPU's steps.
+        recordings = emulator().EmulatorRecordings() - before
+        assert (recordings > 1) == ("*" in pins)
         # The cached tokens were rotated as those of a short sequence.
         longer = [3, 9, *range(6)]
         np.testing.assert_allclose(

@@ -12,7 +12,7 @@
 #include "engine/kernel/cost.h"
 #include "engine/runtime/stage.h"
 #include "ir/ops/control_flow.h"
-#include "ir/ops/indexing.h"
+#include "ir/ops/movement.h"
 
 namespace ge::engine {
 namespace {
