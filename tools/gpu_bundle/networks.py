@@ -58,6 +58,9 @@ def make_network(name: str) -> nn.Module:
     for module in network.modules():
         if isinstance(module, nn.BatchNorm2d):
             module.momentum = 1
+        # Random blocks at full strength amplify float16's rounding to 3%.
+        if isinstance(module, torchvision.models.resnet.Bottleneck):
+            nn.init.constant_(module.bn3.weight, 0.2)
     with torch.no_grad():
         network(torch.from_numpy(make_inputs(name, 4)["x"]))
         # Equal or zero parameters would let an engine share or skip work.
