@@ -88,7 +88,9 @@ def binding_python(python: Path) -> Path:
         if not _is_usable(env):
             run(python, "-m", "venv", "--clear", env, to_stderr=True)
         needed = (f"{name}=={pins[name]}" for name in ("nanobind", "numpy"))
-        _pip(env / "bin" / "python", "install", "nanobind and NumPy", *needed)
+        # Debian's Meson needs distutils, which only setuptools has since 3.12.
+        tools = (*needed, "setuptools")
+        _pip(env / "bin" / "python", "install", "the build's packages", *tools)
     return env / "bin" / "python"
 
 
