@@ -5,6 +5,7 @@ hot += {
       'device_memory.cc',
       'state_layout.cc',
       'state_tensors.cc',
+      'stateful_run.cc',
       'stateful_session.cc',
       'step_inputs.cc',
     ],

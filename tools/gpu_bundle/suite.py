@@ -20,6 +20,7 @@ SUITE = (*IMAGE_MODELS, "minilm", "bert-base")
 GPU_MODELS = ("resnet50", "bert-base")
 DECODER = "llama-1b"
 _TURNS = 3
+_PAUSE_SECONDS = 0.15
 
 
 def make_inputs(
@@ -50,7 +51,7 @@ def time_in_turns(
     for _ in range(_TURNS):
         for name, work in engines.items():
             # The last engine's threads stop spinning, and this one warms up.
-            time.sleep(seconds / 10)
+            time.sleep(_PAUSE_SECONDS)
             once(work)
             end = time.perf_counter() + seconds / _TURNS
             times[name].append(once(work))
