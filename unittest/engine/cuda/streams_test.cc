@@ -223,7 +223,11 @@ TEST_P(CallerStreamTest, TheStreamMayBeDestroyedAfterItsRun) {
 
 TEST_P(CallerStreamTest, ARunFollowsTheLastOneOnAnotherStream) {
   Start();
-  const ir::Data first = RunOn(NewStream(), Input(1));
+  const ir::Data input = OnDevice(Input(1));
+  // A first run may free memory, which waits for every stream.
+  ASSERT_OK(session->Run(Input(0)));
+  const ir::Data first = RunOn(NewStream(), input);
+  ASSERT_FALSE(streams().is_idle());
   ASSERT_OK(session->Run(Input(2)));
   EXPECT_THAT(Read(first, NewStream()), IsAnswerTo(Input(1)));
 }
