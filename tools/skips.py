@@ -75,7 +75,7 @@ REASONS = (
     Reason(
         "the CUDA module is not built",
         r"cannot load the module cuda",
-        budget=450,  # 410
+        budget=450,  # 398
         holds=lambda build: not _has_cuda_module(build),
     ),
     Reason(
