@@ -33,6 +33,11 @@ add_project_arguments(
   ),
   language: 'cpp',
 )
+# Otherwise GCC fuses products and sums in plain Arm code, which then rounds
+# differently from x86-64. Kernels ask for their multiply-adds by name.
+if host_machine.cpu_family() == 'aarch64'
+  add_project_arguments('-ffp-contract=off', language: 'cpp')
+endif
 
 root_include = include_directories('.', 'api/include')
 deps = [dependency('threads')]

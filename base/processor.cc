@@ -1,6 +1,7 @@
 #include "base/processor.h"
 
 #include <sched.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 #include <array>
@@ -31,9 +32,9 @@ struct FeatureRow {
 #define GE_X86(name) name, false
 #endif
 #ifdef __aarch64__
-constexpr bool kIsArm64 = true;
+#define GE_ARM(name, word, bit) name, (getauxval(word) & (bit)) != 0
 #else
-constexpr bool kIsArm64 = false;
+#define GE_ARM(name, word, bit) name, false
 #endif
 
 bool IsZen5OrLater() {
@@ -65,11 +66,15 @@ auto FeatureTable() {
       {Feature::kAvx512Bf16, GE_X86("avx512bf16")},
       {Feature::kAvx512Vnni, GE_X86("avx512vnni")},
       {Feature::kAvxVnni, GE_X86("avxvnni")},
-      {Feature::kNeon, "neon", kIsArm64},
+      {Feature::kNeon, GE_ARM("neon", AT_HWCAP, HWCAP_ASIMD)},
+      {Feature::kDotProd, GE_ARM("dotprod", AT_HWCAP, HWCAP_ASIMDDP)},
+      {Feature::kI8mm, GE_ARM("i8mm", AT_HWCAP2, HWCAP2_I8MM)},
+      {Feature::kBf16, GE_ARM("bf16", AT_HWCAP2, HWCAP2_BF16)},
       {Feature::kSeparateAdders, "separate-adders", IsZen5OrLater()},
   });
 }
 
+#undef GE_ARM
 #undef GE_X86
 
 // `folder` is that of one logical processor.
@@ -118,13 +123,19 @@ Isa LimitFromEnvironment() {
   return kAllIsas.back();
 }
 
-// A limit of AVX2 stands for the many processors that have nothing newer.
+// A limit of AVX2 or NEON stands for the many processors that have nothing
+// newer.
 Processor DetectWithinLimit() {
   const Isa limit = LimitFromEnvironment();
   Processor processor = Processor::Detect().LimitedTo(limit);
   if (limit <= Isa::kAvx2) {
     processor.features = processor.features -
                          Features{Feature::kAvxVnni, Feature::kSeparateAdders};
+  }
+  if (limit <= Isa::kNeon) {
+    processor.features =
+        processor.features -
+        Features{Feature::kDotProd, Feature::kI8mm, Feature::kBf16};
   }
   return processor;
 }

@@ -31,6 +31,9 @@ enum class Feature {
   kAvx512Vnni,
   kAvxVnni,
   kNeon,
+  kDotProd,
+  kI8mm,
+  kBf16,
   // No instruction: vector additions have units of their own, as many as
   // multiply-adds have, and running both at once has been measured to pay.
   kSeparateAdders,

@@ -25,6 +25,11 @@
 #elif defined(__aarch64__)
 #define HWY_COMPILE_ALL_ATTAINABLE
 #define HWY_DISABLED_TARGETS (~(HWY_NEON | HWY_EMU128))
+// Every such processor has NEON. Expecting to dispatch, Highway would compile
+// it with the cryptography extension, which a Raspberry Pi 4 lacks.
+#include <hwy/detect_targets.h>
+#undef HWY_HAVE_RUNTIME_DISPATCH
+#define HWY_HAVE_RUNTIME_DISPATCH 0
 #else
 #define HWY_COMPILE_ONLY_EMU128
 #endif

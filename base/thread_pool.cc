@@ -34,7 +34,8 @@ void Pause() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
 #elif defined(__aarch64__)
-  asm volatile("yield");
+  // Most cores ignore `yield`, whereas this one waits.
+  asm volatile("isb");
 #endif
 }
 

@@ -1,5 +1,6 @@
 #include "graph/datum.h"
 
+#include <atomic>
 #include <cstring>
 #include <functional>
 #include <memory>
@@ -29,6 +30,8 @@ Datum::Datum(Sequence sequence)
 Sequence& Datum::mutable_sequence() {
   auto& shared = std::get<Shared>(held_);
   if (shared.use_count() > 1) shared = std::make_shared<Sequence>(*shared);
+  // Orders our writes after the reads of a thread that has just let go of it.
+  std::atomic_thread_fence(std::memory_order_acquire);
   return *shared;
 }
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from tools.arm.run_tests import run_arm_tests
 from tools.build import build
 from tools.demo import demo
 from tools.fuzz import TARGETS, fuzz
@@ -24,8 +25,16 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("setup")
-    commands.add_parser("test").add_argument(
+    testing = commands.add_parser("test").add_mutually_exclusive_group()
+    testing.add_argument(
         "--sanitize", action="store_true", help="under ASan, UBSan and TSan"
+    )
+    testing.add_argument(
+        "--arm",
+        nargs="?",
+        const="all",
+        choices=("all", "kernels"),
+        help="built for 64-bit Arm, under QEMU; default: all",
     )
     fuzzing = commands.add_parser("fuzz")
     fuzzing.add_argument(
@@ -85,6 +94,8 @@ def _dispatch(arguments: list[str]) -> bool:
             _hand_over("bench.layouts", rest, environment=export_python)
         case ["bench", "layouts", *rest]:
             _hand_over("bench.layouts", rest)
+        case ["bench", "arm", *rest]:
+            _hand_over("bench.arm_loops", rest, ())
         case ["bench", "compiler", *rest]:
             _hand_over("bench.compiler", rest, (*fronts, "bench/compile_bench"))
         case ["bench", "decoders", *rest]:
@@ -116,6 +127,8 @@ def _dispatch(arguments: list[str]) -> bool:
             demo(options.model)
         case "gpu-bundle":
             make_bundle(options.python)
+        case "test" if options.arm:
+            return run_arm_tests(only_kernels=options.arm == "kernels")
         case "test":
             return run_sanitized_tests() if options.sanitize else run_tests()
         case "fuzz":

@@ -29,6 +29,8 @@ class Build:
     environment: Mapping[str, str] = field(default_factory=dict)
     # What the Python package is built for. It lies in a virtual environment.
     python: Path = VENV / "bin" / "python"
+    # Describes the machine to build for, if that is another.
+    cross_file: Path | None = None
 
     def is_configured(self) -> bool:
         return (self.folder / "build.ninja").exists()
@@ -43,7 +45,10 @@ class Build:
         options = {"werror": "true", **options}
         native_file = _write_native_file(self.python)
         if not self.is_configured():
-            self._set_up({**self.first_options, **options}, native_file)
+            flags = [native_file]
+            if self.cross_file:
+                flags.append(f"--cross-file={self.cross_file}")
+            self._set_up({**self.first_options, **options}, *flags)
             return
         current = {
             option["name"]: str(option["value"]).lower()

@@ -24,6 +24,7 @@ _PACKAGES_ENV = CACHE / "packages"
 _PADDLE_ENV = CACHE / "paddle"
 _REQUIREMENTS = ROOT / "tools" / "requirements"
 _LLAMA_CPP = "llama-cpp-python"
+_EMULATED_IMPORTS = ("ml_dtypes", "nanobind", "numpy", "onnx", "pytest")
 
 
 def venv_python(*extra_groups: str) -> Path:
@@ -92,6 +93,23 @@ def binding_python(python: Path) -> Path:
         tools = (*needed, "setuptools")
         _pip(env / "bin" / "python", "install", "the build's packages", *tools)
     return env / "bin" / "python"
+
+
+def install_for_arm(folder: Path, python_version: str) -> None:
+    """Unpacks the Arm wheels of what the emulated tests import."""
+    pins = _pins("test")
+    wanted = [f"{name}=={pins[name]}" for name in _EMULATED_IMPORTS]
+    stamp = folder / "installed.txt"
+    if stamp.exists() and stamp.read_text().split() == wanted:
+        return
+    say(f"installing Arm wheels into {folder}")
+    _pip(
+        *(venv_python(), "install", "the Arm wheels", "--only-binary=:all:"),
+        *(f"--platform=manylinux_2_{glibc}_aarch64" for glibc in range(17, 37)),
+        *(f"--python-version={python_version}", f"--target={folder}"),
+        *("--upgrade", *wanted),
+    )
+    stamp.write_text("\n".join(wanted))
 
 
 def _python_with(env: Path, *groups: str) -> Path:

@@ -32,10 +32,14 @@ def _has_gpu() -> bool:
         return False
 
 
-def _has_bfloat16() -> bool:
+def _has_bfloat16(build: Build) -> bool:
     limit = os.environ.get("GEARSHIFT_MAX_ISA", "").lower()
-    is_capped = limit in ("portable", "neon", "avx2")
-    return not is_capped and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+    if limit in ("portable", "neon"):
+        return False
+    if build.cross_file:
+        return os.environ.get("QEMU_CPU", "max") == "max"
+    flags = Path("/proc/cpuinfo").read_text().split()
+    return "bf16" in flags or ("avx512_bf16" in flags and limit != "avx2")
 
 
 def _has_cuda_module(build: Build) -> bool:
@@ -88,7 +92,7 @@ REASONS = (
         "the processor has no bfloat16 products",
         r"^this processor has no bfloat16 products$",
         budget=6,  # 5
-        holds=lambda _: not _has_bfloat16(),
+        holds=lambda build: not _has_bfloat16(build),
     ),
     Reason(
         "the test cannot run under a sanitizer",

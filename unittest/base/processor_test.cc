@@ -49,6 +49,7 @@ int QuotaWith(const std::string& groups, const Files& files) {
   return CgroupQuota(root / "");
 }
 
+#ifdef __x86_64__
 TEST(ProcessorTest, AsksForEveryFeatureThatATargetIsCompiledWith) {
   const auto names = [](const std::string& list) -> std::vector<std::string> {
     return absl::StrSplit(list, ',');
@@ -58,6 +59,7 @@ TEST(ProcessorTest, AsksForEveryFeatureThatATargetIsCompiledWith) {
   EXPECT_THAT(names(ToString(FeaturesOf(Isa::kAvx512))),
               testing::UnorderedElementsAreArray(names(HWY_TARGET_STR_AVX3)));
 }
+#endif
 
 TEST(ProcessorTest, OneMaskedFeatureRulesOutAnInstructionSet) {
   const Features all = FeaturesOf(Isa::kAvx512);

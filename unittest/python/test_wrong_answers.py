@@ -5,6 +5,7 @@ looked for in cases/ beside $GEARSHIFT_SAMPLES, or in ../shared.
 """
 
 import os
+import platform
 
 import numpy as np
 import pytest
@@ -28,7 +29,8 @@ def test_case_gives_its_right_values(name, cli, tmp_path):
     for i, key in enumerate(k for k in arrays if k.startswith("in/")):
         np.save(tmp_path / f"{i}.npy", arrays[key])
         arguments += ["-i", f"{key[3:]}={tmp_path / f'{i}.npy'}"]
-    for isa in ("avx512", "avx2", "portable"):
+    is_arm = platform.machine() == "aarch64"
+    for isa in ("avx512", "neon" if is_arm else "avx2", "portable"):
         environment = {**os.environ, "GEARSHIFT_MAX_ISA": isa}
         for flags in ([], ["--disable-passes", "all"]):
             cli("run", *arguments, *flags, env=environment)

@@ -17,7 +17,10 @@ constexpr size_t kMaxKeptBlocks = 256;
 constexpr size_t kMaxAwaitedRuns = 8;
 
 bool IsFree(const std::shared_ptr<Buffer>& block) {
-  return block.use_count() == 1;
+  if (block.use_count() != 1) return false;
+  // Orders what we do next after the last holder's reads.
+  std::atomic_thread_fence(std::memory_order_acquire);
+  return true;
 }
 
 }  // namespace
@@ -33,8 +36,6 @@ absl::StatusOr<Buffer> BlockPool::Allocate(Queue& queue, int64_t bytes) {
         (best != nullptr && block->size() >= (*best)->size())) {
       continue;
     }
-    // Orders our writes after the last holder's reads.
-    std::atomic_thread_fence(std::memory_order_acquire);
     GE_ASSIGN_OR_RETURN(const bool is_usable, queue.Reclaim(*block));
     if (is_usable) best = &block;
   }

@@ -24,6 +24,14 @@ HWY_INLINE Vector LookUpLevel(const float* levels, Integers digits) {
       _mm256_permutevar8x32_ps(Load(levels).raw, digits.raw),
       _mm256_permutevar8x32_ps(Load(levels + kLanes).raw, digits.raw),
       hn::BitCast(Tag(), hn::ShiftLeft<28>(digits)).raw)};
+#elif HWY_TARGET == HWY_NEON
+  const Integers bytes =
+      hn::And(digits, SplatInteger(15)) * SplatInteger(0x04040404) +
+      SplatInteger(0x03020100);
+  return hn::BitCast(
+      Tag(),
+      Bytes(vqtbl4q_u8(vld1q_u8_x4(reinterpret_cast<const uint8_t*>(levels)),
+                       hn::BitCast(ByteTag(), bytes).raw)));
 #else
   return hn::GatherIndex(Tag(), levels, hn::And(digits, SplatInteger(15)));
 #endif

@@ -1,26 +1,26 @@
-// Products of int8 inputs with weights of 2, 4 or 8 bits. The sums of a group
-// are exact integers, which the two scales then turn into floats.
+// Products of int8 inputs with narrow weights, by instructions that take the
+// same word of A in every lane. Arm has its own, in integer_neon.cc.
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
 
-#include "ir/ops/input_range.h"
+#include "engine/cpu/gemm/microkernel.h"
 
 // clang-format off
 #include "base/simd_targets.h"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/cpu/block_quantized/integer_simd.cc"
 #include <hwy/foreach_target.h>
-#include "engine/cpu/block_quantized/panel-inl.h"
+#include "engine/cpu/block_quantized/integer_loop-inl.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
 namespace ge::cpu::HWY_NAMESPACE {
 namespace {
+
+#if HWY_TARGET != HWY_NEON
 
 // With 32 registers, these rows keep both their integer and their float sums
 // there. With 16, the float sums wait in memory. Portable vectors take minutes
@@ -79,88 +79,33 @@ using ByteDot = HalfDot;
 
 #endif
 
-template <int kBits, typename Dot>
-struct IntegerLoop {
+template <int kDigitBits, typename Dot>
+struct BroadcastGroups {
   using Step = typename Dot::Step;
+  static constexpr int kBits = kDigitBits;
+  static constexpr int kRows = kIntegerRows;
   static constexpr int kStepBits = 8 * sizeof(Step);
   static constexpr int kStepsInWord = 32 / kStepBits;
   static constexpr int kDigitsInStep = kStepBits / kBits;
   static constexpr int kStreams = StreamsFor(kBits);
   static constexpr int kMidpoint = 1 << (kBits - 1);
 
-  // One group of a row of A, rounded to the range of int8.
   struct Input {
-    // In the order in which masks take the digits out of the weights' words.
     std::array<Step, kGroupLength> steps;
     float scale;
-    int32_t start;  // For the sum of the steps, times minus the midpoint.
+    int32_t start;  // The word that stands for the offset.
   };
 
-  // For each place in Input::steps, which of 16 neighbours goes there.
-  static constexpr std::array<uint8_t, 16> kOrder = [] {
-    constexpr int kDigitsInWord = 32 / kBits;
-    std::array<uint8_t, 16> order = {};
-    for (int i = 0; i < 16; ++i) {
-      order[i] = i / kDigitsInWord * kDigitsInWord +
-                 i % kStepsInWord * kDigitsInStep +
-                 i / kStepsInWord % kDigitsInStep;
-    }
-    return order;
-  }();
-
-  static HWY_INLINE void QuantizeGroup(const float* in, Input& out) {
-    constexpr int kVectors = kGroupLength / kLanes;
-    // As integers, magnitudes keep their order, and NaN is the largest.
-    Integers largest = AsIntegers(Splat(ir::kLeastInputRange));
-    GE_UNROLL for (int v = 0; v < kVectors; ++v) {
-      largest = hn::Max(largest, AsIntegers(hn::Abs(Load(in + v * kLanes))));
-    }
-    const auto range = std::bit_cast<float>(
-        hn::GetLane(hn::MaxOfLanes(IntegerTag(), largest)));
-    const Vector factor = Splat(127 / range);
-    const hn::Rebind<int8_t, Tag> narrow;
-    std::array<int8_t, kGroupLength> bytes;
-    Integers sum = SplatInteger(0);
-    GE_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const Integers steps = hn::NearestInt(Load(in + v * kLanes) * factor);
-      sum += steps;
-      hn::StoreU(hn::DemoteTo(narrow, steps), narrow, &bytes[v * kLanes]);
-    }
-    if constexpr (kDigitsInStep > 1) {
-      const hn::FixedTag<int8_t, 16> tag;
-      const auto order = hn::BitCast(
-          tag, hn::LoadU(hn::RebindToUnsigned<decltype(tag)>(), kOrder.data()));
-      GE_UNROLL for (int at = 0; at < kGroupLength; at += 16) {
-        hn::StoreU(hn::TableLookupBytes(hn::LoadU(tag, &bytes[at]), order), tag,
-                   &bytes[at]);
-      }
-    }
-    std::ranges::copy(bytes, out.steps.begin());
-    // An infinity has no steps, so it spoils its row as NaN does.
-    out.scale = std::isinf(range) ? NAN : range / 127;
-    out.start = Dot::Start(hn::GetLane(hn::SumOfLanes(IntegerTag(), sum) *
-                                       SplatInteger(-kMidpoint)));
-  }
-
-  static void Quantize(const float* a, int64_t rows, int64_t depth,
-                       void* groups) {
-    auto* out = static_cast<Input*>(groups);
-    int64_t k = 0;
-    for (; k + kGroupLength <= depth; k += kGroupLength) {
-      for (int64_t r = 0; r < rows; ++r)
-        QuantizeGroup(a + r * depth + k, *out++);
-    }
-    for (int64_t r = 0; r < rows && k < depth; ++r) {
-      std::array<float, kGroupLength> padded = {};
-      std::copy_n(a + r * depth + k, depth - k, padded.data());
-      QuantizeGroup(padded.data(), *out++);
-    }
+  static HWY_INLINE void Keep(const RoundedGroup& group, Input& out) {
+    std::ranges::copy(group.steps, out.steps.begin());
+    out.scale = group.scale;
+    out.start = Dot::Start(group.offset);
   }
 
   template <int kRows, bool kHasZeros>
-  static HWY_INLINE void AddGroup(const NarrowPanel& panel, int64_t block,
-                                  const uint8_t* words, const Input* a,
-                                  Vector (&sums)[kRows][kNarrowVectors]) {
+  static HWY_INLINE void Add(const NarrowPanel& panel, int64_t block,
+                             const uint8_t* words, const Input* a,
+                             Vector (&sums)[kRows][kNarrowVectors]) {
     Integers dots[kRows][kNarrowVectors];
     GE_UNROLL for (int r = 0; r < kRows; ++r) {
       GE_UNROLL for (Integers& dot : dots[r]) dot = SplatInteger(a[r].start);
@@ -201,48 +146,10 @@ struct IntegerLoop {
       }
     }
   }
-
-  template <int kRows, bool kHasZeros>
-  static HWY_NOINLINE void MultiplyTile(const NarrowPanel& panel,
-                                        const Input* a,
-                                        const NarrowTile& tile) {
-    constexpr int64_t kGroupBytes = kBits / kStreams * kWordRowBytes;
-    Vector sums[kRows][kNarrowVectors];
-    GE_UNROLL for (auto& row : sums) {
-      GE_UNROLL for (Vector& sum : row) sum = Splat(0);
-    }
-    const uint8_t* words = panel.digits;
-    int64_t block = 0;
-    int64_t block_end = panel.block;
-    for (int64_t k = 0; k < panel.depth;
-         k += kGroupLength, words += kGroupBytes, a += kRows) {
-      if (k == block_end) {
-        ++block;
-        block_end += panel.block;
-      }
-      GE_UNROLL for (int stream = 0; stream < kStreams; ++stream) {
-        PrefetchBytes<kGroupBytes>(RunAt<kStreams>(panel, words, stream) +
-                                   tile.ahead);
-      }
-      PrefetchScales(panel, block);
-      AddGroup<kRows, kHasZeros>(panel, block, words, a, sums);
-    }
-    GE_UNROLL for (int r = 0; r < kRows; ++r) FinishRow(tile, r, sums[r]);
-  }
-
-  template <int kRows>
-  static void Multiply(const NarrowPanel& panel, const void* groups,
-                       const NarrowTile& tile) {
-    const auto* a = static_cast<const Input*>(groups);
-    if (panel.zeros) return MultiplyTile<kRows, true>(panel, a, tile);
-    MultiplyTile<kRows, false>(panel, a, tile);
-  }
 };
 
-template <int kBits, typename Dot, typename Loop = IntegerLoop<kBits, Dot>>
-constexpr IntegerLoops kLoopsOf = {kIntegerRows, sizeof(typename Loop::Input),
-                                   Loop::Quantize,
-                                   MultiplyRows<Loop, kIntegerRows>};
+template <int kBits, typename Dot>
+constexpr IntegerLoops kLoopsOf = kIntegerLoopsOf<BroadcastGroups<kBits, Dot>>;
 
 // Without VNNI and with it, each in the order of Digit.
 constexpr std::array kIntegerLoops = {
@@ -250,6 +157,15 @@ constexpr std::array kIntegerLoops = {
                kLoopsOf<8, HalfDot>},
     std::array{kLoopsOf<2, VnniDot>, kLoopsOf<4, VnniDot>,
                kLoopsOf<8, VnniDot>}};
+
+const IntegerLoops& FindLoops(const Processor& processor, Digit digit) {
+  return kIntegerLoops[HasByteDots(processor) ? 1 : 0]
+                      [static_cast<size_t>(digit)];
+}
+
+#else
+constexpr auto& FindLoops = NeonIntegerLoopsFor;
+#endif
 
 }  // namespace
 }  // namespace ge::cpu::HWY_NAMESPACE
@@ -259,11 +175,7 @@ HWY_AFTER_NAMESPACE();
 namespace ge::cpu {
 
 const IntegerLoops& IntegerLoopsFor(const Processor& processor, Digit digit) {
-  const bool has_vnni = processor.features.Contain(
-      {processor.isa == Isa::kAvx512 ? Feature::kAvx512Vnni
-                                     : Feature::kAvxVnni});
-  const auto& loops = *GE_SIMD_SELECT(processor.isa, kIntegerLoops);
-  return loops[has_vnni ? 1 : 0][static_cast<size_t>(digit)];
+  return GE_SIMD_SELECT(processor.isa, FindLoops)(processor, digit);
 }
 
 }  // namespace ge::cpu

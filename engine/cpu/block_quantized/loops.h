@@ -78,6 +78,9 @@ struct IntegerLoops {
 
 // `digit` is one of the three integers.
 const IntegerLoops& IntegerLoopsFor(const Processor& processor, Digit digit);
+// What that gives on Arm. It exists only there.
+const IntegerLoops& NeonIntegerLoopsFor(const Processor& processor,
+                                        Digit digit);
 
 }  // namespace ge::cpu
 

@@ -137,6 +137,9 @@ struct Packing {
   int64_t out_stride;
 };
 
+// What a row of A takes once Microkernel::gather_a has copied it.
+inline int64_t GatheredWords(int64_t depth) { return depth + depth % 2; }
+
 inline constexpr int64_t kMaxTileRows = 16;
 // A product of one row waits for memory, which one core of a Zen 3 reads 1.4
 // times as fast from so many panels side by side as from one.
@@ -165,7 +168,7 @@ struct Microkernel {
   int64_t elements_per_word = 1;
 
   // The packers round floats to a narrower type. A microkernel for float32 or
-  // bytes has none: it reads A in place, and B in rows of words.
+  // bytes has none: B is in rows of words, and so is A.
   //
   // Converts rows of floats to rows of A, and fills the rest of each row's last
   // word with zero. `out` may be `in` if its rows start no later.
@@ -173,6 +176,17 @@ struct Microkernel {
   // Converts a matrix of floats to B, where each word of a row holds elements
   // of `elements_per_word` rows. Rows are read and written in whole vectors.
   void (*pack_b)(const Packing&) = nullptr;
+
+  // Arm multiplies only bytes of the same signedness, in a layout of its own.
+  // So a microkernel for bytes may have these three.
+  //
+  // Copies the rows of A that a panel describes, for all panels to read. Each
+  // takes GatheredWords(), and there must be room for whole tiles.
+  void (*gather_a)(const GemmPanel&, float* out) = nullptr;
+  // That takes this off each byte. Row sums are of what is left.
+  uint8_t shift_of_a = 0;
+  // Reorders the words of `count` whole panels of `depth` rows.
+  void (*arrange_b)(int32_t* panels, int64_t count, int64_t depth) = nullptr;
 
   void (*multiply)(const GemmPanel&);
   // The same for one row and kRowPanels whole panels, `panel_stride` apart. It
@@ -188,6 +202,9 @@ std::vector<const Microkernel*> MicrokernelsFor(const Processor& processor);
 // on some processors.
 const Microkernel* FindMicrokernel(const Processor& processor,
                                    Arithmetic arithmetic);
+
+// Whether one instruction sums the products of the four bytes in each word.
+bool HasByteDots(const Processor& processor);
 
 }  // namespace ge::cpu
 

@@ -27,6 +27,7 @@ constexpr int64_t kBundle = 3 * kLanes;
 
 // It leaves registers for two rows of B, two words of A and their two sums.
 struct PairedTile {
+  static constexpr int kRowStep = 1;
   static constexpr int kVectors = FullTile::kVectors;
   static constexpr int kRows = (kRegisters - 4) / kVectors - 2;
 };

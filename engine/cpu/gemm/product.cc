@@ -48,7 +48,7 @@ ProductSchedule::ProductSchedule(ProductShape shape,
       panels_(CeilDiv(shape_.columns, panel_width_)),
       // The larger operand is the one to read only once, unless that would
       // pack each row again for each panel.
-      panels_outermost_(shape_.columns > shape_.rows && !pairing) {
+      panels_outermost_(shape_.columns > shape_.rows && !packs_rows()) {
   // From memory, A comes in more streams than the processor follows by itself.
   prefetches_a_ =
       !pairing && shape_.segments.size() > 1 &&
@@ -163,22 +163,35 @@ GemmPanel ProductSchedule::PanelOfRows(const float* a, Range rows) const {
 // A thread's scratch memory has the number of a block, and then that block's
 // packed rows.
 int64_t ProductSchedule::worker_floats() const {
-  if (!pairing_) return 0;
+  if (!packs_rows()) return 0;
   const int64_t tiles = CeilDiv(CeilDiv(shape_.rows, slabs_), tile_rows_);
   return kMaxLanes + CeilDiv(tiles, row_blocks_ / slabs_) * tile_rows_ *
-                         pairing_->row_size();
+                         (pairing_ ? pairing_->row_size()
+                                   : GatheredWords(shape_.panel_rows));
 }
 
 // Makes `panel` read packed rows. A thread's next task mostly has the same.
-void ProductSchedule::PairRows(const Task& task, GemmPanel& panel,
+void ProductSchedule::PackRows(const Task& task, GemmPanel& panel,
                                float* scratch) const {
   int64_t& held = *reinterpret_cast<int64_t*>(scratch);
   const int64_t wanted = task.batch * shape_.rows + task.rows.begin;
-  if (std::exchange(held, wanted) != wanted) {
-    panel.segments = shape_.segments;
-    pairing_->PackRows(panel, scratch + kMaxLanes);
+  const bool is_new = std::exchange(held, wanted) != wanted;
+  float* const rows = scratch + kMaxLanes;
+  if (!pairing_) {
+    if (is_new) microkernel_->gather_a(panel, rows);
+    return ReadGathered(panel, rows);
   }
-  pairing_->Redirect(panel, task.panel, scratch + kMaxLanes);
+  if (is_new) {
+    panel.segments = shape_.segments;
+    pairing_->PackRows(panel, rows);
+  }
+  pairing_->Redirect(panel, task.panel, rows);
+}
+
+void ProductSchedule::ReadGathered(GemmPanel& panel, const float* rows) const {
+  panel.a = rows;
+  panel.a_offsets = nullptr;
+  panel.a_stride = GatheredWords(shape_.panel_rows);
 }
 
 void ProductSchedule::RunTask(int64_t index, const Frame& frame,
@@ -193,7 +206,6 @@ void ProductSchedule::RunTask(int64_t index, const Frame& frame,
                            task.rows.begin * shape_.c_row_stride +
                            column / lanes_ * shape_.c_vector_stride;
   GemmPanel panel = PanelOfRows(where.a, task.rows);
-  if (pairing_) PairRows(task, panel, scratch);
   panel.columns = std::min(task.panels * panel_width_, shape_.columns - column);
   panel.a_ahead = DistanceToNextRows(task, index, locate);
   panel.b = where.b + task.panel * panel_size;
@@ -219,6 +231,7 @@ void ProductSchedule::RunTask(int64_t index, const Frame& frame,
                   epilogue.RequantizationAt(frame, where.first_column + column,
                                             c_offset)});
   }
+  if (packs_rows()) PackRows(task, panel, scratch);
   for (size_t pass = 0; pass < passes_.size(); ++pass) {
     const bool last = pass + 1 == passes_.size();
     panel.segments = passes_[pass];
@@ -252,7 +265,7 @@ void ProductSchedule::Run(const Frame& frame, const Epilogue& epilogue,
                           Locator locate, uint8_t* scratch) const {
   const int64_t stride = worker_floats();
   float* const floats = reinterpret_cast<float*>(scratch);
-  for (int worker = 0; pairing_ && worker < threads_; ++worker) {
+  for (int worker = 0; packs_rows() && worker < threads_; ++worker) {
     *reinterpret_cast<int64_t*>(floats + worker * stride) = -1;
   }
   const int64_t work = shape_.batches * shape_.rows * shape_.columns *
@@ -262,24 +275,32 @@ void ProductSchedule::Run(const Frame& frame, const Epilogue& epilogue,
   });
 }
 
-void ProductSchedule::SumRows(ThreadPool& pool, Locator locate,
-                              int32_t* sums) const {
+void ProductSchedule::SumRows(ThreadPool& pool, Locator locate, int32_t* sums,
+                              uint8_t* scratch) const {
   std::array<float, kMaxLanes> ones;
   ones.fill(std::bit_cast<float>(0x01010101));
   const int64_t work = shape_.batches * shape_.rows * shape_.panel_rows;
-  ForTasks(pool, shape_.batches * row_blocks_, work, [&](int64_t index, int) {
-    const int64_t batch = index / row_blocks_;
-    const Range rows = PartOf(shape_.rows, row_blocks_, index % row_blocks_);
-    const BytePanel bytes = {
-        .word_offsets = shape_.word_offsets,
-        .requantization = {.result = reinterpret_cast<uint8_t*>(
-                               sums + batch * shape_.rows + rows.begin)}};
-    GemmPanel panel = PanelOfRows(locate(batch).a, rows);
-    panel.columns = panel.c_row_stride = 1;
-    panel.b = ones.data();
-    panel.bytes = &bytes;
-    microkernel_->multiply(panel);
-  });
+  ForTasks(
+      pool, shape_.batches * row_blocks_, work, [&](int64_t index, int worker) {
+        const int64_t batch = index / row_blocks_;
+        const Range rows =
+            PartOf(shape_.rows, row_blocks_, index % row_blocks_);
+        const BytePanel bytes = {
+            .word_offsets = shape_.word_offsets,
+            .requantization = {.result = reinterpret_cast<uint8_t*>(
+                                   sums + batch * shape_.rows + rows.begin)}};
+        GemmPanel panel = PanelOfRows(locate(batch).a, rows);
+        panel.columns = panel.c_row_stride = 1;
+        panel.b = ones.data();
+        panel.bytes = &bytes;
+        if (microkernel_->gather_a != nullptr) {
+          float* const gathered =
+              reinterpret_cast<float*>(scratch) + worker * worker_floats();
+          microkernel_->gather_a(panel, gathered);
+          ReadGathered(panel, gathered);
+        }
+        microkernel_->multiply(panel);
+      });
 }
 
 }  // namespace ge::cpu

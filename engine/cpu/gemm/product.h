@@ -53,7 +53,7 @@ class ProductSchedule {
                   const Blocking& blocking, int threads,
                   std::optional<Pairing> pairing = std::nullopt);
 
-  // What a paired product needs for Run().
+  // What Run() and SumRows() need, if they pack or gather rows of A.
   int64_t scratch_bytes() const {
     return threads_ * worker_floats() * kFloatBytes;
   }
@@ -63,7 +63,8 @@ class ProductSchedule {
            const std::optional<IntegerTerms>& terms, Locator locate,
            uint8_t* scratch = nullptr) const;
   // Sums each row of the bytes in A, for IntegerTerms.
-  void SumRows(ThreadPool& pool, Locator locate, int32_t* sums) const;
+  void SumRows(ThreadPool& pool, Locator locate, int32_t* sums,
+               uint8_t* scratch) const;
 
  private:
   struct Task {
@@ -85,8 +86,10 @@ class ProductSchedule {
                              Locator locate) const;
   GemmPanel PanelOfRows(const float* a, Range rows) const;
   std::span<const float> WeightsOf(const float* panel, size_t pass) const;
+  bool packs_rows() const { return pairing_ || microkernel_->gather_a; }
   int64_t worker_floats() const;
-  void PairRows(const Task& task, GemmPanel& panel, float* scratch) const;
+  void PackRows(const Task& task, GemmPanel& panel, float* scratch) const;
+  void ReadGathered(GemmPanel& panel, const float* rows) const;
   void RunTask(int64_t index, const Frame& frame, const Epilogue& epilogue,
                const std::optional<IntegerTerms>& terms, Locator locate,
                float* scratch) const;

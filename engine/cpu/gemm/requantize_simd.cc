@@ -94,6 +94,33 @@ HWY_INLINE Bytes LookUpBytes(const ByteTable& table, Bytes x) {
   return {choices[0]};
 }
 
+#elif HWY_TARGET == HWY_NEON
+
+HWY_INLINE Bytes ToBytes(const PackedRows& x, uint8_t zero) {
+  const Vector least = Splat(-static_cast<float>(zero));
+  const auto rounded = [&](int r) HWY_ATTR {
+    // A comparison is false for either kind of NaN.
+    return vcvtnq_s32_f32(hn::IfThenElse(least < x[r], x[r], least).raw);
+  };
+  // The low bytes are all that is needed, since the sums are in range.
+  const auto pair = [&](int r) HWY_ATTR {
+    return vreinterpretq_u8_s16(
+        vuzp1q_s16(vreinterpretq_s16_s32(rounded(r)),
+                   vreinterpretq_s16_s32(rounded(r + 1))));
+  };
+  return Bytes(vuzp1q_u8(pair(0), pair(2))) + hn::Set(ByteTag(), zero);
+}
+
+// Each instruction covers 64 entries, and leaves other bytes as they are.
+HWY_INLINE Bytes LookUpBytes(const ByteTable& table, Bytes x) {
+  uint8x16_t found = vqtbl4q_u8(vld1q_u8_x4(table.data()), x.raw);
+  GE_UNROLL for (int first = 64; first < 256; first += 64) {
+    found = vqtbx4q_u8(found, vld1q_u8_x4(&table[first]),
+                       (x - hn::Set(ByteTag(), first)).raw);
+  }
+  return Bytes(found);
+}
+
 #else
 
 HWY_INLINE Bytes ToBytes(const PackedRows& x, uint8_t zero) {

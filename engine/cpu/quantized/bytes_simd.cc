@@ -13,7 +13,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/cpu/quantized/bytes_simd.cc"
 #include <hwy/foreach_target.h>  // IWYU pragma: keep
-#include "engine/cpu/simd/bytes-inl.h"
+#include "engine/cpu/simd/neon-inl.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
@@ -26,6 +26,15 @@ using Rows = std::array<const uint8_t*, 4>;
 // apart.
 template <int kCount, int kBits = 8>
 HWY_INLINE Integers WordsAt(const Rows& rows, int64_t at) {
+#if HWY_TARGET == HWY_NEON
+  const auto byte = [&](int index) HWY_ATTR {
+    const int r = index * 8 / kBits;
+    if (index * 8 % kBits != 0 || r >= kCount) return SplatInteger(0);
+    return AsIntegers(LoadLane(reinterpret_cast<const float*>(rows[r] + at)));
+  };
+  return Zip<uint8_t>(Zip<uint8_t>(byte(0), byte(2), 0),
+                      Zip<uint8_t>(byte(1), byte(3), 0), 0);
+#else
   const Integers last = LoadWidened(rows[kCount - 1] + at);
   if constexpr (kCount == 1) {
     return last;
@@ -33,6 +42,7 @@ HWY_INLINE Integers WordsAt(const Rows& rows, int64_t at) {
     return WordsAt<kCount - 1, kBits>(rows, at) |
            hn::ShiftLeft<(kCount - 1) * kBits>(last);
   }
+#endif
 }
 
 // Calls `action` with `count`, from 1 to `kMost`, as a constant.
@@ -86,10 +96,15 @@ HWY_FLATTEN void Interleave(const Interleaving& interleaving) {
 }
 
 HWY_INLINE Integers AddSignedBytes(Integers sum, Integers words) {
+#if HWY_TARGET == HWY_NEON
+  return Integers(
+      vpadalq_s16(sum.raw, vpaddlq_s8(vreinterpretq_s8_s32(words.raw))));
+#else
   const auto halves = hn::BitCast(hn::Repartition<int16_t, Tag>(), words);
   const auto pairs =
       hn::ShiftRight<8>(halves) + hn::ShiftRight<8>(hn::ShiftLeft<8>(halves));
   return AddHalfProducts(sum, AsIntegers(pairs), SplatInteger(0x00010001));
+#endif
 }
 
 HWY_FLATTEN void PackBytes(const BytePacking& given) {
@@ -138,12 +153,18 @@ HWY_INLINE const uint8_t* RowOf(const auto& band, const Inside& inside,
   return band.plane + (y * band.x.input + band.x.first + inside.begin) * kLanes;
 }
 
+// What is taken off each pixel in words of `kRows` rows. Arm's dot product is
+// of signed bytes alone.
+template <int kRows>
+constexpr uint8_t kPixelShift = kIsa == Isa::kNeon && kRows == 4 ? 0x80 : 0;
+
 // Fills `band.words`, with `kRows` rows of a window in each word.
 template <int kRows>
 HWY_INLINE void GatherColumns(const DepthwiseBand& band) {
   const Inside inside(band.x);
   const Rows blank = {band.padding, band.padding, band.padding, band.padding};
-  const Integers padding = WordsAt<kRows, 32 / kRows>(blank, 0);
+  const Integers sign = AsIntegers(hn::Set(ByteTag(), kPixelShift<kRows>));
+  const Integers padding = WordsAt<kRows, 32 / kRows>(blank, 0) ^ sign;
   int32_t* line = band.words;
   for (int64_t output = 0; output < band.y.outputs; ++output) {
     for (int64_t tap = 0; tap < band.y.size; tap += kRows) {
@@ -156,7 +177,7 @@ HWY_INLINE void GatherColumns(const DepthwiseBand& band) {
         int32_t* const out = line + inside.begin * kLanes;
         const int64_t end = (inside.end - inside.begin) * kLanes;
         for (int64_t at = 0; at < end; at += kLanes) {
-          Store(WordsAt<count, 32 / kRows>(rows, at), out + at);
+          Store(WordsAt<count, 32 / kRows>(rows, at) ^ sign, out + at);
         }
       });
       for (int64_t x = 0; x < inside.begin; ++x)
@@ -173,7 +194,8 @@ HWY_INLINE void GatherColumns(const DepthwiseBand& band) {
 template <int kRows>
 HWY_INLINE void Depthwise(const DepthwiseBand band, auto add) {
   GatherColumns<kRows>(band);
-  const Integers start = Load(band.weight_sums) * SplatInteger(-*band.padding);
+  const Integers start =
+      Load(band.weight_sums) * SplatInteger(kPixelShift<kRows> - *band.padding);
   const int64_t groups = CeilDiv(band.y.size, int64_t{kRows});
   const int64_t line_size = band.x.span() * kLanes;
   const int64_t step = band.x.stride * kLanes;
@@ -210,6 +232,12 @@ HWY_FLATTEN void DepthwiseInHalves(const DepthwiseBand& band) {
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
 HWY_FLATTEN void DepthwiseInBytes(const DepthwiseBand& band) {
   Depthwise<4>(band, [](auto... x) HWY_ATTR { return AddByteProducts(x...); });
+}
+constexpr auto kDepthwiseInBytes = DepthwiseInBytes;
+#elif HWY_TARGET == HWY_NEON
+HWY_FLATTEN void DepthwiseInBytes(const DepthwiseBand& band) {
+  Depthwise<4>(band,
+               [](auto... x) HWY_ATTR { return AddSignedByteProducts(x...); });
 }
 constexpr auto kDepthwiseInBytes = DepthwiseInBytes;
 #else

@@ -93,8 +93,7 @@ struct ByteRoutines {
   void (*pack)(const BytePacking& packing);
   // A word holds two rows, in int16.
   void (*depthwise_in_halves)(const DepthwiseBand& band);
-  // A word holds four rows, in bytes. It needs VNNI, and is null for an
-  // instruction set that has none.
+  // A word holds four rows, in bytes. It needs HasByteDots().
   void (*depthwise_in_bytes)(const DepthwiseBand& band);
   void (*max_pool)(const MaxPoolBand& band);
   // Sums each lane of at most 2^23 pixels.

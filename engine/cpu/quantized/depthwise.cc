@@ -165,12 +165,9 @@ absl::StatusOr<Binder> CreateIntegerDepthwise(const ir::Node& step,
   GE_ASSIGN_OR_RETURN(kernel->conv, Convolution::Create(step, anchor, context));
   GE_ASSIGN_OR_RETURN(kernel->zero_points, ZeroPoints::Create(step, context));
   const ByteRoutines& routines = ByteRoutinesFor(context.isa());
-  const Feature vnni =
-      context.isa() == Isa::kAvx512 ? Feature::kAvx512Vnni : Feature::kAvxVnni;
   // A weight less its zero point may not fit in a byte.
-  const bool in_bytes = routines.depthwise_in_bytes != nullptr &&
-                        context.processor().features.Contain({vnni}) &&
-                        kernel->zero_points.is_symmetric;
+  const bool in_bytes =
+      HasByteDots(context.processor()) && kernel->zero_points.is_symmetric;
   kernel->rows_per_word = in_bytes ? 4 : 2;
   kernel->sum =
       in_bytes ? routines.depthwise_in_bytes : routines.depthwise_in_halves;

@@ -108,7 +108,9 @@ struct BoundIntegerConv {
   WindowGeometry window;
   PaddedInput padded;
   std::vector<ProductSchedule> schedules;  // For each part.
-  int64_t row_sums = 0;                    // Their place in scratch memory.
+  // Places in scratch memory.
+  int64_t row_sums = 0;
+  int64_t gathered_a = 0;
 
   // Pads a plain input, and joins the channels of each pixel in a word.
   const float* Interleave(const Frame& frame, uint8_t zero) const {
@@ -165,9 +167,11 @@ struct BoundIntegerConv {
       if (terms.column_zeros != nullptr) {
         terms.row_sums = IntegersAt(frame.scratch, row_sums);
         schedules[i].SumRows(frame.pool, locate,
-                             IntegersAt(frame.scratch, row_sums));
+                             IntegersAt(frame.scratch, row_sums),
+                             frame.scratch + gathered_a);
       }
-      schedules[i].Run(frame, conv.epilogue, terms, locate);
+      schedules[i].Run(frame, conv.epilogue, terms, locate,
+                       frame.scratch + gathered_a);
     }
     return absl::OkStatus();
   }
@@ -210,6 +214,10 @@ absl::StatusOr<Launch> IntegerConvKernel::Bind(const ir::Operands& operands,
     bound.row_sums = scratch.Add<int32_t>(window.batch * parts[0].count *
                                           window.output_pixels());
   }
+  // There are at most two parts, which take turns.
+  bound.gathered_a =
+      scratch.Add<uint8_t>(std::max(bound.schedules.front().scratch_bytes(),
+                                    bound.schedules.back().scratch_bytes()));
   return conv.epilogue.Complete(
       {.run = std::move(bound), .scratch_bytes = scratch.bytes()}, operands,
       results);

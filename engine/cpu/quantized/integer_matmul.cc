@@ -1,6 +1,7 @@
 // Exact products of matrices of bytes. The right operand is packed once if it
 // is a constant matrix, and on each run if not.
 #include <algorithm>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <numeric>
@@ -32,8 +33,10 @@ struct ByteMatrices {
   int64_t columns;
 };
 
-// Packs each matrix of `b` in panels, and sums its columns.
-void PackMatrices(const ByteMatrices& b, const BytePacking& first, Isa isa,
+// Packs each matrix of `b` in panels, and sums its columns. `arrange` may be
+// null.
+void PackMatrices(const ByteMatrices& b, const BytePacking& first,
+                  decltype(Microkernel::arrange_b) arrange, Isa isa,
                   ThreadPool& pool) {
   // Whole panels, whose rows are several cache lines long.
   constexpr int64_t kTaskColumns = 768;
@@ -44,19 +47,21 @@ void PackMatrices(const ByteMatrices& b, const BytePacking& first, Isa isa,
       RoundUp(CeilDiv(width, int64_t{pool.threads()}), first.panel_width));
   const int64_t parts = CeilDiv(b.columns, step);
   const int64_t count = Product(b.batch);
-  ForTasks(pool, count * parts, count * depth * width / 4,
-           [&](int64_t task, int) {
-             const int64_t matrix = task / parts;
-             const int64_t column = task % parts * step;
-             BytePacking part = first;
-             part.in += matrix * b.rows * b.columns + column;
-             part.stride = b.columns;
-             part.depth = b.rows;
-             part.columns = std::min(step, b.columns - column);
-             part.panels += (matrix * width + column) * depth;
-             part.sums += matrix * width + column;
-             ByteRoutinesFor(isa).pack(part);
-           });
+  ForTasks(
+      pool, count * parts, count * depth * width / 4, [&](int64_t task, int) {
+        const int64_t matrix = task / parts;
+        const int64_t column = task % parts * step;
+        BytePacking part = first;
+        part.in += matrix * b.rows * b.columns + column;
+        part.stride = b.columns;
+        part.depth = b.rows;
+        part.columns = std::min(step, b.columns - column);
+        part.panels += (matrix * width + column) * depth;
+        part.sums += matrix * width + column;
+        ByteRoutinesFor(isa).pack(part);
+        if (arrange == nullptr) return;
+        arrange(part.panels, CeilDiv(part.columns, part.panel_width), depth);
+      });
 }
 
 struct IntegerMatMulKernel {
@@ -103,8 +108,9 @@ struct BoundIntegerMatMul {
   int64_t column_sums = 0;
   int64_t column_zeros = 0;
   int64_t row_sums = 0;
+  int64_t gathered_a = 0;
 
-  // Gives A in rows of whole words.
+  // Gives A in rows of whole words, padded with what counts as zero.
   const float* WordsOfA(const Frame& frame) const {
     if (left.columns % 4 == 0) return kernel.a.floats(frame);
     const uint8_t* const in = kernel.a.bytes(frame);
@@ -114,7 +120,8 @@ struct BoundIntegerMatMul {
     ForTasks(frame.pool, tasks, count * depth, [&](int64_t task, int) {
       const Range share = PartOf(count, tasks, task);
       for (int64_t row = share.begin; row < share.end; ++row) {
-        words[(row + 1) * depth - 1] = 0;
+        std::memset(&words[(row + 1) * depth - 1],
+                    kernel.microkernel->shift_of_a, sizeof(int32_t));
         std::copy_n(in + row * left.columns, left.columns,
                     reinterpret_cast<uint8_t*>(words + row * depth));
       }
@@ -132,7 +139,7 @@ struct BoundIntegerMatMul {
                   .panel_width = kernel.microkernel->panel_width,
                   .panels = IntegersAt(frame.scratch, panels),
                   .sums = sums},
-                 kernel.isa, frame.pool);
+                 kernel.microkernel->arrange_b, kernel.isa, frame.pool);
     const uint8_t* const given = b.zeros ? b.zeros->bytes(frame) : nullptr;
     bool is_symmetric = true;
     for (int64_t first = 0; first < Product(right.batch) * width;
@@ -169,9 +176,11 @@ struct BoundIntegerMatMul {
     };
     if (terms.column_zeros != nullptr) {
       terms.row_sums = IntegersAt(frame.scratch, row_sums);
-      schedule.SumRows(frame.pool, locate, IntegersAt(frame.scratch, row_sums));
+      schedule.SumRows(frame.pool, locate, IntegersAt(frame.scratch, row_sums),
+                       frame.scratch + gathered_a);
     }
-    schedule.Run(frame, kernel.epilogue, terms, locate);
+    schedule.Run(frame, kernel.epilogue, terms, locate,
+                 frame.scratch + gathered_a);
     return absl::OkStatus();
   }
 };
@@ -228,6 +237,7 @@ absl::StatusOr<Launch> IntegerMatMulKernel::Bind(
   if (variable || !constant->zero_points.is_symmetric) {
     bound.row_sums = scratch.Add<int32_t>(Product(batch) * rows);
   }
+  bound.gathered_a = scratch.Add<uint8_t>(bound.schedule.scratch_bytes());
   return epilogue.Complete(
       {.run = std::move(bound), .scratch_bytes = scratch.bytes()}, operands,
       results);
@@ -247,7 +257,7 @@ absl::Status TakeConstantWeights(const ir::Node& step, KernelContext& context,
                   .panel_width = width,
                   .panels = panels,
                   .sums = sums.data()},
-                 context.isa(), context.pool);
+                 /*arrange=*/nullptr, context.isa(), context.pool);
   };
   GE_ASSIGN_OR_RETURN(constant.zero_points, ZeroPoints::Create(step, context));
   GE_ASSIGN_OR_RETURN(constant.panels,

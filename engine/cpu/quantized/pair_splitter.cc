@@ -31,6 +31,7 @@ absl::StatusOr<GeTensor> PairSplitter::Panels(const GeTensor& weights) {
   const std::span words = MutableElementsOf<int32_t>(panels);
   std::ranges::fill(words, 0);
   pack_(weights, width_, words.data());
+  if (arrange_ != nullptr) arrange_(words.data(), this->panels(), shape_.depth);
   bytes_ = reinterpret_cast<int8_t*>(words.data());
   return panels_.emplace(std::move(panels));
 }

@@ -22,6 +22,7 @@ class PairSplitter {
       : shape_(shape),
         lanes_(microkernel.lanes),
         width_(microkernel.panel_width),
+        arrange_(microkernel.arrange_b),
         pack_(pack),
         pool_(pool) {}
 
@@ -60,6 +61,7 @@ class PairSplitter {
   BytePanels::Shape shape_;
   int64_t lanes_;
   int64_t width_;
+  decltype(Microkernel::arrange_b) arrange_;
   BytePanels::Packer pack_;
   ThreadPool& pool_;
   std::optional<GeTensor> panels_;

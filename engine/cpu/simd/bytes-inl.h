@@ -60,6 +60,15 @@ HWY_INLINE Integers AddHalfProducts(Integers sum, Integers a, Integers b) {
   return sum;
 }
 
+#elif HWY_TARGET == HWY_NEON
+
+HWY_INLINE Integers AddHalfProducts(Integers sum, Integers a, Integers b) {
+  const int16x8_t x = vreinterpretq_s16_s32(a.raw);
+  const int16x8_t y = vreinterpretq_s16_s32(b.raw);
+  return sum + Integers(vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)),
+                                   vmull_high_s16(x, y)));
+}
+
 #else
 
 HWY_INLINE Integers AddHalfProducts(Integers sum, Integers a, Integers b) {

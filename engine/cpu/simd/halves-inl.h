@@ -35,6 +35,8 @@ HWY_INLINE Vector Load(const Float16* from) {
   return Vector{_mm512_cvtph_ps(LoadHalfBits(from).raw)};
 #elif HWY_TARGET == HWY_AVX2
   return Vector{_mm256_cvtph_ps(LoadHalfBits(from).raw)};
+#elif HWY_TARGET == HWY_NEON
+  return Vector(vcvt_f32_f16(vreinterpret_f16_u16(LoadHalfBits(from).raw)));
 #else
   // Highway's emulation would turn infinities and NaN into numbers.
   const hn::RebindToSigned<Tag> words;

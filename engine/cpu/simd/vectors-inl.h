@@ -45,6 +45,8 @@ HWY_INLINE void Store(Vector x, float* to) { hn::StoreU(x, Tag(), to); }
 HWY_INLINE void KeepInRegister([[maybe_unused]] Vector& x) {
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
   asm("" : "+v"(x.raw));
+#elif HWY_TARGET == HWY_NEON
+  asm("" : "+w"(x.raw));
 #endif
 }
 
@@ -138,10 +140,12 @@ HWY_INLINE float LargestOf(Vector x) {
   return hn::GetLane(hn::MaxOfLanes(Tag(), x));
 }
 
-// Unlike the processor's own, these give NaN if either operand is NaN.
+// Unlike Highway's, these give NaN if either operand is NaN.
 HWY_INLINE Vector Larger(Vector a, Vector b) {
 #if HWY_TARGET == HWY_AVX3
   return Vector{_mm512_mask_max_ps(b.raw, (b == b).raw, b.raw, a.raw)};
+#elif HWY_TARGET == HWY_NEON
+  return Vector(vmaxq_f32(a.raw, b.raw));
 #else
   return hn::IfThenElse(hn::Or(a < b, hn::IsNaN(b)), b, a);
 #endif
@@ -149,6 +153,8 @@ HWY_INLINE Vector Larger(Vector a, Vector b) {
 HWY_INLINE Vector Smaller(Vector a, Vector b) {
 #if HWY_TARGET == HWY_AVX3
   return Vector{_mm512_mask_min_ps(b.raw, (b == b).raw, b.raw, a.raw)};
+#elif HWY_TARGET == HWY_NEON
+  return Vector(vminq_f32(a.raw, b.raw));
 #else
   return hn::IfThenElse(hn::Or(b < a, hn::IsNaN(b)), b, a);
 #endif

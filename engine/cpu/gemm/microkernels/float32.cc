@@ -16,11 +16,19 @@ HWY_BEFORE_NAMESPACE();
 namespace ge::cpu::HWY_NAMESPACE {
 namespace {
 
+#if HWY_TARGET == HWY_NEON
+struct FloatDot : LaneTile {
+  static HWY_INLINE void AddLane(Vector a, int lane, Vector b, Vector& sum) {
+    AddLaneProduct(a, lane, b, sum);
+  }
+};
+#else
 struct FloatDot : FullTile {
   static HWY_INLINE Vector Add(Vector sum, Vector a, Vector b) {
     return hn::MulAdd(a, b, sum);
   }
 };
+#endif
 
 // A panel of one or two vectors leaves a tile too few sums to keep the
 // multipliers busy. A taller tile has no registers for the addresses of its
@@ -58,9 +66,11 @@ GE_ALIGN_LOOPS HWY_FLATTEN void MultiplyTallTile(const Tile<FloatDot>& tile) {
 }
 
 // Null unless the step is that of a stride of 1 or 2, in planes or in blocks.
+// Multiplying by lane takes a quarter of the loads, so it has no tall tile.
 template <int kVectors>
 TileFunction<FloatDot> TallTileFor([[maybe_unused]] int64_t step) {
-  if constexpr ((kTallRows + 1) * kVectors < kRegisters) {
+  if constexpr (!FloatDot::kIsByLane &&
+                (kTallRows + 1) * kVectors < kRegisters) {
     if (step == 1) return MultiplyTallTile<kVectors, 1>;
     if (step == 2) return MultiplyTallTile<kVectors, 2>;
     if (step == kLanes) return MultiplyTallTile<kVectors, kLanes>;

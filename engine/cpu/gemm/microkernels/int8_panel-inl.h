@@ -4,6 +4,11 @@
 //
 //   // Adds the dot product of each pair of words to its sum.
 //   static Integers Add(Integers sum, Integers a, Integers b);
+//
+// One that reads gathered rows has its own loop over the inner dimension:
+//
+//   static void AddRows(const Tile<Dot>& tile, int64_t depth,
+//                       Integers (&sums)[kRows][kVectors]);
 #if defined(GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNELS_INT8_PANEL_INL_H_) == \
     defined(HWY_TARGET_TOGGLE)
 #ifdef GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNELS_INT8_PANEL_INL_H_
@@ -27,6 +32,8 @@ namespace ge::cpu::HWY_NAMESPACE {
 struct ByteTile : FullTile {
   static constexpr int kPasses = 1;
   static constexpr bool kTakesCorrections = false;
+  static constexpr bool kIsGathered = false;
+  static constexpr uint8_t kShiftOfA = 0;
   static HWY_INLINE Integers PartOfA(Integers a, int /*pass*/) { return a; }
   static HWY_INLINE Integers PartOfB(Integers b, int /*pass*/) { return b; }
 };
@@ -59,17 +66,10 @@ struct SumTarget {
   int64_t vector_stride;
 };
 
-// Computes a tile that has `kRows` rows and `kVectors` vectors in use.
+// Adds all rows of B, and reads each word of A where it is.
 template <typename Dot, int kRows, int kVectors>
-GE_ALIGN_LOOPS HWY_FLATTEN void SumTile(const Tile<Dot>& tile,
-                                        const BytePanel& panel,
-                                        const int32_t* starts,
-                                        const SumTarget& target) {
-  Integers sums[kRows][kVectors];
-  GE_UNROLL for (int v = 0; v < kVectors; ++v) {
-    const Integers start = Load(starts + v * kLanes);
-    GE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
-  }
+HWY_INLINE void AddRowsInPlace(const Tile<Dot>& tile, const BytePanel& panel,
+                               Integers (&sums)[kRows][kVectors]) {
   const float* a[kRows];
   GE_UNROLL for (int r = 0; r < kRows; ++r) a[r] = tile.a[r];
   const float* b = tile.b;
@@ -127,6 +127,24 @@ GE_ALIGN_LOOPS HWY_FLATTEN void SumTile(const Tile<Dot>& tile,
       }
     }
   }
+}
+
+// Computes a tile that has `kRows` rows and `kVectors` vectors in use.
+template <typename Dot, int kRows, int kVectors>
+GE_ALIGN_LOOPS HWY_FLATTEN void SumTile(const Tile<Dot>& tile,
+                                        const BytePanel& panel,
+                                        const int32_t* starts,
+                                        const SumTarget& target) {
+  Integers sums[kRows][kVectors];
+  GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+    const Integers start = Load(starts + v * kLanes);
+    GE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
+  }
+  if constexpr (Dot::kIsGathered) {
+    Dot::AddRows(tile, std::ssize(panel.word_offsets), sums);
+  } else {
+    AddRowsInPlace(tile, panel, sums);
+  }
   auto [out, row_stride, vector_stride] = target;
   GE_UNROLL for (int r = 0; r < kRows; ++r) {
     GE_UNROLL for (int v = 0; v < kVectors; ++v) {
@@ -175,9 +193,9 @@ void MultiplyBytes(const GemmPanel& panel) {
   const int64_t vectors = CeilDiv(panel.columns, kLanes);
   SumBuffer<Dot> buffer;
   for (int64_t at = 0; at < panel.columns; at += kLanes) {
-    Store(terms.column_sums
-              ? Load(terms.column_sums + at) * SplatInteger(-terms.zero)
-              : SplatInteger(0),
+    Store(terms.column_sums ? Load(terms.column_sums + at) *
+                                  SplatInteger(Dot::kShiftOfA - terms.zero)
+                            : SplatInteger(0),
           buffer.starts + at);
   }
   const auto sum_tile = [&](const Tile<Dot>& tile, int64_t rows,

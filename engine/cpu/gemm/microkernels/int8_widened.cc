@@ -1,4 +1,5 @@
-// Products of any bytes, for processors without a dot product instruction.
+// Products of any bytes, for processors without a dot product instruction. Arm
+// has a better way, in int8_neon.cc.
 
 // clang-format off
 #include "base/simd_targets.h"
@@ -37,7 +38,7 @@ struct WidenedDot : ByteTile {
   }
 };
 
-#else
+#elif HWY_TARGET == HWY_EMU128
 
 struct WidenedDot : ByteTile {
   template <int kByte>
@@ -53,11 +54,16 @@ struct WidenedDot : ByteTile {
 
 #endif
 
+#if HWY_TARGET == HWY_NEON
+constexpr const Microkernel* kOffered = nullptr;
+#else
 constexpr Microkernel kMicrokernel =
     WithTileOf<WidenedDot>({.name = "int8_widened",
                             .arithmetic = Arithmetic::kInt8,
                             .elements_per_word = 4,
                             .multiply = MultiplyBytes<WidenedDot>});
+constexpr const Microkernel* kOffered = &kMicrokernel;
+#endif
 
 }  // namespace
 }  // namespace ge::cpu::HWY_NAMESPACE
@@ -67,7 +73,7 @@ HWY_AFTER_NAMESPACE();
 namespace ge::cpu {
 
 const Microkernel* Int8WidenedMicrokernel(Isa isa) {
-  return GE_SIMD_SELECT(isa, kMicrokernel);
+  return *GE_SIMD_SELECT(isa, kOffered);
 }
 
 }  // namespace ge::cpu

@@ -6,6 +6,11 @@
 //     // Adds the dot product of each pair of words to its sum.
 //     static Vector Add(Vector sum, Vector a, Vector b);
 //   };
+//
+// On Arm, an instruction takes its word from one lane of a register. In place
+// of Add(), such a Dot sets kIsByLane and has this:
+//
+//     static void AddLane(Vector a, int lane, Vector b, Vector& sum);
 #if defined(GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNELS_TILE_INL_H_) == \
     defined(HWY_TARGET_TOGGLE)
 #ifdef GEARSHIFT_ENGINE_CPU_GEMM_MICROKERNELS_TILE_INL_H_
@@ -21,7 +26,7 @@
 
 #include "base/checked_math.h"
 #include "engine/cpu/gemm/microkernel.h"
-#include "engine/cpu/simd/vectors-inl.h"
+#include "engine/cpu/simd/neon-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ge::cpu::HWY_NAMESPACE {
@@ -35,7 +40,16 @@ struct FullTile {
   static constexpr int kVectors = kRegisters == 32         ? 4
                                   : kIsa == Isa::kPortable ? 3
                                                            : 2;
+  static constexpr int kRowStep = 1;  // Tiles start at multiples of this.
+  static constexpr bool kIsByLane = false;
 };
+
+#if HWY_TARGET == HWY_NEON
+struct LaneTile : FullTile {
+  static constexpr bool kIsByLane = true;
+  static HWY_INLINE Vector LoadWord(const float* a) { return LoadLane(a); }
+};
+#endif
 
 template <typename Dot>
 inline constexpr int64_t kPanelWidth = Dot::kVectors * kLanes;
@@ -112,6 +126,27 @@ HWY_INLINE void PrefetchWeights(const char*& next, int64_t step) {
 #define GE_ALIGN_LOOPS __attribute__((optimize("align-loops=64")))
 #endif
 
+// Adds `kWords` rows of B from `b` on, which go with the words of A from `k`
+// on. One load of each row of A serves them all. A full tile leaves six
+// registers for those, and two for B.
+template <typename Dot, int kWords, int kRows, int kVectors>
+HWY_INLINE void AddByLane(const float* const (&a)[kRows], int64_t k,
+                          const float*& b, int64_t b_stride,
+                          Vector (&sums)[kRows][kVectors]) {
+  Vector x[kRows];
+  GE_UNROLL for (int r = 0; r < kRows; ++r) {
+    x[r] = kWords == 1 ? Dot::LoadWord(a[r] + k) : Load(a[r] + k);
+  }
+  GE_UNROLL for (int lane = 0; lane < kWords; ++lane, b += b_stride) {
+    GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const Vector weights = Load(b + v * kLanes);
+      GE_UNROLL for (int r = 0; r < kRows; ++r) {
+        Dot::AddLane(x[r], lane, weights, sums[r][v]);
+      }
+    }
+  }
+}
+
 // Computes a tile that has `kRows` rows and `kVectors` vectors in use.
 template <typename Dot, int kRows, int kVectors>
 GE_ALIGN_LOOPS HWY_FLATTEN void MultiplyTile(const Tile<Dot>& tile) {
@@ -135,16 +170,30 @@ GE_ALIGN_LOOPS HWY_FLATTEN void MultiplyTile(const Tile<Dot>& tile) {
       }
     }
     const int64_t end = segment.a_offset + segment.length;
-    for (int64_t k = segment.a_offset; k < end; ++k, b += b_stride) {
-      PrefetchWeights<Dot>(prefetch, prefetch_step);
-      Vector weights[kVectors];
-      GE_UNROLL for (int v = 0; v < kVectors; ++v) {
-        weights[v] = Load(b + v * kLanes);
+    int64_t k = segment.a_offset;
+    if constexpr (Dot::kIsByLane) {
+      for (; k + kLanes <= end; k += kLanes) {
+        GE_UNROLL for (int word = 0; word < kLanes; ++word) {
+          PrefetchWeights<Dot>(prefetch, prefetch_step);
+        }
+        AddByLane<Dot, kLanes>(a, k, b, b_stride, sums);
       }
-      GE_UNROLL for (int r = 0; r < kRows; ++r) {
-        const Vector x = Splat(a[r][k]);
+      for (; k < end; ++k) {
+        PrefetchWeights<Dot>(prefetch, prefetch_step);
+        AddByLane<Dot, 1>(a, k, b, b_stride, sums);
+      }
+    } else {
+      for (; k < end; ++k, b += b_stride) {
+        PrefetchWeights<Dot>(prefetch, prefetch_step);
+        Vector weights[kVectors];
         GE_UNROLL for (int v = 0; v < kVectors; ++v) {
-          sums[r][v] = Dot::Add(sums[r][v], x, weights[v]);
+          weights[v] = Load(b + v * kLanes);
+        }
+        GE_UNROLL for (int r = 0; r < kRows; ++r) {
+          const Vector x = Splat(a[r][k]);
+          GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+            sums[r][v] = Dot::Add(sums[r][v], x, weights[v]);
+          }
         }
       }
     }
@@ -201,11 +250,13 @@ HWY_INLINE void ForEachTile(const GemmPanel& panel, auto visit) {
                         : reinterpret_cast<const char*>(panel.upcoming.data());
   }
 
-  // Tiles differ by one row at most, since a short one wastes its loads of B.
-  const int64_t fewest = panel.rows / tiles;
-  const int64_t taller = panel.rows % tiles;
+  // Tiles differ by one step at most, since a short one wastes its loads of B.
+  const int64_t steps = CeilDiv(panel.rows, Dot::kRowStep);
+  const int64_t fewest = steps / tiles;
+  const int64_t taller = steps % tiles;
   for (int64_t i = 0, row = 0; i < tiles; ++i) {
-    const int64_t rows = fewest + (i < taller ? 1 : 0);
+    const int64_t rows = std::min(
+        (fewest + (i < taller ? 1 : 0)) * Dot::kRowStep, panel.rows - row);
     for (int64_t r = 0; r < rows; ++r) {
       tile.a[r] = panel.a + (panel.a_offsets ? panel.a_offsets[row + r]
                                              : (row + r) * panel.a_stride);

@@ -103,15 +103,20 @@ GeTensor InputsOnTheGrid(int64_t rows, int64_t depth) {
   return MakeTensor({rows, depth}, values);
 }
 
-// Every instruction set, with and without VNNI.
+// Every instruction set, with and without the extensions for bytes.
 std::vector<Processor> ProcessorsForBytes() {
   std::vector<Processor> all;
   for (const Isa isa : ThisProcessor().Isas()) {
     all.push_back(ThisProcessor());
     all.back().isa = isa;
+    if (all.back().features.Contain({Feature::kI8mm})) {
+      all.push_back(all.back());
+      all.back().features = all.back().features - Features{Feature::kI8mm};
+    }
     all.push_back(all.back());
     all.back().features =
-        all.back().features - Features{Feature::kAvxVnni, Feature::kAvx512Vnni};
+        all.back().features -
+        Features{Feature::kAvxVnni, Feature::kAvx512Vnni, Feature::kDotProd};
   }
   return all;
 }
@@ -136,7 +141,7 @@ void ExpectIntegersMatch(const StoredMatrix& matrix, int rows) {
 
 TEST(BlockQuantizedTest, MultipliesQuantizedInputsAsIntegers) {
   for (const int bits : {2, 4, 8}) {
-    for (const int rows : {1, 2, 3, 4, 5, 6, 151}) {
+    for (const int rows : {1, 2, 3, 4, 5, 6, 7, 8, 151}) {
       ExpectIntegersMatch({.bits = bits, .scales = "f16"}, rows);
     }
     ExpectIntegersMatch({.bits = bits, .block = 64, .zeros = "u8"}, 9);

@@ -88,22 +88,38 @@ std::vector<float> Multiply(const Microkernel& microkernel,
   const float one = 1;
   std::vector<int64_t> offsets(words);
   std::iota(offsets.begin(), offsets.end(), 0);
+  std::vector<int32_t> column_sums(width);
+  for (int64_t i = 0; i < kDepth * width; ++i) {
+    column_sums[i % width] += static_cast<int32_t>(plain_b[i]);
+  }
   const BytePanel bytes = {
       .word_offsets = offsets,
+      .terms = {.column_sums = column_sums.data()},
       .requantization = {.type = Requantization::Type::kFloat32,
                          .scales = &one,
                          .result = reinterpret_cast<uint8_t*>(c.data())}};
-  microkernel.multiply({.rows = rows,
-                        .columns = columns,
-                        .segments = segments,
-                        .a = a.data(),
-                        .a_stride = words,
-                        .b = b.data(),
-                        .b_stride = width,
-                        .c = c.data(),
-                        .c_row_stride = width,
-                        .c_vector_stride = microkernel.lanes,
-                        .bytes = of_bytes ? &bytes : nullptr});
+  GemmPanel panel = {.rows = rows,
+                     .columns = columns,
+                     .segments = segments,
+                     .a = a.data(),
+                     .a_stride = words,
+                     .b = b.data(),
+                     .b_stride = width,
+                     .c = c.data(),
+                     .c_row_stride = width,
+                     .c_vector_stride = microkernel.lanes,
+                     .bytes = of_bytes ? &bytes : nullptr};
+  if (microkernel.arrange_b != nullptr) {
+    microkernel.arrange_b(reinterpret_cast<int32_t*>(b.data()), 1, words);
+  }
+  std::vector<float> gathered(RoundUp(rows, microkernel.tile_rows) *
+                              GatheredWords(words));
+  if (microkernel.gather_a != nullptr) {
+    microkernel.gather_a(panel, gathered.data());
+    panel.a = gathered.data();
+    panel.a_stride = GatheredWords(words);
+  }
+  microkernel.multiply(panel);
   return c;
 }
 
@@ -164,16 +180,21 @@ TEST(MicrokernelTest, TheTableKeepsItsContract) {
 
 TEST(MicrokernelTest, NeedsItsFeatures) {
   for (const Processor& processor : DescribedProcessors()) {
-    const bool has_dots = processor.features.Contain({Feature::kAvxVnni}) &&
-                          LanesOf(processor.isa) >= LanesOf(Isa::kAvx2);
-    const auto prefers = [&](Arithmetic arithmetic, std::string_view name) {
+    const bool has_all = processor.features.Contain({Feature::kAvxVnni});
+    const auto name_for = [&](Arithmetic arithmetic) {
       const Microkernel* found = FindMicrokernel(processor, arithmetic);
-      return found != nullptr && found->name == name;
+      return found != nullptr ? found->name : "none";
     };
-    EXPECT_NE(FindMicrokernel(processor, Arithmetic::kInt8), nullptr);
-    EXPECT_EQ(prefers(Arithmetic::kInt8, "int8_dot"), has_dots);
-    EXPECT_EQ(prefers(Arithmetic::kBfloat16, "bfloat16_dot"),
-              has_dots && processor.isa == Isa::kAvx512);
+    const bool is_arm = processor.isa == Isa::kNeon;
+    const bool has_dots = has_all && processor.isa != Isa::kPortable;
+    EXPECT_EQ(HasByteDots(processor), has_dots);
+    EXPECT_EQ(name_for(Arithmetic::kInt8),
+              is_arm ? (has_dots ? "int8_matrix" : "int8_long")
+                     : (has_dots ? "int8_dot" : "int8_widened"));
+    EXPECT_EQ(name_for(Arithmetic::kBfloat16),
+              !has_dots || processor.isa == Isa::kAvx2 ? "none"
+              : is_arm                                 ? "bfloat16_lane_dot"
+                                                       : "bfloat16_dot");
   }
 }
 
