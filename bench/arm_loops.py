@@ -49,11 +49,41 @@ def _blocks(bits: int, rows: int, groups: str, instruction: str) -> Loop:
 
 
 _LOOPS = (
-    Loop("float32, 6 by 16", _FLOATS, "MultiplyTile<FloatDot", ", 6, 4>", "fmla"),
+    Loop(
+        "float32, 6 by 16", _FLOATS, "MultiplyTile<FloatDot", ", 6, 4>", "fmla"
+    ),
     Loop("bfloat16, 6 by 16", _HALVES, "MultiplyTile<", ".*, 6, 4>", "bfdot"),
     Loop("int8, 8 by 12", _BYTES, "SumTile<ByteMatrixDot", ", 8, 3>", "smmla"),
     Loop("int8, 8 by 12", _BYTES, "SumTile<ByteLaneDot", ", 8, 3>", "sdot"),
     Loop("int8, 4 by 12", _BYTES, "SumTile<ByteLongDot", ", 4, 3>", "smull2?"),
+    Loop(
+        "Attention, 6 by 16",
+        "attention/streamed_simd.cc",
+        "MultiplyQueries<",
+        "6>",
+        "fmla",
+    ),
+    Loop(
+        "Products in place, 6 by 16",
+        "products/loops_simd.cc",
+        "CoverWithTiles<float",
+        ", 6, 4>",
+        "fmla",
+    ),
+    Loop(
+        "Depthwise 3x3, 14 pixels",
+        "conv/window_simd.cc",
+        "SlideInPlace<.*Mode.0",
+        ", 3, 1, 14>",
+        "fmla",
+    ),
+    Loop(
+        "Depthwise int8, 8 pixels",
+        "quantized/bytes_simd.cc",
+        "DepthwiseInBytes",
+        "",
+        "sdot",
+    ),
     _blocks(4, 6, "PairGroups<{}>", "smmla"),
     _blocks(8, 6, "PairGroups<{}>", "smmla"),
     _blocks(4, 6, "RowGroups<{}, LaneDot>", "sdot"),

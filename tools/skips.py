@@ -37,7 +37,7 @@ def _has_bfloat16(build: Build) -> bool:
     if limit in ("portable", "neon"):
         return False
     if build.cross_file:
-        return os.environ.get("QEMU_CPU", "max") == "max"
+        return os.environ["QEMU_CPU"] == "max"
     flags = Path("/proc/cpuinfo").read_text().split()
     return "bf16" in flags or ("avx512_bf16" in flags and limit != "avx2")
 

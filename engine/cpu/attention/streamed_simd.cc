@@ -52,6 +52,7 @@ HWY_NOINLINE void MultiplyQueries(Broadcast a, int64_t rows, int64_t steps,
         row[v] = Load(b + step * kStripQueries + v * kLanes);
       }
       GE_UNROLL for (int r = 0; r < kRows; ++r) {
+        LoadNoEarlier();
         const Vector factor = Splat(column[r * a.row_stride]);
         GE_UNROLL for (int v = 0; v < kQueryVectors; ++v) {
           AddProduct(factor, row[v], sums[r][v]);

@@ -128,6 +128,7 @@ HWY_INLINE void CombineRow(const float* in, uint32_t inside,
   }
   GE_UNROLL for (int j = 0; j < (kPixels - 1) * kStride + kWidth; ++j) {
     if (HWY_UNLIKELY((inside >> j & 1) == 0)) continue;
+    LoadNoEarlier();
     Vector pixel = Load(in + j * kLanes);
     KeepInRegister(pixel);
     GE_UNROLL for (int p = 0; p < kPixels; ++p) {

@@ -66,6 +66,7 @@ HWY_INLINE void MultiplyTile(const ProductBlock& block, const T* a, const T* b,
       factors[v] = vector.Load(b + *row + v * kSize<T>);
     }
     GE_UNROLL for (int r = 0; r < kRows; ++r) {
+      LoadNoEarlier();
       const auto x = hn::Set(TagOf<T>(), a[r * block.a.row_stride]);
       GE_UNROLL for (int v = 0; v < kVectors; ++v) {
         sums[r][v] = AddProduct(sums[r][v], x, factors[v]);

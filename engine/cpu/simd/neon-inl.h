@@ -39,17 +39,17 @@ HWY_INLINE Vector LoadLane(const float* from) {
 // An instruction names its lane. Once the caller's loop is unrolled, only one
 // branch is left. (A template would need a lambda for a loop, and GCC keeps
 // the sums that one captures in memory.)
-#define GE_IF_LANE(index, instruction)                       \
-  if (lane == (index)) {                                     \
-    asm volatile(instruction "[" #index "]"                  \
-                 : "+w"(raw) : "w"(a.raw), "w"(b.raw));  \
+#define GE_IF_LANE(index, instruction)      \
+  if (lane == (index)) {                    \
+    asm volatile(instruction "[" #index "]" \
+                 : "+w"(raw)                \
+                 : "w"(a.raw), "w"(b.raw)); \
   }
 #define GE_BY_LANE(instruction) \
-  auto raw = sum.raw; \
+  auto raw = sum.raw;           \
   GE_IF_LANE(0, instruction)    \
   GE_IF_LANE(1, instruction)    \
-  GE_IF_LANE(2, instruction) GE_IF_LANE(3, instruction) \
-  sum.raw = raw
+  GE_IF_LANE(2, instruction) GE_IF_LANE(3, instruction) sum.raw = raw
 
 // Adds `b` times one lane of `a`.
 HWY_INLINE void AddLaneProduct(Vector a, int lane, Vector b, Vector& sum) {
@@ -88,13 +88,16 @@ HWY_INLINE void AddMatrixProduct(Integers a, Integers b, Integers& sum) {
 // Does without any extension. The products of the signed bytes of each word are
 // added to two neighbouring lanes of `sums`, which JoinPairs() then adds up.
 HWY_INLINE void AddLongProducts(Integers a, Integers b, Integers (&sums)[2]) {
+  int32x4_t low = sums[0].raw;
+  int32x4_t high = sums[1].raw;
   int16x8_t products;
-  asm volatile("smull %1.8h, %2.8b, %3.8b\n\tsadalp %0.4s, %1.8h"
-               : "+w"(sums[0].raw), "=&w"(products)
-               : "w"(a.raw), "w"(b.raw));
-  asm volatile("smull2 %1.8h, %2.16b, %3.16b\n\tsadalp %0.4s, %1.8h"
-               : "+w"(sums[1].raw), "=&w"(products)
-               : "w"(a.raw), "w"(b.raw));
+  asm volatile(
+      "smull %2.8h, %3.8b, %4.8b\n\tsadalp %0.4s, %2.8h\n\t"
+      "smull2 %2.8h, %3.16b, %4.16b\n\tsadalp %1.4s, %2.8h"
+      : "+&w"(low), "+&w"(high), "=&w"(products)
+      : "w"(a.raw), "w"(b.raw));
+  sums[0].raw = low;
+  sums[1].raw = high;
 }
 HWY_INLINE Integers JoinPairs(const Integers (&sums)[2]) {
   return Integers(vpaddq_s32(sums[0].raw, sums[1].raw));

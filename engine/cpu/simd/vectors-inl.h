@@ -50,6 +50,14 @@ HWY_INLINE void KeepInRegister([[maybe_unused]] Vector& x) {
 #endif
 }
 
+// Stops the compiler from doing later loads before this point. For Arm, GCC
+// would load every factor of a tile first, and spill sums to make room.
+HWY_INLINE void LoadNoEarlier() {
+#if HWY_TARGET == HWY_NEON
+  asm volatile("");
+#endif
+}
+
 // These keep a sum in its register, and their factors in theirs. Given
 // intrinsics and a tile that takes most registers, GCC would move and spill
 // them.
