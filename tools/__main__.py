@@ -24,7 +24,9 @@ from tools.wheel import build_wheel
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("setup")
+    commands.add_parser("setup").add_argument(
+        "--arm", action="store_true", help="also the cross compiler and QEMU"
+    )
     testing = commands.add_parser("test").add_mutually_exclusive_group()
     testing.add_argument(
         "--sanitize", action="store_true", help="under ASan, UBSan and TSan"

@@ -24,7 +24,14 @@ _PACKAGES_ENV = CACHE / "packages"
 _PADDLE_ENV = CACHE / "paddle"
 _REQUIREMENTS = ROOT / "tools" / "requirements"
 _LLAMA_CPP = "llama-cpp-python"
-_EMULATED_IMPORTS = ("ml_dtypes", "nanobind", "numpy", "onnx", "pytest")
+_EMULATED_IMPORTS = (
+    "ml_dtypes",
+    "nanobind",
+    "numpy",
+    "onnx",
+    "onnxruntime",
+    "pytest",
+)
 
 
 def venv_python(*extra_groups: str) -> Path:

@@ -120,10 +120,14 @@ def _failure_lines(log: bytes) -> list[str]:
     return lines[-_LOG_LINES:]
 
 
-def run_pytest(*arguments: str, env: Mapping[str, str] | None = None) -> Tally:
+def run_pytest(
+    *arguments: str,
+    env: Mapping[str, str] | None = None,
+    python: Path | None = None,
+) -> Tally:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.xml"
-        pytest = (venv_python(), "-m", "pytest", "-q", "-rfE")
+        pytest = (python or venv_python(), "-m", "pytest", "-q", "-rfE")
         passed = succeeds(*pytest, f"--junitxml={report}", *arguments, env=env)
         return count_cases(report, passed)
 

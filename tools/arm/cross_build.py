@@ -73,6 +73,10 @@ def arm_build() -> Build:
     build = Build(
         BUILD,
         dict.fromkeys(("cuda", "mpi", "nccl"), "disabled"),
+        # Without root, ./dev has pointed these at libraries for this machine.
+        dict.fromkeys(
+            ("CPPFLAGS", "LDFLAGS", "LIBRARY_PATH", "PKG_CONFIG_PATH"), ""
+        ),
         cross_file=_CROSS_FILE,
     )
     build.configure({"tests": "enabled", "python": "enabled"})

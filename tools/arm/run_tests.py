@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from tools.arm.cross_build import PROCESSORS, QEMU, arm_build
+from tools.arm.cross_build import PROCESSORS, PYTHON, QEMU, arm_build
 from tools.build import Build, build
 from tools.process import core_count, say
 from tools.run_tests import Tally, run_program, run_pytest, with_skips_reviewed
@@ -26,17 +26,28 @@ _VECTOR_SUITES = (
 )
 # These test what a GPU runs, and compile programs of their own to do so.
 _LEFT_OUT = ("cuda", "cudnn")
+_BEYOND_QEMU = (
+    # It crashes when the forked child of a threaded process starts a thread.
+    "ThreadPoolTest.WorksInAForkedChild",
+    # A program cannot execute itself again.
+    "ResultDeathTest.AFailureStopsWithItsMessage",
+    # Resident memory is the emulator's.
+    "GuestTest.TrimGivesTheArenaBack",
+    "GuestTest.EightThreadsWithChangingShapesKeepMemoryFlat",
+)
+# It also allows for .ci/run, where these tests get only what time is left.
 _TIMES_SLOWER = 10
 
 
 def _run_as(
-    processor: str, tests: list[Test], folder: Build, *flags: str
+    processor: str, tests: list[Test], folder: Build, cases: str
 ) -> Tally:
     say(f"testing as {processor}")
     emulated = (
         test
         | {
-            "cmd": [*QEMU, *test["cmd"], *flags],
+            "cmd": [*QEMU, *test["cmd"]],
+            "env": test["env"] | {"GTEST_FILTER": cases},
             "timeout": _TIMES_SLOWER * test["timeout"],
         }
         for test in tests
@@ -59,14 +70,14 @@ def _run_suites(folder: Build, only_kernels: bool) -> Tally:
         *(str(p.relative_to(folder.folder)) for p in programs)
     )
     plainest, *others = PROCESSORS
-    tally = _run_as(plainest, tests, folder)
+    tally = _run_as(plainest, tests, folder, "*-" + ":".join(_BEYOND_QEMU))
     differing = [known[name] for name in _EXTENSION_SUITES]
-    flags = [f"--gtest_filter={_EXTENSION_CASES}"]
+    cases = _EXTENSION_CASES
     if not only_kernels:
-        differing += [known["conformance"], known["random_graph"]]
-        flags = []
+        differing.append(known["conformance"])
+        cases = "*"
     for processor in others:
-        tally += _run_as(processor, differing, folder, *flags)
+        tally += _run_as(processor, differing, folder, cases)
     return tally
 
 
@@ -79,10 +90,20 @@ def _compare_architectures(folder: Build) -> Tally:
     return with_skips_reviewed(tally, build)
 
 
+def _run_onnx_tests(folder: Build) -> Tally:
+    say("running ONNX's tests in the emulated Python")
+    os.environ["QEMU_CPU"] = "neoverse-n1"
+    env = {"GEARSHIFT_BUILD_DIR": str(folder.folder)}
+    tally = run_pytest(
+        "unittest/python/test_onnx_backend.py", env=env, python=PYTHON
+    )
+    return with_skips_reviewed(tally, folder)
+
+
 def run_arm_tests(only_kernels: bool) -> bool:
     folder = arm_build()
     tally = _run_suites(folder, only_kernels)
     if not only_kernels:
-        tally += _compare_architectures(folder)
+        tally += _compare_architectures(folder) + _run_onnx_tests(folder)
     print(tally)
     return not tally.failed

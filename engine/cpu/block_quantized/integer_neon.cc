@@ -26,7 +26,7 @@ constexpr int kGroupWords = kGroupLength / 4;
 using GroupDigits = Integers[kGroupWords];
 
 // Adding an integer below 2^22 to the bits of this float adds it to its value.
-// So a subtraction converts a sum, and twice as many units subtract as convert.
+// Subtracting it then converts a sum, faster than scvtf would.
 constexpr float kBias = 0x1.8p23F;
 
 // The bytes that hold digit `index` of each byte of `words`. Only digits of 8
@@ -91,7 +91,7 @@ struct LongDot {
                    : "w"(word(0).raw), "w"(digits[0].raw));
       GE_UNROLL for (int i = 1; i < kGroupWords; ++i) {
         asm volatile("smlal %0.8h, %2.8b, %3.8b\n\tsmlal2 %1.8h, %2.16b, %3.16b"
-                     : "+w"(low), "+w"(high)
+                     : "+&w"(low), "+&w"(high)
                      : "w"(word(i).raw), "w"(digits[i].raw));
       }
       sum = Integers(vpadalq_s16(sum.raw, vpaddq_s16(low, high)));

@@ -78,7 +78,7 @@ struct IntegerLoops {
 
 // `digit` is one of the three integers.
 const IntegerLoops& IntegerLoopsFor(const Processor& processor, Digit digit);
-// What that gives on Arm. It exists only there.
+// The Arm implementation of IntegerLoopsFor(). It exists only on Arm.
 const IntegerLoops& NeonIntegerLoopsFor(const Processor& processor,
                                         Digit digit);
 

@@ -177,13 +177,13 @@ struct Microkernel {
   // of `elements_per_word` rows. Rows are read and written in whole vectors.
   void (*pack_b)(const Packing&) = nullptr;
 
-  // Arm multiplies only bytes of the same signedness, in a layout of its own.
-  // So a microkernel for bytes may have these three.
+  // Arm's microkernels for bytes need A to be signed, and both operands in an
+  // order of their own. Only they have the next three.
   //
   // Copies the rows of A that a panel describes, for all panels to read. Each
   // takes GatheredWords(), and there must be room for whole tiles.
   void (*gather_a)(const GemmPanel&, float* out) = nullptr;
-  // That takes this off each byte. Row sums are of what is left.
+  // gather_a subtracts this from each byte. Row sums are of what is left.
   uint8_t shift_of_a = 0;
   // Reorders the words of `count` whole panels of `depth` rows.
   void (*arrange_b)(int32_t* panels, int64_t count, int64_t depth) = nullptr;

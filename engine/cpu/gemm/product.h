@@ -62,7 +62,7 @@ class ProductSchedule {
   void Run(const Frame& frame, const Epilogue& epilogue,
            const std::optional<IntegerTerms>& terms, Locator locate,
            uint8_t* scratch = nullptr) const;
-  // Sums each row of the bytes in A, for IntegerTerms.
+  // Sums each row of the bytes in A, less their shift_of_a, for IntegerTerms.
   void SumRows(ThreadPool& pool, Locator locate, int32_t* sums,
                uint8_t* scratch) const;
 

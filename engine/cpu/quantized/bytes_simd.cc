@@ -153,8 +153,8 @@ HWY_INLINE const uint8_t* RowOf(const auto& band, const Inside& inside,
   return band.plane + (y * band.x.input + band.x.first + inside.begin) * kLanes;
 }
 
-// What is taken off each pixel in words of `kRows` rows. Arm's dot product is
-// of signed bytes alone.
+// What is taken off each pixel in words of `kRows` rows. Arm's sdot needs both
+// of its factors to be signed.
 template <int kRows>
 constexpr uint8_t kPixelShift = kIsa == Isa::kNeon && kRows == 4 ? 0x80 : 0;
 

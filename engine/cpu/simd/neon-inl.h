@@ -20,13 +20,13 @@ namespace ge::cpu::HWY_NAMESPACE {
 
 #if HWY_TARGET == HWY_NEON
 
-// Lets the assembler take the instructions of an extension. GNU's wants Armv8.2
-// for them, but naming that would drop what a newer -march has turned on.
-#if defined(__ARM_FEATURE_DOTPROD) || \
-    defined(__ARM_FEATURE_FP16_VECTOR_ARITHMETIC) || HWY_COMPILER_CLANG
+// Lets the assembler take the instructions of an extension. GNU's wants a newer
+// architecture for them. That holds for the rest of the file, so it must also
+// cover all that an older -march lets the compiler use.
+#if defined(__ARM_FEATURE_DOTPROD) || HWY_COMPILER_CLANG
 #define GE_WITH(extension) ".arch_extension " #extension "\n\t"
 #else
-#define GE_WITH(extension) ".arch armv8.2-a+crypto+" #extension "\n\t"
+#define GE_WITH(extension) ".arch armv8.6-a+crypto+fp16+sve\n\t"
 #endif
 
 // Loads one word into the first lane, which takes no vector unit.
