@@ -10,10 +10,12 @@
 namespace ge {
 namespace {
 
-using Utf8Codec = std::codecvt<char32_t, char8_t, std::mbstate_t>;
+// It is not taken from a locale, which lacks it in an older C++ runtime.
+struct Utf8Codec : std::codecvt<char32_t, char8_t, std::mbstate_t> {};
 
 const Utf8Codec& Codec() {
-  return std::use_facet<Utf8Codec>(std::locale::classic());
+  static const auto* const kCodec = new Utf8Codec;
+  return *kCodec;
 }
 
 }  // namespace

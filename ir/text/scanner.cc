@@ -119,11 +119,11 @@ std::string FromUtf16(std::string_view bytes, bool big_endian) {
 }
 
 bool IsUtf8(std::string_view bytes) {
-  using Decoder = std::codecvt<char32_t, char8_t, std::mbstate_t>;
+  // It is not taken from a locale, which lacks it in an older C++ runtime.
+  struct Decoder : std::codecvt<char32_t, char8_t, std::mbstate_t> {};
   const auto* begin = reinterpret_cast<const char8_t*>(bytes.data());
   std::mbstate_t state = {};
-  return std::use_facet<Decoder>(std::locale::classic())
-             .length(state, begin, begin + bytes.size(), bytes.size()) ==
+  return Decoder().length(state, begin, begin + bytes.size(), bytes.size()) ==
          std::ssize(bytes);
 }
 
