@@ -1,7 +1,5 @@
 project(
   'gearshift',
-  'c',
-  'cpp',
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0.0',
@@ -14,6 +12,10 @@ project(
     'warning_level=2',
   ],
 )
+
+# A missing compiler is reported together with the other missing packages.
+has_compilers = add_languages('c', 'cpp', native: false, required: false)
+subdir('tools/requirements')
 
 cpp = meson.get_compiler('cpp')
 add_project_arguments(
@@ -40,8 +42,7 @@ if host_machine.cpu_family() == 'aarch64'
 endif
 
 root_include = include_directories('.', 'api/include')
-deps = [dependency('threads')]
-foreach name : [
+linked_libraries = [
   'absl_flat_hash_map',
   'absl_flat_hash_set',
   'absl_status',
@@ -50,12 +51,13 @@ foreach name : [
   'absl_strings',
   'libhwy',
   'libxxhash',
-  'nlohmann_json',
   'protobuf',
   're2',
   'spdlog',
   'zlib',
 ]
+deps = [dependency('threads'), dependency('dl')]
+foreach name : linked_libraries + ['nlohmann_json']
   deps += dependency(name, include_type: 'system')
 endforeach
 
@@ -138,6 +140,14 @@ core_dep = declare_dependency(
   dependencies: deps,
 )
 
+# Programs and libraries keep only the code and the dependencies that they use.
+lean_link_args = ['-Wl,--gc-sections', '-Wl,--as-needed']
+module_exports = meson.current_source_dir() / 'api/module_exports.map'
+module_linking = {
+  'link_args': lean_link_args + ['-Wl,--version-script=' + module_exports],
+  'link_depends': module_exports,
+}
+
 subdir('engine/parallel/modules')
 parallel_modules = []
 foreach name, dep : parallel_module_deps
@@ -149,6 +159,7 @@ foreach name, dep : parallel_module_deps
     include_directories: root_include,
     dependencies: dep,
     install: true,
+    kwargs: module_linking,
   )
 endforeach
 
@@ -176,12 +187,10 @@ if cuda_dep.found()
     include_directories: root_include,
     dependencies: [cuda_dep, deps],
     install: true,
+    kwargs: module_linking,
   )
   modules += cuda_module
 endif
-
-# Programs and libraries keep only the code and the dependencies that they use.
-lean_link_args = ['-Wl,--gc-sections', '-Wl,--as-needed']
 
 fronts_library = static_library(
   'gearshift_fronts',
@@ -196,6 +205,8 @@ fronts_library = static_library(
 whole_api = [fronts_library, core_library]
 exports = meson.current_source_dir() / 'api/exports.map'
 soversion = '0'
+default_library = get_option('default_library')
+# The examples and the tests use it even if only the static one is installed.
 gearshift_library = shared_library(
   'gearshift',
   dependencies: deps,
@@ -204,7 +215,7 @@ gearshift_library = shared_library(
   link_depends: exports,
   version: meson.project_version(),
   soversion: soversion,
-  install: true,
+  install: default_library != 'static',
 )
 # The command and the Python module hold the whole library, and carry its name.
 # So a plug-in that links to the library finds the copy that is running, and
@@ -219,28 +230,23 @@ gearshift_dep = declare_dependency(
   link_with: gearshift_library,
   include_directories: root_include,
 )
-meson.override_dependency('gearshift', gearshift_dep)
-import('pkgconfig').generate(
-  name: 'gearshift',
-  description: 'An embeddable graph engine and IR toolkit',
-  libraries: ['-L${libdir}', '-lgearshift'],
-  # The tensor classes are included by GraphEngine's paths: "graph/tensor.h".
-  subdirs: ['.', 'gearshift/compat'],
-)
-
-foreach name : ['gearshiftConfig.cmake', 'gearshiftConfigVersion.cmake']
-  configure_file(
-    input: 'api' / name + '.in',
-    output: name,
-    configuration: {
-      'includedir': get_option('prefix') / get_option('includedir'),
-      'libdir': get_option('prefix') / get_option('libdir'),
-      'version': meson.project_version(),
-    },
-    install_dir: get_option('libdir') / 'cmake/gearshift',
-    install_tag: 'devel',
+if default_library != 'static'
+  meson.override_dependency('gearshift', gearshift_dep, static: false)
+endif
+if default_library != 'shared'
+  gearshift_static_dep = declare_dependency(
+    link_with: static_library(
+      'gearshift',
+      dependencies: deps,
+      link_whole: whole_api,
+      pic: true,
+      install: true,
+    ),
+    include_directories: root_include,
   )
-endforeach
+  meson.override_dependency('gearshift', gearshift_static_dep, static: true)
+endif
+subdir('api/package')
 
 cli = executable(
   'gearshift',
@@ -252,7 +258,7 @@ cli = executable(
   link_depends: [modules, exports],
   install: true,
   # Where the modules are.
-  install_rpath: get_option('prefix') / get_option('libdir'),
+  install_rpath: '$ORIGIN' / relative_paths['bin_to_lib'],
 )
 
 subdir('examples')

@@ -23,7 +23,7 @@ def output_of(*command, **options):
 
 @pytest.fixture(scope="session")
 def user_env(build_dir, library_path, tmp_path_factory):
-    """The environment of a user of a fresh installation."""
+    """The environment of a user of an installation that has been moved."""
     root = tmp_path_factory.mktemp("root")
     output_of(
         "meson", "install", "-C", build_dir, "--no-rebuild", "--destdir", root
@@ -33,7 +33,6 @@ def user_env(build_dir, library_path, tmp_path_factory):
     (package,) = root.rglob("py.typed")
     return {
         **os.environ,
-        "PKG_CONFIG_SYSROOT_DIR": str(root),
         "PKG_CONFIG_LIBDIR": str(pkg_config.parent),
         "LD_LIBRARY_PATH": str(pkg_config.parents[1]),
         "PYTHONPATH": str(package.parents[1]),

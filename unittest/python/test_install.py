@@ -73,11 +73,7 @@ class Installation:
         (package,) = stage.rglob("pkgconfig/gearshift.pc")
         (self.cli,) = stage.rglob("bin/gearshift")
         self.prefix = self.cli.parents[1]
-        self._flags = output_of(
-            "pkg-config",
-            f"--define-variable=prefix={self.prefix}",
-            *("--cflags", "--libs", package),
-        )
+        self._flags = output_of("pkg-config", "--cflags", "--libs", package)
         self._flags += f" -Wl,-rpath,{package.parents[1]}"
 
     def compile(self, compiler, source, *flags):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import gearshift
 from installation import output_of
 
 
@@ -55,6 +56,65 @@ def test_cmake_finds_the_package(as_user, user_env, source_dir, tmp_path):
     assert "10 of 10" in as_user("sh", f"b/main digits.onnx '{samples}'")
 
 
+def test_cmake_ships_a_library_that_loads(
+    as_user, user_env, source_dir, tmp_path
+):
+    example = source_dir / "examples/classify_digits.c"
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.21)
+        project(user C)
+        find_package(gearshift REQUIRED)
+        add_executable(main "{example}")
+        target_link_libraries(main gearshift::gearshift)
+        install(TARGETS main DESTINATION .)
+        install(IMPORTED_RUNTIME_ARTIFACTS gearshift::gearshift DESTINATION .)
+    """)
+    folder = Path(user_env["LD_LIBRARY_PATH"]) / "cmake/gearshift"
+    as_user("sh", f"cmake -B b -Dgearshift_DIR='{folder}' && cmake --build b")
+    as_user("sh", "cmake --install b --prefix shipped")
+    library = (tmp_path / "shipped/libgearshift.so.0").resolve(strict=True)
+    assert library.parent == tmp_path / "shipped"
+    samples = source_dir / "examples/digits/samples.txt"
+    run = f"LD_LIBRARY_PATH=shipped shipped/main digits.onnx '{samples}'"
+    assert "10 of 10" in as_user("sh", run)
+
+
+def test_cmake_keeps_to_a_range_of_versions(as_user, user_env, tmp_path):
+    ours = gearshift.__version__
+    requests = {
+        f"{ours} EXACT": 1,
+        "0.0.1 EXACT": 0,
+        "0.0.1": 1,
+        "0...999": 1,
+        f"{ours}...<999": 1,
+        f"0...{ours}": 1,
+        f"0...<{ours}": 0,
+        "0...0.0.9": 0,
+        "998...999": 0,
+    }
+    folder = Path(user_env["LD_LIBRARY_PATH"]) / "cmake/gearshift"
+    lines = ["cmake_minimum_required(VERSION 3.19)", "project(user NONE)"]
+    for request in requests:
+        lines += [
+            f'find_package(gearshift {request} QUIET PATHS "{folder}")',
+            f'message(STATUS "{request} gives ${{gearshift_FOUND}}")',
+        ]
+    (tmp_path / "CMakeLists.txt").write_text("\n".join(lines))
+    printed = as_user("sh", "cmake -B b")
+    for request, found in requests.items():
+        assert f"-- {request} gives {found}\n" in printed
+
+
+def test_a_moved_command_keeps_its_modules(as_user, cli_path):
+    moved = as_user("sh", "env -u LD_LIBRARY_PATH gearshift --version")
+    assert moved == output_of(cli_path, "--version")
+
+
+def test_pkg_config_names_the_moved_folders(as_user, user_env):
+    libdir = as_user("sh", "pkg-config --variable=libdir gearshift").strip()
+    assert Path(libdir).samefile(user_env["LD_LIBRARY_PATH"])
+
+
 def exported(library):
     listing = output_of("nm", "-DC", "--defined-only", library)
     return [line.split(maxsplit=2)[2] for line in listing.splitlines()]
@@ -68,6 +128,12 @@ def test_the_library_exports_its_public_api_alone(library_path, source_dir):
     assert [
         n for n in names if "::" in n and not n.startswith("ge::v2::")
     ] == []
+
+
+def test_a_module_exports_its_entry_alone(build_dir):
+    for module in build_dir.glob("libgearshift_*.so"):
+        (name,) = exported(module)
+        assert "Gearshift" in name
 
 
 def test_the_tag_that_wheels_take_has_the_whole_package(build_dir, tmp_path):

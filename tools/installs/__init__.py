@@ -1,0 +1,1 @@
+"""The ways to install that ./dev try-installs tries."""
