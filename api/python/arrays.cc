@@ -317,8 +317,8 @@ nb::object MapsToPython(const GeTensor& keys, const GeTensor& values) {
   const auto to_dict = [&](nb::handle row) {
     nb::dict map;
     for (size_t i = 0; i < nb::len(names); ++i) {
-      map[nb::handle(PyList_GET_ITEM(names.ptr(), i))] =
-          nb::handle(PyList_GET_ITEM(row.ptr(), i));
+      map[nb::handle(PyList_GetItem(names.ptr(), i))] =
+          nb::handle(PyList_GetItem(row.ptr(), i));
     }
     return map;
   };

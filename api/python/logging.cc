@@ -4,6 +4,7 @@
 #include <array>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "api/python/border.h"
 
@@ -48,7 +49,7 @@ void SetCallback(nb::handle callback) {
     Raise(InvalidArgument("expected a function or None, got ",
                           nb::inst_name(callback).c_str()));
   }
-  if (given) Py_XSETREF(log_callback, Py_NewRef(callback.ptr()));
+  if (given) Py_XDECREF(std::exchange(log_callback, Py_NewRef(callback.ptr())));
   // A thread that is logging may be waiting for the GIL.
   Unwrap(WithoutGil([&] {
     SetLogSink(given ? LogSink(Forward) : nullptr);

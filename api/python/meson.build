@@ -13,6 +13,15 @@ folders = run_command(
   check: true,
 ).stdout().strip().split('\n')
 nanobind_folder = folders[0]
+
+# One module then serves Python 3.12 and every later release.
+stable_abi = (
+  meson.version().version_compare('>=1.3')
+  and get_option('python.allow_limited_api')
+  and python.language_version().version_compare('>=3.12')
+  and python.get_variable('Py_GIL_DISABLED', 0) != 1
+)
+
 python_dep = declare_dependency(
   # These may lie inside the checkout, where include_directories() refuses them.
   compile_args: [
@@ -27,7 +36,7 @@ python_dep = declare_dependency(
 nanobind_library = static_library(
   'nanobind',
   nanobind_folder / 'src/nb_combined.cpp',
-  cpp_args: ['-fno-strict-aliasing', '-w'],
+  cpp_args: ['-fno-strict-aliasing', '-w'] + (stable_abi ? ['-DPy_LIMITED_API=0x030c0000'] : []),
   dependencies: python_dep,
   pic: true,
 )
@@ -42,6 +51,7 @@ foreach module : parallel_modules
     install: true,
     install_dir: python.get_install_dir() / 'gearshift',
     install_tag: 'python-runtime',
+    kwargs: module_linking,
   )
 endforeach
 if cuda_dep.found()
@@ -52,6 +62,7 @@ if cuda_dep.found()
     install: true,
     install_dir: python.get_install_dir() / 'gearshift',
     install_tag: 'python-runtime',
+    kwargs: module_linking,
   )
 endif
 
@@ -99,6 +110,7 @@ extension = python.extension_module(
   install: true,
   install_tag: 'python-runtime',
   subdir: 'gearshift',
+  kwargs: stable_abi ? {'limited_api': '3.12'} : {},
 )
 install_subdir(
   'gearshift',

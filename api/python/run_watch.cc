@@ -1,5 +1,6 @@
 #include "api/python/run_watch.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace ge::python {
@@ -25,7 +26,8 @@ bool RunWatch::ShouldStop() {
   if (Clock::now() < next_ask_) return false;
   bool stop = false;
   // Only the main thread handles signals.
-  if (!cancelled_.is_none() || gettid() == getpid()) {
+  // The wheels are for a glibc that has no gettid().
+  if (!cancelled_.is_none() || syscall(SYS_gettid) == getpid()) {
     RetakeGil(thread_);
     stop = AskPython();
     PyEval_SaveThread();
