@@ -119,6 +119,16 @@ def install_for_arm(folder: Path, python_version: str) -> None:
     stamp.write_text("\n".join(wanted))
 
 
+def wheel_python(version: str) -> Path:
+    """The Python that builds the wheel for `version`, such as "3.12"."""
+    env = CACHE / f"wheel-python{version}"
+    with cache_lock(env.name):
+        if not _is_usable(env):
+            create_conda_env(env, f"python={version}", "pip")
+        _install(env, "wheel")
+    return env / "bin" / "python"
+
+
 def _python_with(env: Path, *groups: str) -> Path:
     with cache_lock(env.name):
         if not _is_usable(env):
@@ -147,16 +157,25 @@ def _create_venv(env: Path) -> None:
 
 def _create_with_cpu_pytorch(env: Path) -> None:
     """conda-forge's PyTorch comes without gigabytes of CUDA libraries."""
-    say(f"creating {env}")
     pins = _pins("export")
     # The same version as ours, so that it can import the built package.
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    create_conda_env(
+        *(env, f"python={python}", "pip"),
+        f"pytorch-cpu={pins['torch']}",
+        f"torchvision={pins['torchvision']}",
+    )
+
+
+def create_conda_env(env: Path, *arguments: str) -> None:
+    """Replaces `env` by one with these packages of conda-forge."""
+    if not shutil.which("micromamba"):
+        raise DevError("conda-forge's packages need micromamba on the path")
+    say(f"creating {env}")
     shutil.rmtree(env, ignore_errors=True)
     done = capture(
         *("micromamba", "create", "--yes", "--prefix", env),
-        *("--channel", "conda-forge", f"python={python}", "pip"),
-        f"pytorch-cpu={pins['torch']}",
-        f"torchvision={pins['torchvision']}",
+        *("--override-channels", "--channel", "conda-forge", *arguments),
     )
     if done.returncode == 0:
         return
@@ -164,7 +183,7 @@ def _create_with_cpu_pytorch(env: Path) -> None:
     # connection and a timeout.
     if cause := re.search(r"Download error \((5|6|7|28)\).*", done.stderr):
         raise UnreachableError(f"cannot reach conda-forge: {cause[0]}")
-    raise DevError(f"micromamba could not install PyTorch:\n{done.stderr}")
+    raise DevError(f"micromamba could not create {env}:\n{done.stderr}")
 
 
 def _pins(group: str) -> dict[str, str]:

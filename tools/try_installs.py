@@ -1,23 +1,20 @@
 """./dev try-installs: the ways to install that each need a build of their own.
 
-Each installs outside the checkout, and ends by running a model. All but the
-wheel take the last commit. The tests cover `meson install`, pkg-config and
-CMake.
+Each installs the last commit outside the checkout, and ends by running a model.
 """
 
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from tools.installs import wheels, with_meson, with_pip
+from tools.installs.checks import C_EXAMPLE, MODEL, classify, expect
 from tools.paths import ROOT
-from tools.process import DevError, capture, run, say
-from tools.wheel import build_wheel
+from tools.process import DevError, core_count, run, say
+from tools.python_envs import create_conda_env
 
-_DIGITS = ROOT / "examples" / "digits"
-_BUNDLED = ("absl", "fmt", "hwy", "protobuf", "re2", "spdlog", "xxhash")
 _CONDA_PACKAGES = (
     "libprotobuf",
     "libabseil",
@@ -39,62 +36,21 @@ executable(
   dependencies: dependency('gearshift', fallback: 'gearshift'),
 )
 """
-_RUN_FROM_PYTHON = """
-import sys, gearshift, numpy
-model = gearshift.load(sys.argv[1]).compile()
-print(model.run({"image": numpy.zeros((3, 1, 8, 8), "f")})["logits"].shape)
-"""
-
-
-def _expect(text: str, folder: Path, *command: str | Path) -> None:
-    done = capture("env", "-u", "PYTHONPATH", *command, cwd=folder)
-    if done.returncode != 0 or text not in done.stdout:
-        raise DevError(f"expected {text!r}, got:\n{done.stdout}{done.stderr}")
-
-
-def _classify(program: Path) -> None:
-    files = (_DIGITS / "digits.onnx", _DIGITS / "samples.txt")
-    _expect("10 of 10 correct", program.parent, program, *files)
-
-
-def _pip_install(folder: Path, requirement: str | Path) -> None:
-    programs = folder / "venv" / "bin"
-    run(sys.executable, "-m", "venv", programs.parent)
-    run(programs / "pip", "install", "--quiet", requirement)
-    model = _DIGITS / "digits.onnx"
-    _expect(
-        "(3, 10)", folder, programs / "python", "-c", _RUN_FROM_PYTHON, model
-    )
-    _expect(
-        "median", folder, programs / "gearshift", "bench", model, "--runs=9"
-    )
-
-
-def _wheel(folder: Path) -> None:
-    _pip_install(folder, build_wheel())
-    for notice in ("gearshift-*/licenses/LICENSE", "gearshift/notices/*hwy*"):
-        if not list(folder.glob(f"venv/lib/*/site-packages/{notice}")):
-            raise DevError(f"the wheel lacks {notice}")
-    for file in folder.glob("venv/lib/*/site-packages/gearshift/[_g]*[od]"):
-        for line in capture("ldd", file).stdout.splitlines():
-            if (
-                any(name in line for name in _BUNDLED)
-                and str(folder) not in line
-            ):
-                raise DevError(f"the wheel lacks a library: {line.strip()}")
-
-
-def _git(folder: Path) -> None:
-    _pip_install(folder, f"git+{ROOT.as_uri()}")
 
 
 def _subproject(folder: Path) -> None:
     run("git", "clone", "--quiet", ROOT, folder / "subprojects" / "gearshift")
-    shutil.copy(ROOT / "examples" / "classify_digits.c", folder)
+    shutil.copy(C_EXAMPLE, folder)
     (folder / "meson.build").write_text(_PARENT_PROJECT)
-    run("meson", "setup", "-Ddebug=false", folder / "build", folder)
-    run("ninja", "-C", folder / "build", "classify")
-    _classify(folder / "build" / "classify")
+    build = folder / "build"
+    run("meson", "setup", "-Ddebug=false", build, folder)
+    for kind in ("shared", "static"):
+        run("meson", "configure", f"-Dgearshift:default_library={kind}", build)
+        run("ninja", "-C", build, f"-j{core_count()}", "classify")
+        classify(build / "classify")
+        needed = expect("libc.so", folder, "ldd", build / "classify")
+        if ("libgearshift" in needed) != (kind == "shared"):
+            raise DevError(f"expected the {kind} library, got:\n{needed}")
 
 
 def _build_alone(folder: Path, env: dict[str, str]) -> None:
@@ -104,10 +60,8 @@ def _build_alone(folder: Path, env: dict[str, str]) -> None:
     off = (f"-D{name}=disabled" for name in ("cuda", "mpi", "nccl", "tests"))
     run("meson", "setup", *off, build, source, env=env)
     run("ninja", "-C", build, env=env)
-    _classify(build / "examples" / "classify_digits")
-    _expect(
-        "match", folder, build / "gearshift", "verify", _DIGITS / "digits.onnx"
-    )
+    classify(build / "examples" / "classify_digits")
+    expect("match", folder, build / "gearshift", "verify", MODEL)
 
 
 def _clang(folder: Path) -> None:
@@ -115,11 +69,8 @@ def _clang(folder: Path) -> None:
 
 
 def _conda(folder: Path) -> None:
-    if not shutil.which("micromamba"):
-        raise DevError("conda-forge's libraries need micromamba on the path")
     prefix = folder / "conda"
-    create = ("micromamba", "create", "--yes", "--quiet", "--prefix", prefix)
-    run(*create, "--channel", "conda-forge", *_CONDA_PACKAGES)
+    create_conda_env(prefix, *_CONDA_PACKAGES)
     _build_alone(
         folder,
         {
@@ -131,8 +82,11 @@ def _conda(folder: Path) -> None:
 
 
 WAYS: dict[str, Callable[[Path], None]] = {
-    "wheel": _wheel,
-    "git": _git,
+    "wheel": wheels.from_wheels,
+    "git": with_pip.from_git,
+    "sdist": with_pip.from_sdist,
+    "moved": with_meson.moved,
+    "static": with_meson.static,
     "subproject": _subproject,
     "clang": _clang,
     "conda": _conda,
