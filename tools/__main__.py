@@ -18,7 +18,7 @@ from tools.python_envs import decoders_python, export_python, venv_python
 from tools.run_tests import run_tests
 from tools.sanitize import run_sanitized_tests
 from tools.try_installs import WAYS, try_installs
-from tools.wheel import build_wheel
+from tools.wheel import build_distributions
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
@@ -136,7 +136,7 @@ def _dispatch(arguments: list[str]) -> bool:
         case "fuzz":
             return fuzz(options.targets, options.seconds)
         case "wheel":
-            print(build_wheel())
+            print(*build_distributions(), sep="\n")
         case "try-installs":
             try_installs(options.ways)
         case "lint":
