@@ -29,7 +29,6 @@ _EMULATED_IMPORTS = (
     "nanobind",
     "numpy",
     "onnx",
-    "onnxruntime",
     "pytest",
 )
 

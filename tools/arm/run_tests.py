@@ -95,7 +95,11 @@ def _run_onnx_tests(folder: Build) -> Tally:
     os.environ["QEMU_CPU"] = "neoverse-n1"
     env = {"GEARSHIFT_BUILD_DIR": str(folder.folder)}
     tally = run_pytest(
-        "unittest/python/test_onnx_backend.py", env=env, python=PYTHON
+        "unittest/python/test_onnx_backend.py",
+        "-k",
+        "not as_onnx_runtime_does",
+        env=env,
+        python=PYTHON,
     )
     return with_skips_reviewed(tally, folder)
 

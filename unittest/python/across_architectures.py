@@ -7,6 +7,7 @@ import os
 import pickle
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import gearshift  # noqa: F401
 import numpy as np
@@ -23,6 +24,7 @@ from tools.models.compare import (
 from tools.models.decoders import fetch as decoders
 from tools.models.decoders.catalogue import ANSWERS, folder_of, path_of
 from tools.models.fetch import fetch
+from tools.models.stepwise import compare_stepwise
 from tools.paths import ROOT
 from tools.process import core_count
 
@@ -96,18 +98,14 @@ def test_bfloat16_is_used_where_it_exists():
 
 @each("name", ["minilm-int8", "mobilenet-v2-qdq"])
 def test_an_int8_model_gives_the_same_answer(name):
-    """A last bit can become a whole step, so the measure is the int8 error."""
+    """A last bit can become a whole step, so each step is compared alone."""
+    there = partial(on_arm, "neoverse-n1", RUN)
+    steps = compare_stepwise(*fetched(name), there, partial(here, RUN))
+    assert steps.cuts > 20
+    assert not steps.mismatch, steps
     exact = here(RUN, *fetched(catalogue.find(name).original))
-    expected = here(RUN, *fetched(name))
-    loss = relative_error(expected, exact)
+    loss = relative_error(here(RUN, *fetched(name)), exact)
     first, *others = on_each(RUN, *fetched(name))
-    print(
-        name,
-        loss,
-        relative_error(first, expected),
-        relative_error(first, exact),
-    )
-    assert relative_error(first, expected) < loss
     assert relative_error(first, exact) < QUANTIZED_ERROR_FACTOR * loss
     # All three kinds of integer product are exact.
     for answer in others:

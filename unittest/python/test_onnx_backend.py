@@ -17,7 +17,6 @@ import onnx.backend.test
 import pytest
 from gearshift import backend
 from onnx.backend.test.loader import load_model_tests
-from onnx_testing import assert_matches_onnx_runtime
 
 _LINES = (Path(__file__).parent / "onnx_refusals.txt").read_text().splitlines()
 REFUSALS = dict(
@@ -94,6 +93,9 @@ def test_is_refused_with_its_reason(run_onnx_test, name):
 
 @pytest.mark.parametrize("name", DEVIATIONS)
 def test_deviates_as_onnx_runtime_does(run_onnx_test, name):
+    # The other tests also run under QEMU, where importing ONNX Runtime crashes.
+    from onnx_testing import assert_matches_onnx_runtime
+
     with pytest.raises(AssertionError, match="Not equal to tolerance"):
         run_onnx_test(name)
     (test,) = (t for t in load_model_tests(kind="node") if t.name == name)
