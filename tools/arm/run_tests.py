@@ -35,6 +35,16 @@ _BEYOND_QEMU = (
     "GuestTest.TrimGivesTheArenaBack",
     "GuestTest.EightThreadsWithChangingShapesKeepMemoryFlat",
 )
+# The first needs ONNX Runtime. The others are large, and take minutes.
+_ONNX_TESTS_LEFT_OUT = (
+    "as_onnx_runtime_does",
+    "alexnet",
+    "densenet",
+    "inception",
+    "resnet50",
+    "vgg19",
+    "zfnet",
+)
 # It also allows for .ci/run, where these tests get only what time is left.
 _TIMES_SLOWER = 10
 
@@ -97,7 +107,7 @@ def _run_onnx_tests(folder: Build) -> Tally:
     tally = run_pytest(
         "unittest/python/test_onnx_backend.py",
         "-k",
-        "not as_onnx_runtime_does",
+        f"not ({' or '.join(_ONNX_TESTS_LEFT_OUT)})",
         env=env,
         python=PYTHON,
     )
