@@ -39,7 +39,7 @@ def review(monkeypatch):
     def run(messages, **facts):
         machine = Machine(**facts)
         monkeypatch.setattr(skips, "_has_gpu", lambda: machine.gpu)
-        monkeypatch.setattr(skips, "_has_bfloat16", lambda: machine.bfloat16)
+        monkeypatch.setattr(skips, "_has_bfloat16", lambda _: machine.bfloat16)
         monkeypatch.setattr(skips, "_has_all_samples", lambda: machine.samples)
         skipped = tuple(Skip("Suite.Case", message) for message in messages)
         return with_skips_reviewed(Tally(passed=1, skips=skipped), machine)
