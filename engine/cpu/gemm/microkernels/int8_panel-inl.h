@@ -66,10 +66,19 @@ struct SumTarget {
   int64_t vector_stride;
 };
 
-// Adds all rows of B, and reads each word of A where it is.
+// Computes a tile that has `kRows` rows and `kVectors` vectors in use. Keep it
+// in one piece: GCC spills `sums` if the lambdas get it from a parameter.
 template <typename Dot, int kRows, int kVectors>
-HWY_INLINE void AddRowsInPlace(const Tile<Dot>& tile, const BytePanel& panel,
-                               Integers (&sums)[kRows][kVectors]) {
+  requires(!Dot::kIsGathered)
+GE_ALIGN_LOOPS HWY_FLATTEN void SumTile(const Tile<Dot>& tile,
+                                        const BytePanel& panel,
+                                        const int32_t* starts,
+                                        const SumTarget& target) {
+  Integers sums[kRows][kVectors];
+  GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+    const Integers start = Load(starts + v * kLanes);
+    GE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
+  }
   const float* a[kRows];
   GE_UNROLL for (int r = 0; r < kRows; ++r) a[r] = tile.a[r];
   const float* b = tile.b;
@@ -127,24 +136,6 @@ HWY_INLINE void AddRowsInPlace(const Tile<Dot>& tile, const BytePanel& panel,
       }
     }
   }
-}
-
-// Computes a tile that has `kRows` rows and `kVectors` vectors in use.
-template <typename Dot, int kRows, int kVectors>
-GE_ALIGN_LOOPS HWY_FLATTEN void SumTile(const Tile<Dot>& tile,
-                                        const BytePanel& panel,
-                                        const int32_t* starts,
-                                        const SumTarget& target) {
-  Integers sums[kRows][kVectors];
-  GE_UNROLL for (int v = 0; v < kVectors; ++v) {
-    const Integers start = Load(starts + v * kLanes);
-    GE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
-  }
-  if constexpr (Dot::kIsGathered) {
-    Dot::AddRows(tile, std::ssize(panel.word_offsets), sums);
-  } else {
-    AddRowsInPlace(tile, panel, sums);
-  }
   auto [out, row_stride, vector_stride] = target;
   GE_UNROLL for (int r = 0; r < kRows; ++r) {
     GE_UNROLL for (int v = 0; v < kVectors; ++v) {
@@ -154,9 +145,32 @@ GE_ALIGN_LOOPS HWY_FLATTEN void SumTile(const Tile<Dot>& tile,
   }
 }
 
+// The same for rows that were gathered.
+template <typename Dot, int kRows, int kVectors>
+  requires(Dot::kIsGathered)
+GE_ALIGN_LOOPS HWY_FLATTEN void SumTile(const Tile<Dot>& tile,
+                                        const BytePanel& panel,
+                                        const int32_t* starts,
+                                        const SumTarget& target) {
+  Integers sums[kRows][kVectors];
+  GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+    const Integers start = Load(starts + v * kLanes);
+    GE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
+  }
+  Dot::AddRows(tile, std::ssize(panel.word_offsets), sums);
+  auto [out, row_stride, vector_stride] = target;
+  GE_UNROLL for (int r = 0; r < kRows; ++r, out += row_stride) {
+    GE_UNROLL for (int v = 0; v < kVectors; ++v) {
+      Store(sums[r][v], out + v * vector_stride);
+    }
+  }
+}
+
 template <typename Dot, size_t... kIndex>
 constexpr auto SumTileFunctions(std::index_sequence<kIndex...> /*unused*/) {
-  return std::array{
+  using Function = void (*)(const Tile<Dot>&, const BytePanel&, const int32_t*,
+                            const SumTarget&);
+  return std::array<Function, sizeof...(kIndex)>{
       SumTile<Dot, kIndex / Dot::kVectors + 1, kIndex % Dot::kVectors + 1>...};
 }
 
